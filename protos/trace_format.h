@@ -1,0 +1,27 @@
+// Constants of the trace format that its schemas cannot express.
+
+#ifndef PROTOS_TRACE_FORMAT_H_
+#define PROTOS_TRACE_FORMAT_H_
+
+#include <cstdint>
+#include <string_view>
+
+namespace tracerd {
+
+inline constexpr uint32_t kTraceFormatVersion = 1;
+
+// The content of TracePacket.synchronization_marker.
+inline constexpr std::string_view kSyncMarker =
+    "\x82\x47\x7a\x76\xb2\x8d\x42\xba\x81\xdc\x33\x32\x6d\x57\xa0\x79";
+
+// FtraceEvent fields for the events that the table lacks.
+inline constexpr uint32_t kFirstGenericEventNumber = 65536;
+inline constexpr uint32_t kLastGenericEventNumber = 131071;
+
+// Perfetto reads only payload fields below this one. It holds common_flags |
+// common_preempt_count << 8, and the fields that Perfetto has no place for follow it.
+inline constexpr uint32_t kCommonBitsField = 32;
+
+}  // namespace tracerd
+
+#endif  // PROTOS_TRACE_FORMAT_H_

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Runs clang-format, clang-tidy and shellcheck on the given files, or on all of them.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+tools/install-packages.sh build test lint
+
+files=("$@")
+((${#files[@]})) || mapfile -t files < <(git ls-files)
+matching() { printf '%s\n' "${files[@]}" | { grep -E "$1" || true; }; }
+
+matching '\.(c|cc|h)$' | xargs -r clang-format --dry-run --Werror
+matching '\.sh$|^\.ci/run$' | xargs -r shellcheck --external-sources
+
+bazel build --noshow_progress //protos:generated_headers
+matching '\.cc$' | xargs -r -P "$(nproc)" -I '{}' \
+  clang-tidy --quiet '{}' -- -std=c++20 -I. -isystem bazel-bin 2> >(grep -v 'warnings\? generated' >&2)
