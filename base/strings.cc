@@ -1,6 +1,10 @@
 #include "base/strings.h"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <numeric>
 
 namespace tracerd {
 
@@ -36,6 +40,92 @@ std::string FormatCount(uint64_t count) {
   std::string digits = std::to_string(count);
   for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
   return digits;
+}
+
+std::string FormatCount(uint64_t count, std::string_view singular, std::string_view plural) {
+  if (count == 1) return fmt::format("1 {}", singular);
+  if (plural.empty()) return fmt::format("{} {}s", FormatCount(count), singular);
+  return fmt::format("{} {}", FormatCount(count), plural);
+}
+
+std::string FormatDuration(uint64_t nanos) {
+  if (nanos < 1'000'000'000) return fmt::format("{} ms", nanos / 1'000'000);
+  return fmt::format("{:.1f} s", static_cast<double>(nanos) / 1e9);
+}
+
+std::string Join(const std::vector<std::string>& pieces, std::string_view separator) {
+  std::string joined;
+  for (const std::string& piece : pieces) {
+    if (&piece != pieces.data()) joined += separator;
+    joined += piece;
+  }
+  return joined;
+}
+
+bool MatchesGlob(const std::string& pattern, const std::string& text) {
+  return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+static size_t EditDistance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char c : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      const size_t replaced = diagonal + (c != to[i - 1]);
+      diagonal = row[i];
+      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+std::optional<std::string> NearestName(std::string_view name,
+                                       const std::vector<std::string>& candidates,
+                                       size_t max_edits) {
+  std::optional<std::string> nearest;
+  for (const std::string& candidate : candidates) {
+    const size_t edits = EditDistance(name.substr(0, 200), candidate);
+    if (nearest ? edits < max_edits : edits <= max_edits) {
+      nearest = candidate;
+      max_edits = edits;
+    }
+  }
+  return nearest;
+}
+
+size_t Utf8CharacterSize(std::string_view text) {
+  const auto lead = static_cast<uint8_t>(text[0]);
+  if (lead < 0x80) return 1;
+  const size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+  if (lead < 0xc2 || lead > 0xf4 || text.size() < size) return 0;
+  uint32_t code = lead & (0x7f >> size);
+  for (size_t i = 1; i < size; ++i) {
+    if ((text[i] & 0xc0) != 0x80) return 0;
+    code = code << 6 | (text[i] & 0x3f);
+  }
+  const bool is_overlong = code < (size == 4 ? 0x10000u : size == 3 ? 0x800u : 0x80u);
+  const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+  return is_overlong || is_surrogate || code > 0x10ffff ? 0 : size;
+}
+
+std::string Printable(std::string_view text, std::string_view kept) {
+  std::string printable;
+  printable.reserve(text.size());
+  while (!text.empty()) {
+    const auto lead = static_cast<uint8_t>(text[0]);
+    size_t size = Utf8CharacterSize(text);
+    const bool is_control = lead < 0x20 || lead == 0x7f ||
+                            (size == 2 && lead == 0xc2 && static_cast<uint8_t>(text[1]) < 0xa0);
+    if (size == 0 || (is_control && kept.find(text[0]) == std::string_view::npos)) {
+      printable += fmt::format("\\x{:02x}", lead);
+      size = 1;
+    } else {
+      printable += text.substr(0, size);
+    }
+    text.remove_prefix(size);
+  }
+  return printable;
 }
 
 }  // namespace tracerd

@@ -23,6 +23,29 @@ std::string FormatBytes(uint64_t bytes);
 // "1,234,567".
 std::string FormatCount(uint64_t count);
 
+// "1,234 events", "1 event".
+std::string FormatCount(uint64_t count, std::string_view singular, std::string_view plural = "");
+
+// "850 ms", "12.3 s".
+std::string FormatDuration(uint64_t nanos);
+
+std::string Join(const std::vector<std::string>& pieces, std::string_view separator);
+
+// Whether `text` matches a shell pattern.
+bool MatchesGlob(const std::string& pattern, const std::string& text);
+
+// The candidate that takes the fewest edits to reach, if it takes at most `max_edits`.
+std::optional<std::string> NearestName(std::string_view name,
+                                       const std::vector<std::string>& candidates,
+                                       size_t max_edits);
+
+// Safe to send to a terminal: control codes and bytes that are no UTF-8 become \xNN. Characters
+// in `kept` pass.
+std::string Printable(std::string_view text, std::string_view kept = "");
+
+// The size of the valid UTF-8 character that starts `text`, or zero.
+size_t Utf8CharacterSize(std::string_view text);
+
 // Empty unless all of `text` is one number that fits.
 template <typename T>
 std::optional<T> ParseNumber(std::string_view text, int base = 10) {

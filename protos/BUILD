@@ -42,6 +42,7 @@ cc_library(
     srcs = ["wire_writer.cc"],
     hdrs = [
         "field_numbers.h",
+        "loss_tally.h",
         "trace_format.h",
         "varint.h",
         "wire_reader.h",
@@ -97,10 +98,32 @@ cc_proto(
     deps = [":data_source_config_proto"],
 )
 
+cc_proto(
+    name = "control_proto",
+    src = "control.proto",
+)
+
+embedded_text(
+    name = "syscalls_text",
+    src = "syscalls.txt",
+    symbol = "kSyscallsText",
+)
+
+cc_library(
+    name = "syscalls",
+    srcs = ["syscalls.cc"],
+    hdrs = ["syscalls.h"],
+    deps = [
+        ":syscalls_text",
+        "//base",
+    ],
+)
+
 # What clang-tidy needs before it can read the sources.
 filegroup(
     name = "generated_headers",
     srcs = [
+        "control.pb.h",
         "data_source_config.pb.h",
         "field_numbers.h",
         "system_counters.pb.h",

@@ -22,6 +22,25 @@ inline constexpr uint32_t kLastGenericEventNumber = 131071;
 // common_preempt_count << 8, and the fields that Perfetto has no place for follow it.
 inline constexpr uint32_t kCommonBitsField = 32;
 
+// In a GenericFtraceEvent: the number of its EventSchema, since names are not unique.
+inline constexpr uint32_t kSchemaNumberField = 33;
+
+// Indexed by Loss.Cause: the name in SQL and JSON, and the words for people.
+struct LossCause {
+  std::string_view name;
+  std::string_view description;
+};
+inline constexpr LossCause kLossCauses[] = {
+    {"unknown", "for an unknown reason"},
+    {"kernel_overrun", "in the kernel's full ring (raise buffer_size_kb)"},
+    {"corrupt_page", "in corrupt pages"},
+    {"service_too_slow", "because the service or its output was too slow"},
+    {"buffer_overwritten", "as the ring buffer wrapped"},
+    {"buffer_full", "after the buffer had filled (raise size_kb)"},
+    {"probes_restarted", "while the probes process was restarted"},
+    {"file_full", "after the file had reached its size limit"},
+};
+
 }  // namespace tracerd
 
 #endif  // PROTOS_TRACE_FORMAT_H_

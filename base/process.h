@@ -1,0 +1,29 @@
+// Child processes.
+
+#ifndef BASE_PROCESS_H_
+#define BASE_PROCESS_H_
+
+#include <sys/types.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/status.h"
+
+namespace tracerd {
+
+// Runs arguments[0], found on PATH, with default signal handling. Each pair in `descriptors` is
+// one of ours and the number that the child gets it under.
+Result<pid_t> Spawn(const std::vector<std::string>& arguments,
+                    const std::vector<std::pair<int, int>>& descriptors = {});
+
+// Returns the wait status.
+int WaitFor(pid_t child);
+
+// "exited with status 3", "was killed by signal 9".
+std::string DescribeExit(int wait_status);
+
+}  // namespace tracerd
+
+#endif  // BASE_PROCESS_H_

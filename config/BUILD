@@ -1,0 +1,34 @@
+package(default_visibility = [
+    "//daemon:__subpackages__",
+    "//probes:__subpackages__",
+    "//test:__subpackages__",
+    "//tools:__subpackages__",
+])
+
+filegroup(
+    name = "presets",
+    srcs = glob(["*.pbtxt"]),
+)
+
+cc_library(
+    name = "config",
+    srcs = [
+        "categories.cc",
+        "config_parser.cc",
+        "event_condition.cc",
+        "settings.cc",
+        "validation.cc",
+    ],
+    hdrs = [
+        "categories.h",
+        "config_parser.h",
+        "event_condition.h",
+        "settings.h",
+        "validation.h",
+    ],
+    copts = ["-Os"],
+    deps = [
+        "//base",
+        "//protos:trace_config_proto",
+    ],
+)

@@ -1,0 +1,86 @@
+#include "config/categories.h"
+
+namespace tracerd {
+namespace {
+
+// The kernel events are those that Perfetto v58.2 gives each category.
+constexpr Category kCategories[] = {
+    {"binder_driver",
+     "binder/binder_transaction binder/binder_transaction_received "
+     "binder/binder_transaction_alloc_buf binder/binder_set_priority"},
+    {"binder_lock", "binder/binder_lock binder/binder_locked binder/binder_unlock"},
+    {"camera", "lwis/*"},
+    {"disk",
+     "f2fs/f2fs_sync_file_enter f2fs/f2fs_sync_file_exit f2fs/f2fs_write_begin "
+     "f2fs/f2fs_write_end f2fs/f2fs_iostat f2fs/f2fs_iostat_latency ext4/ext4_da_write_begin "
+     "ext4/ext4_da_write_end ext4/ext4_sync_file_enter ext4/ext4_sync_file_exit "
+     "block/block_bio_queue block/block_bio_complete ufs/ufshcd_command"},
+    {"freq",
+     "msm_bus/* power/cpu_frequency power/gpu_frequency power/clock_set_rate "
+     "power/clock_disable power/clock_enable clk/clk_set_rate clk/clk_disable clk/clk_enable "
+     "power/cpu_frequency_limits power/suspend_resume cpuhp/cpuhp_enter cpuhp/cpuhp_exit "
+     "cpuhp/cpuhp_pause"},
+    {"gfx", "mdss/* mali/* sde/* dpu/* g2d/* panel/*"},
+    {"i2c", "i2c/*"},
+    {"idle", "power/cpu_idle"},
+    {"ion", "kmem/ion_alloc_buffer_start"},
+    {"irq", "irq/* ipi/*"},
+    {"irqoff", "preemptirq/irq_enable preemptirq/irq_disable"},
+    {"load", "cpufreq_interactive/*"},
+    {"membus", "memory_bus/*"},
+    {"memory",
+     "kmem/rss_stat kmem/ion_heap_grow kmem/ion_heap_shrink ion/ion_stat "
+     "mm_event/mm_event_record dmabuf_heap/dma_heap_stat gpu_mem/gpu_mem_total"},
+    {"memreclaim",
+     "lowmemorykiller/* vmscan/mm_vmscan_direct_reclaim_begin "
+     "vmscan/mm_vmscan_direct_reclaim_end vmscan/mm_vmscan_memcg_reclaim_begin "
+     "vmscan/mm_vmscan_memcg_reclaim_end vmscan/mm_vmscan_kswapd_wake "
+     "vmscan/mm_vmscan_kswapd_sleep"},
+    {"mmc", "mmc/*"},
+    {"pagecache", "filemap/*"},
+    {"preemptoff", "preemptirq/preempt_enable preemptirq/preempt_disable"},
+    {"regulators", "regulator/*"},
+    {"sched",
+     "cgroup/* systrace/* scm/* sched/sched_switch sched/sched_waking "
+     "sched/sched_blocked_reason sched/sched_cpu_hotplug sched/sched_pi_setprio "
+     "sched/sched_process_exit oom/oom_score_adj_update task/task_rename task/task_newtask"},
+    {"sync", "sync/* fence/* dma_fence/*"},
+    {"thermal", "thermal/thermal_temperature thermal/cdev_update"},
+    {"workq", "workqueue/*"},
+    {"adb", ""},
+    {"aidl", ""},
+    {"am", ""},
+    {"audio", ""},
+    {"bionic", ""},
+    {"dalvik", ""},
+    {"database", ""},
+    {"hal", ""},
+    {"input", ""},
+    {"network", ""},
+    {"nnapi", ""},
+    {"pm", ""},
+    {"power", ""},
+    {"res", ""},
+    {"rro", ""},
+    {"rs", ""},
+    {"sm", ""},
+    {"ss", ""},
+    {"vibrator", ""},
+    {"video", ""},
+    {"view", ""},
+    {"webview", ""},
+    {"wm", ""},
+};
+
+}  // namespace
+
+std::span<const Category> AllCategories() { return kCategories; }
+
+const Category* FindCategory(std::string_view name) {
+  for (const Category& category : kCategories) {
+    if (category.name == name) return &category;
+  }
+  return nullptr;
+}
+
+}  // namespace tracerd

@@ -1,0 +1,43 @@
+// A trigger's condition on an event's fields: `sig == 9 && comm ~ "app*" || sig == 6`.
+
+#ifndef CONFIG_EVENT_CONDITION_H_
+#define CONFIG_EVENT_CONDITION_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+
+namespace tracerd {
+
+struct Comparison {
+  enum class Operator {
+    kEqual,
+    kNotEqual,
+    kLessOrEqual,
+    kGreaterOrEqual,
+    kLess,
+    kGreater,
+    kAnyBit,
+    kGlob
+  };
+
+  std::string field;
+  Operator op = Operator::kEqual;
+  std::string text;
+  // If the text is an unquoted number. A negative one is in two's complement.
+  std::optional<uint64_t> number;
+};
+
+// True where all comparisons of any one alternative are.
+using EventCondition = std::vector<std::vector<Comparison>>;
+
+// Empty text is always true.
+Result<EventCondition> ParseEventCondition(std::string_view text);
+
+}  // namespace tracerd
+
+#endif  // CONFIG_EVENT_CONDITION_H_

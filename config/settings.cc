@@ -1,0 +1,235 @@
+#include "config/settings.h"
+
+#include <algorithm>
+
+#include "config/validation.h"
+#include "protos/trace_config.pb.h"
+
+namespace tracerd {
+namespace {
+
+namespace pb = perfetto::protos;
+
+constexpr uint64_t kDefaultBufferSize = 8 << 20;
+// Reading /proc more often would cost more than it tells.
+constexpr uint32_t kMinProcessPollMs = 100;
+constexpr uint32_t kMinSystemPollMs = 10;
+
+template <typename T, typename Repeated>
+std::vector<T> ToVector(const Repeated& repeated) {
+  return {repeated.begin(), repeated.end()};
+}
+
+uint32_t AtLeast(uint32_t period_ms, uint32_t least) {
+  return period_ms == 0 ? 0 : std::max(period_ms, least);
+}
+
+KernelSettings ResolveKernel(const pb::FtraceConfig& config) {
+  KernelSettings kernel;
+  kernel.buffer_size_kb = config.buffer_size_kb();
+  kernel.sub_buffer_size_kb = config.sub_buffer_size_kb();
+  if (config.drain_buffer_percent() != 0)
+    kernel.drain_buffer_percent = config.drain_buffer_percent();
+  kernel.mapped_reader = config.reader() == pb::FtraceConfig::READER_MMAP;
+  kernel.monotonic_raw_clock = config.use_monotonic_raw_clock();
+  kernel.preserve_buffer = config.preserve_ftrace_buffer();
+  kernel.instance_name = config.instance_name();
+  kernel.cpu_mask = config.tracing_cpumask();
+  kernel.tids = ToVector<uint32_t>(config.tids_to_trace());
+  kernel.pids = ToVector<uint32_t>(config.pids_to_trace());
+  kernel.follow_forks = config.follow_forks();
+  kernel.throttle_rss_stat = config.throttle_rss_stat();
+  for (const auto& option : config.tracefs_options()) {
+    kernel.options[option.name()] =
+        option.state() == pb::FtraceConfig::TracefsOption::STATE_ENABLED;
+  }
+  for (const auto& entry : config.event_filters()) {
+    std::string& filter = kernel.filters[entry.event()];
+    filter = filter.empty() ? entry.filter() : fmt::format("({}) && ({})", filter, entry.filter());
+  }
+  if (config.enable_function_graph()) {
+    kernel.function_graph = {ToVector<std::string>(config.function_filters()),
+                             ToVector<std::string>(config.function_graph_roots()),
+                             config.function_graph_max_depth()};
+  }
+  for (const auto& probe : config.kprobe_events()) {
+    using Kprobe = pb::FtraceConfig::KprobeEvent;
+    kernel.kprobes.push_back({probe.probe(), probe.type() != Kprobe::KPROBE_TYPE_KRETPROBE,
+                              probe.type() >= Kprobe::KPROBE_TYPE_KRETPROBE});
+  }
+  return kernel;
+}
+
+FtraceSettings ResolveFtrace(const pb::FtraceConfig& config) {
+  FtraceSettings ftrace;
+  ftrace.events = ToVector<std::string>(config.ftrace_events());
+  ftrace.categories = ToVector<std::string>(config.atrace_categories());
+  for (const std::string& category : config.atrace_categories_prefer_sdk()) {
+    ftrace.categories.push_back(category);
+  }
+  ftrace.apps = ToVector<std::string>(config.atrace_apps());
+  ftrace.syscalls = ToVector<std::string>(config.syscall_events());
+  ftrace.userspace_only = config.atrace_userspace_only();
+  ftrace.kernel = ResolveKernel(config);
+  if (config.drain_period_ms() != 0) ftrace.drain_period_ms = config.drain_period_ms();
+  ftrace.compact_sched = !config.compact_sched().has_enabled() || config.compact_sched().enabled();
+  ftrace.symbolize = !config.has_symbolize_ksyms() || config.symbolize_ksyms();
+  ftrace.generic_events = !config.disable_generic_events();
+  ftrace.dense_generic_events =
+      !config.has_denser_generic_event_encoding() || config.denser_generic_event_encoding();
+  for (const auto& rule : config.print_filter().rules()) {
+    ftrace.marker_rules.push_back(
+        rule.has_atrace_msg()
+            ? MarkerRule{rule.atrace_msg().prefix(), rule.atrace_msg().type(), rule.allow()}
+            : MarkerRule{rule.prefix(), std::nullopt, rule.allow()});
+  }
+  return ftrace;
+}
+
+ProcessSettings ResolveProcesses(const pb::ProcessStatsConfig& config) {
+  const auto has_quirk = [&](int quirk) { return std::ranges::count(config.quirks(), quirk) != 0; };
+  ProcessSettings processes;
+  processes.thread_names = config.record_thread_names();
+  processes.follow_new_tasks = !has_quirk(pb::ProcessStatsConfig::DISABLE_ON_DEMAND);
+  processes.scan_at_start = config.scan_all_processes_on_start() || processes.follow_new_tasks;
+  processes.poll_period_ms = AtLeast(config.proc_stats_poll_ms(), kMinProcessPollMs);
+  processes.cache_ttl_ms = config.proc_stats_cache_ttl_ms();
+  processes.smaps_rollup = config.scan_smaps_rollup();
+  processes.runtime = config.record_process_runtime();
+  return processes;
+}
+
+SystemCounterSettings ResolveSystemCounters(const pb::SysStatsConfig& config) {
+  const auto polled = [](uint32_t period_ms, const auto& wanted) {
+    return PolledCounters{AtLeast(period_ms, kMinSystemPollMs), ToVector<int>(wanted)};
+  };
+  return {polled(config.meminfo_period_ms(), config.meminfo_counters()),
+          polled(config.vmstat_period_ms(), config.vmstat_counters()),
+          polled(config.stat_period_ms(), config.stat_counters())};
+}
+
+// Several entries for one data source add up. The first names the buffer.
+std::optional<pb::DataSourceConfig> MergeSource(const pb::TraceConfig& config,
+                                                std::string_view name) {
+  std::optional<pb::DataSourceConfig> merged;
+  for (const auto& source : config.data_sources()) {
+    if (source.config().name() != name) continue;
+    const uint32_t buffer =
+        merged ? merged->target_buffer() : *TargetBuffer(config, source.config());
+    if (!merged) merged.emplace();
+    merged->MergeFrom(source.config());
+    merged->set_target_buffer(buffer);
+  }
+  return merged;
+}
+
+void ResolveSources(const pb::TraceConfig& config, RecordingSettings* settings) {
+  if (const auto source = MergeSource(config, kFtraceSource)) {
+    FtraceSettings& ftrace = settings->ftrace.emplace(ResolveFtrace(source->ftrace_config()));
+    ftrace.buffer = source->target_buffer();
+    // Events must leave the kernel as often as the file is to get them.
+    for (const uint32_t period : {config.flush_period_ms(), config.file_write_period_ms()}) {
+      if (period != 0) ftrace.drain_period_ms = std::min(ftrace.drain_period_ms, period);
+    }
+  }
+  if (const auto source = MergeSource(config, kProcessSource)) {
+    settings->processes = ResolveProcesses(source->process_stats_config());
+    settings->processes->buffer = source->target_buffer();
+  }
+  if (const auto source = MergeSource(config, kSystemCountersSource)) {
+    settings->system_counters = ResolveSystemCounters(source->sys_stats_config());
+    settings->system_counters->buffer = source->target_buffer();
+  }
+}
+
+OutputSettings ResolveOutput(const pb::TraceConfig& config) {
+  OutputSettings output;
+  output.rotation_size = config.rotation().size_bytes();
+  output.rotation_period_ms = config.rotation().period_ms();
+  output.keep_files = config.keep_files();
+  output.max_file_size = config.max_file_size_bytes();
+  output.streams = config.write_into_file() || output.rotates() ||
+                   (config.buffers().empty() && !config.has_trigger_config());
+  if (config.file_write_period_ms() != 0) output.write_period_ms = config.file_write_period_ms();
+  if (config.compression().has_zstd()) {
+    output.compression = Compression::kZstd;
+    if (config.compression().zstd().level() != 0)
+      output.zstd_level = config.compression().zstd().level();
+  } else if (config.compression().has_deflate() ||
+             config.compression_type() == pb::TraceConfig::COMPRESSION_TYPE_DEFLATE) {
+    output.compression = Compression::kDeflate;
+  }
+  return output;
+}
+
+void ResolveTriggers(const pb::TraceConfig::TriggerConfig& config, RecordingSettings* settings) {
+  using Config = pb::TraceConfig::TriggerConfig;
+  if (config.trigger_mode() == Config::START_TRACING) settings->trigger_mode = TriggerMode::kStart;
+  if (config.trigger_mode() == Config::STOP_TRACING) settings->trigger_mode = TriggerMode::kStop;
+  if (config.trigger_mode() == Config::CLONE_SNAPSHOT ||
+      (settings->trigger_mode == TriggerMode::kStop && config.use_clone_snapshot_if_available())) {
+    settings->trigger_mode = TriggerMode::kSnapshot;
+  }
+  settings->trigger_timeout_ms = config.trigger_timeout_ms();
+  for (const auto& trigger : config.triggers()) {
+    settings->triggers.push_back({trigger.has_name() ? trigger.name() : trigger.kernel_event(),
+                                  trigger.stop_delay_ms(), trigger.max_per_24_h(),
+                                  trigger.skip_probability(), trigger.kernel_event(),
+                                  *ParseEventCondition(trigger.condition())});
+    if (!trigger.has_kernel_event()) continue;
+    if (!settings->ftrace) settings->ftrace.emplace();
+    settings->ftrace->events.push_back(trigger.kernel_event());
+  }
+}
+
+uint32_t BundleSize(const RecordingSettings& settings) {
+  uint64_t size = 64 << 10;
+  const uint64_t buffer = settings.buffers[settings.ftrace ? settings.ftrace->buffer : 0].size;
+  for (const uint64_t limit :
+       {buffer, settings.output.max_file_size, settings.output.rotation_size}) {
+    if (limit != 0) size = std::min(size, limit / 16);
+  }
+  return std::max<uint64_t>(size, 1 << 10);
+}
+
+}  // namespace
+
+uint64_t RecordingSettings::TotalBufferSize() const {
+  uint64_t total = 0;
+  for (const BufferSettings& buffer : buffers) total += buffer.size;
+  return total;
+}
+
+Result<RecordingSettings> ResolveSettings(std::string_view config_bytes) {
+  pb::TraceConfig config;
+  if (!config.ParseFromArray(config_bytes.data(), static_cast<int>(config_bytes.size()))) {
+    return Error("the config is no serialized TraceConfig");
+  }
+  if (const std::optional<ConfigMistake> mistake = FindMistake(config))
+    return Status(mistake->text);
+
+  RecordingSettings settings;
+  settings.name = config.unique_session_name();
+  settings.duration_ms = config.duration_ms();
+  for (const auto& buffer : config.buffers()) {
+    settings.buffers.push_back({uint64_t{buffer.size_kb()} << 10,
+                                buffer.fill_policy() == pb::TraceConfig::BufferConfig::DISCARD});
+  }
+  if (settings.buffers.empty()) settings.buffers.push_back({kDefaultBufferSize, false});
+  settings.output = ResolveOutput(config);
+
+  const auto& builtin = config.builtin_data_sources();
+  settings.writes_config = !builtin.disable_trace_config();
+  settings.writes_system_info = !builtin.disable_system_info();
+  settings.writes_service_events = !builtin.disable_service_events();
+  if (builtin.snapshot_interval_ms() != 0)
+    settings.clock_period_ms = builtin.snapshot_interval_ms();
+  if (builtin.disable_clock_snapshotting()) settings.clock_period_ms = 0;
+
+  ResolveSources(config, &settings);
+  ResolveTriggers(config.trigger_config(), &settings);
+  settings.bundle_size = BundleSize(settings);
+  return settings;
+}
+
+}  // namespace tracerd

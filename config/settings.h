@@ -1,0 +1,178 @@
+// A valid config as plain data, with its defaults filled in.
+
+#ifndef CONFIG_SETTINGS_H_
+#define CONFIG_SETTINGS_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "config/event_condition.h"
+
+namespace tracerd {
+
+inline constexpr std::string_view kFtraceSource = "linux.ftrace";
+inline constexpr std::string_view kProcessSource = "linux.process_stats";
+inline constexpr std::string_view kSystemCountersSource = "linux.sys_stats";
+inline constexpr std::string_view kSystemInfoSource = "linux.system_info";
+
+struct KprobeSettings {
+  bool operator==(const KprobeSettings&) const = default;
+
+  std::string function;
+  bool on_entry = true;
+  bool on_return = false;
+};
+
+struct FunctionGraphSettings {
+  bool operator==(const FunctionGraphSettings&) const = default;
+
+  std::vector<std::string> filters;
+  std::vector<std::string> roots;
+  uint32_t max_depth = 0;
+};
+
+// What holds for a whole tracefs instance. Recordings share one only if these are equal.
+struct KernelSettings {
+  bool operator==(const KernelSettings&) const = default;
+
+  // For each CPU. Zero leaves the choice to the probes.
+  uint32_t buffer_size_kb = 0;
+  uint32_t sub_buffer_size_kb = 0;
+  uint32_t drain_buffer_percent = 25;
+  bool mapped_reader = false;
+  bool monotonic_raw_clock = false;
+  bool preserve_buffer = false;
+  std::string instance_name;
+  std::string cpu_mask;
+  std::vector<uint32_t> tids;
+  std::vector<uint32_t> pids;
+  bool follow_forks = false;
+  std::map<std::string, bool> options;
+  // From an event, as the config names it, to its filter.
+  std::map<std::string, std::string> filters;
+  std::optional<FunctionGraphSettings> function_graph;
+  std::vector<KprobeSettings> kprobes;
+  bool throttle_rss_stat = false;
+};
+
+// The first rule that matches a marker decides. One that none matches is kept.
+struct MarkerRule {
+  // Of the text or, with `atrace_type`, of what follows "TYPE|PID|".
+  std::string prefix;
+  std::optional<std::string> atrace_type;
+  bool allow = false;
+};
+
+struct FtraceSettings {
+  std::vector<std::string> events;
+  std::vector<std::string> categories;
+  std::vector<std::string> apps;
+  std::vector<std::string> syscalls;
+  // The categories only switch on app markers.
+  bool userspace_only = false;
+  KernelSettings kernel;
+  uint32_t drain_period_ms = 100;
+  bool compact_sched = true;
+  bool symbolize = true;
+  bool generic_events = true;
+  bool dense_generic_events = true;
+  std::vector<MarkerRule> marker_rules;
+  uint8_t buffer = 0;
+};
+
+struct ProcessSettings {
+  bool thread_names = false;
+  bool scan_at_start = true;
+  bool follow_new_tasks = true;
+  uint32_t poll_period_ms = 0;
+  // How long an unchanged value goes unwritten.
+  uint32_t cache_ttl_ms = 0;
+  bool smaps_rollup = false;
+  bool runtime = false;
+  uint8_t buffer = 0;
+};
+
+// A zero period turns a file off. An empty list of enum values stands for all.
+struct PolledCounters {
+  uint32_t period_ms = 0;
+  std::vector<int> wanted;
+};
+
+struct SystemCounterSettings {
+  PolledCounters meminfo;
+  PolledCounters vmstat;
+  PolledCounters stat;
+  uint8_t buffer = 0;
+};
+
+struct BufferSettings {
+  uint64_t size = 0;
+  bool discards_when_full = false;
+};
+
+enum class Compression { kNone, kDeflate, kZstd };
+
+struct OutputSettings {
+  // Packets go to the file as they come, not at the end.
+  bool streams = false;
+  uint32_t write_period_ms = 1000;
+  uint64_t max_file_size = 0;
+  uint64_t rotation_size = 0;
+  uint32_t rotation_period_ms = 0;
+  uint32_t keep_files = 0;
+  Compression compression = Compression::kNone;
+  int zstd_level = 1;
+
+  bool rotates() const { return rotation_size != 0 || rotation_period_ms != 0; }
+};
+
+enum class TriggerMode { kNone, kStart, kStop, kSnapshot };
+
+struct TriggerSettings {
+  std::string name;
+  uint32_t delay_ms = 0;
+  uint32_t max_per_day = 0;
+  double skip_probability = 0;
+  // Empty unless the kernel fires it.
+  std::string kernel_event;
+  EventCondition condition;
+};
+
+struct RecordingSettings {
+  std::string name;
+  // Zero lasts until stopped.
+  uint32_t duration_ms = 0;
+  // At least one.
+  std::vector<BufferSettings> buffers;
+  OutputSettings output;
+  // Small buffers and files call for small packets.
+  uint32_t bundle_size = 0;
+
+  TriggerMode trigger_mode = TriggerMode::kNone;
+  uint32_t trigger_timeout_ms = 0;
+  std::vector<TriggerSettings> triggers;
+
+  bool writes_config = true;
+  bool writes_system_info = true;
+  bool writes_service_events = true;
+  // Zero writes no clock snapshots.
+  uint32_t clock_period_ms = 10'000;
+
+  std::optional<FtraceSettings> ftrace;
+  std::optional<ProcessSettings> processes;
+  std::optional<SystemCounterSettings> system_counters;
+
+  uint64_t TotalBufferSize() const;
+};
+
+// From a serialized TraceConfig, which it validates.
+Result<RecordingSettings> ResolveSettings(std::string_view config);
+
+}  // namespace tracerd
+
+#endif  // CONFIG_SETTINGS_H_
