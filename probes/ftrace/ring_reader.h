@@ -1,0 +1,43 @@
+// The two ways to take pages from one CPU's trace_pipe_raw.
+
+#ifndef PROBES_FTRACE_RING_READER_H_
+#define PROBES_FTRACE_RING_READER_H_
+
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "probes/ftrace/ring_page.h"
+
+namespace tracerd {
+
+class RingReader {
+ public:
+  virtual ~RingReader() = default;
+
+  // Empty if there is nothing now. The page lasts until the next call of any reader.
+  virtual std::optional<RingPage> Next() = 0;
+  // False while the CPU has no ring, which it gets when it first comes online.
+  bool has_ring() const { return has_ring_; }
+  int fd() const { return file_.get(); }
+
+ protected:
+  RingReader(UniqueFd file, const PageLayout& layout) : file_(std::move(file)), layout_(layout) {}
+
+  UniqueFd file_;
+  const PageLayout layout_;
+  bool has_ring_ = true;
+};
+
+// Reads into `page`, which all CPUs may share. It also reads a snapshot's regular files.
+std::unique_ptr<RingReader> MakeCopyingReader(UniqueFd file, const PageLayout& layout,
+                                              std::span<char> page);
+
+// Decodes in the kernel's own memory.
+Result<std::unique_ptr<RingReader>> MakeMappedReader(UniqueFd file, const PageLayout& layout);
+
+}  // namespace tracerd
+
+#endif  // PROBES_FTRACE_RING_READER_H_

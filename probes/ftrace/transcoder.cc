@@ -1,0 +1,183 @@
+#include "probes/ftrace/transcoder.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "probes/ftrace/event_encoder.h"
+#include "protos/field_numbers.h"
+
+namespace tracerd {
+namespace {
+
+namespace bundle = fields::FtraceEventBundle;
+
+// The tags and lengths of the packet and the bundle.
+constexpr size_t kOpeningSize = 2 * (1 + kPaddedLengthSize);
+// The bundle's and the packet's own fields.
+constexpr size_t kFrameSize = 128;
+
+char* PutInteger(char* out, uint32_t number, uint64_t value) {
+  return PutVarint(PutVarint(out, MakeTag(number, WireType::kVarint)), value);
+}
+
+}  // namespace
+
+Transcoder::Transcoder(PacketSink* sink, SymbolInterner* symbols, uint8_t buffer,
+                       uint32_t bundle_size)
+    : sink_(sink), symbols_(symbols), buffer_(buffer), bundle_size_(bundle_size) {}
+
+Transcoder::Handler& Transcoder::HandlerOf(uint32_t event_id) {
+  if (event_id >= handlers_.size()) handlers_.resize(event_id + 1);
+  if (!handlers_[event_id]) handlers_[event_id] = std::make_unique<Handler>();
+  return *handlers_[event_id];
+}
+
+void Transcoder::Record(EventPlan plan, bool compact_sched) {
+  Handler& handler = HandlerOf(plan.format.id);
+  handler.route = Route::kEvent;
+  if (compact_sched && plan.name.group == "sched") {
+    if (plan.name.name == "sched_switch" && compact_.AcceptSwitchFormat(plan.format))
+      handler.route = Route::kSwitch;
+    if (plan.name.name == "sched_waking" && compact_.AcceptWakingFormat(plan.format))
+      handler.route = Route::kWaking;
+    handler.compact_record_size = plan.fixed_record_size;
+    for (const FieldFormat& field : plan.format.fields) {
+      handler.compact_record_size =
+          std::max(handler.compact_record_size, field.offset + field.size);
+    }
+  }
+  handler.is_plain =
+      handler.route == Route::kEvent && handler.observers.empty() && plan.descriptor.empty();
+  handler.plan = std::move(plan);
+}
+
+void Transcoder::Observe(uint32_t event_id, Observer observer) {
+  Handler& handler = HandlerOf(event_id);
+  handler.observers.push_back(std::move(observer));
+  handler.is_plain = false;
+}
+
+const EventPlan* Transcoder::PlanOf(uint32_t event_id) const {
+  const Handler* handler = event_id < handlers_.size() ? handlers_[event_id].get() : nullptr;
+  return handler == nullptr || handler->route == Route::kSkip ? nullptr : &handler->plan;
+}
+
+void Transcoder::Consume(CpuStream* stream, const RingPage& page) {
+  if (stream != stream_ || page.follows_loss) EndBundle();
+  stream_ = stream;
+  stream->follows_loss |= page.follows_loss;
+
+  // Stores through a char pointer could change any member, so the loop works on copies.
+  const std::unique_ptr<Handler>* const handlers = handlers_.data();
+  const size_t handler_count = handlers_.size();
+  uint64_t time = page.timestamp;
+  const bool is_whole =
+      WalkRecords(page.records, &time, [&](uint64_t timestamp, std::string_view record) {
+        const auto id = LoadUnaligned<uint16_t>(record.data());
+        Handler* const handler = id < handler_count ? handlers[id].get() : nullptr;
+        if (handler == nullptr) return;
+        const EventPlan& plan = handler->plan;
+        if (handler->is_plain && plan.Covers(record.size()) &&
+            static_cast<ptrdiff_t>(plan.MaxEncodedSize(record.size())) <= limit_ - next_)
+            [[likely]] {
+          ++events_;
+          last_timestamp_ = timestamp;
+          next_ = EncodeEvent(plan, timestamp, record, symbols_, next_);
+        } else {
+          Handle(handler, timestamp, record);
+        }
+      });
+  if (is_whole && !page.is_corrupt) return;
+  EndBundle();
+  CountLoss(fields::Loss::Cause::kCorruptPage, {.gaps = 1});
+}
+
+void Transcoder::ConsumeRecord(CpuStream* stream, uint64_t timestamp, std::string_view record) {
+  if (stream != stream_) EndBundle();
+  stream_ = stream;
+  Handle(&HandlerOf(LoadUnaligned<uint16_t>(record.data())), timestamp, record);
+}
+
+void Transcoder::Handle(Handler* handler, uint64_t timestamp, std::string_view record) {
+  bool is_kept = handler->route != Route::kSkip;
+  for (const Observer& observer : handler->observers)
+    is_kept &= observer(stream_->cpu, timestamp, record);
+  if (!is_kept) return;
+
+  const EventPlan& plan = handler->plan;
+  if (handler->route != Route::kEvent && record.size() >= handler->compact_record_size) {
+    if (limit_ - next_ <= 0 || compact_.is_full()) BeginBundle(0);
+    const size_t size_before = compact_.size();
+    if (handler->route == Route::kSwitch) {
+      compact_.AddSwitch(timestamp, record.data());
+    } else {
+      compact_.AddWaking(timestamp, record.data());
+    }
+    limit_ -= compact_.size() - size_before;
+  } else {
+    const size_t size = plan.MaxEncodedSize(record.size()) + plan.descriptor.size();
+    if (static_cast<ptrdiff_t>(size) > limit_ - next_) BeginBundle(size);
+    if (std::exchange(handler->described_in_bundle, bundles_) != bundles_)
+      next_ += plan.descriptor.copy(next_, plan.descriptor.size());
+    next_ = plan.Covers(record.size())
+                ? EncodeEvent(plan, timestamp, record, symbols_, next_)
+                : EncodeEventCarefully(plan, timestamp, record, symbols_, next_);
+  }
+  ++events_;
+  last_timestamp_ = timestamp;
+}
+
+void Transcoder::BeginBundle(size_t event_size) {
+  EndBundle();
+  const size_t content_size = std::max<size_t>(bundle_size_, event_size);
+  const size_t size = content_size + CompactSched::kOverhead + kFrameSize;
+  start_ = sink_->Reserve(size);
+  if (start_ == nullptr) {
+    scratch_.resize(size);
+    start_ = scratch_.data();
+  }
+  next_ = PutInteger(start_ + kOpeningSize, bundle::kCpu, stream_->cpu);
+  limit_ = next_ + content_size;
+  ++bundles_;
+}
+
+void Transcoder::EndBundle() {
+  if (start_ == nullptr) return;
+  char* const start = std::exchange(start_, nullptr);
+  char* end = compact_.Write(next_);
+  next_ = limit_ = nullptr;
+  const uint32_t events = std::exchange(events_, 0);
+
+  if (stream_->follows_loss) end = PutInteger(end, bundle::kLostEvents, 1);
+  end = PutInteger(end, bundle::kPreviousBundleEndTimestamp, stream_->last_timestamp);
+  end += stream_->clock_fields.copy(end, stream_->clock_fields.size());
+  start[1 + kPaddedLengthSize] = MakeTag(fields::TracePacket::kFtraceEvents, WireType::kBytes);
+  PutPaddedLength(start + 2 + kPaddedLengthSize, end);
+  end = PutInteger(end, fields::TracePacket::kTrustedPacketSequenceId, sink_->sequence_id());
+  start[0] = MakeTag(fields::Trace::kPacket, WireType::kBytes);
+  PutPaddedLength(start + 1, end);
+
+  const size_t size = end - start;
+  bool is_placed = start != scratch_.data();
+  if (symbols_->has_news()) {
+    // The symbols must come first, and take the bundle's place.
+    if (is_placed) scratch_.assign(start, end);
+    is_placed = false;
+    sink_->WriteState(symbols_->TakeNews());
+  }
+  if (!is_placed) {
+    char* room = sink_->Reserve(size);
+    if (room == nullptr) return CountLoss(fields::Loss::Cause::kServiceTooSlow, {.events = events});
+    std::memcpy(room, scratch_.data(), size);
+  }
+  sink_->Commit(buffer_, size, events);
+  stream_->follows_loss = false;
+  stream_->last_timestamp = last_timestamp_;
+}
+
+void Transcoder::CountLoss(uint32_t cause, LossCount count) {
+  sink_->losses()[{cause, stream_->cpu}].Add(count);
+  stream_->follows_loss = true;
+}
+
+}  // namespace tracerd

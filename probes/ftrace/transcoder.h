@@ -1,0 +1,88 @@
+#ifndef PROBES_FTRACE_TRANSCODER_H_
+#define PROBES_FTRACE_TRANSCODER_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "probes/ftrace/compact_sched.h"
+#include "probes/ftrace/event_plan.h"
+#include "probes/ftrace/ring_page.h"
+#include "probes/ftrace/symbol_interner.h"
+#include "probes/transport/packet_sink.h"
+
+namespace tracerd {
+
+// Where one recording stands on one ring.
+struct CpuStream {
+  uint32_t cpu = 0;
+  // Serialized bundle fields that name a clock other than the boot clock.
+  std::string_view clock_fields;
+  uint64_t last_timestamp = 0;
+  bool follows_loss = false;
+};
+
+// Turns ring pages into one recording's bundles, straight in shared memory.
+class Transcoder {
+ public:
+  // It must not write to the sink: a bundle is open there. Returning false keeps the record out
+  // of the trace.
+  using Observer = std::function<bool(uint32_t cpu, uint64_t timestamp, std::string_view record)>;
+
+  Transcoder(PacketSink* sink, SymbolInterner* symbols, uint8_t buffer, uint32_t bundle_size);
+
+  // Records with no plan are passed over.
+  void Record(EventPlan plan, bool compact_sched);
+  void Observe(uint32_t event_id, Observer observer);
+  // Null if that event is not recorded.
+  const EventPlan* PlanOf(uint32_t event_id) const;
+
+  // Leaves a bundle open. Nothing else may use the sink before EndBundle.
+  void Consume(CpuStream* stream, const RingPage& page);
+  void ConsumeRecord(CpuStream* stream, uint64_t timestamp, std::string_view record);
+  void EndBundle();
+
+ private:
+  enum class Route : uint8_t { kSkip, kEvent, kSwitch, kWaking };
+
+  struct Handler {
+    Route route = Route::kSkip;
+    // Neither observed nor described in each bundle.
+    bool is_plain = true;
+    uint32_t compact_record_size = 0;
+    uint64_t described_in_bundle = 0;
+    EventPlan plan;
+    std::vector<Observer> observers;
+  };
+
+  Handler& HandlerOf(uint32_t event_id);
+  void Handle(Handler* handler, uint64_t timestamp, std::string_view record);
+  void BeginBundle(size_t event_size);
+  void CountLoss(uint32_t cause, LossCount count);
+
+  PacketSink* const sink_;
+  SymbolInterner* const symbols_;
+  const uint8_t buffer_;
+  const uint32_t bundle_size_;
+  // By event ID.
+  std::vector<std::unique_ptr<Handler>> handlers_;
+  CompactSched compact_;
+
+  CpuStream* stream_ = nullptr;
+  // The open bundle, which is in `scratch_` if the sink had no room. `limit_` falls as the
+  // compact columns grow.
+  char* start_ = nullptr;
+  char* next_ = nullptr;
+  char* limit_ = nullptr;
+  uint32_t events_ = 0;
+  uint64_t last_timestamp_ = 0;
+  uint64_t bundles_ = 0;
+  std::vector<char> scratch_;
+};
+
+}  // namespace tracerd
+
+#endif  // PROBES_FTRACE_TRANSCODER_H_

@@ -1,0 +1,94 @@
+// The memfd ring in which one recording's packets go from the probes process to the service.
+// Its memory is mapped twice in a row, so every record is contiguous.
+
+#ifndef PROBES_TRANSPORT_SHARED_RING_H_
+#define PROBES_TRANSPORT_SHARED_RING_H_
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/mapping.h"
+#include "base/status.h"
+#include "base/unique_fd.h"
+
+namespace tracerd {
+
+enum class RecordKind : uint8_t {
+  kData,
+  // Needed to read later data, so every file of the recording gets it. A non-zero key replaces
+  // the earlier state with that key.
+  kState,
+  // Like kState, with a thread ID as its key.
+  kName,
+  // No packet: the thread with this key appears in no later data.
+  kForgetName,
+};
+
+enum StateKey : uint32_t { kPermanentState = 0, kClockState, kDmaBufState };
+
+struct RecordHeader {
+  uint32_t size = 0;
+  RecordKind kind = RecordKind::kData;
+  uint8_t buffer = 0;
+  uint16_t unused = 0;
+  // For kData, how many kernel events it holds.
+  uint32_t events_or_key = 0;
+
+  uint32_t events() const { return kind == RecordKind::kData ? events_or_key : 0; }
+};
+
+struct Record {
+  RecordHeader header;
+  // As in a file: with the tag and the length of Trace.packet.
+  std::string_view packet;
+};
+
+// Each process has its own object, and uses either the writing half or the reading half.
+class SharedRing {
+ public:
+  static constexpr uint32_t kCapacity = 2 << 20;
+  static constexpr uint32_t kMaxPacketSize = kCapacity / 2;
+
+  static Result<UniqueFd> CreateMemory();
+  // `doorbell` is one end of a socket pair, on which each side wakes the other.
+  static Result<SharedRing> Map(int memory, UniqueFd doorbell);
+
+  // Room for a packet, or null. It stays the same place until Commit.
+  char* Reserve(size_t size);
+  void Commit(const RecordHeader& header);
+  // False if the time runs out or the reader has gone. A negative time has no end.
+  bool WaitForRoom(size_t size, int timeout_ms);
+  // Unless the reader has been told of everything.
+  void WakeReader();
+
+  // The record stays valid until Release.
+  std::optional<Record> Next();
+  void Release();
+
+  int doorbell() const { return doorbell_.get(); }
+  // False if the other side has gone.
+  bool ClearDoorbell();
+
+ private:
+  struct Positions {
+    alignas(64) std::atomic<uint32_t> written;
+    alignas(64) std::atomic<uint32_t> released;
+    std::atomic<bool> writer_waits;
+  };
+
+  void RingDoorbell();
+
+  Mapping mapping_;
+  UniqueFd doorbell_;
+  Positions* positions_ = nullptr;
+  char* data_ = nullptr;
+  // Where this side writes, or reads, next. Positions wrap at 2^32.
+  uint32_t next_ = 0;
+  uint32_t announced_ = 0;
+};
+
+}  // namespace tracerd
+
+#endif  // PROBES_TRANSPORT_SHARED_RING_H_
