@@ -14,6 +14,7 @@ cc_library(
         "status.h",
         "strings.h",
         "unique_fd.h",
+        "version.h",
     ],
     visibility = ["//visibility:public"],
     deps = ["//tools/system:fmt"],

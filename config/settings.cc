@@ -96,6 +96,7 @@ ProcessSettings ResolveProcesses(const pb::ProcessStatsConfig& config) {
   processes.cache_ttl_ms = config.proc_stats_cache_ttl_ms();
   processes.smaps_rollup = config.scan_smaps_rollup();
   processes.runtime = config.record_process_runtime();
+  processes.age = config.record_process_age();
   return processes;
 }
 

@@ -94,6 +94,7 @@ struct ProcessSettings {
   uint32_t cache_ttl_ms = 0;
   bool smaps_rollup = false;
   bool runtime = false;
+  bool age = false;
   uint8_t buffer = 0;
 };
 

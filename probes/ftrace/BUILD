@@ -27,3 +27,77 @@ cc_test(
         "//tools/system:gtest_main",
     ],
 )
+
+cc_library(
+    name = "control",
+    srcs = [
+        "event_selection.cc",
+        "instance.cc",
+        "kernel_changes.cc",
+        "muxer.cc",
+        "tracefs.cc",
+    ],
+    hdrs = [
+        "event_selection.h",
+        "instance.h",
+        "kernel_changes.h",
+        "muxer.h",
+        "tracefs.h",
+    ],
+    deps = [
+        "//base",
+        "//config",
+        "//probes/procfs:proc_files",
+        "//protos:syscalls",
+    ],
+)
+
+cc_library(
+    name = "rings",
+    srcs = [
+        "ring_page.cc",
+        "ring_reader.cc",
+        "ring_set.cc",
+    ],
+    hdrs = [
+        "ring_page.h",
+        "ring_reader.h",
+        "ring_set.h",
+    ],
+    deps = [
+        ":control",
+        ":event_format",
+        "//base",
+        "//base:event_loop",
+        "//protos:wire",
+    ],
+)
+
+cc_library(
+    name = "transcoder",
+    srcs = [
+        "compact_sched.cc",
+        "event_encoder.cc",
+        "event_plan.cc",
+        "kernel_symbols.cc",
+        "symbol_interner.cc",
+        "transcoder.cc",
+    ],
+    hdrs = [
+        "compact_sched.h",
+        "event_encoder.h",
+        "event_plan.h",
+        "kernel_symbols.h",
+        "symbol_interner.h",
+        "transcoder.h",
+    ],
+    deps = [
+        ":control",
+        ":event_format",
+        ":rings",
+        "//base",
+        "//probes/transport",
+        "//protos:numbered_events",
+        "//protos:wire",
+    ],
+)

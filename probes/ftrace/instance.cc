@@ -97,7 +97,7 @@ Status Instance::Configure() {
     RETURN_IF_ERROR(ConfigureClock());
     if (is_borrowed_) RETURN_IF_ERROR(tracefs_->Replace(directory_ + "trace", ""));
   }
-  clock_ = SettingIn(tracefs_->Read(directory_ + "trace_clock").value_or("local"));
+  clock_ = SettingIn(tracefs_->Read(directory_ + "trace_clock").value_or("local"), "trace_clock");
   // Without it, the timer alone drains the rings.
   (void)Set("buffer_percent", std::to_string(settings_.drain_buffer_percent));
   if (!settings_.cpu_mask.empty()) RETURN_IF_ERROR(Set("tracing_cpumask", settings_.cpu_mask));

@@ -6,7 +6,7 @@
 
 namespace tracerd {
 
-std::string SettingIn(std::string_view content) {
+std::string SettingIn(std::string_view content, std::string_view path) {
   content = Trim(content);
   const auto after = [&](std::string_view open, char close) {
     const size_t start = content.find(open) + open.size();
@@ -14,8 +14,8 @@ std::string SettingIn(std::string_view content) {
   };
   // "#### all functions enabled ####" is an empty list.
   if (content.starts_with('#')) return "";
-  // "local [boot] mono" is a choice, while a listed function may end with "[module]".
-  if (content.find('[') != std::string_view::npos && !content.ends_with(']'))
+  // "local [boot] mono" is a choice, while a list of functions has "name [module]".
+  if (path.ends_with("trace_clock") && content.find('[') != std::string_view::npos)
     return after("[", ']');
   if (content.find("(expanded: ") != std::string_view::npos) return after("(expanded: ", ')');
   // An event with a trigger reads "0*", and one without a filter "none".
@@ -35,7 +35,7 @@ KernelChanges::~KernelChanges() {
 
 Status KernelChanges::Set(const std::string& path, const std::string& value) {
   ASSIGN_OR_RETURN(const std::string content, tracefs_->Read(path));
-  const std::string before = SettingIn(content);
+  const std::string before = SettingIn(content, path);
   if (before == value) return {};
   Status written = tracefs_->Replace(path, value);
   // A refused value can still have emptied a list, or left its error text in a filter.

@@ -30,7 +30,7 @@ class KernelChanges {
 };
 
 // What to write to a control file to make it read as `content`.
-std::string SettingIn(std::string_view content);
+std::string SettingIn(std::string_view content, std::string_view path = "");
 
 }  // namespace tracerd
 

@@ -1,0 +1,10 @@
+#ifndef TRACERD_BASE_VERSION_H_
+#define TRACERD_BASE_VERSION_H_
+
+namespace tracerd {
+
+inline constexpr const char* kVersion = "0.1.0";
+
+}  // namespace tracerd
+
+#endif  // TRACERD_BASE_VERSION_H_

@@ -1,0 +1,119 @@
+#include "probes/procfs/dmabuf_inventory.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "probes/procfs/proc_files.h"
+#include "protos/field_numbers.h"
+
+namespace tracerd {
+namespace {
+
+// Before Linux 5.3 they are "anon_inode:dmabuf" and share one inode, which tells nothing.
+constexpr std::string_view kPathPrefix = "/dmabuf:";
+
+bool AddFromSysfs(DmaBufInventory* inventory) {
+  const std::string directory = "/sys/kernel/dmabuf/buffers/";
+  const auto inodes = ListDirectory(directory);
+  if (!inodes.ok()) return false;
+  for (const std::string& inode : *inodes) {
+    const int64_t size = LeadingNumber(ReadFile(directory + inode + "/size").value_or(""));
+    if (size == 0) continue;
+    DmaBufInventory::Buffer& buffer = inventory->buffers[LeadingNumber(inode)];
+    buffer.size = size;
+    buffer.exporter = Trim(ReadFile(directory + inode + "/exporter_name").value_or(""));
+  }
+  return true;
+}
+
+bool AddFromDebugfs(DmaBufInventory* inventory) {
+  const auto text = ReadFile("/sys/kernel/debug/dma_buf/bufinfo");
+  if (!text.ok() || text->find("\tino") == std::string::npos) return false;
+  for (const std::string_view line : Split(*text, "\n")) {
+    // size, flags, mode, count, exp_name, ino, name
+    const std::vector<std::string_view> columns = Split(line, "\t");
+    if (columns.size() < 6 || LeadingNumber(line) == 0) continue;
+    DmaBufInventory::Buffer& buffer = inventory->buffers[LeadingNumber(columns[5])];
+    buffer.size = LeadingNumber(line);
+    buffer.exporter = columns[4];
+  }
+  return true;
+}
+
+void AddDescriptors(int32_t pid, DmaBufInventory* inventory) {
+  const std::string directory = fmt::format("/proc/{}/fd/", pid);
+  for (const std::string& fd : ListDirectory(directory).value_or({})) {
+    const std::string path = directory + fd;
+    char target[kPathPrefix.size()] = {};
+    struct stat file {};
+    if (readlink(path.c_str(), target, sizeof(target)) < 0 ||
+        std::string_view(target, sizeof(target)) != kPathPrefix || stat(path.c_str(), &file) != 0)
+      continue;
+    DmaBufInventory::Buffer& buffer = inventory->buffers[file.st_ino];
+    buffer.size = file.st_size;
+    if (buffer.exporter.empty())
+      buffer.exporter = ValueOf(ReadTaskFile(pid, "fdinfo/" + fd), "exp_name");
+    ++buffer.holders[pid].descriptors;
+  }
+}
+
+void AddMappings(int32_t pid, DmaBufInventory* inventory) {
+  const std::string maps = ReadTaskFile(pid, "maps");
+  if (maps.find(kPathPrefix) == std::string::npos) return;
+  for (const std::string_view line : Split(maps, "\n")) {
+    // start-end, permissions, offset, device, inode, path
+    const std::vector<std::string_view> columns = Split(line, " -");
+    if (columns.size() < 7 || !columns.back().starts_with(kPathPrefix)) continue;
+    DmaBufInventory::Buffer& buffer =
+        inventory->buffers[LeadingNumber(columns[columns.size() - 2])];
+    const auto address = [&](size_t column) {
+      return ParseNumber<uint64_t>(columns[column], 16).value_or(0);
+    };
+    buffer.size = std::max(buffer.size, address(1) - address(0));
+    ++buffer.holders[pid].mappings;
+  }
+}
+
+}  // namespace
+
+DmaBufInventory TakeDmaBufInventory() {
+  DmaBufInventory inventory;
+  inventory.timestamp = BootNanos();
+  inventory.is_complete = AddFromSysfs(&inventory) || AddFromDebugfs(&inventory);
+  if (inventory.is_complete && inventory.buffers.empty()) return inventory;
+  for (const int32_t pid : ListProcesses()) {
+    AddDescriptors(pid, &inventory);
+    AddMappings(pid, &inventory);
+  }
+  return inventory;
+}
+
+WireWriter DmaBufInventory::Encode() const {
+  namespace field = fields::DmaBufInventory;
+  WireWriter out;
+  const auto encode_buffer = [&](uint64_t inode, const Buffer& buffer) {
+    out.Integer(field::Buffer::kInode, inode);
+    out.Integer(field::Buffer::kSize, buffer.size);
+    out.Bytes(field::Buffer::kExporter, buffer.exporter);
+    for (const auto& holder : buffer.holders) {
+      out.Message(field::Buffer::kHolder, [&] {
+        out.Integer(field::Holder::kPid, holder.first);
+        out.Integer(field::Holder::kDescriptors, holder.second.descriptors);
+        out.Integer(field::Holder::kMappings, holder.second.mappings);
+      });
+    }
+  };
+  out.Integer(fields::TracePacket::kTimestamp, timestamp);
+  out.Message(fields::TracePacket::kTracerd, [&] {
+    out.Message(fields::TracerdPacket::kDmabufInventory, [&] {
+      for (const auto& buffer : buffers)
+        out.Message(field::kBuffer, [&] { encode_buffer(buffer.first, buffer.second); });
+      out.Integer(field::kComplete, is_complete);
+    });
+  });
+  return out;
+}
+
+}  // namespace tracerd

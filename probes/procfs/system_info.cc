@@ -1,0 +1,64 @@
+#include "probes/procfs/system_info.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/status.h"
+#include "base/strings.h"
+#include "base/version.h"
+#include "protos/field_numbers.h"
+
+namespace tracerd {
+
+std::string DescribeKernel() {
+  utsname system{};
+  uname(&system);
+  return fmt::format("{}\n{}\n{}\n{}\n", system.sysname, system.release, system.version,
+                     system.machine);
+}
+
+WireWriter SystemInfoPacket(std::string_view kernel_description, bool is_live) {
+  namespace info = fields::SystemInfo;
+  constexpr uint32_t kLineFields[] = {fields::Utsname::kSysname, fields::Utsname::kRelease,
+                                      fields::Utsname::kVersion, fields::Utsname::kMachine};
+  const std::vector<std::string_view> lines = Split(kernel_description, "\r\n");
+  WireWriter out;
+  out.Message(fields::TracePacket::kSystemInfo, [&] {
+    out.Bytes(info::kTracingServiceVersion, fmt::format("tracerd {}", kVersion));
+    if (lines.size() == std::size(kLineFields)) {
+      out.Message(info::kUtsname, [&] {
+        for (size_t i = 0; i < lines.size(); ++i) out.Bytes(kLineFields[i], lines[i]);
+      });
+    }
+    if (!is_live) return;
+    out.Integer(info::kHz, sysconf(_SC_CLK_TCK));
+    out.Integer(info::kPageSize, getpagesize());
+    out.Integer(info::kNumCpus, sysconf(_SC_NPROCESSORS_CONF));
+    out.Integer(info::kSystemRamBytes, uint64_t{1} * sysconf(_SC_PHYS_PAGES) * getpagesize());
+  });
+  return out;
+}
+
+WireWriter ClockSnapshotPacket() {
+  namespace clock = fields::ClockSnapshot::Clock;
+  namespace id = clock::BuiltinClocks;
+  const std::pair<uint32_t, uint64_t> readings[] = {
+      {id::kBoottime, BootNanos()},
+      {id::kMonotonicRaw, ClockNanos(CLOCK_MONOTONIC_RAW)},
+      {id::kMonotonic, ClockNanos(CLOCK_MONOTONIC)},
+      {id::kRealtime, ClockNanos(CLOCK_REALTIME)}};
+  WireWriter out;
+  out.Message(fields::TracePacket::kClockSnapshot, [&] {
+    for (const auto& reading : readings) {
+      out.Message(fields::ClockSnapshot::kClocks, [&] {
+        out.Integer(clock::kClockId, reading.first);
+        out.Integer(clock::kTimestamp, reading.second);
+      });
+    }
+    out.Integer(fields::ClockSnapshot::kPrimaryTraceClock, id::kBoottime);
+  });
+  return out;
+}
+
+}  // namespace tracerd
