@@ -14,6 +14,10 @@ inline constexpr uint32_t kTraceFormatVersion = 1;
 inline constexpr std::string_view kSyncMarker =
     "\x82\x47\x7a\x76\xb2\x8d\x42\xba\x81\xdc\x33\x32\x6d\x57\xa0\x79";
 
+// Values of trusted_packet_sequence_id. Each probes process of a recording takes the next.
+inline constexpr uint32_t kServiceSequence = 1;
+inline constexpr uint32_t kFirstProbesSequence = 2;
+
 // FtraceEvent fields for the events that the table lacks.
 inline constexpr uint32_t kFirstGenericEventNumber = 65536;
 inline constexpr uint32_t kLastGenericEventNumber = 131071;

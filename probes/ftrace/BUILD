@@ -101,3 +101,38 @@ cc_library(
         "//protos:wire",
     ],
 )
+
+cc_library(
+    name = "source",
+    srcs = [
+        "ftrace_source.cc",
+        "record_tests.cc",
+        "ring_hub.cc",
+        "subscription.cc",
+    ],
+    hdrs = [
+        "ftrace_source.h",
+        "record_tests.h",
+        "ring_hub.h",
+        "subscription.h",
+    ],
+    deps = [
+        ":control",
+        ":rings",
+        ":transcoder",
+        "//base",
+        "//config",
+    ],
+)
+
+cc_library(
+    name = "snapshot_writer",
+    srcs = ["snapshot_writer.cc"],
+    hdrs = ["snapshot_writer.h"],
+    deps = [
+        ":control",
+        ":rings",
+        "//base",
+        "//probes/procfs",
+    ],
+)

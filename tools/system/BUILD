@@ -37,6 +37,15 @@ cc_library(
 
 # The recorder's libraries are archives: it starts sooner and maps less.
 cc_library(
+    name = "libbpf",
+    linkopts = [
+        "-l:libbpf.a",
+        "-l:libelf.a",
+        "-l:libz.a",
+    ],
+)
+
+cc_library(
     name = "libevent",
     linkopts = ["-l:libevent_core.a"],
 )

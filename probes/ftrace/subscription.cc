@@ -1,0 +1,129 @@
+#include "probes/ftrace/subscription.h"
+
+#include "base/clock.h"
+#include "protos/field_numbers.h"
+
+namespace tracerd {
+
+Subscription::Subscription(std::shared_ptr<Tap> tap, Transcoder* transcoder, PacketSink* sink,
+                           OnDrain on_drain)
+    : tap_(std::move(tap)), transcoder_(transcoder), sink_(sink), on_drain_(std::move(on_drain)) {
+  if (instance() != nullptr && instance()->clock() != "boot") NameClock();
+}
+
+Subscription::~Subscription() {
+  if (is_subscribed_) tap_->rings->Unsubscribe(this);
+  // The last user leaves its events to the instance, which removes them all at once.
+  if (tap_.use_count() > 1) ReleaseEvents();
+}
+
+void Subscription::ReleaseEvents() {
+  for (const EventName& event : std::exchange(enabled_, {})) instance()->Disable(event);
+}
+
+void Subscription::NameClock() {
+  namespace clock = fields::FtraceClock;
+  namespace bundle = fields::FtraceEventBundle;
+  const std::string& name = instance()->clock();
+  WireWriter out;
+  if (name == "mono_raw") {
+    out.Integer(bundle::kFtraceClock, clock::kFtraceClockMonoRaw);
+    clock_offset_ = static_cast<int64_t>(BootNanos() - ClockNanos(CLOCK_MONOTONIC_RAW));
+  } else {
+    const std::vector<uint32_t> cpus = tap_->rings->Cpus();
+    const RingStats stats =
+        tap_->rings->ReadStats(cpus.empty() ? 0 : cpus[0]).value_or(RingStats{});
+    out.Integer(bundle::kFtraceClock,
+                name == "global" ? clock::kFtraceClockGlobal : clock::kFtraceClockLocal);
+    const auto boot_time = static_cast<int64_t>(BootNanos());
+    const auto ring_time = static_cast<int64_t>(stats.now_seconds * kNanosPerSecond);
+    out.Integer(bundle::kFtraceTimestamp, ring_time);
+    out.Integer(bundle::kBootTimestamp, boot_time);
+    clock_offset_ = boot_time - ring_time;
+  }
+  clock_fields_ = out.bytes();
+}
+
+Status Subscription::Enable(const EventName& event) {
+  if (instance() == nullptr) return {};
+  RETURN_IF_ERROR(instance()->Enable(event));
+  enabled_.push_back(event);
+  return {};
+}
+
+Status Subscription::Start(uint32_t drain_period_ms) {
+  // What the rings hold now belongs to the recordings that came before.
+  if (tap_->rings->subscribers() != 0) Drain();
+  for (const uint32_t cpu : tap_->rings->Cpus()) {
+    streams_[cpu] = NewStream(cpu);
+    if (const auto stats = tap_->rings->ReadStats(cpu)) lost_[cpu] = stats->lost();
+  }
+  tap_->rings->Subscribe(this, drain_period_ms);
+  is_subscribed_ = true;
+  return instance() == nullptr ? Status() : instance()->SetTracing(true);
+}
+
+void Subscription::Stop() {
+  if (instance() != nullptr) {
+    const bool is_last = tap_->rings->subscribers() == 1;
+    if (is_last && instance()->SetTracing(false).ok()) {
+      // Someone else could switch tracing on again, so this has an end.
+      for (int round = 0; round < 8 && Drain() != 0; ++round) {
+      }
+    } else {
+      ReleaseEvents();
+      Drain();
+    }
+    CountOverruns();
+  }
+  tap_->rings->Unsubscribe(this);
+  is_subscribed_ = false;
+}
+
+void Subscription::OnPage(uint32_t cpu, const RingPage& page) {
+  if (page.follows_loss && lost_.contains(cpu)) {
+    has_seen_loss_ = true;
+  } else if (page.follows_loss) {
+    // Without a stats file, there is only what a page had room to say.
+    sink_->losses()[{fields::Loss::Cause::kKernelOverrun, cpu}].Add(
+        {page.lost_events.value_or(0), page.lost_events ? 0u : 1u});
+  }
+  transcoder_->Consume(&streams_[cpu], page);
+}
+
+void Subscription::OnCpuDrained(uint32_t) { transcoder_->EndBundle(); }
+
+void Subscription::OnDrained(uint64_t start_time) {
+  if (std::exchange(has_seen_loss_, false)) CountOverruns();
+  on_drain_(start_time - clock_offset_);
+}
+
+void Subscription::CountOverruns() {
+  for (auto& [cpu, before] : lost_) {
+    const std::optional<RingStats> stats = tap_->rings->ReadStats(cpu);
+    if (!stats) continue;
+    if (stats->lost() > before)
+      sink_->losses()[{fields::Loss::Cause::kKernelOverrun, cpu}].events += stats->lost() - before;
+    before = stats->lost();
+  }
+}
+
+void Subscription::DescribeRings(WireWriter* out) const {
+  namespace field = fields::FtraceCpuStats;
+  for (const uint32_t cpu : tap_->rings->Cpus()) {
+    const std::optional<RingStats> stats = tap_->rings->ReadStats(cpu);
+    if (!stats) continue;
+    out->Message(fields::FtraceStats::kCpuStats, [&] {
+      out->Integer(field::kCpu, cpu);
+      out->Integer(field::kEntries, stats->entries);
+      out->Integer(field::kOverrun, stats->overrun);
+      out->Integer(field::kCommitOverrun, stats->commit_overrun);
+      out->Integer(field::kBytesRead, stats->bytes);
+      out->Double(field::kNowTs, stats->now_seconds);
+      out->Integer(field::kDroppedEvents, stats->dropped);
+      out->Integer(field::kReadEvents, stats->read_events);
+    });
+  }
+}
+
+}  // namespace tracerd

@@ -1,0 +1,64 @@
+#ifndef TRACERD_PROBES_FTRACE_SUBSCRIPTION_H_
+#define TRACERD_PROBES_FTRACE_SUBSCRIPTION_H_
+
+#include <functional>
+#include <map>
+
+#include "probes/ftrace/ring_hub.h"
+#include "probes/ftrace/transcoder.h"
+
+namespace tracerd {
+
+// One recording's use of one tap: the events that it holds on, and its place in each ring.
+class Subscription : public RingSubscriber {
+ public:
+  using OnDrain = std::function<void(uint64_t start_time)>;
+
+  Subscription(std::shared_ptr<Tap> tap, Transcoder* transcoder, PacketSink* sink,
+               OnDrain on_drain);
+  ~Subscription() override;
+
+  // Null for a snapshot.
+  Instance* instance() const { return tap_->instance.get(); }
+  std::string directory() const { return instance() == nullptr ? "" : instance()->directory(); }
+  // What to add to a record's time to get the boot clock's.
+  int64_t clock_offset() const { return clock_offset_; }
+
+  Status Enable(const EventName& event);
+  Status Start(uint32_t drain_period_ms);
+  // Returns how many pages it read.
+  size_t Drain() { return tap_->rings->Drain(); }
+  // Delivers the last event.
+  void Stop();
+
+  // Adds to the sink's losses what the kernel has dropped since the last call.
+  void CountOverruns();
+  // Appends FtraceStats.cpu_stats.
+  void DescribeRings(WireWriter* out) const;
+  // For records that no ring holds.
+  CpuStream NewStream(uint32_t cpu) const { return {cpu, clock_fields_}; }
+
+ private:
+  void OnPage(uint32_t cpu, const RingPage& page) override;
+  void OnCpuDrained(uint32_t cpu) override;
+  void OnDrained(uint64_t start_time) override;
+  void NameClock();
+  void ReleaseEvents();
+
+  const std::shared_ptr<Tap> tap_;
+  Transcoder* const transcoder_;
+  PacketSink* const sink_;
+  const OnDrain on_drain_;
+  std::vector<EventName> enabled_;
+  std::string clock_fields_;
+  int64_t clock_offset_ = 0;
+  std::map<uint32_t, CpuStream> streams_;
+  // By CPU, the kernel's count of lost events when it was last read.
+  std::map<uint32_t, uint64_t> lost_;
+  bool has_seen_loss_ = false;
+  bool is_subscribed_ = false;
+};
+
+}  // namespace tracerd
+
+#endif  // TRACERD_PROBES_FTRACE_SUBSCRIPTION_H_
