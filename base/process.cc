@@ -9,7 +9,7 @@
 namespace tracerd {
 
 Result<pid_t> Spawn(const std::vector<std::string>& arguments,
-                    const std::vector<std::pair<int, int>>& descriptors) {
+                    const std::vector<std::pair<int, int>>& descriptors, const char* program) {
   std::vector<char*> argv;
   argv.reserve(arguments.size() + 1);
   for (const std::string& argument : arguments) argv.push_back(const_cast<char*>(argument.c_str()));
@@ -28,7 +28,8 @@ Result<pid_t> Spawn(const std::vector<std::string>& arguments,
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
 
   pid_t child = 0;
-  const int error = posix_spawnp(&child, argv[0], &actions, &attributes, argv.data(), environ);
+  const int error = posix_spawnp(&child, program == nullptr ? argv[0] : program, &actions,
+                                 &attributes, argv.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return Status::FromErrno("cannot run " + arguments[0], error);

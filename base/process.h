@@ -13,10 +13,11 @@
 
 namespace tracerd {
 
-// Runs arguments[0], found on PATH, with default signal handling. Each pair in `descriptors` is
-// one of ours and the number that the child gets it under.
+// Runs `program` or arguments[0], found on PATH, with default signal handling. Each pair in
+// `descriptors` is one of ours and the number that the child gets it under.
 Result<pid_t> Spawn(const std::vector<std::string>& arguments,
-                    const std::vector<std::pair<int, int>>& descriptors = {});
+                    const std::vector<std::pair<int, int>>& descriptors = {},
+                    const char* program = nullptr);
 
 // Returns the wait status.
 int WaitFor(pid_t child);

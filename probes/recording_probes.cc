@@ -7,6 +7,7 @@
 #include "probes/procfs/proc_files.h"
 #include "probes/procfs/system_info.h"
 #include "protos/field_numbers.h"
+#include "protos/trace_format.h"
 
 namespace tracerd {
 namespace {
@@ -80,6 +81,13 @@ void RecordingProbes::DescribeSystem(const Tracefs* snapshot) {
     sink_.WriteState(ClockSnapshotPacket(), kClockState);
     clock_timer_.StartEvery(settings_.clock_period_ms);
   }
+  if (!settings_.writes_service_events) return;
+  WireWriter started;
+  started.Integer(fields::TracePacket::kTimestamp, BootNanos());
+  started.Message(fields::TracePacket::kServiceEvent,
+                  [&] { started.Integer(fields::TracingServiceEvent::kTracingStarted, true); });
+  // Perfetto drops the events from before the last such packet.
+  if (sink_.sequence_id() == kFirstProbesSequence) sink_.WriteState(started);
 }
 
 Status RecordingProbes::StartKernelEvents(RingHub* hub, bool has_atrace, control::Setup* setup) {
@@ -200,8 +208,9 @@ void RecordingProbes::Flush() {
 }
 
 void RecordingProbes::Stop() {
-  if (ftrace_) ftrace_->Stop();
   Poll();
+  if (ftrace_) ftrace_->Stop();
+  sink_.Publish();
 }
 
 void RecordingProbes::Reply(control::ProbesReply reply) {

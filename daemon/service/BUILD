@@ -1,0 +1,30 @@
+package(default_visibility = [
+    "//daemon:__subpackages__",
+    "//test:__subpackages__",
+])
+
+cc_library(
+    name = "service",
+    srcs = [
+        "connection.cc",
+        "control_socket.cc",
+        "probes_link.cc",
+        "recording.cc",
+        "service.cc",
+        "trigger_gate.cc",
+    ],
+    hdrs = [
+        "connection.h",
+        "control_socket.h",
+        "probes_link.h",
+        "recording.h",
+        "service.h",
+        "trigger_gate.h",
+    ],
+    deps = [
+        "//base",
+        "//daemon/output",
+        "//probes/transport",
+        "//protos:control_proto",
+    ],
+)

@@ -1,0 +1,92 @@
+#include "daemon/service/connection.h"
+
+namespace tracerd {
+namespace {
+
+// How long a gone client's pipe may hold the service's memory.
+constexpr uint64_t kLingerMs = 10'000;
+
+}  // namespace
+
+Connection::Connection(EventLoop* loop, UniqueFd socket, uid_t uid, Callbacks callbacks)
+    : loop_(loop),
+      uid_(uid),
+      callbacks_(std::move(callbacks)),
+      channel_(
+          loop, std::move(socket),
+          [this](const std::string& message) { return OnMessage(message); },
+          [this](const std::string& refusal) { OnClose(refusal); }),
+      give_up_(Watch::Timer(loop, [this] { FailFiles(true); })) {}
+
+void Connection::Send(const control::Reply& reply) {
+  if (!is_gone_) channel_.Send(reply.SerializeAsString());
+}
+
+void Connection::SendError(const std::string& message) {
+  control::Reply reply;
+  reply.set_error(message);
+  Send(reply);
+}
+
+std::shared_ptr<TraceWriter> Connection::OpenFile(control::Reply::NeedOutput::Purpose purpose,
+                                                  const OutputSettings& settings,
+                                                  const std::string& trigger) {
+  const uint32_t number = ++files_opened_;
+  const auto on_done = [=, this](const Status& status) {
+    const std::shared_ptr<TraceWriter> file = files_.extract(number).mapped();
+    // The writer is the caller.
+    loop_->Post([file] {});
+    control::Reply reply;
+    control::Reply::FileClosed* closed = reply.mutable_file_closed();
+    closed->set_file(number);
+    closed->set_bytes(file->written());
+    if (!trigger.empty()) closed->set_trigger(trigger);
+    if (!status.ok()) closed->set_error(status.message());
+    if (output_status_.ok() && purpose != control::Reply::NeedOutput::TRIGGERED_SNAPSHOT)
+      output_status_ = status;
+    Send(reply);
+    callbacks_.on_change(this);
+  };
+  control::Reply reply;
+  reply.mutable_need_output()->set_file(number);
+  reply.mutable_need_output()->set_purpose(purpose);
+  Send(reply);
+  if (is_gone_) give_up_.StartEvery(files_.empty() ? 1 : kLingerMs);
+  return files_[number] = std::make_shared<TraceWriter>(loop_, settings, on_done);
+}
+
+bool Connection::OnMessage(const std::string& message) {
+  control::Request request;
+  if (!request.ParseFromString(message) || request.kind_case() == control::Request::KIND_NOT_SET)
+    return false;
+  if (!request.has_output()) {
+    callbacks_.on_request(this, request);
+    return true;
+  }
+  UniqueFd descriptor = request.output().has_error() ? UniqueFd() : channel_.TakeDescriptor();
+  const auto file = files_.find(request.output().file());
+  if (file == files_.end()) return false;
+  if (descriptor.valid()) {
+    file->second->Attach(std::move(descriptor));
+  } else {
+    file->second->Fail(
+        Status(request.output().has_error() ? request.output().error() : "no descriptor came"));
+  }
+  return true;
+}
+
+void Connection::OnClose(const std::string& refusal) {
+  if (!refusal.empty()) SendError(refusal);
+  is_gone_ = true;
+  FailFiles(false);
+  give_up_.StartEvery(kLingerMs);
+  callbacks_.on_change(this);
+}
+
+void Connection::FailFiles(bool attached_too) {
+  for (const auto& [number, file] : std::map(files_)) {
+    if (attached_too || !file->is_attached()) file->Fail(Status("the client has gone"));
+  }
+}
+
+}  // namespace tracerd

@@ -1,0 +1,50 @@
+#ifndef TRACERD_DAEMON_SERVICE_PROBES_LINK_H_
+#define TRACERD_DAEMON_SERVICE_PROBES_LINK_H_
+
+#include <sys/types.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "probes/transport/channel.h"
+#include "protos/control.pb.h"
+
+namespace tracerd {
+
+// The service's probes process: it starts one, and another when that dies.
+class ProbesLink {
+ public:
+  struct Callbacks {
+    std::function<void(const control::ProbesReply&)> on_reply;
+    // Comes when the next one is ready for requests.
+    std::function<void(const std::string& how)> on_death;
+  };
+
+  ProbesLink(EventLoop* loop, std::string tracefs_directory, Callbacks callbacks);
+  // Waits until the process has restored tracefs.
+  ~ProbesLink();
+
+  Status Start();
+  // Lost while there is no process.
+  void Send(const control::ProbesRequest& request, const std::vector<int>& descriptors = {});
+  pid_t pid() const { return pid_; }
+
+ private:
+  void Restart();
+
+  EventLoop* const loop_;
+  const std::string tracefs_directory_;
+  const Callbacks callbacks_;
+  std::unique_ptr<Channel> channel_;
+  pid_t pid_ = 0;
+  uint64_t started_at_ = 0;
+  Watch restart_timer_;
+};
+
+// Where the probes process finds its end of the control connection.
+inline constexpr int kProbesSocket = 3;
+
+}  // namespace tracerd
+
+#endif  // TRACERD_DAEMON_SERVICE_PROBES_LINK_H_

@@ -1,0 +1,272 @@
+#include "daemon/service/recording.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "protos/field_numbers.h"
+
+namespace tracerd {
+namespace {
+
+using NeedOutput = control::Reply::NeedOutput;
+
+constexpr uint64_t kProgressPeriodMs = 500;
+constexpr uint32_t kMaxFailedStarts = 3;
+// Each keeps a buffer's worth of memory until its client takes it.
+constexpr size_t kMaxUnwrittenSnapshots = 4;
+
+WireWriter TriggerPacket(const TriggerSettings& trigger) {
+  WireWriter out;
+  out.Integer(fields::TracePacket::kTimestamp, BootNanos());
+  out.Message(fields::TracePacket::kTrigger, [&] {
+    out.Bytes(fields::Trigger::kTriggerName, trigger.name);
+    out.Integer(fields::Trigger::kStopDelayMs, trigger.delay_ms);
+  });
+  return out;
+}
+
+}  // namespace
+
+Recording::Recording(EventLoop* loop, ProbesLink* probes, Connection* owner, uint32_t id,
+                     std::string config, RecordingSettings settings, Callback on_end)
+    : loop_(loop),
+      probes_(probes),
+      owner_(owner),
+      id_(id),
+      config_(std::move(config)),
+      settings_(std::move(settings)),
+      name_(settings_.name.empty() ? fmt::format("#{}", id) : settings_.name),
+      on_end_(std::move(on_end)),
+      output_(loop, settings_, config_,
+              !settings_.name.empty() || settings_.trigger_mode == TriggerMode::kSnapshot,
+              [this] {
+                return owner_->OpenFile(
+                    settings_.output.rotates() ? NeedOutput::SEGMENT : NeedOutput::TRACE,
+                    settings_.output);
+              }),
+      stop_timer_(Watch::Timer(loop, [this] { Stop(); })),
+      trigger_timeout_(Watch::Timer(loop, [this] { OnTriggerTimeout(); })),
+      progress_timer_(Watch::Timer(loop, [this] {
+        if (output_.is_full()) Stop();
+        control::Reply reply;
+        *reply.mutable_progress() = State(false);
+        if (!owner_->has_backlog()) owner_->Send(reply);
+      })) {}
+
+void Recording::Begin() {
+  if (settings_.trigger_timeout_ms != 0) trigger_timeout_.StartOnce(settings_.trigger_timeout_ms);
+  if (settings_.trigger_mode != TriggerMode::kStart) return StartProbes();
+  control::Reply reply;
+  *reply.mutable_progress() = State(false);
+  owner_->Send(reply);
+}
+
+void Recording::Send(control::ProbesRequest request, const std::vector<int>& descriptors) {
+  request.set_recording(id_);
+  probes_->Send(request, descriptors);
+}
+
+void Recording::StartProbes() {
+  if (phase_ == Phase::kWaiting) phase_ = Phase::kStarting;
+  const auto start = [&]() -> Status {
+    ASSIGN_OR_RETURN(const UniqueFd memory, SharedRing::CreateMemory());
+    ASSIGN_OR_RETURN(SocketPair bell, MakeSocketPair());
+    doorbell_ = {};
+    ASSIGN_OR_RETURN(ring_, SharedRing::Map(memory.get(), std::move(bell.near)));
+    doorbell_ = Watch::Readable(loop_, ring_->doorbell(), [this] {
+      if (!ring_->ClearDoorbell()) doorbell_.Stop();
+      ReadRing();
+    });
+    doorbell_.Start();
+    control::ProbesRequest request;
+    request.mutable_start()->set_config(config_);
+    request.mutable_start()->set_restarts(restarts_);
+    Send(request, {memory.get(), bell.far.get()});
+    return {};
+  };
+  if (const Status started = start(); !started.ok()) End(started);
+}
+
+void Recording::OnProbesReply(const control::ProbesReply& reply) {
+  if (has_ended()) return;
+  for (const control::Loss& loss : reply.loss())
+    output_.CountLoss(loss.cause(), loss.cpu(), {loss.events(), loss.gaps()});
+  if (reply.has_started() && !has_begun_output_) OnStarted(reply.started());
+  ReadRing();
+  if (reply.has_failed()) End(Status(reply.failed()));
+  if (reply.has_stopped()) End({});
+  if (reply.has_exhausted()) Stop();
+  if (reply.has_triggered()) Fire(reply.triggered());
+  if (reply.has_flushed() && !after_flush_.empty()) {
+    after_flush_.front()({});
+    after_flush_.pop_front();
+  }
+}
+
+void Recording::OnStarted(const control::Setup& setup) {
+  setup_ = setup;
+  started_at_ = BootNanos();
+  has_begun_output_ = true;
+  if (phase_ == Phase::kStarting) phase_ = Phase::kRecording;
+  output_.Begin();
+  for (const Record& record : early_) output_.Accept(record);
+  output_.EndBatch();
+  early_.clear();
+  early_packets_.clear();
+  if (fired_ != nullptr) output_.AcceptOwn(start_trigger_);
+  if (fired_ != nullptr || (settings_.duration_ms != 0 && !setup.is_replay()))
+    stop_timer_.StartOnce(fired_ != nullptr ? fired_->delay_ms : settings_.duration_ms);
+  progress_timer_.StartEvery(kProgressPeriodMs);
+  control::Reply reply;
+  *reply.mutable_started() = State(true);
+  owner_->Send(reply);
+}
+
+void Recording::ReadRing() {
+  if (!ring_) return;
+  size_t size = 0;
+  for (std::optional<Record> record; size < SharedRing::kCapacity && (record = ring_->Next());
+       size += record->packet.size()) {
+    if (has_begun_output_) {
+      output_.Accept(*record);
+    } else {
+      early_.push_back({record->header, early_packets_.emplace_back(record->packet)});
+    }
+  }
+  if (has_begun_output_) output_.EndBatch();
+  ring_->Release();
+  if (output_.is_full()) Stop();
+}
+
+void Recording::OnProbesDeath(const std::string& how) {
+  if (phase_ == Phase::kWaiting || has_ended()) return;
+  ReadRing();
+  if (setup_.is_replay() || (!has_begun_output_ && restarts_ + 1 >= kMaxFailedStarts))
+    return End(Error("the probes process {}", how));
+  if (has_begun_output_) output_.CountLoss(fields::Loss::Cause::kProbesRestarted, 0, {.gaps = 1});
+  if (phase_ == Phase::kStopping) return End({});
+  for (const auto& then : std::exchange(after_flush_, {})) then({});
+  ++restarts_;
+  StartProbes();
+}
+
+void Recording::Stop() {
+  if (phase_ == Phase::kWaiting) return End({});
+  if (phase_ >= Phase::kStopping) return;
+  phase_ = Phase::kStopping;
+  stopped_at_ = BootNanos();
+  control::ProbesRequest request;
+  request.set_stop(true);
+  Send(request);
+}
+
+void Recording::OnTriggerTimeout() {
+  has_timed_out_ = settings_.trigger_mode != TriggerMode::kSnapshot;
+  Stop();
+}
+
+bool Recording::Fire(const std::string& name) {
+  const auto trigger = std::ranges::find(settings_.triggers, name, &TriggerSettings::name);
+  const bool is_snapshot = settings_.trigger_mode == TriggerMode::kSnapshot;
+  const bool is_ready = settings_.trigger_mode == TriggerMode::kStart
+                            ? phase_ == Phase::kWaiting
+                            : has_begun_output_ && !has_ended();
+  if (trigger == settings_.triggers.end() || !is_ready || fired_ != nullptr) return false;
+  if (due_snapshots_.contains(name) ||
+      (is_snapshot && owner_->open_files() > kMaxUnwrittenSnapshots))
+    return false;
+  if (!gate_.Admits(*trigger, BootNanos())) return false;
+
+  if (has_begun_output_) output_.AcceptOwn(TriggerPacket(*trigger));
+  if (is_snapshot) {
+    due_snapshots_[name] = Watch::Timer(loop_, [this, name] {
+      PrepareSnapshot([this, name](const Status&) { SaveTriggered(name); });
+    });
+    due_snapshots_[name].StartOnce(trigger->delay_ms);
+    return true;
+  }
+  fired_ = &*trigger;
+  has_timed_out_ = false;
+  trigger_timeout_.Stop();
+  if (phase_ == Phase::kWaiting) {
+    start_trigger_ = TriggerPacket(*trigger);
+    StartProbes();
+  } else {
+    stop_timer_.StartOnce(trigger->delay_ms);
+  }
+  return true;
+}
+
+void Recording::SaveTriggered(const std::string& trigger) {
+  output_.Snapshot(
+      owner_->OpenFile(NeedOutput::TRIGGERED_SNAPSHOT, settings_.output, trigger).get());
+  due_snapshots_.erase(trigger);
+}
+
+void Recording::PrepareSnapshot(std::function<void(const Status&)> then) {
+  if (!has_begun_output_ || has_ended()) return then(Error("{} is not recording", name_));
+  if (!output_.has_buffers())
+    return then(
+        Error("{} streams to its file and keeps no buffer. Give it a unique_session_name to take "
+              "snapshots",
+              name_));
+  after_flush_.push_back(std::move(then));
+  control::ProbesRequest request;
+  request.set_flush(true);
+  Send(request);
+}
+
+void Recording::End(const Status& status) {
+  status_ = status;
+  if (stopped_at_ == 0) stopped_at_ = BootNanos();
+  for (const auto& then : std::exchange(after_flush_, {})) then({});
+  // An event that fired is not lost to a stop within its delay.
+  while (!due_snapshots_.empty()) SaveTriggered(std::string(due_snapshots_.begin()->first));
+  phase_ = Phase::kEnded;
+  if (has_timed_out_ || (!has_begun_output_ && status.ok())) {
+    setup_.add_note("no trigger came, so no events were saved");
+    output_.DiscardBuffers();
+  }
+  if (has_begun_output_) {
+    WriteServiceEvent(fields::TracingServiceEvent::kTracingDisabled);
+    output_.End();
+  }
+  for (Watch* watch : {&doorbell_, &stop_timer_, &trigger_timeout_, &progress_timer_})
+    watch->Stop();
+  on_end_();
+}
+
+void Recording::WriteServiceEvent(uint32_t field) {
+  if (!settings_.writes_service_events || setup_.is_replay() || output_.is_full()) return;
+  WireWriter out;
+  out.Integer(fields::TracePacket::kTimestamp, BootNanos());
+  out.Message(fields::TracePacket::kServiceEvent, [&] { out.Integer(field, true); });
+  output_.AcceptOwn(out);
+}
+
+control::RecordingState Recording::State(bool with_setup) const {
+  constexpr const char* kPhaseNames[] = {"waiting", "starting", "recording", "stopping",
+                                         "stopping"};
+  control::RecordingState state;
+  state.set_name(name_);
+  state.set_owner_uid(owner_->uid());
+  state.set_phase(kPhaseNames[static_cast<int>(phase_)]);
+  if (has_begun_output_)
+    state.set_elapsed_ms(
+        (std::max(stopped_at_ == 0 ? BootNanos() : stopped_at_, started_at_) - started_at_) /
+        kNanosPerMilli);
+  state.set_events(output_.events());
+  state.set_bytes(output_.bytes());
+  for (const auto& [key, count] : output_.Losses()) {
+    control::Loss* loss = state.add_loss();
+    loss->set_cause(key.first);
+    loss->set_cpu(key.second);
+    loss->set_events(count.events);
+    loss->set_gaps(count.gaps);
+  }
+  if (with_setup) *state.mutable_setup() = setup_;
+  if (!status_.ok()) state.set_error(status_.message());
+  return state;
+}
+
+}  // namespace tracerd

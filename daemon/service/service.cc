@@ -1,0 +1,164 @@
+#include "daemon/service/service.h"
+
+#include <malloc.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+uint64_t MaxBufferMemory() {
+  return std::min<uint64_t>(uint64_t{4} << 30,
+                            uint64_t{1} * sysconf(_SC_PHYS_PAGES) * getpagesize() / 2);
+}
+
+}  // namespace
+
+Service::Service(EventLoop* loop, const std::string& tracefs_directory)
+    : loop_(loop),
+      probes_(loop, tracefs_directory,
+              {[this](const control::ProbesReply& reply) {
+                 if (const auto found = recordings_.find(reply.recording());
+                     found != recordings_.end())
+                   found->second->OnProbesReply(reply);
+               },
+               [this](const std::string& how) {
+                 for (const auto& entry : recordings_) entry.second->OnProbesDeath(how);
+               }}),
+      tidy_timer_(Watch::Timer(loop, [this] { Tidy(); })) {}
+
+void Service::Accept(UniqueFd socket, uid_t uid) {
+  auto connection = std::make_shared<Connection>(
+      loop_, std::move(socket), uid,
+      Connection::Callbacks{
+          [this](Connection* from, const control::Request& request) { OnRequest(from, request); },
+          [this](Connection*) { tidy_timer_.StartOnce(0); }});
+  const size_t same_user =
+      std::ranges::count_if(clients_, [&](const auto& entry) { return entry.first->uid() == uid; });
+  if (same_user >= kMaxConnectionsOfUser)
+    return connection->SendError(
+        fmt::format("this user has {} connections, which is the limit", same_user));
+  clients_[connection.get()].connection = connection;
+}
+
+void Service::OnRequest(Connection* from, const control::Request& request) {
+  Status status;
+  if (request.has_record()) status = Record(from, request.record());
+  if (request.has_stop()) status = Stop(from, request.stop());
+  if (request.has_snapshot()) status = Snapshot(from, request.snapshot());
+  if (request.has_trigger()) Trigger(from, request.trigger());
+  if (request.has_status()) SendStatus(from);
+  if (!status.ok()) from->SendError(status.message());
+}
+
+Status Service::Record(Connection* from, const std::string& config) {
+  if (after_shutdown_) return Error("the service is shutting down");
+  if (recordings_.size() >= kMaxRecordings)
+    return Error("the service has {} recordings, which is its limit", recordings_.size());
+  ASSIGN_OR_RETURN(RecordingSettings settings, ResolveSettings(config));
+  uint64_t memory = settings.TotalBufferSize();
+  for (const auto& [id, other] : recordings_) {
+    if (other->owner() == from) return Error("this connection has a recording already");
+    if (other->name() == settings.name)
+      return Error("a recording named \"{}\" is running already", settings.name);
+    memory += other->settings().TotalBufferSize();
+  }
+  if (memory > MaxBufferMemory())
+    return Error("the recordings' buffers would take {}, over the limit of {}", FormatBytes(memory),
+                 FormatBytes(MaxBufferMemory()));
+  const uint32_t id = ++recordings_made_;
+  recordings_[id] = std::make_unique<Recording>(
+      loop_, &probes_, from, id, config, std::move(settings), [this] { tidy_timer_.StartOnce(0); });
+  recordings_[id]->Begin();
+  return {};
+}
+
+Result<Recording*> Service::FindOwned(const Connection* from, const std::string& name) const {
+  for (const auto& [id, recording] : recordings_) {
+    if (name.empty() ? recording->owner() != from : recording->name() != name) continue;
+    if (from->uid() == 0 || from->uid() == recording->owner()->uid()) return recording.get();
+    return Error("\"{}\" belongs to user {}, and only its owner or root may do that", name,
+                 recording->owner()->uid());
+  }
+  return Error("there is no recording named \"{}\"", name);
+}
+
+Status Service::Stop(Connection* from, const std::string& name) {
+  const Result<Recording*> recording = FindOwned(from, name);
+  // A client's own recording can have ended while its request was under way.
+  if (!recording.ok()) return name.empty() ? Status() : recording.status();
+  clients_[from].awaited = *recording;
+  (*recording)->Stop();
+  return {};
+}
+
+Status Service::Snapshot(Connection* from, const std::string& name) {
+  ASSIGN_OR_RETURN(Recording* const recording, FindOwned(from, name));
+  recording->PrepareSnapshot([recording, weak = std::weak_ptr(clients_[from].connection)](
+                                 const Status& status) {
+    const std::shared_ptr<Connection> client = weak.lock();
+    if (!client) return;
+    if (!status.ok()) return client->SendError(status.message());
+    if (client->open_files() != 0)
+      return client->SendError("this connection has a file open already");
+    recording->WriteSnapshot(
+        client->OpenFile(control::Reply::NeedOutput::TRACE, recording->settings().output).get());
+  });
+  return {};
+}
+
+void Service::Trigger(Connection* from, const std::string& name) {
+  control::Reply reply;
+  reply.set_triggered(0);
+  for (const auto& entry : recordings_)
+    reply.set_triggered(reply.triggered() + (entry.second->Fire(name) ? 1 : 0));
+  from->Send(reply);
+}
+
+void Service::SendStatus(Connection* to) const {
+  control::Reply reply;
+  reply.mutable_status()->set_service_pid(getpid());
+  reply.mutable_status()->set_probes_pid(probes_.pid());
+  for (const auto& entry : recordings_)
+    *reply.mutable_status()->add_recording() = entry.second->State(false);
+  to->Send(reply);
+}
+
+void Service::Shutdown(Callback done) {
+  after_shutdown_ = std::move(done);
+  Tidy();
+}
+
+void Service::Tidy() {
+  const size_t before = recordings_.size() + clients_.size();
+  std::erase_if(recordings_, [&](const auto& entry) {
+    Recording* const recording = entry.second.get();
+    const Connection* const owner = recording->owner();
+    if (after_shutdown_ || owner->is_gone() || !owner->output_status().ok()) recording->Stop();
+    if (!recording->has_ended() || owner->open_files() != 0) return false;
+    control::Reply reply;
+    *reply.mutable_finished() = recording->State(true);
+    if (!owner->output_status().ok())
+      reply.mutable_finished()->set_error("cannot write the trace: " +
+                                          owner->output_status().message());
+    for (auto& [connection, client] : clients_) {
+      if (connection != owner && client.awaited != recording) continue;
+      client.connection->Send(reply);
+      client.awaited = nullptr;
+    }
+    return true;
+  });
+  std::erase_if(clients_, [&](const auto& entry) {
+    return entry.first->is_gone() && entry.first->open_files() == 0 &&
+           std::ranges::none_of(recordings_, [&](const auto& recording) {
+             return recording.second->owner() == entry.first;
+           });
+  });
+  if (recordings_.size() + clients_.size() != before) malloc_trim(0);
+  if (after_shutdown_ && recordings_.empty()) after_shutdown_();
+}
+
+}  // namespace tracerd
