@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/files.h"
+#include "base/strings.h"
 #include "probes/ftrace/event_selection.h"
 #include "probes/ftrace/muxer.h"
 #include "probes/ftrace/ring_set.h"
@@ -92,7 +93,7 @@ class SnapshotWriter {
       }
     }
     if (enabled.empty())
-      return Error("no event could be enabled\n  {}", fmt::join(summary.unavailable, "\n  "));
+      return Error("no event could be enabled\n  {}", Join(summary.unavailable, "\n  "));
     RETURN_IF_ERROR(instance->SetTracing(true));
     RETURN_IF_ERROR(request_.wait());
     RETURN_IF_ERROR(instance->SetTracing(false));
