@@ -109,12 +109,25 @@ size_t Utf8CharacterSize(std::string_view text) {
   return is_overlong || is_surrogate || code > 0x10ffff ? 0 : size;
 }
 
+bool IsPlainText(std::string_view text) {
+  // Blocks of a fixed size with no branch, which compilers vectorize.
+  constexpr size_t kBlock = 64;
+  const auto is_odd = [](char byte) {
+    return (static_cast<uint8_t>(byte - ' ') >= 95) & (static_cast<uint8_t>(byte - '\t') >= 2);
+  };
+  uint8_t odd = 0;
+  for (; text.size() >= kBlock; text.remove_prefix(kBlock)) {
+    for (size_t i = 0; i < kBlock; ++i) odd |= is_odd(text[i]);
+  }
+  return odd == 0 && std::ranges::none_of(text, is_odd);
+}
+
 std::string Printable(std::string_view text, std::string_view kept) {
   std::string printable;
   printable.reserve(text.size());
   while (!text.empty()) {
     const auto lead = static_cast<uint8_t>(text[0]);
-    size_t size = Utf8CharacterSize(text);
+    size_t size = lead < 0x80 ? 1 : Utf8CharacterSize(text);
     const bool is_control = lead < 0x20 || lead == 0x7f ||
                             (size == 2 && lead == 0xc2 && static_cast<uint8_t>(text[1]) < 0xa0);
     if (size == 0 || (is_control && kept.find(text[0]) == std::string_view::npos)) {

@@ -43,6 +43,9 @@ std::optional<std::string> NearestName(std::string_view name,
 // in `kept` pass.
 std::string Printable(std::string_view text, std::string_view kept = "");
 
+// Whether it has only printable ASCII, newlines and tabs.
+bool IsPlainText(std::string_view text);
+
 // The size of the valid UTF-8 character that starts `text`, or zero.
 size_t Utf8CharacterSize(std::string_view text);
 

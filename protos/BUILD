@@ -43,6 +43,7 @@ cc_library(
     hdrs = [
         "field_numbers.h",
         "loss_tally.h",
+        "message_view.h",
         "trace_format.h",
         "varint.h",
         "wire_reader.h",

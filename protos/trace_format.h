@@ -18,6 +18,10 @@ inline constexpr std::string_view kSyncMarker =
 inline constexpr uint32_t kServiceSequence = 1;
 inline constexpr uint32_t kFirstProbesSequence = 2;
 
+// FtraceEvent fields of the two events that CompactSched stands for.
+inline constexpr uint32_t kSchedSwitchNumber = 4;
+inline constexpr uint32_t kSchedWakingNumber = 20;
+
 // FtraceEvent fields for the events that the table lacks.
 inline constexpr uint32_t kFirstGenericEventNumber = 65536;
 inline constexpr uint32_t kLastGenericEventNumber = 131071;

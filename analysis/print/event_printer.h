@@ -28,7 +28,7 @@ class EventPrinter {
   // Both return why the text may differ from the kernel's, or nothing if it is exact. The reason
   // is one of a few for each printer, and lives as long as the printer.
 
-  // What follows the event's name, with no final newline: "sig=9 errno=0 ...".
+  // What follows the event's name: "sig=9 errno=0 ...".
   std::string_view AppendBody(const EventValues& event, std::string* out) const;
   // The line of the `trace` file, with its newline.
   std::string_view AppendLine(const LineContext& context, const EventValues& event,

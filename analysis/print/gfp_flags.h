@@ -14,7 +14,7 @@
 
 namespace tracerd {
 
-class NameTable;
+struct NameTable;
 
 // Immutable, so any threads may share one. Copies are cheap.
 class GfpFlagNames {

@@ -1,0 +1,19 @@
+package(default_visibility = [
+    "//analysis:__subpackages__",
+    "//test:__subpackages__",
+])
+
+cc_library(
+    name = "importers",
+    srcs = glob(["*_importer.cc"]) + [
+        "import_context.cc",
+        "task_tracker.cc",
+        "track_tracker.cc",
+    ],
+    hdrs = glob(["*.h"]),
+    deps = [
+        "//analysis/model",
+        "//protos:counter_names",
+        "//protos:syscalls",
+    ],
+)

@@ -1,0 +1,50 @@
+#include "analysis/importers/import_context.h"
+
+#include "analysis/print/name_table.h"
+
+namespace tracerd {
+
+std::string ImportContext::SymbolName(const Event& event, Field field) const {
+  const uint64_t value = field.value().integer;
+  std::optional<CodeSymbol> symbol;
+  if (const SymbolLookup* symbols = trace.SymbolsOf(event.event))
+    symbol = field.value().kind == FieldValue::Kind::kSymbolIndex ? symbols->FindByIndex(value)
+                                                                  : symbols->FindByAddress(value);
+  std::string name(symbol ? symbol->name : "");
+  if (name.empty()) AppendHex(symbol ? symbol->address : value, &name);
+  return name;
+}
+
+void ImportContext::PreviewPacket(uint32_t field, int64_t ts, std::string_view message) const {
+  for (auto [next, end] = previews_.equal_range(field); next != end; ++next)
+    next->second(ts, message);
+}
+
+void ImportContext::ImportPacket(uint32_t field, int64_t ts, std::string_view message) const {
+  for (auto [next, end] = packet_handlers_.equal_range(field); next != end; ++next)
+    next->second(ts, message);
+}
+
+void ImportContext::BindUpTo(uint16_t layout) {
+  while (bindings_.size() <= layout) {
+    const EventLayout& unbound = trace.layouts[bindings_.size()];
+    std::vector<Binding>& bindings = bindings_.emplace_back();
+    for (auto [next, end] = subscriptions_.equal_range(unbound.format.name); next != end; ++next) {
+      Binding& binding = bindings.emplace_back(Binding{&next->second, {}});
+      for (const std::string_view name : next->second.fields)
+        binding.fields.push_back(unbound.FindField(name));
+    }
+  }
+}
+
+void ImportContext::ImportEvent(uint16_t layout, const Event& event, const DecodedEvent& decoded) {
+  static const FieldValue kMissing;
+  for (const Binding& binding : bindings_[layout]) {
+    arguments_.clear();
+    for (const uint16_t index : binding.fields)
+      arguments_.emplace_back(index == EventLayout::kNoField ? &kMissing : &decoded.fields[index]);
+    binding.subscription->handler(event, arguments_.data());
+  }
+}
+
+}  // namespace tracerd

@@ -1,0 +1,136 @@
+// Counters that the recorder polled from /proc, for the system and for each process.
+
+#include <fmt/core.h>
+
+#include <span>
+
+#include "analysis/importers/importers.h"
+#include "protos/counter_names.h"
+#include "protos/field_numbers.h"
+#include "protos/message_view.h"
+
+namespace tracerd {
+namespace {
+
+namespace sys = fields::SysStats;
+namespace process = fields::ProcessStats::Process;
+
+struct PolledField {
+  uint32_t number;
+  std::string_view type;
+  std::string_view name;
+  double scale = 1;
+};
+
+constexpr PolledField kSystemFields[] = {
+    {sys::kNumForks, "num_forks", "num_forks"},
+    {sys::kNumIrqTotal, "num_irq_total", "num_irq_total"},
+    {sys::kNumSoftirqTotal, "num_softirq_total", "num_softirq_total"},
+};
+
+constexpr PolledField kCpuFields[] = {
+    {sys::CpuTimes::kUserNs, "cpustat", "cpu.times.user_ns"},
+    {sys::CpuTimes::kUserNiceNs, "cpustat", "cpu.times.user_nice_ns"},
+    {sys::CpuTimes::kSystemModeNs, "cpustat", "cpu.times.system_mode_ns"},
+    {sys::CpuTimes::kIdleNs, "cpustat", "cpu.times.idle_ns"},
+    {sys::CpuTimes::kIoWaitNs, "cpustat", "cpu.times.io_wait_ns"},
+    {sys::CpuTimes::kIrqNs, "cpustat", "cpu.times.irq_ns"},
+    {sys::CpuTimes::kSoftirqNs, "cpustat", "cpu.times.softirq_ns"},
+    {sys::CpuTimes::kStealNs, "cpustat", "cpu.times.steal_ns"},
+};
+
+constexpr PolledField kProcessFields[] = {
+    {process::kVmSizeKb, "process_memory", "mem.virt", 1024},
+    {process::kVmRssKb, "process_memory", "mem.rss", 1024},
+    {process::kRssAnonKb, "process_memory", "mem.rss.anon", 1024},
+    {process::kRssFileKb, "process_memory", "mem.rss.file", 1024},
+    {process::kRssShmemKb, "process_memory", "mem.rss.shmem", 1024},
+    {process::kVmSwapKb, "process_memory", "mem.swap", 1024},
+    {process::kVmLockedKb, "process_memory", "mem.locked", 1024},
+    {process::kVmHwmKb, "process_memory", "mem.rss.watermark", 1024},
+    {process::kDmabufRssKb, "process_memory", "mem.dmabuf_rss", 1024},
+    {process::kOomScoreAdj, "oom_score_adj", "oom_score_adj"},
+    {process::kSmrRssKb, "smaps", "mem.smaps.rss", 1024},
+    {process::kSmrPssKb, "smaps", "mem.smaps.pss", 1024},
+    {process::kSmrPssAnonKb, "smaps", "mem.smaps.pss.anon", 1024},
+    {process::kSmrPssFileKb, "smaps", "mem.smaps.pss.file", 1024},
+    {process::kSmrPssShmemKb, "smaps", "mem.smaps.pss.smem", 1024},
+    {process::kSmrSwapPssKb, "smaps", "mem.smaps.swap.pss", 1024},
+    {process::kRuntimeUserMode, "proc_stat_runtime", "runtime.user_ns"},
+    {process::kRuntimeKernelMode, "proc_stat_runtime", "runtime.kernel_ns"},
+};
+
+class PollImporter : public Importer {
+ public:
+  explicit PollImporter(ImportContext* context) : tracks_(context->tracks) {
+    context->OnPacket(fields::TracePacket::kSysStats, [this](int64_t ts, std::string_view message) {
+      ImportSystem(ts, MessageView(message));
+    });
+    context->OnPacket(
+        fields::TracePacket::kProcessStats, [this, context](int64_t ts, std::string_view message) {
+          MessageView(message).ForEachMessage(
+              fields::ProcessStats::kProcesses, [&](MessageView values) {
+                ImportFields(ts, values, kProcessFields,
+                             Owner::Process(context->tasks.Process(values.Integer(process::kPid))));
+              });
+        });
+  }
+
+ private:
+  void Count(int64_t ts, const PolledField& field, Owner owner, int64_t value) {
+    tracks_.Count({ts}, tracks_.CounterTrack(field.type, field.name, owner),
+                  static_cast<double>(value) * field.scale);
+  }
+
+  void ImportFields(int64_t ts, MessageView message, std::span<const PolledField> known,
+                    Owner owner) {
+    message.ForEach([&](const WireField& wire) {
+      for (const PolledField& field : known) {
+        if (field.number == wire.number) Count(ts, field, owner, static_cast<int64_t>(wire.value));
+      }
+    });
+  }
+
+  // MeminfoValue and VmstatValue have the same fields.
+  void ImportNamed(int64_t ts, MessageView message, PolledField field,
+                   const std::vector<std::string>& names) {
+    message.ForEachMessage(field.number, [&](MessageView entry) {
+      const uint64_t key = entry.Integer(sys::MeminfoValue::kKey);
+      const std::string name = key < names.size() && !names[key].empty()
+                                   ? names[key]
+                                   : fmt::format("{}.{}", field.type, key);
+      Count(ts, {0, field.type, name, field.scale}, {}, entry.Integer(sys::MeminfoValue::kValue));
+    });
+  }
+
+  void ImportInterrupts(int64_t ts, MessageView message, PolledField field, Owner::Kind kind) {
+    message.ForEachMessage(field.number, [&](MessageView entry) {
+      Count(ts, field, {kind, static_cast<uint32_t>(entry.Integer(sys::InterruptCount::kIrq))},
+            entry.Integer(sys::InterruptCount::kCount));
+    });
+  }
+
+  void ImportSystem(int64_t ts, MessageView message) {
+    ImportNamed(ts, message, {sys::kMeminfo, "meminfo", "", 1024}, meminfo_names_);
+    ImportNamed(ts, message, {sys::kVmstat, "vmstat", ""}, vmstat_names_);
+    message.ForEachMessage(sys::kCpuStat, [&](MessageView times) {
+      ImportFields(ts, times, kCpuFields, Owner::Cpu(times.Integer(sys::CpuTimes::kCpuId)));
+    });
+    ImportInterrupts(ts, message, {sys::kNumIrq, "num_irq", "num_irq"}, Owner::Kind::kIrq);
+    ImportInterrupts(ts, message, {sys::kNumSoftirq, "num_softirq", "num_softirq"},
+                     Owner::Kind::kSoftIrq);
+    ImportFields(ts, message, kSystemFields, {});
+  }
+
+  TrackTracker& tracks_;
+  const std::vector<std::string> meminfo_names_ = MeminfoNames();
+  const std::vector<std::string> vmstat_names_ = VmstatNames();
+};
+
+}  // namespace
+
+std::unique_ptr<Importer> MakePollImporter(ImportContext* context) {
+  return std::make_unique<PollImporter>(context);
+}
+
+}  // namespace tracerd

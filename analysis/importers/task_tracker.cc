@@ -1,0 +1,134 @@
+#include "analysis/importers/task_tracker.h"
+
+namespace tracerd {
+
+TaskTracker::TaskTracker(TraceModel* trace) : trace_(trace) {
+  SetName(Thread(0), "swapper");
+  trace_->processes[Process(0)].is_kernel_thread = true;
+}
+
+uint32_t TaskTracker::FindOrAddThread(int64_t tid) {
+  const auto [entry, is_new] = threads_.try_emplace(tid, trace_->threads.size());
+  if (is_new) trace_->threads.push_back({.tid = tid});
+  return entry->second;
+}
+
+uint32_t TaskTracker::AddProcess(int64_t pid, uint32_t main_utid) {
+  trace_->processes.push_back({.pid = pid});
+  return trace_->threads[main_utid].upid = trace_->processes.size() - 1;
+}
+
+uint32_t TaskTracker::Process(int64_t pid) {
+  uint32_t utid = Thread(pid);
+  if (const uint32_t upid = trace_->threads[utid].upid; upid != kNone) {
+    guessed_.erase(utid);
+    if (trace_->processes[upid].pid == pid) return upid;
+    Release(pid);
+    utid = Thread(pid);
+  }
+  return AddProcess(pid, utid);
+}
+
+uint32_t TaskTracker::ProcessOf(uint32_t utid) {
+  if (trace_->threads[utid].upid != kNone) return trace_->threads[utid].upid;
+  const int64_t tid = trace_->threads[utid].tid;
+  const auto next = foreseen_.lower_bound({tid, now_});
+  const bool is_foreseen = next != foreseen_.end() && next->first.first == tid;
+  if (is_foreseen && next->second != tid) {
+    const uint32_t upid = Process(next->second);
+    return trace_->threads[utid].upid = upid;
+  }
+  if (!is_foreseen) guessed_.insert(utid);
+  return AddProcess(tid, utid);
+}
+
+uint32_t TaskTracker::ThreadIn(int64_t tid, int64_t pid) {
+  if (tid == 0) return kIdle;
+  const uint32_t upid = Process(pid);
+  uint32_t utid = Thread(tid);
+  const uint32_t known = trace_->threads[utid].upid;
+  if (known != kNone && known != upid && guessed_.erase(utid) == 0) {
+    Release(tid);
+    utid = Thread(tid);
+  }
+  trace_->threads[utid].upid = upid;
+  return utid;
+}
+
+uint32_t TaskTracker::StartThread(int64_t tid, uint32_t upid) {
+  if (const auto old = threads_.find(tid);
+      old != threads_.end() && trace_->threads[old->second].end_ts)
+    unfreed_[tid] = old->second;
+  Release(tid);
+  const uint32_t utid = Thread(tid);
+  trace_->threads[utid].start_ts = now_;
+  trace_->threads[utid].upid = upid;
+  return utid;
+}
+
+uint32_t TaskTracker::StartProcess(int64_t pid, uint32_t parent_upid) {
+  const uint32_t utid = StartThread(pid, kNone);
+  ProcessRow& process = trace_->processes[AddProcess(pid, utid)];
+  process.start_ts = now_;
+  process.parent_upid = parent_upid;
+  return utid;
+}
+
+void TaskTracker::MarkEnd(uint32_t utid) {
+  ThreadRow& thread = trace_->threads[utid];
+  thread.end_ts = now_;
+  if (thread.upid != kNone && trace_->processes[thread.upid].pid == thread.tid)
+    trace_->processes[thread.upid].end_ts = now_;
+}
+
+void TaskTracker::Exit(int64_t tid) {
+  unfreed_.erase(tid);
+  if (tid != 0) MarkEnd(Thread(tid));
+}
+
+void TaskTracker::Free(int64_t tid) {
+  if (unfreed_.erase(tid) != 0 || tid == 0) return;
+  MarkEnd(Thread(tid));
+  Release(tid);
+}
+
+void TaskTracker::Retire(int64_t tid) {
+  const uint32_t upid = ProcessOf(Thread(tid));
+  trace_->threads[Thread(tid)].end_ts = now_;
+  Release(tid);
+  // The old main thread has exited, but the process lives on.
+  trace_->processes[upid].end_ts.reset();
+  const uint32_t main_utid = Thread(trace_->processes[upid].pid);
+  trace_->threads[main_utid].end_ts.reset();
+}
+
+void TaskTracker::Release(int64_t tid) {
+  if (tid == 0) return;
+  threads_.erase(tid);
+  cache_[tid & (kCacheSize - 1)] = {};
+}
+
+void TaskTracker::SetName(uint32_t utid, std::string_view name) {
+  StringId& current = trace_->threads[utid].name;
+  if (name.empty() || (utid == kIdle && current != StringId::kNull) ||
+      trace_->strings[current] == name)
+    return;
+  current = trace_->strings.Intern(name);
+}
+
+void TaskTracker::Finish() {
+  for (ThreadRow& thread : trace_->threads) {
+    if (thread.upid == kNone || thread.tid == 0) continue;
+    ProcessRow& process = trace_->processes[thread.upid];
+    if (process.pid != thread.tid) continue;
+    if (process.name == StringId::kNull) process.name = thread.name;
+    if (thread.name == StringId::kNull && process.name != StringId::kNull) {
+      // As the kernel names a thread after its program.
+      const std::string_view path = trace_->strings[process.name];
+      thread.name =
+          trace_->strings.Intern(path.substr(path.starts_with('/') ? path.rfind('/') + 1 : 0, 15));
+    }
+  }
+}
+
+}  // namespace tracerd

@@ -1,0 +1,76 @@
+// Gives each thread and process its own ID, although the kernel reuses theirs.
+
+#ifndef TRACERD_ANALYSIS_IMPORTERS_TASK_TRACKER_H_
+#define TRACERD_ANALYSIS_IMPORTERS_TASK_TRACKER_H_
+
+#include <cstdint>
+#include <map>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "analysis/model/trace_model.h"
+
+namespace tracerd {
+
+class TaskTracker {
+ public:
+  // The idle threads of all CPUs, and their process.
+  static constexpr uint32_t kIdle = 0;
+
+  explicit TaskTracker(TraceModel* trace);
+
+  // Before the events: which process a thread is in, as the trace says at some time. Names are
+  // read after a thread's first events, so ProcessOf looks ahead in these.
+  void Foresee(int64_t tid, int64_t ts, int64_t pid) { foreseen_[{tid, ts}] = pid; }
+  void SetTime(int64_t ts) { now_ = ts; }
+
+  // The living thread or process of that kernel ID, made if there is none.
+  uint32_t Thread(int64_t tid) {
+    CacheEntry& cached = cache_[tid & (kCacheSize - 1)];
+    if (cached.tid != tid || cached.utid == kNone) cached = {tid, FindOrAddThread(tid)};
+    return cached.utid;
+  }
+  uint32_t Process(int64_t pid);
+  // A thread whose process the trace never tells is a process of its own.
+  uint32_t ProcessOf(uint32_t utid);
+
+  // A thread that is known to be in another process is replaced.
+  uint32_t ThreadIn(int64_t tid, int64_t pid);
+  uint32_t StartThread(int64_t tid, uint32_t upid);
+  uint32_t StartProcess(int64_t pid, uint32_t parent_upid);
+  // A thread still runs a little after its exit, so its ID is released only when it is freed.
+  void Exit(int64_t tid);
+  void Free(int64_t tid);
+  // After `exec` in a thread, which takes over the main thread's ID.
+  void Retire(int64_t tid);
+
+  void SetName(uint32_t utid, std::string_view name);
+  // Fills in what the trace has left out.
+  void Finish();
+
+ private:
+  static constexpr size_t kCacheSize = 256;
+  struct CacheEntry {
+    int64_t tid = 0;
+    uint32_t utid = kNone;
+  };
+
+  uint32_t FindOrAddThread(int64_t tid);
+  uint32_t AddProcess(int64_t pid, uint32_t main_utid);
+  void MarkEnd(uint32_t utid);
+  void Release(int64_t tid);
+
+  TraceModel* const trace_;
+  int64_t now_ = 0;
+  std::array<CacheEntry, kCacheSize> cache_;
+  std::unordered_map<int64_t, uint32_t> threads_;
+  // Threads that have exited, and whose ID was reused before they were freed.
+  std::unordered_map<int64_t, uint32_t> unfreed_;
+  // Threads whose process is only a guess.
+  std::unordered_set<uint32_t> guessed_;
+  std::map<std::pair<int64_t, int64_t>, int64_t> foreseen_;
+};
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_IMPORTERS_TASK_TRACKER_H_

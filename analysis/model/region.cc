@@ -1,0 +1,79 @@
+#include "analysis/model/region.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+#include <system_error>
+
+namespace tracerd {
+namespace {
+
+constexpr size_t kHugePageSize = 2 << 20;
+size_t anonymous_limit = Region::kDefaultAnonymousLimit;
+size_t anonymous_bytes = 0;
+
+std::string SpillDirectory() {
+  const char* chosen = std::getenv("TMPDIR");
+  return chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";
+}
+
+[[noreturn]] void FailToSpill(int error) {
+  throw std::system_error(
+      error, std::generic_category(),
+      "cannot keep the trace's tables in " + SpillDirectory() + " (TMPDIR names another place)");
+}
+
+char* Mapped(void* address) {
+  if (address == MAP_FAILED)
+    throw std::system_error(errno, std::generic_category(), "cannot hold the trace's tables");
+  return static_cast<char*>(address);
+}
+
+}  // namespace
+
+void Region::SetAnonymousLimit(size_t bytes) { anonymous_limit = bytes; }
+
+Region::~Region() { Unmap(); }
+
+void Region::Unmap() {
+  if (data_ != nullptr) munmap(data_, size_);
+  if (!is_on_disk()) anonymous_bytes -= size_;
+}
+
+void Region::Grow(size_t size) {
+  if (size <= size_) return;
+  // A whole number of huge pages keeps its alignment when it moves.
+  if (size > kHugePageSize) size = (size + kHugePageSize - 1) / kHugePageSize * kHugePageSize;
+  if (!is_on_disk() && anonymous_bytes + size - size_ <= anonymous_limit) {
+    data_ = Mapped(data_ == nullptr ? mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                                    : mremap(data_, size_, size, MREMAP_MAYMOVE));
+    if (size > kHugePageSize) madvise(data_, size, MADV_HUGEPAGE);
+    anonymous_bytes += size - std::exchange(size_, size);
+    return;
+  }
+
+  UniqueFd fresh;
+  if (!is_on_disk()) {
+    std::string path = SpillDirectory() + "/tracerq.XXXXXX";
+    fresh = UniqueFd(mkostemp(path.data(), O_CLOEXEC));
+    if (!fresh.valid()) FailToSpill(errno);
+    unlink(path.c_str());
+  }
+  const int fd = is_on_disk() ? file_.get() : fresh.get();
+  // Without its blocks, a full disk would be a SIGBUS.
+  if (const int error = posix_fallocate(fd, 0, static_cast<off_t>(size)); error != 0)
+    FailToSpill(error);
+  char* const moved = Mapped(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0));
+  if (!is_on_disk() && size_ != 0) std::memcpy(moved, data_, size_);
+  Unmap();
+  if (fresh.valid()) file_ = std::move(fresh);
+  data_ = moved;
+  size_ = size;
+}
+
+}  // namespace tracerd

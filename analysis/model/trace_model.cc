@@ -1,0 +1,65 @@
+#include "analysis/model/trace_model.h"
+
+#include <algorithm>
+
+#include "protos/field_numbers.h"
+#include "protos/wire_reader.h"
+
+namespace tracerd {
+
+bool EventEnvelope::Parse(std::string_view event) {
+  WireReader reader(event);
+  for (WireField wire; reader.Next(&wire);) {
+    if (wire.type == WireType::kBytes) {
+      number = wire.number;
+      payload = wire.bytes;
+    } else if (wire.number == fields::FtraceEvent::kTimestamp) {
+      timestamp = wire.value;
+    } else if (wire.number == fields::FtraceEvent::kPid) {
+      pid = static_cast<uint32_t>(wire.value);
+    } else if (wire.number == fields::FtraceEvent::kCommonFlags) {
+      common_flags = static_cast<uint32_t>(wire.value);
+    }
+  }
+  return reader.rest().empty() && number != 0;
+}
+
+const EventLayout& TraceModel::Decode(uint32_t event, DecodedEvent* out) const {
+  const EventRow& row = events[event];
+  const EventLayout& layout = layouts[row.layout];
+  if (layout.form == EventLayout::Form::kCompact) {
+    layout.Decode(compact_records[row.compact_record], strings, out);
+    return layout;
+  }
+  // The loader has checked the size.
+  uint64_t size = 0;
+  const char* const start = GetVarint(row.encoded, row.encoded + kMaxVarintSize, &size);
+  EventEnvelope envelope;
+  envelope.Parse({start, static_cast<size_t>(size)});
+  layout.Decode(envelope.payload, out);
+  out->flags |= envelope.common_flags;
+  return layout;
+}
+
+const SymbolLookup* TraceModel::SymbolsOf(uint32_t event) const {
+  const EventLayout& layout = layouts[events[event].layout];
+  return layout.has_symbols && layout.form != EventLayout::Form::kCompact
+             ? symbols.ScopeOf(events[event].encoded)
+             : nullptr;
+}
+
+std::string_view TraceModel::FindMetadata(std::string_view name) const {
+  const auto found = std::ranges::find(metadata, name, &MetadataRow::name);
+  return found == metadata.end() ? std::string_view() : found->text;
+}
+
+void TraceModel::SetMetadata(MetadataRow row) {
+  const auto found = std::ranges::find(metadata, row.name, &MetadataRow::name);
+  (found == metadata.end() ? metadata.emplace_back() : *found) = std::move(row);
+}
+
+KernelDescription TraceModel::DescribeKernel(const EventLayout& layout) const {
+  return {layout.long_size, std::string(FindMetadata("system_release")), kernel_variables};
+}
+
+}  // namespace tracerd

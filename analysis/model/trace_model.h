@@ -1,0 +1,209 @@
+// A loaded trace. Each table's rows are in the order of their timestamps, and a row's position
+// is its ID. The kernel's fields stay in the file until they are asked for.
+
+#ifndef TRACERD_ANALYSIS_MODEL_TRACE_MODEL_H_
+#define TRACERD_ANALYSIS_MODEL_TRACE_MODEL_H_
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/model/event_layout.h"
+#include "analysis/model/region.h"
+#include "analysis/model/stats.h"
+#include "analysis/model/string_pool.h"
+#include "analysis/model/symbol_table.h"
+
+namespace tracerd {
+
+// An ID that refers to nothing.
+inline constexpr uint32_t kNone = UINT32_MAX;
+// The duration of what had not ended when the trace did.
+inline constexpr int64_t kUnfinished = -1;
+
+struct EventRow {
+  int64_t ts;
+  union {
+    // At the size that precedes the FtraceEvent.
+    const char* encoded;
+    uint32_t compact_record;
+  };
+  uint32_t utid;
+  uint16_t layout;
+  uint16_t cpu;
+};
+
+struct ProcessRow {
+  int64_t pid = 0;
+  StringId name = StringId::kNull;
+  StringId cmdline = StringId::kNull;
+  std::optional<int64_t> start_ts;
+  std::optional<int64_t> end_ts;
+  uint32_t parent_upid = kNone;
+  std::optional<int64_t> uid;
+  bool is_kernel_thread = false;
+};
+
+struct ThreadRow {
+  int64_t tid = 0;
+  StringId name = StringId::kNull;
+  std::optional<int64_t> start_ts;
+  std::optional<int64_t> end_ts;
+  uint32_t upid = kNone;
+};
+
+// What a track or an instant belongs to.
+struct Owner {
+  enum class Kind : uint8_t { kNobody, kThread, kProcess, kCpu, kIrq, kSoftIrq };
+
+  static Owner Thread(uint32_t utid) { return {Kind::kThread, utid}; }
+  static Owner Process(uint32_t upid) { return {Kind::kProcess, upid}; }
+  static Owner Cpu(uint64_t cpu) { return {Kind::kCpu, static_cast<uint32_t>(cpu)}; }
+
+  Kind kind = Kind::kNobody;
+  uint32_t id = kNone;
+};
+
+struct TrackRow {
+  StringId name = StringId::kNull;
+  StringId type = StringId::kNull;
+  Owner owner;
+  bool is_counter = false;
+};
+
+// In these rows, `event` is the kernel event that made the row. Its fields are the row's arguments.
+struct CounterRow {
+  int64_t ts;
+  double value;
+  uint32_t track;
+  uint32_t event;
+};
+
+struct SliceRow {
+  int64_t ts = 0;
+  int64_t dur = kUnfinished;
+  uint32_t track = kNone;
+  StringId name = StringId::kNull;
+  uint32_t event = kNone;
+  uint32_t depth = 0;
+  uint32_t parent = kNone;
+};
+
+struct InstantRow {
+  int64_t ts;
+  StringId name;
+  int64_t value;
+  Owner owner;
+  uint32_t event;
+};
+
+struct SchedRow {
+  int64_t ts = 0;
+  int64_t dur = kUnfinished;
+  uint32_t utid = kNone;
+  StringId end_state = StringId::kNull;
+  int32_t priority = 0;
+  uint16_t cpu = 0;
+};
+
+struct ThreadStateRow {
+  int64_t ts = 0;
+  int64_t dur = kUnfinished;
+  uint32_t utid = kNone;
+  StringId state = StringId::kNull;
+  uint32_t waker_utid = kNone;
+  uint32_t waker_state = kNone;
+  StringId blocked_function = StringId::kNull;
+  // Negative where they don't apply.
+  int16_t cpu = -1;
+  int8_t io_wait = -1;
+  int8_t irq_context = -1;
+};
+
+// A DMA-BUF, or an ION buffer.
+struct BufferRow {
+  bool is_ion = false;
+  // The inode, or ION's ID.
+  uint64_t key = 0;
+  int64_t size = 0;
+  StringId exporter = StringId::kNull;
+  uint32_t utid = kNone;
+  // Empty for a buffer that is older than the trace.
+  std::optional<int64_t> ts;
+  std::optional<int64_t> free_ts;
+  // When its holders were last listed.
+  std::optional<int64_t> listed_ts;
+  // "NAME (PID), ..." from that list.
+  StringId holders = StringId::kNull;
+};
+
+struct BufferHolderRow {
+  int64_t ts;
+  uint32_t buffer;
+  uint32_t upid;
+  uint32_t descriptors;
+  uint32_t mappings;
+};
+
+struct MetadataRow {
+  std::string name;
+  std::string text;
+  // Set for a number.
+  std::optional<int64_t> number;
+};
+
+class TraceModel {
+ public:
+  // Decodes an event's fields.
+  const EventLayout& Decode(uint32_t event, DecodedEvent* out) const;
+  // Null for an event without code addresses.
+  const SymbolLookup* SymbolsOf(uint32_t event) const;
+  // Empty if there is none.
+  std::string_view FindMetadata(std::string_view name) const;
+  // Replaces a row of that name.
+  void SetMetadata(MetadataRow row);
+  KernelDescription DescribeKernel(const EventLayout& layout) const;
+
+  // The bytes that events and symbols point into.
+  std::shared_ptr<const void> source;
+  StringPool strings;
+  SymbolTable symbols;
+  std::deque<EventLayout> layouts;
+  Rows<EventRow> events;
+  Rows<CompactRecord> compact_records;
+  std::vector<ProcessRow> processes;
+  std::vector<ThreadRow> threads;
+  std::vector<TrackRow> tracks;
+  Rows<CounterRow> counters;
+  Rows<SliceRow> slices;
+  Rows<InstantRow> instants;
+  Rows<SchedRow> sched;
+  Rows<ThreadStateRow> thread_states;
+  std::vector<BufferRow> buffers;
+  std::vector<BufferHolderRow> buffer_holders;
+  std::vector<MetadataRow> metadata;
+  Stats stats;
+  // Values for names that formats use and don't define.
+  std::map<std::string, uint64_t, std::less<>> kernel_variables;
+  int64_t start_ts = 0;
+  int64_t end_ts = 0;
+};
+
+// The parts of a serialized FtraceEvent.
+struct EventEnvelope {
+  // False if it is malformed or has no payload.
+  bool Parse(std::string_view event);
+
+  uint64_t timestamp = 0;
+  uint32_t pid = 0;
+  uint32_t common_flags = 0;
+  uint32_t number = 0;
+  std::string_view payload;
+};
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_MODEL_TRACE_MODEL_H_

@@ -1,0 +1,38 @@
+package(default_visibility = [
+    "//analysis:__subpackages__",
+    "//test:__subpackages__",
+])
+
+cc_library(
+    name = "reader",
+    srcs = [
+        "bundle_decoder.cc",
+        "decompress.cc",
+        "event_catalog.cc",
+        "event_merger.cc",
+        "packet_walk.cc",
+        "trace_bytes.cc",
+        "trace_facts.cc",
+        "trace_index.cc",
+        "trace_loader.cc",
+    ],
+    hdrs = [
+        "bundle_decoder.h",
+        "decompress.h",
+        "event_catalog.h",
+        "event_merger.h",
+        "limits.h",
+        "packet_walk.h",
+        "trace_bytes.h",
+        "trace_facts.h",
+        "trace_index.h",
+        "trace_loader.h",
+    ],
+    deps = [
+        "//analysis/importers",
+        "//analysis/model",
+        "//protos:numbered_events",
+        "//tools/system:zlib",
+        "//tools/system:zstd",
+    ],
+)

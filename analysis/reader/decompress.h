@@ -1,0 +1,24 @@
+#ifndef TRACERD_ANALYSIS_READER_DECOMPRESS_H_
+#define TRACERD_ANALYSIS_READER_DECOMPRESS_H_
+
+#include <cstdint>
+#include <string_view>
+
+#include "analysis/model/region.h"
+
+namespace tracerd {
+
+enum class Codec { kDeflateOrGzip, kZstd };
+
+struct Decompressed {
+  enum class Outcome { kWhole, kDamaged, kTooLarge };
+  Outcome outcome = Outcome::kWhole;
+  // As much as came out, at the start of the region.
+  std::string_view bytes;
+};
+
+Decompressed Decompress(Codec codec, std::string_view input, uint64_t max_size, Region* out);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_READER_DECOMPRESS_H_

@@ -1,0 +1,20 @@
+// What a trace may hold. Past these, it is refused.
+
+#ifndef TRACERD_ANALYSIS_READER_LIMITS_H_
+#define TRACERD_ANALYSIS_READER_LIMITS_H_
+
+#include <cstdint>
+
+namespace tracerd {
+
+inline constexpr uint64_t kMaxPacketSize = 256 << 20;
+// Compressed packets may not hold compressed packets.
+inline constexpr uint64_t kMaxDecompressedPacketSize = 64 << 20;
+inline constexpr uint64_t kMaxEvents = 1'000'000'000;
+inline constexpr uint32_t kMaxCpus = 8192;
+
+constexpr uint64_t MaxDecompressedSize(uint64_t file_size) { return (256 << 20) + 200 * file_size; }
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_READER_LIMITS_H_

@@ -1,0 +1,93 @@
+#include "analysis/reader/trace_bytes.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "analysis/reader/decompress.h"
+#include "analysis/reader/limits.h"
+#include "base/files.h"
+#include "base/strings.h"
+#include "protos/varint.h"
+
+namespace tracerd {
+
+Result<std::shared_ptr<TraceBytes>> TraceBytes::Open(const std::string& path) {
+  const bool is_stdin = path == "-";
+  UniqueFd file;
+  if (!is_stdin) {
+    ASSIGN_OR_RETURN(file, OpenFile(path, O_RDONLY));
+  }
+  const int fd = is_stdin ? STDIN_FILENO : file.get();
+  auto trace = std::make_shared<TraceBytes>();
+  struct stat status {};
+  if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) {
+    ASSIGN_OR_RETURN(trace->mapping_,
+                     Mapping::Create(status.st_size, PROT_READ, MAP_PRIVATE, fd, path));
+    trace->bytes_ = {trace->mapping_.data(), trace->mapping_.size()};
+  } else {
+    RETURN_IF_ERROR(trace->ReadStream(fd, path));
+  }
+  if (trace->bytes_.starts_with("\x1f\x8b")) RETURN_IF_ERROR(trace->Unpack(path));
+  return trace;
+}
+
+std::shared_ptr<TraceBytes> TraceBytes::CopyOf(std::string_view bytes) {
+  auto trace = std::make_shared<TraceBytes>();
+  trace->bytes_ = trace->Keep(bytes);
+  return trace;
+}
+
+Status TraceBytes::ReadStream(int fd, const std::string& name) {
+  Region& region = regions_.emplace_back();
+  for (size_t size = 0;;) {
+    if (size == region.size()) region.Grow(size + size / 2 + (1 << 20));
+    const ssize_t got = read(fd, region.data() + size, region.size() - size);
+    if (got < 0 && errno != EINTR) return ErrnoError("cannot read {}", name);
+    size += std::max<ssize_t>(got, 0);
+    bytes_ = {region.data(), size};
+    // An endless stream of something else must not fill the disk.
+    constexpr char kPacketTag = MakeTag(1, WireType::kBytes);
+    if (got == 0 ||
+        (size > 0 && bytes_[0] != kPacketTag && bytes_[0] != '\x1f' && size > (16 << 20)))
+      return {};
+  }
+}
+
+Status TraceBytes::Unpack(const std::string& name) {
+  const uint64_t limit = MaxDecompressedSize(bytes_.size());
+  const Decompressed unpacked =
+      Decompress(Codec::kDeflateOrGzip, bytes_, limit, &regions_.emplace_back());
+  if (unpacked.outcome == Decompressed::Outcome::kTooLarge)
+    return Error("{} unpacks to more than {}, the limit for its size", name, FormatBytes(limit));
+  is_incomplete_ = unpacked.outcome == Decompressed::Outcome::kDamaged;
+  bytes_ = unpacked.bytes;
+  mapping_ = {};
+  return {};
+}
+
+std::string_view TraceBytes::Keep(std::string_view bytes) {
+  if (bytes.size() > room_size_) {
+    Region& region = regions_.emplace_back();
+    region.Grow(std::max({bytes.size(), size_t{1} << 20, kept_ / 4}));
+    room_ = region.data();
+    room_size_ = region.size();
+  }
+  const std::string_view copy(room_, bytes.copy(room_, bytes.size()));
+  room_ += copy.size();
+  room_size_ -= copy.size();
+  kept_ += copy.size();
+  return copy;
+}
+
+void TraceBytes::NoteRead(size_t size) {
+  constexpr size_t kReleaseDistance = 4 << 20;
+  read_since_release_ += size;
+  if (read_since_release_ < kReleaseDistance || mapping_.data() == nullptr) return;
+  read_since_release_ = 0;
+  madvise(mapping_.data(), mapping_.size(), MADV_DONTNEED);
+}
+
+}  // namespace tracerd

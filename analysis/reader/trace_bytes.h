@@ -1,0 +1,50 @@
+// The bytes of a trace file, and those that come out of its compressed packets.
+
+#ifndef TRACERD_ANALYSIS_READER_TRACE_BYTES_H_
+#define TRACERD_ANALYSIS_READER_TRACE_BYTES_H_
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "analysis/model/region.h"
+#include "base/mapping.h"
+#include "base/status.h"
+
+namespace tracerd {
+
+// Views of it last as long as it does.
+class TraceBytes {
+ public:
+  // "-" is standard input. A gzip file is unpacked.
+  static Result<std::shared_ptr<TraceBytes>> Open(const std::string& path);
+  static std::shared_ptr<TraceBytes> CopyOf(std::string_view bytes);
+
+  std::string_view bytes() const { return bytes_; }
+  // The gzip file was cut off or damaged.
+  bool is_incomplete() const { return is_incomplete_; }
+
+  // Returns a copy.
+  std::string_view Keep(std::string_view bytes);
+
+  // Says that so much more was read. Now and then the file's pages go back to the page cache.
+  void NoteRead(size_t size);
+
+ private:
+  Status ReadStream(int fd, const std::string& name);
+  Status Unpack(const std::string& name);
+
+  Mapping mapping_;
+  std::string_view bytes_;
+  bool is_incomplete_ = false;
+  std::deque<Region> regions_;
+  char* room_ = nullptr;
+  size_t room_size_ = 0;
+  size_t kept_ = 0;
+  size_t read_since_release_ = 0;
+};
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_READER_TRACE_BYTES_H_

@@ -1,0 +1,29 @@
+#include "analysis/reader/trace_loader.h"
+
+#include "analysis/importers/importers.h"
+#include "analysis/reader/event_catalog.h"
+#include "analysis/reader/event_merger.h"
+#include "analysis/reader/trace_index.h"
+
+namespace tracerd {
+
+Result<std::unique_ptr<TraceModel>> LoadTrace(const std::shared_ptr<TraceBytes>& bytes,
+                                              const std::string& name,
+                                              const LoadProgress& on_progress) {
+  constexpr double kIndexShare = 0.2;
+  auto trace = std::make_unique<TraceModel>();
+  trace->source = bytes;
+  trace->SetMetadata({"trace_size_bytes", "", bytes->bytes().size()});
+  ImportContext context(trace.get());
+  const std::vector<std::unique_ptr<Importer>> importers = MakeImporters(&context);
+  EventCatalog catalog(&trace->layouts);
+  const Result<TraceIndex> index = IndexTrace(
+      bytes.get(), &context, &catalog, [&](double done) { on_progress(done * kIndexShare); });
+  if (!index.ok()) return Error("{} {}", name, index.status().message());
+  MergeEvents(*index, bytes.get(), &catalog, &context,
+              [&](double done) { on_progress(kIndexShare + done * (1 - kIndexShare)); });
+  for (const std::unique_ptr<Importer>& importer : importers) importer->Finish();
+  return trace;
+}
+
+}  // namespace tracerd

@@ -1,0 +1,26 @@
+// From a trace file, ours or Perfetto's, to its tables.
+
+#ifndef TRACERD_ANALYSIS_READER_TRACE_LOADER_H_
+#define TRACERD_ANALYSIS_READER_TRACE_LOADER_H_
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "analysis/model/trace_model.h"
+#include "analysis/reader/trace_bytes.h"
+#include "base/status.h"
+
+namespace tracerd {
+
+// Gets the share of the work that is done.
+using LoadProgress = std::function<void(double)>;
+
+// Damage costs only what it touches, and is counted in the trace's stats. `name` is for messages.
+Result<std::unique_ptr<TraceModel>> LoadTrace(
+    const std::shared_ptr<TraceBytes>& bytes, const std::string& name,
+    const LoadProgress& on_progress = [](double) {});
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_READER_TRACE_LOADER_H_

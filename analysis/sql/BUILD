@@ -1,0 +1,38 @@
+package(default_visibility = [
+    "//analysis:__subpackages__",
+    "//test:__subpackages__",
+])
+
+cc_library(
+    name = "sql",
+    srcs = [
+        "cell.cc",
+        "column_index.cc",
+        "database.cc",
+        "event_fields.cc",
+        "event_tables.cc",
+        "result_writers.cc",
+        "row_search.cc",
+        "summary_tables.cc",
+        "task_tables.cc",
+        "track_tables.cc",
+        "virtual_table.cc",
+    ],
+    hdrs = [
+        "cell.h",
+        "column_index.h",
+        "database.h",
+        "event_fields.h",
+        "result_writers.h",
+        "row_search.h",
+        "table.h",
+        "tables.h",
+        "virtual_table.h",
+    ],
+    deps = [
+        "//analysis/importers",
+        "//analysis/model",
+        "//tools/system:json",
+        "//tools/system:sqlite",
+    ],
+)

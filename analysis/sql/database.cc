@@ -1,0 +1,172 @@
+#include "analysis/sql/database.h"
+
+#include <sqlite3.h>
+
+#include <algorithm>
+#include <array>
+
+#include "analysis/sql/tables.h"
+#include "analysis/sql/virtual_table.h"
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
+// Returns SQLITE_DONE or an error.
+int Step(sqlite3_stmt* statement, ResultSink* sink) {
+  std::vector<Cell> cells(sqlite3_column_count(statement));
+  int result = sqlite3_step(statement);
+  if (cells.empty() || (result != SQLITE_ROW && result != SQLITE_DONE)) return result;
+  std::vector<std::string> columns(cells.size());
+  for (size_t i = 0; i < cells.size(); ++i)
+    columns[i] = sqlite3_column_name(statement, static_cast<int>(i));
+  sink->Begin(columns);
+  for (; result == SQLITE_ROW; result = sqlite3_step(statement)) {
+    for (size_t i = 0; i < cells.size(); ++i)
+      cells[i] = ToCell(sqlite3_column_value(statement, static_cast<int>(i)));
+    sink->Row(cells);
+  }
+  sink->End();
+  return result;
+}
+
+// The line that holds the offset, and a mark under it.
+std::string PointAt(std::string_view sql, size_t offset) {
+  const size_t start = offset == 0 ? 0 : sql.rfind('\n', offset - 1) + 1;
+  std::string line(sql.substr(start, sql.find_first_of("\r\n", start) - start));
+  std::ranges::replace(line, '\t', ' ');
+  const auto column = std::ranges::count_if(sql.substr(start, offset - start),
+                                            [](char byte) { return (byte & 0xc0) != 0x80; });
+  return fmt::format(" (line {}, column {})\n  {}\n  {:>{}}",
+                     std::ranges::count(sql.substr(0, start), '\n') + 1, column + 1, line, '^',
+                     column + 1);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Database>> Database::Open(const TraceModel* trace) {
+  auto database = std::make_unique<Database>(trace);
+  if (sqlite3_open_v2(":memory:", &database->sqlite_,
+                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
+                      nullptr) != SQLITE_OK)
+    return Error("cannot start SQLite: {}", sqlite3_errmsg(database->sqlite_));
+  std::array groups = {MakeTaskTables(*trace), MakeTrackTables(*trace), MakeEventTables(*trace),
+                       MakeSummaryTables(*trace, &database->text_)};
+  for (std::vector<Table>& tables : groups) {
+    for (Table& table : tables)
+      RETURN_IF_ERROR(AddVirtualTable(database->sqlite_, std::move(table)));
+  }
+  database->AddFunctions();
+  return database;
+}
+
+Database::~Database() { sqlite3_close(sqlite_); }
+
+void Database::AddFunction(const char* name, int argument_count, Function function) {
+  const auto call = [](sqlite3_context* context, int count, sqlite3_value** values) {
+    std::array<Cell, 2> arguments;
+    std::transform(values, values + count, arguments.begin(), ToCell);
+    SetResult(context, (*static_cast<Function*>(sqlite3_user_data(context)))(arguments));
+  };
+  sqlite3_create_function_v2(sqlite_, name, argument_count, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
+                             new Function(std::move(function)), call, nullptr, nullptr,
+                             [](void* owned) { delete static_cast<Function*>(owned); });
+}
+
+std::optional<uint32_t> Database::EventOf(const Cell& id) const {
+  if (id.type != Cell::Type::kInteger || id.integer < 0 || id.integer >= trace_->events.size())
+    return std::nullopt;
+  return static_cast<uint32_t>(id.integer);
+}
+
+void Database::AddFunctions() {
+  AddFunction("extract_arg", 2, [this](std::span<const Cell> arguments) {
+    const std::optional<uint32_t> event = EventOf(arguments[0]);
+    return event ? fields_.Value(fields_.Select(*event).FindField(arguments[1].text)) : Cell();
+  });
+  AddFunction("to_ftrace", 1, [this](std::span<const Cell> arguments) {
+    const std::optional<uint32_t> event = EventOf(arguments[0]);
+    if (!event) return Cell();
+    result_.clear();
+    text_.AppendLine(*event, &result_);
+    result_.pop_back();
+    return Cell::Text(result_);
+  });
+  AddFunction("gfp_flags_str", 1, [this](std::span<const Cell> arguments) {
+    const std::optional<int64_t> flags = arguments[0].type == Cell::Type::kReal
+                                             ? AsWholeNumber(arguments[0].real)
+                                             : arguments[0].integer;
+    if (!arguments[0].is_number() || !flags) return Cell();
+    result_.clear();
+    text_.gfp_names().Append(*flags, &result_);
+    return Cell::Text(result_);
+  });
+  AddFunction("trace_start", 0,
+              [this](std::span<const Cell>) { return Cell::Integer(trace_->start_ts); });
+  AddFunction("trace_end", 0,
+              [this](std::span<const Cell>) { return Cell::Integer(trace_->end_ts); });
+  AddFunction("trace_dur", 0, [this](std::span<const Cell>) {
+    return Cell::Integer(trace_->end_ts - trace_->start_ts);
+  });
+}
+
+Status Database::Run(std::string_view sql, ResultSink* sink) {
+  if (sql.find('\0') != std::string_view::npos)
+    return Error("the SQL holds a NUL byte: save it as UTF-8");
+  for (size_t start = 0; start < sql.size();) {
+    sqlite3_stmt* prepared = nullptr;
+    const char* rest = nullptr;
+    if (sqlite3_prepare_v2(sqlite_, sql.data() + start, static_cast<int>(sql.size() - start),
+                           &prepared, &rest) != SQLITE_OK)
+      return DescribeError(sql, start);
+    const Statement statement(prepared, sqlite3_finalize);
+    if (statement && Step(prepared, sink) != SQLITE_DONE)
+      return Error("{}", sqlite3_errmsg(sqlite_));
+    start = rest - sql.data();
+  }
+  return {};
+}
+
+Status Database::DescribeError(std::string_view sql, size_t statement_start) {
+  std::string message = sqlite3_errmsg(sqlite_);
+  const int reported = sqlite3_error_offset(sqlite_);
+  size_t offset = reported < 0 ? std::string_view::npos : statement_start + reported;
+  if (message == "incomplete input") offset = sql.find_last_not_of(" \t\r\n") + 1;
+  if (constexpr std::string_view kNoTable = "no such table: "; message.starts_with(kNoTable)) {
+    const std::string name = message.substr(kNoTable.size());
+    offset = sql.find(name, statement_start);
+    const std::vector<std::string> tables = TableNames();
+    const auto in_group = std::ranges::find_if(
+        tables, [&](const std::string& table) { return table.ends_with("/" + name); });
+    if (const auto meant = in_group != tables.end() ? *in_group : NearestName(name, tables, 2))
+      message += fmt::format(": did you mean {}?", QuoteIdentifier(*meant));
+  }
+  return Status(offset > sql.size() ? message : message + PointAt(sql, offset));
+}
+
+Status Database::ForEachRow(std::string_view sql,
+                            const std::function<void(std::span<const Cell>)>& visit) {
+  struct Visitor : ResultSink {
+    void Row(std::span<const Cell> cells) override { visit(cells); }
+    std::function<void(std::span<const Cell>)> visit;
+  } visitor;
+  visitor.visit = visit;
+  return Run(sql, &visitor);
+}
+
+void Database::Interrupt() { sqlite3_interrupt(sqlite_); }
+
+std::vector<std::string> Database::TableNames() {
+  std::vector<std::string> names;
+  std::ignore = ForEachRow(
+      "SELECT name FROM pragma_table_list WHERE name NOT GLOB 'sqlite_*' ORDER BY name GLOB '*/*', "
+      "name",
+      [&](std::span<const Cell> cells) { names.emplace_back(cells[0].text); });
+  return names;
+}
+
+bool IsCompleteSql(const std::string& sql) { return sqlite3_complete(sql.c_str()) != 0; }
+
+}  // namespace tracerd

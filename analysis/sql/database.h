@@ -1,0 +1,73 @@
+// SQL over one trace.
+
+#ifndef TRACERD_ANALYSIS_SQL_DATABASE_H_
+#define TRACERD_ANALYSIS_SQL_DATABASE_H_
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/model/event_text.h"
+#include "analysis/sql/cell.h"
+#include "analysis/sql/event_fields.h"
+#include "base/status.h"
+
+struct sqlite3;
+
+namespace tracerd {
+
+// Gets the result of each statement that has columns.
+class ResultSink {
+ public:
+  virtual ~ResultSink() = default;
+  virtual void Begin(const std::vector<std::string>& /*columns*/) {}
+  virtual void Row(std::span<const Cell> cells) = 0;
+  virtual void End() {}
+};
+
+// For one thread. The trace must outlive it.
+class Database {
+ public:
+  static Result<std::unique_ptr<Database>> Open(const TraceModel* trace);
+
+  explicit Database(const TraceModel* trace) : trace_(trace), text_(trace), fields_(trace) {}
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  ~Database();
+
+  // Stops at the first error, whose message shows the spot. It is not safe for a terminal.
+  Status Run(std::string_view sql, ResultSink* sink);
+  Status ForEachRow(std::string_view sql, const std::function<void(std::span<const Cell>)>& visit);
+
+  // Ends the statement that runs. A signal handler may call it.
+  void Interrupt();
+
+  // Of tables and views, in order.
+  std::vector<std::string> TableNames();
+
+  const TraceModel& trace() const { return *trace_; }
+
+ private:
+  using Function = std::function<Cell(std::span<const Cell>)>;
+
+  void AddFunction(const char* name, int argument_count, Function function);
+  void AddFunctions();
+  std::optional<uint32_t> EventOf(const Cell& id) const;
+  Status DescribeError(std::string_view sql, size_t statement_start);
+
+  const TraceModel* const trace_;
+  sqlite3* sqlite_ = nullptr;
+  EventText text_;
+  EventFields fields_;
+  std::string result_;
+};
+
+// Whether the text ends with a whole statement.
+bool IsCompleteSql(const std::string& sql);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_SQL_DATABASE_H_
