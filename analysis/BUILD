@@ -18,6 +18,7 @@ cc_binary(
     linkopts = ["-pthread"],
     deps = [
         "//analysis/reader",
+        "//analysis/report",
         "//analysis/sql",
         "//tools/system:cli11",
         "//tools/system:libedit",

@@ -8,6 +8,7 @@ cc_library(
     srcs = [
         "event_layout.cc",
         "event_text.cc",
+        "process_memory.cc",
         "region.cc",
         "stats.cc",
         "trace_model.cc",
@@ -15,6 +16,7 @@ cc_library(
     hdrs = [
         "event_layout.h",
         "event_text.h",
+        "process_memory.h",
         "region.h",
         "stats.h",
         "string_pool.h",

@@ -11,6 +11,7 @@ cc_library(
         "database.cc",
         "event_fields.cc",
         "event_tables.cc",
+        "memory_tables.cc",
         "result_writers.cc",
         "row_search.cc",
         "summary_tables.cc",

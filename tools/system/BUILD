@@ -72,3 +72,9 @@ cc_library(
     name = "zstd",
     linkopts = ["-l:libzstd.a"],
 )
+
+genrule(
+    name = "dygraphs",
+    outs = ["dygraphs.js"],
+    cmd = "grep -v '^//# sourceMappingURL' /usr/share/javascript/dygraphs/dygraph.min.js >$@",
+)

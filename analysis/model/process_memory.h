@@ -1,0 +1,45 @@
+// Each process's memory over the whole trace, summed up, and the shape of its curve.
+
+#ifndef TRACERD_ANALYSIS_MODEL_PROCESS_MEMORY_H_
+#define TRACERD_ANALYSIS_MODEL_PROCESS_MEMORY_H_
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "analysis/model/trace_model.h"
+
+namespace tracerd {
+
+inline constexpr std::array<std::string_view, 4> kMemoryCounters = {"mem.rss.anon", "mem.rss.file",
+                                                                    "mem.rss.shmem", "mem.swap"};
+
+enum class MemoryPattern { kSteady, kLeak, kSawtooth, kSpike, kGrew, kShrank };
+
+std::string_view NameOf(MemoryPattern pattern);
+
+// A size is anon + shmem + swap: what the kernel can't just drop. The end of a process that exits
+// is the moment before its address space is torn down.
+struct ProcessMemory {
+  uint32_t upid = kNone;
+  int64_t start_ts = 0;
+  int64_t end_ts = 0;
+  int64_t start_size = 0;
+  int64_t end_size = 0;
+  int64_t peak_size = 0;
+  int64_t peak_rss = 0;
+  int64_t peak_ts = 0;
+  // In the order of kMemoryCounters.
+  std::array<int64_t, kMemoryCounters.size()> peaks{};
+  MemoryPattern pattern = MemoryPattern::kSteady;
+  // Of a leak, in bytes a second.
+  std::optional<int64_t> leak_rate;
+};
+
+// In the order of their upids.
+std::vector<ProcessMemory> SummarizeProcessMemory(const TraceModel& trace);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_MODEL_PROCESS_MEMORY_H_

@@ -1,0 +1,25 @@
+// Few enough points for a chart, with every peak and trough at its true height.
+
+#ifndef TRACERD_ANALYSIS_REPORT_DOWNSAMPLE_H_
+#define TRACERD_ANALYSIS_REPORT_DOWNSAMPLE_H_
+
+#include <map>
+#include <vector>
+
+#include "analysis/model/trace_model.h"
+
+namespace tracerd {
+
+struct ChartPoint {
+  int64_t ts;
+  double value;
+};
+
+// Cuts the trace's time into `buckets`, and keeps each one's lowest, highest and last point.
+std::map<uint32_t, std::vector<ChartPoint>> Downsample(const TraceModel& trace,
+                                                       const std::vector<uint32_t>& tracks,
+                                                       int64_t buckets);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_REPORT_DOWNSAMPLE_H_
