@@ -13,7 +13,7 @@ cc_library(name = "cli11")
 
 cc_library(
     name = "fmt",
-    linkopts = ["-lfmt"],
+    srcs = ["fmt_instances.cc"],
 )
 
 cc_library(
@@ -77,4 +77,10 @@ genrule(
     name = "dygraphs",
     outs = ["dygraphs.js"],
     cmd = "grep -v '^//# sourceMappingURL' /usr/share/javascript/dygraphs/dygraph.min.js >$@",
+)
+
+cc_library(
+    name = "libtraceevent",
+    testonly = True,
+    linkopts = ["-ltraceevent"],
 )
