@@ -1,0 +1,17 @@
+# run.sh boots a guest and then runs this on its files.
+cc_test(
+    name = "guest_test",
+    srcs = [
+        "field_judge_test.cc",
+        "guest_files.h",
+        "scenarios_test.cc",
+        "text_judge_test.cc",
+    ],
+    tags = ["manual"],
+    deps = [
+        "//analysis/report",
+        "//test:queryable_trace",
+        "//tools/system:gtest_main",
+        "//tools/system:libtraceevent",
+    ],
+)

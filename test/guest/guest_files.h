@@ -1,0 +1,37 @@
+// The files that boot.sh brought back from the guest that TRACERD_GUEST names.
+
+#ifndef TRACERD_TEST_GUEST_GUEST_FILES_H_
+#define TRACERD_TEST_GUEST_GUEST_FILES_H_
+
+#include <cstdlib>
+#include <string>
+
+#include "base/files.h"
+#include "base/strings.h"
+#include "test/or_throw.h"
+#include "test/queryable_trace.h"
+
+namespace tracerd {
+
+inline std::string GuestPath(const std::string& path) {
+  const char* const directory = std::getenv("TRACERD_GUEST");
+  if (directory == nullptr)
+    throw std::runtime_error("TRACERD_GUEST is not set: use test/guest/run.sh");
+  return directory + ("/" + path);
+}
+
+inline std::string GuestText(const std::string& path) {
+  return std::string(Trim(OrThrow(ReadFile(GuestPath(path)))));
+}
+
+inline QueryableTrace GuestTrace(const std::string& path) {
+  return QueryableTrace::FromFile(GuestPath(path + ".pftrace"));
+}
+
+inline bool GuestIs(std::string_view part_of_uname) {
+  return GuestText("finished").find(part_of_uname) != std::string::npos;
+}
+
+}  // namespace tracerd
+
+#endif  // TRACERD_TEST_GUEST_GUEST_FILES_H_

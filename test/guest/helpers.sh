@@ -1,0 +1,68 @@
+# shellcheck shell=dash
+# What the scenarios share. They run with -e, so any command that fails is a failed test.
+
+TRACING=/sys/kernel/tracing
+
+# Usage: fire MODULE EVENT TEXT NUMBER...
+fire() {
+  local module=$1
+  shift
+  echo "$*" >"/sys/module/t_$module/parameters/fire"
+}
+
+wait_for() {
+  local _
+  for _ in $(seq 600); do
+    if "$@"; then return; fi
+    sleep 0.1
+  done
+  return 1
+}
+
+# Starts tracerd, and returns once it records. Usage: start NAME ARGUMENT...
+start() {
+  local name=$1
+  shift
+  tracerd -o "$name.pftrace" "$@" 2>"$name.txt" &
+  echo $! >"/tmp/$name.pid"
+  wait_for grep -qs 'tracerd:' "$name.txt"
+}
+
+stop() {
+  kill "$(cat "/tmp/$1.pid")"
+  wait "$(cat "/tmp/$1.pid")"
+}
+
+# Writes NAME.pbtxt, with the given ftrace_config.
+config() {
+  echo "buffers { size_kb: 8192 }
+    data_sources { config { name: 'linux.process_stats' } }
+    data_sources { config { name: 'linux.ftrace' ftrace_config { $2 } } }" >"$1.pbtxt"
+}
+
+# Usage: record NAME FTRACE_CONFIG COMMAND...
+record() {
+  local name=$1
+  config "$name" "$2"
+  shift 2
+  tracerd -c "$name.pbtxt" -o "$name.pftrace" -- "$@"
+}
+
+# Runs the workload under another name.
+named() {
+  ln -sf /bin/workload "/bin/$1"
+  exec "$@"
+}
+
+tracefs_state() (
+  cd $TRACING || exit
+  ls instances
+  grep . tracing_on current_tracer trace_clock set_event set_event_pid tracing_cpumask \
+    buffer_percent kprobe_events synthetic_events set_ftrace_filter set_graph_function \
+    max_graph_depth trace_options events/kmem/rss_stat/trigger || true
+  # The kernel rounds the size up to whole pages each time that it is set.
+  echo $(($(sed 's/.*expanded: \([0-9]*\).*/\1/' buffer_size_kb) / 128))
+)
+
+remember_tracefs() { tracefs_state >/tmp/tracefs; }
+expect_same_tracefs() { tracefs_state | diff /tmp/tracefs -; }

@@ -1,0 +1,34 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# A guest's first process: runs each scenario in a directory of its own, and sends them all back
+# as a tar file on the disk.
+
+/bin/busybox --install -s /bin
+export PATH=/bin
+mkdir -p /proc /sys /dev /out /tmp /run /etc /mnt
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs dev /dev
+mount -t debugfs debugfs /sys/kernel/debug
+mount -t tracefs tracefs /sys/kernel/tracing
+mount -t cgroup2 cgroup /sys/fs/cgroup
+while read -r driver; do insmod "/modules/$driver"; done </drivers
+ip link set lo up
+
+wanted=$(cat /wanted)
+[ -n "$wanted" ] || wanted=$(cd /scenarios && printf '%s\n' * | sed 's/\.sh$//')
+for name in $wanted; do
+  mkdir "/out/$name"
+  cd "/out/$name" || exit
+  start=$(date +%s)
+  timeout -s KILL 400 sh -exc ". /helpers.sh; . /scenarios/$name.sh" >log 2>&1 </dev/null
+  status=$?
+  echo "$status" >status
+  echo "scenario $name: status $status, $(($(date +%s) - start)) s"
+done
+
+cd /out || exit
+uname -rm >finished
+tar -cf /dev/vda .
+sync
+reboot -f

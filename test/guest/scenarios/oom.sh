@@ -1,0 +1,31 @@
+# shellcheck shell=dash
+# A leaker, a sawtooth and a large steady process run side by side. Then a hog is killed for real,
+# which fires the flight recorder.
+
+tracerd serve --socket /tmp/oom.socket -c /config/oom-flight-recorder.pbtxt 2>service.txt &
+service=$!
+wait_for grep -q serving service.txt
+named cache hold 96 1000000 &
+cache=$!
+wait_for grep -q 'RssAnon:.* 9[89]... kB' /proc/$cache/status
+start memory -c /config/mem.pbtxt
+named leaker leak 256 100 100000 &
+leaker=$!
+named collector sawtooth 24 800 100000 &
+collector=$!
+sleep 10
+
+echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/small
+echo 64M >/sys/fs/cgroup/small/memory.max
+(
+  echo 0 >/sys/fs/cgroup/small/cgroup.procs
+  named hog leak 2048 10 1000
+) &
+echo $! >victim
+wait $! || true
+wait_for grep -q '\.pftrace' service.txt
+stop memory
+kill $service $cache $leaker $collector
+wait
+rmdir /sys/fs/cgroup/small
