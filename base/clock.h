@@ -1,5 +1,5 @@
-#ifndef BASE_CLOCK_H_
-#define BASE_CLOCK_H_
+#ifndef TRACERD_BASE_CLOCK_H_
+#define TRACERD_BASE_CLOCK_H_
 
 #include <cstdint>
 #include <ctime>
@@ -20,4 +20,4 @@ inline uint64_t BootNanos() { return ClockNanos(CLOCK_BOOTTIME); }
 
 }  // namespace tracerd
 
-#endif  // BASE_CLOCK_H_
+#endif  // TRACERD_BASE_CLOCK_H_

@@ -1,7 +1,7 @@
 // libevent behind owning types. Everything runs on the thread that calls Run().
 
-#ifndef BASE_EVENT_LOOP_H_
-#define BASE_EVENT_LOOP_H_
+#ifndef TRACERD_BASE_EVENT_LOOP_H_
+#define TRACERD_BASE_EVENT_LOOP_H_
 
 #include <cstdint>
 #include <functional>
@@ -66,4 +66,4 @@ class EventLoop {
 
 }  // namespace tracerd
 
-#endif  // BASE_EVENT_LOOP_H_
+#endif  // TRACERD_BASE_EVENT_LOOP_H_

@@ -1,7 +1,7 @@
 // Whole-file I/O whose errors name the path.
 
-#ifndef BASE_FILES_H_
-#define BASE_FILES_H_
+#ifndef TRACERD_BASE_FILES_H_
+#define TRACERD_BASE_FILES_H_
 
 #include <sys/types.h>
 
@@ -32,4 +32,4 @@ Result<std::vector<std::string>> ListDirectory(const std::string& path);
 
 }  // namespace tracerd
 
-#endif  // BASE_FILES_H_
+#endif  // TRACERD_BASE_FILES_H_

@@ -1,5 +1,5 @@
-#ifndef BASE_MAPPING_H_
-#define BASE_MAPPING_H_
+#ifndef TRACERD_BASE_MAPPING_H_
+#define TRACERD_BASE_MAPPING_H_
 
 #include <sys/mman.h>
 
@@ -45,4 +45,4 @@ class Mapping {
 
 }  // namespace tracerd
 
-#endif  // BASE_MAPPING_H_
+#endif  // TRACERD_BASE_MAPPING_H_

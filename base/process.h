@@ -1,7 +1,7 @@
 // Child processes.
 
-#ifndef BASE_PROCESS_H_
-#define BASE_PROCESS_H_
+#ifndef TRACERD_BASE_PROCESS_H_
+#define TRACERD_BASE_PROCESS_H_
 
 #include <sys/types.h>
 
@@ -27,4 +27,4 @@ std::string DescribeExit(int wait_status);
 
 }  // namespace tracerd
 
-#endif  // BASE_PROCESS_H_
+#endif  // TRACERD_BASE_PROCESS_H_

@@ -1,8 +1,8 @@
 // Errors as values. A message names the operation, the path and the cause, and
 // travels up to the one place that prints it.
 
-#ifndef BASE_STATUS_H_
-#define BASE_STATUS_H_
+#ifndef TRACERD_BASE_STATUS_H_
+#define TRACERD_BASE_STATUS_H_
 
 #include <fmt/core.h>
 
@@ -88,4 +88,4 @@ class [[nodiscard]] Result {
   target = *std::move(TRACERD_PASTE(result_, __LINE__))
 // NOLINTEND(bugprone-macro-parentheses)
 
-#endif  // BASE_STATUS_H_
+#endif  // TRACERD_BASE_STATUS_H_

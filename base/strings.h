@@ -1,7 +1,7 @@
 // Small helpers for the kernel's line-oriented text. Views point into the input.
 
-#ifndef BASE_STRINGS_H_
-#define BASE_STRINGS_H_
+#ifndef TRACERD_BASE_STRINGS_H_
+#define TRACERD_BASE_STRINGS_H_
 
 #include <charconv>
 #include <cstdint>
@@ -61,4 +61,4 @@ std::optional<T> ParseNumber(std::string_view text, int base = 10) {
 
 }  // namespace tracerd
 
-#endif  // BASE_STRINGS_H_
+#endif  // TRACERD_BASE_STRINGS_H_

@@ -1,5 +1,5 @@
-#ifndef BASE_UNIQUE_FD_H_
-#define BASE_UNIQUE_FD_H_
+#ifndef TRACERD_BASE_UNIQUE_FD_H_
+#define TRACERD_BASE_UNIQUE_FD_H_
 
 #include <unistd.h>
 
@@ -33,4 +33,4 @@ class UniqueFd {
 
 }  // namespace tracerd
 
-#endif  // BASE_UNIQUE_FD_H_
+#endif  // TRACERD_BASE_UNIQUE_FD_H_

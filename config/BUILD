@@ -32,3 +32,14 @@ cc_library(
         "//protos:trace_config_proto",
     ],
 )
+
+cc_test(
+    name = "config_test",
+    srcs = ["config_test.cc"],
+    data = [":presets"],
+    deps = [
+        ":config",
+        "//test:or_throw",
+        "//tools/system:gtest_main",
+    ],
+)

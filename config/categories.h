@@ -1,7 +1,7 @@
 // The atrace categories.
 
-#ifndef CONFIG_CATEGORIES_H_
-#define CONFIG_CATEGORIES_H_
+#ifndef TRACERD_CONFIG_CATEGORIES_H_
+#define TRACERD_CONFIG_CATEGORIES_H_
 
 #include <span>
 #include <string_view>
@@ -21,4 +21,4 @@ const Category* FindCategory(std::string_view name);
 
 }  // namespace tracerd
 
-#endif  // CONFIG_CATEGORIES_H_
+#endif  // TRACERD_CONFIG_CATEGORIES_H_

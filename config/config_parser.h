@@ -1,7 +1,7 @@
 // From a config file's content to a valid TraceConfig.
 
-#ifndef CONFIG_CONFIG_PARSER_H_
-#define CONFIG_CONFIG_PARSER_H_
+#ifndef TRACERD_CONFIG_CONFIG_PARSER_H_
+#define TRACERD_CONFIG_CONFIG_PARSER_H_
 
 #include <string>
 #include <string_view>
@@ -22,4 +22,4 @@ Result<perfetto::protos::TraceConfig> ParseBinaryConfig(const std::string& bytes
 
 }  // namespace tracerd
 
-#endif  // CONFIG_CONFIG_PARSER_H_
+#endif  // TRACERD_CONFIG_CONFIG_PARSER_H_

@@ -1,7 +1,7 @@
 // A trigger's condition on an event's fields: `sig == 9 && comm ~ "app*" || sig == 6`.
 
-#ifndef CONFIG_EVENT_CONDITION_H_
-#define CONFIG_EVENT_CONDITION_H_
+#ifndef TRACERD_CONFIG_EVENT_CONDITION_H_
+#define TRACERD_CONFIG_EVENT_CONDITION_H_
 
 #include <cstdint>
 #include <optional>
@@ -40,4 +40,4 @@ Result<EventCondition> ParseEventCondition(std::string_view text);
 
 }  // namespace tracerd
 
-#endif  // CONFIG_EVENT_CONDITION_H_
+#endif  // TRACERD_CONFIG_EVENT_CONDITION_H_

@@ -1,7 +1,7 @@
 // A valid config as plain data, with its defaults filled in.
 
-#ifndef CONFIG_SETTINGS_H_
-#define CONFIG_SETTINGS_H_
+#ifndef TRACERD_CONFIG_SETTINGS_H_
+#define TRACERD_CONFIG_SETTINGS_H_
 
 #include <cstdint>
 #include <map>
@@ -176,4 +176,4 @@ Result<RecordingSettings> ResolveSettings(std::string_view config);
 
 }  // namespace tracerd
 
-#endif  // CONFIG_SETTINGS_H_
+#endif  // TRACERD_CONFIG_SETTINGS_H_

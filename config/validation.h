@@ -1,7 +1,7 @@
 // What is wrong with a config that parses, and what in it has no effect.
 
-#ifndef CONFIG_VALIDATION_H_
-#define CONFIG_VALIDATION_H_
+#ifndef TRACERD_CONFIG_VALIDATION_H_
+#define TRACERD_CONFIG_VALIDATION_H_
 
 #include <cstdint>
 #include <optional>
@@ -31,4 +31,4 @@ std::optional<uint32_t> TargetBuffer(const perfetto::protos::TraceConfig& config
 
 }  // namespace tracerd
 
-#endif  // CONFIG_VALIDATION_H_
+#endif  // TRACERD_CONFIG_VALIDATION_H_

@@ -1,7 +1,7 @@
 // The kernel's names for the values of MeminfoCounters and VmstatCounters.
 
-#ifndef PROTOS_COUNTER_NAMES_H_
-#define PROTOS_COUNTER_NAMES_H_
+#ifndef TRACERD_PROTOS_COUNTER_NAMES_H_
+#define TRACERD_PROTOS_COUNTER_NAMES_H_
 
 #include <string>
 #include <vector>
@@ -14,4 +14,4 @@ std::vector<std::string> VmstatNames();
 
 }  // namespace tracerd
 
-#endif  // PROTOS_COUNTER_NAMES_H_
+#endif  // TRACERD_PROTOS_COUNTER_NAMES_H_

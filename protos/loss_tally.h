@@ -1,5 +1,5 @@
-#ifndef PROTOS_LOSS_TALLY_H_
-#define PROTOS_LOSS_TALLY_H_
+#ifndef TRACERD_PROTOS_LOSS_TALLY_H_
+#define TRACERD_PROTOS_LOSS_TALLY_H_
 
 #include <cstdint>
 #include <map>
@@ -23,4 +23,4 @@ using LossTally = std::map<std::pair<uint32_t, uint32_t>, LossCount>;
 
 }  // namespace tracerd
 
-#endif  // PROTOS_LOSS_TALLY_H_
+#endif  // TRACERD_PROTOS_LOSS_TALLY_H_

@@ -1,7 +1,7 @@
 // The kernel events that have a fixed number in FtraceEvent: numbered_events.txt.
 
-#ifndef PROTOS_NUMBERED_EVENTS_H_
-#define PROTOS_NUMBERED_EVENTS_H_
+#ifndef TRACERD_PROTOS_NUMBERED_EVENTS_H_
+#define TRACERD_PROTOS_NUMBERED_EVENTS_H_
 
 #include <cstdint>
 #include <optional>
@@ -45,4 +45,4 @@ std::vector<NumberedEvent> AllNumberedEvents();
 
 }  // namespace tracerd
 
-#endif  // PROTOS_NUMBERED_EVENTS_H_
+#endif  // TRACERD_PROTOS_NUMBERED_EVENTS_H_

@@ -1,7 +1,7 @@
 // The names of system calls: syscalls.txt.
 
-#ifndef PROTOS_SYSCALLS_H_
-#define PROTOS_SYSCALLS_H_
+#ifndef TRACERD_PROTOS_SYSCALLS_H_
+#define TRACERD_PROTOS_SYSCALLS_H_
 
 #include <string>
 #include <string_view>
@@ -15,4 +15,4 @@ std::vector<std::string> SyscallNames(std::string_view machine);
 
 }  // namespace tracerd
 
-#endif  // PROTOS_SYSCALLS_H_
+#endif  // TRACERD_PROTOS_SYSCALLS_H_

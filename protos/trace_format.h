@@ -1,7 +1,7 @@
 // Constants of the trace format that its schemas cannot express.
 
-#ifndef PROTOS_TRACE_FORMAT_H_
-#define PROTOS_TRACE_FORMAT_H_
+#ifndef TRACERD_PROTOS_TRACE_FORMAT_H_
+#define TRACERD_PROTOS_TRACE_FORMAT_H_
 
 #include <cstdint>
 #include <string_view>
@@ -51,4 +51,4 @@ inline constexpr LossCause kLossCauses[] = {
 
 }  // namespace tracerd
 
-#endif  // PROTOS_TRACE_FORMAT_H_
+#endif  // TRACERD_PROTOS_TRACE_FORMAT_H_

@@ -1,7 +1,7 @@
 // Protobuf's wire primitives on raw memory. The caller provides the room.
 
-#ifndef PROTOS_VARINT_H_
-#define PROTOS_VARINT_H_
+#ifndef TRACERD_PROTOS_VARINT_H_
+#define TRACERD_PROTOS_VARINT_H_
 
 #include <bit>
 #include <cstddef>
@@ -89,4 +89,4 @@ T LoadUnaligned(const void* address) {
 
 }  // namespace tracerd
 
-#endif  // PROTOS_VARINT_H_
+#endif  // TRACERD_PROTOS_VARINT_H_

@@ -1,5 +1,5 @@
-#ifndef PROTOS_WIRE_READER_H_
-#define PROTOS_WIRE_READER_H_
+#ifndef TRACERD_PROTOS_WIRE_READER_H_
+#define TRACERD_PROTOS_WIRE_READER_H_
 
 #include <cstdint>
 #include <string_view>
@@ -71,4 +71,4 @@ class WireReader {
 
 }  // namespace tracerd
 
-#endif  // PROTOS_WIRE_READER_H_
+#endif  // TRACERD_PROTOS_WIRE_READER_H_

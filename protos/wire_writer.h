@@ -1,5 +1,5 @@
-#ifndef PROTOS_WIRE_WRITER_H_
-#define PROTOS_WIRE_WRITER_H_
+#ifndef TRACERD_PROTOS_WIRE_WRITER_H_
+#define TRACERD_PROTOS_WIRE_WRITER_H_
 
 #include <cstdint>
 #include <string>
@@ -47,4 +47,4 @@ class WireWriter {
 
 }  // namespace tracerd
 
-#endif  // PROTOS_WIRE_WRITER_H_
+#endif  // TRACERD_PROTOS_WIRE_WRITER_H_

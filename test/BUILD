@@ -13,3 +13,89 @@ cc_library(
         "//tools/system:protobuf",
     ],
 )
+
+cc_binary(
+    name = "workload",
+    srcs = ["workload.cc"],
+    deps = ["//base"],
+)
+
+cc_library(
+    name = "or_throw",
+    hdrs = ["or_throw.h"],
+    deps = ["//base"],
+)
+
+cc_library(
+    name = "queryable_trace",
+    srcs = ["queryable_trace.cc"],
+    hdrs = ["queryable_trace.h"],
+    deps = [
+        ":or_throw",
+        ":proto_view",
+        "//analysis/reader",
+        "//analysis/sql",
+    ],
+)
+
+cc_library(
+    name = "shell_fixture",
+    srcs = ["shell_fixture.cc"],
+    hdrs = ["shell_fixture.h"],
+    data = [
+        "shell_helpers.sh",
+        ":workload",
+        "//analysis:tracerq",
+        "//config:presets",
+        "//daemon:tracerd",
+    ],
+    deps = [
+        ":or_throw",
+        ":queryable_trace",
+        "//tools/system:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "page_builder",
+    srcs = ["page_builder.cc"],
+    hdrs = ["page_builder.h"],
+    deps = ["//tools/system:fmt"],
+)
+
+cc_library(
+    name = "fake_tracefs",
+    srcs = ["fake_tracefs.cc"],
+    hdrs = ["fake_tracefs.h"],
+    deps = [
+        ":page_builder",
+        "//probes/ftrace:control",
+    ],
+)
+
+cc_test(
+    name = "replay_test",
+    srcs = ["replay_test.cc"],
+    data = ["//kernel_formats"],
+    deps = [
+        ":page_builder",
+        ":shell_fixture",
+        "//tools/system:gtest_main",
+    ],
+)
+
+# It needs files that the project does not ship.
+cc_test(
+    name = "device_formats_test",
+    srcs = ["device_formats_test.cc"],
+    tags = [
+        "local",
+        "manual",
+    ],
+    deps = [
+        ":page_builder",
+        ":shell_fixture",
+        "//probes/ftrace:event_format",
+        "//tools/system:gtest_main",
+    ],
+)

@@ -1,8 +1,8 @@
 // Traces as libprotobuf reads and writes them: the independent check on the
 // project's own encoder and decoder. A mistake throws, which fails the test.
 
-#ifndef TEST_PROTO_VIEW_H_
-#define TEST_PROTO_VIEW_H_
+#ifndef TRACERD_TEST_PROTO_VIEW_H_
+#define TRACERD_TEST_PROTO_VIEW_H_
 
 #include <cstdint>
 #include <memory>
@@ -44,4 +44,4 @@ std::string EncodeTrace(const std::string& text);
 
 }  // namespace tracerd
 
-#endif  // TEST_PROTO_VIEW_H_
+#endif  // TRACERD_TEST_PROTO_VIEW_H_

@@ -17,3 +17,12 @@ cc_library(
         "//protos:syscalls",
     ],
 )
+
+cc_test(
+    name = "importers_test",
+    srcs = ["importers_test.cc"],
+    deps = [
+        "//test:queryable_trace",
+        "//tools/system:gtest_main",
+    ],
+)

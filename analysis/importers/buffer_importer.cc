@@ -142,13 +142,15 @@ class BufferImporter : public Importer {
     for (const auto& [key, alive] : std::map(alive_)) {
       if (key.first || trace_.buffers[alive.buffer].listed_ts == ts) continue;
       trace_.buffers[alive.buffer].listed_ts = ts;
-      if (is_complete) Release(key, ts);
+      // Events tell of every release after an allocation, unless some are lost.
+      if (is_complete && (has_losses_ || !trace_.buffers[alive.buffer].ts)) Release(key, ts);
     }
   }
 
   TraceModel& trace_;
   TaskTracker& tasks_;
   TrackTracker& tracks_;
+  const bool has_losses_ = !trace_.stats.Describe(Stats::Severity::kDataLoss).empty();
   std::map<Key, Alive> alive_;
   std::set<uint64_t> freed_;
 };

@@ -61,7 +61,7 @@ class Curve {
  public:
   Curve(uint32_t upid, const Extent& extent, const TraceModel& trace) {
     const ProcessRow& process = trace.processes[upid];
-    if (!process.start_ts) values_ = extent.first;
+    if (process.start_ts.value_or(-1) < trace.start_ts) values_ = extent.first;
     size_ = high_ = low_ = SizeOf(values_);
     summary_ = {.upid = upid,
                 .start_ts = extent.first_ts,
@@ -179,6 +179,13 @@ class Curve {
   int falls_ = 0;
 };
 
+// Its buffers fill as it records, which looks just like a leak.
+bool IsRecorder(std::string_view name) {
+  name.remove_prefix(name.rfind('/') + 1);
+  return name == "tracerd" || name == "tracerd-probes" || name == "traced" ||
+         name == "traced_probes";
+}
+
 struct TrackUse {
   uint32_t curve = kNone;
   uint32_t member = 0;
@@ -201,7 +208,8 @@ void Follow(const TraceModel& trace, const std::vector<TrackUse>& uses,
 }  // namespace
 
 std::string_view NameOf(MemoryPattern pattern) {
-  constexpr std::string_view kNames[] = {"steady", "leak", "sawtooth", "spike", "grew", "shrank"};
+  constexpr std::string_view kNames[] = {"steady", "leak",   "sawtooth", "spike",
+                                         "grew",   "shrank", "recorder"};
   return kNames[static_cast<size_t>(pattern)];
 }
 
@@ -228,7 +236,12 @@ std::vector<ProcessMemory> SummarizeProcessMemory(const TraceModel& trace) {
   Follow(trace, uses, &curves);
   std::vector<ProcessMemory> summaries;
   for (const uint32_t curve : curve_of) {
-    if (curve != kNone) summaries.push_back(curves[curve].Finish());
+    if (curve == kNone) continue;
+    ProcessMemory& summary = summaries.emplace_back(curves[curve].Finish());
+    if (IsRecorder(trace.strings[trace.processes[summary.upid].name])) {
+      summary.pattern = MemoryPattern::kRecorder;
+      summary.leak_rate.reset();
+    }
   }
   return summaries;
 }

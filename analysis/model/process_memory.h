@@ -15,7 +15,7 @@ namespace tracerd {
 inline constexpr std::array<std::string_view, 4> kMemoryCounters = {"mem.rss.anon", "mem.rss.file",
                                                                     "mem.rss.shmem", "mem.swap"};
 
-enum class MemoryPattern { kSteady, kLeak, kSawtooth, kSpike, kGrew, kShrank };
+enum class MemoryPattern { kSteady, kLeak, kSawtooth, kSpike, kGrew, kShrank, kRecorder };
 
 std::string_view NameOf(MemoryPattern pattern);
 

@@ -50,3 +50,14 @@ cc_library(
         "//protos:syscalls",
     ],
 )
+
+cc_test(
+    name = "print_test",
+    srcs = ["print_test.cc"],
+    deps = [
+        ":print",
+        "//test:or_throw",
+        "//test:page_builder",
+        "//tools/system:gtest_main",
+    ],
+)

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "analysis/print/kernel_release.h"
 #include "base/strings.h"
 
@@ -53,6 +55,13 @@ EffectiveFormat FindEffectiveFormat(std::string_view group, const EventFormat& f
     return {"", fmt::format(R"("sys_{} -> 0x%lx", REC->ret)", name.substr(9))};
 
   EffectiveFormat result{format.name + ": ", format.print_format};
+  // The kernel prints these without the commas that their formats have.
+  if (group == "synthetic") {
+    const auto end_of_text = result.print_format.begin() +
+                             std::min(result.print_format.find('"', 1), result.print_format.size());
+    result.print_format.erase(std::remove(result.print_format.begin(), end_of_text, ','),
+                              end_of_text);
+  }
   if (!result.print_format.empty()) return result;
   if (name == "sched_switch") result.print_format = SwitchFormat(release);
   if (name == "sched_waking" || name == "sched_wakeup" || name == "sched_wakeup_new")

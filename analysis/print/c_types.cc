@@ -91,9 +91,37 @@ Expression ParseNumberLiteral(std::string_view text, uint32_t long_size) {
   return Expression::Constant(*value, type);
 }
 
+// Enums that kernels leave unresolved in their formats, and that have kept their values.
+constexpr std::pair<std::string_view, int> kStableEnums[] = {
+    {"IOPRIO_CLASS_NONE", 0},
+    {"IOPRIO_CLASS_RT", 1},
+    {"IOPRIO_CLASS_BE", 2},
+    {"IOPRIO_CLASS_IDLE", 3},
+    {"IOPRIO_CLASS_INVALID", 7},
+    {"HRTIMER_MODE_ABS", 0},
+    {"HRTIMER_MODE_REL", 1},
+    {"HRTIMER_MODE_ABS_PINNED", 2},
+    {"HRTIMER_MODE_REL_PINNED", 3},
+    {"HRTIMER_MODE_ABS_SOFT", 4},
+    {"HRTIMER_MODE_REL_SOFT", 5},
+    {"HRTIMER_MODE_ABS_PINNED_SOFT", 6},
+    {"HRTIMER_MODE_REL_PINNED_SOFT", 7},
+    {"HRTIMER_MODE_ABS_HARD", 8},
+    {"HRTIMER_MODE_REL_HARD", 9},
+    {"HRTIMER_MODE_ABS_PINNED_HARD", 10},
+    {"HRTIMER_MODE_REL_PINNED_HARD", 11},
+    {"VMSCAN_THROTTLE_WRITEBACK", 0},
+    {"VMSCAN_THROTTLE_ISOLATED", 1},
+    {"VMSCAN_THROTTLE_NOPROGRESS", 2},
+    {"VMSCAN_THROTTLE_CONGESTED", 3},
+};
+
 Expression FindConstant(std::string_view name, const KernelDescription& kernel) {
   if (const auto found = kernel.variables.find(name); found != kernel.variables.end())
     return Expression::Constant(found->second, {found->second > INT32_MAX ? 8U : 4U, true});
+  for (const auto& [constant, value] : kStableEnums) {
+    if (constant == name) return Expression::Constant(value);
+  }
   if (name == "true" || name == "false" || name == "NULL")
     return Expression::Constant(name == "true" ? 1 : 0);
   if (name.starts_with("___GFP_") && name.ends_with("_BIT")) {

@@ -1,7 +1,7 @@
 // Prints one type of event as the kernel would. Pure: values in, text out.
 
-#ifndef ANALYSIS_PRINT_EVENT_PRINTER_H_
-#define ANALYSIS_PRINT_EVENT_PRINTER_H_
+#ifndef TRACERD_ANALYSIS_PRINT_EVENT_PRINTER_H_
+#define TRACERD_ANALYSIS_PRINT_EVENT_PRINTER_H_
 
 #include <memory>
 #include <string>
@@ -41,4 +41,4 @@ class EventPrinter {
 
 }  // namespace tracerd
 
-#endif  // ANALYSIS_PRINT_EVENT_PRINTER_H_
+#endif  // TRACERD_ANALYSIS_PRINT_EVENT_PRINTER_H_

@@ -1,8 +1,8 @@
 // What the printer is told about one event and its kernel. Views belong to the caller, and
 // need to last only for the call that takes them.
 
-#ifndef ANALYSIS_PRINT_EVENT_VALUES_H_
-#define ANALYSIS_PRINT_EVENT_VALUES_H_
+#ifndef TRACERD_ANALYSIS_PRINT_EVENT_VALUES_H_
+#define TRACERD_ANALYSIS_PRINT_EVENT_VALUES_H_
 
 #include <cstdint>
 #include <functional>
@@ -83,4 +83,4 @@ struct KernelDescription {
 
 }  // namespace tracerd
 
-#endif  // ANALYSIS_PRINT_EVENT_VALUES_H_
+#endif  // TRACERD_ANALYSIS_PRINT_EVENT_VALUES_H_

@@ -1,7 +1,7 @@
 // The names of a kernel's page allocation flags, whose bits move between releases.
 
-#ifndef ANALYSIS_PRINT_GFP_FLAGS_H_
-#define ANALYSIS_PRINT_GFP_FLAGS_H_
+#ifndef TRACERD_ANALYSIS_PRINT_GFP_FLAGS_H_
+#define TRACERD_ANALYSIS_PRINT_GFP_FLAGS_H_
 
 #include <cstdint>
 #include <memory>
@@ -36,4 +36,4 @@ class GfpFlagNames {
 
 }  // namespace tracerd
 
-#endif  // ANALYSIS_PRINT_GFP_FLAGS_H_
+#endif  // TRACERD_ANALYSIS_PRINT_GFP_FLAGS_H_

@@ -36,3 +36,13 @@ cc_library(
         "//tools/system:zstd",
     ],
 )
+
+cc_test(
+    name = "reader_test",
+    srcs = ["reader_test.cc"],
+    deps = [
+        ":reader",
+        "//test:queryable_trace",
+        "//tools/system:gtest_main",
+    ],
+)

@@ -50,3 +50,13 @@ cc_library(
         "//tools/system:json",
     ],
 )
+
+cc_test(
+    name = "report_test",
+    srcs = ["report_test.cc"],
+    deps = [
+        ":report",
+        "//test:queryable_trace",
+        "//tools/system:gtest_main",
+    ],
+)

@@ -34,7 +34,7 @@ std::string DescribeKill(const ResultRow& row) {
                                      {"file_bytes", "file"},
                                      {"shmem_bytes", "shared"},
                                      {"swap_bytes", "swapped"}}) {
-    if (row.Number(column) != 0) held.push_back(Size(row, column) + " " + kind);
+    if (row.Number(column) >= 1 << 20) held.push_back(Size(row, column) + " " + kind);
   }
   if (!held.empty()) sentence += fmt::format(" It held {}.", Join(held, ", "));
   if (row.Number("by_bytes") != 0)

@@ -33,7 +33,7 @@ inline constexpr std::string_view kGrowthSql =
   start_size as from_bytes, end_size as to_bytes, m.end_ts - m.start_ts as over_dur, pattern,
   leak_rate * 60 as leak_per_minute_bytes, p.end_ts - trace_start() as exited_time
 from process_memory m join process p using (upid)
-where pattern = 'leak' or end_size - start_size >= 1048576
+where pattern = 'leak' or end_size - start_size >= 2097152
 order by pattern = 'leak' desc, growth_bytes desc limit 10)";
 
 inline constexpr std::string_view kBufferSql =
@@ -53,7 +53,7 @@ held as materialized (
      order by ts desc limit 1) as size,
     coalesce((select value from counter where track_id = t.id and ts <= kill.ts - 10000000000
               order by ts desc limit 1),
-      iif(p.start_ts is null,
+      iif(coalesce(p.start_ts, -1) < trace_start(),
           (select value from counter where track_id = t.id order by ts limit 1), 0)) as earlier
   from kill, process_counter_track t join process p using (upid)
   where t.name in ('mem.rss.anon', 'mem.rss.file', 'mem.rss.shmem', 'mem.swap')
@@ -96,7 +96,7 @@ where sig = 9 or (
     and (d.sig = sent.sig or (d.sig = 9 and first_ts - sent.ts < 100000000)))
   and not exists (select 1 from delivery d where d.upid = sent.upid and not is_default
     and d.sig = sent.sig and last_ts >= sent.ts))
-group by sent.upid, pid order by at_time limit 50)";
+group by sent.upid, coalesce(v.pid, sent.tid) order by at_time limit 50)";
 
 inline constexpr std::string_view kAllocationSql =
     R"(select gfp_flags_str(gfp_flags) as gfp_flags, page_order as "order",

@@ -136,3 +136,24 @@ cc_library(
         "//probes/procfs",
     ],
 )
+
+cc_test(
+    name = "ring_page_test",
+    srcs = ["ring_page_test.cc"],
+    deps = [
+        ":rings",
+        "//test:page_builder",
+        "//tools/system:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "muxer_test",
+    srcs = ["muxer_test.cc"],
+    deps = [
+        ":control",
+        "//test:fake_tracefs",
+        "//test:or_throw",
+        "//tools/system:gtest_main",
+    ],
+)

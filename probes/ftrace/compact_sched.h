@@ -1,5 +1,5 @@
-#ifndef PROBES_FTRACE_COMPACT_SCHED_H_
-#define PROBES_FTRACE_COMPACT_SCHED_H_
+#ifndef TRACERD_PROBES_FTRACE_COMPACT_SCHED_H_
+#define TRACERD_PROBES_FTRACE_COMPACT_SCHED_H_
 
 #include <array>
 #include <cstdint>
@@ -104,4 +104,4 @@ class CompactSched {
 
 }  // namespace tracerd
 
-#endif  // PROBES_FTRACE_COMPACT_SCHED_H_
+#endif  // TRACERD_PROBES_FTRACE_COMPACT_SCHED_H_

@@ -1,8 +1,8 @@
 // From one kernel record to one FtraceEvent field of a bundle, in place. The caller provides
 // EventPlan::MaxEncodedSize bytes, and gets back the end of what was written.
 
-#ifndef PROBES_FTRACE_EVENT_ENCODER_H_
-#define PROBES_FTRACE_EVENT_ENCODER_H_
+#ifndef TRACERD_PROBES_FTRACE_EVENT_ENCODER_H_
+#define TRACERD_PROBES_FTRACE_EVENT_ENCODER_H_
 
 #include <cstdint>
 #include <cstring>
@@ -88,4 +88,4 @@ inline char* EncodeEvent(const EventPlan& plan, uint64_t timestamp, std::string_
 
 }  // namespace tracerd
 
-#endif  // PROBES_FTRACE_EVENT_ENCODER_H_
+#endif  // TRACERD_PROBES_FTRACE_EVENT_ENCODER_H_

@@ -75,6 +75,10 @@ void ReadTypeAndName(std::string_view declaration, FieldFormat* field) {
   const size_t name_start = declaration.find_last_of(" \t*") + 1;
   field->name = declaration.substr(name_start);
   field->type = Trim(declaration.substr(0, name_start));
+  // Drivers write "char*" too.
+  const size_t star = field->type.find('*');
+  if (star != std::string::npos && star != 0 && field->type[star - 1] != ' ')
+    field->type.insert(star, " ");
 }
 
 uint32_t ElementSize(const FieldFormat& field, std::string_view bracket_text, uint32_t long_size) {

@@ -1,7 +1,7 @@
 // The kernel's format files as data. Pure: text in, structures out.
 
-#ifndef PROBES_FTRACE_EVENT_FORMAT_H_
-#define PROBES_FTRACE_EVENT_FORMAT_H_
+#ifndef TRACERD_PROBES_FTRACE_EVENT_FORMAT_H_
+#define TRACERD_PROBES_FTRACE_EVENT_FORMAT_H_
 
 #include <cstdint>
 #include <optional>
@@ -83,4 +83,4 @@ Result<PageLayout> ParsePageLayout(std::string_view header_page);
 
 }  // namespace tracerd
 
-#endif  // PROBES_FTRACE_EVENT_FORMAT_H_
+#endif  // TRACERD_PROBES_FTRACE_EVENT_FORMAT_H_

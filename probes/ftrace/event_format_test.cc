@@ -81,6 +81,11 @@ TEST(EventFormat, PrintFormatTellsWhatAFieldMeans) {
   EXPECT_EQ(Field("dev_t x", 4).meaning, FieldMeaning::kDevice);
 }
 
+TEST(EventFormat, TheSpacingOfAPointerDoesNotMatter) {
+  for (const char* declaration : {"const char* x", "const char *x", "const char*x"})
+    EXPECT_EQ(Field(declaration, 8).type, "const char *");
+}
+
 TEST(EventFormat, AnOddFieldCostsOnlyItself) {
   const EventFormat format = Parse(
       "field:int broken; offset:x; size:4;\n"

@@ -1,8 +1,8 @@
 // How to turn one kind of kernel record into an FtraceEvent: its format joined with the table of
 // numbered events.
 
-#ifndef PROBES_FTRACE_EVENT_PLAN_H_
-#define PROBES_FTRACE_EVENT_PLAN_H_
+#ifndef TRACERD_PROBES_FTRACE_EVENT_PLAN_H_
+#define TRACERD_PROBES_FTRACE_EVENT_PLAN_H_
 
 #include <cstdint>
 #include <string>
@@ -85,4 +85,4 @@ WireWriter DescribeSchema(const EventPlan& plan, std::string_view format_text, u
 
 }  // namespace tracerd
 
-#endif  // PROBES_FTRACE_EVENT_PLAN_H_
+#endif  // TRACERD_PROBES_FTRACE_EVENT_PLAN_H_

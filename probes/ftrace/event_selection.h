@@ -1,7 +1,7 @@
 // From the names in a config to this kernel's events. It only reads tracefs.
 
-#ifndef PROBES_FTRACE_EVENT_SELECTION_H_
-#define PROBES_FTRACE_EVENT_SELECTION_H_
+#ifndef TRACERD_PROBES_FTRACE_EVENT_SELECTION_H_
+#define TRACERD_PROBES_FTRACE_EVENT_SELECTION_H_
 
 #include <string>
 #include <vector>
@@ -49,4 +49,4 @@ std::string ReasonFor(const Status& error);
 
 }  // namespace tracerd
 
-#endif  // PROBES_FTRACE_EVENT_SELECTION_H_
+#endif  // TRACERD_PROBES_FTRACE_EVENT_SELECTION_H_

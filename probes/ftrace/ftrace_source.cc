@@ -55,7 +55,8 @@ Status FtraceSource::Record(const EventName& event) {
     // Android's init makes one for the top level.
     if (main->directory().empty() && RecordFrom(main, event, event).ok()) return {};
     RETURN_IF_ERROR(RecordFrom(main, kRssEvent, kRssEvent));
-    return Error("this kernel allows no histogram trigger, so kmem/rss_stat is recorded in full");
+    return Error("kmem/rss_stat is recorded in full, for want of a histogram trigger: {}",
+                 throttled.status().message());
   }
   if (event == kMarkerEvent && !instance->receives_markers()) {
     ASSIGN_OR_RETURN(std::shared_ptr<Tap> top_level, hub_->OpenForMarkers(settings_.kernel));

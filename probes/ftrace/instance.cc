@@ -281,7 +281,7 @@ Result<EventName> Instance::DefineThrottledRss() {
   // The histogram never evicts a key, so it needs room for many address spaces.
   const std::string trigger = fmt::format(
       "hist:keys=mm_id,member:bucket=size/"
-      "0x80000:size=65536:onchange($bucket).{}(mm_id,curr,member,size)",
+      "0x80000:size=65536:onchange($bucket).trace({},mm_id,curr,member,size)",
       event.name);
   RETURN_IF_ERROR(
       changes_->AddLine(directory_ + kRssEvent.Directory() + "/trigger", trigger, "!" + trigger));

@@ -1,5 +1,5 @@
-#ifndef PROBES_FTRACE_INSTANCE_H_
-#define PROBES_FTRACE_INSTANCE_H_
+#ifndef TRACERD_PROBES_FTRACE_INSTANCE_H_
+#define TRACERD_PROBES_FTRACE_INSTANCE_H_
 
 #include <cstdint>
 #include <map>
@@ -76,4 +76,4 @@ class Instance {
 
 }  // namespace tracerd
 
-#endif  // PROBES_FTRACE_INSTANCE_H_
+#endif  // TRACERD_PROBES_FTRACE_INSTANCE_H_

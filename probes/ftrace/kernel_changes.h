@@ -1,5 +1,5 @@
-#ifndef PROBES_FTRACE_KERNEL_CHANGES_H_
-#define PROBES_FTRACE_KERNEL_CHANGES_H_
+#ifndef TRACERD_PROBES_FTRACE_KERNEL_CHANGES_H_
+#define TRACERD_PROBES_FTRACE_KERNEL_CHANGES_H_
 
 #include <functional>
 #include <string>
@@ -34,4 +34,4 @@ std::string SettingIn(std::string_view content, std::string_view path = "");
 
 }  // namespace tracerd
 
-#endif  // PROBES_FTRACE_KERNEL_CHANGES_H_
+#endif  // TRACERD_PROBES_FTRACE_KERNEL_CHANGES_H_

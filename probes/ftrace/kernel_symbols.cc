@@ -19,13 +19,12 @@ void KernelSymbols::LoadCode() {
     const uint64_t address = ParseNumber<uint64_t>(line.substr(0, space), 16).value_or(0);
     if (address == 0) continue;
     std::string_view name = line.substr(space + 3);
+    // An absolute symbol is no address.
+    if (line[space + 1] == 'a' || line[space + 1] == 'A') continue;
     // The padding before each function only marks where the one before it ends.
-    const bool is_code = std::string_view("tTwW").find(line[space + 1]) != std::string_view::npos &&
-                         !name.starts_with("__pfx_");
-    if (!is_code && !entries_.empty() && !entries_.back().is_code) continue;
-    if (!is_code) name = {};
-    entries_.push_back({address, static_cast<uint32_t>(names_.size()),
-                        static_cast<uint16_t>(name.size()), is_code});
+    if (name.starts_with("__pfx_")) name = {};
+    entries_.push_back(
+        {address, static_cast<uint32_t>(names_.size()), static_cast<uint16_t>(name.size())});
     names_ += name;
   }
   // Of several names for one address, the kernel prints the first.
@@ -42,7 +41,7 @@ std::optional<KernelSymbols::Symbol> KernelSymbols::FindCode(uint64_t address) {
   const auto next = std::ranges::upper_bound(entries_, address, {}, &Entry::address);
   if (next == entries_.begin()) return std::nullopt;
   const Entry& entry = next[-1];
-  if (!entry.is_code || address - entry.address >= kMaxFunctionSize) return std::nullopt;
+  if (address - entry.address >= kMaxFunctionSize) return std::nullopt;
   const std::string_view text = std::string_view(names_).substr(entry.name_start, entry.name_size);
   const std::vector<std::string_view> parts = Split(text, "\t []");
   if (parts.empty()) return std::nullopt;

@@ -1,7 +1,7 @@
 // What kernel addresses stand for. Each table is read when it is first needed.
 
-#ifndef PROBES_FTRACE_KERNEL_SYMBOLS_H_
-#define PROBES_FTRACE_KERNEL_SYMBOLS_H_
+#ifndef TRACERD_PROBES_FTRACE_KERNEL_SYMBOLS_H_
+#define TRACERD_PROBES_FTRACE_KERNEL_SYMBOLS_H_
 
 #include <cstdint>
 #include <optional>
@@ -36,7 +36,6 @@ class KernelSymbols {
     // Into names_: the name, a tab and the module.
     uint32_t name_start;
     uint16_t name_size;
-    bool is_code;
   };
 
   void LoadCode();
@@ -52,4 +51,4 @@ class KernelSymbols {
 
 }  // namespace tracerd
 
-#endif  // PROBES_FTRACE_KERNEL_SYMBOLS_H_
+#endif  // TRACERD_PROBES_FTRACE_KERNEL_SYMBOLS_H_

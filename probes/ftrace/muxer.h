@@ -1,5 +1,5 @@
-#ifndef PROBES_FTRACE_MUXER_H_
-#define PROBES_FTRACE_MUXER_H_
+#ifndef TRACERD_PROBES_FTRACE_MUXER_H_
+#define TRACERD_PROBES_FTRACE_MUXER_H_
 
 #include <memory>
 #include <string>
@@ -36,4 +36,4 @@ class Muxer {
 
 }  // namespace tracerd
 
-#endif  // PROBES_FTRACE_MUXER_H_
+#endif  // TRACERD_PROBES_FTRACE_MUXER_H_

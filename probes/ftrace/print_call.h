@@ -1,7 +1,7 @@
 // A light reading of an event's `print fmt`: enough to tell how each field is printed.
 
-#ifndef PROBES_FTRACE_PRINT_CALL_H_
-#define PROBES_FTRACE_PRINT_CALL_H_
+#ifndef TRACERD_PROBES_FTRACE_PRINT_CALL_H_
+#define TRACERD_PROBES_FTRACE_PRINT_CALL_H_
 
 #include <string_view>
 #include <vector>
@@ -33,4 +33,4 @@ FieldUse FindFieldUse(const PrintCall& call, std::string_view field_name);
 
 }  // namespace tracerd
 
-#endif  // PROBES_FTRACE_PRINT_CALL_H_
+#endif  // TRACERD_PROBES_FTRACE_PRINT_CALL_H_

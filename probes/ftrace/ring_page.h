@@ -1,7 +1,7 @@
 // The records in one sub-buffer of a kernel ring. Pure: bytes in, records out.
 
-#ifndef PROBES_FTRACE_RING_PAGE_H_
-#define PROBES_FTRACE_RING_PAGE_H_
+#ifndef TRACERD_PROBES_FTRACE_RING_PAGE_H_
+#define TRACERD_PROBES_FTRACE_RING_PAGE_H_
 
 #include <cstdint>
 #include <optional>
@@ -79,4 +79,4 @@ inline bool WalkRecords(std::string_view records, uint64_t* time, const Visit& v
 
 }  // namespace tracerd
 
-#endif  // PROBES_FTRACE_RING_PAGE_H_
+#endif  // TRACERD_PROBES_FTRACE_RING_PAGE_H_

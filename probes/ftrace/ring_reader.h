@@ -1,7 +1,7 @@
 // The two ways to take pages from one CPU's trace_pipe_raw.
 
-#ifndef PROBES_FTRACE_RING_READER_H_
-#define PROBES_FTRACE_RING_READER_H_
+#ifndef TRACERD_PROBES_FTRACE_RING_READER_H_
+#define TRACERD_PROBES_FTRACE_RING_READER_H_
 
 #include <memory>
 #include <optional>
@@ -40,4 +40,4 @@ Result<std::unique_ptr<RingReader>> MakeMappedReader(UniqueFd file, const PageLa
 
 }  // namespace tracerd
 
-#endif  // PROBES_FTRACE_RING_READER_H_
+#endif  // TRACERD_PROBES_FTRACE_RING_READER_H_

@@ -1,5 +1,5 @@
-#ifndef PROBES_FTRACE_RING_SET_H_
-#define PROBES_FTRACE_RING_SET_H_
+#ifndef TRACERD_PROBES_FTRACE_RING_SET_H_
+#define TRACERD_PROBES_FTRACE_RING_SET_H_
 
 #include <cstdint>
 #include <map>
@@ -81,4 +81,4 @@ Result<PageLayout> ReadPageLayout(const Tracefs& tracefs, const std::string& dir
 
 }  // namespace tracerd
 
-#endif  // PROBES_FTRACE_RING_SET_H_
+#endif  // TRACERD_PROBES_FTRACE_RING_SET_H_

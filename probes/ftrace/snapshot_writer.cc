@@ -78,11 +78,11 @@ class SnapshotWriter {
     const EventSelection selection = SelectEvents(*tracefs_, request_.settings, false);
     for (const UnavailableEvent& event : selection.unavailable)
       summary.unavailable.push_back(event.name + ": " + event.reason);
-    KernelSettings kernel = request_.settings.kernel;
-    if (request_.with_text) kernel.options["record-cmd"] = true;
+
     Muxer muxer(tracefs_);
     UniqueFd set_up_lock = muxer.BeginSetUp();
-    ASSIGN_OR_RETURN(const std::shared_ptr<Instance> instance, muxer.Acquire(kernel));
+    ASSIGN_OR_RETURN(const std::shared_ptr<Instance> instance,
+                     muxer.Acquire(request_.settings.kernel));
     set_up_lock.Reset();
     std::vector<EventName> enabled;
     for (const EventName& event : selection.events) {

@@ -1,5 +1,5 @@
-#ifndef PROBES_FTRACE_SYMBOL_INTERNER_H_
-#define PROBES_FTRACE_SYMBOL_INTERNER_H_
+#ifndef TRACERD_PROBES_FTRACE_SYMBOL_INTERNER_H_
+#define TRACERD_PROBES_FTRACE_SYMBOL_INTERNER_H_
 
 #include <cstdint>
 #include <string>
@@ -40,4 +40,4 @@ class SymbolInterner {
 
 }  // namespace tracerd
 
-#endif  // PROBES_FTRACE_SYMBOL_INTERNER_H_
+#endif  // TRACERD_PROBES_FTRACE_SYMBOL_INTERNER_H_

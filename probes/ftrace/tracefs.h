@@ -1,5 +1,5 @@
-#ifndef PROBES_FTRACE_TRACEFS_H_
-#define PROBES_FTRACE_TRACEFS_H_
+#ifndef TRACERD_PROBES_FTRACE_TRACEFS_H_
+#define TRACERD_PROBES_FTRACE_TRACEFS_H_
 
 #include <memory>
 #include <string>
@@ -56,4 +56,4 @@ Result<std::vector<uint32_t>> ListCpus(const Tracefs& tracefs,
 
 }  // namespace tracerd
 
-#endif  // PROBES_FTRACE_TRACEFS_H_
+#endif  // TRACERD_PROBES_FTRACE_TRACEFS_H_

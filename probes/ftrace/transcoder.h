@@ -1,5 +1,5 @@
-#ifndef PROBES_FTRACE_TRANSCODER_H_
-#define PROBES_FTRACE_TRANSCODER_H_
+#ifndef TRACERD_PROBES_FTRACE_TRANSCODER_H_
+#define TRACERD_PROBES_FTRACE_TRANSCODER_H_
 
 #include <cstdint>
 #include <functional>
@@ -85,4 +85,4 @@ class Transcoder {
 
 }  // namespace tracerd
 
-#endif  // PROBES_FTRACE_TRANSCODER_H_
+#endif  // TRACERD_PROBES_FTRACE_TRANSCODER_H_

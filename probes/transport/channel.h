@@ -1,5 +1,5 @@
-#ifndef PROBES_TRANSPORT_CHANNEL_H_
-#define PROBES_TRANSPORT_CHANNEL_H_
+#ifndef TRACERD_PROBES_TRANSPORT_CHANNEL_H_
+#define TRACERD_PROBES_TRANSPORT_CHANNEL_H_
 
 #include <cstdint>
 #include <deque>
@@ -66,4 +66,4 @@ Result<SocketPair> MakeSocketPair();
 
 }  // namespace tracerd
 
-#endif  // PROBES_TRANSPORT_CHANNEL_H_
+#endif  // TRACERD_PROBES_TRANSPORT_CHANNEL_H_

@@ -1,5 +1,5 @@
-#ifndef PROBES_TRANSPORT_PACKET_SINK_H_
-#define PROBES_TRANSPORT_PACKET_SINK_H_
+#ifndef TRACERD_PROBES_TRANSPORT_PACKET_SINK_H_
+#define TRACERD_PROBES_TRANSPORT_PACKET_SINK_H_
 
 #include <cstdint>
 #include <deque>
@@ -63,4 +63,4 @@ class PacketSink {
 
 }  // namespace tracerd
 
-#endif  // PROBES_TRANSPORT_PACKET_SINK_H_
+#endif  // TRACERD_PROBES_TRANSPORT_PACKET_SINK_H_

@@ -1,8 +1,8 @@
 // The memfd ring in which one recording's packets go from the probes process to the service.
 // Its memory is mapped twice in a row, so every record is contiguous.
 
-#ifndef PROBES_TRANSPORT_SHARED_RING_H_
-#define PROBES_TRANSPORT_SHARED_RING_H_
+#ifndef TRACERD_PROBES_TRANSPORT_SHARED_RING_H_
+#define TRACERD_PROBES_TRANSPORT_SHARED_RING_H_
 
 #include <atomic>
 #include <cstdint>
@@ -91,4 +91,4 @@ class SharedRing {
 
 }  // namespace tracerd
 
-#endif  // PROBES_TRANSPORT_SHARED_RING_H_
+#endif  // TRACERD_PROBES_TRANSPORT_SHARED_RING_H_

@@ -1,0 +1,135 @@
+// Every encoding that a trace can have, and each kind of damage.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "analysis/reader/limits.h"
+#include "analysis/reader/trace_loader.h"
+#include "protos/trace_format.h"
+#include "protos/wire_writer.h"
+#include "test/proto_view.h"
+#include "test/queryable_trace.h"
+
+namespace tracerd {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr const char* kTimes = "select ts from ftrace_event";
+
+std::string EventAt(int64_t ts) { return EncodeTrace(TextEvent(ts, 1, "cpu_idle { state: 1 }")); }
+
+std::string Packet(uint32_t field, std::string_view content) {
+  WireWriter out;
+  out.Message(1, [&] { out.Bytes(field, content); });
+  return std::string(out.bytes());
+}
+
+std::string Sync() { return Packet(fields::TracePacket::kSynchronizationMarker, kSyncMarker); }
+
+std::string Zstd(const std::string& bytes) {
+  std::string packed(ZSTD_compressBound(bytes.size()), '\0');
+  packed.resize(ZSTD_compress(packed.data(), packed.size(), bytes.data(), bytes.size(), 1));
+  return Packet(fields::TracePacket::kZstdCompressedPackets, packed);
+}
+
+std::string Deflate(const std::string& bytes) {
+  uLongf size = compressBound(bytes.size());
+  std::string packed(size, '\0');
+  compress(reinterpret_cast<Bytef*>(packed.data()), &size,
+           reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  return Packet(fields::TracePacket::kCompressedPackets, packed.substr(0, size));
+}
+
+std::string Refusal(const std::string& bytes) {
+  return LoadTrace(TraceBytes::CopyOf(bytes), "f").status().message();
+}
+
+TEST(Reader, ReadsBothCompressions) {
+  EXPECT_EQ(
+      QueryableTrace::FromBytes(Zstd(EventAt(3) + EventAt(4)) + EventAt(2) + Deflate(EventAt(1)))
+          .Rows(kTimes),
+      "1; 2; 3; 4");
+}
+
+TEST(Reader, ReadsPerfettosCompactSched) {
+  const QueryableTrace trace = QueryableTrace::FromText(
+      R"(packet { ftrace_events { cpu: 1 compact_sched { intern_table: ['a', 'b']
+      switch_timestamp: [10, 5] switch_prev_state: [0, 1] switch_next_pid: [7, 8] switch_next_prio: [120, 100] switch_next_comm_index: [0, 1]
+      waking_timestamp: 12 waking_pid: 8 waking_target_cpu: 1 waking_prio: 100 waking_comm_index: 1 } } })");
+  EXPECT_EQ(
+      trace.Rows("select ts, dur, name, end_state from sched join thread using (utid) order by ts"),
+      "10 5 a S; 15 -1 b NULL");
+  EXPECT_EQ(trace.Text(1), "sched_waking: comm=b pid=8 prio=100 target_cpu=001");
+}
+
+TEST(Reader, ReadsPerfettosGenericEvents) {
+  const QueryableTrace trace =
+      QueryableTrace::FromText(TextEvent(1, 1,
+                                         "generic { event_name: 'odd' field { name: 'ts' "
+                                         "int_value: -1 } field { name: 's' str_value: 'x' } }"));
+  EXPECT_EQ(trace.Rows("select ts, ts_, s from \"generic/odd\""), "1 -1 x");
+}
+
+TEST(Reader, NamesGfpFlagsByReleaseWhereThereIsNoFormat) {
+  const QueryableTrace trace = QueryableTrace::FromText(
+      TextRelease("4.4.1") + TextEvent(1, 1, "mm_page_alloc { gfp_flags: 37748928 }"));
+  EXPECT_EQ(trace.Text(0), "mm_page_alloc: gfp_flags=GFP_KERNEL");
+  EXPECT_EQ(trace.Rows("select value from stats where name = 'ftrace_print_fallback'"), "1");
+}
+
+TEST(Damage, ACutAnywhereKeepsThePacketsBeforeIt) {
+  const std::string whole = Sync() + EventAt(1);
+  const std::string last = EventAt(2);
+  for (size_t size = 1; size < last.size(); ++size) {
+    const QueryableTrace trace = QueryableTrace::FromBytes(whole + last.substr(0, size));
+    EXPECT_EQ(trace.Rows(kTimes), "1");
+    EXPECT_THAT(trace.Troubles(), HasSubstr("truncated_packets 1"));
+  }
+}
+
+TEST(Damage, ReadingResumesAtTheNextSyncMarker) {
+  const QueryableTrace trace =
+      QueryableTrace::FromBytes(EventAt(1) + std::string(100, '\xff') + Sync() + EventAt(2));
+  EXPECT_EQ(trace.Rows(kTimes), "1; 2");
+  EXPECT_THAT(trace.Troubles(), HasSubstr("damaged_bytes_skipped"));
+}
+
+TEST(Damage, ALengthThatSwallowsLaterPacketsCostsOnlyTheStretch) {
+  const QueryableTrace trace =
+      QueryableTrace::FromBytes(EventAt(1) + "\x0a\xff\x7f" + Sync() + EventAt(2));
+  EXPECT_EQ(trace.Rows(kTimes), "1; 2");
+  EXPECT_NE(trace.Troubles(), "");
+}
+
+TEST(Damage, ABadCompressedPacketCostsOnlyItself) {
+  const QueryableTrace trace = QueryableTrace::FromBytes(
+      EventAt(1) + Packet(fields::TracePacket::kCompressedPackets, "nonsense") + EventAt(2));
+  EXPECT_EQ(trace.Rows(kTimes), "1; 2");
+  EXPECT_EQ(trace.Troubles(), "damaged_compressed_packets 1");
+}
+
+TEST(Damage, ABadEventCostsOnlyItself) {
+  const QueryableTrace trace = QueryableTrace::FromBytes(
+      EventAt(1) + Packet(fields::TracePacket::kFtraceEvents, "\x08\x01\x12\x02\x08\xff") +
+      EventAt(2));
+  EXPECT_EQ(trace.Rows(kTimes), "1; 2");
+  EXPECT_EQ(trace.Troubles(), "malformed_events 1");
+}
+
+TEST(Damage, AFileThatIsNoTraceSaysSo) {
+  for (const char* bytes :
+       {"hello, world\n", "\n\n# a config\nbuffers {}\n", "{\"traceEvents\": []}"})
+    EXPECT_THAT(Refusal(bytes), HasSubstr("not a")) << bytes;
+  EXPECT_THAT(Refusal(""), HasSubstr("empty"));
+}
+
+TEST(Limits, NestingAndDecompressedSizeAreRefused) {
+  EXPECT_THAT(Refusal(Zstd(Zstd(EventAt(1)))), HasSubstr("limit"));
+  EXPECT_THAT(Refusal(Zstd(std::string(65 << 20, '\0'))), HasSubstr("limit"));
+}
+
+}  // namespace
+}  // namespace tracerd

@@ -1,0 +1,5 @@
+filegroup(
+    name = "kernel_formats",
+    srcs = glob(["*/**"]),
+    visibility = ["//visibility:public"],
+)

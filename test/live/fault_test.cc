@@ -1,0 +1,101 @@
+// What a crash, a stall, a full disk or another tracer does to a recording.
+
+#include "test/proto_view.h"
+#include "test/shell_fixture.h"
+
+namespace tracerd {
+namespace {
+
+using testing::HasSubstr;
+
+class FaultTest : public LiveTest {};
+
+TEST_F(FaultTest, AfterSigkillTheFileOpensAndTheNextStartCleansUp) {
+  Write("c.pbtxt", R"(buffers { size_kb: 4096 } write_into_file: true file_write_period_ms: 250
+    data_sources { config { name: "linux.ftrace" ftrace_config { ftrace_events: "signal_generate" } } })");
+  EXPECT_EQ(
+      Sh(R"(mkdir $TRACING/instances/tracerd-of-another; trap 'rmdir $TRACING/instances/tracerd-of-another' EXIT
+    start a -c c.pbtxt; probes=$(probes_of $a)
+    workload signals 1000 0; sleep 0.5
+    kill -STOP $probes; kill -KILL $a $probes; wait_for is_gone $probes
+    test -d $TRACING/instances/tracerd-$probes-0
+    tracerd -t 1ms memory; ls $TRACING/instances | grep tracerd)"),
+      "tracerd-of-another");
+  EXPECT_EQ(CountSignals(Trace("a")), 1000);
+  EXPECT_EQ(Trace("a").Troubles(), "");
+}
+
+TEST_F(FaultTest, WhenTheProbesDieRecordingsGoOnAndMarkTheGap) {
+  Sh(R"sh(serve; start a --name a "${SIGNALS[@]}"
+    workload signals 10 0; tracerd snapshot a -o /dev/null
+    first=$(probes_of $service); kill -KILL $first; wait_for is_gone $first
+    has_restarted() { tracerd status --json | grep -q probes_restarted; }
+    wait_for has_restarted; tracerd snapshot a -o /dev/null
+    workload signals 200 0; stop a; stop service)sh");
+  EXPECT_EQ(CountSignals(Trace("a")), 210);
+  EXPECT_EQ(Trace("a").Troubles(), "lost_gaps_probes_restarted 1");
+}
+
+TEST_F(FaultTest, WhenTheServiceDiesTheProbesRestoreTracefsAndExit) {
+  EXPECT_EQ(Sh(R"(serve; start a memory; probes=$(probes_of $service)
+    kill -KILL $service; wait_for is_gone $probes; test ! -e $TRACING/instances/tracerd-$probes-0
+    wait $a || echo $?)"),
+            "1");
+}
+
+TEST_F(FaultTest, OthersDontNoticeAClientThatDiesStallsOrSendsGarbage) {
+  Sh(R"(serve; start good "${SIGNALS[@]}"; start dead "${SIGNALS[@]}"; start stopped "${SIGNALS[@]}"
+    mkfifo blocked.pftrace; sleep 100 <blocked.pftrace & start blocked "${SIGNALS[@]}"
+    kill -KILL $dead; kill -STOP $stopped
+    head -c 100000 /dev/zero | tr '\0' '\377' | socat -u - unix:socket 2>/dev/null || true
+    printf '\3\0\0\0abc' | socat -u - unix:socket
+    (printf '\100\0'; sleep 100) | socat -u - unix:socket &
+    workload signals 200000 400000
+    stop good; tracerd status >status.txt)");
+  EXPECT_EQ(CountSignals(Trace("good")), 200000);
+  EXPECT_EQ(Trace("good").Troubles(), "");
+}
+
+TEST_F(FaultTest, AFullDiskLeavesAFileOfWholePackets) {
+  const Outcome outcome = Try(
+      R"(mkdir disk; mount -t tmpfs -o size=300k none disk; trap 'cp disk/a.pftrace .; umount disk' EXIT
+    tracerd -o disk/a.pftrace "${SIGNALS[@]}" -- workload signals 100000 200000)");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("No space left on device"));
+  EXPECT_FALSE(DecodeTrace(Read("a.pftrace")).Messages("packet").empty());
+  EXPECT_GT(CountSignals(Trace("a")), 1000);
+}
+
+TEST_F(FaultTest, AClosedPipeIsAnError) {
+  const Outcome outcome = Try(
+      R"(set -o pipefail; tracerd -o - "${SIGNALS[@]}" -- workload signals 100000 200000 | head -c 1000 >/dev/null)");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("Broken pipe"));
+}
+
+TEST_F(FaultTest, AServiceStoppedForTenSecondsLosesOnlyWhatItCounts) {
+  const std::string growth_kb = Sh(R"sh(serve; start a "${SIGNALS[@]}"; probes=$(probes_of $service)
+    anon() { awk '/RssAnon/ { print $2 }' /proc/$probes/status; }
+    kill -STOP $service; workload signals 200000 100000; before=$(anon)
+    workload signals 800000 100000; echo $(($(anon) - before))
+    kill -CONT $service; stop a; stop service)sh");
+  EXPECT_LT(std::stoi(growth_kb), 256);
+  const QueryableTrace trace = Trace("a");
+  EXPECT_GT(CountLost(trace), 0);
+  EXPECT_EQ(CountSignals(trace) + CountLost(trace), 1000000);
+}
+
+TEST_F(FaultTest, AnotherToolAndASecondTracerdAreLeftAlone) {
+  EXPECT_EQ(Sh(R"(other=$TRACING/instances/other-tool; mkdir $other; trap 'rmdir $other' EXIT
+    echo 1 >$other/events/signal/signal_generate/enable
+    start a "${SIGNALS[@]}"; workload signals 10 0
+    start b "${SIGNALS[@]}"; workload signals 100 0
+    stop a; workload signals 1000 0; stop b; workload signals 1 0
+    grep -c 'sig=10 .*comm=workload' $other/trace)"),
+            "1111");
+  EXPECT_EQ(CountSignals(Trace("a")), 110);
+  EXPECT_EQ(CountSignals(Trace("b")), 1100);
+}
+
+}  // namespace
+}  // namespace tracerd

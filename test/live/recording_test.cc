@@ -1,0 +1,187 @@
+// One recording on this machine's kernel. libprotobuf reads the files in the first few.
+
+#include <algorithm>
+
+#include "analysis/report/report.h"
+#include "test/or_throw.h"
+#include "test/proto_view.h"
+#include "test/shell_fixture.h"
+
+namespace tracerd {
+namespace {
+
+using testing::AllOf;
+using testing::Ge;
+using testing::HasSubstr;
+using testing::Le;
+
+constexpr int64_t kMebibyte = 1 << 20;
+
+class RecordingTest : public LiveTest {
+ protected:
+  // The payloads of one kind of event, from one thread or from any.
+  std::vector<ProtoView> Events(const std::string& name, std::optional<int64_t> tid = {}) const {
+    std::vector<ProtoView> found;
+    for (const ProtoView& packet : DecodeTrace(Read("trace.pftrace")).Messages("packet")) {
+      for (const ProtoView& event : packet.Message("ftrace_events").Messages("event")) {
+        if (event.Has(name) && tid.value_or(event.Int("pid")) == event.Int("pid"))
+          found.push_back(event.Message(name));
+      }
+    }
+    return found;
+  }
+};
+
+TEST_F(RecordingTest, ShowsThePeakOfAProcessThatTouches256MiB) {
+  const int64_t pid = std::stoll(Sh(
+      "tracerd --config $PROJECT/config/mem.pbtxt -- sh -c 'echo $$; exec workload hold 256 0'"));
+  int64_t peak = 0;
+  for (const ProtoView& event : Events("rss_stat", pid)) peak = std::max(peak, event.Int("size"));
+  EXPECT_THAT(peak, AllOf(Ge(255 * kMebibyte), Le(258 * kMebibyte)));
+  EXPECT_EQ(Trace("trace").Rows("select p.name, cast(max(value) as int) from counters c join "
+                                "process p on upid = ref where c.name = 'mem.rss.anon' and pid = " +
+                                std::to_string(pid)),
+            "workload " + std::to_string(peak));
+}
+
+TEST_F(RecordingTest, FiftyThousandSignalsAreFiftyThousandEvents) {
+  const int64_t pid =
+      std::stoll(Sh("tracerd --config $PROJECT/config/mem.pbtxt -- sh -c 'echo $$; exec workload "
+                    "signals 50000 0'"));
+  EXPECT_EQ(std::ranges::count_if(Events("signal_generate", pid),
+                                  [](const ProtoView& event) { return event.Int("sig") == 10; }),
+            50000);
+  EXPECT_EQ(Trace("trace").Rows("select i.name, count(*) from instants i join thread on utid = ref "
+                                "where value = 10 and tid = " +
+                                std::to_string(pid) + " group by 1"),
+            "signal_deliver 50000; signal_generate 50000");
+}
+
+TEST_F(RecordingTest, EveryPageAllocationHasItsFlags) {
+  Sh("tracerd kmem/mm_page_alloc -- workload hold 64 0");
+  const std::vector<ProtoView> events = Events("mm_page_alloc");
+  EXPECT_GE(events.size(), 64 * kMebibyte / getpagesize());
+  EXPECT_TRUE(
+      std::ranges::all_of(events, [](const ProtoView& event) { return event.Has("gfp_flags"); }));
+  EXPECT_THAT(Sh("tracerq query trace.pftrace 'select gfp_flags_str(gfp_flags) from "
+                 "\"kmem/mm_page_alloc\" group by gfp_flags order by count(*) desc limit 1'"),
+              HasSubstr("\nGFP_HIGHUSER_MOVABLE|"));
+}
+
+TEST_F(RecordingTest, EndsCleanlyOnASignalOrAfterItsTime) {
+  for (const std::string signal : {"INT", "TERM", "HUP"}) {
+    Sh("start a \"${SIGNALS[@]}\"; workload signals 7 0; kill -" + signal + " $a; wait $a");
+    EXPECT_EQ(CountSignals(Trace("a")), 7) << signal;
+    EXPECT_THAT(Read("a.log"),
+                AllOf(HasSubstr("wrote a.pftrace"), HasSubstr("7 events"), HasSubstr("none lost")));
+    Sh("rm a.*");
+  }
+  Sh("tracerd -t 300ms sched");
+  EXPECT_THAT(
+      Trace("trace").Number(
+          "select max(int_value) - min(int_value) from metadata where name like 'tracing%ns'"),
+      Ge(290'000'000));
+}
+
+TEST_F(RecordingTest, NamesProcessesThatLiveForAMoment) {
+  Sh("ln -s /bin/true brief; tracerd -c $PROJECT/config/mem.pbtxt -- sh -c 'for i in 1 2 3 4 5; do "
+     "./brief; done'");
+  EXPECT_EQ(Trace("trace").Number("select count(*) from process where name like '%brief'"), 5);
+}
+
+TEST_F(RecordingTest, NamesEachEventThatItCouldNotEnable) {
+  const Outcome some = Try("tracerd -t 1ms signal_generate nowhere/nothing");
+  EXPECT_EQ(some.status, 0);
+  EXPECT_THAT(some.err, HasSubstr("Not enabled: nowhere/nothing"));
+  const Outcome none = Try("echo old >kept; tracerd -t 1ms -o kept nowhere/nothing");
+  EXPECT_EQ(none.status, 1);
+  EXPECT_THAT(none.err, HasSubstr("nowhere/nothing"));
+  EXPECT_EQ(Read("kept"), "old\n");
+}
+
+TEST_F(RecordingTest, SaysWhatStandsInItsWay) {
+  const Outcome denied = Try("as_user 65534 65534 -t 1ms memory");
+  EXPECT_EQ(denied.status, 1);
+  EXPECT_THAT(denied.err, HasSubstr("root"));
+  const Outcome unmounted =
+      Try("unshare -m sh -c 'umount /sys/kernel/tracing; umount -R /sys/kernel/debug; tracerd -t "
+          "1ms memory'");
+  EXPECT_EQ(unmounted.status, 1);
+  EXPECT_THAT(unmounted.err, HasSubstr("mount -t tracefs"));
+  const Outcome unwritable = Try("tracerd -t 1ms -o missing/out memory");
+  EXPECT_EQ(unwritable.status, 1);
+  EXPECT_THAT(unwritable.err, AllOf(HasSubstr("missing"), HasSubstr("No such file")));
+  Sh("test ! -e trace.pftrace");
+}
+
+TEST_F(RecordingTest, CompressesAndWritesToAPipe) {
+  for (const std::string method : {"none", "zstd", "deflate"}) {
+    Sh("tracerd -o - --compress " + method +
+       " \"${SIGNALS[@]}\" -- workload signals 20000 0 | cat >" + method + ".pftrace");
+    EXPECT_EQ(CountSignals(Trace(method)), 20000);
+  }
+  EXPECT_LT(Read("zstd.pftrace").size() * 3, Read("none.pftrace").size());
+  EXPECT_LT(Read("deflate.pftrace").size() * 3, Read("none.pftrace").size());
+}
+
+TEST_F(RecordingTest, FollowsOneProcessTreeWithoutShuttingOutOthers) {
+  Sh(R"(start all "${SIGNALS[@]}"
+        start tree "${SIGNALS[@]}" --follow -- sh -c 'until [ -e go ]; do sleep 0.01; done; workload signals 3 0; true'
+        workload signals 50 0
+        touch go; wait $tree; stop all)");
+  EXPECT_EQ(CountSignals(Trace("tree")), 3);
+  EXPECT_EQ(CountSignals(Trace("all")), 53);
+}
+
+TEST_F(RecordingTest, TakesPerfettosFlags) {
+  Sh(R"sh(pid=$(echo 'buffers{size_kb:32768} data_sources{config{name:"linux.ftrace" ftrace_config{ftrace_events:"signal_generate"}}}' |
+          tracerd -c - --txt -o a.pftrace --background-wait)
+        workload signals 5 0; kill $pid; wait_for is_gone $pid)sh");
+  EXPECT_EQ(CountSignals(Trace("a")), 5);
+  EXPECT_EQ(Try("tracerd -o a.pftrace --no-clobber -t 1ms memory").status, 1);
+  EXPECT_EQ(CountSignals(Trace("a")), 5);
+  EXPECT_EQ(Sh("stat -c %a a.pftrace"), "600");
+}
+
+TEST_F(RecordingTest, PollsSystemAndProcessCounters) {
+  Write("poll.pbtxt", R"(buffers { size_kb: 4096 }
+    data_sources { config { name: "linux.sys_stats" sys_stats_config { meminfo_period_ms: 100 vmstat_period_ms: 100 stat_period_ms: 100 } } }
+    data_sources { config { name: "linux.process_stats" process_stats_config { proc_stats_poll_ms: 100 scan_all_processes_on_start: true } } })");
+  const std::string total =
+      Sh("tracerd -c poll.pbtxt -- choom -n 321 workload hold 32 700; awk '/MemTotal/ { print $2 "
+         "}' /proc/meminfo");
+  const QueryableTrace trace = Trace("trace");
+  EXPECT_EQ(trace.Rows("select distinct value / 1024 from counters where name = 'MemTotal'"),
+            total);
+  EXPECT_EQ(trace.Number("select count(distinct name) from counters where name in ('pgfault', "
+                         "'cpu.times.idle_ns', 'num_forks', 'num_irq_total', 'num_softirq')"),
+            5);
+  EXPECT_EQ(trace.Rows("select peak_anon >> 20 from process_memory where upid in (select ref from "
+                       "counters where name = 'oom_score_adj' and value = 321)"),
+            "32");
+}
+
+TEST_F(RecordingTest, ReportsWhoSentAFatalSignal) {
+  const std::string sender = Sh(R"(start a -c $PROJECT/config/mem.pbtxt
+    ln -s /bin/sleep doomed; ./doomed 100 & victim=$!
+    wait_for grep -q doomed /proc/$victim/comm
+    workload signals 3 0; kill -TERM $victim; wait $victim || true
+    stop a; echo $$)");
+  const QueryableTrace trace = Trace("a");
+  std::vector<std::string> deaths;
+  for (const Finding& finding : OrThrow(BuildReport(trace.model())).findings) {
+    if (finding.kind == "fatal_signal") deaths.push_back(finding.sentence);
+  }
+  EXPECT_THAT(deaths, testing::Contains(AllOf(HasSubstr("doomed (pid"), HasSubstr("by SIGTERM"),
+                                              HasSubstr("(pid " + sender + ")."))));
+  EXPECT_THAT(deaths, testing::Each(testing::Not(HasSubstr("SIGUSR1"))));
+}
+
+TEST_F(RecordingTest, ADumpReplaysToTheSameEvents) {
+  Sh("tracerd dump snapshot signal/signal_generate -- workload signals 900 0; tracerd --tracefs "
+     "snapshot signal/signal_generate");
+  EXPECT_EQ(CountSignals(Trace("trace")), 900);
+}
+
+}  // namespace
+}  // namespace tracerd

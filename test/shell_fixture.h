@@ -1,0 +1,59 @@
+// Tests that use the programs as a user does: from a shell, in a directory of their own.
+
+#ifndef TRACERD_TEST_SHELL_FIXTURE_H_
+#define TRACERD_TEST_SHELL_FIXTURE_H_
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include "test/queryable_trace.h"
+
+namespace tracerd {
+
+struct Outcome {
+  int status = 0;
+  std::string out;
+  std::string err;
+};
+
+class ShellTest : public testing::Test {
+ protected:
+  void SetUp() override;
+  void TearDown() override;
+
+  // Runs it with `bash -e` and shell_helpers.sh. The programs are on PATH, and $PROJECT has the
+  // test's data files. Whatever it leaves running is ended.
+  Outcome Try(const std::string& script) const;
+  // Throws unless it succeeds. Returns its output, trimmed.
+  std::string Sh(const std::string& script) const;
+
+  std::string Path(const std::string& name) const { return directory_ + "/" + name; }
+  std::string Read(const std::string& name) const;
+  void Write(const std::string& name, std::string_view content) const;
+  QueryableTrace Trace(const std::string& name) const {
+    return QueryableTrace::FromFile(Path(name + ".pftrace"));
+  }
+
+ private:
+  std::string directory_;
+};
+
+// With tracefs mounted in a private namespace. Each test must leave it as it found it.
+class LiveTest : public ShellTest {
+ protected:
+  void SetUp() override;
+  void TearDown() override;
+
+  // Of the SIGUSR1s that the workload sent itself.
+  static int64_t CountSignals(const QueryableTrace& trace);
+  static int64_t CountLost(const QueryableTrace& trace);
+
+ private:
+  std::string tracefs_before_;
+};
+
+}  // namespace tracerd
+
+#endif  // TRACERD_TEST_SHELL_FIXTURE_H_

@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# What the scripts in ShellTest's tests share.
+
+export PATH=$PROJECT/daemon:$PROJECT/analysis:$PROJECT/test:$PATH
+export TRACING=/sys/kernel/tracing
+unset TRACERD_SOCKET
+# Exactly the signals of `workload signals`.
+# shellcheck disable=SC2034
+SIGNALS=(signal/signal_generate --filter 'signal_generate if sig == 10 && comm == "workload"')
+
+wait_for() {
+  for _ in {1..1000}; do
+    if "$@"; then return; fi
+    sleep 0.01
+  done
+  return 1
+}
+
+# Returns once it records into NAME.pftrace, with its process ID in $NAME.
+# Usage: start NAME ARGUMENT...
+start() {
+  local name=$1
+  shift
+  tracerd -o "$name.pftrace" "$@" 2>"$name.log" &
+  printf -v "$name" %d $!
+  wait_for grep -qs -e 'tracerd: recording' -e 'tracerd: waiting' "$name.log"
+}
+
+stop() {
+  kill "${!1}"
+  wait "${!1}"
+}
+
+# Later commands go through this service, whose process ID is $service.
+serve() {
+  export TRACERD_SOCKET=$PWD/socket
+  tracerd serve "$@" 2>service.log &
+  # shellcheck disable=SC2034
+  service=$!
+  wait_for grep -qs serving service.log
+}
+
+probes_of() { tr -d ' ' <"/proc/$1/task/$1/children"; }
+
+is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
+
+# The build's directories may be closed to that user. Usage: as_user UID GID ARGUMENT...
+as_user() {
+  [[ -e tracerd ]] || cp "$PROJECT/daemon/tracerd" .
+  setpriv "--reuid=$1" "--regid=$2" --clear-groups ./tracerd "${@:3}"
+}
+
+tracefs_state() {
+  ls $TRACING/instances
+  (cd $TRACING && grep -s . tracing_on trace_clock set_event buffer_percent dynamic_events) || true
+}
+
+# Unlike `!`, this stops a script under -e.
+fails() { ! "$@"; }
