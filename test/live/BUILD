@@ -2,11 +2,16 @@
 cc_test(
     name = "live_test",
     srcs = [
+        "adb_test.cc",
         "fault_test.cc",
         "recording_test.cc",
         "service_test.cc",
     ],
     size = "large",
+    data = [
+        "stand_in_adb.sh",
+        "//tools:adb-record.sh",
+    ],
     tags = [
         "exclusive",
         "external",

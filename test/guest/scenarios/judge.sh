@@ -28,5 +28,4 @@ tracerd dump snapshot '*/*' -b 24mb --text --symbols -- sh /tmp/varied.sh
 config all "ftrace_events: '*/*' symbolize_ksyms: true"
 echo 'write_into_file: true' >>all.pbtxt
 tracerd -c all.pbtxt --tracefs snapshot -o all.pftrace
-zcat /proc/config.gz 2>/dev/null | grep '^CONFIG_HZ=' >hz || true
 rmmod t_fields t_ion

@@ -1,0 +1,33 @@
+package(default_testonly = True)
+
+cc_binary(
+    name = "floor",
+    srcs = ["floor.cc"],
+    deps = [
+        "//probes/ftrace:rings",
+        "//test:or_throw",
+    ],
+)
+
+cc_binary(
+    name = "bench",
+    srcs = [
+        "child.cc",
+        "child.h",
+        "main.cc",
+        "queries.cc",
+        "queries.h",
+        "recorders.cc",
+        "recorders.h",
+        "targets.cc",
+        "targets.h",
+    ],
+    copts = ["-O0"],
+    deps = [
+        "//base",
+        "//probes/ftrace:event_format",
+        "//test:or_throw",
+        "//tools/system:benchmark",
+        "//tools/system:cli11",
+    ],
+)

@@ -1,0 +1,78 @@
+#include "test/bench/queries.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "base/files.h"
+#include "probes/ftrace/event_format.h"
+#include "test/bench/child.h"
+#include "test/or_throw.h"
+
+namespace tracerd {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+std::string SnapshotWith(int cpus) {
+  std::string path = fmt::format("snapshot-{}", cpus);
+  if (fs::exists(path)) return path;
+  if (!fs::exists("snapshot")) {
+    const Load load = MemoryLoad();
+    Child("dump", fmt::format("tracerd dump snapshot -b 160mb {} -- {}",
+                              fmt::join(load.events, " "), load.workloads[0]))
+        .Wait();
+  }
+  fs::create_directory(path);
+  fs::copy("snapshot/events", path + "/events", fs::copy_options::recursive);
+  const size_t page_size =
+      OrThrow(ParsePageLayout(OrThrow(ReadFile(path + "/events/header_page")))).page_size;
+  const std::string pages = OrThrow(ReadFile("snapshot/per_cpu/cpu0/trace_pipe_raw", 1 << 30));
+  for (int cpu = 0; cpu < cpus; ++cpu) {
+    std::string share;
+    for (size_t at = cpu * page_size; at < pages.size(); at += cpus * page_size)
+      share.append(pages, at, page_size);
+    const std::string directory = fmt::format("{}/per_cpu/cpu{}", path, cpu);
+    fs::create_directories(directory);
+    OrThrow(WriteFile(directory + "/trace_pipe_raw", share));
+  }
+  return path;
+}
+
+}  // namespace
+
+std::string MemoryTrace(int pages) {
+  std::string path = fmt::format("memory-{}.pftrace", pages);
+  if (!fs::exists(path)) {
+    MeasureRecording({Recorder::Kind::kTracerd, "tracerd"}, MemoryLoad(pages));
+    fs::rename(kRecordedTrace, path);
+  }
+  return path;
+}
+
+Figures MeasureCommand(const std::string& command) {
+  const Cost cost = Child("command", command).Wait(true);
+  return {{"seconds", cost.seconds},
+          {"peak_mib", cost.peak_mib},
+          {"anon_mib", cost.peak_anonymous_mib}};
+}
+
+Figures MeasureReport() {
+  Figures figures = MeasureCommand("tracerq report -o report.html " + MemoryTrace(1'000'000));
+  figures["page_mb"] = fs::file_size("report.html") / 1e6;
+  return figures;
+}
+
+Figures MeasureReplay(int cpus) {
+  const std::string snapshot = SnapshotWith(cpus);
+  fs::remove(kRecordedTrace);
+  const Cost cost =
+      Child("replay", fmt::format("tracerd 'kmem/*' -o {} --tracefs {}", kRecordedTrace, snapshot))
+          .Wait();
+  const double events = NumberFrom(fmt::format(
+      "tracerq query --format csv {} 'select count(*) from ftrace_event'", kRecordedTrace));
+  return {{"events", events}, {"cpu_ns", cost.cpu_seconds * 1e9 / events}};
+}
+
+}  // namespace tracerd

@@ -1,0 +1,173 @@
+#include "test/bench/recorders.h"
+
+#include <fmt/format.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <list>
+#include <thread>
+
+#include "base/files.h"
+#include "base/strings.h"
+#include "test/bench/child.h"
+#include "test/or_throw.h"
+
+namespace tracerd {
+namespace {
+
+using Kind = Recorder::Kind;
+
+constexpr const char* kTracefs = "/sys/kernel/tracing";
+constexpr const char* kInstance = "/sys/kernel/tracing/instances/benchmark";
+
+// Both tracerd and Perfetto get this one.
+std::string ConfigFor(const Recorder& recorder, const Load& load) {
+  return fmt::format(R"(buffers {{ size_kb: 32768 }}
+write_into_file: true
+file_write_period_ms: 250
+{}
+data_sources {{ config {{ name: "linux.process_stats" process_stats_config {{ scan_all_processes_on_start: true }} }} }}
+data_sources {{ config {{ name: "linux.ftrace" ftrace_config {{
+  {}
+  ftrace_events: "{}"
+}} }} }})",
+                     recorder.compresses ? "compression { zstd { level: 1 } }" : "",
+                     recorder.has_default_buffers ? "" : "buffer_size_kb: 16384",
+                     Join(load.events, "\" ftrace_events: \""));
+}
+
+std::string CommandFor(const Recorder& recorder, const Load& load) {
+  switch (recorder.kind) {
+    case Kind::kFloor:
+      return fmt::format("floor {} {} >{}", kInstance, Join(load.events, " "), kRecordedTrace);
+    case Kind::kTraceCmd:
+      return fmt::format("{} record -B benchmark -d -k -b 16384 -e {} -o {}", recorder.program,
+                         Join(load.events, " -e "), kRecordedTrace);
+    default:
+      return fmt::format("{} --txt -c config.pbtxt -o {} {}", recorder.program, kRecordedTrace,
+                         recorder.flags);
+  }
+}
+
+// An instance for a peer. Perfetto resets the top level of tracefs, so it sees the instance there.
+class PeerInstance {
+ public:
+  explicit PeerInstance(Kind kind) : is_mounted_(kind == Kind::kPerfetto) {
+    if (!is_mounted_) return;
+    std::filesystem::create_directory(kInstance);
+    if (mount(kInstance, kTracefs, nullptr, MS_BIND, nullptr) != 0)
+      throw std::runtime_error("cannot mount the instance");
+  }
+  ~PeerInstance() {
+    if (is_mounted_) umount(kTracefs);
+    rmdir(kInstance);
+  }
+
+  bool IsRecording(const std::string& event) const {
+    const auto is_on = [&](const std::string& file) {
+      const Result<std::string> text =
+          ReadFile(fmt::format("{}/{}", is_mounted_ ? kTracefs : kInstance, file));
+      return text.ok() && text->starts_with('1');
+    };
+    return is_on("events/" + event + "/enable") && is_on("tracing_on");
+  }
+
+ private:
+  const bool is_mounted_;
+};
+
+template <typename Condition>
+void WaitUntil(const Child& child, const Condition& condition) {
+  for (const double end = NowSeconds() + 20; !condition(); usleep(1000)) {
+    if (NowSeconds() > end) throw std::runtime_error("it did not start: " + child.Log());
+  }
+}
+
+double RunWorkloads(const Load& load) {
+  const double start = NowSeconds();
+  std::list<Child> workloads;
+  for (const std::string& command : load.workloads) workloads.emplace_back("workload", command);
+  for (Child& workload : workloads) workload.Wait();
+  return NowSeconds() - start;
+}
+
+void CountEvents(const Recorder& recorder, Figures* figures) {
+  const auto query = [](const char* sql) {
+    return NumberFrom(fmt::format("tracerq query --format csv {} \"{}\"", kRecordedTrace, sql));
+  };
+  const auto stat = [&](const char* name) {
+    return NumberFrom(fmt::format(
+        "sh -c \"{} report --stat -i {} | awk '/^{}:/ {{ n += \\$NF }} END {{ print n }}'\"",
+        recorder.program, kRecordedTrace, name));
+  };
+  if (recorder.kind == Kind::kFloor) {
+    (*figures)["events"] = NumberFrom(fmt::format("cat {}", kRecordedTrace));
+    return;
+  }
+  const bool is_raw = recorder.kind == Kind::kTraceCmd;
+  (*figures)["events"] = is_raw ? stat("read events") : query("select count(*) from ftrace_event");
+  (*figures)["lost"] =
+      is_raw ? stat("overrun") : query("select total(value) from stats where name like 'lost%'");
+  (*figures)["bytes"] = std::filesystem::file_size(kRecordedTrace) / (*figures)["events"];
+}
+
+}  // namespace
+
+Load MemoryLoad(int pages, int per_second) {
+  return {{"kmem/rss_stat", "kmem/mm_page_alloc", "kmem/mm_page_free"},
+          {fmt::format("workload memory {} {} 0", pages, per_second)}};
+}
+
+Load SchedLoad(int per_second) {
+  return {{"sched/sched_switch", "sched/sched_waking"},
+          {fmt::format("workload sched 600000 {} 0", per_second)}};
+}
+
+Load OnEveryCore() {
+  Load load{MemoryLoad().events, {}};
+  for (unsigned cpu = 0; cpu < std::thread::hardware_concurrency(); ++cpu)
+    load.workloads.push_back(fmt::format("workload memory 1000000 0 {}", cpu));
+  return load;
+}
+
+Figures MeasureRecording(const Recorder& recorder, const Load& load) {
+  if (recorder.kind == Kind::kNone) return {{"workload_s", RunWorkloads(load)}};
+  std::filesystem::remove(kRecordedTrace);
+  OrThrow(WriteFile("config.pbtxt", ConfigFor(recorder, load)));
+  const PeerInstance instance(recorder.kind);
+
+  Figures figures;
+  const double start = NowSeconds();
+  Child child("recorder", CommandFor(recorder, load));
+  WaitUntil(child, [&] {
+    return recorder.kind == Kind::kTracerd
+               ? child.Log().find("tracerd: recording") != std::string::npos
+               : instance.IsRecording(load.events.back());
+  });
+  figures["start_ms"] = (NowSeconds() - start) * 1000;
+  // A peer's readers may start after its events.
+  usleep(300'000);
+  figures["workload_s"] = RunWorkloads(load);
+  figures["pss_mib"] = child.PssMib();
+  const Cost cost = child.Stop(recorder.kind == Kind::kTraceCmd ? SIGINT : SIGTERM);
+  CountEvents(recorder, &figures);
+  figures["cpu_ns"] = cost.cpu_seconds * 1e9 / figures["events"];
+  return figures;
+}
+
+Figures MeasureIdleService() {
+  Child service("service", "tracerd serve --socket socket");
+  WaitUntil(service, [&] { return service.Log().find("serving") != std::string::npos; });
+  Child("recorder", "tracerd --socket socket -t 100ms -o /dev/null memory").Wait();
+  sleep(1);
+  const double switches = service.ContextSwitches();
+  sleep(3);
+  Figures figures = {{"pss_mib", service.PssMib()},
+                     {"wakeups", service.ContextSwitches() - switches}};
+  service.Stop(SIGTERM);
+  return figures;
+}
+
+}  // namespace tracerd

@@ -1,0 +1,76 @@
+#!/usr/bin/env bash
+# Installs the package and uses it, on overlays that leave this machine as it was. It needs root.
+# Usage: test/package_test.sh PACKAGE.deb
+set -euo pipefail
+trap 'echo "package test, line $LINENO failed: $BASH_COMMAND" >&2' ERR
+
+if [[ ${2:-} != inside ]]; then
+  "$(dirname "$0")/../tools/install-packages.sh" deb-test
+  exec timeout -k 5 120 unshare --mount "$0" "$(realpath "$1")" inside
+fi
+
+mount -t tmpfs none /run
+mkdir /run/test
+cp "$1" /run/test/tracerd.deb
+cd /run/test
+for directory in usr etc var; do
+  mkdir $directory $directory-work
+  mount -t overlay none -o "lowerdir=/$directory,upperdir=$directory,workdir=$directory-work" /$directory
+done
+[[ -e /sys/kernel/tracing/events ]] || mount -t tracefs none /sys/kernel/tracing
+dpkg --path-include='/usr/share/*' --install tracerd.deb >/dev/null
+
+# The main job.
+tracerd -q --config /usr/share/tracerd/mem.pbtxt -- dd if=/dev/zero of=/dev/null bs=64M count=1 status=none
+[[ $(tracerq query --format csv trace.pftrace \
+  "select peak_anon >> 24 from process_memory join process using (upid) where name like 'dd%'") == *$'\n'4* ]]
+
+# The unit, and its command with no more than its privileges.
+unit=/lib/systemd/system/tracerd.service
+[[ -z $(systemd-analyze verify $unit 2>&1) ]]
+capabilities=$(sed -n 's/^CapabilityBoundingSet=//p' $unit | tr '[:upper:] ' '[:lower:],' | sed 's/cap_/+/g')
+read -ra command < <(sed -n 's/^ExecStart=\(.*\) [$].*/\1/p' $unit)
+mkdir /var/lib/tracerd
+strace -f -qq -o calls setpriv --regid=tracerd --clear-groups --no-new-privs "--bounding-set=-all,$capabilities" \
+  "${command[@]}" --config /usr/share/tracerd/oom-flight-recorder.pbtxt 2>service.log &
+trap 'kill "$(head -n 1 calls | cut -d " " -f 1)" 2>/dev/null || true' EXIT
+until grep -qs serving service.log; do kill -0 $!; sleep 0.05; done
+chmod 777 .
+setpriv --reuid=nobody --regid=tracerd --clear-groups \
+  tracerd -q -t 200ms -o member.pftrace --compress zstd memory sched
+tracerq info member.pftrace | grep sched_switch >/dev/null
+kill "$(head -n 1 calls | cut -d ' ' -f 1)"
+wait $!
+allowed_calls() {
+  local name
+  for name in $(systemd-analyze syscall-filter "$1" | sed -n 's/^ *\([@a-z_][^ ]*\)$/\1/p' | tail -n +2); do
+    if [[ $name == @* ]]; then allowed_calls "$name"; else echo "$name"; fi
+  done
+}
+allowed_calls "$(sed -n 's/^SystemCallFilter=//p' $unit)" >allowed
+sed -n '/execve("\/usr\/bin\/tracerd/,$s/^[0-9]* *\([a-z_0-9]*\)(.*/\1/p' calls | sort -u >used
+grep -qx memfd_create used
+[[ -z $(grep -vxFf allowed used | tee /dev/stderr || true) ]]
+
+for program in tracerd tracerq; do
+  zcat /usr/share/man/man1/$program.1.gz | groff -man -ww -Tascii -P-cbou >$program.txt 2>warnings
+  [[ ! -s warnings ]]
+done
+grep -q -e --rotate-size tracerd.txt
+grep -q -e --fail-above tracerq.txt
+
+# shellcheck source=tools/deb/completion.sh
+. /usr/share/bash-completion/completions/tracerd
+completions() {
+  COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+  _tracerd "$1" "${@: -1}" "${@: -2:1}"
+  echo "${COMPREPLY[*]}"
+}
+[[ $(completions tracerd --rotate-s) == --rotate-size ]]
+[[ $(completions tracerd signal/signal_g) == signal/signal_generate ]]
+[[ $(completions tracerq rep) == report ]]
+[[ $(completions tracerq query --format c) == csv ]]
+
+dpkg --purge tracerd >/dev/null
+[[ ! -e /usr/bin/tracerd ]]
+echo "The package works."

@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Builds the Debian package into out/, and prints its path.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+umask 022
+
+tools/install-packages.sh build deb
+bazel build //daemon:tracerd //analysis:tracerq
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+root=$work/root
+put() { install -D -m 644 "$1" "$root/$2"; }
+
+# The options come from --help, so the two cannot differ.
+manual_of() {
+  local program=$root/usr/bin/$1 subcommand
+  sed '/^\.\\" HELP/,$d' "tools/deb/$1.1"
+  echo .SH OPTIONS
+  "$program" --help | tail -n +2 | awk -f tools/deb/help_to_roff.awk
+  for subcommand in $("$program" --help | sed -n '/^Subcommands:/,/^$/s/^  \([a-z]\+\).*/\1/p'); do
+    echo ".SS $1 $subcommand"
+    "$program" "$subcommand" --help | grep -v -e --help | awk -f tools/deb/help_to_roff.awk
+  done
+  sed '1,/^\.\\" HELP/d' "tools/deb/$1.1"
+}
+
+install -D -s -t "$root/usr/bin" bazel-bin/daemon/tracerd bazel-bin/analysis/tracerq
+for program in tracerd tracerq; do
+  manual_of $program | gzip -9n >"$work/manual"
+  put "$work/manual" usr/share/man/man1/$program.1.gz
+  put tools/deb/completion.sh usr/share/bash-completion/completions/$program
+done
+for preset in config/*.pbtxt; do put "$preset" "usr/share/tracerd/${preset#config/}"; done
+for page in README.md docs/*; do put "$page" "usr/share/doc/tracerd/$page"; done
+# Their code is inside the binaries.
+for package in libbpf-dev libcli11-dev libelf-dev libevent-dev libfmt-dev libjs-dygraphs \
+  libprotobuf-dev libzstd-dev nlohmann-json3-dev zlib1g-dev; do
+  notice=/usr/share/doc/$package/copyright
+  [[ ! -e $notice ]] || put $notice usr/share/doc/tracerd/third-party/$package
+done
+put daemon/init/tracerd.service lib/systemd/system/tracerd.service
+put tools/deb/default etc/default/tracerd
+
+install -D tools/deb/postinst.sh "$root/DEBIAN/postinst"
+install -D tools/deb/prerm.sh "$root/DEBIAN/prerm"
+echo /etc/default/tracerd >"$root/DEBIAN/conffiles"
+# dpkg-shlibdeps insists on a source package's control file.
+install -D /dev/null "$work/debian/control"
+libraries=$(cd "$work" && dpkg-shlibdeps -O root/usr/bin/*)
+version=$("$root/usr/bin/tracerd" --version)
+cat >"$root/DEBIAN/control" <<END
+Package: tracerd
+Version: ${version#* }
+Architecture: $(dpkg --print-architecture)
+Maintainer: The tracerd project
+Depends: passwd, ${libraries#*=}
+Section: devel
+Priority: optional
+Description: kernel tracer that writes Perfetto traces
+ tracerd records the kernel's trace events. tracerq turns a trace into SQL
+ tables and a report that says where the memory went.
+END
+
+mkdir -p out
+package=out/tracerd_${version#* }_$(dpkg --print-architecture).deb
+dpkg-deb --root-owner-group --build "$root" "$package" >&2
+echo "$package"

@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, records a few seconds with config/mem.pbtxt and reports on them.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+tools/install-packages.sh build
+bazel build //daemon:tracerd //analysis:tracerq //test:workload
+mkdir -p out
+record=(bazel-bin/daemon/tracerd --config config/mem.pbtxt -o out/demo.pftrace)
+
+# A mount of our own ends with the recording.
+with_tracefs() {
+  if [[ -e /sys/kernel/tracing/events ]]; then
+    "$@"
+  else
+    unshare --mount sh -c 'mount -t tracefs nodev /sys/kernel/tracing && exec "$@"' sh "$@"
+  fi
+}
+
+if with_tracefs test -w /sys/kernel/tracing/tracing_on 2>/dev/null; then
+  echo "Recording a process that leaks for three seconds." >&2
+  with_tracefs "${record[@]}" -- bazel-bin/test/workload leak 1024 50 60
+else
+  echo "No access to tracefs, which takes root. Replaying a snapshot of Linux 6.12 instead." >&2
+  "${record[@]}" --tracefs kernel_formats/x86_64-6.12
+fi
+echo
+bazel-bin/analysis/tracerq report out/demo.pftrace -o out/demo.html
