@@ -99,3 +99,21 @@ cc_test(
         "//tools/system:gtest_main",
     ],
 )
+
+cc_test(
+    name = "command_test",
+    srcs = [
+        "tracerd_command_test.cc",
+        "tracerq_command_test.cc",
+    ],
+    data = glob(["data/*"]) + [
+        "//docs:queries.md",
+        "//kernel_formats",
+    ],
+    tags = ["local"],
+    deps = [
+        ":shell_fixture",
+        "//tools/system:gtest_main",
+        "//tools/system:json",
+    ],
+)

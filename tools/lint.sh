@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs clang-format, clang-tidy and shellcheck on the given files, or on all of them.
+# Runs clang-format, clang-tidy, shellcheck and ESLint on the given files, or on all of them.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -11,6 +11,7 @@ matching() { printf '%s\n' "${files[@]}" | { grep -E "$1" || true; }; }
 
 matching '\.(c|cc|h)$' | xargs -r clang-format --dry-run --Werror
 matching '\.sh$|^\.ci/run$' | xargs -r shellcheck --external-sources
+matching '\.js$' | NODE_PATH=/usr/share/nodejs xargs -r eslint
 
 bazel build --noshow_progress //protos:generated_headers
 matching '\.cc$' | xargs -r -P "$(nproc)" -I '{}' \

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds everything and runs the tests.
+# Installs what is missing, builds everything and runs the tests, then those in a Linux 6.12 guest.
 # Arguments go to `bazel test`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -14,3 +14,4 @@ else
   sudo -v
   bazel test --test_tag_filters=live --run_under='sudo -E' "$@" //...
 fi
+test/guest/run.sh x86_64-6.12

@@ -37,3 +37,12 @@ cc_library(
         "//tools/system:sqlite",
     ],
 )
+
+cc_test(
+    name = "sql_test",
+    srcs = ["sql_test.cc"],
+    deps = [
+        "//test:queryable_trace",
+        "//tools/system:gtest_main",
+    ],
+)

@@ -157,3 +157,14 @@ cc_test(
         "//tools/system:gtest_main",
     ],
 )
+
+cc_test(
+    name = "event_encoder_test",
+    srcs = ["event_encoder_test.cc"],
+    deps = [
+        ":transcoder",
+        "//test:fake_tracefs",
+        "//test:or_throw",
+        "//tools/system:gtest_main",
+    ],
+)

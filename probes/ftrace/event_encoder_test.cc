@@ -1,0 +1,85 @@
+// The fast paths give what the plain ones give.
+
+#include "probes/ftrace/event_encoder.h"
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <random>
+#include <set>
+
+#include "protos/wire_reader.h"
+#include "test/fake_tracefs.h"
+#include "test/or_throw.h"
+#include "test/page_builder.h"
+
+namespace tracerd {
+namespace {
+
+// The fields of a message at a depth of `nesting`, in any order: the fast path moves integers
+// first.
+std::multiset<std::string> FieldsOf(std::string_view message, int nesting = 2) {
+  std::multiset<std::string> fields;
+  WireReader reader(message);
+  for (WireField field; reader.Next(&field);) {
+    if (nesting > 0 && field.type == WireType::kBytes)
+      fields.merge(FieldsOf(field.bytes, nesting - 1));
+    else
+      fields.insert(fmt::format("{} {} {} {}", nesting, field.number, field.value, field.bytes));
+  }
+  EXPECT_EQ(reader.rest(), "");
+  return fields;
+}
+
+TEST(FastPath, VarintsOfEveryWidth) {
+  std::mt19937_64 random(1);
+  for (int round = 0; round < 64 * 1000; ++round) {
+    const uint64_t value = (round < 64 ? UINT64_MAX : random()) >> round % 64;
+    char plain[kMaxVarintSize];
+    char wide[kMaxVarintSize];
+    ASSERT_EQ(std::string(plain, PutVarint(plain, value)),
+              std::string(wide, PutVarintWide(wide, value)))
+        << value;
+  }
+}
+
+TEST(FastPath, RandomRecordsOfRandomFormats) {
+  std::mt19937_64 random(2);
+  const FakeTracefs tracefs({});
+  KernelSymbols kernel(&tracefs);
+  SymbolInterner symbols(&kernel, false);
+  for (int round = 0; round < 500; ++round) {
+    std::vector<TestField> fields;
+    uint32_t size = 8;
+    for (size_t count = random() % 24; fields.size() < count;
+         size += fields.back().size + random() % 2) {
+      const std::string name = fmt::format("f{}", fields.size());
+      if (round % 3 == 0 && random() % 4 == 0)
+        fields.push_back({"__data_loc char[] " + name, size, 4});
+      else
+        fields.push_back({"t " + name, size, 1u << random() % 4, random() % 2 == 0});
+    }
+    const EventName name = round % 2 == 0 ? EventName{"kmem", "rss_stat"} : EventName{"g", "e"};
+    const EventPlan plan =
+        PlanEvent(name, OrThrow(ParseEventFormat(FormatText(name.name, 1, fields), 8)), true);
+
+    for (int each = 0; each < 20; ++each) {
+      std::string page(8 + size + random() % 9, '\0');
+      for (char& byte : page)
+        byte = static_cast<char>(random() % 20 < static_cast<size_t>(each) ? random() : 0);
+      const std::string_view record = std::string_view(page).substr(8);
+      ASSERT_TRUE(plan.Covers(record.size()));
+      const uint64_t timestamp = random() >> random() % 64;
+      std::vector<char> fast(plan.MaxEncodedSize(record.size()));
+      std::vector<char> plain(fast.size());
+      ASSERT_EQ(
+          FieldsOf({fast.data(), EncodeEvent(plan, timestamp, record, &symbols, fast.data())}),
+          FieldsOf({plain.data(),
+                    EncodeEventCarefully(plan, timestamp, record, &symbols, plain.data())}))
+          << "round " << round;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tracerd

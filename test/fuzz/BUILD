@@ -1,0 +1,24 @@
+# run.sh builds these, with Clang.
+[
+    cc_binary(
+        name = name,
+        testonly = True,
+        srcs = [name + ".cc"],
+        linkopts = ["-fsanitize=fuzzer"],
+        tags = ["manual"],
+        deps = deps,
+    )
+    for name, deps in {
+        "format_parser": ["//probes/ftrace:transcoder"],
+        "page_decoder": [
+            "//probes/ftrace:rings",
+            "//probes/ftrace:transcoder",
+            "//test:fake_tracefs",
+        ],
+        "print_format": ["//analysis/print"],
+        "trace_reader": [
+            "//analysis/reader",
+            "//analysis/report",
+        ],
+    }.items()
+]

@@ -1,0 +1,73 @@
+// tracerd's command line, on a snapshot. It needs no root.
+
+#include "test/shell_fixture.h"
+
+namespace tracerd {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+class TracerdTest : public ShellTest {
+ protected:
+  void SetUp() override {
+    ShellTest::SetUp();
+    Sh("ln -s $PROJECT/kernel_formats/x86_64-6.12 kernel");
+  }
+};
+
+TEST_F(TracerdTest, AMistakeInAConfigHasItsPlaceAndLeavesNoFile) {
+  Write("c.pbtxt", "buffers {\n  sise_kb: 1 }");
+  const Outcome outcome = Try("tracerd -c c.pbtxt --tracefs kernel");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr("c.pbtxt:2:3"), HasSubstr("sise_kb"), HasSubstr("size_kb")));
+  EXPECT_EQ(Sh("ls"), "c.pbtxt\nkernel");
+}
+
+TEST_F(TracerdTest, BadUsageIsStatusTwo) {
+  for (const std::string arguments :
+       {"", "--nonsense", "memory -t soon", "memory -b 1", "memory --follow", "-c missing.pbtxt",
+        "memory --", "stop", "memory --reader splice"}) {
+    const Outcome outcome = Try("tracerd " + arguments);
+    EXPECT_EQ(outcome.status, 2) << arguments;
+    EXPECT_THAT(outcome.err, testing::StartsWith("tracerd: ")) << arguments;
+  }
+}
+
+TEST_F(TracerdTest, DryRunPrintsTheEventsEvenIfThereAreNone) {
+  EXPECT_EQ(Sh("tracerd --dry-run --tracefs kernel 'signal/*' memory | sort"),
+            "kmem/rss_stat\nsignal/signal_deliver\nsignal/signal_generate");
+  EXPECT_EQ(Sh("tracerd --dry-run --tracefs kernel mali/mali_KCPU_CQS_SET"), "");
+  EXPECT_EQ(Sh("ls"), "kernel");
+}
+
+TEST_F(TracerdTest, ARecordingOfNothingFailsAndSparesAnEarlierTrace) {
+  Write("trace.pftrace", "earlier");
+  const Outcome outcome = Try("tracerd --tracefs kernel mali/mali_KCPU_CQS_SET");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("mali_KCPU_CQS_SET"));
+  EXPECT_EQ(Read("trace.pftrace"), "earlier");
+}
+
+TEST_F(TracerdTest, ReadsABinaryConfigFromStandardInput) {
+  // data_sources { config { name ftrace_config { ftrace_events } } }
+  Write("c.pb", "\x12\x1d\x0a\x1b\x0a\x0clinux.ftrace\xa2\x06\x0a\x0a\x08rss_stat");
+  EXPECT_EQ(Sh("tracerd --binary -c - --dry-run --tracefs kernel <c.pb"), "kmem/rss_stat");
+  EXPECT_THAT(Try("tracerd -c c.pb --dry-run").err, HasSubstr("--binary"));
+}
+
+TEST_F(TracerdTest, ListsEventsByPattern) {
+  EXPECT_EQ(Sh("tracerd list --tracefs kernel deliver"), "signal/signal_deliver");
+  EXPECT_THAT(Sh("tracerd list --tracefs kernel"),
+              AllOf(HasSubstr("memory"), HasSubstr("kmem/rss_stat")));
+}
+
+TEST_F(TracerdTest, ReplayWritesNothingIntoTheSnapshot) {
+  Sh("cp -rL kernel copy; tracerd -c $PROJECT/config/mem.pbtxt --tracefs copy; diff -r kernel/ "
+     "copy");
+  EXPECT_EQ(Trace("trace").Troubles(), "");
+}
+
+}  // namespace
+}  // namespace tracerd

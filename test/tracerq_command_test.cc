@@ -1,0 +1,129 @@
+// tracerq's command line, its page in a browser, and the manual's queries.
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <regex>
+
+#include "base/files.h"
+#include "test/or_throw.h"
+#include "test/proto_view.h"
+#include "test/shell_fixture.h"
+
+namespace tracerd {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+class TracerqTest : public ShellTest {
+ protected:
+  void SetUp() override {
+    ShellTest::SetUp();
+    WriteTrace("t", 64);
+  }
+
+  // One process, with a name that is out to do harm, grows to so many MiB.
+  void WriteTrace(const std::string& name, int64_t mebibytes) const {
+    std::string text = TextProcess(7, R"(=\"a,\n\033[2J\377</script><img src=x onerror=alert(1)>)");
+    for (int64_t step = 1; step <= 64; ++step)
+      text += TextEvent(step * 100'000'000, 7,
+                        fmt::format("rss_stat {{ member: 1 size: {} }}", mebibytes * step << 14));
+    Write(name, EncodeTrace(text));
+  }
+
+  // The page's document once it has run. Whatever it says to the console is in `err`.
+  Outcome Browse(const std::string& page) const {
+    return Try(
+        "HOME=$PWD chromium --headless --no-sandbox --disable-gpu --disable-background-networking "
+        "--host-resolver-rules='MAP * ~NOTFOUND' --enable-logging=stderr --dump-dom file://$PWD/" +
+        page);
+  }
+};
+
+TEST_F(TracerqTest, EachFormatKeepsNumbersExact) {
+  const std::string query = " t \"select 9007199254740993 n, null m, 'a,b' s\"";
+  EXPECT_EQ(Sh("tracerq query --format csv" + query + " | tr -d '\\r'"),
+            "n,m,s\n9007199254740993,,\"a,b\"");
+  EXPECT_EQ(nlohmann::json::parse(Sh("tracerq query --format json" + query)).dump(),
+            R"([{"m":null,"n":9007199254740993,"s":"a,b"}])");
+  EXPECT_THAT(Sh("tracerq query" + query), testing::ContainsRegex("9007199254740993 .* a,b"));
+}
+
+TEST_F(TracerqTest, ANameStaysTextEverywhere) {
+  const std::string query = " t 'select name from process where pid = 7'";
+  for (const std::string& command : std::vector<std::string>{
+           "query" + query, "query --format json" + query, "text t", "report t", "diff t t"})
+    EXPECT_THAT(Sh("tracerq " + command), AllOf(Not(HasSubstr("\033")), Not(HasSubstr("\377"))))
+        << command;
+  EXPECT_TRUE(nlohmann::json::accept(Sh("tracerq query --format json" + query)));
+  EXPECT_TRUE(nlohmann::json::accept(Sh("tracerq report --format json t")));
+  EXPECT_THAT(Sh("tracerq query --format csv" + query), HasSubstr("\"'=\"\"a,"));
+}
+
+TEST_F(TracerqTest, AnErrorPointsAtTheSpot) {
+  const Outcome outcome = Try("printf 'select 1;\\nselect nme from process' | tracerq query t");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("no such column: nme"),
+                                 HasSubstr("select nme from process\n"), HasSubstr("       ^")));
+}
+
+TEST_F(TracerqTest, ThePromptGoesOnAfterAnErrorAndKeepsHistory) {
+  Write("typed", "selec;\n.tables\n.schema sched\nselect 6 *\n7;\n.quit\n");
+  EXPECT_THAT(Sh("HOME=$PWD script -qec 'tracerq query t' /dev/null <typed"),
+              AllOf(HasSubstr("syntax error"), HasSubstr("kmem/rss_stat"), HasSubstr("end_state"),
+                    HasSubstr("42")));
+  EXPECT_THAT(Read(".tracerq_history"), HasSubstr(".tables"));
+}
+
+TEST_F(TracerqTest, ACutOrGzippedTraceOpensAndAnotherFileDoesNot) {
+  EXPECT_EQ(Sh("gzip <t | tracerq query --format csv - 'select count(*) from counter' | tail -1"),
+            "64");
+  const Outcome cut = Try("head -c -3 t >cut; tracerq info cut");
+  EXPECT_EQ(cut.status, 0);
+  EXPECT_THAT(cut.err, HasSubstr("warning"));
+  const Outcome other = Try("echo hello >other; tracerq info other");
+  EXPECT_EQ(other.status, 1);
+  EXPECT_THAT(other.err, HasSubstr("not a trace"));
+}
+
+TEST_F(TracerqTest, DiffFailsAboveItsLimit) {
+  WriteTrace("after", 96);
+  EXPECT_EQ(Try("tracerq diff t after --fail-above 31mb").status, 1);
+  EXPECT_EQ(Try("tracerq diff t after --fail-above 33mb").status, 0);
+}
+
+TEST_F(TracerqTest, ThePageDrawsHoversAndZoomsWithNoConsoleError) {
+  Sh("tracerq report t -o page.html");
+  Write("used.html", Read("page.html") + R"(<script>
+    const plot = document.querySelector('.plot'), box = plot.getBoundingClientRect();
+    const axis = () => [...plot.querySelectorAll('.dygraph-axis-label-x')].map((l) => l.textContent).join();
+    const mouse = (type, x) => plot.querySelectorAll('canvas')[1].dispatchEvent(new MouseEvent(
+        type, {bubbles: true, clientX: box.x + box.width * x, clientY: box.y + 50}));
+    const before = axis();
+    mouse('mousemove', 0.5);
+    const legend = plot.nextSibling.textContent;
+    mouse('mousedown', 0.4), mouse('mousemove', 0.6), mouse('mouseup', 0.6);
+    document.title = `hover=${/\d MiB/.test(legend)} zoom=${axis() !== before} images=${document.images.length}`;
+  </script>)");
+  const Outcome outcome = Browse("used.html");
+  EXPECT_THAT(outcome.out, HasSubstr("<title>hover=true zoom=true images=0</title>"));
+  EXPECT_THAT(outcome.err, Not(HasSubstr("CONSOLE")));
+  Write("broken.html", "<script>missing()</script>");
+  EXPECT_THAT(Browse("broken.html").err, HasSubstr("CONSOLE"));
+}
+
+TEST(Manual, EachWorkedQueryGivesRows) {
+  const QueryableTrace trace = QueryableTrace::FromFile("test/data/format-1.pftrace");
+  const std::string page = OrThrow(ReadFile("docs/queries.md"));
+  const std::regex block("```sql\n([^`]*)```");
+  int count = 0;
+  for (std::sregex_iterator query(page.begin(), page.end(), block), end; query != end;
+       ++query, ++count)
+    EXPECT_NE(trace.Rows(query->str(1)), "") << query->str(1);
+  EXPECT_EQ(count, 10);
+}
+
+}  // namespace
+}  // namespace tracerd
