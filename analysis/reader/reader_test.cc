@@ -7,6 +7,7 @@
 
 #include "analysis/reader/limits.h"
 #include "analysis/reader/trace_loader.h"
+#include "protos/field_numbers.h"
 #include "protos/trace_format.h"
 #include "protos/wire_writer.h"
 #include "test/proto_view.h"

@@ -93,7 +93,9 @@ std::vector<ShownCell> Show(const ResultRow& row) {
 }
 
 std::string FormatMebibytes(int64_t bytes) {
-  return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / (1 << 20));
+  const double mebibytes = static_cast<double>(bytes) / (1 << 20);
+  // A small loss would print as -0.0.
+  return fmt::format("{:.1f} MiB", mebibytes > -0.05 ? std::abs(mebibytes) : mebibytes);
 }
 
 std::string FormatMoment(int64_t nanos) {

@@ -93,7 +93,7 @@ class ReportBuilder {
             "select ts, name, value from counter join counter_track t on t.id = track_id\nwhere {}",
             condition)};
     RETURN_IF_ERROR(database_->ForEachRow(
-        "select id from counter_track t where " + condition,
+        "select id from counter_track t where " + condition + " order by name",
         [&](std::span<const Cell> row) { chart.tracks.push_back(row[0].integer); }));
     if (!chart.tracks.empty()) section->charts.push_back(std::move(chart));
     return {};
@@ -116,6 +116,7 @@ class ReportBuilder {
       }
       for (const ResultRow& row : section->result.rows) {
         if (section->charts.size() == kChartsPerSection ||
+            (section->id != "kills" && row.Text("pattern") == "recorder") ||
             !charted.insert(row.Number("upid")).second)
           continue;
         RETURN_IF_ERROR(AddChart(

@@ -9,7 +9,7 @@ record syscalls "syscall_events: 'sys_kill'" workload signals 3 0
 record kprobes "kprobe_events { probe: 'security_task_kill' type: KPROBE_TYPE_BOTH }" \
   workload signals 3 0
 record graph "enable_function_graph: true symbolize_ksyms: true function_graph_max_depth: 2
-  function_filters: ['*_task_kill', 'aa_may_signal', 'schedule']
+  function_filters: ['security_task_kill', 'apparmor_task_k*', 'aa_may_signal', 'schedule']
   function_graph_roots: 'security_task_kill'" workload signals 3 0
 record print_filter "ftrace_events: 'ftrace/print' print_filter {
   rules { prefix: 'keep' allow: true } rules { prefix: '' allow: false } }" \
