@@ -13,7 +13,8 @@ architecture=$1
 targets=(//daemon:tracerd "${@:2}")
 
 # Its own links leave bazel-bin to this machine's binaries.
-bazel build "--config=$architecture" --symlink_prefix=out/bazel- "${targets[@]}"
+# The filter hides the linker's warnings about libevent's name lookups, which are never called.
+bazel build "--config=$architecture" --symlink_prefix=out/bazel- '--output_filter=^$' "${targets[@]}"
 for target in "${targets[@]}"; do
   path=${target#//}
   install -D "out/bazel-bin/${path/://}" "out/$architecture/${target#*:}"

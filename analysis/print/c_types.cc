@@ -71,7 +71,8 @@ std::optional<CType> FindType(const std::vector<std::string_view>& words, uint32
   if (stars == 0) return scalar;
   CType pointer{long_size, false, stars > 1 ? long_size : scalar.value_or(CType{1}).size,
                 scalar && scalar->is_signed};
-  if (stars == 1 && std::ranges::count(words, "page") != 0) pointer.element_size = 8 * long_size;
+  if (stars == 1 && std::ranges::count(words, "page") != 0)
+    pointer.element_size = StructPageSize(long_size);
   return pointer;
 }
 

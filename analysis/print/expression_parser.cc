@@ -143,6 +143,7 @@ class Parser {
     std::optional<uint32_t> size;
     if (SeesCast()) {
       Expect("(");
+      if (Sees("struct") && Sees("page", 1)) size = StructPageSize(kernel_.long_size);
       if (const std::optional<CType> type = TypeName(false)) size = type->size;
       Expect(")");
     } else if (const Expression operand = Nested(&Parser::Unary); operand.is_known()) {

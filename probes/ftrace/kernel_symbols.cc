@@ -21,6 +21,8 @@ void KernelSymbols::LoadCode() {
     std::string_view name = line.substr(space + 3);
     // An absolute symbol is no address.
     if (line[space + 1] == 'a' || line[space + 1] == 'A') continue;
+    // An assembler's marks, such as ARM's $x, are no functions.
+    if (name.starts_with('$') || name.starts_with(".L")) continue;
     // The padding before each function only marks where the one before it ends.
     if (name.starts_with("__pfx_")) name = {};
     entries_.push_back(

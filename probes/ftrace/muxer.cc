@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/strings.h"
+#include "probes/ftrace/event_selection.h"
 
 namespace tracerd {
 namespace {
@@ -42,8 +43,12 @@ void Muxer::ClearLeftovers() {
   // The kernel refuses to remove an instance that its owner holds open, and an event that is on.
   std::set<std::string> alive;
   for (const std::string& name : tracefs_->List("instances").value_or({})) {
-    if (OwnerOf(name) == name && !tracefs_->RemoveDirectory("instances/" + name).ok())
-      alive.insert(name);
+    if (OwnerOf(name) != name) continue;
+    const std::string path = "instances/" + name;
+    // A histogram trigger holds its instance too, so a dead owner's must go first.
+    if (tracefs_->Lock(path + "/tracing_on").ok())
+      (void)tracefs_->Replace(path + "/" + kRssEvent.Directory() + "/trigger", "");
+    if (!tracefs_->RemoveDirectory(path).ok()) alive.insert(name);
   }
   for (const auto& [file, removal] :
        {std::pair{"kprobe_events", "-:"}, {"synthetic_events", "!"}}) {

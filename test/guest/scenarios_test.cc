@@ -181,7 +181,7 @@ TEST(Oom, TheFlightRecorderShowsTheVictimClimbing) {
 
 TEST(DmaBuf, TheReportGivesTheLeakedBytesTheAllocatorAndTheHolder) {
   const bool has_heap = std::filesystem::exists(GuestPath("dmabuf/memory.pftrace"));
-  ASSERT_EQ(has_heap, GuestIs("6.12."));
+  ASSERT_EQ(has_heap, GuestIs("6.12.") && GuestIs("x86_64"));
   if (!has_heap) return;
   const QueryableTrace trace = GuestTrace("dmabuf/memory");
   EXPECT_EQ(trace.Rows("select str_value from metadata where name = 'dmabuf_source'"), "kprobes");

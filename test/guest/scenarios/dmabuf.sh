@@ -1,7 +1,7 @@
 # shellcheck shell=dash
 # One process allocates real DMA-BUFs, passes some to another and exits.
 
-# Debian's 6.1 has no heap. The test checks which kernels have one.
+# Only Debian's x86-64 6.12 has a heap. The test checks which kernels have one.
 [ -e /dev/dma_heap/system ] || exit 0
 remember_tracefs
 cd /tmp || exit
