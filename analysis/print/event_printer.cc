@@ -48,6 +48,7 @@ Result<Program> Compile(const std::string& print_format, const EventFormat& form
                         const KernelDescription& kernel) {
   if (print_format.empty()) return Error("no format in the trace");
   const PrintCall call = SplitPrintCall(print_format);
+  if (call.format.data() == nullptr) return Error("brackets or quotes that don't pair up");
   size_t used = 0;
   const auto next_argument = [&] {
     return used < call.arguments.size()

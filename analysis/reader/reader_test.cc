@@ -55,10 +55,12 @@ TEST(Reader, ReadsBothCompressions) {
       "1; 2; 3; 4");
 }
 
+// The first switch does not say who ran before it, and is left out.
 TEST(Reader, ReadsPerfettosCompactSched) {
   const QueryableTrace trace = QueryableTrace::FromText(
       R"(packet { ftrace_events { cpu: 1 compact_sched { intern_table: ['a', 'b']
-      switch_timestamp: [10, 5] switch_prev_state: [0, 1] switch_next_pid: [7, 8] switch_next_prio: [120, 100] switch_next_comm_index: [0, 1]
+      switch_timestamp: [1, 9, 5] switch_prev_state: [0, 0, 1] switch_next_pid: [0, 7, 8]
+      switch_next_prio: [120, 120, 100] switch_next_comm_index: [0, 0, 1]
       waking_timestamp: 12 waking_pid: 8 waking_target_cpu: 1 waking_prio: 100 waking_comm_index: 1 } } })");
   EXPECT_EQ(
       trace.Rows("select ts, dur, name, end_state from sched join thread using (utid) order by ts"),

@@ -75,9 +75,12 @@ from kill join process v on v.upid = victim
 group by kill.ts, victim order by kill.ts)";
 
 // The kernel turns a fatal signal that dumps no core into SIGKILL before it is delivered.
+// Perfetto's traces lack sa_handler, so there only that is known to be fatal.
 inline constexpr std::string_view kSignalSql = R"(with delivery as materialized (
-  select upid, sig, sa_handler = 0 as is_default, min(ts) as first_ts, max(ts) as last_ts
-  from "signal/signal_deliver" join thread using (utid) group by 1, 2, 3),
+  select upid, extract_arg(arg_set_id, 'sig') as sig,
+    coalesce(extract_arg(arg_set_id, 'sa_handler') = 0, extract_arg(arg_set_id, 'sig') = 9)
+      as is_default, min(ts) as first_ts, max(ts) as last_ts
+  from ftrace_event e join thread using (utid) where e.name = 'signal_deliver' group by 1, 2, 3),
 sent as materialized (
   select g.ts, g.sig, g.code, g.utid as sender, t.upid, t.name, t.tid
   from "signal/signal_generate" g cross join instants i on i.ts = g.ts

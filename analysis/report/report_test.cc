@@ -26,7 +26,7 @@ constexpr int64_t kStepNs = 100'000'000;
 std::string Curve(int pid, const std::string& name, const std::function<int64_t(int)>& mebibytes) {
   std::string text = TextProcess(pid, name);
   for (int step = 0; step < 200; ++step)
-    text += TextEvent(step * kStepNs, pid,
+    text += TextEvent(step * kStepNs + 1, pid,
                       fmt::format("rss_stat {{ member: 1 size: {} mm_id: {} curr: 1 }}",
                                   mebibytes(step) * kMebibyte, pid));
   return text;
@@ -77,7 +77,7 @@ TEST(Patterns, TheRecordersOwnBuffersAreNoLeak) {
 TEST(Findings, AKillNamesTheVictimAndWhoGrew) {
   const std::string trace = Curve(5, "victim", [](int) { return 300; }) +
                             Curve(6, "hog", [](int step) { return step; }) +
-                            TextEvent(150 * kStepNs + 1, 6, "mark_victim { pid: 5 }");
+                            TextEvent(150 * kStepNs + 2, 6, "mark_victim { pid: 5 }");
   EXPECT_THAT(Sentences(trace, "kill"),
               ElementsAre("The OOM killer killed victim (pid 5) at 15.000 s. It held 300.0 MiB "
                           "anonymous. In the 10 s before, hog (pid 6) grew most, by 100.0 MiB."));
@@ -93,7 +93,13 @@ TEST(Findings, OnlyASignalThatKillsIsFatal) {
                   fmt::format("signal_generate {{ sig: {} pid: {} code: {} result: 0 }}", sent, pid,
                               sent == 11 ? 1 : 0)) +
         TextEvent(pid * 10 + 1, pid,
-                  fmt::format("signal_deliver {{ sig: {} sa_handler: {} }}", delivered, handler));
+                  fmt::format(
+                      fmt::runtime(
+                          pid % 2 == 0 || sent == 11
+                              ? "generic {{ event_name: 'signal_deliver' field {{ name: 'sig' "
+                                "int_value: {} }} field {{ name: 'sa_handler' uint_value: {} }} }}"
+                              : "signal_deliver {{ sig: {} }}"),
+                      delivered, handler));
   }
   EXPECT_THAT(Sentences(trace, "fatal_signal"),
               ElementsAre("p (pid 5) was killed at 0.000 s by SIGTERM, sent by sender (pid 4).",
@@ -120,7 +126,7 @@ TEST(Downsample, KeepsPeaksAndTheEnd) {
       Curve(5, "p", [](int step) { return step == 77 ? 900 : 10 + step % 7; }));
   const std::vector<ChartPoint> points = Downsample(trace.model(), {0}, 4).at(0);
   EXPECT_LE(points.size(), 12);
-  EXPECT_EQ(std::ranges::max(points, {}, &ChartPoint::value).ts, 77 * kStepNs);
+  EXPECT_EQ(std::ranges::max(points, {}, &ChartPoint::value).ts, 77 * kStepNs + 1);
   EXPECT_EQ(points.back().value, 13 * kMebibyte);
 }
 

@@ -9,6 +9,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <span>
 
 #include "base/files.h"
 #include "probes/ftrace/ring_page.h"

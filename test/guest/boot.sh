@@ -6,6 +6,8 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 guest=${1:-}
+# With a thread for each CPU, QEMU 7.2 runs stale code as the kernel patches its tracepoints.
+threads=single
 x86=(qemu-system-x86_64 -M pc -cpu qemu64)
 case $guest in
   x86_64-6.1) debian=amd64 flavour=amd64 console=ttyS0 qemu=("${x86[@]}") make=(ARCH=x86) ;;
@@ -17,6 +19,8 @@ case $guest in
   arm-6.1)
     debian=armhf flavour=armmp console=ttyAMA0
     qemu=(qemu-system-arm -M "virt,highmem=off" -cpu cortex-a15)
+    # In one thread, a CPU of this kernel's that spins starves the other.
+    threads=multi
     make=(ARCH=arm CROSS_COMPILE=arm-linux-gnueabihf-) ;;
   *) echo "Usage: $0 x86_64-6.1|x86_64-6.12|arm64-6.12|arm-6.1 [SCENARIO...]" >&2; exit 2 ;;
 esac
@@ -59,8 +63,7 @@ truncate -s 512M "$work/disk"
 rm -rf "$results"
 mkdir -p "$results"
 echo "Booting Linux $release" >&2
-# With a thread for each CPU, QEMU 7.2 runs stale code as the kernel patches its tracepoints.
-timeout -k 10 1500 "${qemu[@]}" -accel tcg,thread=single -smp 2 -m 768 -nic none \
+timeout -k 10 900 "${qemu[@]}" -accel tcg,thread=$threads -smp 2 -m 768 -nic none \
   -display none -no-reboot \
   -serial "file:$results/console.log" -drive "file=$work/disk,format=raw,if=virtio" \
   -kernel "$cache/boot/vmlinuz-$release" -initrd "$work/initramfs" \
