@@ -64,6 +64,8 @@ Result<control::Setup> RecordingProbes::Start(RingHub* hub, bool has_atrace) {
   if (hub != nullptr) RETURN_IF_ERROR(StartKernelEvents(hub, has_atrace, &setup));
   if (hub == nullptr && !names_ && !counters_)
     return Error("the config has no data source that tracerd offers");
+  // Before the start is announced: a command that is let go then may be gone in a moment.
+  if (names_ && settings_.processes->scan_at_start) names_->Scan();
   return setup;
 }
 
@@ -184,7 +186,7 @@ void RecordingProbes::AfterDrain() {
 
 void RecordingProbes::ReadInitialState() {
   if (is_replay_) return replay_timer_.StartOnce(0);
-  if (names_ && settings_.processes->scan_at_start) names_->Scan();
+
   Poll();
 }
 

@@ -13,6 +13,7 @@ FakeTracefs::FakeTracefs(const std::vector<std::string>& events) {
            {"trace", ""},
            {"trace_clock", "[local] global boot mono_raw"},
            {"buffer_size_kb", "1408"},
+           {"buffer_subbuf_size_kb", "4"},
            {"buffer_percent", "50"},
            {"current_tracer", "nop"},
            {"set_event_pid", ""},

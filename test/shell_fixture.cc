@@ -66,6 +66,7 @@ void LiveTest::SetUp() {
 }
 
 void LiveTest::TearDown() {
+  if (tracefs_before_.empty()) return ShellTest::TearDown();
   Write(".before", tracefs_before_ + "\n");
   const Outcome same =
       Try("is_same() { tracefs_state | cmp -s - .before; }; wait_for is_same || tracefs_state");

@@ -54,7 +54,10 @@ Result<std::shared_ptr<Instance>> Instance::Create(Tracefs* tracefs, const std::
   auto instance = std::make_shared<Instance>(tracefs, path + "/", name, settings, false);
   RETURN_IF_ERROR(instance->changes_->MakeDirectory(path));
   ASSIGN_OR_RETURN(instance->claim_, tracefs->Lock(path + "/tracing_on"));
-  RETURN_IF_ERROR(instance->Configure());
+  const Status configured = instance->Configure();
+  // One refused setting must not pass for instances being denied.
+  if (!configured.ok())
+    return configured.error_number() == ENOTSUP ? configured : Error("{}", configured.message());
   return instance;
 }
 
@@ -123,9 +126,9 @@ Status Instance::ConfigureRings() {
   if (settings_.sub_buffer_size_kb != 0) return set_sub_buffers(settings_.sub_buffer_size_kb);
   if (!is_borrowed_ && size_kb >= 32 * kDefaultSubBufferKb &&
       tracefs_->Exists(directory_ + "buffer_subbuf_size_kb")) {
-    // Fragmented memory may have only single pages.
-    return set_sub_buffers(kDefaultSubBufferKb).ok() ? Status()
-                                                     : set_sub_buffers(getpagesize() / 1024);
+    if (set_sub_buffers(kDefaultSubBufferKb).ok()) return {};
+    // Fragmented memory may have only single pages, and some kernels refuse any change.
+    (void)Set("buffer_subbuf_size_kb", std::to_string(getpagesize() / 1024));
   }
   return Set("buffer_size_kb", std::to_string(size_kb));
 }

@@ -58,6 +58,15 @@ TEST_F(MuxerTest, EqualSettingsShareAnInstanceAndCountReferences) {
   EXPECT_EQ(tracefs_.files, before_);
 }
 
+TEST_F(MuxerTest, AKernelThatRefusesSubBufferSizesStillGetsAnInstance) {
+  tracefs_.faults["*/buffer_subbuf_size_kb"] = EPERM;
+  EXPECT_THAT(OrThrow(muxer_.Acquire({}))->directory(), testing::StartsWith("instances/"));
+  // One that was asked for is an error, and no reason to take the top level.
+  EXPECT_THAT(muxer_.Acquire({.sub_buffer_size_kb = 64}).status().message(),
+              HasSubstr("buffer_subbuf_size_kb"));
+  EXPECT_EQ(tracefs_.files, before_);
+}
+
 TEST_F(MuxerTest, WhereInstancesAreDeniedTheTopLevelIsBorrowedAndRestored) {
   tracefs_.faults["instances/*"] = EACCES;
   {

@@ -35,13 +35,14 @@ std::multiset<std::string> SplitRecords(const std::string& text) {
   return {records.begin(), records.end()};
 }
 
-// Patterns of event names, and why their text differs.
+// Each line has a pattern of event names, a pattern of `uname -rm`, and why the text differs.
 std::optional<std::string> ReasonToDiffer(const std::string& event) {
   const std::string list = OrThrow(ReadFile("test/guest/text_differences.txt"));
   for (const std::string_view line : Split(list, "\n")) {
-    const size_t end = line.find(' ');
-    if (MatchesGlob(std::string(line.substr(0, end)), event))
-      return std::string(Trim(line.substr(end)));
+    const std::vector<std::string_view> words = Split(line);
+    if (MatchesGlob(std::string(words.at(0)), event) &&
+        MatchesGlob(std::string(words.at(1)), GuestText("finished")))
+      return std::string(line.substr(words.at(2).data() - line.data()));
   }
   return std::nullopt;
 }

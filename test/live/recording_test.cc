@@ -89,6 +89,13 @@ TEST_F(RecordingTest, NamesProcessesThatLiveForAMoment) {
   EXPECT_EQ(Trace("trace").Number("select count(*) from process where name like '%brief'"), 5);
 }
 
+TEST_F(RecordingTest, NamesACommandThatEndsBeforeTheFirstDrain) {
+  Sh("tracerd signal_generate -- workload signals 1 0");
+  EXPECT_EQ(Trace("trace").Rows("select distinct t.name from \"signal/signal_generate\" join "
+                                "thread t using (utid) where sig = 10"),
+            "workload");
+}
+
 TEST_F(RecordingTest, NamesEachEventThatItCouldNotEnable) {
   const Outcome some = Try("tracerd -t 1ms signal_generate nowhere/nothing");
   EXPECT_EQ(some.status, 0);
