@@ -4,6 +4,7 @@
 set -euo pipefail
 trap 'echo "package test, line $LINENO failed: $BASH_COMMAND" >&2' ERR
 
+[[ -f ${1:-} ]] || { echo "Usage: $0 PACKAGE.deb" >&2; exit 2; }
 if [[ ${2:-} != inside ]]; then
   "$(dirname "$0")/../tools/install-packages.sh" deb-test
   exec timeout -k 5 120 unshare --mount "$0" "$(realpath "$1")" inside

@@ -114,6 +114,16 @@ TEST_F(TracerqTest, ThePageDrawsHoversAndZoomsWithNoConsoleError) {
   EXPECT_THAT(Browse("broken.html").err, HasSubstr("CONSOLE"));
 }
 
+TEST(Compatibility, FormatVersionOneOpensWhole) {
+  const QueryableTrace trace = QueryableTrace::FromFile("test/data/format-1.pftrace");
+  EXPECT_EQ(trace.Troubles(), "");
+  EXPECT_EQ(trace.Rows("select int_value from metadata where name = 'tracerd_format_version'"),
+            "1");
+  EXPECT_EQ(trace.Rows("select count(*), count(distinct name) from ftrace_event"), "4573 17");
+  EXPECT_EQ(trace.Rows("select comm, pid, anon_rss from \"oom/mark_victim\""), "hog 217 3968");
+  EXPECT_EQ(trace.Rows("select dur from slice where name = 'mali_KCPU_CQS_WAIT'"), "52163266");
+}
+
 TEST(Manual, EachWorkedQueryGivesRows) {
   const QueryableTrace trace = QueryableTrace::FromFile("test/data/format-1.pftrace");
   const std::string page = OrThrow(ReadFile("docs/queries.md"));
