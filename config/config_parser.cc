@@ -126,6 +126,12 @@ std::optional<Location> Locate(const ConfigMistake& mistake, const pb::Message& 
 Result<TraceConfig> ParseTextConfig(std::string_view text, std::string_view file_name) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  // A comment runs to the next \n, so with lines that end in \r alone it would take the whole file.
+  std::string lines(text);
+  for (size_t i = 0; i < lines.size(); ++i) {
+    if (lines[i] == '\r' && lines[i + 1] != '\n') lines[i] = '\n';
+  }
+  text = lines;
   if (const size_t offset = text.find_first_of(std::string_view("\0\1\2\3\4\5\6\7\10\22", 10));
       offset != kNotFound) {
     return ErrorAt(
@@ -141,7 +147,7 @@ Result<TraceConfig> ParseTextConfig(std::string_view text, std::string_view file
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(kMaxNesting);
   TraceConfig config;
-  parser.ParseFromString(std::string(text), &config);
+  parser.ParseFromString(lines, &config);
   if (collector.problem) return Explain(*collector.problem, text, file_name);
 
   if (const std::optional<ConfigMistake> mistake = FindMistake(config)) {

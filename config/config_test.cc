@@ -35,6 +35,7 @@ TEST(Config, ThePresetsAreValidAndHaveNoWarnings) {
 TEST(Config, AFileAsPeopleSaveItIsTheSame) {
   const std::string clean = Serialized("buffers { size_kb: 32768 }\nduration_ms: 5\n");
   for (const char* text : {"buffers{size_kb:32768}duration_ms:5",
+                           "# old Mac\rbuffers { size_kb: 32768 }\rduration_ms: 5\r",
                            "\xef\xbb\xbf"
                            "buffers {\r\n\tsize_kb: 32768\r\n}\r\nduration_ms: 5\r\n",
                            "# caf\xc3\xa9\nbuffers: { size_kb: 32768 } # big\nduration_ms: 5"})

@@ -281,6 +281,8 @@ std::optional<ConfigMistake> FindMistake(const pb::TraceConfig& config) {
 std::vector<std::string> FindWarnings(const pb::TraceConfig& config) {
   std::set<std::string> warnings;
   CollectWarnings(config, &warnings);
+  if (config.data_sources().empty() && config.activate_triggers().empty())
+    warnings.insert("the config has no data_sources");
   return {warnings.begin(), warnings.end()};
 }
 

@@ -53,7 +53,7 @@ load() {
   while ((SECONDS < end)); do workload memory 100000 100000 0; done
 }
 
-serve
+serve --output-dir .
 watch_steps cycles start_and_stop
 start rotation -c mem.pbtxt kmem/mm_page_alloc --rotate-size 16mb --keep 3
 watch_steps rotation load

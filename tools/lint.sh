@@ -11,7 +11,7 @@ matching() { printf '%s\n' "${files[@]}" | { grep -E "$1" || true; }; }
 
 matching '\.(c|cc|h)$' | xargs -r clang-format --dry-run --Werror
 matching '\.sh$|^\.ci/run$' | xargs -r shellcheck --external-sources
-matching '\.js$' | NODE_PATH=/usr/share/nodejs xargs -r eslint
+matching '\.js$' | NODE_PATH=/usr/share/nodejs xargs -r eslint --format unix
 
 bazel build --noshow_progress //protos:generated_headers
 matching '\.cc$' | xargs -r -P "$(nproc)" -I '{}' \

@@ -21,9 +21,9 @@ class RssImporter : public Importer {
       : trace_(context->trace),
         tasks_(context->tasks),
         tracks_(context->tracks),
-        unowned_(trace_.stats.Counter(
-            "rss_stat_unknown_thread_for_mm_id", Stats::Severity::kInfo,
-            "RSS changes in an address space whose process is not known")),
+        unowned_(
+            trace_.stats.Counter("rss_stat_unknown_thread_for_mm_id", Stats::Severity::kInfo,
+                                 "RSS changes in an address space whose process is not known")),
         negative_(trace_.stats.Counter("rss_stat_negative_size", Stats::Severity::kInfo,
                                        "negative RSS sizes")),
         unknown_members_(trace_.stats.Counter("rss_stat_unknown_keys", Stats::Severity::kInfo,

@@ -31,8 +31,8 @@ kill -USR2 $$
 stop tids
 expect_same_tracefs
 
-echo >$TRACING/trace
-echo before >$TRACING/trace_marker
+echo >"$TRACING"/trace
+echo before >"$TRACING"/trace_marker
 record preserved "ftrace_events: 'ftrace/print' preserve_ftrace_buffer: true" \
   sh -c "echo during >$TRACING/trace_marker"
 expect_same_tracefs

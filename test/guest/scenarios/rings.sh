@@ -5,7 +5,7 @@ events="ftrace_events: 'signal/signal_generate' ftrace_events: 'ftrace/print'
   event_filters { event: 'signal_generate' filter: 'sig == 10' }"
 variants="read"
 config read "$events"
-if [ -e $TRACING/buffer_subbuf_size_kb ]; then
+if [ -e "$TRACING"/buffer_subbuf_size_kb ]; then
   variants="read mmap read_large mmap_large"
   config mmap "$events reader: READER_MMAP"
   config read_large "$events sub_buffer_size_kb: 64"
@@ -20,7 +20,7 @@ workload signals 2000 0
 workload signals 3 2
 for size in 1000 4000 4001 4002 4003 4040; do
   head -c $size /dev/zero | tr '\0' x >/tmp/marker
-  dd if=/tmp/marker of=$TRACING/trace_marker bs=8192
+  dd if=/tmp/marker of="$TRACING"/trace_marker bs=8192
 done
 for name in $variants; do stop "$name"; done
 

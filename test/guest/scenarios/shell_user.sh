@@ -9,7 +9,7 @@ END
 chmod 755 /bin/atrace
 chmod 777 .
 (
-  cd $TRACING || exit
+  cd "$TRACING" || exit
   chmod 755 . events per_cpu per_cpu/* options events/sched events/sched/sched_switch events/kmem \
     events/kmem/rss_stat events/signal events/signal/signal_generate events/ftrace events/ftrace/print
   chmod 666 tracing_on trace trace_clock trace_marker buffer_size_kb options/overwrite \
@@ -25,7 +25,7 @@ su shell -c "tracerd -o allowed.pftrace -a com.example memory gfx sched/sched_sw
   2>allowed.txt
 expect_same_tracefs
 
-echo 1 >$TRACING/tracing_on
+echo 1 >"$TRACING"/tracing_on
 if su shell -c 'tracerd -o refused.pftrace -t 1s memory' 2>refused.txt; then exit 1; fi
 test ! -e refused.pftrace
 rm /bin/atrace

@@ -2,10 +2,10 @@
 # rss_stat_throttled comes and goes beside someone else's trigger, and after a crash.
 
 trigger=$TRACING/events/kmem/rss_stat/trigger
-echo 'theirs long size' >>$TRACING/synthetic_events
-echo 'hist:keys=member' >>$trigger
-echo 'p:theirs/open do_sys_openat2' >>$TRACING/kprobe_events
-mkdir $TRACING/instances/theirs
+echo 'theirs long size' >>"$TRACING"/synthetic_events
+echo 'hist:keys=member' >>"$trigger"
+echo 'p:theirs/open do_sys_openat2' >>"$TRACING"/kprobe_events
+mkdir "$TRACING"/instances/theirs
 remember_tracefs
 
 throttled="ftrace_events: 'kmem/rss_stat' throttle_rss_stat: true"
@@ -21,11 +21,11 @@ kill -KILL "$service" "$probes"
 wait
 # A process that is dying still holds its instance.
 wait_for sh -c "! grep -s '^State:.[^Z]' /proc/$probes/status"
-grep tracerd $TRACING/kprobe_events
+grep tracerd "$TRACING"/kprobe_events
 tracerd -t 10ms -o /dev/null signal/signal_generate
 expect_same_tracefs
 
-rmdir $TRACING/instances/theirs
-echo '!hist:keys=member' >>$trigger
-echo '!theirs' >>$TRACING/synthetic_events
-echo '-:theirs/open' >>$TRACING/kprobe_events
+rmdir "$TRACING"/instances/theirs
+echo '!hist:keys=member' >>"$trigger"
+echo '!theirs' >>"$TRACING"/synthetic_events
+echo '-:theirs/open' >>"$TRACING"/kprobe_events
