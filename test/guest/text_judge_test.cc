@@ -52,8 +52,10 @@ TEST(TextJudge, AgreesWithTheKernel) {
   const std::unique_ptr<TraceModel> trace =
       OrThrow(LoadTrace(OrThrow(TraceBytes::Open(path)), path));
   // Variables of the kernel's that formats name. The guests boot with nokaslr.
+  // On a CPU without 52-bit addresses, arm64 moves the start of memory down by what is missing.
+  const uint64_t memory_start = 0x40000000 - ((uint64_t{1} << 52) - (uint64_t{1} << 47));
   trace->kernel_variables = {
-      {"vmemmap_base", 0xffffea0000000000}, {"memstart_addr", 0x40000000}, {"HZ", 250}};
+      {"vmemmap_base", 0xffffea0000000000}, {"memstart_addr", memory_start}, {"HZ", 250}};
   std::multiset<std::string> theirs =
       SplitRecords(OrThrow(ReadFile(GuestPath("judge/snapshot/trace"))));
   EXPECT_EQ(theirs.size(), trace->events.size());
