@@ -23,6 +23,7 @@ constexpr size_t kMaxNameSize = 128;
 // Each line is a message and its fields that take effect. The messages that are not here work in
 // full wherever their parent's field does.
 constexpr std::string_view kWorkingFields[] = {
+    // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): long lines are wrapped.
     "TraceConfig buffers data_sources duration_ms write_into_file file_write_period_ms "
     "max_file_size_bytes flush_period_ms trigger_config activate_triggers builtin_data_sources "
     "unique_session_name compression_type compression output_path rotation keep_files",

@@ -41,9 +41,9 @@ class AtraceImporter : public Importer {
         {"pid", "type", "trace_type", "trace_begin", "name", "trace_name", "func_name", "value"},
         [this](const Event& event, Field pid, Field type, Field trace_type, Field begins,
                Field name, Field trace_name, Field function, Field value) {
-          int64_t letter = type.number() | trace_type.number();
+          auto letter = static_cast<char>(type.number() | trace_type.number());
           if (letter == 0) letter = begins.number() != 0 ? 'B' : 'E';
-          OnDriverMarker(event, static_cast<char>(letter), pid.number(),
+          OnDriverMarker(event, letter, pid.number(),
                          name.exists()         ? name.text()
                          : trace_name.exists() ? trace_name.text()
                                                : function.text(),

@@ -119,10 +119,10 @@ Expression Expression::Constant(uint64_t value, CType type) {
   return {.type = type, .integer = [value](Evaluation&) { return value; }, .constant = value};
 }
 
-Expression Expression::Literal(std::string text) {
+Expression Expression::Literal(const std::string& text) {
   return {.type = {8, false, 1},
           .bytes = [text](Evaluation&) -> std::string_view { return text; },
-          .literal = std::move(text)};
+          .literal = text};
 }
 
 Expression Expression::Unknown(std::string why) { return {.problem = std::move(why)}; }

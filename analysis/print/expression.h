@@ -45,7 +45,7 @@ struct Evaluation {
 
 struct Expression {
   static Expression Constant(uint64_t value, CType type = {});
-  static Expression Literal(std::string text);
+  static Expression Literal(const std::string& text);
   static Expression Unknown(std::string why);
   // Text that `write` appends.
   static Expression Text(std::function<void(Evaluation&, std::string*)> write);

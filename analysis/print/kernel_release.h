@@ -19,6 +19,7 @@ struct KernelRelease {
     return release;
   }
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees the 0 in the generated body.
   auto operator<=>(const KernelRelease&) const = default;
   // An unknown release counts as a current one.
   bool IsBefore(KernelRelease other) const { return series != 0 && *this < other; }

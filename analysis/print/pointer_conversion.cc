@@ -49,9 +49,8 @@ std::string Ip(int family, const std::string& bytes, bool is_compressed) {
 std::string SocketAddress(std::string_view bytes, std::string_view extension) {
   const uint64_t family = LoadInteger(Slice(bytes, 0, 2), false);
   if (family != AF_INET && family != AF_INET6) return "(einval)";
-  const std::string host = family == AF_INET
-                               ? Ip(AF_INET, Slice(bytes, 4, 4), true)
-                               : Ip(AF_INET6, Slice(bytes, 8, 16), Has(extension, 'c'));
+  std::string host = family == AF_INET ? Ip(AF_INET, Slice(bytes, 4, 4), true)
+                                       : Ip(AF_INET6, Slice(bytes, 8, 16), Has(extension, 'c'));
   if (!Has(extension, 'p')) return host;
   const uint16_t port = ntohs(LoadInteger(Slice(bytes, 2, 2), false));
   return family == AF_INET ? fmt::format("{}:{}", host, port) : fmt::format("[{}]:{}", host, port);

@@ -31,7 +31,8 @@ void KernelSymbols::LoadCode() {
   }
   // Of several names for one address, the kernel prints the first.
   std::ranges::stable_sort(entries_, {}, &Entry::address);
-  entries_.erase(std::ranges::unique(entries_, {}, &Entry::address).begin(), entries_.end());
+  const auto is_alias = [](const Entry& a, const Entry& b) { return a.address == b.address; };
+  entries_.erase(std::unique(entries_.begin(), entries_.end(), is_alias), entries_.end());
   entries_.shrink_to_fit();
   names_.shrink_to_fit();
 }

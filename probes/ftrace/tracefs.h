@@ -12,6 +12,7 @@
 namespace tracerd {
 
 struct EventName {
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees the 0 in the generated body.
   auto operator<=>(const EventName&) const = default;
 
   std::string FullName() const { return group + "/" + name; }
