@@ -70,6 +70,13 @@ cc_binary(
         "workload.cc",
         "workload.h",
     ],
+    # Two processes then share less than they would map of the whole library.
+    linkopts = [
+        "-l:libprotobuf.a",
+        "-l:libstdc++.a",
+        "-static-libgcc",
+        "-Wl,--as-needed",
+    ],
     copts = ["-Os"],
     deps = [
         ":client",

@@ -60,7 +60,9 @@ Result<OutputFiles::File> OutputFiles::TakeTrace() {
   if (naming_.is_numbered) return TakeNumbered("");
   if (naming_.path == "-") return File{"standard output", std::move(prepared_)};
   if (struct stat info{}; fstat(prepared_.get(), &info) == 0 && S_ISREG(info.st_mode)) {
-    if (ftruncate(prepared_.get(), 0) != 0) return ErrnoError("cannot empty {}", naming_.path);
+    // ext4 writes a truncated file out when it is closed, even one that was empty.
+    if (info.st_size != 0 && ftruncate(prepared_.get(), 0) != 0)
+      return ErrnoError("cannot empty {}", naming_.path);
     // FAT and Android's shared storage have no modes.
     fchmod(prepared_.get(), kTraceMode);
   }

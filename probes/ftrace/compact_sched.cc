@@ -85,25 +85,30 @@ bool CompactSched::AcceptWakingFormat(const EventFormat& format) {
   return waking_.success == 0 ? shape.FoundAll(4) : shape.FoundAll(5) && waking_.target_cpu != 0;
 }
 
-inline void CompactSched::Put(Column column, uint64_t value) {
-  char* const start = ends_[column];
-  char* const end = PutVarintWide(start, value);
-  ends_[column] = end;
-  size_ += end - start;
+[[gnu::always_inline]] inline void CompactSched::Put(Column column, uint64_t value) {
+  ends_[column] = PutVarintWide(ends_[column], value);
 }
 
-inline uint32_t CompactSched::Intern(const Comm& comm) {
+[[gnu::noinline]] uint32_t CompactSched::AddName(Comm comm) {
+  const char* text = reinterpret_cast<const char*>(comm.words);
+  const size_t size = strnlen(text, sizeof(comm));
+  intern_table_ += static_cast<char>(MakeTag(out::kInternTable, WireType::kBytes));
+  intern_table_ += static_cast<char>(size);
+  intern_table_.append(text, size);
+  return ++interned_;
+}
+
+[[gnu::always_inline]] inline uint32_t CompactSched::Intern(Comm comm) {
   CacheSlot& slot = cache_[(comm.words[0] + comm.words[1] * 31) * 0x9e3779b97f4a7c15 >> 57];
-  if (slot.place == 0 || slot.comm != comm) [[unlikely]] {
-    const char* text = reinterpret_cast<const char*>(comm.words);
-    const size_t size = strnlen(text, sizeof(comm));
-    intern_table_ += static_cast<char>(MakeTag(out::kInternTable, WireType::kBytes));
-    intern_table_ += static_cast<char>(size);
-    intern_table_.append(text, size);
-    size_ += size + 2;
-    slot = {comm, ++interned_};
-  }
+  if (slot.place == 0 || slot.comm != comm) [[unlikely]]
+    slot = {comm, AddName(comm)};
   return slot.place - 1;
+}
+
+size_t CompactSched::Size() const {
+  size_t size = intern_table_.size();
+  for (int column = 0; column < kColumnCount; ++column) size += ends_[column] - starts_[column];
+  return size;
 }
 
 void CompactSched::AddSwitch(uint64_t timestamp, const char* record) {
@@ -169,7 +174,7 @@ void CompactSched::Clear() {
   intern_table_.clear();
   cache_ = {};
   interned_ = switches_ = 0;
-  rows_ = size_ = 0;
+  rows_ = 0;
   last_switch_time_ = last_waking_time_ = 0;
 }
 

@@ -16,7 +16,9 @@ namespace tracerd {
 class CompactSched {
  public:
   static constexpr size_t kMaxRows = 2048;
-  // Bounds one row, together with the tags and lengths that Write adds to size().
+  // Twelve numbers and two names.
+  static constexpr size_t kMaxRowSize = 12 * 10 + 2 * 18;
+  // Bounds one row, together with the tags and lengths that Write adds to Size().
   static constexpr size_t kOverhead = 512;
 
   CompactSched();
@@ -31,7 +33,7 @@ class CompactSched {
 
   bool is_full() const { return rows_ >= kMaxRows; }
   // Of the columns' content.
-  size_t size() const { return size_; }
+  size_t Size() const;
   // Writes the bundle's field, if there are rows, and starts anew.
   char* Write(char* out);
 
@@ -56,7 +58,10 @@ class CompactSched {
   };
 
   struct Comm {
-    bool operator==(const Comm&) const = default;
+    // The default would loop over the array.
+    bool operator==(const Comm& other) const {
+      return words[0] == other.words[0] && words[1] == other.words[1];
+    }
     uint64_t words[2];
   };
 
@@ -77,7 +82,9 @@ class CompactSched {
   };
 
   void Put(Column column, uint64_t value);
-  uint32_t Intern(const Comm& comm);
+  uint32_t Intern(Comm comm);
+  // Returns its place.
+  uint32_t AddName(Comm comm);
   void Clear();
 
   struct {
@@ -95,7 +102,7 @@ class CompactSched {
   uint32_t interned_ = 0;
   std::array<CacheSlot, 128> cache_{};
   size_t rows_ = 0;
-  size_t size_ = 0;
+
   uint32_t switches_ = 0;
   uint64_t last_switch_time_ = 0;
   uint64_t last_waking_time_ = 0;

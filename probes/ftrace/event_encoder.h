@@ -62,8 +62,11 @@ inline char* EncodeEnvelope(const EventPlan& plan, uint64_t timestamp, CommonFie
   char* const payload_length = PutTag(out, plan.payload_tag);
   out = encode_fields(payload_length + 1);
   if (common.bits != 0) {
-    out = PutVarint(out, MakeTag(kCommonBitsField, WireType::kVarint));
-    out = PutVarint(out, common.bits);
+    constexpr uint32_t kTag = MakeTag(kCommonBitsField, WireType::kVarint);
+    static_assert(VarintSize(kTag) == 2);
+    out[0] = static_cast<char>(kTag | 0x80);
+    out[1] = static_cast<char>(kTag >> 7);
+    out = PutVarint(out + 2, common.bits);
   }
   return CloseMessage(event_length, CloseMessage(payload_length, out));
 }
@@ -76,11 +79,8 @@ inline char* EncodeEvent(const EventPlan& plan, uint64_t timestamp, std::string_
   const encoder_internal::CommonFields common{LoadUnaligned<uint32_t>(record.data() + 4),
                                               LoadUnaligned<uint16_t>(record.data() + 2)};
   return encoder_internal::EncodeEnvelope(plan, timestamp, common, start, [&](char* out) {
-    for (const IntegerStep& step : plan.integer_steps) {
-      const auto loaded = LoadUnaligned<int64_t>(record.data() + step.load_offset);
-      const uint64_t value = (loaded >> step.shift) & step.mask;
-      out = PutVarintWide(encoder_internal::PutTag(out, step.tag), value);
-    }
+    for (const IntegerStep& step : plan.integer_steps)
+      out = PutVarintWide(encoder_internal::PutTag(out, step.tag), step.Load(record.data()));
     if (plan.has_only_integers) return out;
     return encoder_internal::EncodeOtherFields(plan, record, symbols, out);
   });

@@ -8,6 +8,7 @@
 #include <random>
 #include <set>
 
+#include "probes/ftrace/event_stencil.h"
 #include "protos/wire_reader.h"
 #include "test/fake_tracefs.h"
 #include "test/or_throw.h"
@@ -40,7 +41,66 @@ TEST(FastPath, VarintsOfEveryWidth) {
     ASSERT_EQ(std::string(plain, PutVarint(plain, value)),
               std::string(wide, PutVarintWide(wide, value)))
         << value;
+    ASSERT_EQ(Spread(value), SpreadByShifts(value));
+    // With and without room for a whole word.
+    const char* const end = PutVarint(plain, value);
+    for (const char* limit : {end, static_cast<const char*>(std::end(plain))}) {
+      uint64_t read = 0;
+      ASSERT_EQ(GetVarint(plain, limit, &read), end);
+      ASSERT_EQ(read, value);
+    }
+    uint64_t cut_off = 0;
+    ASSERT_EQ(GetVarint(plain, end - 1, &cut_off), nullptr);
   }
+}
+
+// Sets `size` to that of its records.
+EventPlan RandomPlan(std::mt19937_64& random, int round, uint32_t& size) {
+  std::vector<TestField> fields;
+  size = 8;
+  for (size_t count = random() % 24; fields.size() < count;
+       size += fields.back().size + random() % 2) {
+    const std::string name = fmt::format("f{}", fields.size());
+    if (round % 3 == 0 && random() % 4 == 0)
+      fields.push_back({"__data_loc char[] " + name, size, 4});
+    else
+      fields.push_back({"t " + name, size, 1u << random() % 4, random() % 2 == 0});
+  }
+  const EventName name = round % 2 == 0 ? EventName{"kmem", "rss_stat"} : EventName{"g", "e"};
+  return PlanEvent(name, OrThrow(ParseEventFormat(FormatText(name.name, 1, fields), 8)), true);
+}
+
+TEST(FastPath, AStencilWritesWhatTheEncoderDoes) {
+  std::mt19937_64 random(3);
+  int fitted = 0;
+  for (int round = 0; round < 300; ++round) {
+    uint32_t size = 0;
+    const EventPlan plan = RandomPlan(random, round, size);
+    if (!plan.has_only_integers) continue;
+    std::string page(8 + size, round % 5 == 0 ? '\xff' : '\0');
+    const std::string_view record = std::string_view(page).substr(8);
+    const size_t restless[] = {10 + random() % 2, 8 + random() % size, 8 + random() % size,
+                               8 + random() % size};
+    uint64_t timestamp = random() >> random() % 64;
+    EventStencil stencil;
+    std::vector<char> plain(plan.MaxEncodedSize(size));
+    std::vector<char> stamped(EventStencil::kCapacity);
+    ASSERT_GE(plain.size(), stamped.size());
+    for (int each = 0; each < (round % 10 == 1 ? 10'000 : 1000); ++each) {
+      page[restless[random() % 4]] = static_cast<char>(random() % 256 >> random() % 9);
+      timestamp += random() % 100;
+      const std::string_view encoded(plain.data(),
+                                     EncodeEvent(plan, timestamp, record, nullptr, plain.data()));
+      if (const char* end = stencil.Apply(timestamp, record.data(), stamped.data())) {
+        ASSERT_EQ(std::string_view(stamped.data(), end - stamped.data()), encoded)
+            << "round " << round;
+        ++fitted;
+      } else {
+        stencil.NoteMisfit(plan, record, encoded);
+      }
+    }
+  }
+  EXPECT_GT(fitted, 10'000);
 }
 
 TEST(FastPath, RandomRecordsOfRandomFormats) {
@@ -49,20 +109,8 @@ TEST(FastPath, RandomRecordsOfRandomFormats) {
   KernelSymbols kernel(&tracefs);
   SymbolInterner symbols(&kernel, false);
   for (int round = 0; round < 500; ++round) {
-    std::vector<TestField> fields;
-    uint32_t size = 8;
-    for (size_t count = random() % 24; fields.size() < count;
-         size += fields.back().size + random() % 2) {
-      const std::string name = fmt::format("f{}", fields.size());
-      if (round % 3 == 0 && random() % 4 == 0)
-        fields.push_back({"__data_loc char[] " + name, size, 4});
-      else
-        fields.push_back({"t " + name, size, 1u << random() % 4, random() % 2 == 0});
-    }
-    const EventName name = round % 2 == 0 ? EventName{"kmem", "rss_stat"} : EventName{"g", "e"};
-    const EventPlan plan =
-        PlanEvent(name, OrThrow(ParseEventFormat(FormatText(name.name, 1, fields), 8)), true);
-
+    uint32_t size = 0;
+    const EventPlan plan = RandomPlan(random, round, size);
     for (int each = 0; each < 20; ++each) {
       std::string page(8 + size + random() % 9, '\0');
       for (char& byte : page)

@@ -10,6 +10,7 @@
 
 #include "probes/ftrace/event_format.h"
 #include "probes/ftrace/tracefs.h"
+#include "protos/varint.h"
 #include "protos/wire_writer.h"
 
 namespace tracerd {
@@ -28,6 +29,10 @@ struct EncodedTag {
 
 // A plain integer. Its load ends with the field, so it never reaches past the record.
 struct IntegerStep {
+  uint64_t Load(const char* record) const {
+    return LoadUnaligned<int64_t>(record + load_offset) >> shift & mask;
+  }
+
   int32_t load_offset = 0;
   uint32_t shift = 0;
   // Clears the sign extension of an unsigned field.

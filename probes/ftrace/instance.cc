@@ -118,8 +118,7 @@ Status Instance::ConfigureRings() {
                  size_kb, FormatCount(cpus, "CPU"));
   }
   const auto set_sub_buffers = [&](uint64_t kb) {
-    // The kernel reallocates the rings for this, so they had best be small.
-    if (!is_borrowed_) RETURN_IF_ERROR(Set("buffer_size_kb", "1"));
+    // The kernel reallocates the rings for this, so it comes before they grow.
     RETURN_IF_ERROR(Set("buffer_subbuf_size_kb", std::to_string(kb)));
     return Set("buffer_size_kb", std::to_string(size_kb));
   };

@@ -46,15 +46,16 @@ void Transcoder::Record(EventPlan plan, bool compact_sched) {
           std::max(handler.compact_record_size, field.offset + field.size);
     }
   }
-  handler.is_plain =
-      handler.route == Route::kEvent && handler.observers.empty() && plan.descriptor.empty();
+  handler.quick_route =
+      handler.observers.empty() && plan.descriptor.empty() ? handler.route : Route::kSkip;
   handler.plan = std::move(plan);
+  handler.stencil = {};
 }
 
 void Transcoder::Observe(uint32_t event_id, Observer observer) {
   Handler& handler = HandlerOf(event_id);
   handler.observers.push_back(std::move(observer));
-  handler.is_plain = false;
+  handler.quick_route = Route::kSkip;
 }
 
 const EventPlan* Transcoder::PlanOf(uint32_t event_id) const {
@@ -62,7 +63,29 @@ const EventPlan* Transcoder::PlanOf(uint32_t event_id) const {
   return handler == nullptr || handler->route == Route::kSkip ? nullptr : &handler->plan;
 }
 
-void Transcoder::Consume(CpuStream* stream, const RingPage& page) {
+inline void Transcoder::AddRow(Route route, uint64_t timestamp, std::string_view record) {
+  if (route == Route::kSwitch) {
+    compact_.AddSwitch(timestamp, record.data());
+  } else {
+    compact_.AddWaking(timestamp, record.data());
+  }
+  limit_ -= CompactSched::kMaxRowSize;
+}
+
+[[gnu::noinline, gnu::flatten]] char* Transcoder::EncodeMisfit(Handler* handler, uint64_t timestamp,
+                                                               std::string_view record) {
+  char* const end = EncodeEvent(handler->plan, timestamp, record, symbols_, next_);
+  handler->stencil.NoteMisfit(handler->plan, record, {next_, end});
+  return end;
+}
+
+bool Transcoder::HasRoom(size_t size) {
+  if (start_ == nullptr) return false;
+  if (static_cast<ptrdiff_t>(size) > limit_ - next_) limit_ = content_end_ - compact_.Size();
+  return static_cast<ptrdiff_t>(size) <= limit_ - next_;
+}
+
+[[gnu::flatten]] void Transcoder::Consume(CpuStream* stream, const RingPage& page) {
   if (stream != stream_ || page.follows_loss) EndBundle();
   stream_ = stream;
   stream->follows_loss |= page.follows_loss;
@@ -77,15 +100,19 @@ void Transcoder::Consume(CpuStream* stream, const RingPage& page) {
         Handler* const handler = id < handler_count ? handlers[id].get() : nullptr;
         if (handler == nullptr) return;
         const EventPlan& plan = handler->plan;
-        if (handler->is_plain && plan.Covers(record.size()) &&
-            static_cast<ptrdiff_t>(plan.MaxEncodedSize(record.size())) <= limit_ - next_)
-            [[likely]] {
-          ++events_;
-          last_timestamp_ = timestamp;
-          next_ = EncodeEvent(plan, timestamp, record, symbols_, next_);
-        } else {
-          Handle(handler, timestamp, record);
+        if (handler->quick_route == Route::kEvent && plan.Covers(record.size()) &&
+            static_cast<ptrdiff_t>(plan.MaxEncodedSize(record.size())) <= limit_ - next_) {
+          char* const end = handler->stencil.Apply(timestamp, record.data(), next_);
+          next_ = end != nullptr ? end : EncodeMisfit(handler, timestamp, record);
+        } else if (IsCompact(handler->quick_route) &&
+                   record.size() >= handler->compact_record_size && limit_ - next_ > 0 &&
+                   !compact_.is_full()) {
+          AddRow(handler->quick_route, timestamp, record);
+        } else [[unlikely]] {
+          return Handle(handler, timestamp, record);
         }
+        ++events_;
+        last_timestamp_ = timestamp;
       });
   if (is_whole && !page.is_corrupt) return;
   EndBundle();
@@ -98,25 +125,20 @@ void Transcoder::ConsumeRecord(CpuStream* stream, uint64_t timestamp, std::strin
   Handle(&HandlerOf(LoadUnaligned<uint16_t>(record.data())), timestamp, record);
 }
 
-void Transcoder::Handle(Handler* handler, uint64_t timestamp, std::string_view record) {
+[[gnu::noinline]] void Transcoder::Handle(Handler* handler, uint64_t timestamp,
+                                          std::string_view record) {
   bool is_kept = handler->route != Route::kSkip;
   for (const Observer& observer : handler->observers)
     is_kept &= observer(stream_->cpu, timestamp, record);
   if (!is_kept) return;
 
   const EventPlan& plan = handler->plan;
-  if (handler->route != Route::kEvent && record.size() >= handler->compact_record_size) {
-    if (limit_ - next_ <= 0 || compact_.is_full()) BeginBundle(0);
-    const size_t size_before = compact_.size();
-    if (handler->route == Route::kSwitch) {
-      compact_.AddSwitch(timestamp, record.data());
-    } else {
-      compact_.AddWaking(timestamp, record.data());
-    }
-    limit_ -= compact_.size() - size_before;
+  if (IsCompact(handler->route) && record.size() >= handler->compact_record_size) {
+    if (compact_.is_full() || !HasRoom(1)) BeginBundle(0);
+    AddRow(handler->route, timestamp, record);
   } else {
     const size_t size = plan.MaxEncodedSize(record.size()) + plan.descriptor.size();
-    if (static_cast<ptrdiff_t>(size) > limit_ - next_) BeginBundle(size);
+    if (!HasRoom(size)) BeginBundle(size);
     if (std::exchange(handler->described_in_bundle, bundles_) != bundles_)
       next_ += plan.descriptor.copy(next_, plan.descriptor.size());
     next_ = plan.Covers(record.size())
@@ -137,11 +159,11 @@ void Transcoder::BeginBundle(size_t event_size) {
     start_ = scratch_.data();
   }
   next_ = PutInteger(start_ + kOpeningSize, bundle::kCpu, stream_->cpu);
-  limit_ = next_ + content_size;
+  limit_ = content_end_ = next_ + content_size;
   ++bundles_;
 }
 
-void Transcoder::EndBundle() {
+[[gnu::noinline]] void Transcoder::EndBundle() {
   if (start_ == nullptr) return;
   char* const start = std::exchange(start_, nullptr);
   char* end = compact_.Write(next_);
@@ -175,7 +197,7 @@ void Transcoder::EndBundle() {
   stream_->last_timestamp = last_timestamp_;
 }
 
-void Transcoder::CountLoss(uint32_t cause, LossCount count) {
+[[gnu::noinline]] void Transcoder::CountLoss(uint32_t cause, LossCount count) {
   sink_->losses()[{cause, stream_->cpu}].Add(count);
   stream_->follows_loss = true;
 }

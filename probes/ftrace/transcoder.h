@@ -10,6 +10,7 @@
 
 #include "probes/ftrace/compact_sched.h"
 #include "probes/ftrace/event_plan.h"
+#include "probes/ftrace/event_stencil.h"
 #include "probes/ftrace/ring_page.h"
 #include "probes/ftrace/symbol_interner.h"
 #include "probes/transport/packet_sink.h"
@@ -50,15 +51,21 @@ class Transcoder {
 
   struct Handler {
     Route route = Route::kSkip;
-    // Neither observed nor described in each bundle.
-    bool is_plain = true;
+    // kSkip for an event that is observed, or described in each bundle.
+    Route quick_route = Route::kSkip;
     uint32_t compact_record_size = 0;
     uint64_t described_in_bundle = 0;
     EventPlan plan;
+    EventStencil stencil;
     std::vector<Observer> observers;
   };
 
+  static bool IsCompact(Route route) { return route >= Route::kSwitch; }
+
   Handler& HandlerOf(uint32_t event_id);
+  void AddRow(Route route, uint64_t timestamp, std::string_view record);
+  char* EncodeMisfit(Handler* handler, uint64_t timestamp, std::string_view record);
+  bool HasRoom(size_t size);
   void Handle(Handler* handler, uint64_t timestamp, std::string_view record);
   void BeginBundle(size_t event_size);
   void CountLoss(uint32_t cause, LossCount count);
@@ -72,11 +79,12 @@ class Transcoder {
   CompactSched compact_;
 
   CpuStream* stream_ = nullptr;
-  // The open bundle, which is in `scratch_` if the sink had no room. `limit_` falls as the
-  // compact columns grow.
+  // The open bundle, which is in `scratch_` if the sink had no room. For each compact row, `limit_`
+  // falls by the most that a row can take, and HasRoom gives back the excess.
   char* start_ = nullptr;
   char* next_ = nullptr;
   char* limit_ = nullptr;
+  char* content_end_ = nullptr;
   uint32_t events_ = 0;
   uint64_t last_timestamp_ = 0;
   uint64_t bundles_ = 0;

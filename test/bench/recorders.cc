@@ -43,8 +43,8 @@ std::string CommandFor(const Recorder& recorder, const Load& load) {
     case Kind::kFloor:
       return fmt::format("floor {} {} >{}", kInstance, Join(load.events, " "), kRecordedTrace);
     case Kind::kTraceCmd:
-      return fmt::format("{} record -B benchmark -d -k -b 16384 -e {} -o {}", recorder.program,
-                         Join(load.events, " -e "), kRecordedTrace);
+      return fmt::format("{} record -B benchmark -d -k -b 16384 --compression none -e {} -o {}",
+                         recorder.program, Join(load.events, " -e "), kRecordedTrace);
     default:
       return fmt::format("{} --txt -c config.pbtxt -o {} {}", recorder.program, kRecordedTrace,
                          recorder.flags);
@@ -107,7 +107,8 @@ void CountEvents(const Recorder& recorder, Figures* figures) {
     return;
   }
   const bool is_raw = recorder.kind == Kind::kTraceCmd;
-  (*figures)["events"] = is_raw ? stat("read events") : query("select count(*) from ftrace_event");
+  (*figures)["events"] =
+      is_raw ? stat("read events") + stat("entries") : query("select count(*) from ftrace_event");
   (*figures)["lost"] =
       is_raw ? stat("overrun") : query("select total(value) from stats where name like 'lost%'");
   (*figures)["bytes"] = std::filesystem::file_size(kRecordedTrace) / (*figures)["events"];
