@@ -29,6 +29,9 @@ inline constexpr uint32_t kLastGenericEventNumber = 131071;
 // Perfetto reads only payload fields below this one. It holds common_flags |
 // common_preempt_count << 8, and the fields that Perfetto has no place for follow it.
 inline constexpr uint32_t kCommonBitsField = 32;
+// Takes its place in a self-describing event, where Perfetto calls a field with no description an
+// error.
+inline constexpr uint32_t kDescribedCommonBitsField = 31;
 
 // In a GenericFtraceEvent: the number of its EventSchema, since names are not unique.
 inline constexpr uint32_t kSchemaNumberField = 33;

@@ -5,6 +5,8 @@
 #include <random>
 
 #include "base/strings.h"
+#include "protos/field_numbers.h"
+#include "protos/message_view.h"
 #include "test/or_throw.h"
 #include "test/page_builder.h"
 #include "test/proto_view.h"
@@ -54,6 +56,19 @@ TEST_F(ReplayTest, AFieldThatIsWiderOrNewerThanTheTableIsKept) {
   EXPECT_EQ(Replay().Rows(
                 "select \"order\", novel, gfp_flags_str(gfp_flags) from \"kmem/mm_page_alloc\""),
             "3 -7 GFP_KERNEL|__GFP_NEW|0x1");
+}
+
+TEST_F(ReplayTest, TheConfigOfAStreamedTraceHasTheFlushPeriodThatPerfettoAsksFor) {
+  WriteCounterFormat();
+  WriteSnapshot({PageBuilder(0).Add(1, Counter(1))});
+  Replay();
+  const std::string trace = Read("trace.pftrace");
+  int64_t period = 0;
+  MessageView(trace).ForEachMessage(fields::Trace::kPacket, [&](MessageView packet) {
+    period += MessageView(packet.Text(fields::TracePacket::kTraceConfig))
+                  .Integer(fields::TraceConfig::kFlushPeriodMs);
+  });
+  EXPECT_EQ(period, 1000);
 }
 
 TEST_F(ReplayTest, ACorruptPageIsCountedAndWhatCameBeforeIsKept) {

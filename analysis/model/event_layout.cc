@@ -91,12 +91,14 @@ void EventLayout::Decode(std::string_view payload, DecodedEvent* out) const {
   Reset(format.fields.size(), out);
   WireField wire;
   for (WireReader reader(payload); reader.Next(&wire);) {
-    if (wire.number == kCommonBitsField && is_described) {
+    const bool has_slot = wire.number < slots.size() && slots[wire.number].field != kNoField;
+    if (is_described && (wire.number == kCommonBitsField ||
+                         (wire.number == kDescribedCommonBitsField && !has_slot))) {
       out->flags = static_cast<uint8_t>(wire.value);
       out->preempt_count = static_cast<uint8_t>(wire.value >> 8);
     } else if (form == Form::kByName) {
       if (wire.number == fields::GenericFtraceEvent::kField) StoreNamed(*this, wire.bytes, out);
-    } else if (wire.number < slots.size() && slots[wire.number].field != kNoField) {
+    } else if (has_slot) {
       const Slot slot = slots[wire.number];
       if (slot.encoding == Encoding::kInteger && wire.type == WireType::kVarint) {
         out->fields[slot.field].kind = FieldValue::Kind::kInteger;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "protos/field_numbers.h"
+#include "protos/message_view.h"
 
 namespace tracerd {
 namespace {
@@ -50,7 +51,13 @@ RecordingOutput::RecordingOutput(EventLoop* loop, const RecordingSettings& setti
       })) {
   if (!settings.writes_config) return;
   WireWriter packet;
-  packet.Bytes(fields::TracePacket::kTraceConfig, config);
+  packet.Message(fields::TracePacket::kTraceConfig, [&] {
+    packet.Append(config);
+    // Each write period flushes. Unless the config says so, Perfetto reports an error.
+    if (settings.output.streams &&
+        MessageView(config).Integer(fields::TraceConfig::kFlushPeriodMs) == 0)
+      packet.Integer(fields::TraceConfig::kFlushPeriodMs, settings.output.write_period_ms);
+  });
   config_packet_ = ServicePacket(packet);
 }
 

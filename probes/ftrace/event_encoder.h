@@ -61,13 +61,7 @@ inline char* EncodeEnvelope(const EventPlan& plan, uint64_t timestamp, CommonFie
   }
   char* const payload_length = PutTag(out, plan.payload_tag);
   out = encode_fields(payload_length + 1);
-  if (common.bits != 0) {
-    constexpr uint32_t kTag = MakeTag(kCommonBitsField, WireType::kVarint);
-    static_assert(VarintSize(kTag) == 2);
-    out[0] = static_cast<char>(kTag | 0x80);
-    out[1] = static_cast<char>(kTag >> 7);
-    out = PutVarint(out + 2, common.bits);
-  }
+  if (common.bits != 0) out = PutVarint(PutTag(out, plan.common_bits_tag), common.bits);
   return CloseMessage(event_length, CloseMessage(payload_length, out));
 }
 

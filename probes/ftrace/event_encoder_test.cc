@@ -1,4 +1,4 @@
-// The fast paths give what the plain ones give.
+// The fast paths give what the plain ones give, in a form that Perfetto reads.
 
 #include "probes/ftrace/event_encoder.h"
 
@@ -9,6 +9,7 @@
 #include <set>
 
 #include "probes/ftrace/event_stencil.h"
+#include "protos/message_view.h"
 #include "protos/wire_reader.h"
 #include "test/fake_tracefs.h"
 #include "test/or_throw.h"
@@ -68,6 +69,27 @@ EventPlan RandomPlan(std::mt19937_64& random, int round, uint32_t& size) {
   }
   const EventName name = round % 2 == 0 ? EventName{"kmem", "rss_stat"} : EventName{"g", "e"};
   return PlanEvent(name, OrThrow(ParseEventFormat(FormatText(name.name, 1, fields), 8)), true);
+}
+
+TEST(Descriptor, NamesEveryFieldThatIsWritten) {
+  const EventPlan plan = PlanEvent(
+      {"g", "e"}, OrThrow(ParseEventFormat(FormatText("e", 1, {{"int n", 8, 4}}), 8)), true);
+  const std::string page(20, '\1');
+  std::vector<char> out(plan.MaxEncodedSize(12));
+  const MessageView bundle(
+      {out.data(), EncodeEvent(plan, 1, std::string_view(page).substr(8), nullptr, out.data())});
+  std::vector<int64_t> written;
+  MessageView(MessageView(bundle.Text(fields::FtraceEventBundle::kEvent)).Text(plan.number))
+      .ForEach([&](const WireField& field) { written.push_back(field.number); });
+
+  const MessageView descriptor(
+      MessageView(plan.descriptor).Text(fields::FtraceEventBundle::kGenericEventDescriptors));
+  std::vector<int64_t> described;
+  // A DescriptorProto's fields, and their numbers.
+  MessageView(descriptor.Text(fields::FtraceEventBundle::GenericEventDescriptor::kEventDescriptor))
+      .ForEachMessage(2, [&](MessageView field) { described.push_back(field.Integer(3)); });
+  EXPECT_EQ(written, (std::vector<int64_t>{1, 31}));
+  EXPECT_EQ(described, written);
 }
 
 TEST(FastPath, AStencilWritesWhatTheEncoderDoes) {

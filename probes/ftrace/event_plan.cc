@@ -59,7 +59,7 @@ void NumberFields(const std::optional<NumberedEvent>& numbered, EventPlan* plan)
         // Perfetto's traces keep the kernel's layout out of these events, and so do ours.
         field.encoding = Encoding::kSymbolIndex;
       }
-    } else if (next_described < kCommonBitsField) {
+    } else if (next_described < kDescribedCommonBitsField) {
       field.number = next_described++;
     }
     if (field.number == 0) field.number = next_extra++;
@@ -131,6 +131,9 @@ std::string Describe(const EventPlan& plan) {
       for (const FieldPlan& field : plan.fields) {
         if (field.number < kCommonBitsField) out.Message(kField, [&] { describe_field(field); });
       }
+      out.Message(kField, [&] {
+        describe_field({{.name = "common_bits"}, kDescribedCommonBitsField, Encoding::kInteger});
+      });
     });
     out.Bytes(descriptor::kGroupName, plan.name.group);
   });
@@ -170,6 +173,8 @@ EventPlan PlanEvent(const EventName& name, EventFormat format, bool dense_generi
     plan.descriptor = Describe(plan);
   }
   plan.constant_fields = constant.bytes();
+  plan.common_bits_tag = {plan.descriptor.empty() ? kCommonBitsField : kDescribedCommonBitsField,
+                          WireType::kVarint};
   plan.payload_tag = {plan.spells_out_names ? fields::FtraceEvent::kGeneric : plan.number,
                       WireType::kBytes};
   // Perfetto tells by them whether an interrupt did the waking.

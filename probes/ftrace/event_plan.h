@@ -59,6 +59,7 @@ struct EventPlan {
   // Indexes into `fields`, of all but the plain integers.
   std::vector<uint32_t> other_fields;
   EncodedTag payload_tag;
+  EncodedTag common_bits_tag;
   uint32_t fixed_record_size = 0;
   uint32_t max_fixed_output = 0;
   uint32_t output_per_byte = 0;
