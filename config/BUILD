@@ -26,7 +26,6 @@ cc_library(
         "settings.h",
         "validation.h",
     ],
-    copts = ["-Os"],
     deps = [
         "//base",
         "//protos:trace_config_proto",

@@ -4,7 +4,6 @@ cc_library(
     name = "options",
     srcs = ["options.cc"],
     hdrs = ["options.h"],
-    copts = ["-Os"],
     deps = [
         "//base",
         "//tools/system:cli11",
@@ -22,7 +21,6 @@ cc_library(
     name = "recording_plan",
     srcs = ["recording_plan.cc"],
     hdrs = ["recording_plan.h"],
-    copts = ["-Os"],
     deps = [
         ":options",
         "//base",
@@ -42,7 +40,6 @@ cc_library(
         "service_client.h",
         "summary.h",
     ],
-    copts = ["-Os"],
     deps = [
         ":output_files",
         ":recording_plan",
@@ -70,14 +67,6 @@ cc_binary(
         "workload.cc",
         "workload.h",
     ],
-    # Two processes then share less than they would map of the whole library.
-    linkopts = [
-        "-l:libprotobuf.a",
-        "-l:libstdc++.a",
-        "-static-libgcc",
-        "-Wl,--as-needed",
-    ],
-    copts = ["-Os"],
     deps = [
         ":client",
         "//daemon/service",

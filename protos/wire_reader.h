@@ -24,7 +24,7 @@ class WireReader {
       : next_(message.data()), end_(message.data() + message.size()) {}
 
   // False at the end of the message, and at a field that is cut off or malformed.
-  bool Next(WireField* field) {
+  [[gnu::always_inline]] bool Next(WireField* field) {
     uint64_t tag = 0;
     const char* in = GetVarint(next_, end_, &tag);
     if (in == nullptr || tag < 8 || tag > UINT32_MAX) return false;
@@ -41,7 +41,7 @@ class WireReader {
   std::string_view rest() const { return {next_, static_cast<size_t>(end_ - next_)}; }
 
  private:
-  const char* ReadValue(const char* in, WireField* field) const {
+  [[gnu::always_inline]] const char* ReadValue(const char* in, WireField* field) const {
     switch (field->type) {
       case WireType::kVarint:
         return GetVarint(in, end_, &field->value);

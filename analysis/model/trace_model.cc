@@ -2,27 +2,7 @@
 
 #include <algorithm>
 
-#include "protos/field_numbers.h"
-#include "protos/wire_reader.h"
-
 namespace tracerd {
-
-bool EventEnvelope::Parse(std::string_view event) {
-  WireReader reader(event);
-  for (WireField wire; reader.Next(&wire);) {
-    if (wire.type == WireType::kBytes) {
-      number = wire.number;
-      payload = wire.bytes;
-    } else if (wire.number == fields::FtraceEvent::kTimestamp) {
-      timestamp = wire.value;
-    } else if (wire.number == fields::FtraceEvent::kPid) {
-      pid = static_cast<uint32_t>(wire.value);
-    } else if (wire.number == fields::FtraceEvent::kCommonFlags) {
-      common_flags = static_cast<uint32_t>(wire.value);
-    }
-  }
-  return reader.rest().empty() && number != 0;
-}
 
 const EventLayout& TraceModel::Decode(uint32_t event, DecodedEvent* out) const {
   const EventRow& row = events[event];

@@ -16,6 +16,8 @@
 #include "analysis/model/stats.h"
 #include "analysis/model/string_pool.h"
 #include "analysis/model/symbol_table.h"
+#include "protos/field_numbers.h"
+#include "protos/wire_reader.h"
 
 namespace tracerd {
 
@@ -195,7 +197,22 @@ class TraceModel {
 // The parts of a serialized FtraceEvent.
 struct EventEnvelope {
   // False if it is malformed or has no payload.
-  bool Parse(std::string_view event);
+  bool Parse(std::string_view event) {
+    WireReader reader(event);
+    for (WireField wire; reader.Next(&wire);) {
+      if (wire.type == WireType::kBytes) {
+        number = wire.number;
+        payload = wire.bytes;
+      } else if (wire.number == fields::FtraceEvent::kTimestamp) {
+        timestamp = wire.value;
+      } else if (wire.number == fields::FtraceEvent::kPid) {
+        pid = static_cast<uint32_t>(wire.value);
+      } else if (wire.number == fields::FtraceEvent::kCommonFlags) {
+        common_flags = static_cast<uint32_t>(wire.value);
+      }
+    }
+    return reader.rest().empty() && number != 0;
+  }
 
   uint64_t timestamp = 0;
   uint32_t pid = 0;

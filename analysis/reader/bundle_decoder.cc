@@ -94,22 +94,22 @@ uint16_t BundleDecoder::LayoutOf(const EventEnvelope& event) {
   return layout;
 }
 
-void BundleDecoder::AddEvent(const char* at_size, std::string_view bytes) {
+[[gnu::flatten]] void BundleDecoder::AddEvent(const char* at_size, std::string_view bytes) {
   EventEnvelope event;
   if (!event.Parse(bytes) || event.timestamp >= kMaxTimestamp) {
     ++malformed_;
   } else if (const uint16_t layout = LayoutOf(event); layout == EventCatalog::kUnknown) {
     ++unknown_;
   } else {
-    events_->push_back({{static_cast<int64_t>(event.timestamp) + bundle_->clock_offset,
-                         {at_size},
-                         kNone,
-                         layout,
-                         bundle_->cpu},
-                        event.payload,
-                        static_cast<int32_t>(event.pid),
-                        static_cast<uint8_t>(event.common_flags),
-                        false});
+    // In place: a copy would stall on the narrow stores before it.
+    BundledEvent& added = events_->emplace_back();
+    added.row.ts = static_cast<int64_t>(event.timestamp) + bundle_->clock_offset;
+    added.row.encoded = at_size;
+    added.row.layout = layout;
+    added.row.cpu = bundle_->cpu;
+    added.payload = {event.payload.data(), event.payload.size()};
+    added.pid = static_cast<int32_t>(event.pid);
+    added.flags = static_cast<uint8_t>(event.common_flags);
   }
 }
 

@@ -95,8 +95,10 @@ Status Instance::SetTracing(bool is_on) { return Set("tracing_on", is_on ? "1" :
 Status Instance::Configure() {
   // Resizing the rings or setting their clock would empty them.
   if (!settings_.preserve_buffer || !is_borrowed_) {
-    RETURN_IF_ERROR(SetTracing(false));
+    // Resizing a ring that is off makes the kernel wait for a grace period.
+    if (is_borrowed_) RETURN_IF_ERROR(SetTracing(false));
     RETURN_IF_ERROR(ConfigureRings());
+    if (!is_borrowed_) RETURN_IF_ERROR(SetTracing(false));
     RETURN_IF_ERROR(ConfigureClock());
     if (is_borrowed_) RETURN_IF_ERROR(tracefs_->Replace(directory_ + "trace", ""));
   }

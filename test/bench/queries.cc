@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <fstream>
 
 #include "base/files.h"
 #include "probes/ftrace/event_format.h"
@@ -28,15 +29,17 @@ std::string SnapshotWith(int cpus) {
   fs::copy("snapshot/events", path + "/events", fs::copy_options::recursive);
   const size_t page_size =
       OrThrow(ParsePageLayout(OrThrow(ReadFile(path + "/events/header_page")))).page_size;
-  const std::string pages = OrThrow(ReadFile("snapshot/per_cpu/cpu0/trace_pipe_raw", 1 << 30));
+  // A page at a time: children inherit this process's peak memory.
+  std::ifstream pages("snapshot/per_cpu/cpu0/trace_pipe_raw");
+  std::vector<std::ofstream> shares;
   for (int cpu = 0; cpu < cpus; ++cpu) {
-    std::string share;
-    for (size_t at = cpu * page_size; at < pages.size(); at += cpus * page_size)
-      share.append(pages, at, page_size);
     const std::string directory = fmt::format("{}/per_cpu/cpu{}", path, cpu);
     fs::create_directories(directory);
-    OrThrow(WriteFile(directory + "/trace_pipe_raw", share));
+    shares.emplace_back(directory + "/trace_pipe_raw");
   }
+  std::string page(page_size, '\0');
+  for (size_t next = 0; pages.read(page.data(), std::ssize(page)); ++next)
+    shares[next % cpus] << page;
   return path;
 }
 
