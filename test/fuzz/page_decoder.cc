@@ -4,6 +4,7 @@
 
 #include "probes/ftrace/compact_sched.h"
 #include "probes/ftrace/event_encoder.h"
+#include "probes/ftrace/event_stencil.h"
 #include "probes/ftrace/ring_page.h"
 #include "test/fake_tracefs.h"
 
@@ -11,15 +12,19 @@ namespace tracerd {
 namespace {
 
 void Encode(const EventPlan& plan, uint64_t timestamp, std::string_view record,
-            SymbolInterner* symbols) {
+            SymbolInterner* symbols, EventStencil* stencil) {
   // Exact sizes let the sanitizer see a step past either end.
   std::vector<char> copy(8 + record.size());
   record = {copy.data() + 8, record.copy(copy.data() + 8, record.size())};
   std::vector<char> out(plan.MaxEncodedSize(record.size()));
   const char* const end = EncodeEventCarefully(plan, timestamp, record, symbols, out.data());
-  if (plan.Covers(record.size()) &&
-      EncodeEvent(plan, timestamp, record, symbols, out.data()) != end)
-    std::abort();
+  if (!plan.Covers(record.size())) return;
+  if (EncodeEvent(plan, timestamp, record, symbols, out.data()) != end) std::abort();
+  const std::string_view encoded(out.data(), end - out.data());
+  std::vector<char> stamped(EventStencil::kCapacity);
+  const char* const stamped_end = stencil->Apply(timestamp, record.data(), stamped.data());
+  if (stamped_end == nullptr) return stencil->NoteMisfit(plan, record, encoded);
+  if (std::string_view(stamped.data(), stamped_end - stamped.data()) != encoded) std::abort();
 }
 
 void Fuzz(std::string_view input) {
@@ -31,6 +36,7 @@ void Fuzz(std::string_view input) {
   KernelSymbols kernel(&tracefs);
   SymbolInterner symbols(&kernel, false);
 
+  EventStencil stencil;
   CompactSched compact;
   const bool is_switch = compact.AcceptSwitchFormat(*format);
   const bool is_waking = compact.AcceptWakingFormat(*format);
@@ -40,14 +46,14 @@ void Fuzz(std::string_view input) {
 
   RingPage page = ParseRingPage(input.substr(text.size() + 1), {});
   WalkRecords(page.records, &page.timestamp, [&](uint64_t timestamp, std::string_view record) {
-    Encode(plan, timestamp, record, &symbols);
+    Encode(plan, timestamp, record, &symbols, &stencil);
     if (record.size() < whole_size || compact.is_full()) return;
     if (is_switch)
       compact.AddSwitch(timestamp, record.data());
     else if (is_waking)
       compact.AddWaking(timestamp, record.data());
   });
-  compact.Write(std::vector<char>(compact.size() + CompactSched::kOverhead).data());
+  compact.Write(std::vector<char>(compact.Size() + CompactSched::kOverhead).data());
 }
 
 }  // namespace
