@@ -92,6 +92,13 @@ TEST(Descriptor, NamesEveryFieldThatIsWritten) {
   EXPECT_EQ(described, written);
 }
 
+TEST(FastPath, IsNotForACommonFieldThatIsNoInteger) {
+  EventFormat format = OrThrow(ParseEventFormat(FormatText("e", 1, {}), 8));
+  EXPECT_TRUE(PlanEvent({"g", "e"}, format, true).Covers(64));
+  format.common_fields.at(1).kind = FieldKind::kArray;
+  EXPECT_FALSE(PlanEvent({"g", "e"}, format, true).Covers(64));
+}
+
 TEST(FastPath, AStencilWritesWhatTheEncoderDoes) {
   std::mt19937_64 random(3);
   int fitted = 0;

@@ -71,7 +71,8 @@ void NumberFields(const std::optional<NumberedEvent>& numbered, EventPlan* plan)
 bool HasUsualCommonFields(const EventFormat& format) {
   const auto is_at = [&](std::string_view name, uint32_t offset, uint32_t size) {
     const FieldFormat* field = format.FindField(name);
-    return field != nullptr && field->offset == offset && field->size == size;
+    return field != nullptr && field->kind == FieldKind::kInteger && field->offset == offset &&
+           field->size == size;
   };
   return is_at("common_flags", 2, 1) && is_at("common_preempt_count", 3, 1) &&
          is_at("common_pid", 4, 4);
