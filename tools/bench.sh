@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds and runs the benchmark, three times each in random order. It needs root.
+# Builds and runs the benchmark, five times each in random order. It needs root.
 # Usage: tools/bench.sh [--tracebox PATH] [--trace-processor PATH] [--trace-cmd PATH]
 #                       [--benchmark_filter=REGEX]
 set -euo pipefail
@@ -7,5 +7,5 @@ project=$(dirname "$0")/..
 
 "$project/tools/install-packages.sh" build test
 (cd "$project" && bazel build //test/bench/... //daemon:tracerd //analysis:tracerq //test:workload)
-exec "$project/bazel-bin/test/bench/bench" --benchmark_repetitions=3 \
+exec "$project/bazel-bin/test/bench/bench" --benchmark_repetitions=5 \
   --benchmark_enable_random_interleaving=true "$@"
