@@ -7,10 +7,6 @@ namespace {
 
 namespace Encoding = fields::EventSchema::Encoding;
 
-char* PutInteger(char* out, uint32_t number, uint64_t value) {
-  return PutVarint(PutVarint(out, MakeTag(number, WireType::kVarint)), value);
-}
-
 char* PutBytes(char* out, uint32_t number, std::string_view bytes) {
   out = PutVarint(PutVarint(out, MakeTag(number, WireType::kBytes)), bytes.size());
   return out + bytes.copy(out, bytes.size());

@@ -20,6 +20,10 @@ namespace tracerd {
 char* EncodeEventCarefully(const EventPlan& plan, uint64_t timestamp, std::string_view record,
                            SymbolInterner* symbols, char* out);
 
+inline char* PutInteger(char* out, uint32_t number, uint64_t value) {
+  return PutVarint(PutVarint(out, MakeTag(number, WireType::kVarint)), value);
+}
+
 namespace encoder_internal {
 
 char* EncodeOtherFields(const EventPlan& plan, std::string_view record, SymbolInterner* symbols,

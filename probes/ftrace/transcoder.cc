@@ -16,10 +16,6 @@ constexpr size_t kOpeningSize = 2 * (1 + kPaddedLengthSize);
 // The bundle's and the packet's own fields.
 constexpr size_t kFrameSize = 128;
 
-char* PutInteger(char* out, uint32_t number, uint64_t value) {
-  return PutVarint(PutVarint(out, MakeTag(number, WireType::kVarint)), value);
-}
-
 }  // namespace
 
 Transcoder::Transcoder(PacketSink* sink, SymbolInterner* symbols, uint8_t buffer,
