@@ -3,6 +3,7 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
+#include <span>
 
 #include "protos/field_numbers.h"
 #include "protos/trace_format.h"
@@ -30,7 +31,7 @@ void AppendElements(const WireField& wire, uint32_t element_size, FieldValue* va
   *value = FieldValue::Bytes(array);
 }
 
-void StoreUnusual(const EventLayout& layout, EventLayout::Slot slot, const WireField& wire,
+void StoreUnusual(const EventLayout& layout, EventLayout::Slot slot, WireField wire,
                   DecodedEvent* out) {
   FieldValue& value = out->fields[slot.field];
   if (slot.encoding == Encoding::kRepeatedInteger) {
@@ -64,8 +65,8 @@ void StoreNamed(const EventLayout& layout, std::string_view message, DecodedEven
     StoreUnusual(layout, layout.slots[index], value, out);
 }
 
-void Reset(size_t field_count, DecodedEvent* out) {
-  out->fields.resize(field_count);
+[[gnu::always_inline]] inline void Reset(size_t field_count, DecodedEvent* out) {
+  if (out->fields.size() != field_count) out->fields.resize(field_count);
   for (FieldValue& value : out->fields) value = {};
   out->flags = out->preempt_count = 0;
   if (!out->arrays.empty()) out->arrays.clear();
@@ -89,23 +90,25 @@ void EventLayout::AddSlot(uint32_t number, Slot slot) {
 
 void EventLayout::Decode(std::string_view payload, DecodedEvent* out) const {
   Reset(format.fields.size(), out);
+  // Copies, because the stores below could change any member.
+  const std::span<const Slot> by_number(slots.data(), form == Form::kByName ? 0 : slots.size());
+  FieldValue* const values = out->fields.data();
   WireField wire;
   for (WireReader reader(payload); reader.Next(&wire);) {
-    const bool has_slot = wire.number < slots.size() && slots[wire.number].field != kNoField;
-    if (is_described && (wire.number == kCommonBitsField ||
-                         (wire.number == kDescribedCommonBitsField && !has_slot))) {
+    const Slot slot = wire.number < by_number.size() ? by_number[wire.number] : Slot();
+    const bool is_common = wire.number == kCommonBitsField ||
+                           (wire.number == kDescribedCommonBitsField && slot.field == kNoField);
+    if (is_common && is_described) {
       out->flags = static_cast<uint8_t>(wire.value);
       out->preempt_count = static_cast<uint8_t>(wire.value >> 8);
-    } else if (form == Form::kByName) {
-      if (wire.number == fields::GenericFtraceEvent::kField) StoreNamed(*this, wire.bytes, out);
-    } else if (has_slot) {
-      const Slot slot = slots[wire.number];
-      if (slot.encoding == Encoding::kInteger && wire.type == WireType::kVarint) {
-        out->fields[slot.field].kind = FieldValue::Kind::kInteger;
-        out->fields[slot.field].integer = wire.value;
-      } else {
-        StoreUnusual(*this, slot, wire, out);
-      }
+    } else if (slot.field == kNoField) {
+      if (form == Form::kByName && wire.number == fields::GenericFtraceEvent::kField)
+        StoreNamed(*this, wire.bytes, out);
+    } else if (slot.encoding == Encoding::kInteger && wire.type == WireType::kVarint) {
+      values[slot.field].kind = FieldValue::Kind::kInteger;
+      values[slot.field].integer = wire.value;
+    } else {
+      StoreUnusual(*this, slot, wire, out);
     }
   }
 }

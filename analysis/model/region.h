@@ -49,7 +49,7 @@ class Rows {
   void Reserve(size_t count) { region_.Grow(count * sizeof(Row)); }
 
   // Returns the row's ID.
-  uint32_t Add(const Row& row) {
+  [[gnu::always_inline]] uint32_t Add(Row row) {
     if ((size_ + size_t{1}) * sizeof(Row) > region_.size()) Reserve(size_ + size_ / 2 + 4096);
     (*this)[size_] = row;
     return size_++;

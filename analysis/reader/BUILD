@@ -7,6 +7,7 @@ cc_library(
     name = "reader",
     srcs = [
         "bundle_decoder.cc",
+        "bundle_queue.cc",
         "decompress.cc",
         "event_catalog.cc",
         "event_merger.cc",
@@ -18,6 +19,7 @@ cc_library(
     ],
     hdrs = [
         "bundle_decoder.h",
+        "bundle_queue.h",
         "decompress.h",
         "event_catalog.h",
         "event_merger.h",
@@ -28,6 +30,7 @@ cc_library(
         "trace_index.h",
         "trace_loader.h",
     ],
+    linkopts = ["-pthread"],
     deps = [
         "//analysis/importers",
         "//analysis/model",

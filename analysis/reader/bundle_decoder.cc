@@ -1,8 +1,13 @@
 #include "analysis/reader/bundle_decoder.h"
 
 #include <algorithm>
+#include <array>
+#include <optional>
+#include <span>
 
+#include "analysis/model/trace_model.h"
 #include "protos/field_numbers.h"
+#include "protos/message_view.h"
 #include "protos/trace_format.h"
 
 namespace tracerd {
@@ -33,27 +38,37 @@ class PackedColumn {
   const char* end_;
 };
 
-bool IsEarlier(const BundledEvent& a, const BundledEvent& b) { return a.row.ts < b.row.ts; }
+class BundleDecoder {
+ public:
+  BundleDecoder(const IndexedBundle& bundle, DecodedBundle* out) : bundle_(bundle), out_(*out) {}
 
-}  // namespace
+  void Decode();
 
-BundleDecoder::BundleDecoder(TraceModel* trace, EventCatalog* catalog)
-    : trace_(trace),
-      catalog_(catalog),
-      malformed_(trace->stats.Counter("malformed_events", Stats::Severity::kError,
-                                      "damaged events skipped")),
-      unknown_(trace->stats.Counter("unknown_events", Stats::Severity::kError,
-                                    "events of a type that the trace does not describe")) {}
+ private:
+  using Form = EventLayout::Form;
 
-void BundleDecoder::Decode(const IndexedBundle& bundle, std::vector<BundledEvent>* events) {
-  bundle_ = &bundle;
-  events_ = events;
-  events->clear();
-  merged_ = 0;
-  recent_layouts_ = {};
+  uint32_t AddKind(const EventKind& kind);
+  uint32_t KindOf(const EventEnvelope& event);
+  void AddEvent(const char* at_size, std::string_view bytes);
+  void AddSwitches(MessageView columns);
+  void AddWakings(MessageView columns);
+  int32_t Name(uint64_t index);
+  void AddCompact(uint32_t kind, uint64_t time, const CompactRecord& record,
+                  std::optional<int32_t> pid);
+  // The events that were added since the last call join the ones before them.
+  void Merge();
+
+  const IndexedBundle& bundle_;
+  DecodedBundle& out_;
+  size_t merged_ = 0;
+  // Field numbers and their kinds.
+  std::array<std::pair<uint32_t, uint32_t>, 64> recent_kinds_{};
+};
+
+[[gnu::flatten]] void BundleDecoder::Decode() {
   MessageView columns({});
-  WireReader reader(bundle.bytes);
-  const char* start = bundle.bytes.data();
+  WireReader reader(bundle_.bytes);
+  const char* start = bundle_.bytes.data();
   for (WireField field; reader.Next(&field); start = reader.rest().data()) {
     if (field.number == fields::FtraceEventBundle::kEvent && field.type == WireType::kBytes) {
       while ((*start++ & 0x80) != 0) continue;
@@ -64,78 +79,80 @@ void BundleDecoder::Decode(const IndexedBundle& bundle, std::vector<BundledEvent
   }
   Merge();
   if (columns.bytes().empty()) return;
-  names_.clear();
-  columns.ForEachMessage(in::kInternTable, [&](MessageView name) {
-    names_.push_back(trace_->strings.Intern(name.bytes()));
-  });
+  columns.ForEachMessage(in::kInternTable,
+                         [&](MessageView name) { out_.names.push_back(name.bytes()); });
   AddWakings(columns);
   Merge();
   AddSwitches(columns);
   Merge();
 }
 
-void BundleDecoder::Merge() {
-  const auto middle = events_->begin() + static_cast<ptrdiff_t>(merged_);
-  if (!std::is_sorted(middle, events_->end(), IsEarlier))
-    std::stable_sort(middle, events_->end(), IsEarlier);
-  if (merged_ != 0 && middle != events_->end()) {
-    scratch_.resize(events_->size());
-    std::merge(events_->begin(), middle, middle, events_->end(), scratch_.begin(), IsEarlier);
-    events_->swap(scratch_);
-  }
-  merged_ = events_->size();
+[[gnu::noinline]] void BundleDecoder::Merge() {
+  std::vector<BundledEvent>& events = out_.events;
+  const std::span added = std::span(events).subspan(merged_);
+  if (!std::ranges::is_sorted(added, {}, &BundledEvent::ts))
+    std::ranges::stable_sort(added, {}, &BundledEvent::ts);
+  std::ranges::inplace_merge(std::span(events), added.begin(), {}, &BundledEvent::ts);
+  merged_ = events.size();
 }
 
-uint16_t BundleDecoder::LayoutOf(const EventEnvelope& event) {
+uint32_t BundleDecoder::AddKind(const EventKind& kind) {
+  out_.kinds.push_back(kind);
+  return static_cast<uint32_t>(out_.kinds.size() - 1);
+}
+
+uint32_t BundleDecoder::KindOf(const EventEnvelope& event) {
   if (event.number == fields::FtraceEvent::kGeneric)
-    return catalog_->ByName(event.payload, bundle_->position);
-  auto& [number, layout] = recent_layouts_[event.number % recent_layouts_.size()];
-  if (number != event.number) layout = catalog_->ByNumber(number = event.number, bundle_->position);
-  return layout;
+    return AddKind({Form::kByName, event.number, event.payload});
+  auto& [number, kind] = recent_kinds_[event.number % recent_kinds_.size()];
+  if (number != event.number) kind = AddKind({Form::kByNumber, number = event.number});
+  return kind;
 }
 
-[[gnu::flatten]] void BundleDecoder::AddEvent(const char* at_size, std::string_view bytes) {
+void BundleDecoder::AddEvent(const char* at_size, std::string_view bytes) {
   EventEnvelope event;
   if (!event.Parse(bytes) || event.timestamp >= kMaxTimestamp) {
-    ++malformed_;
-  } else if (const uint16_t layout = LayoutOf(event); layout == EventCatalog::kUnknown) {
-    ++unknown_;
-  } else {
-    // In place: a copy would stall on the narrow stores before it.
-    BundledEvent& added = events_->emplace_back();
-    added.row.ts = static_cast<int64_t>(event.timestamp) + bundle_->clock_offset;
-    added.row.encoded = at_size;
-    added.row.layout = layout;
-    added.row.cpu = bundle_->cpu;
-    added.payload = {event.payload.data(), event.payload.size()};
-    added.pid = static_cast<int32_t>(event.pid);
-    added.flags = static_cast<uint8_t>(event.common_flags);
+    ++out_.malformed;
+    return;
   }
+  // In place: a copy would stall on the narrow stores before it.
+  BundledEvent& added = out_.events.emplace_back();
+  added.ts = static_cast<int64_t>(event.timestamp) + bundle_.clock_offset;
+  added.encoded = at_size;
+  added.payload_offset = static_cast<uint32_t>(event.payload.data() - at_size);
+  added.payload_size = static_cast<uint32_t>(event.payload.size());
+  added.kind = KindOf(event);
+  added.pid = static_cast<int32_t>(event.pid);
+  added.flags = static_cast<uint8_t>(event.common_flags);
 }
 
 int32_t BundleDecoder::Name(uint64_t index) {
-  if (index < names_.size()) return static_cast<int32_t>(names_[index]);
-  ++malformed_;
-  return static_cast<int32_t>(StringId::kNull);
+  if (index < out_.names.size()) return static_cast<int32_t>(index + 1);
+  ++out_.malformed;
+  return 0;
 }
 
-void BundleDecoder::AddCompact(uint16_t layout, uint64_t time, const CompactRecord& record,
+void BundleDecoder::AddCompact(uint32_t kind, uint64_t time, const CompactRecord& record,
                                std::optional<int32_t> pid) {
-  if (layout == EventCatalog::kUnknown || time >= kMaxTimestamp) {
-    ++malformed_;
+  if (time >= kMaxTimestamp) {
+    ++out_.malformed;
     return;
   }
-  EventRow row{static_cast<int64_t>(time) + bundle_->clock_offset, {}, kNone, layout, bundle_->cpu};
-  row.compact_record = trace_->compact_records.Add(record);
-  events_->push_back({row, {}, pid.value_or(0), 0, !pid});
+  BundledEvent& added = out_.events.emplace_back();
+  added.ts = static_cast<int64_t>(time) + bundle_.clock_offset;
+  added.compact_record = static_cast<uint32_t>(out_.compact_records.size());
+  added.kind = kind;
+  added.pid = pid.value_or(0);
+  added.lacks_thread = !pid;
+  out_.compact_records.push_back(record);
 }
 
-void BundleDecoder::AddSwitches(MessageView columns) {
+[[gnu::flatten]] void BundleDecoder::AddSwitches(MessageView columns) {
   PackedColumn deltas(columns, in::kSwitchTimestamp), states(columns, in::kSwitchPrevState),
       pids(columns, in::kSwitchNextPid), priorities(columns, in::kSwitchNextPrio),
       names(columns, in::kSwitchNextCommIndex), origins(columns, in::kSwitchOrigin);
   if (!deltas.has_more()) return;
-  const uint16_t layout = catalog_->Compact(kSchedSwitchNumber, bundle_->position);
+  const uint32_t kind = AddKind({Form::kCompact, kSchedSwitchNumber});
   const auto next_listed_row = [&] { return origins.has_more() ? origins.Next() : UINT64_MAX; };
   CompactRecord record;
   std::array<int32_t, 7>& values = record.values;
@@ -143,7 +160,7 @@ void BundleDecoder::AddSwitches(MessageView columns) {
   for (uint64_t row = 0, time = 0, listed_row = next_listed_row(); deltas.has_more(); ++row) {
     time += deltas.Next();
     if (!states.has_more() || !pids.has_more() || !priorities.has_more() || !names.has_more()) {
-      ++malformed_;
+      ++out_.malformed;
       continue;
     }
     if (row == listed_row) {
@@ -163,22 +180,22 @@ void BundleDecoder::AddSwitches(MessageView columns) {
     values[CompactRecord::kNextPid] = pids.NextInt();
     values[CompactRecord::kNextPrio] = priorities.NextInt();
     values[CompactRecord::kNextComm] = Name(names.Next());
-    AddCompact(layout, time, record, pid);
+    AddCompact(kind, time, record, pid);
   }
 }
 
-void BundleDecoder::AddWakings(MessageView columns) {
+[[gnu::flatten]] void BundleDecoder::AddWakings(MessageView columns) {
   PackedColumn deltas(columns, in::kWakingTimestamp), pids(columns, in::kWakingPid),
       cpus(columns, in::kWakingTargetCpu), priorities(columns, in::kWakingPrio),
       names(columns, in::kWakingCommIndex), flags(columns, in::kWakingCommonFlags),
       wakers(columns, in::kWakingCommonPid), counts(columns, in::kWakingCommonPreemptCount),
       successes(columns, in::kWakingSuccess);
   if (!deltas.has_more()) return;
-  const uint16_t layout = catalog_->Compact(kSchedWakingNumber, bundle_->position);
+  const uint32_t kind = AddKind({Form::kCompact, kSchedWakingNumber});
   for (uint64_t time = 0; deltas.has_more();) {
     time += deltas.Next();
     if (!pids.has_more() || !cpus.has_more() || !priorities.has_more() || !names.has_more()) {
-      ++malformed_;
+      ++out_.malformed;
       continue;
     }
     const uint8_t missing = successes.has_more() ? 0 : 1 << CompactRecord::kSuccess;
@@ -187,9 +204,21 @@ void BundleDecoder::AddWakings(MessageView columns) {
                                static_cast<uint8_t>(flags.Next()),
                                static_cast<uint8_t>(counts.Next()),
                                missing};
-    AddCompact(layout, time, record,
+    AddCompact(kind, time, record,
                wakers.has_more() ? std::optional(wakers.NextInt()) : std::nullopt);
   }
+}
+
+}  // namespace
+
+void DecodeBundle(const IndexedBundle& bundle, DecodedBundle* out) {
+  out->events.clear();
+  out->events.reserve(bundle.event_count);
+  out->kinds.clear();
+  out->compact_records.clear();
+  out->names.clear();
+  out->malformed = 0;
+  BundleDecoder(bundle, out).Decode();
 }
 
 }  // namespace tracerd

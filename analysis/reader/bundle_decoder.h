@@ -1,4 +1,5 @@
-// Lists a bundle's events in the order of time, without reading their fields.
+// Lists a bundle's events in the order of time, without reading their fields. It touches nothing
+// but the bundle, so any thread may run it.
 
 #ifndef TRACERD_ANALYSIS_READER_BUNDLE_DECODER_H_
 #define TRACERD_ANALYSIS_READER_BUNDLE_DECODER_H_
@@ -6,54 +7,48 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/model/trace_model.h"
-#include "analysis/reader/event_catalog.h"
+#include "analysis/model/event_layout.h"
 #include "analysis/reader/trace_index.h"
 
 namespace tracerd {
 
-struct BundledEvent {
-  // Without its thread.
-  EventRow row;
-  // Empty for an event from columns.
+// What the catalog needs to find a layout.
+struct EventKind {
+  EventLayout::Form form;
+  uint32_t number;
+  // Only for Form::kByName.
   std::string_view payload;
+};
+
+struct BundledEvent {
+  std::string_view payload() const { return {encoded + payload_offset, payload_size}; }
+
+  int64_t ts;
+  // As in EventRow. The record is one of the bundle's own.
+  union {
+    const char* encoded;
+    uint32_t compact_record;
+  };
+  uint32_t payload_offset;
+  uint32_t payload_size;
+  uint32_t kind;
   int32_t pid;
   uint8_t flags;
   // Perfetto's columns leave the running thread to be told from the CPU's last switch.
   bool lacks_thread;
 };
 
-class BundleDecoder {
- public:
-  BundleDecoder(TraceModel* trace, EventCatalog* catalog);
-
-  void Decode(const IndexedBundle& bundle, std::vector<BundledEvent>* events);
-
- private:
-  void AddEvent(const char* at_size, std::string_view bytes);
-  void AddSwitches(MessageView columns);
-  void AddWakings(MessageView columns);
-  // The name with that index in the columns' table.
-  int32_t Name(uint64_t index);
-  void AddCompact(uint16_t layout, uint64_t time, const CompactRecord& record,
-                  std::optional<int32_t> pid);
-  uint16_t LayoutOf(const EventEnvelope& event);
-  // The events that were added since the last call join the ones before them.
-  void Merge();
-
-  TraceModel* const trace_;
-  EventCatalog* const catalog_;
-  int64_t& malformed_;
-  int64_t& unknown_;
-
-  // These last for one bundle.
-  const IndexedBundle* bundle_ = nullptr;
-  std::vector<BundledEvent>* events_ = nullptr;
-  size_t merged_ = 0;
-  std::vector<StringId> names_;
-  std::array<std::pair<uint32_t, uint16_t>, 64> recent_layouts_;
-  std::vector<BundledEvent> scratch_;
+struct DecodedBundle {
+  std::vector<BundledEvent> events;
+  std::vector<EventKind> kinds;
+  // A name in these is zero, or one more than its index in `names`.
+  std::vector<CompactRecord> compact_records;
+  std::vector<std::string_view> names;
+  int64_t malformed = 0;
 };
+
+// Replaces what `out` holds, and reuses its memory.
+void DecodeBundle(const IndexedBundle& bundle, DecodedBundle* out);
 
 }  // namespace tracerd
 

@@ -5,6 +5,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "analysis/reader/bundle_queue.h"
 #include "analysis/reader/limits.h"
 #include "analysis/reader/trace_loader.h"
 #include "protos/field_numbers.h"
@@ -18,6 +19,7 @@ namespace {
 
 using testing::HasSubstr;
 
+constexpr uint32_t kCpuIdleNumber = 13;
 constexpr const char* kTimes = "select ts from ftrace_event";
 
 std::string EventAt(int64_t ts) { return EncodeTrace(TextEvent(ts, 1, "cpu_idle { state: 1 }")); }
@@ -53,6 +55,28 @@ TEST(Reader, ReadsBothCompressions) {
       QueryableTrace::FromBytes(Zstd(EventAt(3) + EventAt(4)) + EventAt(2) + Deflate(EventAt(1)))
           .Rows(kTimes),
       "1; 2; 3; 4");
+}
+
+TEST(Reader, MergesBundlesFromManyBatches) {
+  constexpr int kCpus = 3, kPerBundle = 1000,
+                kBundles = 8 * BundleQueue::kEventsPerBatch / kPerBundle;
+  WireWriter out;
+  for (int bundle = 0; bundle < kBundles / kCpus * kCpus; ++bundle) {
+    const int cpu = bundle % kCpus;
+    WireWriter events;
+    events.Integer(fields::FtraceEventBundle::kCpu, cpu);
+    for (int row = bundle / kCpus * kPerBundle; row < (bundle / kCpus + 1) * kPerBundle; ++row) {
+      events.Message(fields::FtraceEventBundle::kEvent, [&] {
+        events.Integer(fields::FtraceEvent::kTimestamp, 1 + row * kCpus + cpu);
+        events.Message(kCpuIdleNumber, [&] { events.Integer(1, row); });
+      });
+    }
+    out.Append(Packet(fields::TracePacket::kFtraceEvents, events.bytes()));
+  }
+  const QueryableTrace trace = QueryableTrace::FromBytes(std::string(out.bytes()));
+  EXPECT_EQ(trace.Rows("select count(*), sum(ts != id + 1 or cpu != id % 3 or "
+                       "extract_arg(id, 'state') != id / 3) from ftrace_event"),
+            "129000 0");
 }
 
 // The first switch does not say who ran before it, and is left out.

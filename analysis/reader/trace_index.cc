@@ -88,6 +88,7 @@ class Indexer {
     if (header[bundle_field::kLostEvents] != 0) facts_.AddGap(cpu);
     if (count == 0) return;
     index_.event_count += count;
+    bundle.event_count = static_cast<uint32_t>(count);
     bundle.cpu = static_cast<uint16_t>(cpu);
     bundle.clock_offset = static_cast<int64_t>(header[bundle_field::kBootTimestamp] -
                                                header[bundle_field::kFtraceTimestamp]);

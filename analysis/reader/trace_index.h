@@ -22,6 +22,7 @@ struct IndexedBundle {
   int64_t clock_offset = 0;
   // Among the file's bundles.
   uint32_t position = 0;
+  uint32_t event_count = 0;
   uint16_t cpu = 0;
 };
 

@@ -75,14 +75,18 @@ Candidates RowSearch::Find(std::span<const Condition> conditions) {
     // Between other types, SQLite converts.
     const bool is_comparable = column.type == Column::Type::kNull ? key.type == Cell::Type::kText
                                                                   : key.type == column.type;
-    if (!is_comparable || !std::exchange(indices_[condition.column].was_wanted, true)) continue;
+    if (!is_comparable) continue;
+    if (!std::exchange(indices_[condition.column].was_wanted, true)) {
+      best.sieve = {&column, key.type, key.integer, std::string(key.text)};
+      continue;
+    }
     const std::span<const uint32_t> rows = IndexOf(condition.column).Find(key);
     const auto place = [&](uint32_t row) {
       return static_cast<uint32_t>(std::ranges::lower_bound(rows, row) - rows.begin());
     };
-    if (const Candidates found{place(range.begin), place(range.end), rows.data()};
+    if (Candidates found{place(range.begin), place(range.end), rows.data()};
         found.size() < best.size())
-      best = found;
+      best = std::move(found);
   }
   return best;
 }

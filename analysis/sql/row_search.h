@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "analysis/sql/column_index.h"
@@ -20,6 +21,19 @@ struct Condition {
   Cell value;
 };
 
+// An equality that is tested on each row, which is quicker here than in SQLite.
+struct Sieve {
+  bool Passes(uint32_t row) const {
+    const Cell value = column->get(row);
+    return value.type == type && value.integer == integer && value.text == text;
+  }
+
+  const Column* column;
+  Cell::Type type;
+  int64_t integer;
+  std::string text;
+};
+
 // Positions from `begin` to `end`: in `listed` or, without it, in the table.
 struct Candidates {
   uint32_t size() const { return end - begin; }
@@ -30,6 +44,7 @@ struct Candidates {
   uint32_t begin = 0;
   uint32_t end = 0;
   const uint32_t* listed = nullptr;
+  std::optional<Sieve> sieve;
 };
 
 class RowSearch {
@@ -41,7 +56,7 @@ class RowSearch {
 
   bool CanUse(uint32_t column, Condition::Test test) const;
 
-  // In the table's order. A column gets an index when it is searched a second time.
+  // In the table's order. A column is sieved when it is first searched, and then gets an index.
   Candidates Find(std::span<const Condition> conditions);
   // All rows, in the order of a column for which kEquals can be used.
   Candidates GroupBy(uint32_t column);

@@ -59,6 +59,21 @@ TEST(Sql, FiltersAndOrdersMatchAPlainTable) {
   }
 }
 
+// Only a column's first search takes this way.
+TEST(Sql, SievedRowsMatchAPlainTable) {
+  for (const char* query :
+       {"select id from {} where name = 'rss_stat'", "select id from {} where name = 'none'",
+        "select id from {} where cpu = 0 and ts > 20 order by id desc",
+        "select id from {} where utid = 2.0 and name = 'print'",
+        "select id from {} where name in ('print', 'rss_stat') order by 1"}) {
+    const QueryableTrace trace = RandomTrace();
+    trace.Rows("create table plain as select * from ftrace_event");
+    EXPECT_EQ(trace.Rows(fmt::format(fmt::runtime(query), "ftrace_event")),
+              trace.Rows(fmt::format(fmt::runtime(query), "plain")))
+        << query;
+  }
+}
+
 TEST(Sql, JoinsSearchAndDoNotScan) {
   const QueryableTrace trace = RandomTrace();
   for (const char* join :

@@ -17,6 +17,9 @@ struct VirtualTable : sqlite3_vtab {
 
 struct Cursor : sqlite3_vtab_cursor {
   uint32_t row() const { return rows[is_reversed ? rows.size() - 1 - next : next]; }
+  void SkipSieved() {
+    while (next < rows.size() && !rows.sieve->Passes(row())) ++next;
+  }
 
   Candidates rows;
   uint32_t next = 0;
@@ -133,6 +136,7 @@ void Filter(Cursor* cursor, int order, std::string_view plan, sqlite3_value** va
       order >= kGrouped ? search.GroupBy(order - kGrouped) : search.Find(cursor->conditions);
   cursor->next = 0;
   cursor->is_reversed = order == kDescending;
+  if (cursor->rows.sieve) cursor->SkipSieved();
 }
 
 constexpr sqlite3_module kModule = {
@@ -165,9 +169,11 @@ constexpr sqlite3_module kModule = {
           });
         },
     .xNext =
-        [](sqlite3_vtab_cursor* cursor) {
-          ++static_cast<Cursor*>(cursor)->next;
-          return SQLITE_OK;
+        [](sqlite3_vtab_cursor* base) {
+          auto* const cursor = static_cast<Cursor*>(base);
+          ++cursor->next;
+          return cursor->rows.sieve ? Guarded(base->pVtab, [&] { cursor->SkipSieved(); })
+                                    : SQLITE_OK;
         },
     .xEof =
         [](sqlite3_vtab_cursor* base) {

@@ -1,0 +1,45 @@
+#include "analysis/reader/bundle_queue.h"
+
+namespace tracerd {
+namespace {
+
+// Decoding is about half of the work, so more would only wait for the importers.
+constexpr int kBatchesAtOnce = 4;
+
+}  // namespace
+
+BundleQueue::BundleQueue(std::span<const IndexedBundle> bundles) : unstarted_(bundles) {
+  for (int batch = 0; batch < kBatchesAtOnce; ++batch) StartBatch();
+}
+
+DecodedBundle BundleQueue::Take() {
+  Batch& batch = started_.front();
+  if (taken_ == 0) batch.decoding.get();
+  DecodedBundle bundle = std::move(batch.bundles[taken_++]);
+  if (taken_ == batch.bundles.size()) {
+    started_.pop_front();
+    taken_ = 0;
+    StartBatch();
+  }
+  return bundle;
+}
+
+void BundleQueue::StartBatch() {
+  if (unstarted_.empty()) return;
+  std::vector<DecodedBundle>& batch = started_.emplace_back().bundles;
+  for (size_t events = 0; events < kEventsPerBatch && batch.size() < unstarted_.size();) {
+    events += unstarted_[batch.size()].event_count;
+    batch.emplace_back();
+    if (spare_.empty()) continue;
+    batch.back() = std::move(spare_.back());
+    spare_.pop_back();
+  }
+  const std::span<const IndexedBundle> bundles = unstarted_.first(batch.size());
+  unstarted_ = unstarted_.subspan(batch.size());
+  // The default policy leaves the work to get() if there is no thread to be had.
+  started_.back().decoding = std::async([bundles, decoded = batch.data()] {
+    for (size_t i = 0; i < bundles.size(); ++i) DecodeBundle(bundles[i], &decoded[i]);
+  });
+}
+
+}  // namespace tracerd
