@@ -1,8 +1,10 @@
 #include "probes/ftrace/ring_reader.h"
 
 #include <sys/ioctl.h>
+#include <sys/uio.h>
 
 #include <algorithm>
+#include <vector>
 
 #include "base/mapping.h"
 
@@ -11,21 +13,30 @@ namespace {
 
 class CopyingReader : public RingReader {
  public:
-  CopyingReader(UniqueFd file, const PageLayout& layout, std::span<char> page)
-      : RingReader(std::move(file), layout), page_(page) {}
+  CopyingReader(UniqueFd file, const PageLayout& layout, std::span<char> buffer)
+      : RingReader(std::move(file), layout), buffer_(buffer.data()) {
+    // The kernel gives one page for each part.
+    for (size_t end = layout.page_size; end <= buffer.size(); end += layout.page_size)
+      parts_.push_back({&buffer[end - layout.page_size], layout.page_size});
+  }
 
-  std::optional<RingPage> Next() override {
+  std::span<const RingPage> Next() override {
     ssize_t size = 0;
     do {
-      size = read(file_.get(), page_.data(), layout_.page_size);
+      size = readv(file_.get(), parts_.data(), static_cast<int>(parts_.size()));
     } while (size < 0 && errno == EINTR);
     has_ring_ = size >= 0 || errno != ENODEV;
-    if (size <= 0) return std::nullopt;
-    return ParseRingPage({page_.data(), static_cast<size_t>(size)}, layout_);
+    const std::string_view bytes(buffer_, std::max<ssize_t>(size, 0));
+    pages_.clear();
+    for (size_t start = 0; start < bytes.size(); start += layout_.page_size)
+      pages_.push_back(ParseRingPage(bytes.substr(start, layout_.page_size), layout_));
+    return pages_;
   }
 
  private:
-  const std::span<char> page_;
+  const char* const buffer_;
+  std::vector<iovec> parts_;
+  std::vector<RingPage> pages_;
 };
 
 class MappedReader : public RingReader {
@@ -49,29 +60,29 @@ class MappedReader : public RingReader {
     return {};
   }
 
-  std::optional<RingPage> Next() override {
+  std::span<const RingPage> Next() override {
     constexpr unsigned kGetReader = _IO('R', 0x20);
-    if (!has_ring_ && !Map().ok()) return std::nullopt;
-    if (ioctl(fd(), kGetReader) != 0) return std::nullopt;
+    if (!has_ring_ && !Map().ok()) return {};
+    if (ioctl(fd(), kGetReader) != 0) return {};
     const auto meta = LoadUnaligned<MetaPage>(mapping_.data());
     if (meta.reader_id != page_id_ || meta.reader_end < consumed_) consumed_ = 0;
     page_id_ = meta.reader_id;
-    if (meta.reader_end == consumed_) return std::nullopt;
+    if (meta.reader_end == consumed_) return {};
 
     const char* start =
         mapping_.data() + meta.meta_page_size + size_t{page_id_} * meta.sub_buffer_size;
-    RingPage page = ParseRingPage({start, meta.sub_buffer_size}, layout_);
-    page.records = page.records.substr(0, meta.reader_end);
+    page_ = ParseRingPage({start, meta.sub_buffer_size}, layout_);
+    page_.records = page_.records.substr(0, meta.reader_end);
     if (consumed_ != 0) {
       // The writer has added to a page that was delivered before.
-      const std::string_view seen = page.records.substr(0, consumed_);
-      WalkRecords(seen, &page.timestamp, [](uint64_t, std::string_view) {});
-      page.records.remove_prefix(seen.size());
-      page.follows_loss = false;
-      page.lost_events.reset();
+      const std::string_view seen = page_.records.substr(0, consumed_);
+      WalkRecords(seen, &page_.timestamp, [](uint64_t, std::string_view) {});
+      page_.records.remove_prefix(seen.size());
+      page_.follows_loss = false;
+      page_.lost_events.reset();
     }
     consumed_ = meta.reader_end;
-    return page;
+    return {&page_, 1};
   }
 
  private:
@@ -87,6 +98,7 @@ class MappedReader : public RingReader {
   };
 
   Mapping mapping_;
+  RingPage page_;
   uint32_t page_id_ = 0;
   uint32_t consumed_ = 0;
 };
@@ -94,8 +106,8 @@ class MappedReader : public RingReader {
 }  // namespace
 
 std::unique_ptr<RingReader> MakeCopyingReader(UniqueFd file, const PageLayout& layout,
-                                              std::span<char> page) {
-  return std::make_unique<CopyingReader>(std::move(file), layout, page);
+                                              std::span<char> buffer) {
+  return std::make_unique<CopyingReader>(std::move(file), layout, buffer);
 }
 
 Result<std::unique_ptr<RingReader>> MakeMappedReader(UniqueFd file, const PageLayout& layout) {

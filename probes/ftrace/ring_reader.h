@@ -4,7 +4,6 @@
 #define TRACERD_PROBES_FTRACE_RING_READER_H_
 
 #include <memory>
-#include <optional>
 #include <span>
 
 #include "base/status.h"
@@ -17,8 +16,8 @@ class RingReader {
  public:
   virtual ~RingReader() = default;
 
-  // Empty if there is nothing now. The page lasts until the next call of any reader.
-  virtual std::optional<RingPage> Next() = 0;
+  // Some pages, or none if there is nothing now. They last until the next call of any reader.
+  virtual std::span<const RingPage> Next() = 0;
   // False while the CPU has no ring, which it gets when it first comes online.
   bool has_ring() const { return has_ring_; }
   int fd() const { return file_.get(); }
@@ -31,9 +30,10 @@ class RingReader {
   bool has_ring_ = true;
 };
 
-// Reads into `page`, which all CPUs may share. It also reads a snapshot's regular files.
+// Reads as many pages at once as fit in `buffer`, which all CPUs may share. It also reads a
+// snapshot's regular files.
 std::unique_ptr<RingReader> MakeCopyingReader(UniqueFd file, const PageLayout& layout,
-                                              std::span<char> page);
+                                              std::span<char> buffer);
 
 // Decodes in the kernel's own memory.
 Result<std::unique_ptr<RingReader>> MakeMappedReader(UniqueFd file, const PageLayout& layout);

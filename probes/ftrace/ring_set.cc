@@ -8,6 +8,13 @@
 
 namespace tracerd {
 
+namespace {
+
+// Enough to spread a system call's cost, and little enough to stay in the nearest cache.
+constexpr size_t kReadSize = 32 << 10;
+
+}  // namespace
+
 Result<PageLayout> ReadPageLayout(const Tracefs& tracefs, const std::string& directory) {
   ASSIGN_OR_RETURN(const std::string text, tracefs.Read(directory + "events/header_page"));
   return ParsePageLayout(text);
@@ -18,7 +25,7 @@ RingSet::RingSet(EventLoop* loop, const Tracefs* tracefs, std::string directory,
     : tracefs_(tracefs),
       directory_(std::move(directory)),
       layout_(layout),
-      page_(layout.page_size),
+      buffer_(std::max<size_t>(layout.page_size, kReadSize)),
       timer_(Watch::Timer(loop, [this] { OnTimer(); })) {}
 
 Result<std::unique_ptr<RingSet>> RingSet::Open(EventLoop* loop, const Tracefs* tracefs,
@@ -37,7 +44,7 @@ Result<std::unique_ptr<RingSet>> RingSet::Open(EventLoop* loop, const Tracefs* t
     if (is_mapped && tracefs->is_live()) {
       ASSIGN_OR_RETURN(reader, MakeMappedReader(std::move(file), layout));
     } else {
-      reader = MakeCopyingReader(std::move(file), layout, set->page_);
+      reader = MakeCopyingReader(std::move(file), layout, set->buffer_);
     }
     set->rings_.push_back({cpu, std::move(reader), std::move(watermark)});
   }
@@ -98,12 +105,16 @@ size_t RingSet::DrainRing(const Ring& ring) {
   // in a row can only be the writer's own, and reading on would just chase the writer.
   int short_pages = 0;
   size_t pages = 0;
-  for (; pages < max_pages_per_drain_ && short_pages < 3; ++pages) {
-    const std::optional<RingPage> page = ring.reader->Next();
-    if (!page) break;
-    for (const auto& entry : subscribers_) entry.first->OnPage(ring.cpu, *page);
-    const bool is_short = page->records.size() < (layout_.page_size - layout_.data_offset) / 2 - 16;
-    short_pages = is_short && tracefs_->is_live() ? short_pages + 1 : 0;
+  while (pages < max_pages_per_drain_ && short_pages < 3) {
+    const std::span<const RingPage> batch = ring.reader->Next();
+    if (batch.empty()) break;
+    pages += batch.size();
+    for (const RingPage& page : batch) {
+      for (const auto& entry : subscribers_) entry.first->OnPage(ring.cpu, page);
+      const bool is_short =
+          page.records.size() < (layout_.page_size - layout_.data_offset) / 2 - 16;
+      short_pages = is_short && tracefs_->is_live() ? short_pages + 1 : 0;
+    }
   }
   if (pages != 0) {
     for (const auto& entry : subscribers_) entry.first->OnCpuDrained(ring.cpu);

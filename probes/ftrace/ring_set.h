@@ -68,7 +68,7 @@ class RingSet {
   const Tracefs* const tracefs_;
   const std::string directory_;
   const PageLayout layout_;
-  std::vector<char> page_;
+  std::vector<char> buffer_;
   size_t max_pages_per_drain_ = 256;
   std::vector<Ring> rings_;
   // With the period that each wants.
