@@ -27,10 +27,12 @@ class ReplayTest : public ShellTest {
     Write("s/per_cpu/cpu0/trace_pipe_raw", bytes);
   }
 
-  QueryableTrace Replay(const std::string& ftrace_fields = "") const {
+  QueryableTrace Replay(const std::string& ftrace_fields = "",
+                        const std::string& other_fields = "") const {
     Write("c.pbtxt",
-          "write_into_file: true data_sources { config { name: 'linux.ftrace' ftrace_config { "
-          "ftrace_events: '*/*' " +
+          other_fields +
+              " write_into_file: true data_sources { config { name: 'linux.ftrace' ftrace_config { "
+              "ftrace_events: '*/*' " +
               ftrace_fields + " } } }");
     Sh("tracerd -c c.pbtxt --tracefs s 2>said");
     return Trace("trace");
@@ -186,6 +188,64 @@ TEST_F(ReplayTest, RandomFormatsAndRecordsSurviveFromPageToSql) {
     for (uint16_t id = 0; id < kTypes; ++id)
       EXPECT_EQ(trace.Rows(fmt::format("select * from \"g/e{}\"", id)), Join(expected[id], "; "));
     EXPECT_FALSE(DecodeTrace(Read("trace.pftrace")).Messages("packet").empty());
+  }
+}
+
+// Few IDs, which share cache slots, and values of every width.
+class RandomSchedule {
+ public:
+  static constexpr uint16_t kSwitchId = 310, kWakingId = 313;
+
+  std::string NextRecord() {
+    if (Pick({0, 0, 1}) == 1)
+      return Common(kWakingId) + Task() + IntegerBytes(Pick({0, 1, 300}), 4);
+    const std::string leaving = IsRare() ? Task() : running_;
+    const std::string record = Common(kSwitchId) + leaving + IntegerBytes(Pick({0, 1, 256}), 8);
+    return record + (running_ = Task());
+  }
+  uint64_t NextDelta() { return 1 + (random_() >> (32 + random_() % 32)); }
+
+ private:
+  int Pick(std::initializer_list<int> choices) { return data(choices)[random_() % choices.size()]; }
+  bool IsRare() { return random_() % 20 == 0; }
+
+  std::string Common(uint16_t id) {
+    std::string bytes = CommonBytes(id, IsRare() ? 7 : LoadUnaligned<int32_t>(&running_[16]));
+    if (IsRare()) bytes.replace(2, 2, IntegerBytes(random_(), 2));
+    return bytes;
+  }
+  std::string Task() {
+    std::string name = IsRare() ? fmt::format("t{}", random_() % 500) : "sixteen-letters!";
+    name.resize(16);
+    return name + IntegerBytes(Pick({0, 1, 129, 257, 4'000'001, -1}), 4) +
+           IntegerBytes(Pick({120, 120, 120, 139, -1}), 4);
+  }
+
+  std::mt19937_64 random_{1};
+  std::string running_ = Task();
+};
+
+TEST_F(ReplayTest, RandomSchedulesAreTheSameInColumnsAndAsEvents) {
+  Sh("mkdir -p s/events; cp -rL $PROJECT/kernel_formats/x86_64-6.12/events/sched s/events");
+  RandomSchedule schedule;
+  std::vector<PageBuilder> pages;
+  for (uint64_t count = 0, now = 0; count < 9000; ++count) {
+    const std::string record = schedule.NextRecord();
+    const uint64_t delta = schedule.NextDelta();
+    if (pages.empty() || !pages.back().Fits(record.size())) pages.emplace_back(now);
+    pages.back().Add(delta, record);
+    now += delta;
+  }
+  WriteSnapshot(pages);
+  const char* const everything = "select ts, to_ftrace(id) from ftrace_event";
+  const std::string plain = Replay("compact_sched { enabled: false }").Rows(everything);
+  const size_t plain_size = Read("trace.pftrace").size();
+  // A small buffer makes small bundles.
+  for (const char* buffer : {"", "buffers { size_kb: 16 }"}) {
+    const QueryableTrace trace = Replay("", buffer);
+    EXPECT_EQ(trace.Number("select count(*) from ftrace_event"), 9000);
+    EXPECT_TRUE(trace.Rows(everything) == plain) << buffer;
+    EXPECT_LT(Read("trace.pftrace").size(), plain_size / 2);
   }
 }
 

@@ -20,7 +20,7 @@ constexpr uint32_t kColumnNumbers[] = {out::kSwitchTimestamp,     out::kSwitchPr
                                        out::kWakingCommonPid,     out::kWakingCommonPreemptCount,
                                        out::kWakingSuccess};
 
-constexpr size_t kColumnCapacity = (CompactSched::kMaxRows + 1) * kMaxVarintSize;
+constexpr size_t kColumnCapacity = (CompactSched::kMaxRows + 2) * kMaxVarintSize;
 constexpr size_t kNumbersInOrigin = 7;
 
 // Finds fields of the shape that the columns expect, and counts them.
@@ -28,12 +28,18 @@ class ShapeCheck {
  public:
   explicit ShapeCheck(const EventFormat& format) : format_(format) {}
 
-  uint32_t Comm(std::string_view name) { return Find(name, FieldKind::kString, 16); }
+  // Three fields in a row, whose names start with the prefix.
+  uint32_t Task(const std::string& prefix) {
+    const uint32_t offset = Find(prefix + "comm", FieldKind::kString, 16);
+    is_in_order_ &= Integer(prefix + "pid") == offset + 16;
+    is_in_order_ &= Integer(prefix + "prio") == offset + 20;
+    return offset;
+  }
   uint32_t Integer(std::string_view name, uint32_t size = 4) {
     return Find(name, FieldKind::kInteger, size);
   }
   bool FoundAll(size_t expected) const {
-    return found_ == expected && format_.fields.size() == expected;
+    return is_in_order_ && found_ == expected && format_.fields.size() == expected;
   }
 
  private:
@@ -49,11 +55,8 @@ class ShapeCheck {
 
   const EventFormat& format_;
   size_t found_ = 0;
+  bool is_in_order_ = true;
 };
-
-int32_t LoadInt(const char* record, uint32_t offset) {
-  return LoadUnaligned<int32_t>(record + offset);
-}
 
 }  // namespace
 
@@ -71,38 +74,36 @@ bool CompactSched::AcceptSwitchFormat(const EventFormat& format) {
   const FieldFormat* state = format.FindField("prev_state");
   const uint32_t state_size = state != nullptr && state->size == 4 ? 4 : 8;
   ShapeCheck shape(format);
-  switch_ = {shape.Comm("prev_comm"),    shape.Integer("prev_pid"),
-             shape.Integer("prev_prio"), shape.Integer("prev_state", state_size),
-             shape.Comm("next_comm"),    shape.Integer("next_pid"),
-             shape.Integer("next_prio"), state_size};
+  switch_ = {shape.Task("prev_"), shape.Integer("prev_state", state_size), shape.Task("next_"),
+             state_size};
   return shape.FoundAll(7);
 }
 
 bool CompactSched::AcceptWakingFormat(const EventFormat& format) {
   ShapeCheck shape(format);
-  waking_ = {shape.Comm("comm"), shape.Integer("pid"), shape.Integer("prio"),
-             shape.Integer("target_cpu"), shape.Integer("success")};
+  waking_ = {shape.Task(""), shape.Integer("target_cpu"), shape.Integer("success")};
   return waking_.success == 0 ? shape.FoundAll(4) : shape.FoundAll(5) && waking_.target_cpu != 0;
 }
 
-[[gnu::always_inline]] inline void CompactSched::Put(Column column, uint64_t value) {
-  ends_[column] = PutVarintWide(ends_[column], value);
-}
-
-[[gnu::noinline]] uint32_t CompactSched::AddName(Comm comm) {
-  const char* text = reinterpret_cast<const char*>(comm.words);
-  const size_t size = strnlen(text, sizeof(comm));
-  intern_table_ += static_cast<char>(MakeTag(out::kInternTable, WireType::kBytes));
-  intern_table_ += static_cast<char>(size);
-  intern_table_.append(text, size);
-  return ++interned_;
-}
-
-[[gnu::always_inline]] inline uint32_t CompactSched::Intern(Comm comm) {
-  CacheSlot& slot = cache_[(comm.words[0] + comm.words[1] * 31) * 0x9e3779b97f4a7c15 >> 57];
-  if (slot.place == 0 || slot.comm != comm) [[unlikely]]
-    slot = {comm, AddName(comm)};
+uint32_t CompactSched::Intern(const Task& task) {
+  NameSlot& slot = names_[(task.name[0] + task.name[1] * 31) * 0x9e3779b97f4a7c15 >> 57];
+  if (slot.place == 0 || !slot.task.HasNameOf(task)) {
+    const char* text = reinterpret_cast<const char*>(task.name);
+    const size_t size = strnlen(text, sizeof(task.name));
+    intern_table_ += static_cast<char>(MakeTag(out::kInternTable, WireType::kBytes));
+    intern_table_ += static_cast<char>(size);
+    intern_table_.append(text, size);
+    slot = {task, ++interned_};
+  }
   return slot.place - 1;
+}
+
+void CompactSched::Encode(const char* in_record, EncodedTask* slot) {
+  const auto task = LoadUnaligned<Task>(in_record);
+  slot->task = task;
+  slot->pid.Set(task.pid());
+  slot->prio.Set(task.prio());
+  slot->name.Set(Intern(task));
 }
 
 size_t CompactSched::Size() const {
@@ -111,48 +112,20 @@ size_t CompactSched::Size() const {
   return size;
 }
 
-void CompactSched::AddSwitch(uint64_t timestamp, const char* record) {
-  const Running leaving{LoadUnaligned<Comm>(record + switch_.prev_comm),
-                        LoadInt(record, switch_.prev_pid), LoadInt(record, switch_.prev_prio),
-                        LoadInt(record, 4), LoadUnaligned<uint16_t>(record + 2)};
-  if (switches_ == 0 || leaving != running_) {
-    Put(kSwitchOrigin, switches_);
-    Put(kSwitchOrigin, leaving.common_pid);
-    Put(kSwitchOrigin, leaving.common_bits & 0xff);
-    Put(kSwitchOrigin, leaving.common_bits >> 8);
-    Put(kSwitchOrigin, leaving.pid);
-    Put(kSwitchOrigin, leaving.prio);
-    Put(kSwitchOrigin, Intern(leaving.comm));
-  }
-  const int32_t next_pid = LoadInt(record, switch_.next_pid);
-  running_ = {LoadUnaligned<Comm>(record + switch_.next_comm), next_pid,
-              LoadInt(record, switch_.next_prio), next_pid, leaving.common_bits};
-  Put(kSwitchTimestamp, timestamp - std::exchange(last_switch_time_, timestamp));
-  Put(kSwitchPrevState, switch_.state_size == 8
-                            ? LoadUnaligned<int64_t>(record + switch_.prev_state)
-                            : LoadInt(record, switch_.prev_state));
-  Put(kSwitchNextPid, running_.pid);
-  Put(kSwitchNextPrio, running_.prio);
-  Put(kSwitchNextComm, Intern(running_.comm));
-  ++switches_;
-  ++rows_;
-}
-
-void CompactSched::AddWaking(uint64_t timestamp, const char* record) {
-  Put(kWakingTimestamp, timestamp - std::exchange(last_waking_time_, timestamp));
-  Put(kWakingPid, LoadInt(record, waking_.pid));
-  Put(kWakingTargetCpu, LoadInt(record, waking_.target_cpu));
-  Put(kWakingPrio, LoadInt(record, waking_.prio));
-  Put(kWakingComm, Intern(LoadUnaligned<Comm>(record + waking_.comm)));
-  Put(kWakingFlags, static_cast<uint8_t>(record[2]));
-  Put(kWakingCommonPid, LoadInt(record, 4));
-  Put(kWakingPreemptCount, static_cast<uint8_t>(record[3]));
-  if (waking_.success != 0) Put(kWakingSuccess, LoadInt(record, waking_.success));
-  ++rows_;
+void CompactSched::AddOrigin(const char* record) {
+  const auto leaving = LoadUnaligned<Task>(record + switch_.prev);
+  running_common_bits_ = LoadUnaligned<uint16_t>(record + 2);
+  Put(kSwitchOrigin, switches_);
+  Put(kSwitchOrigin, LoadUnaligned<int32_t>(record + 4));
+  Put(kSwitchOrigin, running_common_bits_ & 0xff);
+  Put(kSwitchOrigin, running_common_bits_ >> 8);
+  Put(kSwitchOrigin, leaving.pid());
+  Put(kSwitchOrigin, leaving.prio());
+  Put(kSwitchOrigin, Intern(leaving));
 }
 
 char* CompactSched::Write(char* out) {
-  if (rows_ == 0) return out;
+  if (rows() == 0) return out;
   *out = MakeTag(fields::FtraceEventBundle::kCompactSched, WireType::kBytes);
   char* const length = out + 1;
   out = length + kPaddedLengthSize;
@@ -172,9 +145,11 @@ char* CompactSched::Write(char* out) {
 void CompactSched::Clear() {
   ends_ = starts_;
   intern_table_.clear();
-  cache_ = {};
-  interned_ = switches_ = 0;
-  rows_ = 0;
+  names_ = {};
+  // No record can have these: an ID that belongs in another slot, and more than 16 bits.
+  for (size_t slot = 0; slot < kTaskSlots; ++slot) tasks_[slot].task.id_and_prio = slot + 1;
+  running_common_bits_ = UINT32_MAX;
+  interned_ = switches_ = wakings_ = 0;
   last_switch_time_ = last_waking_time_ = 0;
 }
 

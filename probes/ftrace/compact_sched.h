@@ -3,12 +3,13 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <memory>
-#include <optional>
 #include <string>
-#include <string_view>
+#include <utility>
 
 #include "probes/ftrace/event_format.h"
+#include "protos/varint.h"
 
 namespace tracerd {
 
@@ -31,7 +32,7 @@ class CompactSched {
   void AddSwitch(uint64_t timestamp, const char* record);
   void AddWaking(uint64_t timestamp, const char* record);
 
-  bool is_full() const { return rows_ >= kMaxRows; }
+  size_t rows() const { return switches_ + wakings_; }
   // Of the columns' content.
   size_t Size() const;
   // Writes the bundle's field, if there are rows, and starts anew.
@@ -57,41 +58,68 @@ class CompactSched {
     kColumnCount,
   };
 
-  struct Comm {
-    // The default would loop over the array.
-    bool operator==(const Comm& other) const {
-      return words[0] == other.words[0] && words[1] == other.words[1];
+  // A name, an ID and a priority, as they lie in a record.
+  struct Task {
+    bool HasNameOf(const Task& other) const {
+      return name[0] == other.name[0] && name[1] == other.name[1];
     }
-    uint64_t words[2];
+    bool operator==(const Task& other) const {
+      return HasNameOf(other) && id_and_prio == other.id_and_prio;
+    }
+    int32_t pid() const { return static_cast<int32_t>(id_and_prio); }
+    int32_t prio() const { return static_cast<int32_t>(id_and_prio >> 32); }
+
+    uint64_t name[2];
+    uint64_t id_and_prio;
   };
 
-  // What the next switch has, if it follows from the last.
-  struct Running {
-    bool operator==(const Running&) const = default;
-    Comm comm;
-    int32_t pid;
-    int32_t prio;
-    int32_t common_pid;
-    uint32_t common_bits;
+  struct Varint {
+    void Set(uint64_t value) { size = PutVarintWide(bytes, value) - bytes; }
+
+    char bytes[15];
+    uint8_t size;
   };
 
-  struct CacheSlot {
-    Comm comm;
+  struct EncodedTask {
+    Task task;
+    Varint pid;
+    Varint prio;
+    Varint name;
+  };
+
+  struct NameSlot {
+    Task task;
     // One more than the index, or zero.
     uint32_t place;
   };
 
-  void Put(Column column, uint64_t value);
-  uint32_t Intern(Comm comm);
-  // Returns its place.
-  uint32_t AddName(Comm comm);
+  static constexpr size_t kTaskSlots = 128;
+
+  void Put(Column column, uint64_t value) { ends_[column] = PutVarintWide(ends_[column], value); }
+  void Put(Column column, const Varint& value) {
+    char* const end = ends_[column];
+    ends_[column] = end + value.size;
+    std::memcpy(end, &value, sizeof(value));
+  }
+  const EncodedTask& Encoded(const char* in_record) {
+    const auto task = LoadUnaligned<Task>(in_record);
+    EncodedTask& slot = tasks_[task.id_and_prio % kTaskSlots];
+    if (slot.task != task) [[unlikely]]
+      Encode(in_record, &slot);
+    return slot;
+  }
+  void Encode(const char* in_record, EncodedTask* slot);
+  uint32_t Intern(const Task& task);
+  // Writes out what a switch usually leaves to be told from the one before.
+  void AddOrigin(const char* record);
   void Clear();
 
+  // Offsets in the records.
   struct {
-    uint32_t prev_comm, prev_pid, prev_prio, prev_state, next_comm, next_pid, next_prio, state_size;
+    uint32_t prev, prev_state, next, state_size;
   } switch_{};
   struct {
-    uint32_t comm, pid, prio, target_cpu, success;
+    uint32_t task, target_cpu, success;
   } waking_{};
 
   std::unique_ptr<char[]> storage_;
@@ -100,14 +128,49 @@ class CompactSched {
   // Serialized. A name can appear twice when the cache has lost it.
   std::string intern_table_;
   uint32_t interned_ = 0;
-  std::array<CacheSlot, 128> cache_{};
-  size_t rows_ = 0;
+  std::array<NameSlot, 128> names_{};
+  // By ID.
+  std::array<EncodedTask, kTaskSlots> tasks_{};
 
   uint32_t switches_ = 0;
+  uint32_t wakings_ = 0;
   uint64_t last_switch_time_ = 0;
   uint64_t last_waking_time_ = 0;
-  Running running_{};
+  // What the next switch has, if it follows from the last.
+  Task running_{};
+  uint32_t running_common_bits_ = 0;
 };
+
+inline void CompactSched::AddSwitch(uint64_t timestamp, const char* record) {
+  if (LoadUnaligned<Task>(record + switch_.prev) != running_ ||
+      LoadUnaligned<int32_t>(record + 4) != running_.pid() ||
+      LoadUnaligned<uint16_t>(record + 2) != running_common_bits_) [[unlikely]]
+    AddOrigin(record);
+  const EncodedTask& next = Encoded(record + switch_.next);
+  running_ = next.task;
+  ++switches_;
+  Put(kSwitchTimestamp, timestamp - std::exchange(last_switch_time_, timestamp));
+  const char* const state = record + switch_.prev_state;
+  Put(kSwitchPrevState,
+      switch_.state_size == 8 ? LoadUnaligned<int64_t>(state) : LoadUnaligned<int32_t>(state));
+  Put(kSwitchNextPid, next.pid);
+  Put(kSwitchNextPrio, next.prio);
+  Put(kSwitchNextComm, next.name);
+}
+
+inline void CompactSched::AddWaking(uint64_t timestamp, const char* record) {
+  const EncodedTask& woken = Encoded(record + waking_.task);
+  ++wakings_;
+  Put(kWakingTimestamp, timestamp - std::exchange(last_waking_time_, timestamp));
+  Put(kWakingPid, woken.pid);
+  Put(kWakingPrio, woken.prio);
+  Put(kWakingComm, woken.name);
+  Put(kWakingTargetCpu, LoadUnaligned<int32_t>(record + waking_.target_cpu));
+  Put(kWakingFlags, static_cast<uint8_t>(record[2]));
+  Put(kWakingCommonPid, LoadUnaligned<int32_t>(record + 4));
+  Put(kWakingPreemptCount, static_cast<uint8_t>(record[3]));
+  if (waking_.success != 0) Put(kWakingSuccess, LoadUnaligned<int32_t>(record + waking_.success));
+}
 
 }  // namespace tracerd
 

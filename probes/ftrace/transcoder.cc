@@ -65,7 +65,15 @@ inline void Transcoder::AddRow(Route route, uint64_t timestamp, std::string_view
   } else {
     compact_.AddWaking(timestamp, record.data());
   }
-  limit_ -= CompactSched::kMaxRowSize;
+  --rows_left_;
+}
+
+void Transcoder::SetRowsAside() {
+  if (compact_.rows() == CompactSched::kMaxRows || !HasRoom(1)) BeginBundle(0);
+  // The other half stays for other events.
+  const size_t fitting = (limit_ - next_) / 2 / CompactSched::kMaxRowSize;
+  rows_left_ = std::clamp<size_t>(fitting, 1, CompactSched::kMaxRows - compact_.rows());
+  limit_ -= rows_left_ * CompactSched::kMaxRowSize;
 }
 
 [[gnu::noinline, gnu::flatten]] char* Transcoder::EncodeMisfit(Handler* handler, uint64_t timestamp,
@@ -77,7 +85,10 @@ inline void Transcoder::AddRow(Route route, uint64_t timestamp, std::string_view
 
 bool Transcoder::HasRoom(size_t size) {
   if (start_ == nullptr) return false;
-  if (static_cast<ptrdiff_t>(size) > limit_ - next_) limit_ = content_end_ - compact_.Size();
+  if (static_cast<ptrdiff_t>(size) > limit_ - next_) {
+    limit_ = content_end_ - compact_.Size();
+    rows_left_ = 0;
+  }
   return static_cast<ptrdiff_t>(size) <= limit_ - next_;
 }
 
@@ -101,8 +112,7 @@ bool Transcoder::HasRoom(size_t size) {
           char* const end = handler->stencil.Apply(timestamp, record.data(), next_);
           next_ = end != nullptr ? end : EncodeMisfit(handler, timestamp, record);
         } else if (IsCompact(handler->quick_route) &&
-                   record.size() >= handler->compact_record_size && limit_ - next_ > 0 &&
-                   !compact_.is_full()) {
+                   record.size() >= handler->compact_record_size && rows_left_ != 0) {
           AddRow(handler->quick_route, timestamp, record);
         } else [[unlikely]] {
           return Handle(handler, timestamp, record);
@@ -130,7 +140,7 @@ void Transcoder::ConsumeRecord(CpuStream* stream, uint64_t timestamp, std::strin
 
   const EventPlan& plan = handler->plan;
   if (IsCompact(handler->route) && record.size() >= handler->compact_record_size) {
-    if (compact_.is_full() || !HasRoom(1)) BeginBundle(0);
+    if (rows_left_ == 0) SetRowsAside();
     AddRow(handler->route, timestamp, record);
   } else {
     const size_t size = plan.MaxEncodedSize(record.size()) + plan.descriptor.size();
@@ -164,6 +174,7 @@ void Transcoder::BeginBundle(size_t event_size) {
   char* const start = std::exchange(start_, nullptr);
   char* end = compact_.Write(next_);
   next_ = limit_ = nullptr;
+  rows_left_ = 0;
   const uint32_t events = std::exchange(events_, 0);
 
   if (stream_->follows_loss) end = PutInteger(end, bundle::kLostEvents, 1);

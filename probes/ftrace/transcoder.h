@@ -64,6 +64,7 @@ class Transcoder {
 
   Handler& HandlerOf(uint32_t event_id);
   void AddRow(Route route, uint64_t timestamp, std::string_view record);
+  void SetRowsAside();
   char* EncodeMisfit(Handler* handler, uint64_t timestamp, std::string_view record);
   bool HasRoom(size_t size);
   void Handle(Handler* handler, uint64_t timestamp, std::string_view record);
@@ -79,12 +80,13 @@ class Transcoder {
   CompactSched compact_;
 
   CpuStream* stream_ = nullptr;
-  // The open bundle, which is in `scratch_` if the sink had no room. For each compact row, `limit_`
-  // falls by the most that a row can take, and HasRoom gives back the excess.
+  // The open bundle, which is in `scratch_` if the sink had no room. `limit_` is lowered by the
+  // most that some compact rows can take, and HasRoom gives back the excess.
   char* start_ = nullptr;
   char* next_ = nullptr;
   char* limit_ = nullptr;
   char* content_end_ = nullptr;
+  size_t rows_left_ = 0;
   uint32_t events_ = 0;
   uint64_t last_timestamp_ = 0;
   uint64_t bundles_ = 0;

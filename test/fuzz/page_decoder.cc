@@ -47,7 +47,7 @@ void Fuzz(std::string_view input) {
   RingPage page = ParseRingPage(input.substr(text.size() + 1), {});
   WalkRecords(page.records, &page.timestamp, [&](uint64_t timestamp, std::string_view record) {
     Encode(plan, timestamp, record, &symbols, &stencil);
-    if (record.size() < whole_size || compact.is_full()) return;
+    if (record.size() < whole_size || compact.rows() == CompactSched::kMaxRows) return;
     if (is_switch)
       compact.AddSwitch(timestamp, record.data());
     else if (is_waking)
