@@ -96,19 +96,23 @@ void TraceWriter::MakeReady(Piece piece) {
   MakeReady({*MarkerPacket(), MarkerPacket()});
 }
 
-void TraceWriter::CompressBatch() {
-  batch_.clear();
+void TraceWriter::FillBatch() {
   for (; !to_compress_.empty() && batch_.size() < kBatchSize; to_compress_.pop_front())
     batch_ += to_compress_.front().bytes;
+}
+
+void TraceWriter::CompressBatch() {
+  FillBatch();
   bytes_to_compress_ -= batch_.size();
   queued_bytes_ -= batch_.size();
   const SharedPackets packet = std::make_shared<std::string>(compressor_->Compress(batch_));
+  batch_.clear();
   MakeReady({*packet, packet});
 }
 
 bool TraceWriter::Fits(uint64_t bytes, uint64_t limit) {
   const auto fits = [&] { return written_ + queued_bytes_ + bytes <= limit; };
-  while (!fits() && !to_compress_.empty()) CompressBatch();
+  while (!fits() && bytes_to_compress_ != 0) CompressBatch();
   return fits();
 }
 
@@ -119,6 +123,8 @@ void TraceWriter::Write() {
   if (file_.valid() && !writable_.started()) WriteReady();
   if (is_done_) return;
 
+  // Borrowed bytes need a copy now, and this one saves another.
+  FillBatch();
   for (std::deque<Piece>* queue : {&to_compress_, &ready_}) {
     for (Piece& piece : *queue) {
       if (piece.owner) continue;
@@ -126,7 +132,7 @@ void TraceWriter::Write() {
       piece.bytes = *piece.owner;
     }
   }
-  is_flushing_ &= !to_compress_.empty();
+  is_flushing_ &= bytes_to_compress_ != 0;
   if (has_batch() || (!ready_.empty() && file_.valid() && !writable_.started()))
     next_turn_.StartOnce(0);
   if (is_closing_ && queued_bytes_ == 0) Finish({});
@@ -179,7 +185,8 @@ void TraceWriter::Finish(const Status& status) {
   writable_ = {};
   ready_.clear();
   to_compress_.clear();
-  queued_bytes_ = 0;
+  batch_.clear();
+  queued_bytes_ = bytes_to_compress_ = 0;
   if (file_.valid()) fcntl(file_.get(), F_SETFL, original_flags_);
   // A network file system reports a full disk only now.
   const bool has_closed = !file_.valid() || close(file_.Release()) == 0;

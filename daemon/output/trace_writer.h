@@ -55,6 +55,7 @@ class TraceWriter {
 
   void Enqueue(Piece piece);
   void MakeReady(Piece piece);
+  void FillBatch();
   void CompressBatch();
   void WriteReady();
   void Finish(const Status& status);
@@ -64,13 +65,14 @@ class TraceWriter {
   std::optional<Compressor> compressor_;
   UniqueFd file_;
   int original_flags_ = 0;
+  // It comes before `to_compress_`, and the count is of both.
+  std::string batch_;
   std::deque<Piece> to_compress_;
   uint64_t bytes_to_compress_ = 0;
-  std::string batch_;
   std::deque<Piece> ready_;
   // Of the first ready piece.
   size_t partly_written_ = 0;
-  // In both queues.
+  // To compress, and ready.
   uint64_t queued_bytes_ = 0;
   uint64_t written_ = 0;
   uint64_t since_marker_ = 0;
