@@ -79,7 +79,6 @@ bool HasUsualCommonFields(const EventFormat& format) {
 }
 
 void CompileSteps(EventPlan* plan) {
-  constexpr uint32_t kEnvelopeSize = 96;
   constexpr uint32_t kMaxFieldOverhead = 48;
   plan->fixed_record_size = 8;
   plan->max_fixed_output = kEnvelopeSize + plan->constant_fields.size();

@@ -18,6 +18,9 @@ namespace tracerd {
 // Of the strings that pointer fields stand for.
 inline constexpr size_t kMaxConstantStringSize = 512;
 
+// Bounds what an event takes besides its fields. No plan's MaxEncodedSize is less.
+inline constexpr uint32_t kEnvelopeSize = 96;
+
 // Up to 8 bytes that are written with one store.
 struct EncodedTag {
   EncodedTag() = default;

@@ -41,8 +41,14 @@ void EventStencil::Cut(const EventPlan& plan, std::string_view record, std::stri
     return;
   size_ = encoded.copy(bytes_.data(), encoded.size());
   uses_left_ = kUsesPerCut;
+  record = record.substr(0, plan.fixed_record_size);
+  PlaceGuards(record, PlaceHoles(plan, record));
+  record_.assign(kWordSize, '\0').append(record);
+}
+
+std::string EventStencil::PlaceHoles(const EventPlan& plan, std::string_view record) {
   std::vector<size_t> offsets;
-  FindIntegers(encoded, encoded.data(), &offsets);
+  FindIntegers({bytes_.data(), size_}, bytes_.data(), &offsets);
   time_ = HoleAt(offsets[0]);
   offsets.erase(offsets.begin());
 
@@ -50,7 +56,6 @@ void EventStencil::Cut(const EventPlan& plan, std::string_view record, std::stri
   steps.insert(steps.begin(), kPidStep);
   steps.push_back(kCommonBitsStep);
   has_changed_.resize(steps.size());
-  record = record.substr(0, plan.fixed_record_size);
   std::string guarded(record.size(), '\0');
   holes_.clear();
   for (size_t i = 0; i < steps.size(); ++i) {
@@ -66,8 +71,10 @@ void EventStencil::Cut(const EventPlan& plan, std::string_view record, std::stri
     // Common bits of zero are left out.
     if (i + 1 == steps.size() && hole.least == 0) hole.span -= ++hole.least;
   }
-  record_.assign(kWordSize, '\0').append(record);
+  return guarded;
+}
 
+void EventStencil::PlaceGuards(std::string_view record, std::string_view guarded) {
   guards_.clear();
   for (size_t start = 0; start < record.size(); start += kWordSize) {
     const size_t offset = std::min(start, record.size() - kWordSize);

@@ -18,8 +18,7 @@ namespace tracerd {
 
 class EventStencil {
  public:
-  // No plan's MaxEncodedSize is less.
-  static constexpr size_t kCapacity = 96;
+  static constexpr size_t kCapacity = kEnvelopeSize;
 
   // The bytes that EncodeEvent would write, on the same conditions. Null if the event does not fit.
   char* Apply(uint64_t timestamp, const char* record, char* out) {
@@ -76,6 +75,9 @@ class EventStencil {
   };
 
   void Cut(const EventPlan& plan, std::string_view record, std::string_view encoded);
+  // Returns a mask over the record, of the fields that got no hole.
+  std::string PlaceHoles(const EventPlan& plan, std::string_view record);
+  void PlaceGuards(std::string_view record, std::string_view guarded);
   Hole HoleAt(size_t offset) const;
 
   // Zero while there is no stencil.
