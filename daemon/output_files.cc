@@ -1,12 +1,14 @@
 #include "daemon/output_files.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <filesystem>
 #include <map>
+#include <optional>
 
 #include "base/files.h"
 #include "base/strings.h"
@@ -23,6 +25,22 @@ std::string DirectoryOf(const std::filesystem::path& path) {
 
 Status WithRemedy(const Status& status) {
   return Error("{}. Choose another output with -o", status.message());
+}
+
+// Nothing for a pipe or a device.
+std::optional<off_t> RegularSize(const UniqueFd& file) {
+  struct stat info {};
+  if (fstat(file.get(), &info) != 0 || !S_ISREG(info.st_mode)) return std::nullopt;
+  return info.st_size;
+}
+
+// The lock goes to the service with the descriptor, and ends when that is closed.
+Result<UniqueFd> OpenUnshared(const std::string& path, int flags) {
+  ASSIGN_OR_RETURN(UniqueFd file, OpenFile(path, O_WRONLY | O_CREAT | flags, kTraceMode));
+  // A file system without locks can still hold a trace.
+  if (RegularSize(file) && flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    return Error("another recording is writing {}", path);
+  return file;
 }
 
 }  // namespace
@@ -45,11 +63,11 @@ Status OutputFiles::Prepare() {
     return WithRemedy(ErrnoError("cannot write to {}", directory));
   if (naming_.is_numbered) return {};
 
-  Result<UniqueFd> file = OpenFile(naming_.path, O_WRONLY | O_CREAT | O_EXCL, kTraceMode);
+  Result<UniqueFd> file = OpenUnshared(naming_.path, O_EXCL);
   has_created_ = file.ok();
   if (!file.ok() && file.status().error_number() == EEXIST) {
     if (naming_.no_clobber) return Error("{} exists, and --no-clobber keeps it", naming_.path);
-    file = OpenFile(naming_.path, O_WRONLY | O_CREAT, kTraceMode);
+    file = OpenUnshared(naming_.path, 0);
   }
   if (!file.ok()) return WithRemedy(file.status());
   prepared_ = std::move(*file);
@@ -59,9 +77,9 @@ Status OutputFiles::Prepare() {
 Result<OutputFiles::File> OutputFiles::TakeTrace() {
   if (naming_.is_numbered) return TakeNumbered("");
   if (naming_.path == "-") return File{"standard output", std::move(prepared_)};
-  if (struct stat info{}; fstat(prepared_.get(), &info) == 0 && S_ISREG(info.st_mode)) {
+  if (const std::optional<off_t> size = RegularSize(prepared_)) {
     // ext4 writes a truncated file out when it is closed, even one that was empty.
-    if (info.st_size != 0 && ftruncate(prepared_.get(), 0) != 0)
+    if (*size != 0 && ftruncate(prepared_.get(), 0) != 0)
       return ErrnoError("cannot empty {}", naming_.path);
     // FAT and Android's shared storage have no modes.
     fchmod(prepared_.get(), kTraceMode);
@@ -88,7 +106,7 @@ Result<OutputFiles::File> OutputFiles::TakeNumbered(const std::string& series) c
 
   File file;
   file.path = path.replace_filename(name_of(existing.empty() ? 1 : existing.rbegin()->first + 1));
-  ASSIGN_OR_RETURN(file.fd, OpenFile(file.path, O_WRONLY | O_CREAT | O_EXCL, kTraceMode));
+  ASSIGN_OR_RETURN(file.fd, OpenUnshared(file.path, O_EXCL));
   for (; naming_.keep != 0 && existing.size() >= naming_.keep; existing.erase(existing.begin()))
     unlink(existing.begin()->second.c_str());
   return file;

@@ -57,6 +57,21 @@ TEST_F(ServiceTest, StatusSnapshotAndStopGoByName) {
   EXPECT_THAT(Read("twin.txt"), HasSubstr("running already"));
 }
 
+TEST_F(ServiceTest, AFileThatIsBeingWrittenIsNotReplaced) {
+  Sh(R"(serve; start a --name night "${SIGNALS[@]}"; start b --rotate-size 1gb "${SIGNALS[@]}"
+    workload signals 10 0
+    for file in a.pftrace b.0001.pftrace; do
+      fails tracerd snapshot night -o $file 2>>refusals.txt
+      fails tracerd -t 1ms -o $file memory 2>>refusals.txt
+    done
+    stop b; tracerd stop night; cp a.pftrace first.pftrace
+    tracerd -t 1ms -o a.pftrace "${SIGNALS[@]}")");
+  EXPECT_EQ(Sh("grep -c 'another recording is writing' refusals.txt"), "4");
+  EXPECT_EQ(CountSignals(Trace("first")), 10);
+  EXPECT_EQ(CountSignals(Trace("b.0001")), 10);
+  EXPECT_EQ(CountSignals(Trace("a")), 0);
+}
+
 TEST_F(ServiceTest, AdmitsItsGroupAndKeepsUsersApart) {
   Sh(R"(serve --group 4242
     fails as_user 1001 1001 status 2>stranger.txt
