@@ -48,6 +48,10 @@ void Say(std::string_view message) {
 }
 
 std::string DescribeProgress(const control::RecordingState& state) {
+  const std::string elapsed = FormatDuration(state.elapsed_ms() * kNanosPerMilli);
+  // Events are counted on their way to the file, and some of them may not have reached it.
+  if (state.has_error())
+    return fmt::format("{}, {}, cut short", elapsed, FormatBytes(state.bytes()));
   LossTotal lost;
   uint64_t overwritten = 0;
   for (const auto& [cause, total] : LossesByCause(state)) {
@@ -55,7 +59,7 @@ std::string DescribeProgress(const control::RecordingState& state) {
     (cause == fields::Loss::Cause::kBufferOverwritten ? overwritten : lost.events) += total.events;
     lost.gaps += total.gaps;
   }
-  return fmt::format("{}, {}, {}, {}{} lost", FormatDuration(state.elapsed_ms() * kNanosPerMilli),
+  return fmt::format("{}, {}, {}, {}{} lost", elapsed,
                      FormatCount(state.events(), "event", "events"), FormatBytes(state.bytes()),
                      overwritten == 0 ? "" : FormatCount(overwritten) + " overwritten, ",
                      lost.events + lost.gaps == 0 ? "none" : Describe(lost));

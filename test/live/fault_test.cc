@@ -62,6 +62,8 @@ TEST_F(FaultTest, AFullDiskLeavesAFileOfWholePackets) {
     tracerd -o disk/a.pftrace "${SIGNALS[@]}" -- workload signals 100000 200000)");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, HasSubstr("No space left on device"));
+  EXPECT_THAT(outcome.err, HasSubstr("cut short"));
+  EXPECT_THAT(outcome.err, testing::Not(HasSubstr("none lost")));
   EXPECT_FALSE(DecodeTrace(Read("a.pftrace")).Messages("packet").empty());
   EXPECT_GT(CountSignals(Trace("a")), 1000);
 }
