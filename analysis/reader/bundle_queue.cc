@@ -24,15 +24,22 @@ DecodedBundle BundleQueue::Take() {
   return bundle;
 }
 
+DecodedBundle BundleQueue::TakeSpare(size_t event_count) {
+  if (spare_.empty()) return {};
+  DecodedBundle spare = std::move(spare_.back());
+  spare_.pop_back();
+  // Thousands of small bundles would each come to hold the memory of the largest.
+  if (spare.events.capacity() > event_count * kMostSlack) return {};
+  return spare;
+}
+
 void BundleQueue::StartBatch() {
   if (unstarted_.empty()) return;
   std::vector<DecodedBundle>& batch = started_.emplace_back().bundles;
   for (size_t events = 0; events < kEventsPerBatch && batch.size() < unstarted_.size();) {
-    events += unstarted_[batch.size()].event_count;
-    batch.emplace_back();
-    if (spare_.empty()) continue;
-    batch.back() = std::move(spare_.back());
-    spare_.pop_back();
+    const size_t event_count = unstarted_[batch.size()].event_count;
+    events += event_count;
+    batch.push_back(TakeSpare(event_count));
   }
   const std::span<const IndexedBundle> bundles = unstarted_.first(batch.size());
   unstarted_ = unstarted_.subspan(batch.size());

@@ -16,6 +16,8 @@ class BundleQueue {
  public:
   // A thread's work outweighs its start, and its results still fit in a cache.
   static constexpr size_t kEventsPerBatch = 16'384;
+  // A bundle has room for at most so many times its events.
+  static constexpr size_t kMostSlack = 4;
 
   explicit BundleQueue(std::span<const IndexedBundle> bundles);
 
@@ -31,6 +33,7 @@ class BundleQueue {
     std::future<void> decoding;
   };
 
+  DecodedBundle TakeSpare(size_t event_count);
   void StartBatch();
 
   std::span<const IndexedBundle> unstarted_;

@@ -79,6 +79,17 @@ TEST(Reader, MergesBundlesFromManyBatches) {
             "129000 0");
 }
 
+TEST(Reader, ASmallBundleDoesNotKeepTheMemoryOfALargeOne) {
+  std::vector<IndexedBundle> bundles(8, {.event_count = BundleQueue::kEventsPerBatch});
+  bundles.resize(100, {.event_count = 2});
+  BundleQueue queue(bundles);
+  for (const IndexedBundle& indexed : bundles) {
+    DecodedBundle bundle = queue.Take();
+    EXPECT_LE(bundle.events.capacity(), indexed.event_count * BundleQueue::kMostSlack);
+    queue.GiveBack(std::move(bundle));
+  }
+}
+
 // The first switch does not say who ran before it, and is left out.
 TEST(Reader, ReadsPerfettosCompactSched) {
   const QueryableTrace trace = QueryableTrace::FromText(
