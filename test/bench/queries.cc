@@ -55,6 +55,8 @@ std::string MemoryTrace(int pages) {
 }
 
 Figures MeasureCommand(const std::string& command) {
+  // A virtual machine's host takes idle memory back, and the first to touch it again pays for that.
+  Child("warm-up", command).Wait();
   const Cost cost = Child("command", command).Wait(true);
   return {{"seconds", cost.seconds},
           {"peak_mib", cost.peak_mib},
