@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <exception>
 
-#include "analysis/commands.h"
-#include "analysis/terminal.h"
+#include "analysis/cli/commands.h"
+#include "analysis/cli/terminal.h"
 
 namespace tracerd {
 namespace {

@@ -1,7 +1,7 @@
 #include <csignal>
 
-#include "daemon/commands.h"
-#include "daemon/options.h"
+#include "daemon/cli/commands.h"
+#include "daemon/cli/options.h"
 #include "daemon/service/probes_link.h"
 #include "probes/probes_process.h"
 

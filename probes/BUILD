@@ -6,22 +6,21 @@ package(default_visibility = [
 cc_library(
     name = "probes",
     srcs = [
-        "atrace.cc",
         "probes_process.cc",
         "recording_probes.cc",
     ],
     hdrs = [
-        "atrace.h",
         "probes_process.h",
         "recording_probes.h",
     ],
     deps = [
         "//base",
         "//config",
+        "//probes/atrace",
         "//probes/dmabuf",
-        "//probes/ftrace:source",
+        "//probes/ftrace",
         "//probes/procfs",
-        "//probes/transport",
         "//protos:control_proto",
+        "//transport",
     ],
 )

@@ -7,10 +7,10 @@
 #include <csignal>
 #include <map>
 
-#include "probes/atrace.h"
+#include "probes/atrace/atrace.h"
 #include "probes/recording_probes.h"
-#include "probes/transport/channel.h"
 #include "protos/trace_format.h"
+#include "transport/channel.h"
 
 namespace tracerd {
 namespace {

@@ -3,7 +3,7 @@
 #include <sched.h>
 
 #include "base/clock.h"
-#include "probes/ftrace/record_tests.h"
+#include "probes/ftrace/record_conditions.h"
 #include "probes/procfs/proc_files.h"
 #include "probes/procfs/system_info.h"
 #include "protos/field_numbers.h"

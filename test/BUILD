@@ -69,7 +69,7 @@ cc_library(
     hdrs = ["fake_tracefs.h"],
     deps = [
         ":page_builder",
-        "//probes/ftrace:control",
+        "//probes/ftrace/tracefs",
     ],
 )
 
@@ -95,7 +95,7 @@ cc_test(
     deps = [
         ":page_builder",
         ":shell_fixture",
-        "//probes/ftrace:event_format",
+        "//formats",
         "//tools/system:gtest_main",
     ],
 )

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "base/files.h"
-#include "probes/ftrace/event_format.h"
+#include "formats/event_format.h"
 #include "test/or_throw.h"
 #include "test/page_builder.h"
 #include "test/shell_fixture.h"

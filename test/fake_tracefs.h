@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "probes/ftrace/tracefs.h"
+#include "probes/ftrace/tracefs/tracefs.h"
 
 namespace tracerd {
 

@@ -1,4 +1,4 @@
-// Sub-buffers of a kernel ring, and snapshots of them, built record by record.
+// Sub-buffers of a kernel ring, and dumps of them, built record by record.
 
 #ifndef TRACERD_TEST_PAGE_BUILDER_H_
 #define TRACERD_TEST_PAGE_BUILDER_H_

@@ -1,4 +1,4 @@
-// From pages to SQL, through the real programs, on snapshots. It needs no root.
+// From pages to SQL, through the real programs, on dumps. It needs no root.
 
 #include <fmt/format.h>
 
@@ -20,7 +20,7 @@ using testing::HasSubstr;
 
 class ReplayTest : public ShellTest {
  protected:
-  void WriteSnapshot(const std::vector<PageBuilder>& pages) const {
+  void WriteDump(const std::vector<PageBuilder>& pages) const {
     std::string bytes;
     for (const PageBuilder& page : pages) bytes += page.Build();
     Write("s/events/header_page", pages.at(0).HeaderFormat());
@@ -53,8 +53,8 @@ TEST_F(ReplayTest, AFieldThatIsWiderOrNewerThanTheTableIsKept) {
            {"short novel", 12, 2, true},
            {"unsigned long gfp_flags", 16, 8}},
           R"(" %s", __print_flags(REC->gfp_flags, "|", {0xcc0, "GFP_KERNEL"}, {(1UL << 40), "__GFP_NEW"}))"));
-  WriteSnapshot({PageBuilder(0).Add(1, CommonBytes(1, 5) + IntegerBytes(3, 4) +
-                                           IntegerBytes(-7, 4) + IntegerBytes(0x10000000cc1, 8))});
+  WriteDump({PageBuilder(0).Add(1, CommonBytes(1, 5) + IntegerBytes(3, 4) + IntegerBytes(-7, 4) +
+                                       IntegerBytes(0x10000000cc1, 8))});
   EXPECT_EQ(Replay().Rows(
                 "select \"order\", novel, gfp_flags_str(gfp_flags) from \"kmem/mm_page_alloc\""),
             "3 -7 GFP_KERNEL|__GFP_NEW|0x1");
@@ -62,7 +62,7 @@ TEST_F(ReplayTest, AFieldThatIsWiderOrNewerThanTheTableIsKept) {
 
 TEST_F(ReplayTest, TheConfigOfAStreamedTraceHasTheFlushPeriodThatPerfettoAsksFor) {
   WriteCounterFormat();
-  WriteSnapshot({PageBuilder(0).Add(1, Counter(1))});
+  WriteDump({PageBuilder(0).Add(1, Counter(1))});
   Replay();
   const std::string trace = Read("trace.pftrace");
   int64_t period = 0;
@@ -75,9 +75,9 @@ TEST_F(ReplayTest, TheConfigOfAStreamedTraceHasTheFlushPeriodThatPerfettoAsksFor
 
 TEST_F(ReplayTest, ACorruptPageIsCountedAndWhatCameBeforeIsKept) {
   WriteCounterFormat();
-  WriteSnapshot({PageBuilder(0).Add(1, Counter(1)).AddHeader(0, 1).AddWord(9000),
-                 PageBuilder(10).FollowLoss(7).Add(1, Counter(2)), PageBuilder(20),
-                 PageBuilder(30).Add(1, Counter(3))});
+  WriteDump({PageBuilder(0).Add(1, Counter(1)).AddHeader(0, 1).AddWord(9000),
+             PageBuilder(10).FollowLoss(7).Add(1, Counter(2)), PageBuilder(20),
+             PageBuilder(30).Add(1, Counter(3))});
   const QueryableTrace trace = Replay();
   EXPECT_EQ(trace.Rows("select ts, n from \"g/e\""), "1 1; 11 2; 31 3");
   EXPECT_EQ(trace.Troubles(), "lost_events_kernel_overrun 7; lost_gaps_corrupt_page 1");
@@ -87,7 +87,7 @@ TEST_F(ReplayTest, ACorruptPageIsCountedAndWhatCameBeforeIsKept) {
 TEST_F(ReplayTest, AnOddEventCostsOnlyItself) {
   WriteCounterFormat();
   Write("s/events/g/odd/format", "nonsense");
-  WriteSnapshot(
+  WriteDump(
       {PageBuilder(0).Add(1, CommonBytes(99, 5)).Add(1, CommonBytes(1, 5)).Add(1, Counter(4))});
   EXPECT_EQ(Replay().Rows("select n from \"g/e\""), "NULL; 4");
   EXPECT_THAT(Read("said"), HasSubstr("Not enabled: g/odd"));
@@ -96,7 +96,7 @@ TEST_F(ReplayTest, AnOddEventCostsOnlyItself) {
 TEST_F(ReplayTest, GenericEventsCanBeTurnedOff) {
   WriteCounterFormat();
   Write("s/events/ion/ion_stat/format", FormatText("ion_stat", 2, {}));
-  WriteSnapshot({PageBuilder(0).Add(1, Counter(4)).Add(1, CommonBytes(2, 5))});
+  WriteDump({PageBuilder(0).Add(1, Counter(4)).Add(1, CommonBytes(2, 5))});
   EXPECT_EQ(Replay("disable_generic_events: true").Rows("select name from ftrace_event"),
             "ion_stat");
 }
@@ -182,7 +182,7 @@ TEST_F(ReplayTest, RandomFormatsAndRecordsSurviveFromPageToSql) {
       now += delta;
       expected[id].push_back(values);
     }
-    WriteSnapshot(pages);
+    WriteDump(pages);
     const QueryableTrace trace =
         Replay(fmt::format("denser_generic_event_encoding: {}", seed % 3 != 0));
     for (uint16_t id = 0; id < kTypes; ++id)
@@ -236,7 +236,7 @@ TEST_F(ReplayTest, RandomSchedulesAreTheSameInColumnsAndAsEvents) {
     pages.back().Add(delta, record);
     now += delta;
   }
-  WriteSnapshot(pages);
+  WriteDump(pages);
   const char* const everything = "select ts, to_ftrace(id) from ftrace_event";
   const std::string plain = Replay("compact_sched { enabled: false }").Rows(everything);
   const size_t plain_size = Read("trace.pftrace").size();
@@ -249,7 +249,7 @@ TEST_F(ReplayTest, RandomSchedulesAreTheSameInColumnsAndAsEvents) {
   }
 }
 
-TEST_F(ReplayTest, EachKernelsSnapshotGivesTheSampleWorkload) {
+TEST_F(ReplayTest, EachKernelsDumpGivesTheSampleWorkload) {
   const std::string kernels = Sh("cd $PROJECT/kernel_formats; ls -d */");
   ASSERT_EQ(Split(kernels).size(), 4);
   for (const std::string_view kernel : Split(kernels)) {

@@ -1,4 +1,4 @@
-// tracerd's command line, on a snapshot. It needs no root.
+// tracerd's command line, on a dump. It needs no root.
 
 #include "test/shell_fixture.h"
 
@@ -63,7 +63,7 @@ TEST_F(TracerdTest, ListsEventsByPattern) {
               AllOf(HasSubstr("memory"), HasSubstr("kmem/rss_stat")));
 }
 
-TEST_F(TracerdTest, ReplayWritesNothingIntoTheSnapshot) {
+TEST_F(TracerdTest, ReplayWritesNothingIntoTheDump) {
   Sh("cp -rL kernel copy; tracerd -c $PROJECT/config/mem.pbtxt --tracefs copy; diff -r kernel/ "
      "copy");
   EXPECT_EQ(Trace("trace").Troubles(), "");

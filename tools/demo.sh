@@ -21,7 +21,7 @@ if with_tracefs test -w /sys/kernel/tracing/tracing_on 2>/dev/null; then
   echo "Recording a process that leaks for three seconds." >&2
   with_tracefs "${record[@]}" -- bazel-bin/test/workload leak 1024 50 60
 else
-  echo "No access to tracefs, which takes root. Replaying a snapshot of Linux 6.12 instead." >&2
+  echo "No access to tracefs, which takes root. Replaying a dump of Linux 6.12 instead." >&2
   "${record[@]}" --tracefs kernel_formats/x86_64-6.12
 fi
 echo

@@ -44,7 +44,7 @@ class CallImporter : public Importer {
   // Every CPU's idle thread has the same ID.
   uint32_t Track(std::string_view name, const Event& event) {
     return tracks_.SliceTrack("kernel_calls", name, Owner::Thread(event.utid),
-                              event.utid == TaskTracker::kIdle ? event.cpu : 0);
+                              event.utid == kIdle ? event.cpu : 0);
   }
 
   std::string SyscallName(int64_t id) {

@@ -91,7 +91,7 @@ class SchedImporter : public Importer {
   }
 
   void Enter(const ThreadStateRow& row, bool ends_last) {
-    if (row.utid == TaskTracker::kIdle) return;
+    if (row.utid == kIdle) return;
     States& states = StatesOf(row.utid);
     if (states.last != kNone && ends_last)
       trace_.thread_states[states.last].dur = row.ts - trace_.thread_states[states.last].ts;

@@ -14,9 +14,6 @@ namespace tracerd {
 
 class TaskTracker {
  public:
-  // The idle threads of all CPUs, and their process.
-  static constexpr uint32_t kIdle = 0;
-
   explicit TaskTracker(TraceModel* trace);
 
   // Before the events: which process a thread is in, as the trace says at some time. Names are

@@ -12,7 +12,7 @@
 
 #include "analysis/model/string_pool.h"
 #include "analysis/print/event_values.h"
-#include "probes/ftrace/event_format.h"
+#include "formats/event_format.h"
 
 namespace tracerd {
 

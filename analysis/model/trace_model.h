@@ -23,6 +23,8 @@ namespace tracerd {
 
 // An ID that refers to nothing.
 inline constexpr uint32_t kNone = UINT32_MAX;
+// The utid of the idle threads of all CPUs, and the upid of their process.
+inline constexpr uint32_t kIdle = 0;
 // The duration of what had not ended when the trace did.
 inline constexpr int64_t kUnfinished = -1;
 

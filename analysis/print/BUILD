@@ -46,7 +46,7 @@ cc_library(
     deps = [
         ":gfp_flags_text",
         "//base",
-        "//probes/ftrace:event_format",
+        "//formats",
         "//protos:syscalls",
     ],
 )

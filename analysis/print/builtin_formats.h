@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "analysis/print/event_values.h"
-#include "probes/ftrace/event_format.h"
+#include "formats/event_format.h"
 
 namespace tracerd {
 

@@ -10,7 +10,7 @@
 #include "analysis/print/gfp_flags.h"
 #include "analysis/print/line_prefix.h"
 #include "analysis/print/pointer_conversion.h"
-#include "probes/ftrace/print_call.h"
+#include "formats/print_call.h"
 
 namespace tracerd {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "analysis/print/event_values.h"
 #include "base/status.h"
-#include "probes/ftrace/event_format.h"
+#include "formats/event_format.h"
 
 namespace tracerd {
 

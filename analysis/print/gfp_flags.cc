@@ -4,7 +4,7 @@
 #include "analysis/print/kernel_release.h"
 #include "analysis/print/name_table.h"
 #include "base/strings.h"
-#include "probes/ftrace/print_call.h"
+#include "formats/print_call.h"
 
 namespace tracerd {
 

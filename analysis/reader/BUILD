@@ -3,40 +3,35 @@ package(default_visibility = [
     "//test:__subpackages__",
 ])
 
+# What the readers of all file formats share.
 cc_library(
-    name = "reader",
+    name = "trace_bytes",
     srcs = [
-        "bundle_decoder.cc",
-        "bundle_queue.cc",
         "decompress.cc",
-        "event_catalog.cc",
-        "event_merger.cc",
-        "packet_walk.cc",
         "trace_bytes.cc",
-        "trace_facts.cc",
-        "trace_index.cc",
-        "trace_loader.cc",
     ],
     hdrs = [
-        "bundle_decoder.h",
-        "bundle_queue.h",
         "decompress.h",
-        "event_catalog.h",
-        "event_merger.h",
         "limits.h",
-        "packet_walk.h",
         "trace_bytes.h",
-        "trace_facts.h",
-        "trace_index.h",
-        "trace_loader.h",
     ],
-    linkopts = ["-pthread"],
     deps = [
-        "//analysis/importers",
         "//analysis/model",
-        "//protos:numbered_events",
+        "//base",
         "//tools/system:zlib",
         "//tools/system:zstd",
+    ],
+)
+
+cc_library(
+    name = "reader",
+    srcs = ["trace_loader.cc"],
+    hdrs = ["trace_loader.h"],
+    deps = [
+        ":trace_bytes",
+        "//analysis/importers",
+        "//analysis/model",
+        "//analysis/reader/perfetto",
     ],
 )
 
@@ -45,6 +40,7 @@ cc_test(
     srcs = ["reader_test.cc"],
     deps = [
         ":reader",
+        "//analysis/reader/perfetto",
         "//test:queryable_trace",
         "//tools/system:gtest_main",
     ],

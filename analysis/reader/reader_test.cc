@@ -5,8 +5,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "analysis/reader/bundle_queue.h"
 #include "analysis/reader/limits.h"
+#include "analysis/reader/perfetto/bundle_queue.h"
 #include "analysis/reader/trace_loader.h"
 #include "protos/field_numbers.h"
 #include "protos/trace_format.h"

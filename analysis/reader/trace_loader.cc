@@ -1,9 +1,9 @@
 #include "analysis/reader/trace_loader.h"
 
 #include "analysis/importers/importers.h"
-#include "analysis/reader/event_catalog.h"
-#include "analysis/reader/event_merger.h"
-#include "analysis/reader/trace_index.h"
+#include "analysis/reader/perfetto/event_catalog.h"
+#include "analysis/reader/perfetto/event_merger.h"
+#include "analysis/reader/perfetto/trace_index.h"
 
 namespace tracerd {
 

@@ -31,7 +31,6 @@ cc_library(
         "virtual_table.h",
     ],
     deps = [
-        "//analysis/importers",
         "//analysis/model",
         "//tools/system:json",
         "//tools/system:sqlite",

@@ -1,4 +1,3 @@
-#include "analysis/importers/task_tracker.h"
 #include "analysis/sql/tables.h"
 
 namespace tracerd {
@@ -45,7 +44,7 @@ Table MakeThreadTable(const TraceModel& trace) {
                             : std::optional<int64_t>(trace.processes[row.upid].pid == row.tid);
                })
       .Add({"is_idle", Column::Type::kInteger,
-            [](uint32_t utid) { return Cell::Integer(utid == TaskTracker::kIdle); }})
+            [](uint32_t utid) { return Cell::Integer(utid == kIdle); }})
       .Add(EmptyColumn("machine_id"))
       .Build();
 }

@@ -18,7 +18,7 @@ cc_library(
         "//base",
         "//base:event_loop",
         "//config",
-        "//probes/transport",
+        "//transport",
         "//protos:wire",
         "//tools/system:zlib",
         "//tools/system:zstd",

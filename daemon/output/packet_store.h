@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "config/settings.h"
-#include "probes/transport/shared_ring.h"
 #include "protos/loss_tally.h"
+#include "transport/shared_ring.h"
 
 namespace tracerd {
 

@@ -24,7 +24,7 @@ cc_library(
     deps = [
         "//base",
         "//daemon/output",
-        "//probes/transport",
+        "//transport",
         "//protos:control_proto",
     ],
 )

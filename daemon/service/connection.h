@@ -8,8 +8,8 @@
 #include <memory>
 
 #include "daemon/output/trace_writer.h"
-#include "probes/transport/channel.h"
 #include "protos/control.pb.h"
+#include "transport/channel.h"
 
 namespace tracerd {
 

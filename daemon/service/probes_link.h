@@ -7,8 +7,8 @@
 #include <memory>
 #include <string>
 
-#include "probes/transport/channel.h"
 #include "protos/control.pb.h"
+#include "transport/channel.h"
 
 namespace tracerd {
 

@@ -14,7 +14,7 @@ cc_library(
     ],
     deps = [
         "//base",
-        "//probes/ftrace:source",
+        "//probes/ftrace",
         "//probes/procfs",
         "//tools/system:libbpf",
     ],

@@ -6,8 +6,8 @@
 #include <map>
 #include <memory>
 
-#include "probes/ftrace/event_selection.h"
 #include "probes/ftrace/subscription.h"
+#include "probes/ftrace/tracefs/event_selection.h"
 
 namespace tracerd {
 

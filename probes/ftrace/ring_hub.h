@@ -4,15 +4,15 @@
 #include <memory>
 #include <vector>
 
-#include "probes/ftrace/kernel_symbols.h"
-#include "probes/ftrace/muxer.h"
-#include "probes/ftrace/ring_set.h"
+#include "probes/ftrace/ring/ring_set.h"
+#include "probes/ftrace/tracefs/muxer.h"
+#include "probes/symbols/kernel_symbols.h"
 
 namespace tracerd {
 
 // An instance and the one reader of its rings, shared by the recordings that use it.
 struct Tap {
-  // Null for a snapshot. It outlives the rings, since an open instance cannot be removed.
+  // Null for a dump. It outlives the rings, since an open instance cannot be removed.
   std::shared_ptr<Instance> instance;
   std::unique_ptr<RingSet> rings;
 };

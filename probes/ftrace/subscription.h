@@ -4,8 +4,8 @@
 #include <functional>
 #include <map>
 
+#include "probes/ftrace/encode/transcoder.h"
 #include "probes/ftrace/ring_hub.h"
-#include "probes/ftrace/transcoder.h"
 
 namespace tracerd {
 
@@ -18,7 +18,7 @@ class Subscription : public RingSubscriber {
                OnDrain on_drain);
   ~Subscription() override;
 
-  // Null for a snapshot.
+  // Null for a dump.
   Instance* instance() const { return tap_->instance.get(); }
   std::string directory() const { return instance() == nullptr ? "" : instance()->directory(); }
   // What to add to a record's time to get the boot clock's.

@@ -31,7 +31,7 @@ cc_library(
         "//base",
         "//base:event_loop",
         "//config",
-        "//probes/transport",
+        "//transport",
         "//protos:counter_names",
         "//protos:wire",
     ],

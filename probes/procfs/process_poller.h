@@ -5,7 +5,7 @@
 
 #include "base/event_loop.h"
 #include "config/settings.h"
-#include "probes/transport/packet_sink.h"
+#include "transport/packet_sink.h"
 
 namespace tracerd {
 

@@ -9,7 +9,7 @@
 
 namespace tracerd {
 
-// The kernel's name, release, version and machine, a line each: a snapshot's `uname` file.
+// The kernel's name, release, version and machine, a line each: a dump's `uname` file.
 std::string DescribeKernel();
 
 // These return the fields of a packet. Only a live system adds its page size, CPUs and memory.

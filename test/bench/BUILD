@@ -4,7 +4,7 @@ cc_binary(
     name = "floor",
     srcs = ["floor.cc"],
     deps = [
-        "//probes/ftrace:rings",
+        "//probes/ftrace/ring",
         "//test:or_throw",
     ],
 )
@@ -25,7 +25,7 @@ cc_binary(
     copts = ["-O0"],
     deps = [
         "//base",
-        "//probes/ftrace:event_format",
+        "//formats",
         "//test:or_throw",
         "//tools/system:benchmark",
         "//tools/system:cli11",

@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "base/files.h"
-#include "probes/ftrace/event_format.h"
+#include "formats/event_format.h"
 #include "test/bench/child.h"
 #include "test/or_throw.h"
 
@@ -16,21 +16,21 @@ namespace fs = std::filesystem;
 
 namespace {
 
-std::string SnapshotWith(int cpus) {
-  std::string path = fmt::format("snapshot-{}", cpus);
+std::string DumpWith(int cpus) {
+  std::string path = fmt::format("dump-{}", cpus);
   if (fs::exists(path)) return path;
-  if (!fs::exists("snapshot")) {
+  if (!fs::exists("dump")) {
     const Load load = MemoryLoad();
-    Child("dump", fmt::format("tracerd dump snapshot -b 160mb {} -- {}",
-                              fmt::join(load.events, " "), load.workloads[0]))
+    Child("dump", fmt::format("tracerd dump ./dump -b 160mb {} -- {}", fmt::join(load.events, " "),
+                              load.workloads[0]))
         .Wait();
   }
   fs::create_directory(path);
-  fs::copy("snapshot/events", path + "/events", fs::copy_options::recursive);
+  fs::copy("dump/events", path + "/events", fs::copy_options::recursive);
   const size_t page_size =
       OrThrow(ParsePageLayout(OrThrow(ReadFile(path + "/events/header_page")))).page_size;
   // A page at a time: children inherit this process's peak memory.
-  std::ifstream pages("snapshot/per_cpu/cpu0/trace_pipe_raw");
+  std::ifstream pages("dump/per_cpu/cpu0/trace_pipe_raw");
   std::vector<std::ofstream> shares;
   for (int cpu = 0; cpu < cpus; ++cpu) {
     const std::string directory = fmt::format("{}/per_cpu/cpu{}", path, cpu);
@@ -70,10 +70,10 @@ Figures MeasureReport() {
 }
 
 Figures MeasureReplay(int cpus) {
-  const std::string snapshot = SnapshotWith(cpus);
+  const std::string dump = DumpWith(cpus);
   fs::remove(kRecordedTrace);
   const Cost cost =
-      Child("replay", fmt::format("tracerd 'kmem/*' -o {} --tracefs {}", kRecordedTrace, snapshot))
+      Child("replay", fmt::format("tracerd 'kmem/*' -o {} --tracefs {}", kRecordedTrace, dump))
           .Wait();
   const double events = NumberFrom(fmt::format(
       "tracerq query --format csv {} 'select count(*) from ftrace_event'", kRecordedTrace));

@@ -1,4 +1,4 @@
-// Reading traces and snapshots. Each input is recorded when it is first needed.
+// Reading traces and dumps. Each input is recorded when it is first needed.
 
 #ifndef TRACERD_TEST_BENCH_QUERIES_H_
 #define TRACERD_TEST_BENCH_QUERIES_H_

@@ -9,10 +9,10 @@
         deps = deps,
     )
     for name, deps in {
-        "format_parser": ["//probes/ftrace:transcoder"],
+        "format_parser": ["//probes/ftrace/encode"],
         "page_decoder": [
-            "//probes/ftrace:rings",
-            "//probes/ftrace:transcoder",
+            "//probes/ftrace/ring",
+            "//probes/ftrace/encode",
             "//test:fake_tracefs",
         ],
         "print_format": ["//analysis/print"],

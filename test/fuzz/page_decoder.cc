@@ -2,10 +2,10 @@
 
 #include <cstdlib>
 
-#include "probes/ftrace/compact_sched.h"
-#include "probes/ftrace/event_encoder.h"
-#include "probes/ftrace/event_stencil.h"
-#include "probes/ftrace/ring_page.h"
+#include "probes/ftrace/encode/compact_sched.h"
+#include "probes/ftrace/encode/event_encoder.h"
+#include "probes/ftrace/encode/event_stencil.h"
+#include "probes/ftrace/ring/ring_page.h"
 #include "test/fake_tracefs.h"
 
 namespace tracerd {

@@ -10,14 +10,14 @@ shift
 tools/install-packages.sh build fuzz
 mkdir -p out/fuzz/{formats,traces}
 bazel build //daemon:tracerd
-for snapshot in kernel_formats/*/; do
-  kernel=$(basename "$snapshot")
-  for format in "$snapshot"/events/*/*/format; do
-    { cat "$format"; printf '\0'; head -c 1024 "$snapshot/per_cpu/cpu0/trace_pipe_raw"; } \
+for dump in kernel_formats/*/; do
+  kernel=$(basename "$dump")
+  for format in "$dump"/events/*/*/format; do
+    { cat "$format"; printf '\0'; head -c 1024 "$dump/per_cpu/cpu0/trace_pipe_raw"; } \
       >"out/fuzz/formats/$kernel-$(basename "$(dirname "$format")")"
   done
   for events in 'kmem/rss_stat' 'signal/*' 'sched/*' 'task/*'; do
-    bazel-bin/daemon/tracerd -q --tracefs "$snapshot" -o "out/fuzz/traces/$kernel-${events%/*}" "$events"
+    bazel-bin/daemon/tracerd -q --tracefs "$dump" -o "out/fuzz/traces/$kernel-${events%/*}" "$events"
   done
 done
 cp test/data/*.pftrace out/fuzz/traces

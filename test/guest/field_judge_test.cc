@@ -23,13 +23,13 @@ struct TheirRecord {
   tep_event* event;
 };
 
-// The records of a snapshot, by CPU and by the name of their type.
+// The records of a dump, by CPU and by the name of their type.
 class TheirReading {
  public:
-  explicit TheirReading(const std::string& snapshot, int long_size) {
+  explicit TheirReading(const std::string& dump, int long_size) {
     tep_set_loglevel(TEP_LOG_NONE);
     tep_set_long_size(tep_.get(), long_size);
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(snapshot + "/events")) {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(dump + "/events")) {
       if (entry.path().filename() != "format") continue;
       std::string format = OrThrow(ReadFile(entry.path()));
       // Only the fields are asked of it, and some print formats are beyond it.
@@ -37,14 +37,14 @@ class TheirReading {
       tep_parse_event(tep_.get(), format.data(), format.size(),
                       entry.path().parent_path().parent_path().filename().c_str());
     }
-    std::string header = OrThrow(ReadFile(snapshot + "/events/header_page"));
+    std::string header = OrThrow(ReadFile(dump + "/events/header_page"));
     const size_t page_size = PageSize(header);
     const std::unique_ptr<kbuffer, void (*)(kbuffer*)> reader(
         kbuffer_alloc(long_size == 8 ? KBUFFER_LSIZE_8 : KBUFFER_LSIZE_4, KBUFFER_ENDIAN_LITTLE),
         kbuffer_free);
     for (const uint32_t cpu : {0, 1}) {
       std::string pages =
-          OrThrow(ReadFile(fmt::format("{}/per_cpu/cpu{}/trace_pipe_raw", snapshot, cpu)));
+          OrThrow(ReadFile(fmt::format("{}/per_cpu/cpu{}/trace_pipe_raw", dump, cpu)));
       for (size_t start = 0; start < pages.size(); start += page_size) {
         kbuffer_load_subbuffer(reader.get(), &pages[start]);
         ReadPage(reader.get(), cpu);
@@ -90,17 +90,17 @@ std::string_view BytesOf(const TheirReading& reading, const TheirRecord& record,
       locator >> 16);
 }
 
-// What the snapshot says that addresses stand for.
+// What the dump says that addresses stand for.
 struct KernelTables {
   bool NamesAddress(std::string_view name, uint64_t address) const {
     const auto [first, end] = symbols.equal_range(address);
     return std::any_of(first, end, [&](const auto& symbol) { return symbol.second == name; });
   }
 
-  const std::string strings = GuestText("judge/snapshot/printk_formats");
+  const std::string strings = GuestText("judge/dump/printk_formats");
   const std::multimap<uint64_t, std::string> symbols = [] {
     std::multimap<uint64_t, std::string> read;
-    const std::string text = GuestText("judge/snapshot/kallsyms");
+    const std::string text = GuestText("judge/dump/kallsyms");
     for (const std::string_view line : Split(text, "\n"))
       read.emplace(ParseNumber<uint64_t>(Split(line)[0], 16).value(), Split(line)[2]);
     return read;
@@ -131,7 +131,7 @@ bool IsSame(const FieldValue& ours, const FieldFormat& format, std::string_view 
 TEST(FieldJudge, EveryFieldEqualsLibtraceevents) {
   const QueryableTrace loaded = GuestTrace("judge/all");
   const TraceModel& trace = loaded.model();
-  TheirReading reading(GuestPath("judge/snapshot"), GuestIs("armv7") ? 4 : 8);
+  TheirReading reading(GuestPath("judge/dump"), GuestIs("armv7") ? 4 : 8);
   const KernelTables kernel;
   ASSERT_EQ(trace.events.size(), reading.count);
 

@@ -57,7 +57,7 @@ TEST(TextJudge, AgreesWithTheKernel) {
   trace->kernel_variables = {
       {"vmemmap_base", 0xffffea0000000000}, {"memstart_addr", memory_start}, {"HZ", 250}};
   std::multiset<std::string> theirs =
-      SplitRecords(OrThrow(ReadFile(GuestPath("judge/snapshot/trace"))));
+      SplitRecords(OrThrow(ReadFile(GuestPath("judge/dump/trace"))));
   EXPECT_EQ(theirs.size(), trace->events.size());
 
   std::set<std::string> fired;

@@ -185,8 +185,8 @@ TEST_F(RecordingTest, ReportsWhoSentAFatalSignal) {
 }
 
 TEST_F(RecordingTest, ADumpReplaysToTheSameEvents) {
-  Sh("tracerd dump snapshot signal/signal_generate -- workload signals 900 0; tracerd --tracefs "
-     "snapshot signal/signal_generate");
+  Sh("tracerd dump ./dump signal/signal_generate -- workload signals 900 0; tracerd --tracefs "
+     "dump signal/signal_generate");
   EXPECT_EQ(CountSignals(Trace("trace")), 900);
 }
 

@@ -24,8 +24,8 @@ workload signals 3 0
 workload sched 5 0 1
 workload hold 1 1
 END
-tracerd dump snapshot '*/*' -b 24mb --text --symbols -- sh /tmp/varied.sh
+tracerd dump ./dump '*/*' -b 24mb --text --symbols -- sh /tmp/varied.sh
 config all "ftrace_events: '*/*' symbolize_ksyms: true"
 echo 'write_into_file: true' >>all.pbtxt
-tracerd -c all.pbtxt --tracefs snapshot -o all.pftrace
+tracerd -c all.pbtxt --tracefs dump -o all.pftrace
 rmmod t_fields t_ion

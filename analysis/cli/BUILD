@@ -1,0 +1,26 @@
+package(default_visibility = ["//analysis:__pkg__"])
+
+cc_library(
+    name = "cli",
+    srcs = [
+        "commands.cc",
+        "info_command.cc",
+        "options.cc",
+        "query_command.cc",
+        "report_command.cc",
+        "terminal.cc",
+        "text_command.cc",
+    ],
+    hdrs = [
+        "commands.h",
+        "options.h",
+        "terminal.h",
+    ],
+    deps = [
+        "//analysis/reader",
+        "//analysis/report",
+        "//analysis/sql",
+        "//tools/system:cli11",
+        "//tools/system:libedit",
+    ],
+)

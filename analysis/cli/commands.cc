@@ -1,0 +1,59 @@
+#include "analysis/cli/commands.h"
+
+#include <unistd.h>
+
+#include "analysis/cli/terminal.h"
+#include "analysis/reader/trace_loader.h"
+#include "base/clock.h"
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+// Nothing for a short load.
+class ProgressLine {
+ public:
+  ~ProgressLine() {
+    if (is_shown_) std::fputs("\r\x1b[K", stderr);
+  }
+
+  void Update(double done) {
+    const int percent = static_cast<int>(done * 100);
+    if (std::exchange(percent_, percent) == percent || ClockNanos(CLOCK_MONOTONIC) < show_time_ ||
+        isatty(STDERR_FILENO) == 0)
+      return;
+    is_shown_ = true;
+    fmt::print(stderr, "\rLoading: {}%", percent);
+  }
+
+ private:
+  const uint64_t show_time_ = ClockNanos(CLOCK_MONOTONIC) + 500 * kNanosPerMilli;
+  int percent_ = 0;
+  bool is_shown_ = false;
+};
+
+Result<std::unique_ptr<TraceModel>> LoadWithProgress(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<TraceBytes> bytes, TraceBytes::Open(path));
+  ProgressLine progress;
+  return LoadTrace(bytes, path == "-" ? "standard input" : path,
+                   [&](double done) { progress.Update(done); });
+}
+
+}  // namespace
+
+Result<std::unique_ptr<TraceModel>> LoadForCommand(const std::string& path,
+                                                   const QueryOptions& options) {
+  ASSIGN_OR_RETURN(std::unique_ptr<TraceModel> trace, LoadWithProgress(path));
+  trace->kernel_variables = options.kernel_variables;
+  for (const std::string& damage : trace->stats.Describe(Stats::Severity::kError))
+    Warn(fmt::format("warning: {}: {}", path, damage));
+  // The other commands say it themselves.
+  if (options.command != QueryOptions::Command::kInfo &&
+      options.command != QueryOptions::Command::kReport) {
+    for (const std::string& loss : trace->stats.Describe(Stats::Severity::kDataLoss))
+      Warn(fmt::format("warning: {}: {}", path, loss));
+  }
+  return trace;
+}
+
+}  // namespace tracerd

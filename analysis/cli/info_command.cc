@@ -1,0 +1,69 @@
+// What is in a trace, and what is not.
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/cli/commands.h"
+#include "analysis/cli/terminal.h"
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+void PrintFact(std::string_view label, std::string_view text) {
+  if (!Trim(text).empty()) WriteOut(fmt::format("{:<11}{}\n", label, Printable(text)));
+}
+
+void PrintList(std::string_view heading, const std::vector<std::string>& lines) {
+  if (lines.empty()) return;
+  WriteOut(fmt::format("\n{}\n", heading));
+  for (const std::string& line : lines) WriteOut("  " + Printable(line) + "\n");
+}
+
+std::vector<std::string> CountEvents(const TraceModel& trace) {
+  std::map<std::string, uint64_t> by_name;
+  for (const EventLayout& layout : trace.layouts) by_name[layout.FullName()] += layout.event_count;
+  std::vector<std::pair<std::string, uint64_t>> counts(by_name.begin(), by_name.end());
+  std::ranges::stable_sort(counts, std::greater(), [](const auto& count) { return count.second; });
+  std::vector<std::string> lines;
+  lines.reserve(counts.size());
+  for (const auto& [name, count] : counts)
+    lines.push_back(
+        fmt::format("{:>{}}  {}", FormatCount(count), FormatCount(counts[0].second).size(), name));
+  return lines;
+}
+
+}  // namespace
+
+Status PrintInfo(const TraceModel& trace) {
+  PrintFact("Duration", FormatDuration(trace.end_ts - trace.start_ts));
+  const std::string_view release = trace.FindMetadata("system_release");
+  PrintFact("Kernel", release.empty() ? "not recorded"
+                                      : fmt::format("{} {} {}", trace.FindMetadata("system_name"),
+                                                    release, trace.FindMetadata("system_machine")));
+  PrintFact("Android", trace.FindMetadata("android_build_fingerprint"));
+  PrintFact("Recorder", trace.FindMetadata("tracing_service_version"));
+  PrintFact("Recording", trace.FindMetadata("unique_session_name"));
+  PrintFact("Trigger", trace.FindMetadata("trace_trigger"));
+  PrintFact("DMA-BUFs", trace.FindMetadata("dmabuf_source"));
+  // The idle task is neither.
+  PrintFact("Tasks", FormatCount(trace.processes.size() - 1, "process", "processes") + ", " +
+                         FormatCount(trace.threads.size() - 1, "thread"));
+  PrintFact("Events", FormatCount(trace.events.size()));
+  const std::vector<std::string> losses = trace.stats.Describe(Stats::Severity::kDataLoss);
+  const std::vector<std::string> damage = trace.stats.Describe(Stats::Severity::kError);
+  if (losses.empty() && damage.empty()) PrintFact("Lost", "nothing");
+
+  PrintList("Lost", losses);
+  PrintList("Damage", damage);
+  PrintList("Events by name", CountEvents(trace));
+  std::vector<std::string> unavailable;
+  for (const MetadataRow& row : trace.metadata) {
+    if (row.name == "unavailable_event") unavailable.push_back(row.text);
+  }
+  PrintList("Not recorded", unavailable);
+  PrintList("Notes", trace.stats.Describe(Stats::Severity::kInfo));
+  return {};
+}
+
+}  // namespace tracerd

@@ -1,0 +1,157 @@
+// SQL from an argument, a script or a prompt.
+
+#include <editline/readline.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "analysis/cli/commands.h"
+#include "analysis/cli/terminal.h"
+#include "analysis/sql/virtual_table.h"
+#include "base/files.h"
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+constexpr size_t kMaxScriptSize = 16 << 20;
+constexpr std::string_view kHelp = R"(End a statement with a semicolon.
+.tables          list the tables
+.schema [TABLE]  show their columns
+.quit            leave, as Ctrl-D does
+)";
+
+// Takes SQL and dot commands line by line.
+class Shell {
+ public:
+  Shell(Database* database, ResultFormat format)
+      : database_(database), writer_(MakeResultWriter(format, WriteOut)) {}
+
+  bool is_in_statement() const { return !Trim(pending_).empty(); }
+  bool has_quit() const { return has_quit_; }
+
+  // SQL waits for Finish(), so that an error's line counts from the start of the script.
+  Status AddLine(std::string_view line) {
+    if (!line.starts_with('.') ||
+        (is_in_statement() && !IsCompleteSql(pending_) && !IsCompleteSql("SELECT 1;" + pending_))) {
+      pending_.append(line) += '\n';
+      return {};
+    }
+    const auto lines = std::ranges::count(pending_, '\n');
+    RETURN_IF_ERROR(Finish());
+    pending_.assign(lines + 1, '\n');
+    return RunDotCommand(Split(line));
+  }
+
+  bool is_complete() const { return !is_in_statement() || IsCompleteSql(pending_); }
+  Status Finish() { return database_->Run(std::exchange(pending_, ""), writer_.get()); }
+
+ private:
+  Status RunDotCommand(const std::vector<std::string_view>& words) {
+    if (words[0] == ".quit" || words[0] == ".exit") {
+      has_quit_ = true;
+    } else if (words[0] == ".help") {
+      WriteOut(kHelp);
+    } else if (words[0] == ".tables") {
+      for (const std::string& table : database_->TableNames()) WriteOut(Printable(table) + "\n");
+    } else if (words[0] == ".schema") {
+      const std::vector<std::string_view> name = Split(words.size() > 1 ? words[1] : "", "\"';");
+      for (const std::string& table :
+           name.empty() ? database_->TableNames() : std::vector{std::string(name[0])})
+        RETURN_IF_ERROR(PrintSchema(table));
+    } else {
+      return Error("{} is not a command: see .help", words[0]);
+    }
+    return {};
+  }
+
+  Status PrintSchema(const std::string& table) {
+    std::vector<std::string> columns;
+    RETURN_IF_ERROR(database_->ForEachRow(
+        fmt::format("PRAGMA table_info({})", QuoteIdentifier(table)),
+        [&](std::span<const Cell> cells) {
+          columns.emplace_back(Trim(fmt::format("{} {}", cells[1].text, cells[2].text)));
+        }));
+    if (columns.empty()) return Error("no such table: {}", table);
+    WriteOut(Printable(fmt::format(
+                 "{} ({})", table.find('/') == std::string::npos ? table : QuoteIdentifier(table),
+                 Join(columns, ", "))) +
+             "\n");
+    return {};
+  }
+
+  Database* const database_;
+  const std::unique_ptr<ResultSink> writer_;
+  std::string pending_;
+  bool has_quit_ = false;
+};
+
+Status RunScript(Shell* shell, std::string_view script) {
+  if (script.starts_with("\xef\xbb\xbf")) script.remove_prefix(3);
+  while (!script.empty() && !shell->has_quit()) {
+    const std::string_view line = script.substr(0, script.find('\n'));
+    RETURN_IF_ERROR(shell->AddLine(line));
+    script.remove_prefix(std::min(line.size() + 1, script.size()));
+  }
+  return shell->Finish();
+}
+
+Database* interruptible = nullptr;
+volatile std::sig_atomic_t was_interrupted = 0;
+
+void RunPrompt(Database* database, ResultFormat format) {
+  interruptible = database;
+  struct sigaction action {};
+  action.sa_handler = [](int) {
+    was_interrupted = 1;
+    interruptible->Interrupt();
+  };
+  sigaction(SIGINT, &action, nullptr);
+  std::setlocale(LC_CTYPE, "");
+  const char* const home = std::getenv("HOME");
+  const std::string history =
+      home == nullptr ? "/dev/null" : std::string(home) + "/.tracerq_history";
+  using_history();
+  stifle_history(1000);
+  read_history(history.c_str());
+  WriteOut("Enter SQL, or .help\n");
+  for (auto shell = std::make_unique<Shell>(database, format); !shell->has_quit();) {
+    FlushOut();
+    was_interrupted = 0;
+    const std::unique_ptr<char, void (*)(void*)> line(
+        readline(shell->is_in_statement() ? "... " : "sql> "), std::free);
+    if (!line) WriteOut("\n");
+    if (!line && was_interrupted == 0) break;
+    Status status;
+    if (line && *line != '\0') {
+      add_history(line.get());
+      if (home != nullptr) write_history(history.c_str());
+      status = shell->AddLine(line.get());
+    }
+    if (line && status.ok() && !shell->is_complete()) continue;
+    if (line && status.ok()) status = shell->Finish();
+    FlushOut();
+    if (!status.ok()) Warn(status.message());
+    if (!shell->has_quit()) shell = std::make_unique<Shell>(database, format);
+  }
+  std::signal(SIGINT, SIG_DFL);
+}
+
+}  // namespace
+
+Status RunQuery(const TraceModel& trace, const QueryOptions& options) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, Database::Open(&trace));
+  if (!options.sql && isatty(STDIN_FILENO) != 0) {
+    RunPrompt(database.get(), options.format);
+    return {};
+  }
+  ASSIGN_OR_RETURN(
+      const std::string script,
+      options.sql ? *options.sql : ReadToEnd(STDIN_FILENO, "standard input", kMaxScriptSize));
+  Shell shell(database.get(), options.format);
+  return RunScript(&shell, script);
+}
+
+}  // namespace tracerd

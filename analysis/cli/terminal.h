@@ -1,0 +1,20 @@
+// tracerq's standard output and standard error.
+
+#ifndef TRACERD_ANALYSIS_CLI_TERMINAL_H_
+#define TRACERD_ANALYSIS_CLI_TERMINAL_H_
+
+#include <string>
+#include <string_view>
+
+namespace tracerd {
+
+// Buffered. A failure ends the program, quietly if the reader has gone.
+void WriteOut(std::string_view text);
+void FlushOut();
+
+// Escapes what a terminal would act on.
+void Warn(std::string_view message);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_CLI_TERMINAL_H_

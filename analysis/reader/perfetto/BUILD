@@ -1,0 +1,30 @@
+package(default_visibility = ["//analysis/reader:__pkg__"])
+
+cc_library(
+    name = "perfetto",
+    srcs = [
+        "bundle_decoder.cc",
+        "bundle_queue.cc",
+        "event_catalog.cc",
+        "event_merger.cc",
+        "packet_walk.cc",
+        "trace_facts.cc",
+        "trace_index.cc",
+    ],
+    hdrs = [
+        "bundle_decoder.h",
+        "bundle_queue.h",
+        "event_catalog.h",
+        "event_merger.h",
+        "packet_walk.h",
+        "trace_facts.h",
+        "trace_index.h",
+    ],
+    linkopts = ["-pthread"],
+    deps = [
+        "//analysis/importers",
+        "//analysis/model",
+        "//analysis/reader:trace_bytes",
+        "//protos:numbered_events",
+    ],
+)

@@ -1,0 +1,170 @@
+#include "analysis/reader/perfetto/trace_facts.h"
+
+#include <algorithm>
+
+#include "base/status.h"
+#include "protos/field_numbers.h"
+#include "protos/trace_format.h"
+
+namespace tracerd {
+namespace {
+
+namespace packet_field = fields::TracePacket;
+constexpr auto kDataLoss = Stats::Severity::kDataLoss;
+
+}  // namespace
+
+void TraceFacts::AddPacket(MessageView packet, int64_t ts, uint32_t sequence) {
+  // Perfetto marks the first packet of each sequence as following a loss.
+  const bool is_first = sequences_.insert(sequence).second;
+  packet.ForEach([&](const WireField& field) {
+    const MessageView message(field.bytes);
+    switch (field.number) {
+      case packet_field::kSystemInfo:
+        return AddSystemInfo(message);
+      case packet_field::kTracerd:
+        return AddOwn(message);
+      case packet_field::kFtraceStats:
+        return AddRingStats(message);
+      case packet_field::kTraceStats:
+        return AddBufferStats(message);
+      case packet_field::kTrigger:
+      case packet_field::kCloneSnapshotTrigger:
+        return trace_->SetMetadata(
+            {"trace_trigger", std::string(message.Text(fields::Trigger::kTriggerName))});
+      case packet_field::kTraceConfig:
+        if (const std::string_view name = message.Text(fields::TraceConfig::kUniqueSessionName);
+            !name.empty())
+          trace_->SetMetadata({"unique_session_name", std::string(name)});
+        return;
+      case packet_field::kServiceEvent:
+        if (message.Has(fields::TracingServiceEvent::kTracingStarted))
+          SetNumber("tracing_started_ns", ts);
+        if (message.Has(fields::TracingServiceEvent::kTracingDisabled))
+          SetNumber("tracing_disabled_ns", ts);
+        return;
+      case packet_field::kPreviousPacketDropped:
+        if (field.value != 0 && !is_first && !is_ours_)
+          ++trace_->stats.Counter("traced_buf_sequence_packet_loss", kDataLoss,
+                                  "gaps in the recorder's packets");
+        return;
+      default:
+        return;
+    }
+  });
+}
+
+void TraceFacts::SetNumber(std::string_view name, int64_t value) {
+  trace_->SetMetadata({std::string(name), "", value});
+}
+
+void TraceFacts::AddOnce(std::string_view name, std::string text) {
+  if (added_.emplace(name, text).second)
+    trace_->metadata.push_back({std::string(name), std::move(text)});
+}
+
+void TraceFacts::AddSystemInfo(MessageView info) {
+  namespace in = fields::SystemInfo;
+  const auto copy = [&](MessageView from, uint32_t number, const char* name) {
+    if (from.Has(number)) trace_->SetMetadata({name, std::string(from.Text(number))});
+  };
+  const MessageView system = info.Message(in::kUtsname);
+  copy(system, fields::Utsname::kSysname, "system_name");
+  copy(system, fields::Utsname::kRelease, "system_release");
+  copy(system, fields::Utsname::kVersion, "system_version");
+  copy(system, fields::Utsname::kMachine, "system_machine");
+  copy(info, in::kAndroidBuildFingerprint, "android_build_fingerprint");
+  copy(info, in::kTracingServiceVersion, "tracing_service_version");
+  for (const auto& [number, name] : {std::pair(in::kPageSize, "system_page_size"),
+                                     {in::kNumCpus, "system_cpus"},
+                                     {in::kSystemRamBytes, "system_ram_bytes"}}) {
+    if (info.Has(number)) SetNumber(name, info.Integer(number));
+  }
+}
+
+void TraceFacts::AddOwn(MessageView message) {
+  namespace in = fields::TracerdPacket;
+  if (message.Has(in::kFormatVersion)) {
+    is_ours_ = true;
+    SetNumber("tracerd_format_version", message.Integer(in::kFormatVersion));
+    if (message.Integer(in::kFormatVersion) > kTraceFormatVersion)
+      ++trace_->stats.Counter("newer_format_version", Stats::Severity::kError,
+                              "headers from a later release, whose additions are not read");
+  }
+  if (message.Has(in::kDmabufSource))
+    trace_->SetMetadata({"dmabuf_source", std::string(message.Text(in::kDmabufSource))});
+  message.ForEachMessage(in::kUnavailableEvent, [&](MessageView event) {
+    AddOnce("unavailable_event", fmt::format("{}: {}", event.Text(fields::UnavailableEvent::kName),
+                                             event.Text(fields::UnavailableEvent::kReason)));
+  });
+  message.ForEachMessage(in::kLoss, [&](MessageView loss) {
+    const uint64_t number = loss.Integer(fields::Loss::kCause);
+    const LossCause& cause = kLossCauses[number < std::size(kLossCauses) ? number : 0];
+    const auto set = [&](uint32_t field, std::string_view unit, std::string_view what) {
+      if (loss.Integer(field) <= 0) return;
+      trace_->stats.Counter(fmt::format("lost_{}_{}", unit, cause.name), kDataLoss,
+                            fmt::format("{} {}", what, cause.description),
+                            loss.Integer(fields::Loss::kCpu)) = loss.Integer(field);
+    };
+    set(fields::Loss::kEvents, "events", "events lost");
+    set(fields::Loss::kGaps, "gaps", "stretches of unknown length lost");
+  });
+}
+
+void TraceFacts::AddRingStats(MessageView stats) {
+  namespace in = fields::FtraceStats;
+  stats.ForEachMessage(in::kCpuStats, [&](MessageView cpu) {
+    Overruns& overruns = overruns_[cpu.Integer(fields::FtraceCpuStats::kCpu)];
+    (stats.Integer(in::kPhase) == in::Phase::kStartOfTrace ? overruns.at_start : overruns.at_end) =
+        cpu.Integer(fields::FtraceCpuStats::kOverrun) & INT64_MAX;
+  });
+  for (const auto& refusal : {std::pair(in::kUnknownFtraceEvents, "the kernel has no such event"),
+                              {in::kFailedFtraceEvents, "it could not be enabled"}}) {
+    stats.ForEachMessage(refusal.first, [&](MessageView name) {
+      AddOnce("unavailable_event", fmt::format("{}: {}", name.bytes(), refusal.second));
+    });
+  }
+}
+
+void TraceFacts::AddBufferStats(MessageView stats) {
+  namespace in = fields::TraceStats::BufferStats;
+  if (is_ours_) return;
+  uint32_t index = 0;
+  stats.ForEachMessage(fields::TraceStats::kBufferStats, [&](MessageView buffer) {
+    const auto set = [&](uint32_t number, std::string_view name, std::string_view description) {
+      trace_->stats.Counter(name, kDataLoss, description, index) = buffer.Integer(number);
+    };
+    set(in::kBytesOverwritten, "traced_buf_bytes_overwritten",
+        "bytes lost as the ring buffer wrapped");
+    set(in::kChunksDiscarded, "traced_buf_chunks_discarded",
+        "chunks lost after the buffer had filled");
+    set(in::kTraceWriterPacketLoss, "traced_buf_trace_writer_packet_loss",
+        "gaps left by a full shared buffer");
+    ++index;
+  });
+}
+
+void TraceFacts::AddPageError() {
+  ++trace_->stats.Counter("ftrace_abi_errors", Stats::Severity::kError,
+                          "kernel pages that could not be decoded");
+}
+
+void TraceFacts::Finish() {
+  // Our own traces count the same losses by cause.
+  const Stats::Severity severity =
+      is_ours_ && std::ranges::any_of(
+                      trace_->stats.entries(),
+                      [](const auto& entry) { return entry.first.first.starts_with("lost_"); })
+          ? Stats::Severity::kInfo
+          : kDataLoss;
+  for (const auto& [cpu, count] : gaps_)
+    trace_->stats.Counter("ftrace_cpu_has_data_loss", severity, "gaps marked in a CPU's events",
+                          cpu) = count;
+  for (const auto& [cpu, overruns] : overruns_) {
+    trace_->stats.Counter("ftrace_cpu_overrun_delta", severity,
+                          "events lost in the kernel's full ring", cpu) =
+        std::max<int64_t>(overruns.at_end - overruns.at_start, 0);
+  }
+}
+
+}  // namespace tracerd

@@ -1,0 +1,48 @@
+// What a trace says about its machine, its recording and its losses: `metadata` and `stats`.
+
+#ifndef TRACERD_ANALYSIS_READER_PERFETTO_TRACE_FACTS_H_
+#define TRACERD_ANALYSIS_READER_PERFETTO_TRACE_FACTS_H_
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "analysis/model/trace_model.h"
+#include "protos/message_view.h"
+
+namespace tracerd {
+
+class TraceFacts {
+ public:
+  explicit TraceFacts(TraceModel* trace) : trace_(trace) {}
+
+  void AddPacket(MessageView packet, int64_t ts, uint32_t sequence);
+  // The kernel lost an unknown number of events before a bundle.
+  void AddGap(uint32_t cpu) { ++gaps_[cpu]; }
+  void AddPageError();
+  void Finish();
+
+ private:
+  struct Overruns {
+    int64_t at_start = 0;
+    int64_t at_end = 0;
+  };
+
+  void AddSystemInfo(MessageView info);
+  void AddOwn(MessageView message);
+  void AddRingStats(MessageView stats);
+  void AddBufferStats(MessageView stats);
+  void AddOnce(std::string_view name, std::string text);
+  void SetNumber(std::string_view name, int64_t value);
+
+  TraceModel* const trace_;
+  bool is_ours_ = false;
+  std::set<uint32_t> sequences_;
+  std::set<std::pair<std::string_view, std::string>> added_;
+  std::map<uint32_t, int64_t> gaps_;
+  std::map<uint32_t, Overruns> overruns_;
+};
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_READER_PERFETTO_TRACE_FACTS_H_

@@ -1,0 +1,212 @@
+#include "analysis/reader/perfetto/trace_index.h"
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/reader/limits.h"
+#include "analysis/reader/perfetto/packet_walk.h"
+#include "analysis/reader/perfetto/trace_facts.h"
+#include "base/strings.h"
+#include "protos/field_numbers.h"
+#include "protos/message_view.h"
+
+namespace tracerd {
+namespace {
+
+namespace packet_field = fields::TracePacket;
+namespace bundle_field = fields::FtraceEventBundle;
+
+uint64_t TimestampOf(std::string_view event) {
+  WireField field;
+  for (WireReader reader(event); reader.Next(&field);) {
+    if (field.number == fields::FtraceEvent::kTimestamp) return field.value;
+  }
+  return 0;
+}
+
+class Indexer {
+ public:
+  Indexer(ImportContext* context, EventCatalog* catalog)
+      : context_(context),
+        trace_(context->trace),
+        catalog_(catalog),
+        facts_(&context->trace),
+        scope_(trace_.symbols.NewScope()),
+        bad_bundles_(trace_.stats.Counter("ftrace_bundle_tokenizer_errors", Stats::Severity::kError,
+                                          "damaged bundles of events")) {}
+
+  void AddPacket(MessageView packet) {
+    uint32_t sequence = 0;
+    bool clears_state = false;
+    int64_t ts = latest_ts_;
+    packet.ForEach([&](const WireField& field) {
+      if (field.number == packet_field::kTrustedPacketSequenceId) sequence = field.value;
+      if (field.number == packet_field::kTimestamp && field.value < kMaxTimestamp)
+        ts = static_cast<int64_t>(field.value);
+      clears_state |= field.number == packet_field::kIncrementalStateCleared && field.value != 0;
+      clears_state |= field.number == packet_field::kSequenceFlags &&
+                      (field.value & packet_field::SequenceFlags::kSeqIncrementalStateCleared) != 0;
+    });
+    latest_ts_ = std::max(latest_ts_, ts);
+    SymbolTable::Scope*& scope = scopes_[sequence];
+    if (scope == nullptr || (clears_state && !scope->empty())) scope = trace_.symbols.NewScope();
+    packet.ForEach([&](const WireField& field) {
+      if (field.type == WireType::kBytes)
+        AddField(field.number, MessageView(field.bytes), ts, scope);
+    });
+    facts_.AddPacket(packet, ts, sequence);
+  }
+
+  // It belongs to the sequence of the bundle before it.
+  void AddBundle(std::string_view bytes) {
+    IndexedBundle bundle{.bytes = bytes, .position = static_cast<uint32_t>(index_.bundles.size())};
+    uint64_t first = kMaxTimestamp;
+    uint64_t count = 0;
+    // The integers at the top of the bundle, by field number.
+    uint64_t header[bundle_field::kBootTimestamp + 1] = {};
+    WireReader reader(bytes);
+    for (WireField field; reader.Next(&field);) {
+      if (field.number == bundle_field::kEvent) {
+        first = std::min(first, TimestampOf(field.bytes));
+        ++count;
+      } else if (field.number == bundle_field::kCompactSched) {
+        SurveyColumns(MessageView(field.bytes), &first, &count);
+      } else if (field.number == bundle_field::kGenericEventDescriptors) {
+        catalog_->AddDescriptor(MessageView(field.bytes), bundle.position);
+      } else if (field.number == bundle_field::kError) {
+        facts_.AddPageError();
+      } else if (field.number < std::size(header)) {
+        header[field.number] = field.value;
+      }
+    }
+    const uint64_t cpu = header[bundle_field::kCpu];
+    const bool is_placeable = cpu < kMaxCpus &&
+                              header[bundle_field::kBootTimestamp] < kMaxTimestamp &&
+                              header[bundle_field::kFtraceTimestamp] < kMaxTimestamp;
+    if (!reader.rest().empty() || !is_placeable) ++bad_bundles_;
+    if (!is_placeable) return;
+    if (header[bundle_field::kLostEvents] != 0) facts_.AddGap(cpu);
+    if (count == 0) return;
+    index_.event_count += count;
+    bundle.event_count = static_cast<uint32_t>(count);
+    bundle.cpu = static_cast<uint16_t>(cpu);
+    bundle.clock_offset = static_cast<int64_t>(header[bundle_field::kBootTimestamp] -
+                                               header[bundle_field::kFtraceTimestamp]);
+    if (header[bundle_field::kFtraceClock] == fields::FtraceClock::kFtraceClockMonoRaw &&
+        header[bundle_field::kBootTimestamp] == 0)
+      on_raw_clock_.push_back(bundle.position);
+    bundle.ts = static_cast<int64_t>(first) + bundle.clock_offset;
+    if (first < kMaxTimestamp) latest_ts_ = std::max(latest_ts_, bundle.ts);
+    trace_.symbols.Assign(bytes.data(), scope_);
+    index_.bundles.push_back(bundle);
+  }
+
+  TraceIndex Finish() {
+    facts_.Finish();
+    for (const uint32_t position : on_raw_clock_) {
+      if (raw_clock_offsets_.empty()) break;
+      IndexedBundle& bundle = index_.bundles[position];
+      auto snapshot = raw_clock_offsets_.upper_bound(bundle.ts);
+      if (snapshot != raw_clock_offsets_.begin()) --snapshot;
+      bundle.ts += bundle.clock_offset = snapshot->second;
+    }
+    std::ranges::stable_sort(index_.bundles, {}, &IndexedBundle::ts);
+    std::ranges::stable_sort(index_.packets, {}, &IndexedPacket::ts);
+    return std::move(index_);
+  }
+
+ private:
+  void AddField(uint32_t number, MessageView message, int64_t ts, SymbolTable::Scope* scope) {
+    if (number == packet_field::kFtraceEvents) {
+      scope_ = scope;
+      AddBundle(message.bytes());
+    } else if (number == packet_field::kInternedData) {
+      message.ForEachMessage(fields::InternedData::kKernelSymbols, [&](MessageView symbol) {
+        if (const uint64_t index = symbol.Integer(fields::InternedString::kIid))
+          scope->Add(index, {.name = symbol.Text(fields::InternedString::kStr)});
+      });
+    } else if (number == packet_field::kTracerd) {
+      AddDescriptions(message, scope);
+    } else if (number == packet_field::kClockSnapshot) {
+      AddClocks(message);
+    }
+    if (!context_->WantsPacket(number)) return;
+    // Only the inventory in a TracerdPacket happens at a time.
+    if (number == packet_field::kTracerd && !message.Has(fields::TracerdPacket::kDmabufInventory))
+      return;
+    context_->PreviewPacket(number, ts, message.bytes());
+    index_.packets.push_back({ts, number, message.bytes()});
+  }
+
+  void AddDescriptions(MessageView message, SymbolTable::Scope* scope) {
+    message.ForEachMessage(fields::TracerdPacket::kEventSchema, [&](MessageView schema) {
+      catalog_->AddSchema(schema, index_.bundles.size());
+    });
+    message.ForEachMessage(fields::TracerdPacket::kKernelSymbol, [&](MessageView symbol) {
+      namespace in = fields::KernelSymbol;
+      scope->Add(symbol.Integer(in::kIid), {symbol.Text(in::kName), symbol.Find(in::kOffset).value,
+                                            symbol.Find(in::kSize).value, symbol.Text(in::kModule),
+                                            symbol.Find(in::kAddress).value});
+    });
+  }
+
+  void AddClocks(MessageView snapshot) {
+    namespace clock = fields::ClockSnapshot::Clock;
+    std::map<int64_t, int64_t> times;
+    snapshot.ForEachMessage(fields::ClockSnapshot::kClocks, [&](MessageView reading) {
+      if (reading.Find(clock::kTimestamp).value < kMaxTimestamp)
+        times[reading.Integer(clock::kClockId)] = reading.Integer(clock::kTimestamp);
+    });
+    const auto raw = times.find(clock::BuiltinClocks::kMonotonicRaw);
+    const auto boot = times.find(clock::BuiltinClocks::kBoottime);
+    if (raw != times.end() && boot != times.end())
+      raw_clock_offsets_[raw->second] = boot->second - raw->second;
+  }
+
+  void SurveyColumns(MessageView columns, uint64_t* first, uint64_t* count) {
+    namespace in = bundle_field::CompactSched;
+    for (const uint32_t number : {in::kSwitchTimestamp, in::kWakingTimestamp}) {
+      const std::string_view deltas = columns.Text(number);
+      uint64_t time = kMaxTimestamp;
+      GetVarint(deltas.data(), deltas.data() + deltas.size(), &time);
+      *first = std::min(*first, time);
+      const auto rows = std::ranges::count_if(deltas, [](char byte) { return (byte & 0x80) == 0; });
+      *count += rows;
+      index_.compact_count += rows;
+    }
+  }
+
+  ImportContext* const context_;
+  TraceModel& trace_;
+  EventCatalog* const catalog_;
+  TraceFacts facts_;
+  SymbolTable::Scope* scope_;
+  int64_t& bad_bundles_;
+  TraceIndex index_;
+  // For packets that have no time.
+  int64_t latest_ts_ = 0;
+  std::map<uint32_t, SymbolTable::Scope*> scopes_;
+  std::vector<uint32_t> on_raw_clock_;
+  // By the time on that clock, which stops while the machine sleeps.
+  std::map<int64_t, int64_t> raw_clock_offsets_;
+};
+
+}  // namespace
+
+Result<TraceIndex> IndexTrace(TraceBytes* bytes, ImportContext* context, EventCatalog* catalog,
+                              const std::function<void(double)>& on_progress) {
+  Indexer indexer(context, catalog);
+  const PacketVisitor visitor{
+      [&](std::string_view packet) { indexer.AddPacket(MessageView(packet)); },
+      [&](std::string_view bundle) { indexer.AddBundle(bundle); },
+      [&](size_t offset) {
+        on_progress(static_cast<double>(offset) / static_cast<double>(bytes->bytes().size()));
+      }};
+  RETURN_IF_ERROR(WalkPackets(bytes, visitor, &context->trace.stats));
+  TraceIndex index = indexer.Finish();
+  if (index.event_count > kMaxEvents)
+    return Error("has more than the limit of {}", FormatCount(kMaxEvents, "event"));
+  return index;
+}
+
+}  // namespace tracerd

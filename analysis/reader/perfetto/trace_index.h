@@ -1,0 +1,54 @@
+// The first pass over a trace: where its events are, and when.
+
+#ifndef TRACERD_ANALYSIS_READER_PERFETTO_TRACE_INDEX_H_
+#define TRACERD_ANALYSIS_READER_PERFETTO_TRACE_INDEX_H_
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "analysis/importers/import_context.h"
+#include "analysis/reader/perfetto/event_catalog.h"
+#include "analysis/reader/trace_bytes.h"
+#include "base/status.h"
+
+namespace tracerd {
+
+struct IndexedBundle {
+  std::string_view bytes;
+  // Of its earliest event, on the trace's clock.
+  int64_t ts = INT64_MAX;
+  // From the events' clock to the trace's.
+  int64_t clock_offset = 0;
+  // Among the file's bundles.
+  uint32_t position = 0;
+  uint32_t event_count = 0;
+  uint16_t cpu = 0;
+};
+
+// A field of a packet that some importer wants.
+struct IndexedPacket {
+  int64_t ts;
+  uint32_t field;
+  std::string_view bytes;
+};
+
+// Both lists are in the order of time.
+struct TraceIndex {
+  std::vector<IndexedBundle> bundles;
+  std::vector<IndexedPacket> packets;
+  uint64_t event_count = 0;
+  uint64_t compact_count = 0;
+};
+
+// Later times are damage. Below it, sums and differences of times cannot overflow.
+inline constexpr uint64_t kMaxTimestamp = uint64_t{1} << 61;
+
+// Also fills the catalog, and the trace's symbols, metadata and losses. `on_progress` gets the
+// share that is done.
+Result<TraceIndex> IndexTrace(TraceBytes* bytes, ImportContext* context, EventCatalog* catalog,
+                              const std::function<void(double)>& on_progress);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_READER_PERFETTO_TRACE_INDEX_H_

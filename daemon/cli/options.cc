@@ -1,0 +1,202 @@
+#include "daemon/cli/options.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <string_view>
+
+#include "base/version.h"
+
+namespace tracerd {
+namespace {
+
+constexpr const char* kExamples = R"(Examples:
+  tracerd --config mem.pbtxt -o mem.pftrace         until Ctrl-C
+  tracerd -t 10s memory sched/sched_switch 'kmem/*'
+  tracerd memory --follow -- make -j8               one process tree
+  tracerd memory --trigger-on oom/mark_victim       a flight recorder
+
+Exit status: 0 done, 1 failed, 2 bad usage or config.)";
+
+CLI::Option* AddDuration(CLI::App* app, const std::string& names, uint32_t* milliseconds,
+                         const std::string& help, double least_ms = 1) {
+  const std::map<std::string, double> seconds = {
+      {"ms", 0.001}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}};
+  const auto store = [=](const double& value) {
+    if (!(value * 1000 >= least_ms && value * 1000 <= UINT32_MAX))
+      throw CLI::ValidationError(names, "must be from 1ms to 49d");
+    *milliseconds = static_cast<uint32_t>(std::llround(value * 1000));
+  };
+  return app->add_option_function<double>(names, store, help)
+      ->transform(CLI::AsNumberWithUnit(seconds).description(""))
+      ->type_name("TIME");
+}
+
+CLI::Option* AddSize(CLI::App* app, const std::string& names, uint64_t* bytes,
+                     const std::string& help) {
+  return app->add_option(names, *bytes, help)
+      ->check(CLI::Range(uint64_t{1024}, uint64_t{1} << 40).description(""))
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
+}
+
+template <typename T>
+CLI::Option* AddRepeatable(CLI::App* app, const std::string& names, std::vector<T>* values,
+                           const std::string& type, const std::string& help) {
+  return app->add_option(names, *values, help)->allow_extra_args(false)->type_name(type);
+}
+
+void AddSocket(CLI::App* app, Options* options) {
+  app->add_option("--socket", options->socket, "The service's socket")
+      ->envname("TRACERD_SOCKET")
+      ->type_name("PATH");
+}
+
+void AddTracefs(CLI::App* app, Options* options) {
+  app->add_option("--tracefs", options->tracefs, "Another mount point of tracefs, or a dump")
+      ->type_name("DIR");
+}
+
+void AddOutput(CLI::App* app, Options* options) {
+  app->add_option("-o,--out", options->output,
+                  "The trace file (trace.pftrace); - is standard output")
+      ->type_name("FILE");
+  app->add_flag("--no-clobber", options->no_clobber, "Refuse to replace a file");
+}
+
+void AddConfigFlags(CLI::App* app, ConfigFlags* flags) {
+  app->add_option("events", flags->events,
+                  "Categories and events: memory, sched/sched_switch, 'kmem/*'")
+      ->type_name("");
+  AddDuration(app, "-t,--time", &flags->duration_ms, "Stop after this long: 500ms, 10s, 2m, 1h");
+  AddSize(app, "-b,--buffer", &flags->buffer_size, "Keep only the last SIZE of events: 32mb, 1gb");
+  AddSize(app, "-s,--size", &flags->max_file_size, "Stream, and stop when the file reaches SIZE");
+  AddRepeatable(app, "-a,--app", &flags->apps, "NAME", "Switch on an Android app's markers");
+  app->add_option("--name", flags->name, "The name for `stop` and `snapshot`")->type_name("NAME");
+  app->add_option("--reader", flags->reader, "How to read the kernel's rings (read)")
+      ->check(CLI::IsMember({"read", "mmap"}));
+  app->add_option("--compress", flags->compression, "Compress the trace")
+      ->check(CLI::IsMember({"zstd", "deflate", "none"}));
+  AddSize(app, "--rotate-size", &flags->rotation_size, "Start a new file at SIZE");
+  AddDuration(app, "--rotate-time", &flags->rotation_period_ms, "Start a new file every TIME");
+  app->add_option("--keep", flags->keep_files, "Keep the last N rotated files or snapshots")
+      ->type_name("N");
+  CLI::Option* trigger =
+      AddRepeatable(app, "--trigger-on", &flags->triggers, "'EVENT [if CONDITION]'",
+                    "Save a snapshot when the event comes, and go on");
+  AddDuration(app, "--after", &flags->after_trigger_ms, "The time to save after the event (1s)", 0)
+      ->needs(trigger);
+  app->add_option("--max-snapshots", flags->max_snapshots_per_day,
+                  "The most for each trigger in 24 hours")
+      ->type_name("N")
+      ->needs(trigger);
+  AddRepeatable(app, "--filter", &flags->filters, "'EVENT if FILTER'",
+                "Have the kernel filter an event");
+  AddRepeatable(app, "--pid", &flags->pids, "PID", "Record only this process");
+  app->add_flag("--follow", flags->follow, "Record only the process tree of --pid or -- COMMAND");
+}
+
+void AddRecording(CLI::App* app, Options* options) {
+  AddRepeatable(app, "-c,--config", &options->config_files, "FILE",
+                "A Perfetto config; - is standard input")
+      ->expected(1);
+  CLI::Option* text = app->add_flag("--txt")->description("The config is text (the default)");
+  app->add_flag("--binary", options->is_binary_config, "The config is a binary protobuf")
+      ->excludes(text);
+  AddOutput(app, options);
+  AddConfigFlags(app, &options->config);
+  AddTracefs(app, options);
+  AddSocket(app, options);
+  app->add_flag("--dry-run", options->dry_run,
+                "Validate, and print the events that would be enabled");
+  app->add_flag("-d,-D,--background,--background-wait", options->background,
+                "Once recording, print the PID and detach");
+  app->add_flag("-q,--quiet", options->quiet, "Print only warnings, losses and errors");
+  app->add_flag_callback(
+      "--query", [options] { options->command = Command::kStatus; }, "The same as `status`");
+}
+
+void AddSubcommands(CLI::App* app, Options* options) {
+  const auto add = [&](const char* name, Command command, const char* help) {
+    return app->add_subcommand(name, help)->callback([=] { options->command = command; });
+  };
+  const auto add_named = [&](const char* name, Command command, const char* help) {
+    CLI::App* subcommand = add(name, command, help);
+    subcommand->add_option("name", options->argument)
+        ->required()
+        ->check([](const std::string& value) { return value.empty() ? "is empty" : ""; });
+    AddSocket(subcommand, options);
+    return subcommand;
+  };
+
+  CLI::App* list = add("list", Command::kList, "Print this kernel's events and categories");
+  list->add_option("pattern", options->argument, "A part of a name, or a pattern with *");
+  AddTracefs(list, options);
+
+  CLI::App* dump = add("dump", Command::kDump, "Write a copy of tracefs that can be replayed");
+  dump->add_option("directory", options->argument, "A new or empty directory")->required();
+  dump->add_option("events", options->config.events,
+                   "What to record. With none, it copies every format");
+  AddDuration(dump, "-t,--time", &options->config.duration_ms,
+              "Record this long (1s, or until -- COMMAND ends)");
+  AddSize(dump, "-b,--buffer", &options->config.buffer_size, "Each CPU's kernel buffer");
+  dump->add_flag("--symbols", options->with_symbols, "Add the kernel's symbols");
+  dump->add_flag("--text", options->with_text, "Add the kernel's own text for the same records");
+  AddTracefs(dump, options);
+
+  CLI::App* serve = add("serve", Command::kServe, "Run the service");
+  AddSocket(serve, options);
+  serve->add_option("--group", options->group, "Admit this group as well as root")
+      ->type_name("GROUP");
+  AddRepeatable(serve, "-c,--config", &options->config_files, "FILE",
+                "Start this recording at once");
+  serve
+      ->add_option("--output-dir", options->output_directory,
+                   "Where those recordings' files go (.)")
+      ->type_name("DIR");
+  AddTracefs(serve, options);
+
+  CLI::App* status = add("status", Command::kStatus, "Print the service's recordings");
+  status->add_flag("--json", options->json, "Print JSON");
+  AddSocket(status, options);
+
+  add_named("stop", Command::kStop, "End a recording");
+  AddOutput(
+      add_named("snapshot", Command::kSnapshot, "Save a recording's buffers, and let it go on"),
+      options);
+  add_named("trigger", Command::kTrigger, "Fire a trigger");
+  // The service starts this one.
+  add("probes", Command::kProbes, "")->group("")->add_option("tracefs", options->tracefs);
+}
+
+}  // namespace
+
+std::optional<int> ParseCommandLine(int argc, char** argv, Options* options) {
+  char** const end = argv + argc;
+  char** const separator = std::find(argv, end, std::string_view("--"));
+  if (separator != end) options->workload.assign(separator + 1, end);
+
+  CLI::App app("Records the kernel's trace events into a Perfetto trace.", "tracerd");
+  app.footer(kExamples)->require_subcommand(0, 1);
+  app.set_version_flag("--version", "tracerd " + std::string(kVersion));
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return "tracerd: " + std::string(error.what()) + "\nRun `tracerd --help` for the options.\n";
+  });
+  AddRecording(&app, options);
+  AddSubcommands(&app, options);
+  for (CLI::App* subcommand : app.get_subcommands({})) subcommand->footer("");
+  try {
+    app.parse(static_cast<int>(separator - argv), argv);
+    if (separator != end && options->workload.empty())
+      throw CLI::ValidationError("a command must follow --");
+    if (separator != end && options->command != Command::kRecord &&
+        options->command != Command::kDump)
+      throw CLI::ValidationError("only a recording or `dump` runs a command");
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kExitDone : kExitBadUsage;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tracerd

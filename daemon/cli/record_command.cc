@@ -1,0 +1,160 @@
+// Records once, through a running service or one of its own.
+
+#include <unistd.h>
+
+#include <csignal>
+#include <optional>
+
+#include "base/process.h"
+#include "daemon/cli/background.h"
+#include "daemon/cli/commands.h"
+#include "daemon/cli/recording_client.h"
+#include "daemon/cli/summary.h"
+#include "daemon/cli/workload.h"
+#include "daemon/service/control_socket.h"
+#include "daemon/service/service.h"
+
+namespace tracerd {
+namespace {
+
+class Recorder {
+ public:
+  Recorder(const Options& options, RecordingPlan plan, const std::string& output)
+      : options_(options), plan_(std::move(plan)), output_(output), files_([&] {
+          OutputFiles::Naming naming = NamingFor(plan_.settings, output);
+          naming.no_clobber = options.no_clobber;
+          return naming;
+        }()) {}
+
+  int Run() {
+    if (const Status started = Start(); !started.ok()) return ExitStatus(started);
+    loop_.Run();
+    return exit_status_;
+  }
+
+ private:
+  Status Start() {
+    if (!options_.workload.empty()) {
+      ASSIGN_OR_RETURN(workload_, Workload::Hold(options_.workload, output_ == "-"));
+      if (options_.config.follow) RETURN_IF_ERROR(AddTracedProcess(workload_->pid(), &plan_));
+    }
+    // Opening a FIFO blocks, and Ctrl-C must still end that.
+    RETURN_IF_ERROR(files_.Prepare());
+    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+      // nohup has asked for that.
+      if (number == SIGHUP && std::signal(number, SIG_IGN) == SIG_IGN) continue;
+      signals_.push_back(Watch::Signal(&loop_, number, [this, number] { OnStopSignal(number); }));
+    }
+    signals_.push_back(Watch::Signal(&loop_, SIGCHLD, [this] { CheckWorkload(); }));
+    for (Watch& signal : signals_) signal.Start();
+
+    ASSIGN_OR_RETURN(UniqueFd socket, Connect());
+    client_.emplace(
+        &loop_, std::move(socket), plan_, &files_,
+        RecordingClient::Style{options_.quiet, !options_.quiet && isatty(STDERR_FILENO) != 0},
+        RecordingClient::Hooks{[this] { OnReady(); },
+                               [this](bool succeeded) {
+                                 if (!succeeded) exit_status_ = kExitFailed;
+                                 loop_.Quit();
+                               }});
+    return {};
+  }
+
+  Result<UniqueFd> Connect() {
+    if (options_.tracefs.empty()) {
+      Result<UniqueFd> socket = ConnectToService(SocketPath(options_));
+      if (socket.ok() || !options_.socket.empty()) return socket;
+    }
+    ASSIGN_OR_RETURN(SocketPair sockets, MakeSocketPair());
+    service_.emplace(&loop_, options_.tracefs);
+    RETURN_IF_ERROR(service_->Start());
+    service_->Accept(std::move(sockets.far), geteuid());
+    return std::move(sockets.near);
+  }
+
+  void OnReady() {
+    const Status released = workload_ && !is_stopping_ ? workload_->Release() : Status();
+    if (!released.ok()) {
+      exit_status_ = ExitStatus(released);
+      client_->Stop();
+    } else if (options_.background) {
+      Detach();
+    }
+  }
+
+  void CheckWorkload() {
+    const std::optional<int> status = workload_ ? workload_->Reap(false) : std::nullopt;
+    if (!status) return;
+    if (*status != 0 && !is_stopping_) Say(options_.workload[0] + " " + DescribeExit(*status));
+    client_->Stop();
+  }
+
+  // `timeout` and terminals deliver one signal twice, so only a later Ctrl-C is impatience.
+  void OnStopSignal(int number) {
+    if (!is_stopping_) {
+      is_stopping_ = true;
+      patience_.StartOnce(kPatienceMs);
+      client_->Stop();
+    } else if (number == SIGINT && !patience_.started()) {
+      Say("interrupted again, so the trace is incomplete");
+      // The probes process restores tracefs when this one has gone.
+      _exit(kExitFailed);
+    }
+  }
+
+  static constexpr uint64_t kPatienceMs = 1000;
+
+  const Options& options_;
+  RecordingPlan plan_;
+  const std::string output_;
+  OutputFiles files_;
+  EventLoop loop_;
+  std::unique_ptr<Workload> workload_;
+  std::vector<Watch> signals_;
+  Watch patience_ = Watch::Timer(&loop_, [] {});
+  std::optional<Service> service_;
+  std::optional<RecordingClient> client_;
+  bool is_stopping_ = false;
+  int exit_status_ = kExitDone;
+};
+
+Status CheckUsage(const Options& options) {
+  const ConfigFlags& flags = options.config;
+  if (options.config_files.empty() && flags.events.empty() && flags.apps.empty() &&
+      flags.triggers.empty())
+    return Error(
+        "name a config with --config, or categories and events to record.\nRun `tracerd --help` "
+        "for the options.");
+  if (flags.follow && flags.pids.empty() && options.workload.empty())
+    return Error("--follow needs --pid or -- COMMAND");
+  if (options.background && options.output == "-") return Error("--background needs a file for -o");
+  return {};
+}
+
+}  // namespace
+
+int RecordOnce(const Options& options) {
+  if (const Status usage = CheckUsage(options); !usage.ok())
+    return ExitStatus(usage, kExitBadUsage);
+  Result<RecordingPlan> plan =
+      PlanRecording(options.config_files.empty() ? "" : options.config_files[0],
+                    options.is_binary_config, options.config);
+  if (!plan.ok()) return ExitStatus(plan.status(), kExitBadUsage);
+  for (const std::string& warning : plan->warnings) Say("warning: " + warning);
+  if (options.dry_run) return DryRun(options, *plan);
+
+  if (!plan->triggers_to_fire.empty()) {
+    int worst = kExitDone;
+    for (const std::string& name : plan->triggers_to_fire)
+      worst = std::max(worst, FireTrigger(options, name));
+    return worst;
+  }
+
+  std::string output = options.output.empty() ? plan->output_path : options.output;
+  if (output.empty()) output = OutputFiles::kDefaultPath;
+  if (const Status forked = options.background ? ForkIntoBackground() : Status(); !forked.ok())
+    return ExitStatus(forked);
+  return Recorder(options, std::move(*plan), output).Run();
+}
+
+}  // namespace tracerd

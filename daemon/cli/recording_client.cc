@@ -1,0 +1,102 @@
+#include "daemon/cli/recording_client.h"
+
+#include <unistd.h>
+
+#include <utility>
+
+#include "base/files.h"
+#include "base/strings.h"
+#include "daemon/cli/summary.h"
+
+namespace tracerd {
+
+RecordingClient::RecordingClient(EventLoop* loop, UniqueFd socket, const RecordingPlan& plan,
+                                 OutputFiles* files, Style style, Hooks hooks)
+    : style_(style),
+      hooks_(std::move(hooks)),
+      client_(loop, std::move(socket), files,
+              [this](const control::Reply& reply) { OnReply(reply); }) {
+  control::Request request;
+  request.set_record(plan.config);
+  client_.Send(request);
+}
+
+void RecordingClient::Stop() {
+  control::Request request;
+  request.set_stop("");
+  client_.Send(request);
+}
+
+void RecordingClient::OnReply(const control::Reply& reply) {
+  if (has_ended_) return;
+  ShowProgress(reply.has_progress() ? DescribeProgress(reply.progress()) : "");
+  if (reply.has_error()) End(reply.error());
+  if (reply.has_file_closed()) OnFileClosed(reply.file_closed());
+  if (reply.has_finished()) Finish(reply.finished());
+  if (reply.has_started()) {
+    const control::Setup& setup = reply.started().setup();
+    if (!style_.quiet) {
+      Say(fmt::format("{} {}{}", setup.is_replay() ? "replaying" : "recording",
+                      FormatCount(setup.enabled_events(), "kind of event", "kinds of event"),
+                      style_.shows_progress && !setup.is_replay() ? ". Ctrl-C stops" : ""));
+    }
+    Ready();
+  }
+  if (reply.progress().phase() == "waiting") {
+    ShowProgress("");
+    if (!style_.quiet) Say("waiting for a trigger");
+    Ready();
+  }
+}
+
+void RecordingClient::Ready() {
+  if (!std::exchange(is_ready_, true)) hooks_.on_ready();
+}
+
+void RecordingClient::OnFileClosed(const control::Reply::FileClosed& file) {
+  const std::string path = client_.TakePath(file.file());
+  if (!file.has_trigger()) {
+    if (first_path_.empty()) first_path_ = path;
+    last_path_ = path;
+  } else if (file.has_error()) {
+    has_failed_snapshot_ = true;
+    Say(fmt::format("{} fired, but its snapshot failed: {}", file.trigger(), file.error()));
+  } else if (!style_.quiet) {
+    Say(fmt::format("{} fired: saved {} ({})", file.trigger(), path, FormatBytes(file.bytes())));
+  }
+}
+
+void RecordingClient::Finish(const control::RecordingState& state) {
+  std::vector<std::string> lines = DescribeLosses(state);
+  if (!style_.quiet) {
+    for (std::string& line : DescribeSetup(state.setup())) lines.push_back(std::move(line));
+  }
+  if (!last_path_.empty() && (!style_.quiet || !lines.empty())) {
+    lines.insert(lines.begin(), fmt::format("wrote {}{}: {}",
+                                            first_path_ == last_path_ ? "" : first_path_ + " to ",
+                                            last_path_, DescribeProgress(state)));
+  }
+  if (!lines.empty()) Say(Join(lines, "\n  "));
+  End(state.error());
+}
+
+void RecordingClient::End(const std::string& error) {
+  has_ended_ = true;
+  if (!error.empty()) Say(error);
+  hooks_.on_end(error.empty() && !has_failed_snapshot_);
+}
+
+void RecordingClient::ShowProgress(const std::string& line) {
+  if (!style_.shows_progress || (line.empty() && !has_progress_line_)) return;
+  has_progress_line_ = !line.empty();
+  (void)WriteAll(STDERR_FILENO, "\r\x1b[K" + line, "");
+}
+
+OutputFiles::Naming NamingFor(const RecordingSettings& settings, std::string path) {
+  return {.path = std::move(path),
+          .is_numbered = settings.output.rotates(),
+          .has_snapshots = settings.trigger_mode == TriggerMode::kSnapshot,
+          .keep = settings.output.keep_files};
+}
+
+}  // namespace tracerd

@@ -1,0 +1,58 @@
+// Sees one recording through a service, and reports on it on standard error.
+
+#ifndef TRACERD_DAEMON_CLI_RECORDING_CLIENT_H_
+#define TRACERD_DAEMON_CLI_RECORDING_CLIENT_H_
+
+#include <functional>
+#include <string>
+
+#include "base/event_loop.h"
+#include "daemon/cli/recording_plan.h"
+#include "daemon/client/output_files.h"
+#include "daemon/client/service_client.h"
+
+namespace tracerd {
+
+class RecordingClient {
+ public:
+  struct Hooks {
+    // The recording runs, or waits for its start trigger.
+    Callback on_ready;
+    // Called once, after the summary.
+    std::function<void(bool succeeded)> on_end;
+  };
+
+  struct Style {
+    bool quiet = false;
+    bool shows_progress = false;
+  };
+
+  RecordingClient(EventLoop* loop, UniqueFd socket, const RecordingPlan& plan, OutputFiles* files,
+                  Style style, Hooks hooks);
+
+  void Stop();
+
+ private:
+  void OnReply(const control::Reply& reply);
+  void OnFileClosed(const control::Reply::FileClosed& file);
+  void Finish(const control::RecordingState& state);
+  void End(const std::string& error);
+  void Ready();
+  void ShowProgress(const std::string& line);
+
+  const Style style_;
+  const Hooks hooks_;
+  ServiceClient client_;
+  std::string first_path_;
+  std::string last_path_;
+  bool is_ready_ = false;
+  bool has_ended_ = false;
+  bool has_failed_snapshot_ = false;
+  bool has_progress_line_ = false;
+};
+
+OutputFiles::Naming NamingFor(const RecordingSettings& settings, std::string path);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_DAEMON_CLI_RECORDING_CLIENT_H_

@@ -1,0 +1,155 @@
+#include "daemon/cli/recording_plan.h"
+
+#include <unistd.h>
+
+#include <utility>
+
+#include "base/files.h"
+#include "base/strings.h"
+#include "config/categories.h"
+#include "config/config_parser.h"
+#include "config/validation.h"
+
+namespace tracerd {
+namespace {
+
+using perfetto::protos::DataSourceConfig;
+using perfetto::protos::FtraceConfig;
+using perfetto::protos::TraceConfig;
+
+constexpr uint32_t kFlightRecorderKb = 32 << 10;
+
+Result<TraceConfig> LoadConfig(const std::string& file, bool is_binary) {
+  const std::string name = file == "-" ? "<stdin>" : file;
+  ASSIGN_OR_RETURN(const std::string bytes, file == "-"
+                                                ? ReadToEnd(STDIN_FILENO, name, kMaxConfigSize)
+                                                : ReadFile(file, kMaxConfigSize));
+  return is_binary ? ParseBinaryConfig(bytes, name) : ParseTextConfig(bytes, name);
+}
+
+DataSourceConfig* FindOrAddSource(TraceConfig* config, std::string_view name) {
+  for (TraceConfig::DataSource& source : *config->mutable_data_sources()) {
+    if (source.config().name() == name) return source.mutable_config();
+  }
+  DataSourceConfig* source = config->add_data_sources()->mutable_config();
+  source->set_name(std::string(name));
+  return source;
+}
+
+FtraceConfig* Ftrace(TraceConfig* config) {
+  return FindOrAddSource(config, kFtraceSource)->mutable_ftrace_config();
+}
+
+// "EVENT if CONDITION" as its two parts.
+std::pair<std::string, std::string> SplitAtIf(std::string_view text) {
+  constexpr std::string_view kIf = " if ";
+  const size_t at = text.find(kIf);
+  if (at == std::string_view::npos) return {std::string(Trim(text)), ""};
+  return {std::string(Trim(text.substr(0, at))), std::string(Trim(text.substr(at + kIf.size())))};
+}
+
+Status ApplyKernelFlags(const ConfigFlags& flags, TraceConfig* config) {
+  for (const std::string& name : flags.events) {
+    if (FindCategory(name) != nullptr) {
+      Ftrace(config)->add_atrace_categories(name);
+    } else {
+      Ftrace(config)->add_ftrace_events(name);
+    }
+  }
+  for (const std::string& app : flags.apps) Ftrace(config)->add_atrace_apps(app);
+  for (const uint32_t pid : flags.pids) Ftrace(config)->add_pids_to_trace(pid);
+  if (flags.follow) Ftrace(config)->set_follow_forks(true);
+  if (!flags.reader.empty())
+    Ftrace(config)->set_reader(flags.reader == "mmap" ? FtraceConfig::READER_MMAP
+                                                      : FtraceConfig::READER_READ);
+  for (const std::string& text : flags.filters) {
+    const auto [event, filter] = SplitAtIf(text);
+    if (filter.empty())
+      return Error("--filter takes 'EVENT if FILTER', such as 'signal_generate if sig == 9'");
+    auto* entry = Ftrace(config)->add_event_filters();
+    entry->set_event(event);
+    entry->set_filter(filter);
+  }
+  return {};
+}
+
+void ApplyTriggerFlags(const ConfigFlags& flags, TraceConfig* config) {
+  for (const std::string& text : flags.triggers) {
+    const auto [event, condition] = SplitAtIf(text);
+    Ftrace(config);
+    TraceConfig::TriggerConfig* triggers = config->mutable_trigger_config();
+    if (!triggers->has_trigger_mode())
+      triggers->set_trigger_mode(TraceConfig::TriggerConfig::CLONE_SNAPSHOT);
+    TraceConfig::TriggerConfig::Trigger* trigger = triggers->add_triggers();
+    trigger->set_name(text);
+    trigger->set_kernel_event(event);
+    if (!condition.empty()) trigger->set_condition(condition);
+    trigger->set_stop_delay_ms(flags.after_trigger_ms);
+    if (flags.max_snapshots_per_day != 0) trigger->set_max_per_24_h(flags.max_snapshots_per_day);
+    config->clear_write_into_file();
+    if (config->buffers().empty()) config->add_buffers()->set_size_kb(kFlightRecorderKb);
+  }
+}
+
+void ApplyOutputFlags(const ConfigFlags& flags, TraceConfig* config) {
+  if (flags.duration_ms != 0) config->set_duration_ms(flags.duration_ms);
+  if (!flags.name.empty()) config->set_unique_session_name(flags.name);
+  if (config->unique_session_name().empty() && !flags.default_name.empty())
+    config->set_unique_session_name(flags.default_name);
+  if (flags.buffer_size != 0) {
+    (config->buffers().empty() ? config->add_buffers() : config->mutable_buffers(0))
+        ->set_size_kb(static_cast<uint32_t>(flags.buffer_size >> 10));
+    config->clear_write_into_file();
+  }
+  if (flags.max_file_size != 0) config->set_max_file_size_bytes(flags.max_file_size);
+  if (flags.rotation_size != 0) config->mutable_rotation()->set_size_bytes(flags.rotation_size);
+  if (flags.rotation_period_ms != 0)
+    config->mutable_rotation()->set_period_ms(flags.rotation_period_ms);
+  if (flags.max_file_size != 0 || config->has_rotation()) config->set_write_into_file(true);
+  if (flags.keep_files != 0) config->set_keep_files(flags.keep_files);
+  if (flags.compression.empty()) return;
+  config->clear_compression_type();
+  config->clear_compression();
+  if (flags.compression == "zstd") config->mutable_compression()->mutable_zstd();
+  if (flags.compression == "deflate") config->mutable_compression()->mutable_deflate();
+}
+
+Status Resolve(const TraceConfig& config, RecordingPlan* plan) {
+  plan->config = config.SerializeAsString();
+  ASSIGN_OR_RETURN(plan->settings, ResolveSettings(plan->config));
+  return {};
+}
+
+}  // namespace
+
+Result<RecordingPlan> PlanRecording(const std::string& config_file, bool is_binary,
+                                    const ConfigFlags& flags) {
+  TraceConfig config;
+  RecordingPlan plan;
+  if (config_file.empty()) {
+    FindOrAddSource(&config, kProcessSource)
+        ->mutable_process_stats_config()
+        ->set_record_thread_names(true);
+  } else {
+    ASSIGN_OR_RETURN(config, LoadConfig(config_file, is_binary));
+    plan.warnings = FindWarnings(config);
+  }
+  plan.triggers_to_fire.assign(config.activate_triggers().begin(),
+                               config.activate_triggers().end());
+  if (!plan.triggers_to_fire.empty()) return plan;
+
+  RETURN_IF_ERROR(ApplyKernelFlags(flags, &config));
+  ApplyTriggerFlags(flags, &config);
+  ApplyOutputFlags(flags, &config);
+  plan.output_path = config.output_path();
+  RETURN_IF_ERROR(Resolve(config, &plan));
+  return plan;
+}
+
+Status AddTracedProcess(uint32_t pid, RecordingPlan* plan) {
+  ASSIGN_OR_RETURN(TraceConfig config, ParseBinaryConfig(plan->config, "the config"));
+  Ftrace(&config)->add_pids_to_trace(pid);
+  return Resolve(config, plan);
+}
+
+}  // namespace tracerd

@@ -1,0 +1,127 @@
+// Runs the service, with the recordings that start with it.
+
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <list>
+#include <optional>
+
+#include "daemon/cli/commands.h"
+#include "daemon/cli/recording_client.h"
+#include "daemon/cli/summary.h"
+#include "daemon/service/control_socket.h"
+#include "daemon/service/service.h"
+
+namespace tracerd {
+namespace {
+
+struct BootRecording {
+  RecordingPlan plan;
+  std::optional<OutputFiles> files;
+  std::optional<RecordingClient> client;
+};
+
+Status Plan(const std::string& config_file, const std::string& directory,
+            BootRecording* recording) {
+  const std::string stem = std::filesystem::path(config_file).stem();
+  ASSIGN_OR_RETURN(recording->plan, PlanRecording(config_file, false, {.default_name = stem}));
+  if (!recording->plan.triggers_to_fire.empty())
+    return Error("{} fires triggers, and records nothing", config_file);
+  for (const std::string& warning : recording->plan.warnings)
+    Say(fmt::format("warning: {}: {}", config_file, warning));
+  const std::string& path = recording->plan.output_path;
+  OutputFiles::Naming naming =
+      NamingFor(recording->plan.settings,
+                path.empty() ? fmt::format("{}/{}.pftrace", directory, stem) : path);
+  // A restart must not replace the trace of what went wrong.
+  naming.is_numbered = true;
+  recording->files.emplace(naming);
+  return {};
+}
+
+class Server {
+ public:
+  explicit Server(const Options& options) : options_(options), service_(&loop_, options.tracefs) {}
+
+  int Run() {
+    for (const std::string& file : options_.config_files) {
+      if (const Status planned = Plan(file, options_.output_directory, &recordings_.emplace_back());
+          !planned.ok())
+        return ExitStatus(planned, kExitBadUsage);
+    }
+    if (const Status started = Start(); !started.ok()) return ExitStatus(started);
+    loop_.Run();
+    return exit_status_;
+  }
+
+ private:
+  Status Start() {
+    for (BootRecording& recording : recordings_) RETURN_IF_ERROR(recording.files->Prepare());
+    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+      signals_.push_back(Watch::Signal(&loop_, number, [this] { Shutdown(); }));
+      signals_.back().Start();
+    }
+    ASSIGN_OR_RETURN(listener_, Listener::Open(&loop_, SocketPath(options_), options_.group,
+                                               [this](UniqueFd socket, uid_t uid) {
+                                                 service_.Accept(std::move(socket), uid);
+                                               }));
+    RETURN_IF_ERROR(service_.Start());
+    for (BootRecording& recording : recordings_) {
+      ASSIGN_OR_RETURN(SocketPair sockets, MakeSocketPair());
+      service_.Accept(std::move(sockets.far), geteuid());
+      ++running_;
+      recording.client.emplace(
+          &loop_, std::move(sockets.near), recording.plan, &*recording.files,
+          RecordingClient::Style{},
+          RecordingClient::Hooks{[this] { OnReady(); },
+                                 [this](bool succeeded) { OnEnd(succeeded); }});
+    }
+    OnReady();
+    return {};
+  }
+
+  // Called once for the socket and once for each recording.
+  void OnReady() {
+    if (++ready_ != recordings_.size() + 1) return;
+    Say("serving on " + SocketPath(options_));
+    NotifyReady();
+  }
+
+  void OnEnd(bool succeeded) {
+    --running_;
+    // Init must learn that a recording could not start. One that fails later spares the others.
+    if (!succeeded && ready_ <= recordings_.size()) {
+      exit_status_ = kExitFailed;
+      Shutdown();
+    }
+    if (has_shut_down_ && running_ == 0) loop_.Quit();
+  }
+
+  void Shutdown() {
+    listener_.reset();
+    loop_.Post([this] {
+      service_.Shutdown([this] {
+        has_shut_down_ = true;
+        if (running_ == 0) loop_.Quit();
+      });
+    });
+  }
+
+  const Options& options_;
+  EventLoop loop_;
+  std::vector<Watch> signals_;
+  Service service_;
+  std::unique_ptr<Listener> listener_;
+  std::list<BootRecording> recordings_;
+  size_t running_ = 0;
+  size_t ready_ = 0;
+  bool has_shut_down_ = false;
+  int exit_status_ = kExitDone;
+};
+
+}  // namespace
+
+int Serve(const Options& options) { return Server(options).Run(); }
+
+}  // namespace tracerd

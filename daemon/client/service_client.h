@@ -1,0 +1,47 @@
+// A client's end of a connection to the service.
+
+#ifndef TRACERD_DAEMON_CLIENT_SERVICE_CLIENT_H_
+#define TRACERD_DAEMON_CLIENT_SERVICE_CLIENT_H_
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "base/event_loop.h"
+#include "daemon/client/output_files.h"
+#include "protos/control.pb.h"
+#include "transport/channel.h"
+
+namespace tracerd {
+
+// It answers the service's requests for files. A lost connection arrives as an error reply.
+class ServiceClient {
+ public:
+  using OnReply = std::function<void(const control::Reply&)>;
+
+  // `files` is null for requests that write none.
+  ServiceClient(EventLoop* loop, UniqueFd socket, OutputFiles* files, OnReply on_reply);
+
+  void Send(const control::Request& request) { channel_.Send(request.SerializeAsString()); }
+
+  // The path of a file that the service has just closed.
+  std::string TakePath(uint32_t file);
+
+ private:
+  bool OnMessage(const std::string& message);
+  void SendFile(const control::Reply::NeedOutput& need);
+
+  OutputFiles* const files_;
+  const OnReply on_reply_;
+  std::map<uint32_t, std::string> paths_;
+  Channel channel_;
+};
+
+// Puts one request to the service, and waits for its answer. `files` is for a request that makes
+// the service write one.
+Result<control::Reply> AskService(const std::string& socket_path, const control::Request& request,
+                                  OutputFiles* files = nullptr);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_DAEMON_CLIENT_SERVICE_CLIENT_H_

@@ -1,0 +1,23 @@
+package(default_visibility = ["//visibility:public"])
+
+cc_library(
+    name = "formats",
+    srcs = [
+        "event_format.cc",
+        "print_call.cc",
+    ],
+    hdrs = [
+        "event_format.h",
+        "print_call.h",
+    ],
+    deps = ["//base"],
+)
+
+cc_test(
+    name = "event_format_test",
+    srcs = ["event_format_test.cc"],
+    deps = [
+        ":formats",
+        "//tools/system:gtest_main",
+    ],
+)

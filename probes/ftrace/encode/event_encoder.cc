@@ -1,0 +1,104 @@
+#include "probes/ftrace/encode/event_encoder.h"
+
+#include <sys/sysmacros.h>
+
+namespace tracerd {
+namespace {
+
+namespace Encoding = fields::EventSchema::Encoding;
+
+char* PutBytes(char* out, uint32_t number, std::string_view bytes) {
+  out = PutVarint(PutVarint(out, MakeTag(number, WireType::kBytes)), bytes.size());
+  return out + bytes.copy(out, bytes.size());
+}
+
+// `number` takes an integer and `bytes_number` anything else. They differ only where names are
+// spelled out.
+char* EncodeField(const FieldPlan& field, uint32_t number, uint32_t bytes_number,
+                  std::string_view record, SymbolInterner* symbols, char* out) {
+  const FieldFormat& format = field.format;
+  if (field.encoding == Encoding::kRepeatedInteger) {
+    std::string_view elements = FieldBytes(format, record);
+    for (; elements.size() >= format.element_size; elements.remove_prefix(format.element_size)) {
+      out = PutInteger(out, number, LoadInteger(elements.substr(0, format.element_size), false));
+    }
+    return out;
+  }
+  if (format.kind != FieldKind::kInteger)
+    return PutBytes(out, bytes_number, FieldBytes(format, record));
+
+  const std::optional<uint64_t> value = FieldInteger(format, record);
+  if (!value) return out;
+  // Some kernels call a pointer signed.
+  const uint64_t bits = *value & (UINT64_MAX >> (64 - 8 * format.size));
+  switch (field.encoding) {
+    case Encoding::kDevice:
+      return PutInteger(out, number, makedev(bits >> 20, bits & 0xfffff));
+    case Encoding::kSymbolIndex:
+      return PutInteger(out, number, symbols->IndexOf(bits));
+    case Encoding::kStringPointer:
+      if (const std::string* text = symbols->FindString(bits)) {
+        return PutBytes(out, bytes_number,
+                        std::string_view(*text).substr(0, kMaxConstantStringSize));
+      }
+      return PutInteger(PutBytes(out, bytes_number, ""), field.address_number, bits);
+    default:
+      if (format.meaning == FieldMeaning::kCodeAddress) symbols->Describe(bits);
+      return PutInteger(out, number, *value);
+  }
+}
+
+char* EncodeNamedField(const FieldPlan& field, std::string_view record, SymbolInterner* symbols,
+                       char* out) {
+  namespace named = fields::GenericFtraceEvent::Field;
+  *out = MakeTag(fields::GenericFtraceEvent::kField, WireType::kBytes);
+  char* const length = out + 1;
+  out = PutBytes(length + 1, named::kName, field.format.name);
+  out = EncodeField(field, field.format.is_signed ? named::kIntValue : named::kUintValue,
+                    named::kStrValue, record, symbols, out);
+  return encoder_internal::CloseMessage(length, out);
+}
+
+}  // namespace
+
+namespace encoder_internal {
+
+char* WidenLength(char* length, char* end) {
+  const size_t size = end - length - 1;
+  std::memmove(length + VarintSize(size), length + 1, size);
+  return PutVarint(length, size) + size;
+}
+
+char* EncodeOtherFields(const EventPlan& plan, std::string_view record, SymbolInterner* symbols,
+                        char* out) {
+  out += plan.constant_fields.copy(out, plan.constant_fields.size());
+  for (const uint32_t index : plan.other_fields) {
+    const FieldPlan& field = plan.fields[index];
+    out = EncodeField(field, field.number, field.number, record, symbols, out);
+  }
+  return out;
+}
+
+}  // namespace encoder_internal
+
+char* EncodeEventCarefully(const EventPlan& plan, uint64_t timestamp, std::string_view record,
+                           SymbolInterner* symbols, char* start) {
+  const auto common = [&](std::string_view name) {
+    const FieldFormat* field = plan.format.FindField(name);
+    return field == nullptr ? 0 : FieldInteger(*field, record).value_or(0);
+  };
+  const encoder_internal::CommonFields fields{
+      static_cast<uint32_t>(common("common_pid")),
+      static_cast<uint16_t>((common("common_flags") & 0xff) | common("common_preempt_count") << 8)};
+  return encoder_internal::EncodeEnvelope(plan, timestamp, fields, start, [&](char* out) {
+    out += plan.constant_fields.copy(out, plan.constant_fields.size());
+    for (const FieldPlan& field : plan.fields) {
+      out = plan.spells_out_names
+                ? EncodeNamedField(field, record, symbols, out)
+                : EncodeField(field, field.number, field.number, record, symbols, out);
+    }
+    return out;
+  });
+}
+
+}  // namespace tracerd

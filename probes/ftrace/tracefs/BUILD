@@ -1,0 +1,52 @@
+package(default_visibility = [
+    "//daemon/cli:__pkg__",
+    "//probes:__subpackages__",
+    "//test:__subpackages__",
+])
+
+cc_library(
+    name = "tracefs",
+    srcs = [
+        "event_selection.cc",
+        "instance.cc",
+        "kernel_changes.cc",
+        "muxer.cc",
+        "tracefs.cc",
+    ],
+    hdrs = [
+        "event_selection.h",
+        "instance.h",
+        "kernel_changes.h",
+        "muxer.h",
+        "tracefs.h",
+    ],
+    deps = [
+        "//base",
+        "//config",
+        "//formats",
+        "//probes/procfs:proc_files",
+        "//protos:syscalls",
+    ],
+)
+
+cc_library(
+    name = "dump_writer",
+    srcs = ["dump_writer.cc"],
+    hdrs = ["dump_writer.h"],
+    deps = [
+        ":tracefs",
+        "//base",
+        "//probes/procfs",
+    ],
+)
+
+cc_test(
+    name = "muxer_test",
+    srcs = ["muxer_test.cc"],
+    deps = [
+        ":tracefs",
+        "//test:fake_tracefs",
+        "//test:or_throw",
+        "//tools/system:gtest_main",
+    ],
+)

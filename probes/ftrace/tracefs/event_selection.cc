@@ -1,0 +1,172 @@
+#include "probes/ftrace/tracefs/event_selection.h"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/strings.h"
+#include "config/categories.h"
+#include "protos/syscalls.h"
+
+namespace tracerd {
+namespace {
+
+constexpr std::string_view kMissing = "not in this kernel";
+
+bool HasWildcard(std::string_view pattern) {
+  return pattern.find_first_of("*?[") != std::string_view::npos;
+}
+
+class Selector {
+ public:
+  Selector(const Tracefs& tracefs, const FtraceSettings& settings)
+      : tracefs_(tracefs), settings_(settings) {}
+
+  void Add(EventName event) {
+    if (event == kRssEvent && settings_.kernel.throttle_rss_stat && tracefs_.is_live())
+      event = kThrottledRssEvent;
+    if (seen_.insert(event.FullName()).second) selection.events.push_back(std::move(event));
+  }
+
+  void Refuse(const std::string& name, std::string_view reason, bool is_from_category = false) {
+    if (seen_.insert(name).second)
+      selection.unavailable.push_back({name, std::string(reason), is_from_category});
+  }
+
+  void AddPattern(const std::string& pattern, bool is_from_category) {
+    const auto names = [&](const EventName& event) {
+      return !HasWildcard(pattern) && event.Matches(pattern);
+    };
+    if (names(kThrottledRssEvent) && tracefs_.is_live()) return Add(kThrottledRssEvent);
+    if (names(kDmaHeapEvent)) selection.wants_dmabufs = true;
+    const Result<std::vector<EventName>> matches = MatchEvents(tracefs_, pattern);
+    if (!matches.ok()) return Refuse(pattern, ReasonFor(matches.status()), is_from_category);
+    for (const EventName& event : *matches) Add(event);
+    if (matches->empty())
+      Refuse(pattern, is_from_category ? std::string(kMissing) : ExplainMissing(pattern),
+             is_from_category);
+  }
+
+  void AddCategory(const std::string& name, bool has_atrace) {
+    const Category* category = FindCategory(name);
+    if (category != nullptr && !settings_.userspace_only) {
+      for (const std::string_view pattern : Split(category->events))
+        AddPattern(std::string(pattern), true);
+    }
+    if (has_atrace) return Add(kMarkerEvent);
+    if (category == nullptr) {
+      std::vector<std::string> known;
+      for (const Category& other : AllCategories()) known.emplace_back(other.name);
+      const auto nearest = NearestName(name, known, 2);
+      Refuse(name, "no such category" + (nearest ? " (did you mean " + *nearest + "?)" : ""));
+    } else if (category->events.empty() || settings_.userspace_only) {
+      Refuse(name, "a category of app markers, which need Android's atrace");
+    }
+  }
+
+  void AddSyscalls() {
+    utsname system{};
+    uname(&system);
+    const std::vector<std::string> known = SyscallNames(system.machine);
+    std::vector<std::string> tests;
+    for (const std::string& wanted : settings_.syscalls) {
+      const std::string name = wanted.starts_with("sys_") ? wanted.substr(4) : wanted;
+      const size_t before = tests.size();
+      for (size_t id = 0; id < known.size(); ++id) {
+        if (!known[id].empty() && MatchesGlob(name, known[id]))
+          tests.push_back(fmt::format("id == {}", id));
+      }
+      if (tests.size() == before)
+        Refuse(wanted, fmt::format("no system call of {}", system.machine));
+    }
+    if (tests.empty()) return;
+    const bool wants_all = std::ranges::any_of(settings_.syscalls, [](const std::string& wanted) {
+      return wanted == "*" || wanted == "sys_*";
+    });
+    if (!wants_all) selection.syscall_filter = Join(tests, " || ");
+    AddPattern("raw_syscalls/sys_enter", false);
+    AddPattern("raw_syscalls/sys_exit", false);
+  }
+
+  void AddKprobe(const KprobeSettings& probe) {
+    if (!tracefs_.Exists("kprobe_events"))
+      return Refuse("kprobe/" + probe.function, "this kernel has no kprobe events");
+    if (probe.on_entry) Add({std::string(kKprobeGroup), probe.function});
+    if (probe.on_return) Add({std::string(kKretprobeGroup), probe.function});
+  }
+
+  EventSelection selection;
+
+ private:
+  std::string ExplainMissing(const std::string& pattern) const {
+    const size_t slash = pattern.find_first_of("/:");
+    if (slash == std::string::npos) return std::string(kMissing);
+    const auto siblings = tracefs_.List("events/" + pattern.substr(0, slash)).value_or({});
+    const auto nearest = NearestName(pattern.substr(slash + 1), siblings, 2);
+    return nearest ? fmt::format("{} (did you mean {}?)", kMissing, *nearest)
+                   : std::string(kMissing);
+  }
+
+  const Tracefs& tracefs_;
+  const FtraceSettings& settings_;
+  std::set<std::string> seen_;
+};
+
+}  // namespace
+
+bool EventSelection::Has(const EventName& event) const {
+  return std::ranges::count(events, event) != 0;
+}
+
+Result<std::vector<EventName>> MatchEvents(const Tracefs& tracefs, const std::string& pattern) {
+  const size_t slash = pattern.find_first_of("/:");
+  const std::string group_pattern = slash == std::string::npos ? "*" : pattern.substr(0, slash);
+  const std::string name_pattern = pattern.substr(slash + 1);
+  std::vector<std::string> groups{group_pattern};
+  if (HasWildcard(group_pattern)) {
+    ASSIGN_OR_RETURN(groups, tracefs.List("events"));
+  }
+  std::vector<EventName> events;
+  for (const std::string& group : groups) {
+    if (!MatchesGlob(group_pattern, group)) continue;
+    std::vector<std::string> names{name_pattern};
+    if (HasWildcard(name_pattern)) {
+      auto listed = tracefs.List("events/" + group);
+      if (groups.size() == 1 && listed.status().error_number() == EACCES) return listed.status();
+      names = std::move(listed).value_or({});
+    }
+    for (const std::string& name : names) {
+      EventName event{group, name};
+      // The ftrace group holds the tracers' own record types, which have no switch.
+      if (group == "ftrace" && HasWildcard(name_pattern) && event != kMarkerEvent) continue;
+      if (MatchesGlob(name_pattern, name) && tracefs.Exists(event.Directory() + "/format"))
+        events.push_back(std::move(event));
+    }
+  }
+  return events;
+}
+
+EventSelection SelectEvents(const Tracefs& tracefs, const FtraceSettings& settings,
+                            bool has_atrace) {
+  Selector selector(tracefs, settings);
+  for (const std::string& pattern : settings.events) selector.AddPattern(pattern, false);
+  for (const std::string& category : settings.categories)
+    selector.AddCategory(category, has_atrace);
+  if (!settings.apps.empty()) selector.Add(kMarkerEvent);
+  selector.AddSyscalls();
+  for (const KprobeSettings& probe : settings.kernel.kprobes) selector.AddKprobe(probe);
+  if (settings.kernel.function_graph) {
+    selector.AddPattern("ftrace/funcgraph_entry", false);
+    selector.AddPattern("ftrace/funcgraph_exit", false);
+  }
+  return std::move(selector.selection);
+}
+
+std::string ReasonFor(const Status& error) {
+  if (error.error_number() == ENOENT) return std::string(kMissing);
+  if (error.error_number() == EACCES || error.error_number() == EPERM) return "permission denied";
+  return error.message();
+}
+
+}  // namespace tracerd

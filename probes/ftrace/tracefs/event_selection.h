@@ -1,0 +1,52 @@
+// From the names in a config to this kernel's events. It only reads tracefs.
+
+#ifndef TRACERD_PROBES_FTRACE_TRACEFS_EVENT_SELECTION_H_
+#define TRACERD_PROBES_FTRACE_TRACEFS_EVENT_SELECTION_H_
+
+#include <string>
+#include <vector>
+
+#include "config/settings.h"
+#include "probes/ftrace/tracefs/tracefs.h"
+
+namespace tracerd {
+
+inline const EventName kMarkerEvent{"ftrace", "print"};
+inline const EventName kRssEvent{"kmem", "rss_stat"};
+inline const EventName kThrottledRssEvent{"synthetic", "rss_stat_throttled"};
+inline const EventName kDmaHeapEvent{"dmabuf_heap", "dma_heap_stat"};
+// Events in these groups are named after a kernel function, and are made for the recording.
+inline constexpr std::string_view kKprobeGroup = "kprobe";
+inline constexpr std::string_view kKretprobeGroup = "kretprobe";
+
+struct UnavailableEvent {
+  std::string name;
+  std::string reason;
+  // Categories list events for many kernels, so a missing one is no surprise.
+  bool is_from_category = false;
+};
+
+struct EventSelection {
+  bool Has(const EventName& event) const;
+
+  // Each once, in the config's order.
+  std::vector<EventName> events;
+  std::vector<UnavailableEvent> unavailable;
+  // The kernel-side filter for syscall_events. Empty lets all pass.
+  std::string syscall_filter;
+  bool wants_dmabufs = false;
+};
+
+// `has_atrace`: whether categories can switch on app markers here.
+EventSelection SelectEvents(const Tracefs& tracefs, const FtraceSettings& settings,
+                            bool has_atrace);
+
+// All that a pattern matches, in order.
+Result<std::vector<EventName>> MatchEvents(const Tracefs& tracefs, const std::string& pattern);
+
+// Why an event's file could not be used, in a few words.
+std::string ReasonFor(const Status& error);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_PROBES_FTRACE_TRACEFS_EVENT_SELECTION_H_

@@ -1,0 +1,295 @@
+#include "probes/ftrace/tracefs/instance.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "probes/ftrace/tracefs/event_selection.h"
+#include "probes/procfs/proc_files.h"
+
+namespace tracerd {
+namespace {
+
+constexpr uint64_t kDefaultSubBufferKb = 32;
+constexpr const char* kCopyMarkers = "options/copy_trace_marker";
+
+uint64_t MemoryKb() { return uint64_t{1} * sysconf(_SC_PHYS_PAGES) * (getpagesize() / 1024); }
+
+bool Offers(const Tracefs& tracefs, const std::string& path, std::string_view word) {
+  const std::string choices = tracefs.Read(path).value_or("");
+  return std::ranges::count(Split(choices, " []\n"), word) != 0;
+}
+
+// What shows that another tracer is at work, if anything does.
+std::optional<std::string> FindOtherUse(const Tracefs& tracefs, const std::string& directory) {
+  const auto read = [&](const char* file, const char* if_denied) {
+    return SettingIn(tracefs.Read(directory + file).value_or(if_denied));
+  };
+  if (const std::string tracer = read("current_tracer", "nop"); tracer != "nop")
+    return "current_tracer is " + tracer;
+  // Desktop kernels boot with tracing on and no events. Android's shell cannot see which events
+  // are on, but there init turns tracing off.
+  const std::string events = read("events/enable", "");
+  if (events.empty() && read("tracing_on", "0") == "1") return "tracing_on is 1";
+  if (events == "1" || events == "X") return "events are enabled";
+  return std::nullopt;
+}
+
+}  // namespace
+
+Instance::Instance(Tracefs* tracefs, std::string directory, std::string name,
+                   KernelSettings settings, bool is_borrowed)
+    : tracefs_(tracefs),
+      directory_(std::move(directory)),
+      name_(std::move(name)),
+      settings_(std::move(settings)),
+      is_borrowed_(is_borrowed),
+      changes_(std::make_unique<KernelChanges>(tracefs)) {}
+
+Result<std::shared_ptr<Instance>> Instance::Create(Tracefs* tracefs, const std::string& name,
+                                                   const KernelSettings& settings) {
+  const std::string path =
+      "instances/" + (settings.instance_name.empty() ? name : settings.instance_name);
+  auto instance = std::make_shared<Instance>(tracefs, path + "/", name, settings, false);
+  RETURN_IF_ERROR(instance->changes_->MakeDirectory(path));
+  ASSIGN_OR_RETURN(instance->claim_, tracefs->Lock(path + "/tracing_on"));
+  const Status configured = instance->Configure();
+  // One refused setting must not pass for instances being denied.
+  if (!configured.ok())
+    return configured.error_number() == ENOTSUP ? configured : Error("{}", configured.message());
+  return instance;
+}
+
+Result<std::shared_ptr<Instance>> Instance::Borrow(Tracefs* tracefs, const std::string& directory,
+                                                   const std::string& name,
+                                                   const KernelSettings& settings) {
+  const std::string place = tracefs->root() + "/" + directory;
+  Result<UniqueFd> claim = tracefs->Lock(directory + "tracing_on");
+  if (claim.status().error_number() == EWOULDBLOCK)
+    return Error("another recording is using {}", place);
+  RETURN_IF_ERROR(claim.status());
+  if (const auto use = FindOtherUse(*tracefs, directory); use && !settings.preserve_buffer) {
+    return Error("another tracer is using {}: {}. Stop it, or if it has died, reset that setting",
+                 place, *use);
+  }
+  auto instance = std::make_shared<Instance>(tracefs, directory, name, settings, true);
+  instance->claim_ = *std::move(claim);
+  RETURN_IF_ERROR(instance->Configure());
+  return instance;
+}
+
+Instance::~Instance() {
+  // An instance that is open cannot be removed.
+  if (!is_borrowed_) claim_.Reset();
+  changes_.reset();
+}
+
+Status Instance::Set(const std::string& file, const std::string& value) {
+  return is_borrowed_ ? changes_->Set(directory_ + file, value)
+                      : tracefs_->Replace(directory_ + file, value);
+}
+
+Status Instance::SetTracing(bool is_on) { return Set("tracing_on", is_on ? "1" : "0"); }
+
+Status Instance::Configure() {
+  // Resizing the rings or setting their clock would empty them.
+  if (!settings_.preserve_buffer || !is_borrowed_) {
+    // Resizing a ring that is off makes the kernel wait for a grace period.
+    if (is_borrowed_) RETURN_IF_ERROR(SetTracing(false));
+    RETURN_IF_ERROR(ConfigureRings());
+    if (!is_borrowed_) RETURN_IF_ERROR(SetTracing(false));
+    RETURN_IF_ERROR(ConfigureClock());
+    if (is_borrowed_) RETURN_IF_ERROR(tracefs_->Replace(directory_ + "trace", ""));
+  }
+  clock_ = SettingIn(tracefs_->Read(directory_ + "trace_clock").value_or("local"), "trace_clock");
+  // Without it, the timer alone drains the rings.
+  (void)Set("buffer_percent", std::to_string(settings_.drain_buffer_percent));
+  if (!settings_.cpu_mask.empty()) RETURN_IF_ERROR(Set("tracing_cpumask", settings_.cpu_mask));
+  RETURN_IF_ERROR(ConfigureOptions());
+  RETURN_IF_ERROR(ConfigureThreads());
+  return settings_.function_graph ? ConfigureFunctionGraph(*settings_.function_graph) : Status();
+}
+
+Status Instance::ConfigureRings() {
+  const uint64_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
+  uint64_t size_kb = settings_.buffer_size_kb;
+  if (size_kb == 0) size_kb = std::clamp<uint64_t>(MemoryKb() / 64 / cpus, 1 << 10, 8 << 10);
+  if (size_kb * cpus > MemoryKb() / 2) {
+    return Error("buffer_size_kb {} on {} is over the limit, half of this machine's memory",
+                 size_kb, FormatCount(cpus, "CPU"));
+  }
+  const auto set_sub_buffers = [&](uint64_t kb) {
+    // The kernel reallocates the rings for this, so it comes before they grow.
+    RETURN_IF_ERROR(Set("buffer_subbuf_size_kb", std::to_string(kb)));
+    return Set("buffer_size_kb", std::to_string(size_kb));
+  };
+  if (settings_.sub_buffer_size_kb != 0) return set_sub_buffers(settings_.sub_buffer_size_kb);
+  if (!is_borrowed_ && size_kb >= 32 * kDefaultSubBufferKb &&
+      tracefs_->Exists(directory_ + "buffer_subbuf_size_kb")) {
+    if (set_sub_buffers(kDefaultSubBufferKb).ok()) return {};
+    // Fragmented memory may have only single pages, and some kernels refuse any change.
+    (void)Set("buffer_subbuf_size_kb", std::to_string(getpagesize() / 1024));
+  }
+  return Set("buffer_size_kb", std::to_string(size_kb));
+}
+
+Status Instance::ConfigureClock() {
+  if (settings_.monotonic_raw_clock) return Set("trace_clock", "mono_raw");
+  for (const char* clock : {"boot", "global"}) {
+    if (Offers(*tracefs_, directory_ + "trace_clock", clock)) return Set("trace_clock", clock);
+  }
+  return {};
+}
+
+Status Instance::ConfigureOptions() {
+  if (!is_borrowed_) {
+    // An instance inherits the top level's options. Each kernel has only some of these.
+    for (const char* option : {"record-cmd", "record-tgid", "stacktrace", "userstacktrace",
+                               "event-fork", "function-fork", "pause-on-trace"}) {
+      (void)Set(fmt::format("options/{}", option), "0");
+    }
+    (void)Set("options/markers", "1");
+  }
+  (void)Set("options/overwrite", "1");
+  for (const auto& [option, is_on] : settings_.options) {
+    if (!tracefs_->Exists(directory_ + "options/" + option))
+      return Error("this kernel has no tracefs option \"{}\"", option);
+    RETURN_IF_ERROR(Set("options/" + option, is_on ? "1" : "0"));
+  }
+  return {};
+}
+
+Status Instance::ConfigureThreads() {
+  std::vector<std::string> tids;
+  tids.reserve(settings_.tids.size());
+  for (const uint32_t tid : settings_.tids) tids.push_back(std::to_string(tid));
+  for (const uint32_t pid : settings_.pids) {
+    const std::vector<int32_t> threads =
+        ListThreadsOfTree(static_cast<int32_t>(pid), settings_.follow_forks);
+    if (threads.empty()) return Error("there is no process {}", pid);
+    for (const int32_t tid : threads) tids.push_back(std::to_string(tid));
+  }
+  if (tids.empty()) return {};
+  if (settings_.follow_forks) RETURN_IF_ERROR(Set("options/event-fork", "1"));
+  if (settings_.function_graph) {
+    if (settings_.follow_forks) RETURN_IF_ERROR(Set("options/function-fork", "1"));
+    RETURN_IF_ERROR(Set("set_ftrace_pid", Join(tids, "\n") + "\n"));
+  }
+  return Set("set_event_pid", Join(tids, "\n") + "\n");
+}
+
+Status Instance::ConfigureFunctionGraph(const FunctionGraphSettings& graph) {
+  if (!Offers(*tracefs_, directory_ + "available_tracers", "function_graph")) {
+    return Status("this kernel has no function_graph tracer", ENOTSUP);
+  }
+  const auto explain = [](const Status& status, std::string_view field) {
+    return status.error_number() == EINVAL
+               ? Error("one of {} matches no function that the kernel can trace", field)
+               : status;
+  };
+  // The roots and the depth hold for the whole kernel.
+  if (!SettingIn(tracefs_->Read("set_graph_function").value_or("")).empty() ||
+      SettingIn(tracefs_->Read("max_graph_depth").value_or("0")) != "0") {
+    return Error("another function graph has set set_graph_function or max_graph_depth");
+  }
+  if (!graph.filters.empty())
+    RETURN_IF_ERROR(
+        explain(Set("set_ftrace_filter", Join(graph.filters, "\n") + "\n"), "function_filters"));
+  if (!graph.roots.empty())
+    RETURN_IF_ERROR(explain(changes_->Set("set_graph_function", Join(graph.roots, "\n") + "\n"),
+                            "function_graph_roots"));
+  if (graph.max_depth != 0)
+    RETURN_IF_ERROR(changes_->Set("max_graph_depth", std::to_string(graph.max_depth)));
+  return changes_->Set(directory_ + "current_tracer", "function_graph");
+}
+
+bool Instance::receives_markers() const {
+  return directory_.empty() || !settings_.instance_name.empty() ||
+         tracefs_->Exists(directory_ + kCopyMarkers);
+}
+
+std::string Instance::SwitchOf(const EventName& event) const {
+  if (event.group != "ftrace") return event.Directory() + "/enable";
+  const bool copies =
+      event == kMarkerEvent && !directory_.empty() && settings_.instance_name.empty();
+  return copies ? kCopyMarkers : "";
+}
+
+Status Instance::ApplyFilters(const EventName& event) {
+  std::vector<std::string> filters;
+  for (const auto& [pattern, filter] : settings_.filters) {
+    if (event.Matches(pattern)) filters.push_back("(" + filter + ")");
+  }
+  if (filters.empty()) return {};
+  const std::string file = event.Directory() + "/filter";
+  Status set = Set(file, Join(filters, " && "));
+  if (set.error_number() != EINVAL) return set;
+  const std::string report = tracefs_->Read(directory_ + file).value_or("");
+  const size_t start = report.find("parse_error: ");
+  return Error(
+      "the kernel refuses its filter {}: {}", Join(filters, " && "),
+      start == std::string::npos ? "not valid" : Trim(std::string_view(report).substr(start + 13)));
+}
+
+Status Instance::Enable(const EventName& event) {
+  const std::string file = SwitchOf(event);
+  if (references_[event] == 0 && !file.empty()) {
+    RETURN_IF_ERROR(ApplyFilters(event));
+    if (is_borrowed_)
+      switch_before_.emplace(event, SettingIn(tracefs_->Read(directory_ + file).value_or("0")));
+    // An event that was defined here must be off before it can be removed.
+    const bool is_defined =
+        std::ranges::any_of(defined_, [&](const auto& entry) { return entry.second == event; });
+    RETURN_IF_ERROR(is_defined ? changes_->Set(directory_ + file, "1") : Set(file, "1"));
+  }
+  ++references_[event];
+  return {};
+}
+
+void Instance::Disable(const EventName& event) {
+  const std::string file = SwitchOf(event);
+  if (--references_[event] != 0 || file.empty() || switch_before_[event] == "1") return;
+  (void)tracefs_->Replace(directory_ + file, "0");
+}
+
+std::string Instance::EventPrefix() const {
+  std::string prefix = name_;
+  std::ranges::replace(prefix, '-', '_');
+  return prefix;
+}
+
+Result<EventName> Instance::DefineKprobe(bool on_return, const std::string& definition) {
+  const std::string key = (on_return ? "r " : "p ") + definition;
+  if (defined_.contains(key)) return defined_[key];
+  const EventName event{EventPrefix(), fmt::format("probe{}", defined_.size())};
+  // A return probe misses the calls beyond this many at once.
+  const Status added = changes_->AddLine(
+      "kprobe_events",
+      fmt::format("{}:{} {}", on_return ? "r1024" : "p", event.FullName(), definition),
+      "-:" + event.FullName());
+  if (added.error_number() == EINVAL || added.error_number() == ENOENT)
+    return Error("the kernel has no such function that it can probe");
+  RETURN_IF_ERROR(added);
+  return defined_[key] = event;
+}
+
+Result<EventName> Instance::DefineThrottledRss() {
+  const std::string key = "rss";
+  if (defined_.contains(key)) return defined_[key];
+  // Under a name of its own, no other tracer's trigger can fire it.
+  const EventName event{"synthetic", EventPrefix() + "_rss"};
+  const std::string definition =
+      event.name + " unsigned int mm_id; unsigned int curr; int member; long size";
+  RETURN_IF_ERROR(changes_->AddLine("synthetic_events", definition, "!" + event.name));
+  // The histogram never evicts a key, so it needs room for many address spaces.
+  const std::string trigger = fmt::format(
+      "hist:keys=mm_id,member:bucket=size/"
+      "0x80000:size=65536:onchange($bucket).trace({},mm_id,curr,member,size)",
+      event.name);
+  RETURN_IF_ERROR(
+      changes_->AddLine(directory_ + kRssEvent.Directory() + "/trigger", trigger, "!" + trigger));
+  return defined_[key] = event;
+}
+
+}  // namespace tracerd

@@ -1,0 +1,114 @@
+#include "probes/ftrace/tracefs/muxer.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "base/strings.h"
+#include "probes/ftrace/tracefs/event_selection.h"
+#include "test/fake_tracefs.h"
+#include "test/or_throw.h"
+
+namespace tracerd {
+namespace {
+
+using testing::HasSubstr;
+
+const EventName kSwitch{"sched", "sched_switch"};
+
+class MuxerTest : public testing::Test {
+ protected:
+  std::string Selected(const FtraceSettings& settings) {
+    const EventSelection selection = SelectEvents(tracefs_, settings, false);
+    std::vector<std::string> names;
+    names.reserve(selection.events.size());
+    for (const EventName& event : selection.events) names.push_back(event.FullName());
+    for (const UnavailableEvent& event : selection.unavailable) {
+      if (!event.is_from_category) names.push_back("not " + event.name);
+    }
+    return Join(names, " ");
+  }
+
+  FakeTracefs tracefs_{{"sched/sched_switch", "sched/sched_waking", "kmem/rss_stat", "ion/ion_stat",
+                        "gpu_mem/gpu_mem_total"}};
+  const std::map<std::string, std::string> before_ = tracefs_.files;
+  Muxer muxer_{&tracefs_};
+};
+
+TEST_F(MuxerTest, SelectsByNameGroupAndCategory) {
+  EXPECT_EQ(Selected({.events = {"sched/*", "sched_switch", "rss_stat", "a/b"}}),
+            "sched/sched_switch sched/sched_waking kmem/rss_stat not a/b");
+  const std::string memory = Selected({.categories = {"memory"}});
+  EXPECT_THAT(Split(memory), testing::UnorderedElementsAre("kmem/rss_stat", "ion/ion_stat",
+                                                           "gpu_mem/gpu_mem_total"));
+}
+
+TEST_F(MuxerTest, EqualSettingsShareAnInstanceAndCountReferences) {
+  std::shared_ptr<Instance> first = OrThrow(muxer_.Acquire({}));
+  std::shared_ptr<Instance> second = OrThrow(muxer_.Acquire({}));
+  EXPECT_EQ(first, second);
+  EXPECT_NE(first, OrThrow(muxer_.Acquire({.cpu_mask = "1"})));
+  const std::string file = first->directory() + "events/sched/sched_switch/enable";
+  OrThrow(first->Enable(kSwitch));
+  OrThrow(second->Enable(kSwitch));
+  first->Disable(kSwitch);
+  EXPECT_EQ(tracefs_.files[file], "1");
+  second->Disable(kSwitch);
+  EXPECT_EQ(tracefs_.files[file], "0");
+  first = second = nullptr;
+  EXPECT_EQ(tracefs_.files, before_);
+}
+
+TEST_F(MuxerTest, AKernelThatRefusesSubBufferSizesStillGetsAnInstance) {
+  tracefs_.faults["*/buffer_subbuf_size_kb"] = EPERM;
+  EXPECT_THAT(OrThrow(muxer_.Acquire({}))->directory(), testing::StartsWith("instances/"));
+  // One that was asked for is an error, and no reason to take the top level.
+  EXPECT_THAT(muxer_.Acquire({.sub_buffer_size_kb = 64}).status().message(),
+              HasSubstr("buffer_subbuf_size_kb"));
+  EXPECT_EQ(tracefs_.files, before_);
+}
+
+TEST_F(MuxerTest, WhereInstancesAreDeniedTheTopLevelIsBorrowedAndRestored) {
+  tracefs_.faults["instances/*"] = EACCES;
+  {
+    const std::shared_ptr<Instance> top =
+        OrThrow(muxer_.Acquire({.buffer_size_kb = 64,
+                                .cpu_mask = "1",
+                                .tids = {5},
+                                .filters = {{"sched_switch", "prev_pid > 0"}}}));
+    OrThrow(top->Enable(kSwitch));
+    OrThrow(top->SetTracing(true));
+    EXPECT_EQ(tracefs_.files["trace_clock"], "local global [boot] mono_raw");
+    EXPECT_EQ(tracefs_.files["events/sched/sched_switch/filter"], "(prev_pid > 0)");
+  }
+  EXPECT_EQ(tracefs_.files, before_);
+}
+
+TEST_F(MuxerTest, ATopLevelInUseIsRefused) {
+  tracefs_.faults["instances/*"] = EACCES;
+  tracefs_.files["events/enable"] = "X";
+  EXPECT_THAT(muxer_.Acquire({}).status().message(), HasSubstr("another tracer is using"));
+}
+
+TEST_F(MuxerTest, AFailureHalfwayLeavesNothingBehind) {
+  for (const char* file :
+       {"*buffer_size_kb", "*trace_clock", "*tracing_cpumask", "*set_event_pid"}) {
+    tracefs_.faults = {{file, ENOMEM}};
+    EXPECT_FALSE(muxer_.Acquire({.monotonic_raw_clock = true, .cpu_mask = "1", .tids = {5}}).ok())
+        << file;
+    EXPECT_EQ(tracefs_.files, before_) << file;
+  }
+}
+
+TEST_F(MuxerTest, ClearsWhatDeadTracerdsLeftAndOnlyThat) {
+  for (const char* name : {"tracerd-7-0", "tracerd-8-0", "tracerd-mine"})
+    OrThrow(tracefs_.MakeDirectory(std::string("instances/") + name));
+  tracefs_.faults["instances/tracerd-8-0"] = EBUSY;
+  tracefs_.files["kprobe_events"] =
+      "p:theirs/a f\np:tracerd_7_0/probe0 f\np:tracerd_8_0/probe0 f\n";
+  muxer_.BeginSetUp();
+  EXPECT_THAT(*tracefs_.List("instances"), testing::ElementsAre("tracerd-8-0", "tracerd-mine"));
+  EXPECT_EQ(tracefs_.files["kprobe_events"], "p:theirs/a f\np:tracerd_8_0/probe0 f\n");
+}
+
+}  // namespace
+}  // namespace tracerd

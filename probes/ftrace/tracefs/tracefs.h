@@ -1,0 +1,63 @@
+#ifndef TRACERD_PROBES_FTRACE_TRACEFS_TRACEFS_H_
+#define TRACERD_PROBES_FTRACE_TRACEFS_TRACEFS_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "formats/event_format.h"
+
+namespace tracerd {
+
+struct EventName {
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees the 0 in the generated body.
+  auto operator<=>(const EventName&) const = default;
+
+  std::string FullName() const { return group + "/" + name; }
+  std::string Directory() const { return "events/" + FullName(); }
+  // `pattern` is GROUP/NAME, GROUP:NAME or NAME, with shell wildcards.
+  bool Matches(const std::string& pattern) const;
+
+  std::string group;
+  std::string name;
+};
+
+// The one way to the kernel's tracing files. Paths count from the mount point.
+class Tracefs {
+ public:
+  virtual ~Tracefs() = default;
+
+  virtual const std::string& root() const = 0;
+  // False for a dump, which is never written.
+  virtual bool is_live() const = 0;
+
+  virtual bool Exists(const std::string& path) const = 0;
+  virtual Result<std::string> Read(const std::string& path) const = 0;
+  virtual Result<std::vector<std::string>> List(const std::string& path) const = 0;
+  // For reading, without blocking.
+  virtual Result<UniqueFd> Open(const std::string& path) const = 0;
+  // Held until the descriptor is closed. EWOULDBLOCK if another process holds it.
+  virtual Result<UniqueFd> Lock(const std::string& path) = 0;
+
+  // Replacing the content of a list, such as kprobe_events, empties it first.
+  virtual Status Replace(const std::string& path, std::string_view text) = 0;
+  virtual Status Append(const std::string& path, std::string_view text) = 0;
+  virtual Status MakeDirectory(const std::string& path) = 0;
+  virtual Status RemoveDirectory(const std::string& path) = 0;
+};
+
+// A mount point or a dump. An empty `directory` stands for the usual mount points.
+Result<std::unique_ptr<Tracefs>> OpenTracefs(const std::string& directory);
+
+// The numbers of the per_cpu directories, in order.
+Result<std::vector<uint32_t>> ListCpus(const Tracefs& tracefs,
+                                       const std::string& instance_directory);
+
+Result<PageLayout> ReadPageLayout(const Tracefs& tracefs, const std::string& directory);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_PROBES_FTRACE_TRACEFS_TRACEFS_H_

@@ -1,0 +1,50 @@
+#include "probes/symbols/symbol_interner.h"
+
+#include "protos/field_numbers.h"
+
+namespace tracerd {
+
+uint64_t SymbolInterner::IndexOf(uint64_t address) {
+  if (address == 0) return 0;
+  const auto [entry, is_new] = indexes_.try_emplace(address, indexes_.size() + 1);
+  if (is_new) Write(address, entry->second);
+  return entry->second;
+}
+
+void SymbolInterner::Describe(uint64_t address) {
+  // A field that is printed as a symbol can still hold user addresses, without end.
+  constexpr size_t kMaxAddresses = 200'000;
+  if (!names_code_ || address == 0 || addresses_.size() >= kMaxAddresses) return;
+  if (addresses_.insert(address).second) Write(address, 0);
+}
+
+void SymbolInterner::Write(uint64_t address, uint64_t index) {
+  namespace out = fields::KernelSymbol;
+  const auto symbol = names_code_ ? symbols_->FindCode(address) : std::nullopt;
+  if (!symbol && index == 0) return;
+  described_.Message(fields::TracerdPacket::kKernelSymbol, [&] {
+    if (index != 0) described_.Integer(out::kIid, index);
+    if (index == 0 || !symbol) described_.Integer(out::kAddress, address);
+    if (!symbol) return;
+    described_.Bytes(out::kName, symbol->name);
+    described_.Integer(out::kOffset, symbol->offset);
+    described_.Integer(out::kSize, symbol->size);
+    if (!symbol->module.empty()) described_.Bytes(out::kModule, symbol->module);
+  });
+  if (index == 0 || !symbol) return;
+  interned_.Message(fields::InternedData::kKernelSymbols, [&] {
+    interned_.Integer(fields::InternedString::kIid, index);
+    interned_.Bytes(fields::InternedString::kStr, symbol->name);
+  });
+}
+
+WireWriter SymbolInterner::TakeNews() {
+  WireWriter packet;
+  packet.Bytes(fields::TracePacket::kTracerd, described_.bytes());
+  if (!interned_.empty()) packet.Bytes(fields::TracePacket::kInternedData, interned_.bytes());
+  described_.Clear();
+  interned_.Clear();
+  return packet;
+}
+
+}  // namespace tracerd

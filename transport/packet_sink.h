@@ -1,0 +1,66 @@
+#ifndef TRACERD_TRANSPORT_PACKET_SINK_H_
+#define TRACERD_TRANSPORT_PACKET_SINK_H_
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <string_view>
+
+#include "protos/loss_tally.h"
+#include "protos/wire_writer.h"
+#include "transport/shared_ring.h"
+
+namespace tracerd {
+
+// Where the probes put one recording's packets. When the service is slow, data is dropped and
+// counted, and state waits.
+class PacketSink {
+ public:
+  // State goes to `state_buffer`, so that it ages with the events that need it.
+  PacketSink(SharedRing ring, uint32_t sequence_id, uint8_t state_buffer);
+
+  // `fields` are those of a TracePacket.
+  void WriteData(uint8_t buffer, const WireWriter& fields);
+  void WriteState(const WireWriter& fields, StateKey key = kPermanentState);
+  // False if too much is waiting already.
+  bool WriteName(int32_t tid, const WireWriter& fields);
+  void ForgetName(int32_t tid);
+
+  // To build a packet in place. Null if it would have to be dropped. Nothing else may be written
+  // before Commit.
+  char* Reserve(size_t size);
+  void Commit(uint8_t buffer, size_t size, uint32_t events);
+
+  // Passes on all that is written, as far as there is room.
+  void Publish();
+  // From now on, wait for the service and drop nothing.
+  void WaitWithoutLimit() { waits_without_limit_ = true; }
+
+  uint32_t sequence_id() const { return sequence_id_; }
+  // What is lost and not yet reported.
+  LossTally& losses() { return losses_; }
+
+ private:
+  struct Waiting {
+    RecordHeader header;
+    std::string packet;
+  };
+
+  std::string Wrap(const WireWriter& fields) const;
+  void Enqueue(RecordKind kind, uint32_t key, std::string packet);
+  bool WriteWaiting();
+  char* MakeRoom(size_t size);
+
+  SharedRing ring_;
+  const uint32_t sequence_id_;
+  const uint8_t state_buffer_;
+  std::deque<Waiting> waiting_;
+  size_t waiting_size_ = 0;
+  bool is_stalled_ = false;
+  bool waits_without_limit_ = false;
+  LossTally losses_;
+};
+
+}  // namespace tracerd
+
+#endif  // TRACERD_TRANSPORT_PACKET_SINK_H_
