@@ -43,6 +43,7 @@ cc_library(
     srcs = ["shell_fixture.cc"],
     hdrs = ["shell_fixture.h"],
     data = [
+        "own_tracefs.sh",
         "shell_helpers.sh",
         ":workload",
         "//analysis:tracerq",

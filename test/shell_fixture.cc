@@ -5,6 +5,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstring>
@@ -27,9 +28,14 @@ void ShellTest::SetUp() {
 void ShellTest::TearDown() { std::filesystem::remove_all(directory_); }
 
 Outcome ShellTest::Try(const std::string& script) const {
-  Write(".script", fmt::format("export PROJECT={}\n. $PROJECT/test/shell_helpers.sh\ncd {}\nexec "
-                               ">.out 2>.err </dev/null\n{}",
-                               std::filesystem::current_path().string(), directory_, script));
+  constexpr std::string_view kPreamble = R"(export PROJECT={} TEST_PID={}
+. $PROJECT/test/shell_helpers.sh
+. $PROJECT/test/own_tracefs.sh
+cd {}
+exec >.out 2>.err </dev/null
+)";
+  const std::string project = std::filesystem::current_path();
+  Write(".script", fmt::format(kPreamble, project, getpid(), directory_) + script);
   // `timeout` leads a process group of its own.
   const pid_t leader = OrThrow(Spawn({"timeout", "-k", "5", "100", "bash", "-e", Path(".script")}));
   const int status = WaitFor(leader);
@@ -61,16 +67,19 @@ void LiveTest::SetUp() {
               (std::filesystem::exists("/sys/kernel/tracing/events") ||
                mount("none", "/sys/kernel/tracing", "tracefs", 0, nullptr) == 0))
       << "live tests need root and a kernel with tracefs: " << std::strerror(errno);
-  // Any recording clears what dead ones have left, so that must come first.
-  tracefs_before_ = Sh("tracerd -t 1ms -o /dev/null signal_generate; tracefs_state");
+  // A recording goes through the service at /run/tracerd/control if one answers there.
+  ASSERT_EQ(mount("none", "/run", "tmpfs", 0, "mode=755"), 0) << std::strerror(errno);
+  Sh("watch_tracefs");
+  is_watching_tracefs_ = true;
 }
 
 void LiveTest::TearDown() {
-  if (tracefs_before_.empty()) return ShellTest::TearDown();
-  Write(".before", tracefs_before_ + "\n");
-  const Outcome same =
-      Try("is_same() { tracefs_state | cmp -s - .before; }; wait_for is_same || tracefs_state");
-  EXPECT_EQ(same.out, "") << "tracefs was:\n" << tracefs_before_;
+  if (is_watching_tracefs_) {
+    // What the test left running has been told to end, and needs a moment to clean up.
+    const Outcome left = Try("wait_for has_no_leftovers || leftovers; stop_watching_tracefs");
+    EXPECT_EQ(left.out, "") << "the test left this in tracefs";
+    EXPECT_EQ(left.status, 0) << left.err;
+  }
   ShellTest::TearDown();
 }
 

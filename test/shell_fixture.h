@@ -40,7 +40,9 @@ class ShellTest : public testing::Test {
   std::string directory_;
 };
 
-// With tracefs mounted in a private namespace. Each test must leave it as it found it.
+// Runs in a mount namespace of its own, which has tracefs and hides the machine's tracerd service.
+// A test fails if it leaves anything in tracefs. Other tracers may be at work meanwhile, so a test
+// looks only at its own instances: see own_tracefs.sh.
 class LiveTest : public ShellTest {
  protected:
   void SetUp() override;
@@ -51,7 +53,7 @@ class LiveTest : public ShellTest {
   static int64_t CountLost(const QueryableTrace& trace);
 
  private:
-  std::string tracefs_before_;
+  bool is_watching_tracefs_ = false;
 };
 
 }  // namespace tracerd

@@ -21,6 +21,8 @@ wait_for() {
 start() {
   local name=$1
   shift
+  # An earlier recording's log would end the wait too soon.
+  rm -f "$name.log"
   tracerd -o "$name.pftrace" "$@" 2>"$name.log" &
   printf -v "$name" %d $!
   wait_for grep -qs -e 'tracerd: recording' -e 'tracerd: waiting' "$name.log"
@@ -34,6 +36,7 @@ stop() {
 # Later commands go through this service, whose process ID is $service.
 serve() {
   export TRACERD_SOCKET=$PWD/socket
+  rm -f service.log
   tracerd serve "$@" 2>service.log &
   # shellcheck disable=SC2034
   service=$!
@@ -50,10 +53,10 @@ as_user() {
   setpriv "--reuid=$1" "--regid=$2" --clear-groups ./tracerd "${@:3}"
 }
 
-tracefs_state() {
-  ls $TRACING/instances
-  (cd $TRACING && grep -s . tracing_on trace_clock set_event buffer_percent dynamic_events) || true
-}
-
+# Requires one of tracerd's two statuses for failure, so a crash or a mistyped name does not pass.
 # Unlike `!`, this stops a script under -e.
-fails() { ! "$@"; }
+fails() {
+  local status=0
+  "$@" || status=$?
+  ((status == 1 || status == 2))
+}

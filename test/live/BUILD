@@ -1,12 +1,7 @@
 # It counts events on the whole machine, so it runs alone.
 cc_test(
     name = "live_test",
-    srcs = [
-        "adb_test.cc",
-        "fault_test.cc",
-        "recording_test.cc",
-        "service_test.cc",
-    ],
+    srcs = glob(["*_test.cc"]),
     size = "large",
     data = [
         "stand_in_adb.sh",

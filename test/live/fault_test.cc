@@ -13,14 +13,15 @@ class FaultTest : public LiveTest {};
 TEST_F(FaultTest, AfterSigkillTheFileOpensAndTheNextStartCleansUp) {
   Write("c.pbtxt", R"(buffers { size_kb: 4096 } write_into_file: true file_write_period_ms: 250
     data_sources { config { name: "linux.ftrace" ftrace_config { ftrace_events: "signal_generate" } } })");
-  EXPECT_EQ(
-      Sh(R"(mkdir $TRACING/instances/tracerd-of-another; trap 'rmdir $TRACING/instances/tracerd-of-another' EXIT
+  Sh(R"sh(lookalike=$TRACING/instances/tracerd-of-another-$$; mkdir $lookalike; trap 'rmdir $lookalike' EXIT
     start a -c c.pbtxt; probes=$(probes_of $a)
     workload signals 1000 0; sleep 0.5
-    kill -STOP $probes; kill -KILL $a $probes; wait_for is_gone $probes
-    test -d $TRACING/instances/tracerd-$probes-0
-    tracerd -t 1ms memory; ls $TRACING/instances | grep tracerd)"),
-      "tracerd-of-another");
+    kill -STOP $probes
+    test "$(own_instances)" = tracerd-$probes-0
+    kill -KILL $a $probes; wait_for is_gone $probes
+    tracerd -t 1ms memory
+    test ! -e $TRACING/instances/tracerd-$probes-0
+    test -d $lookalike)sh");
   EXPECT_EQ(CountSignals(Trace("a")), 1000);
   EXPECT_EQ(Trace("a").Troubles(), "");
 }
@@ -38,7 +39,8 @@ TEST_F(FaultTest, WhenTheProbesDieRecordingsGoOnAndMarkTheGap) {
 
 TEST_F(FaultTest, WhenTheServiceDiesTheProbesRestoreTracefsAndExit) {
   EXPECT_EQ(Sh(R"(serve; start a memory; probes=$(probes_of $service)
-    kill -KILL $service; wait_for is_gone $probes; test ! -e $TRACING/instances/tracerd-$probes-0
+    instance=$TRACING/instances/tracerd-$probes-0; test -d $instance
+    kill -KILL $service; wait_for is_gone $probes; test ! -e $instance
     wait $a || echo $?)"),
             "1");
 }
@@ -51,7 +53,9 @@ TEST_F(FaultTest, OthersDontNoticeAClientThatDiesStallsOrSendsGarbage) {
     printf '\3\0\0\0abc' | socat -u - unix:socket
     (printf '\100\0'; sleep 100) | socat -u - unix:socket &
     workload signals 200000 400000
-    stop good; tracerd status >status.txt)");
+    tracerd status >status.txt; stop good)");
+  // The dead client's recording has ended. The stopped and the blocked one's have not.
+  EXPECT_THAT(Read("status.txt"), HasSubstr(", 3 recordings"));
   EXPECT_EQ(CountSignals(Trace("good")), 200000);
   EXPECT_EQ(Trace("good").Troubles(), "");
 }
@@ -88,7 +92,7 @@ TEST_F(FaultTest, AServiceStoppedForTenSecondsLosesOnlyWhatItCounts) {
 }
 
 TEST_F(FaultTest, AnotherToolAndASecondTracerdAreLeftAlone) {
-  EXPECT_EQ(Sh(R"(other=$TRACING/instances/other-tool; mkdir $other; trap 'rmdir $other' EXIT
+  EXPECT_EQ(Sh(R"(other=$TRACING/instances/other-tool-$$; mkdir $other; trap 'rmdir $other' EXIT
     echo 1 >$other/events/signal/signal_generate/enable
     start a "${SIGNALS[@]}"; workload signals 10 0
     start b "${SIGNALS[@]}"; workload signals 100 0

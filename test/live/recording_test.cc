@@ -58,7 +58,7 @@ TEST_F(RecordingTest, FiftyThousandSignalsAreFiftyThousandEvents) {
 }
 
 TEST_F(RecordingTest, EveryPageAllocationHasItsFlags) {
-  Sh("tracerd kmem/mm_page_alloc -- workload hold 64 0");
+  Sh("tracerd kmem/mm_page_alloc --follow -- workload hold 64 0");
   const std::vector<ProtoView> events = Events("mm_page_alloc");
   EXPECT_GE(events.size(), 64 * kMebibyte / getpagesize());
   EXPECT_TRUE(
@@ -72,8 +72,8 @@ TEST_F(RecordingTest, EndsCleanlyOnASignalOrAfterItsTime) {
   for (const std::string signal : {"INT", "TERM", "HUP"}) {
     Sh("start a \"${SIGNALS[@]}\"; workload signals 7 0; kill -" + signal + " $a; wait $a");
     EXPECT_EQ(CountSignals(Trace("a")), 7) << signal;
-    EXPECT_THAT(Read("a.log"),
-                AllOf(HasSubstr("wrote a.pftrace"), HasSubstr("7 events"), HasSubstr("none lost")));
+    EXPECT_THAT(Read("a.log"), AllOf(HasSubstr("wrote a.pftrace"), HasSubstr(" 7 events"),
+                                     HasSubstr("none lost")));
     Sh("rm a.*");
   }
   Sh("tracerd -t 300ms sched");
@@ -169,7 +169,7 @@ TEST_F(RecordingTest, PollsSystemAndProcessCounters) {
 }
 
 TEST_F(RecordingTest, ReportsWhoSentAFatalSignal) {
-  const std::string sender = Sh(R"(start a -c $PROJECT/config/mem.pbtxt
+  const std::string sender = Sh(R"(start a -c $PROJECT/config/mem.pbtxt --pid $$ --follow
     ln -s /bin/sleep doomed; ./doomed 100 & victim=$!
     wait_for grep -q doomed /proc/$victim/comm
     workload signals 3 0; kill -TERM $victim; wait $victim || true

@@ -32,9 +32,9 @@ TEST_F(ServiceTest, EachRecordingGetsExactlyItsOwnEvents) {
   const std::string instances = Sh(R"(serve
     start a signal/signal_generate; workload signals 10 0
     start b signal/signal_generate signal/signal_deliver; workload signals 200 0
-    ls $TRACING/instances | grep -c tracerd
+    own_instances | wc -l
     start c "${SIGNALS[@]}"
-    ls $TRACING/instances | grep -c tracerd
+    own_instances | wc -l
     stop a; workload signals 3000 0; stop b; workload signals 1 0; stop c)");
   EXPECT_EQ(instances, "1\n2");
   EXPECT_EQ(CountSignals(Trace("a")), 210);
@@ -179,14 +179,23 @@ TEST_F(ServiceTest, ATriggerStartsOrStopsARecording) {
 }
 
 TEST_F(ServiceTest, AKernelEventSavesTheTimeAroundItUpToItsRateLimit) {
-  Sh(R"(start a "${SIGNALS[@]}" --trigger-on 'kmem/rss_stat if size > 300000000 && size < 300004097' --after 1500ms --max-snapshots 1
-    workload signals 10 0; workload hold 64 0; sleep 0.3; test ! -e a.0001.pftrace
-    workload hold 300 0; workload signals 5 0
-    wait_for grep -q 0001 a.log
-    workload hold 300 0; stop a)");
-  const std::vector<QueryableTrace> files = Traces("a.*.pftrace");
-  ASSERT_EQ(files.size(), 1);
-  EXPECT_EQ(CountSignals(files[0]), 15);
+  // --follow keeps the machine's other large processes from firing the trigger.
+  Sh(R"(start a "${SIGNALS[@]}" --pid $$ --follow \
+      --trigger-on 'kmem/rss_stat if size > 100000000' --after 2s --max-snapshots 1
+    snapshot=a.snapshot-0001.pftrace
+
+    # Too small to fire it. The wait is longer than --after.
+    workload signals 10 0; workload hold 64 0; sleep 2.5
+    test ! -e $snapshot
+
+    # These signals come after the trigger has fired, and before the snapshot is due.
+    workload hold 100 0; sleep 0.5; workload signals 5 0
+    wait_for grep -q $snapshot a.log
+
+    # Past the limit. A snapshot that was due would be saved by the stop.
+    workload hold 100 0; sleep 0.5; stop a)");
+  EXPECT_EQ(Sh("ls a.snapshot-*"), "a.snapshot-0001.pftrace");
+  EXPECT_EQ(CountSignals(Trace("a.snapshot-0001")), 15);
 }
 
 TEST_F(ServiceTest, StartsRecordingsAtBootAndTellsInit) {
