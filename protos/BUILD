@@ -12,6 +12,12 @@ genrule(
     cmd = "awk -f $(location ftrace_event_proto.awk) $(location numbered_events.txt) >$@",
 )
 
+# For the test that holds them to those of each release.
+filegroup(
+    name = "schemas",
+    srcs = glob(["*.proto"]),
+)
+
 genrule(
     name = "trace_descriptors",
     srcs = glob(

@@ -3,6 +3,8 @@ package(
     default_visibility = ["//visibility:public"],
 )
 
+exports_files(["data/format-1.pftrace"])
+
 cc_library(
     name = "proto_view",
     srcs = ["proto_view.cc"],
