@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <random>
 
 #include "base/strings.h"
@@ -99,6 +100,34 @@ TEST_F(ReplayTest, GenericEventsCanBeTurnedOff) {
   WriteDump({PageBuilder(0).Add(1, Counter(4)).Add(1, CommonBytes(2, 5))});
   EXPECT_EQ(Replay("disable_generic_events: true").Rows("select name from ftrace_event"),
             "ion_stat");
+}
+
+TEST_F(ReplayTest, ATriggerFiresOnlyIfAnEventMeetsItsCondition) {
+  Write("s/events/g/e/format",
+        FormatText("e", 1, {{"int n", 8, 4, true}, {"char word[4]", 12, 4}}));
+  WriteDump({PageBuilder(0).Add(1, Counter(6) + "abcd")});
+  const auto fires = [&](const std::string& condition) {
+    Sh("rm -f trace.*; tracerd --tracefs s --trigger-on 'g/e if " + condition + "'");
+    return std::filesystem::exists(Path("trace.snapshot-0001.pftrace"));
+  };
+  const struct {
+    const char* met;
+    const char* unmet;
+  } conditions[] = {
+      {"n == 6", "n == 7"},
+      {"n != 7", "n != 6"},
+      {"n < 7", "n < 6"},
+      {"n <= 6", "n <= 5"},
+      {"n > -1", "n > 6"},
+      {"n >= 6", "n >= 7"},
+      {"n & 3", "n & 9"},
+      {R"(word ~ "a*d")", R"(word ~ "b*")"},
+      {"n == 7 || n == 6", "n == 6 && n == 7"},
+  };
+  for (const auto& [met, unmet] : conditions) {
+    EXPECT_TRUE(fires(met)) << met;
+    EXPECT_FALSE(fires(unmet)) << unmet;
+  }
 }
 
 // A random format, and random records of it with their values as SQL shows them.

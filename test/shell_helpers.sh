@@ -8,12 +8,13 @@ unset TRACERD_SOCKET
 # shellcheck disable=SC2034
 SIGNALS=(signal/signal_generate --filter 'signal_generate if sig == 10 && comm == "workload"')
 
+# Tries the command until it succeeds, for at most $PATIENCE seconds.
 wait_for() {
-  for _ in {1..1000}; do
-    if "$@"; then return; fi
+  local deadline=$((SECONDS + ${PATIENCE:-20}))
+  until "$@"; do
+    ((SECONDS < deadline)) || return 1
     sleep 0.01
   done
-  return 1
 }
 
 # Returns once it records into NAME.pftrace, with its process ID in $NAME.

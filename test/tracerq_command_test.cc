@@ -53,10 +53,16 @@ TEST_F(TracerqTest, EachFormatKeepsNumbersExact) {
 
 TEST_F(TracerqTest, ANameStaysTextEverywhere) {
   const std::string query = " t 'select name from process where pid = 7'";
-  for (const std::string& command : std::vector<std::string>{
-           "query" + query, "query --format json" + query, "text t", "report t", "diff t t"})
-    EXPECT_THAT(Sh("tracerq " + command), AllOf(Not(HasSubstr("\033")), Not(HasSubstr("\377"))))
+  // `diff` names only what has changed, and `text` only what is in an event.
+  WriteTrace("after", 96);
+  Write("marker", EncodeTrace(TextEvent(1, 7, R"(print { buf: '\033[2J\377 onerror' })")));
+  for (const std::string& command :
+       std::vector<std::string>{"query" + query, "query --format json" + query, "text marker",
+                                "report t", "diff t after"}) {
+    EXPECT_THAT(Sh("tracerq " + command),
+                AllOf(HasSubstr("onerror"), Not(HasSubstr("\033")), Not(HasSubstr("\377"))))
         << command;
+  }
   EXPECT_TRUE(nlohmann::json::accept(Sh("tracerq query --format json" + query)));
   EXPECT_TRUE(nlohmann::json::accept(Sh("tracerq report --format json t")));
   EXPECT_THAT(Sh("tracerq query --format csv" + query), HasSubstr("\"'=\"\"a,"));

@@ -25,7 +25,7 @@ start() {
   shift
   tracerd -o "$name.pftrace" "$@" 2>"$name.txt" &
   echo $! >"/tmp/$name.pid"
-  wait_for grep -qs 'tracerd:' "$name.txt"
+  wait_for grep -qs 'tracerd: recording' "$name.txt"
 }
 
 stop() {

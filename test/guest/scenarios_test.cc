@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "analysis/report/report.h"
@@ -126,6 +127,13 @@ TEST(Rings, EveryReaderGivesTheSameEventsAcrossGapsAndFullPages) {
   }
 }
 
+TEST(Rings, TheMappedReaderAndLargeSubBuffersWereUsedWhereTheKernelHasThem) {
+  const bool has_them = GuestIs("6.12.");
+  EXPECT_EQ(GuestText("rings/maps").find("trace_pipe_raw") != std::string::npos, has_them);
+  const std::string sizes = GuestText("rings/sub_buffer_sizes");
+  EXPECT_EQ(std::ranges::count(Split(sizes), "64"), has_them ? 2 : 0) << sizes;
+}
+
 TEST(Rings, InAnOverrunRecordedPlusLostIsGenerated) {
   const QueryableTrace trace = GuestTrace("rings/overrun");
   const int64_t lost = trace.Number("select sum(value) from stats where name like 'lost_events%'");
@@ -171,7 +179,7 @@ TEST(Oom, TheReportExplainsTheKillAndCallsOnlyTheLeakerOne) {
 }
 
 TEST(Oom, TheFlightRecorderShowsTheVictimClimbing) {
-  const QueryableTrace trace = GuestTrace("oom/oom-flight-recorder.0001");
+  const QueryableTrace trace = GuestTrace("oom/oom-flight-recorder.snapshot-0001");
   EXPECT_EQ(trace.Rows("select str_value from metadata where name = 'trace_trigger'"), "oom-kill");
   EXPECT_GE(trace.Number("select count(distinct cast(c.value as int) >> 22) from instants i join "
                          "counters c using (ref, ref_type) where i.name = 'mem.oom_kill' and "

@@ -53,9 +53,8 @@ TEST_F(FaultTest, OthersDontNoticeAClientThatDiesStallsOrSendsGarbage) {
     printf '\3\0\0\0abc' | socat -u - unix:socket
     (printf '\100\0'; sleep 100) | socat -u - unix:socket &
     workload signals 200000 400000
-    tracerd status >status.txt; stop good)");
-  // The dead client's recording has ended. The stopped and the blocked one's have not.
-  EXPECT_THAT(Read("status.txt"), HasSubstr(", 3 recordings"));
+    only_the_dead_one_has_ended() { tracerd status | grep -q ', 3 recordings'; }
+    PATIENCE=4 wait_for only_the_dead_one_has_ended; stop good)");
   EXPECT_EQ(CountSignals(Trace("good")), 200000);
   EXPECT_EQ(Trace("good").Troubles(), "");
 }

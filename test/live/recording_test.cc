@@ -30,6 +30,11 @@ class RecordingTest : public LiveTest {
     }
     return found;
   }
+
+  int64_t CountPackets(const std::string& trace, const std::string& field) const {
+    return std::ranges::count_if(DecodeTrace(Read(trace + ".pftrace")).Messages("packet"),
+                                 [&](const ProtoView& packet) { return packet.Has(field); });
+  }
 };
 
 TEST_F(RecordingTest, ShowsThePeakOfAProcessThatTouches256MiB) {
@@ -80,7 +85,7 @@ TEST_F(RecordingTest, EndsCleanlyOnASignalOrAfterItsTime) {
   EXPECT_THAT(
       Trace("trace").Number(
           "select max(int_value) - min(int_value) from metadata where name like 'tracing%ns'"),
-      Ge(290'000'000));
+      AllOf(Ge(290'000'000), Le(2'000'000'000)));
 }
 
 TEST_F(RecordingTest, NamesProcessesThatLiveForAMoment) {
@@ -127,8 +132,21 @@ TEST_F(RecordingTest, CompressesAndWritesToAPipe) {
        " \"${SIGNALS[@]}\" -- workload signals 20000 0 | cat >" + method + ".pftrace");
     EXPECT_EQ(CountSignals(Trace(method)), 20000);
   }
+  EXPECT_GT(CountPackets("zstd", "zstd_compressed_packets"), 0);
+  EXPECT_GT(CountPackets("deflate", "compressed_packets"), 0);
   EXPECT_LT(Read("zstd.pftrace").size() * 3, Read("none.pftrace").size());
   EXPECT_LT(Read("deflate.pftrace").size() * 3, Read("none.pftrace").size());
+}
+
+TEST_F(RecordingTest, DamageInTheMiddleOfAFileCostsOnlyAStretchOfIt) {
+  Sh(R"(tracerd "${SIGNALS[@]}" -- workload signals 100000 400000)");
+  std::string bytes = Read("trace.pftrace");
+  // Longer than a packet, so that the reader loses its place.
+  constexpr size_t kDamage = 100 << 10;
+  bytes.replace(bytes.size() / 4, kDamage, kDamage, '\xff');
+  const QueryableTrace trace = QueryableTrace::FromBytes(bytes);
+  EXPECT_THAT(trace.Troubles(), HasSubstr("damaged_bytes_skipped"));
+  EXPECT_GT(CountSignals(trace), 70000);
 }
 
 TEST_F(RecordingTest, FollowsOneProcessTreeWithoutShuttingOutOthers) {

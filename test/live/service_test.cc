@@ -178,6 +178,14 @@ TEST_F(ServiceTest, ATriggerStartsOrStopsARecording) {
   EXPECT_EQ(Trace("a").Rows("select str_value from metadata where name = 'trace_trigger'"), "go");
 }
 
+TEST_F(ServiceTest, ATriggerThatNeverComesEndsTheRecordingAndSavesNoEvents) {
+  WriteConfig(R"(buffers { size_kb: 1024 }
+    trigger_config { trigger_mode: STOP_TRACING trigger_timeout_ms: 2000 triggers { name: "go" } })");
+  Sh("start a -c c.pbtxt; workload signals 10 0; wait_for is_gone $a; wait $a");
+  EXPECT_THAT(Read("a.log"), HasSubstr("no trigger came"));
+  EXPECT_EQ(CountSignals(Trace("a")), 0);
+}
+
 TEST_F(ServiceTest, AKernelEventSavesTheTimeAroundItUpToItsRateLimit) {
   // --follow keeps the machine's other large processes from firing the trigger.
   Sh(R"(start a "${SIGNALS[@]}" --pid $$ --follow \

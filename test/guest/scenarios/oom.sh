@@ -24,7 +24,7 @@ echo 64M >/sys/fs/cgroup/small/memory.max
 ) &
 echo $! >victim
 wait $! || true
-wait_for grep -q '\.pftrace' service.txt
+wait_for grep -q 'snapshot-0001\.pftrace' service.txt
 stop memory
 kill $service $cache $leaker $collector
 wait

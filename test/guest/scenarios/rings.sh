@@ -16,6 +16,10 @@ tracerd serve --socket /tmp/rings.socket 2>service.txt &
 service=$!
 wait_for grep -q serving service.txt
 for name in $variants; do start "$name" --socket /tmp/rings.socket -c "$name.pbtxt"; done
+probes=$(tracerd status --socket /tmp/rings.socket | sed -n 's/.*probes \([0-9]*\).*/\1/p')
+# The variants give equal events, so only these show that each was really used.
+cp "/proc/$probes/maps" maps
+cat "$TRACING"/instances/tracerd-*/buffer_subbuf_size_kb >sub_buffer_sizes || true
 workload signals 2000 0
 workload signals 3 2
 for size in 1000 4000 4001 4002 4003 4040; do
@@ -27,7 +31,6 @@ for name in $variants; do stop "$name"; done
 config overrun "ftrace_events: 'signal/signal_generate' buffer_size_kb: 64
   event_filters { event: 'signal_generate' filter: 'sig == 10' }"
 start overrun --socket /tmp/rings.socket -c overrun.pbtxt
-probes=$(tracerd status --socket /tmp/rings.socket | sed -n 's/.*probes \([0-9]*\).*/\1/p')
 kill -STOP "$probes"
 workload signals 10000 0
 kill -CONT "$probes"
