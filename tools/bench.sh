@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds and runs the benchmark, five times each in random order. It needs root.
 # Usage: tools/bench.sh [--tracebox PATH] [--trace-processor PATH] [--trace-cmd PATH]
-#                       [--benchmark_filter=REGEX]
+#                       [--baseline DIRECTORY] [--benchmark_filter=REGEX]
 set -euo pipefail
 project=$(dirname "$0")/..
 

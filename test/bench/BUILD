@@ -17,10 +17,10 @@ cc_binary(
         "main.cc",
         "queries.cc",
         "queries.h",
+        "ratios.cc",
+        "ratios.h",
         "recorders.cc",
         "recorders.h",
-        "targets.cc",
-        "targets.h",
     ],
     copts = ["-O0"],
     deps = [

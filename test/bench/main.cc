@@ -1,4 +1,5 @@
-// Measures tracerd and tracerq beside the floor and any peers. docs/performance.md has the method.
+// Measures tracerd and tracerq beside the floor, any peers and an earlier version of themselves.
+// docs/performance.md has the method.
 
 #include <fmt/format.h>
 #include <sched.h>
@@ -10,13 +11,30 @@
 #include <functional>
 
 #include "test/bench/queries.h"
-#include "test/bench/targets.h"
+#include "test/bench/ratios.h"
 
 namespace tracerd {
 namespace {
 
 namespace fs = std::filesystem;
 using Kind = Recorder::Kind;
+
+// Quoted for the shell.
+constexpr const char* kCountSql = "\"select count(*) from ftrace_event\"";
+constexpr const char* kGroupSql =
+    "\"select extract_arg(arg_set_id, 'gfp_flags'), count(*) from ftrace_event where name = "
+    "'mm_page_alloc' group by 1\"";
+
+std::map<std::string, Load> PacedLoads() {
+  return {{"memory", MemoryLoad()}, {"sched", SchedLoad()}};
+}
+
+Load UnpacedLoad() { return MemoryLoad(1'000'000, 0); }
+
+Recorder WithDefaultBuffers(Recorder recorder) {
+  recorder.has_default_buffers = true;
+  return recorder;
+}
 
 void Add(const std::string& name, const std::function<Figures()>& measure) {
   benchmark::RegisterBenchmark(name.c_str(), [measure](benchmark::State& state) {
@@ -30,79 +48,113 @@ void Add(const std::string& name, const std::function<Figures()>& measure) {
   })->Iterations(1);
 }
 
-void AddRecordings(const Peers& peers) {
-  const std::map<std::string, Recorder> recorders = {
-      {"none", {Kind::kNone, "none"}},
-      {"floor", {Kind::kFloor, "floor"}},
-      {"read", {Kind::kTracerd, "tracerd", "--reader read"}},
-      {"mmap", {Kind::kTracerd, "tracerd", "--reader mmap"}},
-      {"zstd", {Kind::kTracerd, "tracerd", "", true}},
-      {"perfetto", {Kind::kPerfetto, peers.tracebox}},
-      {"perfetto-zstd", {Kind::kPerfetto, peers.tracebox, "", true}},
-      {"trace-cmd", {Kind::kTraceCmd, peers.trace_cmd}},
-  };
-  const auto add = [&](const std::string& load_name, const Load& load,
-                       const std::vector<std::string>& names) {
-    for (const std::string& name : names) {
-      Recorder recorder = recorders.at(name);
-      recorder.has_default_buffers = load_name == "every-core";
-      if (!recorder.program.empty())
-        Add(load_name + "/" + name, [=] { return MeasureRecording(recorder, load); });
-    }
-  };
-  const std::vector<std::string> all = {"floor",    "read",          "mmap",     "zstd",
-                                        "perfetto", "perfetto-zstd", "trace-cmd"};
-  add("memory", MemoryLoad(), all);
-  add("sched", SchedLoad(), all);
-  add("unpaced", MemoryLoad(1'000'000, 0), {"none", "read", "perfetto", "trace-cmd"});
-  add("every-core", OnEveryCore(), {"read", "perfetto"});
-  Add("idle", MeasureIdleService);
+// Measures the recorder under one load. A peer that was not given is left out.
+void AddRecording(const std::string& name, const Recorder& recorder, const Load& load) {
+  if (!recorder.program.empty()) Add(name, [=] { return MeasureRecording(recorder, load); });
 }
 
-void AddQueries(const Peers& peers) {
-  // The trace's path takes the place of {}.
-  const auto add = [](const std::string& name, const std::string& command, int pages = 1'000'000) {
-    Add(name,
-        [=] { return MeasureCommand(fmt::format(fmt::runtime(command), MemoryTrace(pages))); });
-  };
-  const std::string first = "\"select count(*) from ftrace_event\"";
-  const std::string group =
-      "\"select extract_arg(arg_set_id, 'gfp_flags'), count(*) from ftrace_event where name = "
-      "'mm_page_alloc' group by 1\"";
-  add("load/tracerq", "tracerq query {} " + first);
-  add("load/tenfold", "tracerq query {} " + first, 10'000'000);
-  add("group/tracerq", "tracerq query {} " + group);
-  add("text/tracerq", "tracerq text {}");
-  if (!peers.trace_processor.empty()) {
-    add("load/perfetto", peers.trace_processor + " {} -Q " + first);
-    add("group/perfetto", peers.trace_processor + " {} -Q " + group);
-    add("text/perfetto", peers.trace_processor + " {} -Q 'select to_ftrace(id) from ftrace_event'");
+void AddOwnRecordings(const Programs& programs) {
+  const std::string& suffix = programs.suffix;
+  const Recorder read{Kind::kTracerd, programs.tracerd, "--reader read"};
+  const Recorder mmap{Kind::kTracerd, programs.tracerd, "--reader mmap"};
+  const Recorder zstd{.kind = Kind::kTracerd, .program = programs.tracerd, .compresses = true};
+  for (const auto& [name, load] : PacedLoads()) {
+    AddRecording(fmt::format("{}/read{}", name, suffix), read, load);
+    AddRecording(fmt::format("{}/mmap{}", name, suffix), mmap, load);
+    AddRecording(fmt::format("{}/zstd{}", name, suffix), zstd, load);
   }
-  Add("report", MeasureReport);
+  AddRecording("unpaced/read" + suffix, read, UnpacedLoad());
+  AddRecording("every-core/read" + suffix, WithDefaultBuffers(read), OnEveryCore());
+  Add("idle" + suffix, [=] { return MeasureIdleService(programs); });
   for (const int cpus : {2, 256})
-    Add(fmt::format("replay/{}", cpus), [=] { return MeasureReplay(cpus); });
+    Add(fmt::format("replay/{}{}", cpus, suffix), [=] { return MeasureReplay(programs, cpus); });
+}
+
+void AddOtherRecordings(const Peers& peers) {
+  const Recorder perfetto{Kind::kPerfetto, peers.tracebox};
+  const Recorder perfetto_zstd{
+      .kind = Kind::kPerfetto, .program = peers.tracebox, .compresses = true};
+  const Recorder trace_cmd{Kind::kTraceCmd, peers.trace_cmd};
+  for (const auto& [name, load] : PacedLoads()) {
+    AddRecording(name + "/floor", {Kind::kFloor, "floor"}, load);
+    AddRecording(name + "/perfetto", perfetto, load);
+    AddRecording(name + "/perfetto-zstd", perfetto_zstd, load);
+    AddRecording(name + "/trace-cmd", trace_cmd, load);
+  }
+  AddRecording("unpaced/none", {Kind::kNone, "none"}, UnpacedLoad());
+  AddRecording("unpaced/perfetto", perfetto, UnpacedLoad());
+  AddRecording("unpaced/trace-cmd", trace_cmd, UnpacedLoad());
+  AddRecording("every-core/perfetto", WithDefaultBuffers(perfetto), OnEveryCore());
+}
+
+// The path of a trace that `programs` recorded takes the place of {} in the command.
+void AddQuery(const std::string& name, const Programs& programs, const std::string& command,
+              int pages = 1'000'000) {
+  Add(name + programs.suffix, [=] {
+    return MeasureCommand(fmt::format(fmt::runtime(command), MemoryTrace(programs, pages)));
+  });
+}
+
+void AddOwnQueries(const Programs& programs) {
+  const std::string query = programs.tracerq + " query {} ";
+  AddQuery("load/tracerq", programs, query + kCountSql);
+  AddQuery("load/tenfold", programs, query + kCountSql, 10'000'000);
+  AddQuery("group/tracerq", programs, query + kGroupSql);
+  AddQuery("text/tracerq", programs, programs.tracerq + " text {}");
+  Add("report" + programs.suffix, [=] { return MeasureReport(programs); });
+}
+
+void AddPerfettosQueries(const std::string& trace_processor) {
+  const std::string query = trace_processor + " {} -Q ";
+  AddQuery("load/perfetto", Programs(), query + kCountSql);
+  AddQuery("group/perfetto", Programs(), query + kGroupSql);
+  AddQuery("text/perfetto", Programs(), query + "'select to_ftrace(id) from ftrace_event'");
+}
+
+void AddBenchmarks(const Peers& peers, const std::string& baseline_directory) {
+  std::vector<Programs> versions = {Programs()};
+  if (!baseline_directory.empty())
+    versions.push_back(
+        {kBaselineSuffix, baseline_directory + "/tracerd", baseline_directory + "/tracerq"});
+  for (const Programs& programs : versions) {
+    AddOwnRecordings(programs);
+    AddOwnQueries(programs);
+  }
+  AddOtherRecordings(peers);
+  if (!peers.trace_processor.empty()) AddPerfettosQueries(peers.trace_processor);
+}
+
+// Mounts tracefs, and hides /run: a service with its socket there would do the recording,
+// uncounted.
+bool EnterOwnMountNamespace() {
+  return unshare(CLONE_NEWNS) == 0 &&
+         mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+         mount("none", "/run", "tmpfs", 0, "mode=755") == 0 &&
+         (fs::exists("/sys/kernel/tracing/events") ||
+          mount("none", "/sys/kernel/tracing", "tracefs", 0, nullptr) == 0);
 }
 
 int RunBenchmarks(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   Peers peers;
+  std::string baseline;
   CLI::App app("Google Benchmark's flags work too, such as --benchmark_filter=memory/.");
   app.add_option("--tracebox", peers.tracebox, "Perfetto's recorder")->check(CLI::ExistingFile);
   app.add_option("--trace-processor", peers.trace_processor, "Perfetto's trace_processor_shell")
       ->check(CLI::ExistingFile);
   app.add_option("--trace-cmd", peers.trace_cmd)->check(CLI::ExistingFile);
+  app.add_option("--baseline", baseline, "A directory with another version's tracerd and tracerq")
+      ->check(CLI::ExistingDirectory);
   CLI11_PARSE(app, argc, argv);
-  for (std::string* path : {&peers.tracebox, &peers.trace_processor, &peers.trace_cmd}) {
+  for (std::string* path : {&peers.tracebox, &peers.trace_processor, &peers.trace_cmd, &baseline}) {
     if (!path->empty()) *path = fs::absolute(*path);
   }
 
-  if (unshare(CLONE_NEWNS) != 0 ||
-      mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
-      (!fs::exists("/sys/kernel/tracing/events") &&
-       mount("none", "/sys/kernel/tracing", "tracefs", 0, nullptr) != 0)) {
+  if (!EnterOwnMountNamespace()) {
     std::perror("the benchmark needs root and a kernel with tracefs");
     return 1;
   }
+  unsetenv("TRACERD_SOCKET");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   const std::string built =
       fs::canonical("/proc/self/exe").parent_path().parent_path().parent_path();
@@ -114,9 +166,8 @@ int RunBenchmarks(int argc, char** argv) {
   std::string directory = fs::temp_directory_path() / "tracerd-bench-XXXXXX";
   fs::current_path(mkdtemp(directory.data()));
 
-  AddRecordings(peers);
-  AddQueries(peers);
-  TargetReporter reporter;
+  AddBenchmarks(peers, baseline);
+  RatioReporter reporter;
   benchmark::RunSpecifiedBenchmarks(&reporter);
   fs::remove_all(directory);
   return 0;

@@ -45,10 +45,10 @@ std::string DumpWith(int cpus) {
 
 }  // namespace
 
-std::string MemoryTrace(int pages) {
-  std::string path = fmt::format("memory-{}.pftrace", pages);
+std::string MemoryTrace(const Programs& programs, int pages) {
+  std::string path = fmt::format("memory-{}{}.pftrace", pages, programs.suffix);
   if (!fs::exists(path)) {
-    MeasureRecording({Recorder::Kind::kTracerd, "tracerd"}, MemoryLoad(pages));
+    MeasureRecording({Recorder::Kind::kTracerd, programs.tracerd}, MemoryLoad(pages));
     fs::rename(kRecordedTrace, path);
   }
   return path;
@@ -63,18 +63,19 @@ Figures MeasureCommand(const std::string& command) {
           {"anon_mib", cost.peak_anonymous_mib}};
 }
 
-Figures MeasureReport() {
-  Figures figures = MeasureCommand("tracerq report -o report.html " + MemoryTrace(1'000'000));
+Figures MeasureReport(const Programs& programs) {
+  Figures figures =
+      MeasureCommand(programs.tracerq + " report -o report.html " + MemoryTrace(programs));
   figures["page_mb"] = fs::file_size("report.html") / 1e6;
   return figures;
 }
 
-Figures MeasureReplay(int cpus) {
+Figures MeasureReplay(const Programs& programs, int cpus) {
   const std::string dump = DumpWith(cpus);
   fs::remove(kRecordedTrace);
-  const Cost cost =
-      Child("replay", fmt::format("tracerd 'kmem/*' -o {} --tracefs {}", kRecordedTrace, dump))
-          .Wait();
+  const Cost cost = Child("replay", fmt::format("{} 'kmem/*' -o {} --tracefs {}", programs.tracerd,
+                                                kRecordedTrace, dump))
+                        .Wait();
   const double events = NumberFrom(fmt::format(
       "tracerq query --format csv {} 'select count(*) from ftrace_event'", kRecordedTrace));
   return {{"events", events}, {"cpu_ns", cost.cpu_seconds * 1e9 / events}};

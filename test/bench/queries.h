@@ -9,13 +9,14 @@
 
 namespace tracerd {
 
-// The path of a trace of the memory load, with three events for each page.
-std::string MemoryTrace(int pages);
+// The path of a trace of the memory load, with three events for each page. Each version reads the
+// trace that it recorded itself.
+std::string MemoryTrace(const Programs& programs, int pages = 1'000'000);
 
 Figures MeasureCommand(const std::string& command);
-Figures MeasureReport();
+Figures MeasureReport(const Programs& programs);
 // The same pages, dealt out to so many CPUs.
-Figures MeasureReplay(int cpus);
+Figures MeasureReplay(const Programs& programs, int cpus);
 
 }  // namespace tracerd
 

@@ -158,10 +158,10 @@ Figures MeasureRecording(const Recorder& recorder, const Load& load) {
   return figures;
 }
 
-Figures MeasureIdleService() {
-  Child service("service", "tracerd serve --socket socket");
+Figures MeasureIdleService(const Programs& programs) {
+  Child service("service", programs.tracerd + " serve --socket socket");
   WaitUntil(service, [&] { return service.Log().find("serving") != std::string::npos; });
-  Child("recorder", "tracerd --socket socket -t 100ms -o /dev/null memory").Wait();
+  Child("recorder", programs.tracerd + " --socket socket -t 100ms -o /dev/null memory").Wait();
   sleep(1);
   const double switches = service.ContextSwitches();
   sleep(3);

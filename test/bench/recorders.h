@@ -18,6 +18,14 @@ struct Peers {
   std::string trace_cmd;
 };
 
+// The programs under test: this build's, or the baseline's.
+struct Programs {
+  // What the names of their benchmarks and traces end in.
+  std::string suffix;
+  std::string tracerd = "tracerd";
+  std::string tracerq = "tracerq";
+};
+
 struct Load {
   std::vector<std::string> events;
   // Commands that run side by side.
@@ -41,7 +49,7 @@ inline constexpr const char* kRecordedTrace = "recorded";
 
 // Leaves its trace in kRecordedTrace.
 Figures MeasureRecording(const Recorder& recorder, const Load& load);
-Figures MeasureIdleService();
+Figures MeasureIdleService(const Programs& programs);
 
 }  // namespace tracerd
 
