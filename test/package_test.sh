@@ -60,6 +60,9 @@ done
 grep -q -e --rotate-size tracerd.txt
 grep -q -e --fail-above tracerq.txt
 
+grep -q Apache /usr/share/doc/tracerd/NOTICE
+grep -q 'Permission is hereby granted' /usr/share/doc/tracerd/third-party/libjs-dygraphs
+
 # shellcheck source=tools/deb/completion.sh
 . /usr/share/bash-completion/completions/tracerd
 completions() {
