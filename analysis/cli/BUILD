@@ -19,6 +19,7 @@ cc_library(
     deps = [
         "//analysis/reader",
         "//analysis/report",
+        "//analysis/report/memory",
         "//analysis/sql",
         "//tools/system:cli11",
         "//tools/system:libedit",

@@ -4,9 +4,11 @@
 
 #include "analysis/cli/commands.h"
 #include "analysis/cli/terminal.h"
-#include "analysis/report/diff.h"
-#include "analysis/report/report.h"
+#include "analysis/report/memory/diff.h"
+#include "analysis/report/memory/memory_report.h"
 #include "analysis/report/report_json.h"
+#include "analysis/report/report_page.h"
+#include "analysis/report/report_text.h"
 #include "base/files.h"
 #include "base/strings.h"
 
@@ -15,7 +17,7 @@ namespace tracerd {
 Status PrintReport(const TraceModel& trace, const QueryOptions& options) {
   if (std::error_code absent; std::filesystem::equivalent(options.trace, options.output, absent))
     return Error("{} is the trace itself: give the page another name", options.output);
-  ASSIGN_OR_RETURN(const Report report, BuildReport(trace));
+  ASSIGN_OR_RETURN(const Report report, BuildMemoryReport(trace));
   if (options.output == "-") {
     WriteOut(FormatReportPage(report, trace));
     return {};

@@ -1,9 +1,6 @@
-load("//tools/bazel:defs.bzl", "embedded_text")
+# The engine and the page. Each kind of report is a package below this one, which this can't see.
 
-package(default_visibility = [
-    "//analysis:__subpackages__",
-    "//test:__subpackages__",
-])
+load("//tools/bazel:defs.bzl", "embedded_text")
 
 embedded_text(
     name = "page_markup",
@@ -26,21 +23,32 @@ embedded_text(
 cc_library(
     name = "report",
     srcs = [
-        "diff.cc",
         "downsample.cc",
-        "findings.cc",
+        "needs.cc",
         "query_result.cc",
-        "report.cc",
+        "report_builder.cc",
         "report_json.cc",
+        "report_page.cc",
+        "report_text.cc",
+        "row_text.cc",
     ],
     hdrs = [
-        "diff.h",
         "downsample.h",
-        "findings.h",
+        "finding.h",
+        "needs.h",
         "query_result.h",
         "report.h",
+        "report_builder.h",
         "report_json.h",
-        "report_queries.h",
+        "report_page.h",
+        "report_text.h",
+        "row_text.h",
+        "time_axis.h",
+    ],
+    visibility = [
+        "//analysis/cli:__pkg__",
+        "//analysis/report:__subpackages__",
+        "//test:__subpackages__",
     ],
     deps = [
         ":chart_library",
@@ -55,8 +63,12 @@ cc_test(
     name = "report_test",
     srcs = ["report_test.cc"],
     deps = [
+        ":chart_library",
         ":report",
+        "//analysis/reader",
+        "//test:proto_view",
         "//test:queryable_trace",
         "//tools/system:gtest_main",
+        "//tools/system:json",
     ],
 )

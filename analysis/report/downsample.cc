@@ -3,43 +3,56 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/report/time_axis.h"
+
 namespace tracerd {
 namespace {
 
+// Thins one track. A bucket opens at a point, and takes those that follow within its length.
 class Sampler {
  public:
   Sampler(std::vector<ChartPoint>* kept, int64_t bucket_length)
       : kept_(kept), bucket_length_(bucket_length) {}
 
   void Add(ChartPoint point) {
+    const Sample sample = {point, next_position_++};
     if (!is_open_ || point.ts - first_ts_ >= bucket_length_) {
       Close();
       is_open_ = true;
       first_ts_ = point.ts;
-      lowest_ = highest_ = point;
+      lowest_ = highest_ = sample;
     }
-    if (point.value < lowest_.value) lowest_ = point;
-    if (point.value > highest_.value) highest_ = point;
-    last_ = point;
+    if (point.value < lowest_.point.value) lowest_ = sample;
+    if (point.value > highest_.point.value) highest_ = sample;
+    last_ = sample;
   }
 
   void Close() {
     if (!is_open_) return;
-    std::array points = {lowest_, highest_, last_};
-    std::ranges::stable_sort(points, {}, &ChartPoint::ts);
-    for (const ChartPoint& point : points) {
-      if (kept_->empty() || kept_->back().value != point.value) kept_->push_back(point);
+    std::array samples = {lowest_, highest_, last_};
+    std::ranges::stable_sort(samples, {}, &Sample::position);
+    for (const Sample& sample : samples) {
+      // A chart holds a value until the next point, so a repeat would add nothing.
+      const bool is_repeat = !kept_->empty() && kept_->back().value == sample.point.value;
+      if (!is_repeat) kept_->push_back(sample.point);
     }
   }
 
  private:
+  struct Sample {
+    ChartPoint point;
+    // Its place in the track. Time can't order the points that were moved to a bound.
+    size_t position;
+  };
+
   std::vector<ChartPoint>* kept_;
   int64_t bucket_length_;
+  size_t next_position_ = 0;
   bool is_open_ = false;
   int64_t first_ts_ = 0;
-  ChartPoint lowest_{};
-  ChartPoint highest_{};
-  ChartPoint last_{};
+  Sample lowest_{};
+  Sample highest_{};
+  Sample last_{};
 };
 
 }  // namespace
@@ -47,12 +60,14 @@ class Sampler {
 std::map<uint32_t, std::vector<ChartPoint>> Downsample(const TraceModel& trace,
                                                        const std::vector<uint32_t>& tracks,
                                                        int64_t buckets) {
+  const TimeAxis axis(trace);
+  const int64_t bucket_length = axis.length() / buckets + 1;
   std::map<uint32_t, std::vector<ChartPoint>> kept;
   std::vector<std::optional<Sampler>> samplers(trace.tracks.size());
-  for (const uint32_t track : tracks)
-    samplers[track].emplace(&kept[track], (trace.end_ts - trace.start_ts) / buckets + 1);
+  for (const uint32_t track : tracks) samplers[track].emplace(&kept[track], bucket_length);
   for (const CounterRow& row : trace.counters) {
-    if (samplers[row.track]) samplers[row.track]->Add({row.ts, row.value});
+    std::optional<Sampler>& sampler = samplers[row.track];
+    if (sampler) sampler->Add({axis.ClampTimestamp(row.ts), row.value});
   }
   for (std::optional<Sampler>& sampler : samplers) {
     if (sampler) sampler->Close();

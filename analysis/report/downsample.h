@@ -15,7 +15,8 @@ struct ChartPoint {
   double value;
 };
 
-// Cuts the trace's time into `buckets`, and keeps each one's lowest, highest and last point.
+// Cuts the trace's time into `buckets`, and keeps each one's lowest, highest and last point. A
+// point outside the trace's bounds is moved to the start or the end.
 std::map<uint32_t, std::vector<ChartPoint>> Downsample(const TraceModel& trace,
                                                        const std::vector<uint32_t>& tracks,
                                                        int64_t buckets);

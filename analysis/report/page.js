@@ -1,10 +1,13 @@
-// Draws the report from its data. Text from the trace enters the page only as text nodes.
+// Draws the data that report_page.cc puts in the page. Text from the trace enters the page only as
+// text nodes.
 /* global Dygraph */
 'use strict';
 
 const report = JSON.parse(document.getElementById('report').textContent);
 const COLORS = ['#2259b3', '#d9720b', '#1d8a5b', '#8c4bb8', '#6b7280', '#a38a00'];
-const KILL_COLOR = '#c8372d';
+const MARK_COLOR = '#c8372d';
+// Marks' labels take turns on this many lines, so that those of close marks don't overlap.
+const MARK_LABEL_LINES = 4;
 
 function add(parent, tag, text = '', className = '') {
   const element = parent.appendChild(document.createElement(tag));
@@ -13,54 +16,55 @@ function add(parent, tag, text = '', className = '') {
   return element;
 }
 
-// Rows of seconds and each series' MiB. A counter keeps its value until its next point.
-function mergeSeries(series) {
+// Rows of seconds and each series' value in `unit`. A counter keeps its value until its next point.
+function mergeSeries(series, unit) {
   const points = [];
   series.forEach(({points: numbers}, column) => {
     for (let i = 0; i < numbers.length; i += 2) {
-      points.push({seconds: numbers[i] / 1e6, column, size: numbers[i + 1] / 1024});
+      points.push({seconds: numbers[i] / 1e6, column, value: numbers[i + 1] / unit.size});
     }
   });
   points.sort((a, b) => a.seconds - b.seconds);
-  const sizes = series.map(() => null);
-  const rows = points.map(({seconds, column, size}) => {
-    sizes[column] = size;
-    return [seconds, ...sizes];
+  const values = series.map(() => null);
+  const rows = points.map(({seconds, column, value}) => {
+    values[column] = value;
+    return [seconds, ...values];
   });
-  return [...rows, [report.seconds, ...sizes]];
+  return [...rows, [report.seconds, ...values]];
 }
 
-function markKills(context, area, graph) {
+function drawMarks(context, area, graph) {
   context.save();
-  context.fillStyle = KILL_COLOR;
+  context.fillStyle = MARK_COLOR;
   context.font = '12px system-ui, sans-serif';
-  report.findings.filter(({kind}) => kind === 'kill').forEach(({facts}, index) => {
-    const x = graph.toDomXCoord(facts.at_time / 1e9);
+  report.marks.forEach(({seconds, label}, index) => {
+    const x = graph.toDomXCoord(seconds);
     const isLate = x > area.x + area.w / 2;
     context.fillRect(x, area.y, 1.5, area.h);
     context.textAlign = isLate ? 'right' : 'left';
-    context.fillText(`${facts.victim || facts.pid} killed`, x + (isLate ? -4 : 5),
-                     area.y + 12 + 14 * (index % 4));
+    context.fillText(label, x + (isLate ? -4 : 5), area.y + 12 + 14 * (index % MARK_LABEL_LINES));
   });
   context.restore();
 }
 
-function showLegend(legend, series, row) {
+// `row` is the one under the pointer, if there is one.
+function showLegend(legend, series, unit, row) {
   legend.textContent = '';
   if (row) add(legend, 'span', `${row[0].toFixed(3)} s`);
   series.forEach(({name}, column) => {
-    const size = row && row[column + 1] !== null ? ` ${row[column + 1].toFixed(1)} MiB` : '';
-    add(legend, 'span', `\u25a0 ${name}${size}`).style.color = COLORS[column];
+    const value = row ? row[column + 1] : null;
+    const reading = value === null ? '' : ` ${value.toFixed(1)} ${unit.name}`;
+    add(legend, 'span', `\u25a0 ${name}${reading}`).style.color = COLORS[column];
   });
 }
 
 function drawChart(figure, chart) {
   const series = chart.tracks.map((track) => report.series[track]);
-  const rows = mergeSeries(series);
+  const rows = mergeSeries(series, chart.unit);
   add(figure, 'figcaption', chart.title);
   const plot = add(figure, 'div', '', 'plot');
   const legend = add(figure, 'div', '', 'legend');
-  showLegend(legend, series);
+  showLegend(legend, series, chart.unit);
   const withUnit = (unit) => (value) => `${Number(value.toPrecision(6))} ${unit}`;
   new Dygraph(plot, rows, {
     labels: ['seconds', ...chart.tracks.map(String)],
@@ -73,11 +77,11 @@ function drawChart(figure, chart) {
     xRangePad: 4,
     axes: {
       x: {axisLabelFormatter: withUnit('s')},
-      y: {axisLabelFormatter: withUnit('MiB'), axisLabelWidth: 70},
+      y: {axisLabelFormatter: withUnit(chart.unit.name), axisLabelWidth: 70},
     },
-    underlayCallback: markKills,
-    highlightCallback: (event, x, points, row) => showLegend(legend, series, rows[row]),
-    unhighlightCallback: () => showLegend(legend, series),
+    underlayCallback: drawMarks,
+    highlightCallback: (event, x, points, row) => showLegend(legend, series, chart.unit, rows[row]),
+    unhighlightCallback: () => showLegend(legend, series, chart.unit),
   });
 }
 
@@ -95,7 +99,7 @@ function drawTable(parent, rows) {
 function drawSection(parent, section) {
   add(parent, 'h2', section.title);
   if (section.explanation) add(parent, 'p', section.explanation);
-  drawTable(parent, section.shown);
+  drawTable(parent, section.table);
   const charts = add(parent, 'div', '', 'charts');
   // Every figure takes its place first, so that each chart knows its width.
   const figures = section.charts.map(() => add(charts, 'figure'));
@@ -109,13 +113,13 @@ function drawReport(main) {
   add(main, 'p', `${report.subject}. Drag across a chart to zoom, and double-click to zoom out.`);
   const findings = add(main, 'ul');
   findings.id = 'findings';
-  for (const {kind, text} of report.findings) add(findings, 'li', text, kind);
-  if (report.findings.length === 0) add(findings, 'li', 'No findings.');
+  for (const {text, style} of report.observations) add(findings, 'li', text, style);
+  if (report.observations.length === 0) add(findings, 'li', 'No findings.');
   for (const section of report.sections) drawSection(add(main, 'section'), section);
-  if (report.blind_spots.length === 0) return;
+  if (report.blindSpots.length === 0) return;
   add(main, 'h2', 'What this report can\u2019t know');
   const spots = add(main, 'ul');
-  for (const spot of report.blind_spots) add(spots, 'li', spot);
+  for (const spot of report.blindSpots) add(spots, 'li', spot);
 }
 
 drawReport(document.querySelector('main'));

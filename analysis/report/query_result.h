@@ -1,5 +1,8 @@
-// A query's rows, kept. The end of a column's name gives its unit: `_bytes`, `_dur` in
-// nanoseconds, or `_time` in nanoseconds since the trace's start.
+// A query's rows, kept. The end of a column's name gives its unit:
+//
+//   _bytes   a size
+//   _dur     a duration in nanoseconds
+//   _time    a moment, in nanoseconds since the trace's start
 
 #ifndef TRACERD_ANALYSIS_REPORT_QUERY_RESULT_H_
 #define TRACERD_ANALYSIS_REPORT_QUERY_RESULT_H_
@@ -13,18 +16,24 @@
 
 namespace tracerd {
 
+inline constexpr std::string_view kBytesSuffix = "_bytes";
+inline constexpr std::string_view kDurationSuffix = "_dur";
+inline constexpr std::string_view kTimeSuffix = "_time";
+
+// NULL, a number or text.
 using Value = std::variant<std::monostate, int64_t, std::string>;
 
+// One row, read by the names of its columns. To ask for a column that it lacks is a bug, and
+// throws.
 class ResultRow {
  public:
+  const Value& Find(std::string_view column) const;
+  bool IsNull(std::string_view column) const;
   // Zero or empty for NULL.
   int64_t Number(std::string_view column) const;
   std::string Text(std::string_view column) const;
 
   std::vector<std::pair<std::string, Value>> cells;
-
- private:
-  const Value& Find(std::string_view column) const;
 };
 
 struct QueryResult {
@@ -32,24 +41,9 @@ struct QueryResult {
   std::vector<ResultRow> rows;
 };
 
-// Reals are rounded.
+// Reals are rounded. A moment outside the trace's bounds becomes its start or its end, and a
+// negative duration becomes zero.
 Result<QueryResult> RunAndKeep(Database* database, std::string sql);
-
-// A row as people read it: each column's heading and value. It leaves out `upid`.
-struct ShownCell {
-  std::string heading;
-  std::string text;
-  bool is_number = false;
-};
-std::vector<ShownCell> Show(const ResultRow& row);
-
-// "12.0 MiB", whatever the size, so that sizes compare at a glance.
-std::string FormatMebibytes(int64_t bytes);
-// "3.250 s".
-std::string FormatMoment(int64_t nanos);
-
-// Aligned, indented and safe for a terminal.
-std::string FormatRows(const std::vector<ResultRow>& rows);
 
 }  // namespace tracerd
 

@@ -1,30 +1,58 @@
-// The memory report as plain data. The text, the JSON and the page are all made from it.
+// A report as plain data. The text, the JSON and the page are all made from it.
 
 #ifndef TRACERD_ANALYSIS_REPORT_REPORT_H_
 #define TRACERD_ANALYSIS_REPORT_REPORT_H_
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
-#include "analysis/model/trace_model.h"
 #include "analysis/report/query_result.h"
 
 namespace tracerd {
 
-struct Finding {
-  // For scripts: "leak", "kill", "buffers" and so on.
+// How much an observation matters. It orders the report's sentences, and colours them on the page.
+enum class Gravity {
+  kFatal,       // The trouble that the report is about has ended a process.
+  kSerious,     // It will do harm if it goes on.
+  kWarning,     // It may be a fault.
+  kNotice,      // It is unusual, and may be intended.
+  kBackground,  // It is said of a healthy trace too.
+};
+
+// One of the sentences that a report leads with. The text and the JSON list them as "findings".
+struct Observation {
   std::string kind;
+  Gravity gravity = Gravity::kNotice;
   std::string sentence;
+  // The row that the sentence was made from.
   ResultRow facts;
 };
 
+// A labelled moment, drawn as a line across every chart.
+struct ChartMark {
+  // Nanoseconds since the trace's start.
+  int64_t time = 0;
+  std::string label;
+};
+
+// What a chart's vertical axis counts in.
+struct ChartUnit {
+  std::string name;
+  // In the counters' own unit. For counters of nanoseconds, "ms" has the size 1e6.
+  double size = 1;
+};
+
+// Counter tracks that are drawn together, over the whole trace.
 struct Chart {
   std::string title;
+  ChartUnit unit;
   // It gives every point that the chart is drawn from.
   std::string sql;
   std::vector<uint32_t> tracks;
 };
 
+// A finding's table and charts. It has at least one row.
 struct Section {
   std::string id;
   std::string title;
@@ -33,18 +61,20 @@ struct Section {
   std::vector<Chart> charts;
 };
 
+// Its sentences, notes, titles and labels are safe for a terminal. Its rows are as in the trace.
 struct Report {
+  std::string title;
+  // The tracerq command that prints it.
+  std::string command;
+  // The trace's length, its number of events and its kernel.
   std::string subject;
-  std::vector<Finding> findings;
+  // The gravest come first.
+  std::vector<Observation> observations;
+  std::vector<ChartMark> marks;
   std::vector<Section> sections;
   // What was lost or not recorded, and what follows from that.
   std::vector<std::string> blind_spots;
 };
-
-Result<Report> BuildReport(const TraceModel& trace);
-
-// Safe for a terminal.
-std::string FormatReport(const Report& report);
 
 }  // namespace tracerd
 

@@ -1,4 +1,4 @@
-// The report for scripts, and for the page's script.
+// The report for scripts. Its keys are a promise: add to them, but never rename or drop one.
 
 #ifndef TRACERD_ANALYSIS_REPORT_REPORT_JSON_H_
 #define TRACERD_ANALYSIS_REPORT_REPORT_JSON_H_
@@ -11,10 +11,9 @@
 namespace tracerd {
 
 std::string FormatReportJson(const Report& report);
-std::string FormatRowsJson(const std::vector<ResultRow>& rows);
 
-// One file that needs no network.
-std::string FormatReportPage(const Report& report, const TraceModel& trace);
+// An array with an object for each row.
+std::string FormatRowsJson(const std::vector<ResultRow>& rows);
 
 }  // namespace tracerd
 

@@ -1,147 +1,298 @@
-#include "analysis/report/report.h"
+// The engine, driven by a report on CPU frequencies that exists only here.
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <functional>
+#include <nlohmann/json.hpp>
 
-#include "analysis/report/diff.h"
+#include "analysis/reader/trace_loader.h"
 #include "analysis/report/downsample.h"
+#include "analysis/report/report_builder.h"
 #include "analysis/report/report_json.h"
+#include "analysis/report/report_page.h"
+#include "analysis/report/report_text.h"
+#include "analysis/report/row_text.h"
 #include "test/or_throw.h"
+#include "test/proto_view.h"
 #include "test/queryable_trace.h"
 
 namespace tracerd {
+
+extern const char* const kChartLibrary;
+
 namespace {
 
+using nlohmann::json;
+using testing::ContainsRegex;
 using testing::ElementsAre;
+using testing::FieldsAre;
 using testing::HasSubstr;
+using testing::IsEmpty;
 using testing::Not;
+using testing::StartsWith;
 
-constexpr int64_t kMebibyte = 1 << 20;
-constexpr int64_t kStepNs = 100'000'000;
+constexpr int64_t kSecond = 1'000'000'000;
 
-// Twenty seconds of a process's anonymous memory, in MiB at each of 200 steps.
-std::string Curve(int pid, const std::string& name, const std::function<int64_t(int)>& mebibytes) {
-  std::string text = TextProcess(pid, name);
-  for (int step = 0; step < 200; ++step)
-    text += TextEvent(step * kStepNs + 1, pid,
-                      fmt::format("rss_stat {{ member: 1 size: {} mm_id: {} curr: 1 }}",
-                                  mebibytes(step) * kMebibyte, pid));
-  return text;
+std::unique_ptr<TraceModel> Load(const std::string& text) {
+  return OrThrow(LoadTrace(TraceBytes::CopyOf(EncodeTrace(text)), "the trace"));
 }
 
-std::vector<std::string> Sentences(const std::string& text, std::string_view kind) {
+std::string Frequency(int second, int cpu, int kilohertz) {
+  return TextEvent(second * kSecond, 0,
+                   fmt::format("cpu_frequency {{ cpu_id: {} state: {} }}", cpu, kilohertz));
+}
+
+// From 1 s to 9 s. CPU 0 (track 0) is slowest at 3 s, and CPU 1 at 8 s. CPU 2 is never slow.
+std::string ThreeCpus() {
+  return Frequency(1, 0, 2000) + Frequency(2, 1, 2000) + Frequency(3, 0, 400) +
+         Frequency(5, 0, 1500) + Frequency(6, 2, 3000) + Frequency(8, 1, 800) +
+         Frequency(9, 0, 1800);
+}
+
+ChartRequest ChartOfCpu(int64_t cpu) {
+  return {.title = fmt::format("CPU {}", cpu),
+          .track_condition =
+              fmt::format("t.id in (select id from cpu_counter_track where cpu = {})", cpu),
+          .unit = {.name = "MHz", .size = 1000}};
+}
+
+bool IsSlow(const ResultRow& row) { return row.Number("lowest_khz") < 1000; }
+
+std::string DescribeSlowCpu(const ResultRow& row) {
+  return fmt::format("CPU {} slowed to {} kHz at {}.", row.Number("cpu"),
+                     ShowValue(row, "lowest_khz"), ShowValue(row, "at_time"));
+}
+
+ChartMark MarkSlowCpu(const ResultRow& row) { return {row.Number("at_time"), "slowed"}; }
+
+std::vector<ChartRequest> ChartsOfSlowestCpu(const std::vector<ResultRow>& rows) {
+  return {ChartOfCpu(rows.front().Number("cpu"))};
+}
+
+Finding SlowCpusFinding() {
+  return {
+      .id = "slow_cpus",
+      .title = "Slow CPUs",
+      .explanation = "The lowest frequency of each.",
+      .sql = R"(
+        select cpu, min(value) as lowest_khz, ts - trace_start() as at_time,
+          trace_end() - ts as ago_dur
+        from counter join cpu_counter_track t on t.id = track_id
+        group by cpu order by lowest_khz)",
+      .rules = {{.kind = "slow_cpu",
+                 .gravity = Gravity::kWarning,
+                 .limit = 5,
+                 .applies = IsSlow,
+                 .sentence = DescribeSlowCpu,
+                 .mark = MarkSlowCpu}},
+      .charts = ChartsOfSlowestCpu,
+      .needs = {NeedsAnyEvent({"cpu_frequency"}, "No frequencies: a slow CPU would not show."),
+                NeedsTrackOfType("cpu_idle", "No idle states: a slow CPU may have been idle.")},
+  };
+}
+
+// It has the rows 1, 2 and 3, and says "ID 1" and so on.
+Finding CountingFinding(const std::string& id, Gravity gravity, size_t limit) {
+  const auto sentence = [id](const ResultRow& row) { return id + " " + ShowValue(row, "n"); };
+  return {.id = id,
+          .title = id,
+          .sql = "select column1 as n from (values (1), (2), (3))",
+          .rules = {{.kind = id, .gravity = gravity, .limit = limit, .sentence = sentence}}};
+}
+
+Report Build(const TraceModel& trace, std::vector<Finding> findings = {SlowCpusFinding()}) {
+  const ReportPlan plan = {.title = "Speed report",
+                           .command = "speed",
+                           .what_loss_hides = "a slow spell",
+                           .findings = std::move(findings)};
+  return OrThrow(BuildReport(plan, trace));
+}
+
+std::vector<std::string> Sentences(const Report& report) {
   std::vector<std::string> sentences;
-  for (const Finding& finding :
-       OrThrow(BuildReport(QueryableTrace::FromText(text).model())).findings) {
-    if (finding.kind == kind) sentences.push_back(finding.sentence);
-  }
+  sentences.reserve(report.observations.size());
+  for (const Observation& observation : report.observations)
+    sentences.push_back(observation.sentence);
   return sentences;
 }
 
-TEST(Patterns, OnlyARisingFloorIsALeak) {
-  const struct {
-    const char* pattern;
-    std::function<int64_t(int)> mebibytes;
-  } cases[] = {
-      {"leak", [](int step) { return 100 + step / 10; }},
-      {"leak", [](int step) { return 100 + std::max(0, step - 120); }},
-      {"leak", [](int step) { return 50 + step / 4 + step % 10 * 5; }},
-      {"sawtooth", [](int step) { return 50 + step % 20 * 5; }},
-      {"sawtooth", [](int step) { return 50 + step % 67; }},
-      {"spike", [](int step) { return step / 10 == 9 ? 500 : 50; }},
-      {"grew", [](int step) { return step < 100 ? 50 : 500; }},
-      {"shrank", [](int step) { return step < 100 ? 500 : 50; }},
-      {"steady", [](int step) { return 4000 + step % 3; }},
-  };
-  for (const auto& [pattern, mebibytes] : cases)
-    EXPECT_EQ(QueryableTrace::FromText(Curve(5, "p", mebibytes))
-                  .Rows("select pattern from process_memory"),
-              pattern);
+std::vector<std::string> ChartTitles(const Section& section) {
+  std::vector<std::string> titles;
+  titles.reserve(section.charts.size());
+  for (const Chart& chart : section.charts) titles.push_back(chart.title);
+  return titles;
 }
 
-TEST(Patterns, AnExitDoesNotHideALeak) {
-  EXPECT_THAT(
-      Sentences(Curve(5, "app", [](int step) { return step == 199 ? 0 : 10 + step; }), "leak"),
-      ElementsAre(HasSubstr("app (pid 5) looks like a leak: it grew steadily, by 603.0 MiB a "
-                            "minute, from 10.0 MiB to 208.0 MiB")));
+// What the page's script is given to draw.
+json PageData(const TraceModel& trace) {
+  const std::string page = FormatReportPage(Build(trace), trace);
+  const size_t start = page.find('{', page.find("<script id=\"report\""));
+  return json::parse(page.substr(start, page.find("</script>", start) - start));
 }
 
-TEST(Patterns, TheRecordersOwnBuffersAreNoLeak) {
-  EXPECT_THAT(Sentences(Curve(5, "/usr/bin/tracerd", [](int step) { return step; }), "leak"),
-              ElementsAre());
+TEST(Engine, TheTextHasAFindingsSentencesTableAndNotes) {
+  EXPECT_EQ(FormatReport(Build(*Load(ThreeCpus()))), R"(Speed report: 8.0 s, 7 events
+
+Findings
+  - CPU 0 slowed to 400 kHz at 2.000 s.
+  - CPU 1 slowed to 800 kHz at 7.000 s.
+
+Slow CPUs
+  cpu  lowest khz       at    ago
+    0         400  2.000 s  6.0 s
+    1         800  7.000 s  1.0 s
+    2       3,000  5.000 s  3.0 s
+
+What this report can't know
+  - No idle states: a slow CPU may have been idle.
+)");
 }
 
-TEST(Findings, AKillNamesTheVictimAndWhoGrew) {
-  const std::string trace = Curve(5, "victim", [](int) { return 300; }) +
-                            Curve(6, "hog", [](int step) { return step; }) +
-                            TextEvent(150 * kStepNs + 2, 6, "mark_victim { pid: 5 }");
-  EXPECT_THAT(Sentences(trace, "kill"),
-              ElementsAre("The OOM killer killed victim (pid 5) at 15.000 s. It held 300.0 MiB "
-                          "anonymous. In the 10 s before, hog (pid 6) grew most, by 100.0 MiB."));
+TEST(Engine, TheJsonHasAFindingsFactsAndRows) {
+  const json report = json::parse(FormatReportJson(Build(*Load(ThreeCpus()))));
+  const json row = {
+      {"cpu", 0}, {"lowest_khz", 400}, {"at_time", 2 * kSecond}, {"ago_dur", 6 * kSecond}};
+  EXPECT_EQ(report.at("findings").at(0), json({{"kind", "slow_cpu"},
+                                               {"text", "CPU 0 slowed to 400 kHz at 2.000 s."},
+                                               {"facts", row}}));
+  EXPECT_EQ(report.at("sections").at(0).at("id"), "slow_cpus");
+  EXPECT_EQ(report.at("sections").at(0).at("rows").at(0), row);
 }
 
-TEST(Findings, OnlyASignalThatKillsIsFatal) {
-  std::string trace = TextProcess(4, "sender");
-  for (const auto& [pid, sent, delivered, handler] :
-       {std::array{5, 15, 9, 0}, {6, 15, 15, 4096}, {7, 11, 11, 0}, {8, 17, 17, 0}}) {
-    trace +=
-        TextProcess(pid, "p") +
-        TextEvent(pid * 10, 4,
-                  fmt::format("signal_generate {{ sig: {} pid: {} code: {} result: 0 }}", sent, pid,
-                              sent == 11 ? 1 : 0)) +
-        TextEvent(pid * 10 + 1, pid,
-                  fmt::format(
-                      fmt::runtime(
-                          pid % 2 == 0 || sent == 11
-                              ? "generic {{ event_name: 'signal_deliver' field {{ name: 'sig' "
-                                "int_value: {} }} field {{ name: 'sa_handler' uint_value: {} }} }}"
-                              : "signal_deliver {{ sig: {} }}"),
-                      delivered, handler));
+TEST(Engine, ThePageHasAFindingsChartAndMarks) {
+  const json data = PageData(*Load(ThreeCpus()));
+  const json& chart = data.at("sections").at(0).at("charts").at(0);
+  EXPECT_EQ(chart.at("title"), "CPU 0");
+  EXPECT_EQ(chart.at("unit"), json({{"name", "MHz"}, {"size", 1000}}));
+  EXPECT_EQ(chart.at("tracks"), json::array({0}));
+  EXPECT_EQ(data.at("series").at("0").at("points"),
+            json({0, 2000, 2e6, 400, 4e6, 1500, 8e6, 1800}));
+  EXPECT_EQ(data.at("marks").at(0), json({{"seconds", 2}, {"label", "slowed"}}));
+  EXPECT_EQ(data.at("observations").at(0).at("style"), "warning");
+}
+
+TEST(Engine, AddsNoWordAboutMemory) {
+  const std::unique_ptr<TraceModel> trace =
+      Load(ThreeCpus() + "packet { ftrace_events { cpu: 0 lost_events: true } }");
+  const Report report = Build(*trace);
+  std::string page = FormatReportPage(report, *trace);
+  page.erase(page.find(kChartLibrary), std::string_view(kChartLibrary).size());
+  EXPECT_THAT(page, HasSubstr("<h1>Speed report</h1>"));
+  EXPECT_THAT(page, HasSubstr("tracerq speed TRACE"));
+  for (const std::string& output : {FormatReport(report), FormatReportJson(report), page}) {
+    EXPECT_THAT(output, HasSubstr("Lost or damaged, so a slow spell may be missing"));
+    EXPECT_THAT(output, Not(ContainsRegex("[Mm]emory|[Ll]eak|[Kk]ill|MiB|rss")));
   }
-  EXPECT_THAT(Sentences(trace, "fatal_signal"),
-              ElementsAre("p (pid 5) was killed at 0.000 s by SIGTERM, sent by sender (pid 4).",
-                          "p (pid 7) was killed at 0.000 s by SIGSEGV, sent by the kernel."));
 }
 
-TEST(Report, SaysWhatItCannotKnow) {
-  const std::string text = FormatReport(OrThrow(BuildReport(
-      QueryableTrace::FromText("packet { ftrace_events { cpu: 0 lost_events: true } }").model())));
-  EXPECT_THAT(text, HasSubstr("Lost or damaged"));
-  EXPECT_THAT(text, HasSubstr("nothing is known of the processes' memory"));
+TEST(Engine, WhatWasNotRecordedIsANoteAndNoSection) {
+  const Report report = Build(*Load(TextEvent(kSecond, 0, "cpu_idle { cpu_id: 0 state: 1 }")),
+                              {{.sql = "select 1 where false", .needs = SlowCpusFinding().needs}});
+  EXPECT_THAT(report.sections, IsEmpty());
+  EXPECT_THAT(report.blind_spots, ElementsAre("No frequencies: a slow CPU would not show."));
 }
 
-TEST(Report, NamesStayText) {
-  const QueryableTrace trace = QueryableTrace::FromText(
-      Curve(5, "</script><b>\\033[2J\\377", [](int step) { return step; }));
-  const Report report = OrThrow(BuildReport(trace.model()));
-  EXPECT_THAT(FormatReport(report), HasSubstr("</script><b>\\x1b[2J\\xff (pid 5)"));
-  EXPECT_THAT(FormatReportPage(report, trace.model()), Not(HasSubstr("</script><b>")));
+TEST(Engine, ASharedNeedIsNotedOnceAndFirst) {
+  const Need own = NeedsAnyEvent({"a"}, "No a.");
+  const Need shared = NeedsAnyEvent({"b"}, "No b.");
+  const Report report = Build(*Load(ThreeCpus()), {{.sql = "select 1", .needs = {own, shared}},
+                                                   {.sql = "select 1", .needs = {shared}}});
+  EXPECT_THAT(report.blind_spots, ElementsAre("No b.", "No a."));
+}
+
+TEST(Engine, SentencesAreInOrderOfGravityAndThenOfTheList) {
+  const Report report = Build(*Load(ThreeCpus()), {CountingFinding("mild", Gravity::kNotice, 1),
+                                                   CountingFinding("grave", Gravity::kSerious, 2),
+                                                   CountingFinding("later", Gravity::kNotice, 1)});
+  EXPECT_THAT(Sentences(report), ElementsAre("grave 1", "grave 2", "mild 1", "later 1"));
+}
+
+TEST(Engine, ARepeatIsLeftOutAndDoesNotUseUpTheLimit) {
+  Finding mild = CountingFinding("mild", Gravity::kNotice, 1);
+  mild.rules[0].repeats = [](const ResultRow& row, const Observation& earlier) {
+    return row.Number("n") == earlier.facts.Number("n");
+  };
+  const Report report =
+      Build(*Load(ThreeCpus()), {mild, CountingFinding("grave", Gravity::kSerious, 2)});
+  EXPECT_THAT(Sentences(report), ElementsAre("grave 1", "grave 2", "mild 3"));
+}
+
+TEST(Engine, TheGraverFindingGetsAChartAndNoneGetsMoreThanFour) {
+  std::string text;
+  for (int cpu = 0; cpu < 6; ++cpu) text += Frequency(1, cpu, 1000);
+  Finding mild = CountingFinding("mild", Gravity::kNotice, 1);
+  mild.charts = [](const std::vector<ResultRow>&) {
+    constexpr int kAbsentCpu = 9;
+    return std::vector{ChartOfCpu(kAbsentCpu), ChartOfCpu(0), ChartOfCpu(1), ChartOfCpu(2),
+                       ChartOfCpu(3),          ChartOfCpu(4), ChartOfCpu(5)};
+  };
+  Finding grave = CountingFinding("grave", Gravity::kSerious, 1);
+  grave.charts = [](const std::vector<ResultRow>&) { return std::vector{ChartOfCpu(1)}; };
+  const Report report = Build(*Load(text), {mild, grave});
+  EXPECT_THAT(ChartTitles(report.sections.at(0)), ElementsAre("CPU 0", "CPU 2", "CPU 3", "CPU 4"));
+  EXPECT_THAT(ChartTitles(report.sections.at(1)), ElementsAre("CPU 1"));
+}
+
+TEST(Engine, AQueryThatFailsIsABlindSpotAndTheRestGoesOn) {
+  const Report report =
+      Build(*Load(ThreeCpus()), {{.title = "Heat", .sql = "select heat from counter"},
+                                 CountingFinding("sound", Gravity::kNotice, 1)});
+  EXPECT_THAT(report.blind_spots,
+              ElementsAre(StartsWith("Heat: not known, for this trace has no such column: heat")));
+  EXPECT_THAT(Sentences(report), ElementsAre("sound 1"));
+}
+
+TEST(Engine, AQueryRunsOnlyIfItsEventFired) {
+  const Report report = Build(
+      *Load(ThreeCpus()), {{.id = "idle", .sql = "select 1", .only_if_fired = "cpu_idle"},
+                           {.id = "busy", .sql = "select 1", .only_if_fired = "cpu_frequency"}});
+  ASSERT_EQ(report.sections.size(), 1);
+  EXPECT_EQ(report.sections[0].id, "busy");
+}
+
+// ThreeCpus(), with events on both sides of its bounds.
+std::unique_ptr<TraceModel> WithBounds(int start_second, int end_second) {
+  std::unique_ptr<TraceModel> trace = Load(ThreeCpus());
+  trace->start_ts = start_second * kSecond;
+  trace->end_ts = end_second * kSecond;
+  return trace;
+}
+
+TEST(Bounds, ATimeOutsideThemIsTheStartOrTheEnd) {
+  const Report report = Build(*WithBounds(4, 7));
+  EXPECT_THAT(Sentences(report), ElementsAre("CPU 0 slowed to 400 kHz at 0.000 s.",
+                                             "CPU 1 slowed to 800 kHz at 3.000 s."));
+  EXPECT_EQ(report.observations.at(1).facts.Number("ago_dur"), 0);
+}
+
+TEST(Bounds, AChartStaysWithinThem) {
+  const json data = PageData(*WithBounds(4, 7));
+  EXPECT_EQ(data.at("seconds"), 3);
+  // The two samples before the start are both there, and the later one's value goes on.
+  EXPECT_EQ(data.at("series").at("0").at("points"), json({0, 2000, 0, 400, 1e6, 1500, 3e6, 1800}));
+}
+
+TEST(Bounds, AnEndBeforeTheStartIsNoTime) {
+  const std::unique_ptr<TraceModel> trace = WithBounds(7, 4);
+  EXPECT_THAT(FormatReport(Build(*trace)), StartsWith("Speed report: 0 ms,"));
+  EXPECT_EQ(PageData(*trace).at("seconds"), 0);
 }
 
 TEST(Downsample, KeepsPeaksAndTheEnd) {
-  const QueryableTrace trace = QueryableTrace::FromText(
-      Curve(5, "p", [](int step) { return step == 77 ? 900 : 10 + step % 7; }));
-  const std::vector<ChartPoint> points = Downsample(trace.model(), {0}, 4).at(0);
+  std::string text;
+  for (int step = 1; step < 200; ++step)
+    text += Frequency(step, 0, step == 77 ? 900 : 10 + step % 7);
+  const std::vector<ChartPoint> points = Downsample(*Load(text), {0}, 4).at(0);
   EXPECT_LE(points.size(), 12);
-  EXPECT_EQ(std::ranges::max(points, {}, &ChartPoint::value).ts, 77 * kStepNs + 1);
-  EXPECT_EQ(points.back().value, 13 * kMebibyte);
+  EXPECT_EQ(std::ranges::max(points, {}, &ChartPoint::value).ts, 77 * kSecond);
+  EXPECT_EQ(points.back().value, 13);
 }
 
-TEST(Diff, ComparesByNameWhateverThePid) {
-  const auto flat = [](int pid, const char* name, int size) {
-    return Curve(pid, name, [=](int) { return size; });
-  };
-  const QueryableTrace before =
-      QueryableTrace::FromText(flat(5, "app", 10) + flat(6, "same", 3) + flat(7, "gone", 4));
-  const QueryableTrace after = QueryableTrace::FromText(flat(15, "app", 25) + flat(16, "same", 3));
-  std::vector<std::string> changes;
-  for (const ResultRow& row : OrThrow(CompareTraces(before.model(), after.model())))
-    changes.push_back(
-        fmt::format("{} {}", row.Text("process"), row.Number("peak_change_bytes") / kMebibyte));
-  EXPECT_THAT(changes, ElementsAre("app 15", "gone -4"));
+TEST(Downsample, MovesPointsOutsideTheBoundsToTheirEdges) {
+  EXPECT_THAT(Downsample(*WithBounds(2, 7), {0}, 100).at(0),
+              ElementsAre(FieldsAre(2 * kSecond, 2000), FieldsAre(3 * kSecond, 400),
+                          FieldsAre(5 * kSecond, 1500), FieldsAre(7 * kSecond, 1800)));
 }
 
 }  // namespace

@@ -19,6 +19,7 @@
         "trace_reader": [
             "//analysis/reader",
             "//analysis/report",
+            "//analysis/report/memory",
         ],
     }.items()
 ]

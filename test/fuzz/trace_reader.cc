@@ -1,7 +1,8 @@
 // Any bytes as a trace, through to its tables, its text and its report.
 
 #include "analysis/reader/trace_loader.h"
-#include "analysis/report/report.h"
+#include "analysis/report/memory/memory_report.h"
+#include "analysis/report/report_text.h"
 #include "analysis/sql/database.h"
 
 namespace tracerd {
@@ -16,7 +17,7 @@ void Fuzz(std::string_view bytes) {
       "select to_ftrace(id) from ftrace_event; select * from args; select * from slice; "
       "select * from counters; select * from thread_state; select * from dmabuf",
       [](std::span<const Cell>) {});
-  const Result<Report> report = BuildReport(**trace);
+  const Result<Report> report = BuildMemoryReport(**trace);
   if (!queried.ok()) std::abort();
   if (report.ok()) FormatReport(*report);
 }

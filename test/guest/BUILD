@@ -9,7 +9,7 @@ cc_test(
     ],
     tags = ["manual"],
     deps = [
-        "//analysis/report",
+        "//analysis/report/memory",
         "//test:queryable_trace",
         "//tools/system:gtest_main",
         "//tools/system:libtraceevent",

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "analysis/report/report.h"
+#include "analysis/report/memory/memory_report.h"
 #include "test/guest/guest_files.h"
 
 namespace tracerd {
@@ -23,9 +23,9 @@ constexpr int64_t kMebibyte = 1 << 20;
 constexpr const char* kCountSignals =
     "select count(*) from \"signal/signal_generate\" where sig = 10";
 
-std::vector<Finding> Findings(const QueryableTrace& trace, std::string_view kind) {
-  std::vector<Finding> findings = OrThrow(BuildReport(trace.model())).findings;
-  std::erase_if(findings, [&](const Finding& finding) { return finding.kind != kind; });
+std::vector<Observation> Findings(const QueryableTrace& trace, std::string_view kind) {
+  std::vector<Observation> findings = OrThrow(BuildMemoryReport(trace.model())).observations;
+  std::erase_if(findings, [&](const Observation& finding) { return finding.kind != kind; });
   return findings;
 }
 
@@ -71,7 +71,7 @@ TEST(AndroidEvents, HeapNamesComeAsPointersAndAsStrings) {
 TEST(AndroidEvents, TheReportNamesTheAllocatorOfWhatIsLeft) {
   const QueryableTrace trace = GuestTrace("android/memory");
   std::vector<std::string> left;
-  for (const Finding& finding : Findings(trace, "buffers"))
+  for (const Observation& finding : Findings(trace, "buffers"))
     left.push_back(fmt::format("{} {} {}", finding.facts.Text("kind"),
                                finding.facts.Number("size_bytes"),
                                finding.facts.Number("allocator_pid")));
@@ -166,7 +166,7 @@ TEST(Oom, TheVictimHasAllItsFields) {
 
 TEST(Oom, TheReportExplainsTheKillAndCallsOnlyTheLeakerOne) {
   const QueryableTrace trace = GuestTrace("oom/memory");
-  const std::vector<Finding> kills = Findings(trace, "kill");
+  const std::vector<Observation> kills = Findings(trace, "kill");
   ASSERT_EQ(kills.size(), 1);
   EXPECT_EQ(kills[0].facts.Text("victim"), "hog");
   EXPECT_EQ(kills[0].facts.Text("grew_most"), "hog");
@@ -199,7 +199,7 @@ TEST(DmaBuf, TheReportGivesTheLeakedBytesTheAllocatorAndTheHolder) {
   EXPECT_EQ(trace.Number(
                 "select value from counters where name = 'mem.dma_heap' order by ts desc limit 1"),
             11 * kMebibyte);
-  const std::vector<Finding> findings = Findings(trace, "buffers");
+  const std::vector<Observation> findings = Findings(trace, "buffers");
   ASSERT_EQ(findings.size(), 2);
   EXPECT_THAT(findings[0].sentence, AllOf(HasSubstr("4 DMA-BUFs of 10.0 MiB (10,485,760 bytes)"),
                                           HasSubstr("allocated by allocator (pid"),

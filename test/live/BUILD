@@ -14,7 +14,7 @@ cc_test(
         "local",
     ],
     deps = [
-        "//analysis/report",
+        "//analysis/report/memory",
         "//test:shell_fixture",
         "//tools/system:gtest_main",
     ],

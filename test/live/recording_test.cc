@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/report/report.h"
+#include "analysis/report/memory/memory_report.h"
 #include "test/or_throw.h"
 #include "test/proto_view.h"
 #include "test/shell_fixture.h"
@@ -194,7 +194,7 @@ TEST_F(RecordingTest, ReportsWhoSentAFatalSignal) {
     stop a; echo $$)");
   const QueryableTrace trace = Trace("a");
   std::vector<std::string> deaths;
-  for (const Finding& finding : OrThrow(BuildReport(trace.model())).findings) {
+  for (const Observation& finding : OrThrow(BuildMemoryReport(trace.model())).observations) {
     if (finding.kind == "fatal_signal") deaths.push_back(finding.sentence);
   }
   EXPECT_THAT(deaths, testing::Contains(AllOf(HasSubstr("doomed (pid"), HasSubstr("by SIGTERM"),

@@ -1,0 +1,71 @@
+// A finding is one question that a report asks of a trace, with all that it takes to answer it:
+//
+//   - a query, whose rows become a table;
+//   - rules, which pick the rows that matter and put each into a sentence;
+//   - charts to draw below the table;
+//   - needs, which say what the reader can't know when an event was not recorded.
+//
+// Each finding is one file, with a function that returns a Finding. A report is a list of them (see
+// report_builder.h). The engine runs them, and knows nothing of what they are about.
+
+#ifndef TRACERD_ANALYSIS_REPORT_FINDING_H_
+#define TRACERD_ANALYSIS_REPORT_FINDING_H_
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/report/needs.h"
+#include "analysis/report/query_result.h"
+#include "analysis/report/report.h"
+
+namespace tracerd {
+
+// Makes an observation of each row of a finding's query that is worth one.
+struct FindingRule {
+  // Names the observations for scripts, so it must not change once it is released.
+  std::string kind;
+  Gravity gravity = Gravity::kNotice;
+  // Rows are tried in the query's order, until there are this many observations.
+  size_t limit = 1;
+  // Whether a row is worth a sentence. If it is not set, every row is.
+  std::function<bool(const ResultRow&)> applies;
+  // Optional. Whether an observation higher up in the report has told of this row already.
+  std::function<bool(const ResultRow&, const Observation& earlier)> repeats;
+  std::function<std::string(const ResultRow&)> sentence;
+  // Optional. Marks each observation's moment on all the charts.
+  std::function<ChartMark(const ResultRow&)> mark;
+};
+
+// A chart that a finding would like. It is left out if no track matches, if the section has enough
+// charts already, or if a finding with a graver rule has the chart of the same condition.
+struct ChartRequest {
+  std::string title;
+  // SQL that picks the tracks: a condition on `counter_track t`.
+  std::string track_condition;
+  ChartUnit unit;
+};
+
+struct Finding {
+  // Names the section for scripts, so it must not change once it is released.
+  std::string id;
+  std::string title;
+  // Optional. The page shows it below the title.
+  std::string explanation;
+  // The end of each column's name gives its unit: see query_result.h. The page shows this text,
+  // comments and all. A query with no rows has no section, and one that fails is a blind spot.
+  std::string_view sql;
+  // Optional. The query is run only on a trace in which this kernel event fired.
+  std::string only_if_fired;
+  // With none, the finding is only a table.
+  std::vector<FindingRule> rules;
+  // Optional. It gets the query's rows, and lists the most wanted chart first.
+  std::function<std::vector<ChartRequest>(const std::vector<ResultRow>&)> charts;
+  std::vector<Need> needs;
+};
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_REPORT_FINDING_H_

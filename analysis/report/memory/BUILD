@@ -1,0 +1,37 @@
+# The memory report's findings, and `diff`.
+
+cc_library(
+    name = "memory",
+    srcs = glob(["*_finding.cc"]) + [
+        "diff.cc",
+        "finding_list.inc",
+        "memory_report.cc",
+        "sizes.cc",
+        "sizes.h",
+    ],
+    hdrs = [
+        "diff.h",
+        "memory_report.h",
+    ],
+    # Not the engine, which must know nothing of memory.
+    visibility = [
+        "//analysis/cli:__pkg__",
+        "//test:__subpackages__",
+    ],
+    deps = [
+        "//analysis/model",
+        "//analysis/report",
+    ],
+)
+
+cc_test(
+    name = "memory_report_test",
+    srcs = ["memory_report_test.cc"],
+    deps = [
+        ":memory",
+        "//analysis/reader",
+        "//test:proto_view",
+        "//test:queryable_trace",
+        "//tools/system:gtest_main",
+    ],
+)

@@ -1,0 +1,31 @@
+// The kernel's page allocations, by their flags and their size. It is a table with no sentence.
+
+#include "analysis/report/finding.h"
+
+namespace tracerd {
+namespace {
+
+constexpr std::string_view kSql = R"(
+select gfp_flags_str(gfp_flags) as gfp_flags,
+  page_order as "order",
+  count as allocations,
+  count << page_order as pages  -- An allocation of order n is 2^n pages.
+from page_allocation
+order by pages desc
+limit 10
+)";
+
+}  // namespace
+
+Finding AllocationsFinding() {
+  return {
+      .id = "allocations",
+      .title = "Page allocations",
+      .sql = kSql,
+      .needs = {NeedsAnyEvent(
+          {"mm_page_alloc"},
+          "No kmem/mm_page_alloc events: the kernel's own allocations are not broken down.")},
+  };
+}
+
+}  // namespace tracerd

@@ -1,0 +1,21 @@
+#include "analysis/report/memory/memory_report.h"
+
+#include "analysis/report/report_builder.h"
+
+namespace tracerd {
+
+#define FINDING(function) Finding function();
+#include "analysis/report/memory/finding_list.inc"
+#undef FINDING
+
+Result<Report> BuildMemoryReport(const TraceModel& trace) {
+  ReportPlan plan = {.title = "Memory report",
+                     .command = "report",
+                     .what_loss_hides = "a peak, a release or a kill"};
+#define FINDING(function) plan.findings.push_back(function());
+#include "analysis/report/memory/finding_list.inc"
+#undef FINDING
+  return BuildReport(plan, trace);
+}
+
+}  // namespace tracerd

@@ -1,0 +1,253 @@
+#include "analysis/report/memory/memory_report.h"
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <functional>
+
+#include "analysis/reader/trace_loader.h"
+#include "analysis/report/memory/diff.h"
+#include "analysis/report/report_page.h"
+#include "analysis/report/report_text.h"
+#include "test/or_throw.h"
+#include "test/proto_view.h"
+#include "test/queryable_trace.h"
+
+namespace tracerd {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+
+constexpr int64_t kMebibyte = 1 << 20;
+constexpr int64_t kStepNs = 100'000'000;
+
+// Twenty seconds of a process's anonymous memory, in MiB at each of 200 steps.
+std::string Curve(int pid, const std::string& name, const std::function<int64_t(int)>& mebibytes) {
+  std::string text = TextProcess(pid, name);
+  for (int step = 0; step < 200; ++step)
+    text += TextEvent(step * kStepNs + 1, pid,
+                      fmt::format("rss_stat {{ member: 1 size: {} mm_id: {} curr: 1 }}",
+                                  mebibytes(step) * kMebibyte, pid));
+  return text;
+}
+
+Report ReportOn(const std::string& text) {
+  return OrThrow(BuildMemoryReport(QueryableTrace::FromText(text).model()));
+}
+
+std::vector<std::string> Sentences(const Report& report, std::string_view kind) {
+  std::vector<std::string> sentences;
+  for (const Observation& observation : report.observations) {
+    if (observation.kind == kind) sentences.push_back(observation.sentence);
+  }
+  return sentences;
+}
+
+std::vector<std::string> Sentences(const std::string& text, std::string_view kind) {
+  return Sentences(ReportOn(text), kind);
+}
+
+std::string Available(int step, int64_t mebibytes) {
+  return fmt::format(
+      "packet {{ timestamp: {} sys_stats {{ meminfo {{ key: MEMINFO_MEM_AVAILABLE value: {} }} }} "
+      "}}",
+      step * kStepNs, mebibytes * 1024);
+}
+
+std::string ReclaimStall(int step, int pid, int64_t milliseconds) {
+  return TextEvent(step * kStepNs, pid, "mm_vmscan_direct_reclaim_begin { order: 0 }") +
+         TextEvent(step * kStepNs + milliseconds * 1'000'000, pid,
+                   "mm_vmscan_direct_reclaim_end { nr_reclaimed: 1 }");
+}
+
+std::string Sigkill(int step, int sender, int victim) {
+  return TextEvent(step * kStepNs + 3, sender,
+                   fmt::format("signal_generate {{ sig: 9 pid: {} code: 0 result: 0 }}", victim)) +
+         TextEvent(step * kStepNs + 4, victim, "signal_deliver { sig: 9 }");
+}
+
+// A trace that has something for every finding. The OOM killer takes the leaker at 19 s.
+std::string EveryTrouble() {
+  return Curve(5, "leaker", [](int step) { return 10 + step; }) +
+         Curve(6, "spiker", [](int step) { return step / 10 == 9 ? 500 : 50; }) +
+         TextProcess(7, "doomed") + Available(1, 1000) + Available(100, 400) +
+         TextEvent(20 * kStepNs, 7, "dma_heap_stat { inode: 1 len: 4096 total_allocated: 4096 }") +
+         TextEvent(21 * kStepNs, 6, "mm_page_alloc { order: 2 gfp_flags: 0 pfn: 1 }") +
+         ReclaimStall(30, 6, 20) + Sigkill(40, 6, 7) +
+         TextEvent(41 * kStepNs, 7, "sched_process_exit { pid: 7 }") +
+         TextEvent(42 * kStepNs, 6, "sched_process_free { pid: 7 }") +
+         TextEvent(190 * kStepNs + 2, 6, "mark_victim { pid: 5 }") + Sigkill(190, 6, 5);
+}
+
+TEST(Patterns, OnlyARisingFloorIsALeak) {
+  const struct {
+    const char* pattern;
+    std::function<int64_t(int)> mebibytes;
+  } cases[] = {
+      {"leak", [](int step) { return 100 + step / 10; }},
+      {"leak", [](int step) { return 100 + std::max(0, step - 120); }},
+      {"leak", [](int step) { return 50 + step / 4 + step % 10 * 5; }},
+      {"sawtooth", [](int step) { return 50 + step % 20 * 5; }},
+      {"sawtooth", [](int step) { return 50 + step % 67; }},
+      {"spike", [](int step) { return step / 10 == 9 ? 500 : 50; }},
+      {"grew", [](int step) { return step < 100 ? 50 : 500; }},
+      {"shrank", [](int step) { return step < 100 ? 500 : 50; }},
+      {"steady", [](int step) { return 4000 + step % 3; }},
+  };
+  for (const auto& [pattern, mebibytes] : cases)
+    EXPECT_EQ(QueryableTrace::FromText(Curve(5, "p", mebibytes))
+                  .Rows("select pattern from process_memory"),
+              pattern);
+}
+
+TEST(Patterns, AnExitDoesNotHideALeak) {
+  EXPECT_THAT(
+      Sentences(Curve(5, "app", [](int step) { return step == 199 ? 0 : 10 + step; }), "leak"),
+      ElementsAre(HasSubstr("app (pid 5) looks like a leak: it grew steadily, by 603.0 MiB a "
+                            "minute, from 10.0 MiB to 208.0 MiB")));
+}
+
+TEST(Patterns, TheRecordersOwnBuffersAreNoLeak) {
+  EXPECT_THAT(Sentences(Curve(5, "/usr/bin/tracerd", [](int step) { return step; }), "leak"),
+              ElementsAre());
+}
+
+TEST(Findings, AKillNamesTheVictimAndWhoGrew) {
+  const std::string trace = Curve(5, "victim", [](int) { return 300; }) +
+                            Curve(6, "hog", [](int step) { return step; }) +
+                            TextEvent(150 * kStepNs + 2, 6, "mark_victim { pid: 5 }");
+  EXPECT_THAT(Sentences(trace, "kill"),
+              ElementsAre("The OOM killer killed victim (pid 5) at 15.000 s. It held 300.0 MiB "
+                          "anonymous. In the 10 s before, hog (pid 6) grew most, by 100.0 MiB."));
+}
+
+TEST(Findings, OnlyASignalThatKillsIsFatal) {
+  std::string trace = TextProcess(4, "sender");
+  for (const auto& [pid, sent, delivered, handler] :
+       {std::array{5, 15, 9, 0}, {6, 15, 15, 4096}, {7, 11, 11, 0}, {8, 17, 17, 0}}) {
+    trace +=
+        TextProcess(pid, "p") +
+        TextEvent(pid * 10, 4,
+                  fmt::format("signal_generate {{ sig: {} pid: {} code: {} result: 0 }}", sent, pid,
+                              sent == 11 ? 1 : 0)) +
+        TextEvent(pid * 10 + 1, pid,
+                  fmt::format(
+                      fmt::runtime(
+                          pid % 2 == 0 || sent == 11
+                              ? "generic {{ event_name: 'signal_deliver' field {{ name: 'sig' "
+                                "int_value: {} }} field {{ name: 'sa_handler' uint_value: {} }} }}"
+                              : "signal_deliver {{ sig: {} }}"),
+                      delivered, handler));
+  }
+  EXPECT_THAT(Sentences(trace, "fatal_signal"),
+              ElementsAre("p (pid 5) was killed at 0.000 s by SIGTERM, sent by sender (pid 4).",
+                          "p (pid 7) was killed at 0.000 s by SIGSEGV, sent by the kernel."));
+}
+
+TEST(Findings, TheOomKillersOwnSignalIsNotToldAgain) {
+  EXPECT_THAT(Sentences(EveryTrouble(), "fatal_signal"), ElementsAre(StartsWith("doomed (pid 7)")));
+}
+
+TEST(Findings, AvailableMemoryMustFallByATenth) {
+  EXPECT_THAT(Sentences(Available(1, 1000) + Available(2, 901), "available"), ElementsAre());
+  EXPECT_THAT(
+      Sentences(Available(1, 1000) + Available(2, 900) + Available(3, 950), "available"),
+      ElementsAre(
+          "Available memory fell from 1000.0 MiB to a low of 900.0 MiB, and ended at 950.0 MiB."));
+}
+
+TEST(Findings, OnlyALargeSwingIsTold) {
+  const std::string trace = Curve(5, "large", [](int step) { return step == 90 ? 16 : 1; }) +
+                            Curve(6, "small", [](int step) { return step == 90 ? 15 : 1; });
+  EXPECT_THAT(
+      Sentences(trace, "swing"),
+      ElementsAre(
+          "large (pid 5) peaked at 16.0 MiB, at 9.000 s, and gave memory back once: a spike."));
+}
+
+TEST(Findings, ReclaimStallsAreAddedUp) {
+  const std::string trace = TextProcess(5, "slow") + TextProcess(6, "quick") +
+                            ReclaimStall(1, 5, 6) + ReclaimStall(2, 5, 4) + ReclaimStall(3, 6, 9);
+  EXPECT_THAT(Sentences(trace, "stalls"),
+              ElementsAre("slow (pid 5) waited 10 ms for memory to be reclaimed, in 2 stalls."));
+}
+
+TEST(Report, KindsAndSectionsKeepTheirNamesAndOrder) {
+  const Report report = ReportOn(EveryTrouble());
+  std::vector<std::string> kinds;
+  for (const Observation& observation : report.observations) kinds.push_back(observation.kind);
+  EXPECT_THAT(kinds, ElementsAre("kill", "leak", "buffers", "fatal_signal", "available", "swing",
+                                 "stalls", "largest"));
+  std::vector<std::string> ids;
+  for (const Section& section : report.sections) ids.push_back(section.id);
+  EXPECT_THAT(ids, ElementsAre("system", "peaks", "growth", "buffers", "kills", "signals",
+                               "allocations", "reclaim"));
+}
+
+TEST(Report, AVictimIsChartedOnlyBesideItsKill) {
+  const Report report = ReportOn(EveryTrouble());
+  std::vector<std::string> charts;
+  for (const Section& section : report.sections) {
+    for (const Chart& chart : section.charts) charts.push_back(section.id + ": " + chart.title);
+  }
+  EXPECT_THAT(charts, ElementsAre("system: The machine", "system: Buffer heaps",
+                                  "peaks: spiker (pid 6)", "kills: leaker (pid 5)"));
+  ASSERT_EQ(report.marks.size(), 1);
+  EXPECT_EQ(report.marks[0].label, "leaker killed");
+}
+
+TEST(Report, WhatHappenedOutsideTheBoundsIsToldAtTheStartOrTheEnd) {
+  const std::unique_ptr<TraceModel> trace =
+      OrThrow(LoadTrace(TraceBytes::CopyOf(EncodeTrace(EveryTrouble())), "the trace"));
+  trace->start_ts = 50 * kStepNs;
+  trace->end_ts = 150 * kStepNs;
+  const Report report = OrThrow(BuildMemoryReport(*trace));
+  EXPECT_THAT(Sentences(report, "kill"), ElementsAre(HasSubstr("(pid 5) at 10.000 s.")));
+  EXPECT_THAT(Sentences(report, "fatal_signal"), ElementsAre(HasSubstr("killed at 0.000 s")));
+  EXPECT_THAT(
+      Sentences(report, "buffers"),
+      ElementsAre("1 DMA-BUF of 0.0 MiB (4,096 bytes) is still alive at the end, allocated by "
+                  "doomed (pid 7), which has exited. No holder is known."));
+}
+
+TEST(Report, PollsAloneMayMissAPeak) {
+  const Report report =
+      ReportOn("packet { timestamp: 1 process_stats { processes { pid: 5 rss_anon_kb: 4 } } }");
+  EXPECT_EQ(report.blind_spots.at(0), "No rss_stat events: a peak between two polls is missed.");
+}
+
+TEST(Report, SaysWhatItCannotKnow) {
+  const std::string text =
+      FormatReport(ReportOn("packet { ftrace_events { cpu: 0 lost_events: true } }"));
+  EXPECT_THAT(text, HasSubstr("Lost or damaged"));
+  EXPECT_THAT(text, HasSubstr("nothing is known of the processes' memory"));
+}
+
+TEST(Report, NamesStayText) {
+  const QueryableTrace trace = QueryableTrace::FromText(
+      Curve(5, "</script><b>\\033[2J\\377", [](int step) { return step; }));
+  const Report report = OrThrow(BuildMemoryReport(trace.model()));
+  EXPECT_THAT(FormatReport(report), HasSubstr("</script><b>\\x1b[2J\\xff (pid 5)"));
+  EXPECT_THAT(FormatReportPage(report, trace.model()), Not(HasSubstr("</script><b>")));
+}
+
+TEST(Diff, ComparesByNameWhateverThePid) {
+  const auto flat = [](int pid, const char* name, int size) {
+    return Curve(pid, name, [=](int) { return size; });
+  };
+  const QueryableTrace before =
+      QueryableTrace::FromText(flat(5, "app", 10) + flat(6, "same", 3) + flat(7, "gone", 4));
+  const QueryableTrace after = QueryableTrace::FromText(flat(15, "app", 25) + flat(16, "same", 3));
+  std::vector<std::string> changes;
+  for (const ResultRow& row : OrThrow(CompareTraces(before.model(), after.model())))
+    changes.push_back(
+        fmt::format("{} {}", row.Text("process"), row.Number("peak_change_bytes") / kMebibyte));
+  EXPECT_THAT(changes, ElementsAre("app 15", "gone -4"));
+}
+
+}  // namespace
+}  // namespace tracerd

@@ -1,0 +1,70 @@
+// The processes that were largest at their peak, and those among them that gave memory back.
+
+#include <fmt/format.h>
+
+#include "analysis/report/finding.h"
+#include "analysis/report/memory/sizes.h"
+#include "analysis/report/row_text.h"
+
+namespace tracerd {
+namespace {
+
+constexpr std::string_view kSql = R"(
+select upid,
+  process.name as process,
+  process.pid,
+  peak_rss as peak_bytes,
+  peak_ts - trace_start() as at_time,
+  peak_anon as anon_bytes,
+  peak_file as file_bytes,
+  peak_shmem as shmem_bytes,
+  peak_swap as swap_bytes,
+  pattern,
+  process.end_ts - trace_start() as exited_time
+from process_memory join process using (upid)
+where peak_rss > 0
+order by peak_rss desc
+limit 10
+)";
+
+bool IsNotableSwing(const ResultRow& row) {
+  const std::string pattern = row.Text("pattern");
+  const bool gave_memory_back = pattern == "spike" || pattern == "sawtooth";
+  return gave_memory_back && row.Number("peak_bytes") >= kNotableBytes;
+}
+
+std::string DescribeSwing(const ResultRow& row) {
+  const char* const how_often =
+      row.Text("pattern") == "spike" ? "once: a spike" : "again and again: a sawtooth";
+  return fmt::format("{} peaked at {}, at {}, and gave memory back {}.", ShowProcess(row),
+                     ShowValue(row, "peak_bytes"), ShowValue(row, "at_time"), how_often);
+}
+
+std::string DescribeLargest(const ResultRow& row) {
+  return fmt::format("The largest process was {}, at {}.", ShowProcess(row),
+                     ShowValue(row, "peak_bytes"));
+}
+
+}  // namespace
+
+Finding PeaksFinding() {
+  return {
+      .id = "peaks",
+      .title = "Processes by peak",
+      .explanation = "The peak is resident memory. Each kind has its own peak.",
+      .sql = kSql,
+      .rules = {{.kind = "swing",
+                 .gravity = Gravity::kNotice,
+                 .limit = 3,
+                 .applies = IsNotableSwing,
+                 .sentence = DescribeSwing},
+                {.kind = "largest",
+                 .gravity = Gravity::kBackground,
+                 .limit = 1,
+                 .sentence = DescribeLargest}},
+      .charts = ChartsOfProcesses,
+      .needs = {NeedsProcessSizes},
+  };
+}
+
+}  // namespace tracerd

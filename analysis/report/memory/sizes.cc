@@ -1,0 +1,43 @@
+#include "analysis/report/memory/sizes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/model/process_memory.h"
+#include "analysis/report/row_text.h"
+
+namespace tracerd {
+
+ChartRequest ChartOfSizes(std::string title, std::string track_condition) {
+  return {.title = std::move(title),
+          .track_condition = std::move(track_condition),
+          .unit = {.name = "MiB", .size = kMebibyte}};
+}
+
+ChartRequest ChartOfProcess(const ResultRow& row, std::string_view name_column) {
+  return ChartOfSizes(ShowProcess(row, name_column),
+                      fmt::format("t.id in (select id from process_counter_track where upid = {})\n"
+                                  "  and t.name in ('{}')",
+                                  row.Number("upid"), fmt::join(kMemoryCounters, "', '")));
+}
+
+std::vector<ChartRequest> ChartsOfProcesses(const std::vector<ResultRow>& rows) {
+  std::vector<ChartRequest> charts;
+  for (const ResultRow& row : rows) {
+    if (row.Text("pattern") != "recorder") charts.push_back(ChartOfProcess(row, "process"));
+  }
+  return charts;
+}
+
+std::optional<std::string> NeedsProcessSizes(const TraceModel& trace) {
+  if (WasAnyWatched(trace, {"rss_stat", "rss_stat_throttled"})) return std::nullopt;
+  const bool has_polls =
+      std::ranges::any_of(SummarizeProcessMemory(trace),
+                          [](const ProcessMemory& process) { return process.peak_rss > 0; });
+  if (has_polls) return "No rss_stat events: a peak between two polls is missed.";
+  return "No rss_stat events and no polls: nothing is known of the processes' memory.";
+}
+
+}  // namespace tracerd

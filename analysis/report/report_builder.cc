@@ -1,0 +1,188 @@
+#include "analysis/report/report_builder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "analysis/report/time_axis.h"
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+constexpr size_t kChartsPerSection = 4;
+
+std::string DescribeSubject(const TraceModel& trace) {
+  std::string subject = fmt::format("{}, {}", FormatDuration(TimeAxis(trace).length()),
+                                    FormatCount(trace.events.size(), "event"));
+  const std::string_view release = trace.FindMetadata("system_release");
+  if (!release.empty()) subject += fmt::format(", Linux {}", release);
+  return Printable(subject);
+}
+
+// That of its gravest rule.
+Gravity GravityOf(const Finding& finding) {
+  Gravity gravest = Gravity::kBackground;
+  for (const FindingRule& rule : finding.rules) gravest = std::min(gravest, rule.gravity);
+  return gravest;
+}
+
+// The note of each need that is not met, once. One that hampers more findings comes earlier.
+std::vector<std::string> NotesOfUnmetNeeds(const std::vector<Finding>& findings,
+                                           const TraceModel& trace) {
+  std::vector<std::string> notes;
+  std::map<std::string, int> findings_hampered;
+  for (const Finding& finding : findings) {
+    for (const Need& need : finding.needs) {
+      const std::optional<std::string> note = need(trace);
+      if (!note) continue;
+      if (!findings_hampered.contains(*note)) notes.push_back(*note);
+      ++findings_hampered[*note];
+    }
+  }
+  std::ranges::stable_sort(notes, std::greater(),
+                           [&](const std::string& note) { return findings_hampered[note]; });
+  return notes;
+}
+
+class ReportBuilder {
+ public:
+  ReportBuilder(const ReportPlan& plan, Database* database)
+      : plan_(plan), trace_(database->trace()), database_(database) {}
+
+  Result<Report> Build() {
+    report_.title = plan_.title;
+    report_.command = plan_.command;
+    report_.subject = DescribeSubject(trace_);
+    for (const Finding& finding : plan_.findings) RunQuery(finding);
+    AddObservations();
+    RETURN_IF_ERROR(AddCharts());
+    AddLosses();
+    for (const std::string& note : NotesOfUnmetNeeds(plan_.findings, trace_)) AddBlindSpot(note);
+    return std::move(report_);
+  }
+
+ private:
+  // A finding whose query gave rows, and where in the report they are.
+  struct Answer {
+    const Finding* finding;
+    size_t section_index;
+  };
+
+  void RunQuery(const Finding& finding) {
+    if (!finding.only_if_fired.empty() && !HasFired(trace_, finding.only_if_fired)) return;
+    Result<QueryResult> result = RunAndKeep(database_, std::string(Trim(finding.sql)));
+    if (!result.ok()) {
+      // A kernel's event may lack a field that the query names. The other findings still stand.
+      const std::string& error = result.status().message();
+      const std::string first_line = error.substr(0, error.find('\n'));
+      AddBlindSpot(fmt::format("{}: not known, for this trace has {}.", finding.title, first_line));
+      return;
+    }
+    if (result->rows.empty()) return;
+    answers_.push_back({&finding, report_.sections.size()});
+    report_.sections.push_back({.id = finding.id,
+                                .title = finding.title,
+                                .explanation = finding.explanation,
+                                .result = *std::move(result)});
+  }
+
+  // The gravest rules run first, so that a lesser one can tell what has been said already.
+  void AddObservations() {
+    struct RuleToRun {
+      const FindingRule* rule;
+      const Section* section;
+    };
+    std::vector<RuleToRun> runs;
+    for (const Answer& answer : answers_) {
+      for (const FindingRule& rule : answer.finding->rules)
+        runs.push_back({&rule, &report_.sections[answer.section_index]});
+    }
+    std::ranges::stable_sort(runs, {}, [](const RuleToRun& run) { return run.rule->gravity; });
+    for (const RuleToRun& run : runs) ApplyRule(*run.rule, run.section->result.rows);
+  }
+
+  void ApplyRule(const FindingRule& rule, const std::vector<ResultRow>& rows) {
+    size_t made = 0;
+    for (const ResultRow& row : rows) {
+      if (made == rule.limit) return;
+      if (!IsWorthSaying(rule, row)) continue;
+      ++made;
+      report_.observations.push_back({rule.kind, rule.gravity, Printable(rule.sentence(row)), row});
+      if (rule.mark) {
+        const ChartMark mark = rule.mark(row);
+        report_.marks.push_back({TimeAxis(trace_).ClampTime(mark.time), Printable(mark.label)});
+      }
+    }
+  }
+
+  bool IsWorthSaying(const FindingRule& rule, const ResultRow& row) const {
+    if (rule.applies && !rule.applies(row)) return false;
+    if (!rule.repeats) return true;
+    return std::ranges::none_of(report_.observations, [&](const Observation& earlier) {
+      return rule.repeats(row, earlier);
+    });
+  }
+
+  // The gravest findings choose first, so a chart that several want is beside the one that matters.
+  Status AddCharts() {
+    std::vector<Answer> gravest_first = answers_;
+    std::ranges::stable_sort(gravest_first, {},
+                             [](const Answer& answer) { return GravityOf(*answer.finding); });
+    std::set<std::string> charted_conditions;
+    for (const Answer& answer : gravest_first) {
+      if (!answer.finding->charts) continue;
+      Section& section = report_.sections[answer.section_index];
+      for (const ChartRequest& request : answer.finding->charts(section.result.rows)) {
+        if (section.charts.size() == kChartsPerSection) break;
+        const bool is_new = charted_conditions.insert(request.track_condition).second;
+        if (!is_new) continue;
+        ASSIGN_OR_RETURN(Chart chart, MakeChart(request));
+        if (!chart.tracks.empty()) section.charts.push_back(std::move(chart));
+      }
+    }
+    return {};
+  }
+
+  Result<Chart> MakeChart(const ChartRequest& request) const {
+    Chart chart = {
+        .title = Printable(request.title),
+        .unit = request.unit,
+        .sql =
+            "select ts, name, value from counter join counter_track t on t.id = track_id\n"
+            "where " +
+            request.track_condition};
+    RETURN_IF_ERROR(database_->ForEachRow(
+        fmt::format("select id from counter_track t where {} order by name",
+                    request.track_condition),
+        [&](std::span<const Cell> row) { chart.tracks.push_back(row[0].integer); }));
+    return chart;
+  }
+
+  void AddLosses() {
+    for (const Stats::Severity severity : {Stats::Severity::kDataLoss, Stats::Severity::kError}) {
+      for (const std::string& loss : trace_.stats.Describe(severity))
+        AddBlindSpot(
+            fmt::format("Lost or damaged, so {} may be missing: {}.", plan_.what_loss_hides, loss));
+    }
+  }
+
+  void AddBlindSpot(std::string_view note) { report_.blind_spots.push_back(Printable(note)); }
+
+  const ReportPlan& plan_;
+  const TraceModel& trace_;
+  Database* const database_;
+  std::vector<Answer> answers_;
+  Report report_;
+};
+
+}  // namespace
+
+Result<Report> BuildReport(const ReportPlan& plan, const TraceModel& trace) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, Database::Open(&trace));
+  return ReportBuilder(plan, database.get()).Build();
+}
+
+}  // namespace tracerd

@@ -1,0 +1,31 @@
+// The engine: it runs a list of findings on a trace, and gathers what they say into a report.
+
+#ifndef TRACERD_ANALYSIS_REPORT_REPORT_BUILDER_H_
+#define TRACERD_ANALYSIS_REPORT_REPORT_BUILDER_H_
+
+#include <string>
+#include <vector>
+
+#include "analysis/model/trace_model.h"
+#include "analysis/report/finding.h"
+#include "analysis/report/report.h"
+#include "base/status.h"
+
+namespace tracerd {
+
+// All that makes one kind of report differ from another.
+struct ReportPlan {
+  // These two go into the page's markup as they are.
+  std::string title;
+  std::string command;
+  // Completes "Lost or damaged, so ... may be missing".
+  std::string what_loss_hides;
+  // In the order of their sections, and of their sentences where those are equally grave.
+  std::vector<Finding> findings;
+};
+
+Result<Report> BuildReport(const ReportPlan& plan, const TraceModel& trace);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_REPORT_REPORT_BUILDER_H_

@@ -1,0 +1,19 @@
+// The report as one HTML file that needs no network: page.html, the report's data as JSON, the
+// chart library, and page.js, which draws the data.
+
+#ifndef TRACERD_ANALYSIS_REPORT_REPORT_PAGE_H_
+#define TRACERD_ANALYSIS_REPORT_REPORT_PAGE_H_
+
+#include <string>
+
+#include "analysis/model/trace_model.h"
+#include "analysis/report/report.h"
+
+namespace tracerd {
+
+// `trace` is the one that the report was built from. The charts take their points from it.
+std::string FormatReportPage(const Report& report, const TraceModel& trace);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_REPORT_REPORT_PAGE_H_

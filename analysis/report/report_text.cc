@@ -1,0 +1,71 @@
+#include "analysis/report/report_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analysis/report/row_text.h"
+
+namespace tracerd {
+namespace {
+
+using Line = std::vector<ShownCell>;
+
+struct ColumnShape {
+  size_t width = 0;
+  bool has_only_numbers = true;
+};
+
+std::vector<ColumnShape> MeasureColumns(const std::vector<Line>& lines) {
+  std::vector<ColumnShape> shapes(lines.front().size());
+  for (const Line& line : lines) {
+    for (size_t column = 0; column < shapes.size(); ++column) {
+      shapes[column].width = std::max(shapes[column].width, line[column].text.size());
+      if (!line[column].is_number) shapes[column].has_only_numbers = false;
+    }
+  }
+  return shapes;
+}
+
+// Numbers are aligned to the right, and text to the left.
+std::string FormatLine(const Line& line, const std::vector<ColumnShape>& shapes) {
+  std::string text;
+  for (size_t column = 0; column < shapes.size(); ++column) {
+    const ColumnShape& shape = shapes[column];
+    text += shape.has_only_numbers ? fmt::format("  {:>{}}", line[column].text, shape.width)
+                                   : fmt::format("  {:<{}}", line[column].text, shape.width);
+  }
+  text.erase(text.find_last_not_of(' ') + 1);
+  return text + "\n";
+}
+
+}  // namespace
+
+std::string FormatRows(const std::vector<ResultRow>& rows) {
+  if (rows.empty()) return "";
+  Line headings = ShowRow(rows.front());
+  for (ShownCell& cell : headings) cell.text = cell.heading;
+  std::vector<Line> lines = {headings};
+  for (const ResultRow& row : rows) lines.push_back(ShowRow(row));
+
+  const std::vector<ColumnShape> shapes = MeasureColumns(lines);
+  std::string text;
+  for (const Line& line : lines) text += FormatLine(line, shapes);
+  return text;
+}
+
+std::string FormatReport(const Report& report) {
+  std::string text = fmt::format("{}: {}\n\nFindings\n", report.title, report.subject);
+  for (const Observation& observation : report.observations)
+    text += fmt::format("  - {}\n", observation.sentence);
+  if (report.observations.empty()) text += "  None.\n";
+
+  for (const Section& section : report.sections)
+    text += fmt::format("\n{}\n{}", section.title, FormatRows(section.result.rows));
+
+  if (!report.blind_spots.empty()) text += "\nWhat this report can't know\n";
+  for (const std::string& spot : report.blind_spots) text += fmt::format("  - {}\n", spot);
+  return text;
+}
+
+}  // namespace tracerd
