@@ -1,5 +1,23 @@
-// Successive events of one kind mostly differ in a field or two, and seldom in the width of those.
-// A stencil keeps the encoding of one, and writes only the differences over a copy of it.
+// A shortcut for encoding events whose fields are all integers.
+//
+// Encoding an event in full takes a tag, a varint and a test of its width for every field. Most of
+// that work gives the same bytes as last time: successive events of one kind differ in a field or
+// two, and those seldom change their width as varints.
+//
+// So a stencil keeps the encoding of one event, with a *hole* at the timestamp and at each field
+// that has been seen to change. To encode another event, it copies those bytes and fills the holes.
+// The other fields are only compared with their old values, eight bytes of the record at a time, by
+// *guards*. For example, with a stencil cut from the first of these mm_page_free events:
+//
+//                  time      pid     pfn       order
+//   cut from       1000000   42      0x12345   0
+//   stencil        hole      guard   hole      guard
+//   fits           1000250   42      0x12399   0       one copy and two stores
+//   misfit         1000500   42      0x99      0       the pfn takes 2 bytes, and its hole has 3
+//   misfit         1000750   43      0x12400   0       a guarded field has changed
+//
+// The caller encodes a misfit in full and shows the result to the stencil, which now and then cuts
+// itself anew from it. A cut from the last event above would give the pid a hole too.
 
 #ifndef TRACERD_PROBES_FTRACE_ENCODE_EVENT_STENCIL_H_
 #define TRACERD_PROBES_FTRACE_ENCODE_EVENT_STENCIL_H_
@@ -16,83 +34,131 @@
 
 namespace tracerd {
 
+// The stencil for one kind of event, so every call must concern the same plan. A new one is uncut,
+// and nothing fits it.
 class EventStencil {
  public:
+  // The room that Apply needs. It may write to all of it, even for a misfit.
   static constexpr size_t kCapacity = kEnvelopeSize;
 
-  // The bytes that EncodeEvent would write, on the same conditions. Null if the event does not fit.
-  char* Apply(uint64_t timestamp, const char* record, char* out) {
-    if (uses_left_ == 0) return nullptr;
-    --uses_left_;
-    for (const Guard& guard : guards_) {
-      if ((LoadUnaligned<uint64_t>(record + guard.offset) & guard.mask) != guard.bits)
-        return nullptr;
-    }
-    std::memcpy(out, bytes_.data(), kUsualSize);
-    if (size_ > kUsualSize) std::memcpy(out, bytes_.data(), kCapacity);
-    if (!time_.Fill(timestamp, out)) return nullptr;
-    for (const auto& [step, hole] : holes_) {
-      if (!hole.Fill(step.Load(record), out)) return nullptr;
-    }
-    return out + size_;
-  }
+  // Writes the bytes that EncodeEvent would, and returns their end, or null for a misfit. It needs
+  // of the record what EncodeEvent needs.
+  char* Apply(uint64_t timestamp, const char* record, char* out);
 
   // Takes an event that did not fit, and what EncodeEvent made of it.
-  void NoteMisfit(const EventPlan& plan, std::string_view record, std::string_view encoded) {
-    const bool is_worn = uses_left_ == 0 && size_ != 0;
-    if (is_worn) has_changed_.clear();
-    if (is_worn || misfits_++ % kMisfitsPerCut == 0) Cut(plan, record, encoded);
-  }
+  void NoteMisfit(const EventPlan& plan, std::string_view record, std::string_view encoded);
 
  private:
+  // Most encodings are no longer than this.
   static constexpr size_t kUsualSize = 48;
-  // Bounds what events that never fit spend on cutting.
+  // A cut is costly. This bounds what is spent on a kind of event that never fits.
   static constexpr uint32_t kMisfitsPerCut = 64;
-  // After these, fields that have come to rest lose their holes.
+  // A stencil wears out after this many events, so that fields at rest can lose their holes.
   static constexpr uint32_t kUsesPerCut = 4096;
 
-  // Bytes of the record that have not been seen to change.
+  // Checks the fields without holes in eight bytes of a record.
   struct Guard {
-    size_t offset;
-    uint64_t mask;
-    uint64_t bits;
-  };
-
-  // The place of a varint. Its store also rewrites what follows, so holes are filled in order.
-  struct Hole {
-    bool Fill(uint64_t value, char* out) const {
-      if (value - least > span) return false;
-      const uint64_t word = background | Spread(value);
-      std::memcpy(out + offset, &word, sizeof(word));
-      return true;
+    bool Admits(const char* record) const {
+      return (LoadUnaligned<uint64_t>(record + offset) & mask) == expected;
     }
 
-    size_t offset = 0;
-    // The values that have its width, and past 8 bytes, its ending.
-    uint64_t least = 0;
-    uint64_t span = 0;
-    uint64_t background = 0;
+    size_t offset;
+    uint64_t mask;
+    uint64_t expected;
   };
 
-  void Cut(const EventPlan& plan, std::string_view record, std::string_view encoded);
-  // Returns a mask over the record, of the fields that got no hole.
-  std::string PlaceHoles(const EventPlan& plan, std::string_view record);
-  void PlaceGuards(std::string_view record, std::string_view guarded);
-  Hole HoleAt(size_t offset) const;
+  // The place of one varint in the encoding, and the values that can go there.
+  class Hole {
+   public:
+    Hole() = default;
+    // For the varint at `offset` of a buffer that goes on for eight bytes or more from there.
+    Hole(std::string_view buffer, size_t offset);
 
-  // Zero while there is no stencil.
+    void RefuseZero();
+
+    // A value under `least_` wraps around to a huge one, which lets one comparison test both ends.
+    bool Fits(uint64_t value) const { return value - least_ <= span_; }
+
+    // Always stores eight bytes, which resets what follows a shorter varint to the stencil's own
+    // bytes. So holes must be filled from first to last.
+    void Fill(uint64_t value, char* out) const {
+      const uint64_t word = background_ | Spread(value);
+      std::memcpy(out + offset_, &word, sizeof(word));
+    }
+
+   private:
+    size_t offset_ = 0;
+    // The values from `least_` to `least_ + span_` fit.
+    uint64_t least_ = 0;
+    uint64_t span_ = 0;
+    // The stencil's eight bytes at `offset_`, with the bits of the value cleared.
+    uint64_t background_ = 0;
+  };
+
+  struct FieldHole {
+    IntegerStep field;
+    Hole hole;
+  };
+
+  void CopyEncodingTo(char* out) const;
+
+  void Cut(const EventPlan& plan, std::string_view record, std::string_view encoded);
+  void NoteChanges(const std::vector<IntegerStep>& fields, std::string_view record);
+  // Returns the fields that got no hole.
+  std::vector<IntegerStep> PlaceHoles(const std::vector<IntegerStep>& fields);
+  void PlaceGuards(const std::vector<IntegerStep>& fields, std::string_view record);
+
+  // Of the encoding. Zero while the stencil is uncut.
   uint32_t size_ = 0;
   uint32_t uses_left_ = 0;
   uint32_t misfits_ = 0;
-  std::array<char, kCapacity> bytes_{};
-  Hole time_;
+  std::array<char, kCapacity> encoding_{};
+  Hole time_hole_;
   std::vector<Guard> guards_;
-  std::vector<std::pair<IntegerStep, Hole>> holes_;
-  // What it was last cut from, after 8 bytes of padding for the loads.
-  std::string record_;
-  // By field, in the order of the encoding.
+  std::vector<FieldHole> field_holes_;
+
+  // The record of the last cut, after the eight bytes that IntegerStep::Load may read before one.
+  std::string padded_record_;
+  // For each field in the order of the encoding, whether it has differed from one cut to the next.
   std::vector<bool> has_changed_;
 };
+
+inline char* EventStencil::Apply(uint64_t timestamp, const char* record, char* out) {
+  if (uses_left_ == 0) return nullptr;
+  --uses_left_;
+  for (const Guard& guard : guards_) {
+    if (!guard.Admits(record)) return nullptr;
+  }
+
+  CopyEncodingTo(out);
+  if (!time_hole_.Fits(timestamp)) return nullptr;
+  time_hole_.Fill(timestamp, out);
+  for (const auto& [field, hole] : field_holes_) {
+    const uint64_t value = field.Load(record);
+    if (!hole.Fits(value)) return nullptr;
+    hole.Fill(value, out);
+  }
+  return out + size_;
+}
+
+// Copies more than it must: a fixed size compiles to a few moves, and the exact one to a call.
+inline void EventStencil::CopyEncodingTo(char* out) const {
+  std::memcpy(out, encoding_.data(), kUsualSize);
+  if (size_ > kUsualSize) std::memcpy(out, encoding_.data(), kCapacity);
+}
+
+inline void EventStencil::NoteMisfit(const EventPlan& plan, std::string_view record,
+                                     std::string_view encoded) {
+  const bool is_worn_out = size_ != 0 && uses_left_ == 0;
+  if (is_worn_out) {
+    has_changed_.clear();
+    Cut(plan, record, encoded);
+    return;
+  }
+  const bool is_time_to_cut = misfits_ % kMisfitsPerCut == 0;
+  ++misfits_;
+  if (is_time_to_cut) Cut(plan, record, encoded);
+}
 
 }  // namespace tracerd
 

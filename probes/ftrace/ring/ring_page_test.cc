@@ -45,6 +45,18 @@ TEST(RingPage, TimeExtendsAndAbsoluteTimes) {
             "9000000005:8 13421772808:8 end");
 }
 
+TEST(RingPage, AnAbsoluteTimeKeepsTheTopBitsOfTheTimeBefore) {
+  constexpr uint64_t kSpan = uint64_t{1} << 59;
+  const auto time_after_absolute_seven = [](uint64_t before) {
+    return Walk(PageBuilder(before).AddHeader(kAbsoluteTime, 7).AddWord(0).Add(0, Record(8)));
+  };
+  EXPECT_EQ(time_after_absolute_seven(kSpan + 5), fmt::format("{}:8 end", kSpan + 7));
+  // The low bits went down, so they have overflowed.
+  EXPECT_EQ(time_after_absolute_seven(kSpan + 9), fmt::format("{}:8 end", 2 * kSpan + 7));
+  // A clock that has never needed the top bits has simply stepped back.
+  EXPECT_EQ(time_after_absolute_seven(9), "7:8 end");
+}
+
 TEST(RingPage, ADiscardedRecordKeepsItsTime) {
   EXPECT_EQ(Walk(PageBuilder(0)
                      .AddHeader(kPadding, 3)
@@ -60,6 +72,11 @@ TEST(RingPage, DamageKeepsWhatCameBefore) {
   EXPECT_EQ(Walk(PageBuilder(0).Add(1, Record(8)).AddHeader(0, 1).AddWord(5000)), "1:8 damage");
   EXPECT_EQ(Walk(PageBuilder(0).Add(1, Record(8)).AddHeader(0, 1).AddWord(0)), "1:8 damage");
   EXPECT_EQ(Walk(PageBuilder(0).Add(1, Record(8)).AddHeader(9, 1).AddWord(0)), "1:8 damage");
+}
+
+TEST(RingPage, AnEmptyRecordOrACutOffTimeIsDamage) {
+  EXPECT_EQ(Walk(PageBuilder(0).AddHeader(0, 1).AddWord(4)), "damage");
+  EXPECT_EQ(Walk(PageBuilder(0).AddHeader(kAbsoluteTime, 1)), "damage");
 }
 
 TEST(RingPage, TellsOfLoss) {
