@@ -23,3 +23,14 @@ cc_library(
         "//protos:wire",
     ],
 )
+
+cc_test(
+    name = "transport_test",
+    size = "small",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":transport",
+        "//test:or_throw",
+        "//tools/system:gtest_main",
+    ],
+)

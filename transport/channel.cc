@@ -13,10 +13,28 @@ namespace {
 constexpr size_t kMaxBacklog = 4 * Channel::kMaxMessageSize;
 constexpr size_t kMaxDescriptors = 8;
 
+// The union aligns the bytes for the header.
 union ControlBuffer {
   cmsghdr header;
   char bytes[CMSG_SPACE(kMaxDescriptors * sizeof(int))];
 };
+
+// `control` must outlive the use of `message`.
+void AttachDescriptors(const std::vector<UniqueFd>& descriptors, ControlBuffer* control,
+                       msghdr* message) {
+  const size_t size = descriptors.size() * sizeof(int);
+  message->msg_control = control->bytes;
+  message->msg_controllen = CMSG_SPACE(size);
+  control->header.cmsg_level = SOL_SOCKET;
+  control->header.cmsg_type = SCM_RIGHTS;
+  control->header.cmsg_len = CMSG_LEN(size);
+  char* slot = control->bytes + CMSG_LEN(0);
+  for (const UniqueFd& descriptor : descriptors) {
+    const int fd = descriptor.get();
+    std::memcpy(slot, &fd, sizeof(fd));
+    slot += sizeof(fd);
+  }
+}
 
 }  // namespace
 
@@ -37,7 +55,7 @@ Channel::Channel(EventLoop* loop, UniqueFd socket, OnMessage on_message, OnClose
 }
 
 void Channel::Send(const std::string& message, const std::vector<int>& descriptors) {
-  if (backlog_size_ > kMaxBacklog) {
+  if (backlog_size_ > kMaxBacklog || descriptors.size() > kMaxDescriptors) {
     shutdown(socket_.get(), SHUT_RDWR);
     return;
   }
@@ -57,20 +75,7 @@ void Channel::SendBacklog() {
     header.msg_iov = &data;
     header.msg_iovlen = 1;
     ControlBuffer control{};
-    if (!next.descriptors.empty()) {
-      const size_t size = next.descriptors.size() * sizeof(int);
-      header.msg_control = control.bytes;
-      header.msg_controllen = CMSG_SPACE(size);
-      control.header.cmsg_level = SOL_SOCKET;
-      control.header.cmsg_type = SCM_RIGHTS;
-      control.header.cmsg_len = CMSG_LEN(size);
-      char* slot = control.bytes + CMSG_LEN(0);
-      for (const UniqueFd& descriptor : next.descriptors) {
-        const int fd = descriptor.get();
-        std::memcpy(slot, &fd, sizeof(fd));
-        slot += sizeof(fd);
-      }
-    }
+    if (!next.descriptors.empty()) AttachDescriptors(next.descriptors, &control, &header);
     const ssize_t sent = sendmsg(socket_.get(), &header, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent < 0 && (errno == EAGAIN || errno == EINTR)) return writable_.Start();
     if (sent < 0) {

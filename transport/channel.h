@@ -28,7 +28,8 @@ class Channel {
 
   Channel(EventLoop* loop, UniqueFd socket, OnMessage on_message, OnClose on_close);
 
-  // Sends copies of the descriptors. A peer that lets too much pile up is cut off.
+  // Sends copies of the descriptors. It cuts the connection if there are more than eight, or if the
+  // peer has let too much pile up.
   void Send(const std::string& message, const std::vector<int>& descriptors = {});
   bool has_backlog() const { return !outgoing_.empty(); }
 
