@@ -16,7 +16,8 @@
             "//test:fake_tracefs",
         ],
         "print_format": ["//analysis/print"],
-        "trace_reader": [
+        "trace_reader": ["//analysis/reader"],
+        "trace_report": [
             "//analysis/reader",
             "//analysis/report",
             "//analysis/report/memory",

@@ -1,32 +1,83 @@
 #!/usr/bin/env bash
 # Runs fuzzers, seeded from kernel_formats/. Their corpora and what they find stay in out/fuzz/.
-# Usage: test/fuzz/run.sh SECONDS [format_parser|print_format|page_decoder|trace_reader]...
+# Usage: test/fuzz/run.sh SECONDS|short [FUZZER]...
+#   SECONDS  Each fuzzer runs this long, and goes on from the corpus of earlier runs.
+#   short    Each makes a fixed number of runs from the seeds alone, with the same inputs each time.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-seconds=$1
+
+# In this order, since trace_report starts from the corpus of trace_reader.
+all_fuzzers=(format_parser print_format page_decoder trace_reader trace_report)
+declare -A short_runs=(
+  [format_parser]=20000
+  [print_format]=20000
+  [page_decoder]=20000
+  [trace_reader]=5000
+  [trace_report]=500
+)
+format_seeds=out/fuzz/formats
+trace_seeds=out/fuzz/traces
+
+# A seed for the first three fuzzers is a format, a NUL and the start of a page.
+write_seeds() {
+  local dump kernel format events
+  rm -rf "$format_seeds" "$trace_seeds"
+  mkdir -p "$format_seeds" "$trace_seeds"
+  bazel build //daemon:tracerd
+  for dump in kernel_formats/*/; do
+    kernel=$(basename "$dump")
+    for format in "$dump"/events/*/*/format; do
+      { cat "$format"; printf '\0'; head -c 1024 "$dump/per_cpu/cpu0/trace_pipe_raw"; } \
+        >"$format_seeds/$kernel-$(basename "$(dirname "$format")")"
+    done
+    for events in 'kmem/rss_stat' 'signal/*' 'sched/*' 'task/*'; do
+      bazel-bin/daemon/tracerd -q --tracefs "$dump" -o "$trace_seeds/$kernel-${events%/*}" "$events"
+    done
+  done
+  cp test/data/*.pftrace "$trace_seeds"
+}
+
+build_fuzzers() {
+  # Another compiler would make the usual output base start again.
+  bazel "--output_base=$PWD/out/fuzz/bazel" --max_idle_secs=60 build --config=fuzz \
+    --symlink_prefix=out/fuzz/bazel- "${fuzzers[@]/#///test/fuzz:}"
+}
+
+run_fuzzer() {
+  local name=$1 seeds flags
+  case $name in
+    trace_reader) seeds=("$trace_seeds") ;;
+    trace_report) seeds=("$trace_seeds" "$corpora/trace_reader") ;;
+    *) seeds=("$format_seeds") ;;
+  esac
+  if [[ $length == short ]]; then
+    # Rereading the corpus depends on the clock, and the values in comparisons include addresses.
+    # The entropic schedule costs more than it gains in so few runs.
+    flags=(-seed=1 "-runs=${short_runs[$name]}" -reload=0 -use_cmp=0 -entropic=0)
+    flags+=(-verbosity=0 -print_funcs=0 -print_final_stats=1)
+  else
+    flags=("-max_total_time=$length")
+  fi
+  echo "Fuzzing $name"
+  mkdir -p "$corpora/$name" "${seeds[@]}"
+  "out/fuzz/bazel-bin/test/fuzz/$name" "${flags[@]}" -timeout=10 -max_len=32768 \
+    "-artifact_prefix=out/fuzz/$name-" "$corpora/$name" "${seeds[@]}"
+}
+
+length=${1:?give a number of seconds, or "short"}
 shift
-(($#)) || set -- format_parser print_format page_decoder trace_reader
+fuzzers=("$@")
+((${#fuzzers[@]})) || fuzzers=("${all_fuzzers[@]}")
+
+corpora=out/fuzz
+if [[ $length == short ]]; then
+  corpora=out/fuzz/short
+  rm -rf "$corpora"
+fi
 
 tools/install-packages.sh build fuzz
-mkdir -p out/fuzz/{formats,traces}
-bazel build //daemon:tracerd
-for dump in kernel_formats/*/; do
-  kernel=$(basename "$dump")
-  for format in "$dump"/events/*/*/format; do
-    { cat "$format"; printf '\0'; head -c 1024 "$dump/per_cpu/cpu0/trace_pipe_raw"; } \
-      >"out/fuzz/formats/$kernel-$(basename "$(dirname "$format")")"
-  done
-  for events in 'kmem/rss_stat' 'signal/*' 'sched/*' 'task/*'; do
-    bazel-bin/daemon/tracerd -q --tracefs "$dump" -o "out/fuzz/traces/$kernel-${events%/*}" "$events"
-  done
-done
-cp test/data/*.pftrace out/fuzz/traces
-
-for name in "$@"; do
-  # Another compiler would make the usual output base start again.
-  bazel "--output_base=$PWD/out/fuzz/bazel" build --config=fuzz --symlink_prefix=out/fuzz/bazel- "//test/fuzz:$name"
-  [[ $name == trace_reader ]] && seeds=traces || seeds=formats
-  mkdir -p "out/fuzz/$name"
-  "out/fuzz/bazel-bin/test/fuzz/$name" "-max_total_time=$seconds" -timeout=10 -max_len=32768 \
-    "-artifact_prefix=out/fuzz/$name-" "out/fuzz/$name" "out/fuzz/$seeds"
+write_seeds
+build_fuzzers
+for fuzzer in "${fuzzers[@]}"; do
+  run_fuzzer "$fuzzer"
 done

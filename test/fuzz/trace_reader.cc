@@ -1,6 +1,7 @@
-// Any bytes as a trace, through to its tables, its text and its report.
+// Any bytes as a trace, through the reader and the importers. trace_report covers what comes after.
 
 #include "analysis/reader/trace_loader.h"
+<<<<<<< HEAD
 #include "analysis/report/memory/memory_report.h"
 #include "analysis/report/report_text.h"
 #include "analysis/sql/database.h"
@@ -24,8 +25,10 @@ void Fuzz(std::string_view bytes) {
 
 }  // namespace
 }  // namespace tracerd
+=======
+>>>>>>> bec285f (wip fuzz)
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
-  tracerd::Fuzz({data, size});
+  (void)tracerd::LoadTrace(tracerd::TraceBytes::CopyOf({data, size}), "input");
   return 0;
 }

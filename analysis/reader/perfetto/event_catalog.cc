@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "protos/field_numbers.h"
+#include "protos/numbered_events.h"
 #include "protos/trace_format.h"
 
 namespace tracerd {
@@ -61,18 +62,30 @@ EventLayout Named(std::string_view group, std::string_view name) {
   return layout;
 }
 
-}  // namespace
-
-EventCatalog::EventCatalog(std::deque<EventLayout>* layouts) : layouts_(*layouts) {
-  for (NumberedEvent& event : AllNumberedEvents()) numbered_[event.number] = std::move(event);
-  numbered_[fields::FtraceEvent::kKprobeEvent] = {
+std::unordered_map<uint32_t, NumberedEvent> IndexNumberedEvents() {
+  std::unordered_map<uint32_t, NumberedEvent> by_number;
+  for (NumberedEvent& event : AllNumberedEvents()) by_number[event.number] = std::move(event);
+  by_number[fields::FtraceEvent::kKprobeEvent] = {
       "kprobes",
       "kprobe_event",
       fields::FtraceEvent::kKprobeEvent,
       "kprobe_event",
       {{fields::KprobeEvent::kName, NumberedType::kString, "name"},
        {fields::KprobeEvent::kType, NumberedType::kInt32, "type"}}};
+  return by_number;
 }
+
+// Null if no event has that fixed number.
+const NumberedEvent* FindByNumber(uint32_t number) {
+  // Parsing the table costs more than reading a small trace, so all traces share one copy.
+  static const std::unordered_map<uint32_t, NumberedEvent> by_number = IndexNumberedEvents();
+  const auto found = by_number.find(number);
+  return found == by_number.end() ? nullptr : &found->second;
+}
+
+}  // namespace
+
+EventCatalog::EventCatalog(std::deque<EventLayout>* layouts) : layouts_(*layouts) {}
 
 uint16_t EventCatalog::Add(EventLayout layout) {
   if (layouts_.size() == kUnknown) return kUnknown;
@@ -99,8 +112,8 @@ void EventCatalog::AddSchema(MessageView schema, uint32_t position) {
   // A kprobe or a synthetic event that stands in for another has its own name in the kernel.
   layout.format.name = layout.listed_name;
   layout.is_described = true;
-  if (const auto listed = numbered_.find(number); listed != numbered_.end())
-    layout.listed_name = listed->second.name_in_proto;
+  if (const NumberedEvent* listed = FindByNumber(number))
+    layout.listed_name = listed->name_in_proto;
   schema.ForEachMessage(in::kField, [&](MessageView field) {
     const uint16_t index = layout.FindField(field.Text(in::Field::kName));
     layout.AddSlot(field.Integer(in::Field::kNumber),
@@ -139,11 +152,11 @@ void EventCatalog::AddDescriptor(MessageView descriptor, uint32_t position) {
 }
 
 uint16_t EventCatalog::FromTable(uint32_t number) {
-  const auto listed = numbered_.find(number);
-  if (listed == numbered_.end()) return kUnknown;
-  EventLayout layout = Named(listed->second.group, listed->second.name);
-  layout.listed_name = listed->second.name_in_proto;
-  for (const NumberedField& field : listed->second.fields)
+  const NumberedEvent* listed = FindByNumber(number);
+  if (listed == nullptr) return kUnknown;
+  EventLayout layout = Named(listed->group, listed->name);
+  layout.listed_name = listed->name_in_proto;
+  for (const NumberedField& field : listed->fields)
     layout.AddSlot(field.number,
                    {AddField(&layout, field.name, field.type), EncodingOf(field.type)});
   Declare(number, 0, Add(std::move(layout)));

@@ -13,7 +13,6 @@
 
 #include "analysis/model/event_layout.h"
 #include "protos/message_view.h"
-#include "protos/numbered_events.h"
 
 namespace tracerd {
 
@@ -48,7 +47,6 @@ class EventCatalog {
                    const std::vector<std::string_view>& names);
 
   std::deque<EventLayout>& layouts_;
-  std::unordered_map<uint32_t, NumberedEvent> numbered_;
   std::unordered_map<uint32_t, std::vector<Version>> versions_;
   std::unordered_map<std::string_view, uint16_t> by_description_;
   std::unordered_map<std::string, uint16_t> by_signature_;

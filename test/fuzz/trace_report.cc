@@ -1,0 +1,33 @@
+// Any bytes as a trace, through to its tables, its text and its report.
+//
+// Setting up SQLite and preparing the queries takes many times as long as reading a small trace,
+// whatever is in it. So trace_reader explores the file format, and this starts from what it found.
+
+#include "analysis/reader/trace_loader.h"
+#include "analysis/report/report.h"
+#include "analysis/sql/database.h"
+
+namespace tracerd {
+namespace {
+
+void Fuzz(std::string_view bytes) {
+  const Result<std::unique_ptr<TraceModel>> trace = LoadTrace(TraceBytes::CopyOf(bytes), "input");
+  if (!trace.ok()) return;
+  const Result<std::unique_ptr<Database>> database = Database::Open(trace->get());
+  if (!database.ok()) std::abort();
+  const Status queried = (*database)->ForEachRow(
+      "select to_ftrace(id) from ftrace_event; select * from args; select * from slice; "
+      "select * from counters; select * from thread_state; select * from dmabuf",
+      [](std::span<const Cell>) {});
+  const Result<Report> report = BuildReport(**trace);
+  if (!queried.ok()) std::abort();
+  if (report.ok()) FormatReport(*report);
+}
+
+}  // namespace
+}  // namespace tracerd
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
+  tracerd::Fuzz({data, size});
+  return 0;
+}
