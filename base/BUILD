@@ -37,3 +37,28 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = ["//tools/system:libevent"],
 )
+
+cc_library(
+    name = "worker",
+    srcs = ["worker.cc"],
+    hdrs = [
+        "lifetime.h",
+        "worker.h",
+    ],
+    linkopts = ["-pthread"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":base",
+        ":event_loop",
+    ],
+)
+
+cc_test(
+    name = "worker_test",
+    srcs = ["worker_test.cc"],
+    deps = [
+        ":worker",
+        "//test:run_loop",
+        "//tools/system:gtest_main",
+    ],
+)

@@ -6,6 +6,8 @@
 
 #include <csignal>
 
+#include "base/clock.h"
+
 namespace tracerd {
 
 Result<pid_t> Spawn(const std::vector<std::string>& arguments,
@@ -41,6 +43,18 @@ int WaitFor(pid_t child) {
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
   return status;
+}
+
+std::optional<int> WaitOrKill(pid_t child, uint64_t timeout_ms) {
+  constexpr useconds_t kPollMicros = 2000;
+  const uint64_t deadline = BootNanos() + timeout_ms * kNanosPerMilli;
+  while (BootNanos() < deadline) {
+    if (int status = 0; waitpid(child, &status, WNOHANG) != 0) return status;
+    usleep(kPollMicros);
+  }
+  kill(child, SIGKILL);
+  WaitFor(child);
+  return std::nullopt;
 }
 
 std::string DescribeExit(int wait_status) {

@@ -5,6 +5,8 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -21,6 +23,9 @@ Result<pid_t> Spawn(const std::vector<std::string>& arguments,
 
 // Returns the wait status.
 int WaitFor(pid_t child);
+
+// The same, but a child that takes longer is killed, and then there is no status.
+std::optional<int> WaitOrKill(pid_t child, uint64_t timeout_ms);
 
 // "exited with status 3", "was killed by signal 9".
 std::string DescribeExit(int wait_status);
