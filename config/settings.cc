@@ -185,7 +185,7 @@ void ResolveTriggers(const pb::TraceConfig::TriggerConfig& config, RecordingSett
 
 uint32_t BundleSize(const RecordingSettings& settings) {
   uint64_t size = 64 << 10;
-  const uint64_t buffer = settings.buffers[settings.ftrace ? settings.ftrace->buffer : 0].size;
+  const uint64_t buffer = settings.buffers[settings.MainBuffer()].size;
   for (const uint64_t limit :
        {buffer, settings.output.max_file_size, settings.output.rotation_size}) {
     if (limit != 0) size = std::min(size, limit / 16);

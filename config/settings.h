@@ -169,6 +169,8 @@ struct RecordingSettings {
   std::optional<SystemCounterSettings> system_counters;
 
   uint64_t TotalBufferSize() const;
+  // The buffer of the kernel events, or else the first.
+  uint8_t MainBuffer() const { return ftrace ? ftrace->buffer : 0; }
 };
 
 // From a serialized TraceConfig, which it validates.

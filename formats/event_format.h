@@ -67,6 +67,26 @@ std::string_view FieldBytes(const FieldFormat& field, std::string_view record);
 // An integer field, sign-extended if it is signed. Empty if the record is too short.
 std::optional<uint64_t> FieldInteger(const FieldFormat& field, std::string_view record);
 
+// One record's fields by name, for code that is not hot. One that it lacks is zero, or empty.
+class RecordFields {
+ public:
+  RecordFields(const EventFormat& format, std::string_view record)
+      : format_(format), record_(record) {}
+
+  uint64_t Integer(std::string_view name) const {
+    const FieldFormat* field = format_.FindField(name);
+    return field == nullptr ? 0 : FieldInteger(*field, record_).value_or(0);
+  }
+  std::string_view Text(std::string_view name) const {
+    const FieldFormat* field = format_.FindField(name);
+    return field == nullptr ? "" : FieldBytes(*field, record_);
+  }
+
+ private:
+  const EventFormat& format_;
+  const std::string_view record_;
+};
+
 // From 1 to 8 little-endian bytes.
 uint64_t LoadInteger(std::string_view bytes, bool is_signed);
 

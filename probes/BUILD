@@ -1,26 +1,51 @@
 package(default_visibility = [
     "//daemon:__subpackages__",
+    "//probes:__subpackages__",
     "//test:__subpackages__",
 ])
+
+cc_library(
+    name = "data_source",
+    hdrs = ["data_source.h"],
+    deps = [
+        "//base",
+        "//base:event_loop",
+        "//config",
+        "//probes/procfs",
+        "//protos:control_proto",
+        "//transport",
+    ],
+)
 
 cc_library(
     name = "probes",
     srcs = [
         "probes_process.cc",
         "recording_probes.cc",
+        "sources.cc",
     ],
     hdrs = [
         "probes_process.h",
         "recording_probes.h",
+        "sources.h",
     ],
     deps = [
-        "//base",
-        "//config",
+        ":data_source",
         "//probes/atrace",
+        "//probes/atrace:source",
         "//probes/dmabuf",
         "//probes/ftrace",
-        "//probes/procfs",
-        "//protos:control_proto",
-        "//transport",
+        "//probes/procfs:sources",
+        "//probes/procfs:task_events",
+    ],
+)
+
+cc_test(
+    name = "recording_probes_test",
+    srcs = ["recording_probes_test.cc"],
+    deps = [
+        ":probes",
+        "//test:source_fixture",
+        "//tools/system:gtest_main",
     ],
 )

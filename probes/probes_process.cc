@@ -1,5 +1,6 @@
 #include "probes/probes_process.h"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -8,6 +9,7 @@
 #include <map>
 
 #include "probes/atrace/atrace.h"
+#include "probes/ftrace/ring_hub.h"
 #include "probes/recording_probes.h"
 #include "protos/trace_format.h"
 #include "transport/channel.h"
@@ -22,15 +24,11 @@ class Probes {
         channel_(
             &loop_, std::move(socket),
             [this](const std::string& message) { return OnRequest(message); },
-            [this](const std::string&) { loop_.Quit(); }) {}
-
-  ~Probes() {
-    while (!recordings_.empty()) Remove(recordings_.begin()->first);
-  }
+            [this](const std::string&) { OnServiceGone(); }) {}
 
   void Run() {
     // What a dead probes process left goes at once, not with the next recording.
-    if (OpenHub().ok() && hub_->tracefs().is_live()) hub_->muxer().BeginSetUp();
+    if (OpenHub().ok()) hub_->ClearLeftovers();
     loop_.Run();
   }
 
@@ -39,27 +37,10 @@ class Probes {
     control::ProbesRequest request;
     if (!request.ParseFromString(message)) return false;
     const uint32_t id = request.recording();
-    control::ProbesReply reply;
     if (request.has_start()) {
-      if (const Status started = Start(id, request.start()); !started.ok()) {
-        Remove(id);
-        reply.set_failed(started.message());
-        Send(id, reply);
-      }
-      return true;
-    }
-    const auto found = recordings_.find(id);
-    if (found == recordings_.end()) return true;
-    if (request.has_flush()) {
-      found->second->Flush();
-      reply.set_flushed(true);
-      found->second->Reply(reply);
-    } else {
-      found->second->Stop();
-      found->second->Reply({});
-      Remove(id);
-      reply.set_stopped(true);
-      Send(id, reply);
+      if (const Status started = Start(id, request.start()); !started.ok()) Remove(id, started);
+    } else if (const auto found = recordings_.find(id); found != recordings_.end()) {
+      request.has_flush() ? found->second->Flush() : found->second->Stop();
     }
     return true;
   }
@@ -67,7 +48,7 @@ class Probes {
   Status OpenHub() {
     if (hub_) return {};
     ASSIGN_OR_RETURN(std::unique_ptr<Tracefs> tracefs, OpenTracefs(tracefs_directory_));
-    hub_.emplace(&loop_, std::move(tracefs));
+    hub_ = MakeRingHub(&loop_, std::move(tracefs));
     return {};
   }
 
@@ -76,39 +57,50 @@ class Probes {
     ASSIGN_OR_RETURN(SharedRing ring, SharedRing::Map(memory.get(), channel_.TakeDescriptor()));
     ASSIGN_OR_RETURN(const RecordingSettings settings, ResolveSettings(start.config()));
     if (settings.ftrace) RETURN_IF_ERROR(OpenHub());
-    const bool has_atrace = settings.ftrace && hub_->tracefs().is_live() && Atrace::IsAvailable();
-    auto& recording = recordings_[id] = std::make_unique<RecordingProbes>(
-        &loop_, settings, std::move(ring), kFirstProbesSequence + start.restarts(),
-        [this, id](control::ProbesReply reply) { Send(id, std::move(reply)); });
-    control::ProbesReply reply;
-    ASSIGN_OR_RETURN(*reply.mutable_started(),
-                     recording->Start(settings.ftrace ? &*hub_ : nullptr, has_atrace));
-    if (const Status markers = has_atrace ? atrace_.Add(id, *settings.ftrace) : Status();
-        !markers.ok()) {
-      reply.mutable_started()->add_note("app markers are off: " + markers.message());
-    }
-    recording->Reply(reply);
-    recording->ReadInitialState();
-    malloc_trim(0);
+    const RecordingProbes::Hooks hooks{
+        .send = [this, id](control::ProbesReply reply) { Send(id, std::move(reply)); },
+        .on_end =
+            [this, id](const Status& status) {
+              loop_.Post([this, id, status] { Remove(id, status); });
+            }};
+    recordings_[id] = std::make_unique<RecordingProbes>(
+        ProbesContext{.loop = &loop_, .hub = hub_.get(), .atrace = &atrace_}, settings,
+        PacketSink(std::move(ring), kFirstProbesSequence + start.restarts(), settings.MainBuffer()),
+        hooks);
+    const bool is_replay = settings.ftrace && !hub_->tracefs().is_live();
+    recordings_[id]->Start(is_replay ? DumpSources() : LiveSources());
     return {};
   }
 
-  void Remove(uint32_t id) {
-    atrace_.Remove(id);
+  void Remove(uint32_t id, const Status& status) {
     recordings_.erase(id);
-    malloc_trim(0);
+    WhenTracefsIsRestored([this, id, status] {
+      control::ProbesReply reply;
+      status.ok() ? reply.set_stopped(true) : reply.set_failed(status.message());
+      Send(id, reply);
+      malloc_trim(0);
+    });
   }
+
+  void OnServiceGone() {
+    recordings_.clear();
+    atrace_.WhenDone([this] { WhenTracefsIsRestored([this] { loop_.Quit(); }); });
+  }
+
+  void WhenTracefsIsRestored(const Callback& then) { hub_ ? hub_->WhenRestored(then) : then(); }
 
   void Send(uint32_t id, control::ProbesReply reply) {
     reply.set_recording(id);
     channel_.Send(reply.SerializeAsString());
+    // Setting up has read much that is not needed again.
+    if (reply.has_started()) malloc_trim(0);
   }
 
   const std::string tracefs_directory_;
   EventLoop loop_;
   Channel channel_;
-  Atrace atrace_;
-  std::optional<RingHub> hub_;
+  Atrace atrace_{&loop_};
+  std::unique_ptr<RingHub> hub_;
   std::map<uint32_t, std::unique_ptr<RecordingProbes>> recordings_;
 };
 
@@ -126,6 +118,10 @@ void RunProbes(UniqueFd socket, const std::string& tracefs_directory) {
   }
   // Where it is allowed, this keeps the rings drained while every core is busy.
   setpriority(PRIO_PROCESS, 0, -10);
+  // A heap for each worker would only add to an idle service's memory.
+  mallopt(M_ARENA_MAX, 1);
+  // A child that kept it open would hide this process's death from the service.
+  fcntl(socket.get(), F_SETFD, FD_CLOEXEC);
   Probes(std::move(socket), tracefs_directory).Run();
 }
 

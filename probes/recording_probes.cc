@@ -1,221 +1,172 @@
 #include "probes/recording_probes.h"
 
-#include <sched.h>
+#include <algorithm>
 
-#include "base/clock.h"
-#include "probes/ftrace/record_conditions.h"
-#include "probes/procfs/proc_files.h"
-#include "probes/procfs/system_info.h"
 #include "protos/field_numbers.h"
-#include "protos/trace_format.h"
 
 namespace tracerd {
 namespace {
 
-Status NothingEnabled(const std::vector<UnavailableEvent>& unavailable) {
-  std::string message = "no event could be enabled";
-  for (const UnavailableEvent& event : unavailable)
-    message += fmt::format("\n  {}: {}", event.name, event.reason);
-  return Status(message);
-}
-
-int32_t IntegerOr(const FieldFormat* field, std::string_view record, int32_t otherwise) {
-  return field == nullptr ? otherwise
-                          : static_cast<int32_t>(FieldInteger(*field, record).value_or(0));
-}
-
-std::string_view StringOf(const FieldFormat* field, std::string_view record) {
-  return field == nullptr ? "" : FieldBytes(*field, record);
+WireWriter FirstPacketOfSequence() {
+  WireWriter packet;
+  packet.Integer(fields::TracePacket::kSequenceFlags,
+                 fields::TracePacket::SequenceFlags::kSeqIncrementalStateCleared);
+  packet.Integer(fields::TracePacket::kFirstPacketOnSequence, true);
+  return packet;
 }
 
 }  // namespace
 
-RecordingProbes::RecordingProbes(EventLoop* loop, RecordingSettings settings, SharedRing ring,
-                                 uint32_t sequence_id, SendReply send)
-    : loop_(loop),
-      settings_(std::move(settings)),
-      send_(std::move(send)),
-      sink_(std::move(ring), sequence_id, settings_.ftrace ? settings_.ftrace->buffer : 0),
-      clock_timer_(Watch::Timer(loop,
-                                [this] {
-                                  sink_.WriteState(ClockSnapshotPacket(), kClockState);
-                                  sink_.Publish();
-                                })),
-      replay_timer_(Watch::Timer(loop, [this] { ReplaySome(); })) {}
-
-Result<control::Setup> RecordingProbes::Start(RingHub* hub, bool has_atrace) {
-  control::Setup setup;
-  is_replay_ = hub != nullptr && !hub->tracefs().is_live();
-  setup.set_is_replay(is_replay_);
-  if (is_replay_) sink_.WaitWithoutLimit();
-  DescribeSystem(is_replay_ ? &hub->tracefs() : nullptr);
-  if (settings_.processes && !is_replay_) {
-    // Beside kernel events, a namespace's own numbers would name the wrong tasks.
-    const bool reads_proc = hub == nullptr || ProcHasKernelIds();
-    if (!reads_proc)
-      setup.add_note(
-          "this is a PID namespace, so only tasks that start during the recording get names");
-    names_.emplace(loop_, &sink_, *settings_.processes, reads_proc);
-    if (reads_proc && settings_.processes->poll_period_ms != 0)
-      processes_.emplace(loop_, &sink_, *settings_.processes);
-  }
-  if (settings_.system_counters && !is_replay_)
-    counters_.emplace(loop_, &sink_, *settings_.system_counters);
-  if (hub != nullptr) RETURN_IF_ERROR(StartKernelEvents(hub, has_atrace, &setup));
-  if (hub == nullptr && !names_ && !counters_)
-    return Error("the config has no data source that tracerd offers");
-  // Before the start is announced: a command that is let go then may be gone in a moment.
-  if (names_ && settings_.processes->scan_at_start) names_->Scan();
-  return setup;
+RecordingProbes::RecordingProbes(const ProbesContext& shared, RecordingSettings settings,
+                                 PacketSink sink, Hooks hooks, uint64_t deadline_ms)
+    : hooks_(std::move(hooks)),
+      deadline_ms_(deadline_ms),
+      sink_(std::move(sink)),
+      context_{shared, std::move(settings), &sink_},
+      deadline_(Watch::Timer(shared.loop, [this] { OnDeadline(); })) {
+  context_.fire = [this](const std::string& trigger) {
+    fired_.insert(trigger);
+    if (has_started_) SendFired();
+  };
+  context_.report_losses = [this] {
+    if (!sink_.losses().empty()) Send({});
+  };
+  context_.on_exhausted = [this] {
+    steps_.emplace_back([this] {
+      control::ProbesReply reply;
+      reply.set_exhausted(true);
+      Send(reply);
+    });
+    RunSteps();
+  };
 }
 
-void RecordingProbes::DescribeSystem(const Tracefs* snapshot) {
-  WireWriter first;
-  first.Integer(fields::TracePacket::kSequenceFlags,
-                fields::TracePacket::SequenceFlags::kSeqIncrementalStateCleared);
-  first.Integer(fields::TracePacket::kFirstPacketOnSequence, true);
-  sink_.WriteState(first);
-  if (settings_.writes_system_info)
-    sink_.WriteState(SystemInfoPacket(
-        is_replay_ ? snapshot->Read("uname").value_or("") : DescribeKernel(), !is_replay_));
-  if (is_replay_) return;
-  if (settings_.clock_period_ms != 0) {
-    sink_.WriteState(ClockSnapshotPacket(), kClockState);
-    clock_timer_.StartEvery(settings_.clock_period_ms);
-  }
-  if (!settings_.writes_service_events) return;
-  WireWriter started;
-  started.Integer(fields::TracePacket::kTimestamp, BootNanos());
-  started.Message(fields::TracePacket::kServiceEvent,
-                  [&] { started.Integer(fields::TracingServiceEvent::kTracingStarted, true); });
-  // Perfetto drops the events from before the last such packet.
-  if (sink_.sequence_id() == kFirstProbesSequence) sink_.WriteState(started);
+RecordingProbes::~RecordingProbes() {
+  // Later sources use earlier ones.
+  while (!slots_.empty()) slots_.pop_back();
 }
 
-Status RecordingProbes::StartKernelEvents(RingHub* hub, bool has_atrace, control::Setup* setup) {
-  const UniqueFd set_up_lock = is_replay_ ? UniqueFd() : hub->muxer().BeginSetUp();
-  ASSIGN_OR_RETURN(ftrace_, FtraceSource::Open(hub, &sink_, settings_, has_atrace));
-  if (ftrace_->selection().wants_dmabufs && !is_replay_) {
-    dmabufs_.emplace(loop_, ftrace_.get(), &sink_);
-    if (!dmabufs_->note().empty()) setup->add_note(dmabufs_->note());
-  }
-  const std::vector<UnavailableEvent>& unavailable = ftrace_->selection().unavailable;
-  // Configs name linux.ftrace with no events at all, beside the sources that they mean.
-  const bool asked_for_none = unavailable.empty() && (names_ || counters_);
-  if (ftrace_->recorded().empty() && !asked_for_none) return NothingEnabled(unavailable);
-  setup->set_enabled_events(ftrace_->recorded().size());
-  for (const UnavailableEvent& event : unavailable) {
-    control::Setup::Unavailable* entry = setup->add_unavailable();
-    entry->set_name(event.name);
-    entry->set_reason(event.reason);
-  }
-  if (names_ && settings_.processes->follow_new_tasks) FollowTasks();
-  FilterMarkers();
-  RETURN_IF_ERROR(ArmTriggers());
-  ftrace_->AfterEachDrain([this](uint64_t) { AfterDrain(); });
-  return ftrace_->Start();
-}
-
-void RecordingProbes::FollowTasks() {
-  if (const Result<EventFormat> format = ftrace_->Listen({"task", "task_newtask"}); format.ok()) {
-    ftrace_->Observe(
-        format->id, [this, format = *format](uint32_t, uint64_t time, std::string_view record) {
-          const auto integer = [&](const char* name) {
-            return IntegerOr(format.FindField(name), record, 0);
-          };
-          names_->OnNewTask(ftrace_->ToBootTime(time), integer("common_pid"), integer("pid"),
-                            (integer("clone_flags") & CLONE_THREAD) != 0,
-                            StringOf(format.FindField("comm"), record));
-          return true;
-        });
-  }
-  if (const Result<EventFormat> format = ftrace_->Listen({"task", "task_rename"}); format.ok()) {
-    ftrace_->Observe(
-        format->id, [this, format = *format](uint32_t, uint64_t time, std::string_view record) {
-          // Linux 6.14 dropped the pid for some releases.
-          const int32_t tid = IntegerOr(format.FindField("pid"), record,
-                                        IntegerOr(format.FindField("common_pid"), record, 0));
-          names_->OnRename(ftrace_->ToBootTime(time), tid,
-                           StringOf(format.FindField("newcomm"), record));
-          return true;
-        });
-  }
-}
-
-void RecordingProbes::FilterMarkers() {
-  const auto marker = ftrace_->recorded().find(kMarkerEvent);
-  if (marker == ftrace_->recorded().end() || settings_.ftrace->marker_rules.empty()) return;
-  const EventFormat& format = marker->second->format;
-  ftrace_->Observe(format.id, [this, text = format.FindField("buf")](uint32_t, uint64_t,
-                                                                     std::string_view record) {
-    return IsMarkerAllowed(settings_.ftrace->marker_rules, StringOf(text, record));
-  });
-}
-
-Status RecordingProbes::ArmTriggers() {
-  size_t armed = 0;
-  for (const TriggerSettings& trigger : settings_.triggers) {
-    if (trigger.kernel_event.empty()) ++armed;
-    for (const auto& [event, plan] : ftrace_->recorded()) {
-      if (!(event == kThrottledRssEvent && kRssEvent.Matches(trigger.kernel_event)) &&
-          !event.Matches(trigger.kernel_event))
-        continue;
-      ASSIGN_OR_RETURN(const RecordTest test, CompileCondition(trigger.condition, plan->format));
-      ftrace_->Observe(plan->format.id, [this, test, &name = trigger.name](
-                                            uint32_t, uint64_t, std::string_view record) {
-        if (test(record)) fired_.insert(name);
-        return true;
-      });
-      ++armed;
-    }
-  }
-  if (armed != 0 || settings_.triggers.empty()) return {};
-  return Error("no trigger can fire: {} is not available on this kernel",
-               settings_.triggers[0].kernel_event);
-}
-
-void RecordingProbes::AfterDrain() {
-  if (names_) names_->WriteNoted();
-  for (const std::string& name : std::exchange(fired_, {})) {
-    control::ProbesReply reply;
-    reply.set_triggered(name);
-    Reply(reply);
-  }
-  if (!sink_.losses().empty()) Reply({});
-}
-
-void RecordingProbes::ReadInitialState() {
-  if (is_replay_) return replay_timer_.StartOnce(0);
-
-  Poll();
-}
-
-void RecordingProbes::Poll() {
-  if (dmabufs_) dmabufs_->TakeInventory();
-  if (processes_) processes_->Poll();
-  if (counters_) counters_->Poll();
-  sink_.Publish();
-}
-
-void RecordingProbes::ReplaySome() {
-  if (ftrace_->Drain() != 0) return replay_timer_.StartOnce(0);
-  control::ProbesReply reply;
-  reply.set_exhausted(true);
-  Reply(reply);
+void RecordingProbes::Start(const std::vector<SourceFactory>& factories) {
+  sink_.WritePermanentState(FirstPacketOfSequence());
+  for (const SourceFactory make : factories) QueuePrepare(make, &slots_.emplace_back());
+  steps_.emplace_back([this] { CheckForData(); });
+  QueueForEach([](DataSource* source, const DataSource::Done& done) { source->Start(done); });
+  steps_.emplace_back([this] { AnnounceStart(); });
+  QueueForEach(CallOf(&DataSource::DescribePresent));
+  RunSteps();
 }
 
 void RecordingProbes::Flush() {
-  if (ftrace_) ftrace_->Flush();
-  Poll();
+  QueueForEach(CallOf(&DataSource::DescribePresent));
+  QueueForEach(CallOf(&DataSource::Flush));
+  steps_.emplace_back([this] {
+    control::ProbesReply reply;
+    reply.set_flushed(true);
+    Send(reply);
+  });
+  RunSteps();
 }
 
 void RecordingProbes::Stop() {
-  Poll();
-  if (ftrace_) ftrace_->Stop();
+  QueueForEach(CallOf(&DataSource::DescribePresent));
+  for (Slot& slot : slots_) {
+    steps_.emplace_back([this, &slot] {
+      // One that is stuck may still have data to hand over, but it is not waited for.
+      if (slot.is_late) {
+        CountTooSlow();
+        return slot.source->Stop([] {});
+      }
+      Ask(&slot, CallOf(&DataSource::Stop));
+    });
+  }
+  steps_.emplace_back([this] { End({}); });
+  RunSteps();
+}
+
+void RecordingProbes::QueuePrepare(SourceFactory make, Slot* slot) {
+  steps_.emplace_back([this, make, slot] {
+    slot->source = make(&context_);
+    if (slot->source) slot->source->Prepare(Await(slot));
+  });
+}
+
+RecordingProbes::Call RecordingProbes::CallOf(void (DataSource::*method)(const Callback&)) {
+  return [method](DataSource* source, const DataSource::Done& done) {
+    (source->*method)([done] { done({}); });
+  };
+}
+
+void RecordingProbes::QueueForEach(const Call& call) {
+  for (Slot& slot : slots_) steps_.emplace_back([this, call, &slot] { Ask(&slot, call); });
+}
+
+void RecordingProbes::Ask(Slot* slot, const Call& call) {
+  if (!slot->source) return;
+  if (slot->is_late) return CountTooSlow();
+  deadline_.StartOnce(deadline_ms_);
+  call(slot->source.get(), Await(slot));
+}
+
+void RecordingProbes::RunSteps() {
+  // A source that is done at once comes back here from within its step.
+  if (std::exchange(is_running_steps_, true)) return;
+  while (!has_ended_ && awaited_ == nullptr && !steps_.empty()) {
+    const Callback step = std::move(steps_.front());
+    steps_.pop_front();
+    step();
+  }
+  is_running_steps_ = false;
   sink_.Publish();
 }
 
-void RecordingProbes::Reply(control::ProbesReply reply) {
+DataSource::Done RecordingProbes::Await(Slot* slot) {
+  awaited_ = slot;
+  return [this, slot](const Status& status) {
+    if (std::exchange(slot->is_late, false)) return;
+    awaited_ = nullptr;
+    deadline_.Stop();
+    if (!status.ok()) End(status);
+    RunSteps();
+  };
+}
+
+void RecordingProbes::OnDeadline() {
+  awaited_->is_late = true;
+  awaited_ = nullptr;
+  CountTooSlow();
+  RunSteps();
+}
+
+void RecordingProbes::CountTooSlow() {
+  ++sink_.losses()[{fields::Loss::Cause::kSourceTooSlow, 0}].gaps;
+}
+
+void RecordingProbes::CheckForData() {
+  const auto has_data = [](const Slot& slot) { return slot.source && slot.source->has_data(); };
+  if (std::ranges::any_of(slots_, has_data)) return;
+  End(Error("{}", context_.settings.ftrace ? "no event could be enabled"
+                                           : "the config has no data source that tracerd offers"));
+}
+
+void RecordingProbes::AnnounceStart() {
+  control::ProbesReply reply;
+  *reply.mutable_started() = context_.setup;
+  Send(reply);
+  has_started_ = true;
+  SendFired();
+}
+
+void RecordingProbes::SendFired() {
+  for (const std::string& trigger : std::exchange(fired_, {})) {
+    control::ProbesReply reply;
+    reply.set_triggered(trigger);
+    Send(reply);
+  }
+}
+
+void RecordingProbes::Send(control::ProbesReply reply) {
+  if (has_ended_) return;
+  sink_.Publish();
   for (const auto& [key, count] : std::exchange(sink_.losses(), {})) {
     control::Loss* loss = reply.add_loss();
     loss->set_cause(key.first);
@@ -223,7 +174,13 @@ void RecordingProbes::Reply(control::ProbesReply reply) {
     loss->set_events(count.events);
     loss->set_gaps(count.gaps);
   }
-  send_(std::move(reply));
+  hooks_.send(std::move(reply));
+}
+
+void RecordingProbes::End(const Status& status) {
+  Send({});
+  has_ended_ = true;
+  hooks_.on_end(status);
 }
 
 }  // namespace tracerd

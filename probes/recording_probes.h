@@ -1,66 +1,77 @@
 #ifndef TRACERD_PROBES_RECORDING_PROBES_H_
 #define TRACERD_PROBES_RECORDING_PROBES_H_
 
+#include <deque>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
-#include "probes/dmabuf/dmabuf_tracker.h"
-#include "probes/ftrace/ftrace_source.h"
-#include "probes/procfs/process_poller.h"
-#include "probes/procfs/system_counters.h"
-#include "probes/procfs/task_names.h"
-#include "protos/control.pb.h"
+#include "probes/sources.h"
 
 namespace tracerd {
 
-// All data sources of one recording.
+// Takes the data sources of one recording through their calls, and knows none of them by name.
+// Requests return at once. They are carried out in order, and answered through the hooks.
 class RecordingProbes {
  public:
-  // It fills in the recording's number.
-  using SendReply = std::function<void(control::ProbesReply)>;
+  // A source that takes longer is passed over, and that is counted as a loss.
+  static constexpr uint64_t kDefaultDeadlineMs = 6000;
 
-  RecordingProbes(EventLoop* loop, RecordingSettings settings, SharedRing ring,
-                  uint32_t sequence_id, SendReply send);
+  // Neither may destroy the recording.
+  struct Hooks {
+    std::function<void(control::ProbesReply)> send;
+    // It has stopped, or could not start. Nothing is sent after this.
+    std::function<void(const Status&)> on_end;
+  };
 
-  // `hub` is null if no kernel event is wanted. When it returns, the kernel is recording.
-  Result<control::Setup> Start(RingHub* hub, bool has_atrace);
-  // The slow part of starting, which need not hold up the user.
-  void ReadInitialState();
+  RecordingProbes(const ProbesContext& shared, RecordingSettings settings, PacketSink sink,
+                  Hooks hooks, uint64_t deadline_ms = kDefaultDeadlineMs);
+  ~RecordingProbes();
 
+  void Start(const std::vector<SourceFactory>& factories);
   void Flush();
   void Stop();
 
-  // Sends it with the losses since the last reply.
-  void Reply(control::ProbesReply reply);
-
-  const RecordingSettings& settings() const { return settings_; }
-
  private:
-  void DescribeSystem(const Tracefs* snapshot);
-  Status StartKernelEvents(RingHub* hub, bool has_atrace, control::Setup* setup);
-  void FollowTasks();
-  void FilterMarkers();
-  Status ArmTriggers();
-  void AfterDrain();
-  void Poll();
-  void ReplaySome();
+  struct Slot {
+    // Null if the recording does not have this source.
+    std::unique_ptr<DataSource> source;
+    // It has missed a deadline, and not answered since.
+    bool is_late = false;
+  };
+  using Call = std::function<void(DataSource*, const DataSource::Done&)>;
 
-  EventLoop* const loop_;
-  const RecordingSettings settings_;
-  const SendReply send_;
+  static Call CallOf(void (DataSource::*method)(const Callback&));
+  void QueuePrepare(SourceFactory make, Slot* slot);
+  void QueueForEach(const Call& call);
+  void Ask(Slot* slot, const Call& call);
+  void RunSteps();
+  DataSource::Done Await(Slot* slot);
+  void OnDeadline();
+  void CountTooSlow();
+  void CheckForData();
+  void AnnounceStart();
+  void SendFired();
+  void Send(control::ProbesReply reply);
+  void End(const Status& status);
+
+  const Hooks hooks_;
+  const uint64_t deadline_ms_;
   PacketSink sink_;
-  bool is_replay_ = false;
-  std::unique_ptr<FtraceSource> ftrace_;
-  std::optional<DmaBufTracker> dmabufs_;
-  std::optional<TaskNames> names_;
-  std::optional<ProcessPoller> processes_;
-  std::optional<SystemCounters> counters_;
+  SourceContext context_;
+  // One for each factory.
+  std::deque<Slot> slots_;
+  std::deque<Callback> steps_;
+  // The source that the next step waits for.
+  Slot* awaited_ = nullptr;
+  bool is_running_steps_ = false;
+  bool has_started_ = false;
+  bool has_ended_ = false;
+  // Triggers wait until the service knows of the start.
   std::set<std::string> fired_;
-  Watch clock_timer_;
-  Watch replay_timer_;
+  Watch deadline_;
 };
 
 }  // namespace tracerd

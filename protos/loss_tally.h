@@ -21,6 +21,11 @@ struct LossCount {
 // By Loss.Cause and CPU. A cause that has no CPU uses zero.
 using LossTally = std::map<std::pair<uint32_t, uint32_t>, LossCount>;
 
+inline LossTally Sum(LossTally total, const LossTally& more) {
+  for (const auto& [key, count] : more) total[key].Add(count);
+  return total;
+}
+
 }  // namespace tracerd
 
 #endif  // TRACERD_PROTOS_LOSS_TALLY_H_

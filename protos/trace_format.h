@@ -50,6 +50,7 @@ inline constexpr LossCause kLossCauses[] = {
     {"buffer_full", "after the buffer had filled (raise size_kb)"},
     {"probes_restarted", "while the probes process was restarted"},
     {"file_full", "after the file had reached its size limit"},
+    {"source_too_slow", "because a data source, such as /proc, did not answer in time"},
 };
 
 }  // namespace tracerd

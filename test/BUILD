@@ -76,6 +76,38 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "run_loop",
+    hdrs = ["run_loop.h"],
+    deps = [
+        "//base",
+        "//base:event_loop",
+    ],
+)
+
+cc_library(
+    name = "fake_proc",
+    srcs = ["fake_proc.cc"],
+    hdrs = ["fake_proc.h"],
+    deps = [
+        ":or_throw",
+        "//probes/procfs",
+    ],
+)
+
+cc_library(
+    name = "source_fixture",
+    srcs = ["source_fixture.cc"],
+    hdrs = ["source_fixture.h"],
+    deps = [
+        ":fake_proc",
+        ":queryable_trace",
+        ":run_loop",
+        "//probes:data_source",
+        "//tools/system:gtest_main",
+    ],
+)
+
 cc_test(
     name = "replay_test",
     srcs = ["replay_test.cc"],

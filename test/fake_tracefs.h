@@ -18,6 +18,7 @@ class FakeTracefs : public Tracefs {
 
   const std::string& root() const override { return root_; }
   bool is_live() const override { return true; }
+  std::string proc_directory() const override { return proc; }
   bool Exists(const std::string& path) const override;
   Result<std::string> Read(const std::string& path) const override;
   Result<std::vector<std::string>> List(const std::string& path) const override;
@@ -31,6 +32,7 @@ class FakeTracefs : public Tracefs {
   std::map<std::string, std::string> files;
   // From a shell pattern to the errno of every use of such a path.
   std::map<std::string, int> faults;
+  std::string proc = "/nonexistent";
 
  private:
   Status Check(const std::string& path, bool must_exist = true) const;

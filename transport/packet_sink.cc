@@ -27,7 +27,7 @@ std::string PacketSink::Wrap(const WireWriter& fields) const {
   return trace.bytes();
 }
 
-void PacketSink::WriteData(uint8_t buffer, const WireWriter& fields) {
+void PacketSink::WriteData(uint8_t buffer, uint64_t time, const WireWriter& fields) {
   const std::string packet = Wrap(fields);
   char* room = Reserve(packet.size());
   if (room == nullptr) {
@@ -35,29 +35,54 @@ void PacketSink::WriteData(uint8_t buffer, const WireWriter& fields) {
     return;
   }
   packet.copy(room, packet.size());
-  Commit(buffer, packet.size(), 0);
+  Commit({.size = static_cast<uint32_t>(packet.size()),
+          .buffer = buffer,
+          .first_time = time,
+          .last_time = time});
 }
 
-void PacketSink::WriteState(const WireWriter& fields, StateKey key) {
-  if (key != kPermanentState && waiting_size_ > kMaxWaitingSize) return;
-  Enqueue(RecordKind::kState, key, Wrap(fields));
+void PacketSink::WritePermanentState(const WireWriter& fields, uint64_t needed_from) {
+  Enqueue({.kind = RecordKind::kState, .buffer = state_buffer_, .first_time = needed_from},
+          Wrap(fields));
 }
 
-bool PacketSink::WriteName(int32_t tid, const WireWriter& fields) {
+bool PacketSink::WriteState(StateKey key, uint64_t needed_from, const WireWriter& fields) {
+  return TryEnqueue(
+      {.kind = RecordKind::kState, .buffer = state_buffer_, .key = key, .first_time = needed_from},
+      fields);
+}
+
+void PacketSink::ForgetState(StateKey key) {
+  Enqueue({.kind = RecordKind::kForget, .buffer = state_buffer_, .key = key}, "");
+}
+
+bool PacketSink::WriteBaseline(uint8_t buffer, StateKey key, uint64_t time,
+                               const WireWriter& fields) {
+  return TryEnqueue(
+      {.kind = RecordKind::kBaseline, .buffer = buffer, .key = key, .first_time = time}, fields);
+}
+
+void PacketSink::ForgetBaseline(uint8_t buffer, StateKey key, uint64_t held_until) {
+  Enqueue({.kind = RecordKind::kForget, .buffer = buffer, .key = key, .last_time = held_until}, "");
+}
+
+void PacketSink::MarkTime(uint64_t time) {
+  Enqueue({.kind = RecordKind::kTime, .last_time = time}, "");
+}
+
+bool PacketSink::TryEnqueue(const RecordHeader& header, const WireWriter& fields) {
   if (!WriteWaiting() && waiting_size_ > kMaxWaitingSize) return false;
-  Enqueue(RecordKind::kName, tid, Wrap(fields));
+  Enqueue(header, Wrap(fields));
   return true;
 }
 
-void PacketSink::ForgetName(int32_t tid) { Enqueue(RecordKind::kForgetName, tid, ""); }
-
-void PacketSink::Enqueue(RecordKind kind, uint32_t key, std::string packet) {
+void PacketSink::Enqueue(RecordHeader header, std::string packet) {
   if (packet.size() > SharedRing::kMaxPacketSize) {
     ++losses_[kTooSlow].gaps;
     return;
   }
+  header.size = static_cast<uint32_t>(packet.size());
   waiting_size_ += packet.size();
-  const RecordHeader header{static_cast<uint32_t>(packet.size()), kind, state_buffer_, 0, key};
   waiting_.push_back({header, std::move(packet)});
   WriteWaiting();
 }
@@ -86,10 +111,6 @@ char* PacketSink::MakeRoom(size_t size) {
 
 char* PacketSink::Reserve(size_t size) {
   return size <= SharedRing::kMaxPacketSize && WriteWaiting() ? MakeRoom(size) : nullptr;
-}
-
-void PacketSink::Commit(uint8_t buffer, size_t size, uint32_t events) {
-  ring_.Commit({static_cast<uint32_t>(size), RecordKind::kData, buffer, 0, events});
 }
 
 void PacketSink::Publish() {

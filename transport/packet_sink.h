@@ -12,24 +12,28 @@
 
 namespace tracerd {
 
-// Where the probes put one recording's packets. When the service is slow, data is dropped and
-// counted, and state waits.
+// Where the probes put one recording's packets. When the shared ring fills up, it waits once, for
+// 200 ms at most. If the service is slower than that, data is dropped and counted, and state is
+// queued. Only the loop's thread may call it.
 class PacketSink {
  public:
   // State goes to `state_buffer`, so that it ages with the events that need it.
   PacketSink(SharedRing ring, uint32_t sequence_id, uint8_t state_buffer);
 
-  // `fields` are those of a TracePacket.
-  void WriteData(uint8_t buffer, const WireWriter& fields);
-  void WriteState(const WireWriter& fields, StateKey key = kPermanentState);
-  // False if too much is waiting already.
-  bool WriteName(int32_t tid, const WireWriter& fields);
-  void ForgetName(int32_t tid);
+  // `fields` are those of a TracePacket. RecordKind says what becomes of each kind. Those that
+  // return false have written nothing, since too much is waiting already.
+  void WriteData(uint8_t buffer, uint64_t time, const WireWriter& fields);
+  void WritePermanentState(const WireWriter& fields, uint64_t needed_from = 0);
+  bool WriteState(StateKey key, uint64_t needed_from, const WireWriter& fields);
+  void ForgetState(StateKey key);
+  bool WriteBaseline(uint8_t buffer, StateKey key, uint64_t time, const WireWriter& fields);
+  void ForgetBaseline(uint8_t buffer, StateKey key, uint64_t held_until);
+  void MarkTime(uint64_t time);
 
   // To build a packet in place. Null if it would have to be dropped. Nothing else may be written
   // before Commit.
   char* Reserve(size_t size);
-  void Commit(uint8_t buffer, size_t size, uint32_t events);
+  void Commit(const RecordHeader& header) { ring_.Commit(header); }
 
   // Passes on all that is written, as far as there is room.
   void Publish();
@@ -47,7 +51,8 @@ class PacketSink {
   };
 
   std::string Wrap(const WireWriter& fields) const;
-  void Enqueue(RecordKind kind, uint32_t key, std::string packet);
+  bool TryEnqueue(const RecordHeader& header, const WireWriter& fields);
+  void Enqueue(RecordHeader header, std::string packet);
   bool WriteWaiting();
   char* MakeRoom(size_t size);
 

@@ -24,7 +24,7 @@ const EventLayout& TraceModel::Decode(uint32_t event, DecodedEvent* out) const {
 const SymbolLookup* TraceModel::SymbolsOf(uint32_t event) const {
   const EventLayout& layout = layouts[events[event].layout];
   return layout.has_symbols && layout.form != EventLayout::Form::kCompact
-             ? symbols.ScopeOf(events[event].encoded)
+             ? symbols.ViewOf(events[event].encoded)
              : nullptr;
 }
 

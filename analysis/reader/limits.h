@@ -15,6 +15,9 @@ inline constexpr uint32_t kMaxCpus = 8192;
 
 constexpr uint64_t MaxDecompressedSize(uint64_t file_size) { return (256 << 20) + 200 * file_size; }
 
+// Later times are damage. Below it, sums and differences of times cannot overflow.
+inline constexpr uint64_t kMaxTimestamp = uint64_t{1} << 61;
+
 }  // namespace tracerd
 
 #endif  // TRACERD_ANALYSIS_READER_LIMITS_H_

@@ -66,7 +66,7 @@ class Recorder {
       if (socket.ok() || !options_.socket.empty()) return socket;
     }
     ASSIGN_OR_RETURN(SocketPair sockets, MakeSocketPair());
-    service_.emplace(&loop_, options_.tracefs);
+    service_.emplace(&loop_, LaunchOwnProbes(options_.tracefs));
     RETURN_IF_ERROR(service_->Start());
     service_->Accept(std::move(sockets.far), geteuid());
     return std::move(sockets.near);

@@ -42,7 +42,8 @@ Status Plan(const std::string& config_file, const std::string& directory,
 
 class Server {
  public:
-  explicit Server(const Options& options) : options_(options), service_(&loop_, options.tracefs) {}
+  explicit Server(const Options& options)
+      : options_(options), service_(&loop_, LaunchOwnProbes(options.tracefs)) {}
 
   int Run() {
     for (const std::string& file : options_.config_files) {

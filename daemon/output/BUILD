@@ -4,23 +4,41 @@ cc_library(
     name = "output",
     srcs = [
         "compressor.cc",
-        "packet_store.cc",
+        "file_series.cc",
         "recording_output.cc",
+        "service_packets.cc",
+        "trace_buffer.cc",
+        "trace_state.cc",
         "trace_writer.cc",
     ],
     hdrs = [
         "compressor.h",
-        "packet_store.h",
+        "file_series.h",
         "recording_output.h",
+        "service_packets.h",
+        "trace_buffer.h",
+        "trace_state.h",
         "trace_writer.h",
     ],
     deps = [
         "//base",
         "//base:event_loop",
         "//config",
-        "//transport",
         "//protos:wire",
         "//tools/system:zlib",
         "//tools/system:zstd",
+        "//transport",
+    ],
+)
+
+cc_test(
+    name = "output_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":output",
+        "//test:or_throw",
+        "//test:queryable_trace",
+        "//test:run_loop",
+        "//tools/system:gtest_main",
     ],
 )

@@ -8,48 +8,13 @@
 namespace tracerd {
 namespace {
 
-namespace cause = fields::Loss::Cause;
-
 // A config with a longer period means its buffers to wrap between writes.
 constexpr uint32_t kMaxDirectPeriodMs = 10'000;
-// For the last markers and the losses.
-constexpr uint64_t kTrailerRoom = 1024;
-// Each holds a descriptor and a backlog.
-constexpr size_t kMaxClosingSegments = 64;
+// Catching up reads all of /proc, so files that fill faster than this are cut without it.
+constexpr uint64_t kCatchUpPauseMs = 1000;
 
-// Empty if nothing was lost.
-SharedPackets LossPacket(const LossTally& losses) {
-  if (losses.empty()) return std::make_shared<std::string>();
-  WireWriter out;
-  out.Message(fields::TracePacket::kTracerd, [&] {
-    for (const auto& loss : losses) {
-      out.Message(fields::TracerdPacket::kLoss, [&] {
-        out.Integer(fields::Loss::kCause, loss.first.first);
-        out.Integer(fields::Loss::kCpu, loss.first.second);
-        out.Integer(fields::Loss::kEvents, loss.second.events);
-        out.Integer(fields::Loss::kGaps, loss.second.gaps);
-      });
-    }
-  });
-  return ServicePacket(out);
-}
-
-}  // namespace
-
-RecordingOutput::RecordingOutput(EventLoop* loop, const RecordingSettings& settings,
-                                 std::string_view config, bool allows_snapshots, OpenFile open_file)
-    : settings_(settings),
-      open_file_(std::move(open_file)),
-      is_direct_(settings.output.streams && settings.output.write_period_ms <= kMaxDirectPeriodMs),
-      fills_buffers_(!is_direct_ || allows_snapshots),
-      buffers_(settings.buffers.begin(), settings.buffers.end()),
-      write_timer_(Watch::Timer(loop, [this] { OnWritePeriod(); })),
-      rotation_timer_(Watch::Timer(loop, [this] {
-        EmptyBuffers();
-        if (closing_.size() < kMaxClosingSegments) StartFile();
-        file_->Flush();
-      })) {
-  if (!settings.writes_config) return;
+SharedPackets ConfigPacket(const RecordingSettings& settings, std::string_view config) {
+  if (!settings.writes_config) return std::make_shared<std::string>();
   WireWriter packet;
   packet.Message(fields::TracePacket::kTraceConfig, [&] {
     packet.Append(config);
@@ -58,154 +23,204 @@ RecordingOutput::RecordingOutput(EventLoop* loop, const RecordingSettings& setti
         MessageView(config).Integer(fields::TraceConfig::kFlushPeriodMs) == 0)
       packet.Integer(fields::TraceConfig::kFlushPeriodMs, settings.output.write_period_ms);
   });
-  config_packet_ = ServicePacket(packet);
+  return ServicePacket(packet);
 }
 
-void RecordingOutput::Begin() {
+}  // namespace
+
+RecordingOutput::RecordingOutput(EventLoop* loop, const RecordingSettings& settings,
+                                 std::string_view config, bool allows_snapshots, Hooks hooks)
+    : settings_(settings),
+      catch_up_(std::move(hooks.catch_up)),
+      is_direct_(settings.output.streams && settings.output.write_period_ms <= kMaxDirectPeriodMs),
+      allows_snapshots_(allows_snapshots),
+      fills_buffers_(!is_direct_ || allows_snapshots),
+      config_packet_(ConfigPacket(settings, config)),
+      buffers_(settings.buffers.begin(), settings.buffers.end()),
+      files_(settings, config_packet_,
+             {std::move(hooks.open_file), [this] { return UpstreamLosses(); }}),
+      catch_up_pause_(Watch::Timer(loop, [] {})),
+      write_timer_(Watch::Timer(loop,
+                                [this] {
+                                  if (files_.backlog() <= settings_.TotalBufferSize())
+                                    WriteBuffers();
+                                  files_.Flush();
+                                })),
+      rotation_timer_(Watch::Timer(loop, [this] { RotateWhenCaughtUp([] {}); })) {}
+
+void RecordingOutput::Begin(const std::vector<Record>& first_records) {
   // With its file at hand, the service can save a trace whose client has died. A flight recorder
   // would only show an empty file for weeks.
-  if (settings_.output.streams || settings_.trigger_mode != TriggerMode::kSnapshot) StartFile();
+  if (settings_.output.streams || settings_.trigger_mode != TriggerMode::kSnapshot)
+    files_.StartFile();
   if (settings_.output.streams) write_timer_.StartEvery(settings_.output.write_period_ms);
-}
-
-void RecordingOutput::StartFile() {
-  if (file_) {
-    EndFile();
-    closing_.push_back(file_);
-  }
-  file_ = open_file_();
-  data_in_file_ = 0;
-  written_losses_ = LossPacket({});
-  if (config_packet_) file_->Append(config_packet_);
-  for (SharedPackets& packet : state_.Packets()) file_->Append(std::move(packet));
-  if (settings_.output.rotation_period_ms != 0)
-    rotation_timer_.StartEvery(settings_.output.rotation_period_ms);
-}
-
-void RecordingOutput::EndFile() {
-  file_->Append(LossPacket(Losses()));
-  file_->Close();
+  RestartRotationTimer();
+  for (const Record& record : first_records) Accept(record);
+  has_begun_ = true;
+  EndBatch();
 }
 
 void RecordingOutput::Accept(const Record& record) {
-  events_ += record.header.events();
-  if (fills_buffers_ && record.header.buffer < buffers_.size())
-    buffers_[record.header.buffer].Add(record);
-  if (is_direct_) Stream(record, nullptr);
+  const RecordHeader& header = record.header;
+  if (header.buffer >= buffers_.size()) return;
+  const Position position = next_position_++;
+  events_ += header.events;
+  if (is_direct_ && (header.kind == RecordKind::kData || header.kind == RecordKind::kState))
+    Write(position, record, nullptr);
+  if (header.kind != RecordKind::kTime) Keep(position, record);
+  time_ = std::max(time_, header.last_time);
+  if (is_direct_) files_.AdvanceTo(time_);
+}
+
+void RecordingOutput::Keep(Position position, const Record& record) {
+  const bool is_data = record.header.kind == RecordKind::kData;
+  if (!fills_buffers_) {
+    if (!is_data) state_.Apply(position, record, {.first = position});
+    return state_.DropUnneeded(record.header.buffer, position);
+  }
+  TraceBuffer& buffer = buffers_[record.header.buffer];
+  if (is_data) {
+    buffer.Add(position, record);
+  } else {
+    const size_t cost = state_.Apply(position, record, buffer.held().window);
+    // The first description of the machine is free, or it could fill a small buffer by itself.
+    if (has_begun_) buffer.SetAside(position, cost);
+  }
+  state_.DropUnneeded(record.header.buffer, buffer.held().window.first);
 }
 
 void RecordingOutput::EndBatch() {
-  if (is_direct_) file_->Write();
+  if (!is_direct_) return;
+  files_.WriteBorrowed();
+  RotateIfNearlyFull();
 }
 
 void RecordingOutput::AcceptOwn(const WireWriter& fields) {
   const SharedPackets packet = ServicePacket(fields);
-  Accept({{.size = static_cast<uint32_t>(packet->size())}, *packet});
+  Accept({{.size = static_cast<uint32_t>(packet->size()), .first_time = time_}, *packet});
   EndBatch();
 }
 
-void RecordingOutput::Stream(const Record& record, const SharedPackets& owner) {
-  const OutputSettings& output = settings_.output;
-  const uint64_t room = record.packet.size() + kTrailerRoom;
-  const bool is_data = record.header.kind == RecordKind::kData;
-  const auto drop = [&](uint32_t why) {
-    if (is_data) CountLoss(why, 0, {record.header.events(), record.header.events() == 0 ? 1u : 0u});
-  };
-  std::erase_if(closing_, [&](const auto& segment) {
-    if (segment->is_done()) bytes_in_earlier_files_ += segment->written();
-    return segment->is_done();
-  });
-  // A segment that its state alone nearly fills must still get some data.
-  if (output.rotation_size != 0 && data_in_file_ >= output.rotation_size / 4 &&
-      closing_.size() < kMaxClosingSegments && !file_->Fits(room, output.rotation_size))
-    StartFile();
-  if (output.rotates()) state_.Apply(record);
-
-  if (output.max_file_size != 0 && !is_full_) {
-    uint64_t earlier = bytes_in_earlier_files_;
-    for (const auto& segment : closing_) earlier += segment->written() + segment->backlog();
-    is_full_ = !file_->Fits(earlier + room, output.max_file_size);
-  }
-  if (is_full_) return drop(cause::kFileFull);
-  if (!owner) {
-    uint64_t backlog = file_->backlog();
-    for (const auto& segment : closing_) backlog += segment->backlog();
-    // State may go further, since all later data needs it.
-    const uint64_t limit =
-        std::max<uint64_t>(settings_.TotalBufferSize(), 2 * SharedRing::kCapacity);
-    if (backlog > limit * (is_data ? 1 : 2)) return drop(cause::kServiceTooSlow);
-  }
-  if (is_data) data_in_file_ += record.packet.size();
-  if (owner) return file_->Append(owner);
-  file_->AppendBorrowed(record.packet);
+void RecordingOutput::CountLoss(uint32_t cause, uint32_t cpu, LossCount count) {
+  probes_losses_[{cause, cpu}].Add(count);
 }
 
-void RecordingOutput::EmptyBuffers() {
+void RecordingOutput::OnProbesReplaced() {
+  CountLoss(fields::Loss::Cause::kProbesRestarted, 0, {.gaps = 1});
+  state_.ForgetKeyed(next_position_);
+}
+
+std::vector<StoredRecord> RecordingOutput::Gather(const std::vector<Window>& windows) const {
+  std::vector<StoredRecord> records = state_.Select(windows);
+  for (size_t i = 0; i < buffers_.size(); ++i) buffers_[i].AppendData(windows[i], &records);
+  // A reader takes each format and symbol to hold for the events after it.
+  std::ranges::sort(records, {}, &StoredRecord::position);
+  return records;
+}
+
+void RecordingOutput::Write(Position position, const Record& record, const SharedPackets& owner) {
+  if (files_.WouldOverflow(record.packet.size()) && files_.CanRotate()) {
+    StartFileAt(position);
+    RestartRotationTimer();
+  }
+  files_.Append(record, owner);
+}
+
+void RecordingOutput::WriteBuffers() {
   if (is_direct_) return;
-  for (const TraceBuffer& buffer : buffers_) {
-    for (const SharedPackets& packet : buffer.prelude().Packets())
-      Stream({{.kind = RecordKind::kState}, *packet}, packet);
-  }
-  for (TraceBuffer& buffer : buffers_) {
-    for (const TraceBuffer::Entry& entry : buffer.entries())
-      Stream({entry.header, *entry.packet}, entry.packet);
-    buffer.Clear();
+  std::vector<Window> windows;
+  for (const TraceBuffer& buffer : buffers_) windows.push_back(buffer.unwritten().window);
+  files_.SkipTo(main_buffer().unwritten().window.start_time);
+  for (const StoredRecord& stored : Gather(windows))
+    Write(stored.position, {stored.header, *stored.packet}, stored.packet);
+  files_.AdvanceTo(time_);
+  files_.BreakOffAt(main_buffer().unwritten().end_time);
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    buffers_[i].MarkWritten(next_position_, time_);
+    if (!allows_snapshots_) buffers_[i].DropWritten();
+    state_.DropUnneeded(i, buffers_[i].held().window.first);
   }
 }
 
-void RecordingOutput::OnWritePeriod() {
-  if (file_->backlog() <= settings_.TotalBufferSize()) EmptyBuffers();
-  if (SharedPackets losses = LossPacket(Losses());
-      *losses != *written_losses_ && !is_full_ && file_->backlog() < SharedRing::kCapacity) {
-    file_->Append(written_losses_ = std::move(losses));
+void RecordingOutput::StartFileAt(Position position) {
+  files_.StartFile();
+  const std::vector<Window> windows(buffers_.size(),
+                                    {.first = position, .start_time = files_.time()});
+  for (const StoredRecord& stored : state_.Select(windows)) {
+    if (stored.position < position) files_.Append({stored.header, *stored.packet}, stored.packet);
   }
-  file_->Flush();
 }
 
-void RecordingOutput::CountLoss(uint32_t why, uint32_t cpu, LossCount count) {
-  losses_[{why, cpu}].Add(count);
+void RecordingOutput::RotateWhenCaughtUp(Callback after_rotation) {
+  if (std::exchange(is_catching_up_, true)) return;
+  catch_up_([this, file = files_.files_started(), after_rotation = std::move(after_rotation)] {
+    is_catching_up_ = false;
+    const bool has_rotated_meanwhile = files_.files_started() != file;
+    if (has_rotated_meanwhile) return;
+    WriteBuffers();
+    if (files_.CanRotate()) {
+      StartFileAt(next_position_);
+      after_rotation();
+    }
+    files_.Flush();
+  });
+}
+
+void RecordingOutput::RotateIfNearlyFull() {
+  // The rest of the file is for what comes while the probes catch up.
+  const uint64_t margin = settings_.output.rotation_size / 16;
+  if (is_catching_up_ || catch_up_pause_.started() || !files_.WouldOverflow(margin)) return;
+  catch_up_pause_.StartOnce(kCatchUpPauseMs);
+  RotateWhenCaughtUp([this] { RestartRotationTimer(); });
+}
+
+void RecordingOutput::RestartRotationTimer() {
+  if (settings_.output.rotation_period_ms != 0)
+    rotation_timer_.StartEvery(settings_.output.rotation_period_ms);
 }
 
 void RecordingOutput::Snapshot(TraceWriter* file) const {
-  if (config_packet_) file->Append(config_packet_);
-  LossTally losses = losses_;
-  // These were lost to the stream alone.
-  losses.erase({cause::kFileFull, 0});
+  std::vector<Window> windows;
+  LossTally losses = probes_losses_;
   for (const TraceBuffer& buffer : buffers_) {
-    for (SharedPackets& packet : buffer.prelude().Packets()) file->Append(std::move(packet));
-    buffer.AddLossesTo(&losses);
+    windows.push_back(buffer.held().window);
+    losses = Sum(losses, buffer.held().losses);
   }
-  for (const TraceBuffer& buffer : buffers_) {
-    for (const TraceBuffer::Entry& entry : buffer.entries()) file->Append(entry.packet);
-  }
+  const TraceBuffer::View& held = main_buffer().held();
+  file->Append(config_packet_);
+  file->Append(BoundsPacket(held.window.start_time, 0));
+  for (StoredRecord& stored : Gather(windows)) file->Append(std::move(stored.packet));
   file->Append(LossPacket(losses));
+  file->Append(BoundsPacket(0, std::min(time_, held.end_time)));
   file->Close();
 }
 
-void RecordingOutput::DiscardBuffers() {
+void RecordingOutput::Discard() {
   buffers_ = {settings_.buffers.begin(), settings_.buffers.end()};
-  if (!settings_.output.streams) events_ = 0;
+  if (settings_.output.streams) return;
+  state_ = {};
+  events_ = 0;
 }
 
 void RecordingOutput::End() {
-  if (!file_) StartFile();
-  EmptyBuffers();
-  EndFile();
+  if (files_.files_started() == 0) files_.StartFile();
+  WriteBuffers();
+  files_.End();
   write_timer_.Stop();
   rotation_timer_.Stop();
 }
 
 uint64_t RecordingOutput::bytes() const {
-  uint64_t bytes = bytes_in_earlier_files_ + (file_ ? file_->written() : 0);
-  for (const auto& segment : closing_) bytes += segment->written();
-  for (const TraceBuffer& buffer : buffers_) bytes += is_direct_ ? 0 : buffer.size();
+  uint64_t bytes = files_.written();
+  if (is_direct_) return bytes;
+  for (const TraceBuffer& buffer : buffers_) bytes += buffer.unwritten_size();
   return bytes;
 }
 
-LossTally RecordingOutput::Losses() const {
-  LossTally losses = losses_;
+LossTally RecordingOutput::UpstreamLosses() const {
+  LossTally losses = probes_losses_;
   if (is_direct_) return losses;
-  for (const TraceBuffer& buffer : buffers_) buffer.AddLossesTo(&losses);
+  for (const TraceBuffer& buffer : buffers_) losses = Sum(losses, buffer.unwritten().losses);
   return losses;
 }
 

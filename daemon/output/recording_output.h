@@ -1,71 +1,90 @@
+// Takes one recording's records to its state, its buffers and its files.
+//
+// A recording that streams with a short write period is *direct*: each record goes to the file as
+// it comes, and the buffers fill only if snapshots may be taken. Any other keeps its data in the
+// buffers, and writes them out each period or at the end.
+
 #ifndef TRACERD_DAEMON_OUTPUT_RECORDING_OUTPUT_H_
 #define TRACERD_DAEMON_OUTPUT_RECORDING_OUTPUT_H_
 
 #include <functional>
 #include <memory>
-#include <string>
+#include <string_view>
 #include <vector>
 
-#include "daemon/output/trace_writer.h"
+#include "daemon/output/file_series.h"
+#include "daemon/output/trace_buffer.h"
+#include "daemon/output/trace_state.h"
 
 namespace tracerd {
 
-// Takes one recording's packets to its buffers and files.
 class RecordingOutput {
  public:
-  // Gives the trace file or, with rotation, the next segment.
-  using OpenFile = std::function<std::shared_ptr<TraceWriter>()>;
+  struct Hooks {
+    // Gives the trace file or, with rotation, the next one.
+    std::function<std::shared_ptr<TraceWriter>()> open_file;
+    // Calls back when the probes have described the present and handed over all that has happened.
+    // That is the moment at which a file can end complete, and the next begin up to date.
+    std::function<void(Callback)> catch_up;
+  };
 
-  // With `allows_snapshots`, a recording that streams fills its buffers too.
+  // `settings` must outlive it.
   RecordingOutput(EventLoop* loop, const RecordingSettings& settings, std::string_view config,
-                  bool allows_snapshots, OpenFile open_file);
+                  bool allows_snapshots, Hooks hooks);
 
-  // Once the probes have started, and before any packet.
-  void Begin();
+  // Once the probes have started, with what they have sent until then.
+  void Begin(const std::vector<Record>& first_records);
   // The packet must last until EndBatch.
   void Accept(const Record& record);
   void EndBatch();
+  // `fields` are those of a packet of the service's own. It does not move the file's bounds.
   void AcceptOwn(const WireWriter& fields);
   void CountLoss(uint32_t cause, uint32_t cpu, LossCount count);
+  void OnProbesReplaced();
 
   // Writes the buffers as a trace of their own, and closes it.
   void Snapshot(TraceWriter* file) const;
-  void DiscardBuffers();
+  // Forgets all that is not in a file yet.
+  void Discard();
   void End();
 
   // The trace has reached max_file_size_bytes.
-  bool is_full() const { return is_full_; }
+  bool is_full() const { return files_.is_full(); }
   bool has_buffers() const { return fills_buffers_; }
   uint64_t events() const { return events_; }
   uint64_t bytes() const;
-  LossTally Losses() const;
+  LossTally Losses() const { return files_.Losses(); }
 
  private:
-  void StartFile();
-  void EndFile();
-  void Stream(const Record& record, const SharedPackets& owner);
-  void EmptyBuffers();
-  void OnWritePeriod();
+  void Keep(Position position, const Record& record);
+  std::vector<StoredRecord> Gather(const std::vector<Window>& windows) const;
+  void Write(Position position, const Record& record, const SharedPackets& owner);
+  void WriteBuffers();
+  void StartFileAt(Position position);
+  void RotateWhenCaughtUp(Callback after_rotation);
+  void RotateIfNearlyFull();
+  void RestartRotationTimer();
+  LossTally UpstreamLosses() const;
+  const TraceBuffer& main_buffer() const { return buffers_[settings_.MainBuffer()]; }
 
   const RecordingSettings& settings_;
-  const OpenFile open_file_;
-  // Packets go to the file without a stay in the buffers.
+  const std::function<void(Callback)> catch_up_;
   const bool is_direct_;
+  const bool allows_snapshots_;
   const bool fills_buffers_;
-  // Null if the config is not to be written.
-  SharedPackets config_packet_;
-  std::vector<TraceBuffer> buffers_;
-  // What the next segment starts with.
+  const SharedPackets config_packet_;
   TraceState state_;
-  std::shared_ptr<TraceWriter> file_;
-  // Earlier segments, until they are written out.
-  std::vector<std::shared_ptr<TraceWriter>> closing_;
-  uint64_t data_in_file_ = 0;
-  uint64_t bytes_in_earlier_files_ = 0;
+  std::vector<TraceBuffer> buffers_;
+  FileSeries files_;
+  Position next_position_ = 0;
+  // The latest time that any record has told of.
+  uint64_t time_ = 0;
   uint64_t events_ = 0;
-  LossTally losses_;
-  SharedPackets written_losses_;
-  bool is_full_ = false;
+  // What never reached the service.
+  LossTally probes_losses_;
+  bool has_begun_ = false;
+  bool is_catching_up_ = false;
+  Watch catch_up_pause_;
   Watch write_timer_;
   Watch rotation_timer_;
 };

@@ -33,15 +33,6 @@ const SharedPackets& MarkerPacket() {
 
 }  // namespace
 
-SharedPackets ServicePacket(const WireWriter& fields) {
-  WireWriter out;
-  out.Message(fields::Trace::kPacket, [&] {
-    out.Append(fields.bytes());
-    out.Integer(fields::TracePacket::kTrustedPacketSequenceId, kServiceSequence);
-  });
-  return std::make_shared<std::string>(out.bytes());
-}
-
 TraceWriter::TraceWriter(EventLoop* loop, const OutputSettings& settings, OnDone on_done)
     : loop_(loop),
       on_done_(std::move(on_done)),

@@ -9,13 +9,9 @@
 #include "base/status.h"
 #include "base/unique_fd.h"
 #include "daemon/output/compressor.h"
-#include "daemon/output/packet_store.h"
-#include "protos/wire_writer.h"
+#include "daemon/output/service_packets.h"
 
 namespace tracerd {
-
-// A packet of the service's own, as in a file.
-SharedPackets ServicePacket(const WireWriter& fields);
 
 // One trace file. It takes packets before it has a descriptor, never blocks on a pipe, works in
 // short turns of the loop, and after a failure leaves a file of whole packets.

@@ -28,3 +28,16 @@ cc_library(
         "//protos:control_proto",
     ],
 )
+
+cc_test(
+    name = "service_test",
+    srcs = ["service_test.cc"],
+    deps = [
+        ":service",
+        "//config",
+        "//test:or_throw",
+        "//test:queryable_trace",
+        "//test:run_loop",
+        "//tools/system:gtest_main",
+    ],
+)

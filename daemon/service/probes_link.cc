@@ -14,9 +14,21 @@ constexpr uint64_t kRestartPauseMs = 200;
 
 }  // namespace
 
-ProbesLink::ProbesLink(EventLoop* loop, std::string tracefs_directory, Callbacks callbacks)
+ProbesLauncher LaunchOwnProbes(const std::string& tracefs_directory) {
+  return [tracefs_directory]() -> Result<ProbesProcess> {
+    ASSIGN_OR_RETURN(SocketPair sockets, MakeSocketPair());
+    // Standard output can be the trace.
+    ASSIGN_OR_RETURN(const pid_t pid,
+                     Spawn({"tracerd", "probes", tracefs_directory},
+                           {{STDERR_FILENO, STDOUT_FILENO}, {sockets.far.get(), kProbesSocket}},
+                           "/proc/self/exe"));
+    return ProbesProcess{std::move(sockets.near), pid};
+  };
+}
+
+ProbesLink::ProbesLink(EventLoop* loop, ProbesLauncher launch, Callbacks callbacks)
     : loop_(loop),
-      tracefs_directory_(std::move(tracefs_directory)),
+      launch_(std::move(launch)),
       callbacks_(std::move(callbacks)),
       restart_timer_(Watch::Timer(loop, [this] { Restart(); })) {}
 
@@ -26,11 +38,8 @@ ProbesLink::~ProbesLink() {
 }
 
 Status ProbesLink::Start() {
-  ASSIGN_OR_RETURN(SocketPair sockets, MakeSocketPair());
-  // Standard output can be the trace.
-  ASSIGN_OR_RETURN(pid_, Spawn({"tracerd", "probes", tracefs_directory_},
-                               {{STDERR_FILENO, STDOUT_FILENO}, {sockets.far.get(), kProbesSocket}},
-                               "/proc/self/exe"));
+  ASSIGN_OR_RETURN(ProbesProcess process, launch_());
+  pid_ = process.pid;
   started_at_ = BootNanos();
   const auto on_message = [this](const std::string& message) {
     control::ProbesReply reply;
@@ -39,7 +48,7 @@ Status ProbesLink::Start() {
     return true;
   };
   channel_ = std::make_unique<Channel>(
-      loop_, std::move(sockets.near), on_message, [this](const std::string&) {
+      loop_, std::move(process.socket), on_message, [this](const std::string&) {
         restart_timer_.StartOnce(
             BootNanos() - started_at_ < kRestartPauseMs * kNanosPerMilli ? kRestartPauseMs : 0);
       });

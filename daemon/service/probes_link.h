@@ -12,6 +12,16 @@
 
 namespace tracerd {
 
+struct ProbesProcess {
+  UniqueFd socket;
+  // Zero if there is no child to wait for.
+  pid_t pid = 0;
+};
+using ProbesLauncher = std::function<Result<ProbesProcess>()>;
+
+// Runs this program again, as the probes of that tracefs.
+ProbesLauncher LaunchOwnProbes(const std::string& tracefs_directory);
+
 // The service's probes process: it starts one, and another when that dies.
 class ProbesLink {
  public:
@@ -21,7 +31,7 @@ class ProbesLink {
     std::function<void(const std::string& how)> on_death;
   };
 
-  ProbesLink(EventLoop* loop, std::string tracefs_directory, Callbacks callbacks);
+  ProbesLink(EventLoop* loop, ProbesLauncher launch, Callbacks callbacks);
   // Waits until the process has restored tracefs.
   ~ProbesLink();
 
@@ -34,7 +44,7 @@ class ProbesLink {
   void Restart();
 
   EventLoop* const loop_;
-  const std::string tracefs_directory_;
+  const ProbesLauncher launch_;
   const Callbacks callbacks_;
   std::unique_ptr<Channel> channel_;
   pid_t pid_ = 0;

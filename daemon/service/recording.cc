@@ -14,16 +14,7 @@ constexpr uint64_t kProgressPeriodMs = 500;
 constexpr uint32_t kMaxFailedStarts = 3;
 // Each keeps a buffer's worth of memory until its client takes it.
 constexpr size_t kMaxUnwrittenSnapshots = 4;
-
-WireWriter TriggerPacket(const TriggerSettings& trigger) {
-  WireWriter out;
-  out.Integer(fields::TracePacket::kTimestamp, BootNanos());
-  out.Message(fields::TracePacket::kTrigger, [&] {
-    out.Bytes(fields::Trigger::kTriggerName, trigger.name);
-    out.Integer(fields::Trigger::kStopDelayMs, trigger.delay_ms);
-  });
-  return out;
-}
+constexpr size_t kMaxEarlySize = 16 << 20;
 
 }  // namespace
 
@@ -39,11 +30,8 @@ Recording::Recording(EventLoop* loop, ProbesLink* probes, Connection* owner, uin
       on_end_(std::move(on_end)),
       output_(loop, settings_, config_,
               !settings_.name.empty() || settings_.trigger_mode == TriggerMode::kSnapshot,
-              [this] {
-                return owner_->OpenFile(
-                    settings_.output.rotates() ? NeedOutput::SEGMENT : NeedOutput::TRACE,
-                    settings_.output);
-              }),
+              {.open_file = [this] { return OpenTraceFile(); },
+               .catch_up = [this](Callback then) { CatchUpToRotate(std::move(then)); }}),
       stop_timer_(Watch::Timer(loop, [this] { Stop(); })),
       trigger_timeout_(Watch::Timer(loop, [this] { OnTriggerTimeout(); })),
       progress_timer_(Watch::Timer(loop, [this] {
@@ -59,6 +47,26 @@ void Recording::Begin() {
   control::Reply reply;
   *reply.mutable_progress() = State(false);
   owner_->Send(reply);
+}
+
+std::shared_ptr<TraceWriter> Recording::OpenTraceFile() const {
+  return owner_->OpenFile(settings_.output.rotates() ? NeedOutput::SEGMENT : NeedOutput::TRACE,
+                          settings_.output);
+}
+
+void Recording::CatchUp(Callback then) {
+  after_flush_.push_back(std::move(then));
+  control::ProbesRequest request;
+  request.set_flush(true);
+  Send(request);
+}
+
+void Recording::CatchUpToRotate(Callback then) {
+  // A recording that is ending needs no further file.
+  if (phase_ != Phase::kRecording) return;
+  CatchUp([this, then = std::move(then)] {
+    if (phase_ == Phase::kRecording) then();
+  });
 }
 
 void Recording::Send(control::ProbesRequest request, const std::vector<int>& descriptors) {
@@ -91,15 +99,19 @@ void Recording::OnProbesReply(const control::ProbesReply& reply) {
   if (has_ended()) return;
   for (const control::Loss& loss : reply.loss())
     output_.CountLoss(loss.cause(), loss.cpu(), {loss.events(), loss.gaps()});
-  if (reply.has_started() && !has_begun_output_) OnStarted(reply.started());
   ReadRing();
+  if (reply.has_started() && !has_begun_output_) {
+    OnStarted(reply.started());
+    ReadRing();
+  }
   if (reply.has_failed()) End(Status(reply.failed()));
   if (reply.has_stopped()) End({});
   if (reply.has_exhausted()) Stop();
   if (reply.has_triggered()) Fire(reply.triggered());
   if (reply.has_flushed() && !after_flush_.empty()) {
-    after_flush_.front()({});
+    const Callback then = std::move(after_flush_.front());
     after_flush_.pop_front();
+    then();
   }
 }
 
@@ -108,12 +120,10 @@ void Recording::OnStarted(const control::Setup& setup) {
   started_at_ = BootNanos();
   has_begun_output_ = true;
   if (phase_ == Phase::kStarting) phase_ = Phase::kRecording;
-  output_.Begin();
-  for (const Record& record : early_) output_.Accept(record);
-  output_.EndBatch();
-  early_.clear();
+  output_.Begin(early_);
+  early_ = {};
   early_packets_.clear();
-  if (fired_ != nullptr) output_.AcceptOwn(start_trigger_);
+  if (fired_ != nullptr) WriteTrigger(*fired_, start_trigger_time_);
   if (fired_ != nullptr || (settings_.duration_ms != 0 && !setup.is_replay()))
     stop_timer_.StartOnce(fired_ != nullptr ? fired_->delay_ms : settings_.duration_ms);
   progress_timer_.StartEvery(kProgressPeriodMs);
@@ -123,7 +133,8 @@ void Recording::OnStarted(const control::Setup& setup) {
 }
 
 void Recording::ReadRing() {
-  if (!ring_) return;
+  // Past the limit, the ring fills up, and the probes drop and count.
+  if (!ring_ || (!has_begun_output_ && early_size_ > kMaxEarlySize)) return;
   size_t size = 0;
   for (std::optional<Record> record; size < SharedRing::kCapacity && (record = ring_->Next());
        size += record->packet.size()) {
@@ -131,6 +142,7 @@ void Recording::ReadRing() {
       output_.Accept(*record);
     } else {
       early_.push_back({record->header, early_packets_.emplace_back(record->packet)});
+      early_size_ += record->packet.size();
     }
   }
   if (has_begun_output_) output_.EndBatch();
@@ -143,9 +155,9 @@ void Recording::OnProbesDeath(const std::string& how) {
   ReadRing();
   if (setup_.is_replay() || (!has_begun_output_ && restarts_ + 1 >= kMaxFailedStarts))
     return End(Error("the probes process {}", how));
-  if (has_begun_output_) output_.CountLoss(fields::Loss::Cause::kProbesRestarted, 0, {.gaps = 1});
+  if (has_begun_output_) output_.OnProbesReplaced();
   if (phase_ == Phase::kStopping) return End({});
-  for (const auto& then : std::exchange(after_flush_, {})) then({});
+  for (const Callback& then : std::exchange(after_flush_, {})) then();
   ++restarts_;
   StartProbes();
 }
@@ -177,7 +189,7 @@ bool Recording::Fire(const std::string& name) {
     return false;
   if (!gate_.Admits(*trigger, BootNanos())) return false;
 
-  if (has_begun_output_) output_.AcceptOwn(TriggerPacket(*trigger));
+  if (has_begun_output_) WriteTrigger(*trigger, BootNanos());
   if (is_snapshot) {
     due_snapshots_[name] = Watch::Timer(loop_, [this, name] {
       PrepareSnapshot([this, name](const Status&) { SaveTriggered(name); });
@@ -189,7 +201,7 @@ bool Recording::Fire(const std::string& name) {
   has_timed_out_ = false;
   trigger_timeout_.Stop();
   if (phase_ == Phase::kWaiting) {
-    start_trigger_ = TriggerPacket(*trigger);
+    start_trigger_time_ = BootNanos();
     StartProbes();
   } else {
     stop_timer_.StartOnce(trigger->delay_ms);
@@ -210,22 +222,20 @@ void Recording::PrepareSnapshot(std::function<void(const Status&)> then) {
         Error("{} streams to its file and keeps no buffer. Give it a unique_session_name to take "
               "snapshots",
               name_));
-  after_flush_.push_back(std::move(then));
-  control::ProbesRequest request;
-  request.set_flush(true);
-  Send(request);
+  CatchUp([then = std::move(then)] { then({}); });
 }
 
 void Recording::End(const Status& status) {
   status_ = status;
   if (stopped_at_ == 0) stopped_at_ = BootNanos();
-  for (const auto& then : std::exchange(after_flush_, {})) then({});
+  phase_ = Phase::kStopping;
+  for (const Callback& then : std::exchange(after_flush_, {})) then();
   // An event that fired is not lost to a stop within its delay.
   while (!due_snapshots_.empty()) SaveTriggered(std::string(due_snapshots_.begin()->first));
   phase_ = Phase::kEnded;
   if (has_timed_out_ || (!has_begun_output_ && status.ok())) {
     setup_.add_note("no trigger came, so no events were saved");
-    output_.DiscardBuffers();
+    output_.Discard();
   }
   if (has_begun_output_) {
     WriteServiceEvent(fields::TracingServiceEvent::kTracingDisabled);
@@ -241,6 +251,16 @@ void Recording::WriteServiceEvent(uint32_t field) {
   WireWriter out;
   out.Integer(fields::TracePacket::kTimestamp, BootNanos());
   out.Message(fields::TracePacket::kServiceEvent, [&] { out.Integer(field, true); });
+  output_.AcceptOwn(out);
+}
+
+void Recording::WriteTrigger(const TriggerSettings& trigger, uint64_t time) {
+  WireWriter out;
+  out.Integer(fields::TracePacket::kTimestamp, time);
+  out.Message(fields::TracePacket::kTrigger, [&] {
+    out.Bytes(fields::Trigger::kTriggerName, trigger.name);
+    out.Integer(fields::Trigger::kStopDelayMs, trigger.delay_ms);
+  });
   output_.AcceptOwn(out);
 }
 

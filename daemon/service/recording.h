@@ -10,6 +10,7 @@
 #include "daemon/service/connection.h"
 #include "daemon/service/probes_link.h"
 #include "daemon/service/trigger_gate.h"
+#include "transport/shared_ring.h"
 
 namespace tracerd {
 
@@ -40,6 +41,10 @@ class Recording {
  private:
   enum class Phase { kWaiting, kStarting, kRecording, kStopping, kEnded };
 
+  std::shared_ptr<TraceWriter> OpenTraceFile() const;
+  // Calls back when the probes have described the present and handed over all that has happened.
+  void CatchUp(Callback then);
+  void CatchUpToRotate(Callback then);
   void StartProbes();
   void OnStarted(const control::Setup& setup);
   void ReadRing();
@@ -48,6 +53,7 @@ class Recording {
   void End(const Status& status);
   void Send(control::ProbesRequest request, const std::vector<int>& descriptors = {});
   void WriteServiceEvent(uint32_t field);
+  void WriteTrigger(const TriggerSettings& trigger, uint64_t time);
 
   EventLoop* const loop_;
   ProbesLink* const probes_;
@@ -71,11 +77,12 @@ class Recording {
   // What comes before the probes report their start. It can be more than the ring holds.
   std::vector<Record> early_;
   std::deque<std::string> early_packets_;
-  std::deque<std::function<void(const Status&)>> after_flush_;
+  size_t early_size_ = 0;
+  std::deque<Callback> after_flush_;
   TriggerGate gate_;
   // The start or stop trigger that has fired.
   const TriggerSettings* fired_ = nullptr;
-  WireWriter start_trigger_;
+  uint64_t start_trigger_time_ = 0;
   // By trigger, the snapshots that wait for their delay or their flush.
   std::map<std::string, Watch> due_snapshots_;
   Watch stop_timer_;

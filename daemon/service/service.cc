@@ -17,9 +17,9 @@ uint64_t MaxBufferMemory() {
 
 }  // namespace
 
-Service::Service(EventLoop* loop, const std::string& tracefs_directory)
+Service::Service(EventLoop* loop, ProbesLauncher launch_probes)
     : loop_(loop),
-      probes_(loop, tracefs_directory,
+      probes_(loop, std::move(launch_probes),
               {[this](const control::ProbesReply& reply) {
                  if (const auto found = recordings_.find(reply.recording());
                      found != recordings_.end())

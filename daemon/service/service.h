@@ -16,7 +16,7 @@ class Service {
   static constexpr size_t kMaxRecordings = 16;
   static constexpr size_t kMaxConnectionsOfUser = 64;
 
-  Service(EventLoop* loop, const std::string& tracefs_directory);
+  Service(EventLoop* loop, ProbesLauncher launch_probes);
 
   Status Start() { return probes_.Start(); }
   // For a client that has been admitted.

@@ -9,6 +9,17 @@ cc_library(
     hdrs = ["atrace.h"],
     deps = [
         "//base",
+        "//base:worker",
         "//config",
+    ],
+)
+
+cc_library(
+    name = "source",
+    srcs = ["atrace_source.cc"],
+    hdrs = ["atrace_source.h"],
+    deps = [
+        ":atrace",
+        "//probes:data_source",
     ],
 )

@@ -1,24 +1,32 @@
 #ifndef TRACERD_PROBES_ATRACE_ATRACE_H_
 #define TRACERD_PROBES_ATRACE_ATRACE_H_
 
-#include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "base/status.h"
+#include "base/worker.h"
 #include "config/settings.h"
 
 namespace tracerd {
 
-// Switches Android's app markers on and off, for the union of the recordings that want them.
+// Switches Android's app markers on and off, for the union of the recordings that want them. It
+// runs the device's `atrace` on a worker, and kills one that hangs.
 class Atrace {
  public:
   // Whether PATH has the device's `atrace`.
   static bool IsAvailable();
 
-  Status Add(uint32_t recording, const FtraceSettings& settings);
-  void Remove(uint32_t recording);
+  explicit Atrace(EventLoop* loop) : worker_(loop) {}
+
+  // `user` is any address that stands for one recording. After an error it needs no Remove.
+  void Add(const void* user, const FtraceSettings& settings,
+           const std::function<void(Status)>& then);
+  void Remove(const void* user);
+  // Calls back when the device has been told of all changes so far.
+  void WhenDone(Callback then) { worker_.WhenDone(std::move(then)); }
 
  private:
   struct Wish {
@@ -26,9 +34,10 @@ class Atrace {
     std::vector<std::string> apps;
   };
 
-  Status Apply() const;
+  std::vector<std::string> Command() const;
 
-  std::map<uint32_t, Wish> wishes_;
+  std::map<const void*, Wish> wishes_;
+  Worker worker_;
 };
 
 }  // namespace tracerd

@@ -3,19 +3,33 @@ package(default_visibility = ["//probes:__subpackages__"])
 cc_library(
     name = "dmabuf",
     srcs = [
+        "dmabuf_inventory.cc",
         "dmabuf_ledger.cc",
         "dmabuf_tracker.cc",
         "kernel_layout.cc",
     ],
     hdrs = [
+        "dmabuf_inventory.h",
         "dmabuf_ledger.h",
         "dmabuf_tracker.h",
         "kernel_layout.h",
     ],
     deps = [
         "//base",
+        "//base:worker",
+        "//probes:data_source",
         "//probes/ftrace",
         "//probes/procfs",
         "//tools/system:libbpf",
+    ],
+)
+
+cc_test(
+    name = "dmabuf_inventory_test",
+    srcs = ["dmabuf_inventory_test.cc"],
+    deps = [
+        ":dmabuf",
+        "//test:fake_proc",
+        "//tools/system:gtest_main",
     ],
 )

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "probes/procfs/dmabuf_inventory.h"
+#include "probes/dmabuf/dmabuf_inventory.h"
 
 namespace tracerd {
 

@@ -1,6 +1,10 @@
 #include "probes/dmabuf/dmabuf_tracker.h"
 
+#include "base/clock.h"
+#include "base/worker.h"
+#include "probes/dmabuf/dmabuf_ledger.h"
 #include "probes/dmabuf/kernel_layout.h"
+#include "probes/ftrace/ftrace_source.h"
 #include "protos/field_numbers.h"
 
 namespace tracerd {
@@ -37,108 +41,168 @@ format:
 print fmt: "inode=%llu len=%lldB total_allocated=%lluB exporter=%s", REC->inode, REC->len, REC->total_allocated, REC->exporter
 )";
 
-}  // namespace
+class DmaBufTracker : public DataSource {
+ public:
+  explicit DmaBufTracker(SourceContext* context)
+      : context_(context),
+        kernel_(context->kernel_events),
+        worker_(context->loop),
+        release_poll_(Watch::Timer(context->loop, [this] {
+          if (!worker_.is_busy() && !ledger_.empty()) TakeInventory([](const DmaBufInventory&) {});
+        })) {}
 
-DmaBufTracker::DmaBufTracker(EventLoop* loop, FtraceSource* source, PacketSink* sink)
-    : source_(source), sink_(sink), release_poll_(Watch::Timer(loop, [this] {
-        source_->Drain();
-        if (!ledger_.empty()) ledger_.ReleaseMissing(TakeDmaBufInventory());
-        source_->Drain();
-      })) {
-  if (source->recorded().contains(kDmaHeapEvent)) {
-    origin_ = kDmaHeapEvent.name;
-  } else if (const Status stood_in = StandIn(); !stood_in.ok()) {
-    note_ = fmt::format(
-        "DMA-BUF allocations are not recorded: there is no dma_heap_stat, no dma_buf tracepoint, "
-        "and {}",
-        stood_in.message());
-    return;
+  void Prepare(const Done& done) override;
+  void DescribePresent(const Callback& done) override;
+  void Stop(const Callback& done) override {
+    release_poll_.Stop();
+    done();
   }
-  WireWriter packet;
-  packet.Message(fields::TracePacket::kTracerd,
-                 [&] { packet.Bytes(fields::TracerdPacket::kDmabufSource, origin_); });
-  sink->WriteState(packet);
+
+ private:
+  Status StandIn(const Result<DmaBufLayout>& layout);
+  Status ListenToKprobes(const DmaBufLayout& layout, bool needs_exports);
+  void WriteOrigin(std::string_view origin) const;
+  void Observe(const EventFormat& format, int sign);
+  void TakeInventory(const std::function<void(const DmaBufInventory&)>& then);
+  void Settle(uint64_t time);
+
+  SourceContext* const context_;
+  FtraceSource* const kernel_;
+  DmaBufLedger ledger_;
+  bool has_inventory_ = false;
+  // When each inventory that is under way was asked for.
+  std::deque<uint64_t> inventories_due_;
+  Worker worker_;
+  // Runs where nothing tells of releases.
+  Watch release_poll_;
+};
+
+void DmaBufTracker::Prepare(const Done& done) {
+  if (kernel_->recorded().contains(kDmaHeapEvent)) {
+    WriteOrigin(kDmaHeapEvent.name);
+    return done({});
+  }
+  const auto read_layout = [has_kprobes = kernel_->tracefs().Exists("kprobe_events")] {
+    return has_kprobes ? ReadDmaBufLayout() : Error("this kernel has no kprobe events");
+  };
+  worker_.Run(read_layout, [this, done](const Result<DmaBufLayout>& layout) {
+    if (const Status stood_in = StandIn(layout); !stood_in.ok()) {
+      context_->setup.add_note(
+          "DMA-BUF allocations are not recorded: there is no dma_heap_stat, no dma_buf tracepoint, "
+          "and " +
+          stood_in.message());
+    }
+    done({});
+  });
 }
 
-Status DmaBufTracker::StandIn() {
-  const Result<EventFormat> exports = source_->Listen({"dma_buf", "dma_buf_export"});
+Status DmaBufTracker::StandIn(const Result<DmaBufLayout>& layout) {
+  const Result<EventFormat> exports = kernel_->Listen({"dma_buf", "dma_buf_export"});
   if (exports.ok()) Observe(*exports, 1);
   // No tracepoint tells when the last reference goes.
-  const Status probed = ListenToKprobes(!exports.ok());
+  const Status probed = layout.ok() ? ListenToKprobes(*layout, !exports.ok()) : layout.status();
   if (!exports.ok()) RETURN_IF_ERROR(probed);
-  origin_ = exports.ok() ? "dma_buf tracepoints" : "kprobes";
-  note_ = "DMA-BUF events come from " + origin_;
-  if (!probed.ok()) {
-    note_ += ", and releases are noticed by polling once a second";
-    release_poll_.StartEvery(kReleasePollMs);
-  }
-  std::erase_if(source_->selection().unavailable,
+  RETURN_IF_ERROR(kernel_->Declare(kDmaHeapEvent, kMadeFormat, 8));
+  std::erase_if(kernel_->selection().unavailable,
                 [](const UnavailableEvent& event) { return kDmaHeapEvent.Matches(event.name); });
-  source_->AfterEachDrain([this](uint64_t time) { Settle(time); });
-  return source_->Declare(kDmaHeapEvent, kMadeFormat, 8);
+  kernel_->AfterEachDrain([this](uint64_t time) { Settle(time); });
+
+  const std::string origin = exports.ok() ? "dma_buf tracepoints" : "kprobes";
+  WriteOrigin(origin);
+  context_->setup.add_note(
+      "DMA-BUF events come from " + origin +
+      (probed.ok() ? "" : ", and releases are noticed by polling once a second"));
+  if (!probed.ok()) release_poll_.StartEvery(kReleasePollMs);
+  return {};
 }
 
-Status DmaBufTracker::ListenToKprobes(bool needs_exports) {
-  if (!source_->tracefs().Exists("kprobe_events")) return Error("this kernel has no kprobe events");
-  ASSIGN_OR_RETURN(const DmaBufLayout layout, ReadDmaBufLayout());
+Status DmaBufTracker::ListenToKprobes(const DmaBufLayout& layout, bool needs_exports) {
   const auto fetch = [&](const std::string& inode) {
     return fmt::format("ino=+{0}({1}):u{2} size=+{3}({1}):u64", layout.inode_number, inode,
-                       source_->long_size() * 8, layout.inode_size);
+                       kernel_->long_size() * 8, layout.inode_size);
   };
   ASSIGN_OR_RETURN(const EventFormat releases,
-                   source_->ListenToKprobe(false, "dma_buf_file_release " + fetch("$arg1")));
+                   kernel_->ListenToKprobe(false, "dma_buf_file_release " + fetch("$arg1")));
   if (needs_exports) {
     const std::string definition =
         fmt::format("dma_buf_export {} exp_name=+0(+{}($retval)):string",
                     fetch(fmt::format("+{}(+{}($retval))", layout.file_inode, layout.buffer_file)),
                     layout.buffer_exporter);
-    ASSIGN_OR_RETURN(const EventFormat exports, source_->ListenToKprobe(true, definition));
+    ASSIGN_OR_RETURN(const EventFormat exports, kernel_->ListenToKprobe(true, definition));
     Observe(exports, 1);
   }
   Observe(releases, -1);
   return {};
 }
 
+void DmaBufTracker::WriteOrigin(std::string_view origin) const {
+  WireWriter packet;
+  packet.Message(fields::TracePacket::kTracerd,
+                 [&] { packet.Bytes(fields::TracerdPacket::kDmabufSource, origin); });
+  context_->sink->WritePermanentState(packet);
+}
+
 void DmaBufTracker::Observe(const EventFormat& format, int sign) {
-  source_->Observe(
+  kernel_->Observe(
       format.id, [this, format, sign](uint32_t cpu, uint64_t timestamp, std::string_view record) {
-        const auto integer = [&](std::string_view name) {
-          const FieldFormat* field = format.FindField(name);
-          return field == nullptr ? 0 : FieldInteger(*field, record).value_or(0);
-        };
-        const FieldFormat* exporter = format.FindField("exp_name");
+        const RecordFields fields(format, record);
+        const auto size = static_cast<int64_t>(fields.Integer("size"));
         // A failed export returns an error for a pointer, and then nothing is fetched.
-        if (integer("ino") != 0 && integer("size") != 0) {
-          ledger_.Note({timestamp, cpu, static_cast<int32_t>(integer("common_pid")), integer("ino"),
-                        sign * static_cast<int64_t>(integer("size")),
-                        std::string(exporter == nullptr ? "" : FieldBytes(*exporter, record))});
+        if (fields.Integer("ino") != 0 && size != 0) {
+          ledger_.Note({timestamp, cpu, static_cast<int32_t>(fields.Integer("common_pid")),
+                        fields.Integer("ino"), sign * size, std::string(fields.Text("exp_name"))});
         }
         return true;
       });
 }
 
+void DmaBufTracker::DescribePresent(const Callback& done) {
+  TakeInventory([this, done](const DmaBufInventory& inventory) {
+    context_->sink->WriteState({StateTopic::kDmaBufs}, inventory.timestamp, inventory.Encode());
+    done();
+  });
+}
+
+void DmaBufTracker::TakeInventory(const std::function<void(const DmaBufInventory&)>& then) {
+  const bool finds_releases = has_inventory_ && release_poll_.started();
+  // The ledger must know every buffer that is older than the inventory.
+  if (finds_releases) kernel_->Drain();
+  inventories_due_.push_back(BootNanos());
+  worker_.Run([proc = context_->proc] { return TakeDmaBufInventory(proc); },
+              [this, then, finds_releases](const DmaBufInventory& inventory) {
+                inventories_due_.pop_front();
+                if (!std::exchange(has_inventory_, true)) ledger_.Open(inventory);
+                if (finds_releases && release_poll_.started()) {
+                  ledger_.ReleaseMissing(inventory);
+                  kernel_->Drain();
+                }
+                then(inventory);
+              });
+}
+
 void DmaBufTracker::Settle(uint64_t time) {
+  // An inventory adds changes at the time that it began, and totals must count those in order.
+  if (time != FtraceSource::kEndOfTime) {
+    if (!has_inventory_) return;
+    if (!inventories_due_.empty()) time = std::min(time, inventories_due_.front());
+  }
   for (const DmaBufChange& change : ledger_.Settle(time)) {
     MadeRecord record{.pid = change.tid,
                       .inode = change.inode,
                       .len = change.size,
                       .total_allocated = change.total};
     change.exporter.copy(record.exporter, sizeof(record.exporter));
-    source_->Inject(change.cpu, change.timestamp,
+    kernel_->Inject(change.cpu, change.timestamp,
                     {reinterpret_cast<const char*>(&record), sizeof(record)});
   }
 }
 
-void DmaBufTracker::TakeInventory() {
-  const DmaBufInventory inventory = TakeDmaBufInventory();
-  if (!std::exchange(has_inventory_, true)) {
-    ledger_.Open(inventory);
-  } else if (release_poll_.started()) {
-    source_->Drain();
-    ledger_.ReleaseMissing(inventory);
-    source_->Drain();
-  }
-  sink_->WriteState(inventory.Encode(), kDmaBufState);
+}  // namespace
+
+std::unique_ptr<DataSource> MakeDmaBufTracker(SourceContext* context) {
+  if (context->kernel_events == nullptr || !context->kernel_events->selection().wants_dmabufs)
+    return nullptr;
+  return std::make_unique<DmaBufTracker>(context);
 }
 
 }  // namespace tracerd

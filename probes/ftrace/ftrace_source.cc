@@ -1,68 +1,103 @@
 #include "probes/ftrace/ftrace_source.h"
 
-#include "base/clock.h"
-#include "base/strings.h"
+#include <algorithm>
+
+#include "probes/atrace/atrace.h"
+#include "probes/ftrace/record_conditions.h"
 #include "protos/field_numbers.h"
 
 namespace tracerd {
+namespace {
 
-FtraceSource::FtraceSource(RingHub* hub, PacketSink* sink, const RecordingSettings& settings)
-    : hub_(hub),
-      sink_(sink),
-      settings_(*settings.ftrace),
-      symbols_(hub->Symbols()),
-      interner_(symbols_.get(), settings_.symbolize),
-      transcoder_(sink, &interner_, settings_.buffer, settings.bundle_size) {}
+Status NothingEnabled(const std::vector<UnavailableEvent>& unavailable) {
+  std::string message = "no event could be enabled";
+  for (const UnavailableEvent& event : unavailable)
+    message += fmt::format("\n  {}: {}", event.name, event.reason);
+  return Status(message);
+}
 
-Result<std::unique_ptr<FtraceSource>> FtraceSource::Open(RingHub* hub, PacketSink* sink,
-                                                         const RecordingSettings& settings,
-                                                         bool has_atrace) {
-  auto source = std::make_unique<FtraceSource>(hub, sink, settings);
-  EventSelection& selection = source->selection_ =
-      SelectEvents(hub->tracefs(), *settings.ftrace, has_atrace);
-  KernelSettings kernel = settings.ftrace->kernel;
-  if (!selection.syscall_filter.empty())
-    kernel.filters["raw_syscalls/sys_*"] = selection.syscall_filter;
-  ASSIGN_OR_RETURN(std::shared_ptr<Tap> tap, hub->Open(kernel));
-  const std::string directory = source->Subscribe(std::move(tap)).directory();
-  ASSIGN_OR_RETURN(const PageLayout layout, ReadPageLayout(hub->tracefs(), directory));
-  source->long_size_ = layout.long_size;
-  for (const EventName& event : selection.events) {
-    if (const Status recorded = source->Record(event); !recorded.ok())
-      selection.unavailable.push_back({event.FullName(), ReasonFor(recorded)});
-  }
+bool HoldsCodeAddress(const FieldPlan& field) {
+  return field.format.meaning == FieldMeaning::kCodeAddress ||
+         field.encoding == fields::EventSchema::Encoding::kSymbolIndex;
+}
+
+bool HoldsStringAddress(const FieldPlan& field) {
+  return field.encoding == fields::EventSchema::Encoding::kStringPointer;
+}
+
+}  // namespace
+
+std::unique_ptr<DataSource> MakeFtraceSource(SourceContext* context) {
+  if (!context->settings.ftrace) return nullptr;
+  auto source = std::make_unique<FtraceSource>(context);
+  context->kernel_events = source.get();
   return source;
 }
 
-Subscription& FtraceSource::Subscribe(std::shared_ptr<Tap> tap) {
-  return subscriptions_.emplace_back(std::move(tap), &transcoder_, sink_,
-                                     [this](uint64_t time) { OnDrained(time); });
+FtraceSource::FtraceSource(SourceContext* context)
+    : context_(context),
+      sink_(context->sink),
+      settings_(*context->settings.ftrace),
+      symbols_(context->hub->Symbols()),
+      interner_(symbols_.get(), settings_.symbolize),
+      transcoder_(sink_, &interner_, settings_.buffer, context->settings.bundle_size) {}
+
+void FtraceSource::Prepare(const Done& done) {
+  const auto on_open = [this, done](Result<RingHub::Opening> opening) {
+    if (!opening.ok()) return done(opening.status());
+    OnOpen(*std::move(opening));
+    symbols_->WhenRead(lifetime_.Guard([done] { done({}); }));
+  };
+  context_->hub->Open(settings_, Atrace::IsAvailable(), lifetime_.Guard(on_open));
+}
+
+void FtraceSource::OnOpen(RingHub::Opening opening) {
+  set_up_lock_ = std::move(opening.set_up_lock);
+  selection_ = std::move(opening.selection);
+  long_size_ = Subscribe(std::move(opening.tap))->tap().rings().layout().long_size;
+  for (const EventName& event : selection_.events) {
+    const Status recorded = event == kMarkerEvent ? RecordMarkers(&opening) : Record(event);
+    if (!recorded.ok()) selection_.unavailable.push_back({event.FullName(), ReasonFor(recorded)});
+  }
+}
+
+Subscription* FtraceSource::Subscribe(std::shared_ptr<Tap> tap) {
+  const Subscription::Hooks hooks{.before_drain = [this] { UpdateSymbols(); },
+                                  .after_drain = [this](uint64_t time) { OnDrained(time); },
+                                  .on_exhausted = context_->on_exhausted};
+  return &subscriptions_.emplace_back(std::move(tap), &transcoder_, sink_, hooks);
 }
 
 Status FtraceSource::Record(const EventName& event) {
   Subscription* const main = &subscriptions_.front();
-  Instance* const instance = main->instance();
-  if (instance == nullptr) return RecordFrom(main, event, event);
-
   if (event.group == kKprobeGroup || event.group == kKretprobeGroup) {
     ASSIGN_OR_RETURN(const EventName probe,
-                     instance->DefineKprobe(event.group == kKretprobeGroup, event.name));
+                     main->tap().DefineKprobe(event.group == kKretprobeGroup, event.name));
     return RecordFrom(main, probe, event);
   }
   if (event == kThrottledRssEvent) {
-    const Result<EventName> throttled = instance->DefineThrottledRss();
+    const Result<EventName> throttled = main->tap().DefineThrottledRss();
     if (throttled.ok()) return RecordFrom(main, *throttled, event);
     // Android's init makes one for the top level.
-    if (main->directory().empty() && RecordFrom(main, event, event).ok()) return {};
+    if (main->tap().is_top_level() && RecordFrom(main, event, event).ok()) return {};
     RETURN_IF_ERROR(RecordFrom(main, kRssEvent, kRssEvent));
     return Error("kmem/rss_stat is recorded in full, for want of a histogram trigger: {}",
                  throttled.status().message());
   }
-  if (event == kMarkerEvent && !instance->receives_markers()) {
-    ASSIGN_OR_RETURN(std::shared_ptr<Tap> top_level, hub_->OpenForMarkers(settings_.kernel));
-    return RecordFrom(&Subscribe(std::move(top_level)), event, event);
-  }
   return RecordFrom(main, event, event);
+}
+
+Status FtraceSource::RecordMarkers(RingHub::Opening* opening) {
+  RETURN_IF_ERROR(opening->marker_error);
+  Subscription* from = &subscriptions_.front();
+  if (opening->marker_tap.get() != &from->tap()) from = Subscribe(std::move(opening->marker_tap));
+  RETURN_IF_ERROR(RecordFrom(from, kMarkerEvent, kMarkerEvent));
+  if (settings_.marker_rules.empty()) return {};
+  const EventFormat& format = recorded_.at(kMarkerEvent)->format;
+  Observe(format.id, [this, &format](uint32_t, uint64_t, std::string_view record) {
+    return IsMarkerAllowed(settings_.marker_rules, RecordFields(format, record).Text("buf"));
+  });
+  return {};
 }
 
 Status FtraceSource::RecordFrom(Subscription* from, const EventName& kernel_event,
@@ -87,7 +122,10 @@ Status FtraceSource::RecordFrom(Subscription* from, const EventName& kernel_even
 
 void FtraceSource::AddPlan(EventPlan plan, std::string_view format_text, uint32_t long_size) {
   if (const WireWriter schema = DescribeSchema(plan, format_text, long_size); !schema.empty())
-    sink_->WriteState(schema);
+    sink_->WritePermanentState(schema);
+  const bool names_code = settings_.symbolize && std::ranges::any_of(plan.fields, HoldsCodeAddress);
+  if (names_code && !std::exchange(names_code_, true)) symbols_->WantCode();
+  names_strings_ |= std::ranges::any_of(plan.fields, HoldsStringAddress);
   const uint32_t id = plan.format.id;
   transcoder_.Record(std::move(plan), settings_.compact_sched);
   recorded_[transcoder_.PlanOf(id)->name] = transcoder_.PlanOf(id);
@@ -101,7 +139,7 @@ Result<EventFormat> FtraceSource::Listen(const EventName& event) {
 
 Result<EventFormat> FtraceSource::ListenToKprobe(bool on_return, const std::string& definition) {
   ASSIGN_OR_RETURN(const EventName probe,
-                   subscriptions_.front().instance()->DefineKprobe(on_return, definition));
+                   subscriptions_.front().tap().DefineKprobe(on_return, definition));
   return Listen(probe);
 }
 
@@ -118,48 +156,76 @@ void FtraceSource::Inject(uint32_t cpu, uint64_t timestamp, std::string_view rec
   transcoder_.ConsumeRecord(&stream, timestamp, record);
 }
 
-void FtraceSource::OnDrained(uint64_t start_time) {
-  for (const Subscription::OnDrain& callback : after_drain_) {
-    callback(start_time);
+void FtraceSource::OnDrained(uint64_t time) {
+  for (const OnDrain& callback : after_drain_) {
+    callback(time);
     transcoder_.EndBundle();
   }
+  context_->report_losses();
   sink_->Publish();
 }
 
-Status FtraceSource::Start() {
-  WireWriter missing;
-  for (const UnavailableEvent& event : selection_.unavailable) {
-    missing.Message(fields::TracerdPacket::kUnavailableEvent, [&] {
-      missing.Bytes(fields::UnavailableEvent::kName, event.name);
-      missing.Bytes(fields::UnavailableEvent::kReason, event.reason);
-    });
-  }
-  if (!missing.empty()) {
-    WireWriter packet;
-    packet.Bytes(fields::TracePacket::kTracerd, missing.bytes());
-    sink_->WriteState(packet);
-  }
+void FtraceSource::UpdateSymbols() {
+  if (!names_code_ && !names_strings_) return;
+  interner_.Update();
+  if (interner_.has_news()) sink_->WritePermanentState(interner_.TakeNews());
+}
+
+void FtraceSource::WhenSymbolsAreWritten(const Callback& then) {
+  if (!interner_.has_waiting()) return then();
+  symbols_->WhenRead(lifetime_.Guard([this, then] {
+    UpdateSymbols();
+    WhenSymbolsAreWritten(then);
+  }));
+}
+
+void FtraceSource::Start(const Done& done) { done(Begin()); }
+
+Status FtraceSource::Begin() {
+  const UniqueFd set_up_lock = std::move(set_up_lock_);
+  // Configs also name linux.ftrace with no events at all, beside the sources that they mean.
+  if (recorded_.empty() && !selection_.unavailable.empty())
+    return NothingEnabled(selection_.unavailable);
+  ReportSelection();
   WriteStats(fields::FtraceStats::Phase::kStartOfTrace);
   for (Subscription& subscription : subscriptions_)
     RETURN_IF_ERROR(subscription.Start(settings_.drain_period_ms));
   return {};
 }
 
-size_t FtraceSource::Drain() {
-  size_t pages = 0;
-  for (Subscription& subscription : subscriptions_) pages += subscription.Drain();
-  return pages;
+void FtraceSource::ReportSelection() {
+  context_->setup.set_enabled_events(recorded_.size());
+  WireWriter missing;
+  for (const UnavailableEvent& event : selection_.unavailable) {
+    control::Setup::Unavailable* entry = context_->setup.add_unavailable();
+    entry->set_name(event.name);
+    entry->set_reason(event.reason);
+    missing.Message(fields::TracerdPacket::kUnavailableEvent, [&] {
+      missing.Bytes(fields::UnavailableEvent::kName, event.name);
+      missing.Bytes(fields::UnavailableEvent::kReason, event.reason);
+    });
+  }
+  if (missing.empty()) return;
+  WireWriter packet;
+  packet.Bytes(fields::TracePacket::kTracerd, missing.bytes());
+  sink_->WritePermanentState(packet);
 }
 
-void FtraceSource::Flush() {
+void FtraceSource::Drain() {
+  for (Subscription& subscription : subscriptions_) subscription.Drain();
+}
+
+void FtraceSource::Flush(const Callback& done) {
   Drain();
   for (Subscription& subscription : subscriptions_) subscription.CountOverruns();
+  WhenSymbolsAreWritten(done);
 }
 
-void FtraceSource::Stop() {
+void FtraceSource::Stop(const Callback& done) {
   for (Subscription& subscription : subscriptions_) subscription.Stop();
-  OnDrained(UINT64_MAX);
+  OnDrained(kEndOfTime);
   WriteStats(fields::FtraceStats::Phase::kEndOfTrace);
+  WhenSymbolsAreWritten(done);
 }
 
 void FtraceSource::WriteStats(uint32_t phase) {
@@ -170,7 +236,7 @@ void FtraceSource::WriteStats(uint32_t phase) {
     if (settings_.kernel.preserve_buffer)
       out.Integer(fields::FtraceStats::kPreserveFtraceBuffer, true);
   });
-  sink_->WriteState(out);
+  sink_->WritePermanentState(out);
 }
 
 }  // namespace tracerd

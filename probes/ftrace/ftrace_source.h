@@ -6,20 +6,29 @@
 #include <map>
 #include <memory>
 
+#include "base/lifetime.h"
+#include "probes/data_source.h"
+#include "probes/ftrace/ring_hub.h"
 #include "probes/ftrace/subscription.h"
-#include "probes/ftrace/tracefs/event_selection.h"
 
 namespace tracerd {
 
-// The kernel events of one recording. Between Open and Start, others can listen in on events.
-class FtraceSource {
+// The kernel events of one recording. Between Prepare and Start, other sources can listen in on
+// events, and add their own.
+class FtraceSource : public DataSource {
  public:
-  // Enables what the settings ask for, as far as it can.
-  static Result<std::unique_ptr<FtraceSource>> Open(RingHub* hub, PacketSink* sink,
-                                                    const RecordingSettings& settings,
-                                                    bool has_atrace);
+  using OnDrain = std::function<void(uint64_t time)>;
+  // The time of the last OnDrain.
+  static constexpr uint64_t kEndOfTime = UINT64_MAX;
 
-  FtraceSource(RingHub* hub, PacketSink* sink, const RecordingSettings& settings);
+  explicit FtraceSource(SourceContext* context);
+
+  // Enables what the settings ask for, as far as it can.
+  void Prepare(const Done& done) override;
+  void Start(const Done& done) override;
+  void Flush(const Callback& done) override;
+  void Stop(const Callback& done) override;
+  bool has_data() const override { return !recorded_.empty() || !selection_.unavailable.empty(); }
 
   // Enables an event without recording it.
   Result<EventFormat> Listen(const EventName& event);
@@ -30,49 +39,56 @@ class FtraceSource {
   void Observe(uint32_t event_id, Transcoder::Observer observer) {
     transcoder_.Observe(event_id, std::move(observer));
   }
-  // Runs when no bundle is open. All that happened before the given time has been observed.
-  void AfterEachDrain(Subscription::OnDrain callback) {
-    after_drain_.push_back(std::move(callback));
-  }
+  // Runs when no bundle is open. All that happened before the given time, on the records' clock,
+  // has been observed.
+  void AfterEachDrain(OnDrain callback) { after_drain_.push_back(std::move(callback)); }
   // Only from such a callback.
   void Inject(uint32_t cpu, uint64_t timestamp, std::string_view record);
-
-  Status Start();
-  // Returns how many pages it read.
-  size_t Drain();
-  void Flush();
-  void Stop();
+  void Drain();
 
   const std::map<EventName, const EventPlan*>& recorded() const { return recorded_; }
   EventSelection& selection() { return selection_; }
-  const Tracefs& tracefs() const { return hub_->tracefs(); }
+  const Tracefs& tracefs() const { return context_->hub->tracefs(); }
   uint32_t long_size() const { return long_size_; }
   uint64_t ToBootTime(uint64_t record_time) const {
     return record_time + subscriptions_.front().clock_offset();
   }
 
  private:
-  Subscription& Subscribe(std::shared_ptr<Tap> tap);
+  void OnOpen(RingHub::Opening opening);
+  Subscription* Subscribe(std::shared_ptr<Tap> tap);
   Status Record(const EventName& event);
+  Status RecordMarkers(RingHub::Opening* opening);
   Status RecordFrom(Subscription* from, const EventName& kernel_event, const EventName& event);
   void AddPlan(EventPlan plan, std::string_view format_text, uint32_t long_size);
-  void OnDrained(uint64_t start_time);
+  Status Begin();
+  void ReportSelection();
+  void OnDrained(uint64_t time);
+  void UpdateSymbols();
+  void WhenSymbolsAreWritten(const Callback& then);
   void WriteStats(uint32_t phase);
 
-  RingHub* const hub_;
+  SourceContext* const context_;
   PacketSink* const sink_;
-  const FtraceSettings settings_;
+  const FtraceSettings& settings_;
   const std::shared_ptr<KernelSymbols> symbols_;
   SymbolInterner interner_;
   Transcoder transcoder_;
   EventSelection selection_;
   uint32_t long_size_ = 8;
+  // Whether some recorded event holds such an address, which may be a module's.
+  bool names_code_ = false;
+  bool names_strings_ = false;
   std::map<EventName, const EventPlan*> recorded_;
-  std::vector<Subscription::OnDrain> after_drain_;
+  std::vector<OnDrain> after_drain_;
   std::map<uint32_t, CpuStream> injected_;
   // The first has the kernel events. A second brings markers from the top level.
   std::list<Subscription> subscriptions_;
+  UniqueFd set_up_lock_;
+  Lifetime lifetime_;
 };
+
+std::unique_ptr<DataSource> MakeFtraceSource(SourceContext* context);
 
 }  // namespace tracerd
 

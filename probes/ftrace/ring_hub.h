@@ -1,46 +1,58 @@
 #ifndef TRACERD_PROBES_FTRACE_RING_HUB_H_
 #define TRACERD_PROBES_FTRACE_RING_HUB_H_
 
+#include <functional>
 #include <memory>
-#include <vector>
 
-#include "probes/ftrace/ring/ring_set.h"
-#include "probes/ftrace/tracefs/muxer.h"
+#include "base/event_loop.h"
+#include "probes/ftrace/tap.h"
+#include "probes/ftrace/tracefs/event_selection.h"
 #include "probes/symbols/kernel_symbols.h"
 
 namespace tracerd {
 
-// An instance and the one reader of its rings, shared by the recordings that use it.
-struct Tap {
-  // Null for a dump. It outlives the rings, since an open instance cannot be removed.
-  std::shared_ptr<Instance> instance;
-  std::unique_ptr<RingSet> rings;
-};
-
-// What the recordings of a probes process share. It outlives them.
+// Gives the recordings of a probes process their taps, on the running kernel or on a dump. It
+// outlives them. Only the loop's thread may call it.
 class RingHub {
  public:
-  RingHub(EventLoop* loop, std::unique_ptr<Tracefs> tracefs)
-      : loop_(loop), tracefs_(std::move(tracefs)), muxer_(tracefs_.get()) {}
+  struct Opening {
+    EventSelection selection;
+    std::shared_ptr<Tap> tap;
+    // Where app markers arrive, if they are selected. It can be the same one.
+    std::shared_ptr<Tap> marker_tap;
+    // Why there is none.
+    Status marker_error;
+    // While it is open, other tracerds don't take what is being set up for a dead one's leftovers.
+    UniqueFd set_up_lock;
+  };
+  using OnOpen = std::function<void(Result<Opening>)>;
 
-  Result<std::shared_ptr<Tap>> Open(const KernelSettings& settings);
-  Result<std::shared_ptr<Tap>> OpenForMarkers(const KernelSettings& settings);
+  virtual ~RingHub() = default;
+
+  // `has_atrace`: whether this machine can switch on app markers.
+  virtual void Open(const FtraceSettings& settings, bool has_atrace, const OnOpen& then) = 0;
+  // Removes what dead tracerds have left.
+  virtual void ClearLeftovers() {}
+  // Calls back when the taps that have gone have left no trace. That must precede destruction.
+  virtual void WhenRestored(const Callback& then) { then(); }
 
   // The tables are large, and go with their last user.
   std::shared_ptr<KernelSymbols> Symbols();
-
   const Tracefs& tracefs() const { return *tracefs_; }
-  Muxer& muxer() { return muxer_; }
 
- private:
-  Result<std::shared_ptr<Tap>> TapOf(std::shared_ptr<Instance> instance);
+ protected:
+  RingHub(EventLoop* loop, std::unique_ptr<Tracefs> tracefs)
+      : loop_(loop), tracefs_(std::move(tracefs)) {}
 
   EventLoop* const loop_;
   const std::unique_ptr<Tracefs> tracefs_;
-  Muxer muxer_;
-  std::vector<std::weak_ptr<Tap>> taps_;
+
+ private:
   std::weak_ptr<KernelSymbols> symbols_;
 };
+
+// The kind that suits `tracefs`.
+std::unique_ptr<RingHub> MakeRingHub(EventLoop* loop, std::unique_ptr<Tracefs> tracefs);
 
 }  // namespace tracerd
 

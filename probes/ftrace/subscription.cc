@@ -6,33 +6,38 @@
 namespace tracerd {
 
 Subscription::Subscription(std::shared_ptr<Tap> tap, Transcoder* transcoder, PacketSink* sink,
-                           OnDrain on_drain)
-    : tap_(std::move(tap)), transcoder_(transcoder), sink_(sink), on_drain_(std::move(on_drain)) {
-  if (instance() != nullptr && instance()->clock() != "boot") NameClock();
+                           Hooks hooks)
+    : tap_(std::move(tap)), transcoder_(transcoder), sink_(sink), hooks_(std::move(hooks)) {
+  if (tap_->clock() != "boot") NameClock();
 }
 
 Subscription::~Subscription() {
-  if (is_subscribed_) tap_->rings->Unsubscribe(this);
+  if (is_subscribed_) tap_->Unsubscribe(this);
   // The last user leaves its events to the instance, which removes them all at once.
-  if (tap_.use_count() > 1) ReleaseEvents();
+  if (tap_.use_count() > 1 || tap_->may_gain_users()) ReleaseEvents();
 }
 
 void Subscription::ReleaseEvents() {
-  for (const EventName& event : std::exchange(enabled_, {})) instance()->Disable(event);
+  for (const EventName& event : std::exchange(enabled_, {})) tap_->Disable(event);
+}
+
+std::vector<uint32_t> Subscription::Cpus() const {
+  std::vector<uint32_t> cpus;
+  for (const RingSet::Ring& ring : tap_->rings().rings()) cpus.push_back(ring.cpu);
+  return cpus;
 }
 
 void Subscription::NameClock() {
   namespace clock = fields::FtraceClock;
   namespace bundle = fields::FtraceEventBundle;
-  const std::string& name = instance()->clock();
+  const std::string name = tap_->clock();
   WireWriter out;
   if (name == "mono_raw") {
     out.Integer(bundle::kFtraceClock, clock::kFtraceClockMonoRaw);
     clock_offset_ = static_cast<int64_t>(BootNanos() - ClockNanos(CLOCK_MONOTONIC_RAW));
   } else {
-    const std::vector<uint32_t> cpus = tap_->rings->Cpus();
-    const RingStats stats =
-        tap_->rings->ReadStats(cpus.empty() ? 0 : cpus[0]).value_or(RingStats{});
+    const std::vector<uint32_t> cpus = Cpus();
+    const RingStats stats = tap_->ReadStats(cpus.empty() ? 0 : cpus[0]).value_or(RingStats{});
     out.Integer(bundle::kFtraceClock,
                 name == "global" ? clock::kFtraceClockGlobal : clock::kFtraceClockLocal);
     const auto boot_time = static_cast<int64_t>(BootNanos());
@@ -45,38 +50,35 @@ void Subscription::NameClock() {
 }
 
 Status Subscription::Enable(const EventName& event) {
-  if (instance() == nullptr) return {};
-  RETURN_IF_ERROR(instance()->Enable(event));
+  RETURN_IF_ERROR(tap_->Enable(event));
   enabled_.push_back(event);
   return {};
 }
 
 Status Subscription::Start(uint32_t drain_period_ms) {
   // What the rings hold now belongs to the recordings that came before.
-  if (tap_->rings->subscribers() != 0) Drain();
-  for (const uint32_t cpu : tap_->rings->Cpus()) {
+  if (!tap_->rings().subscribers().empty()) Drain();
+  for (const uint32_t cpu : Cpus()) {
     streams_[cpu] = NewStream(cpu);
-    if (const auto stats = tap_->rings->ReadStats(cpu)) lost_[cpu] = stats->lost();
+    if (const auto stats = tap_->ReadStats(cpu)) lost_[cpu] = stats->lost();
   }
-  tap_->rings->Subscribe(this, drain_period_ms);
+  tap_->Subscribe(this, drain_period_ms);
   is_subscribed_ = true;
-  return instance() == nullptr ? Status() : instance()->SetTracing(true);
+  return tap_->SetTracing(true);
 }
 
 void Subscription::Stop() {
-  if (instance() != nullptr) {
-    const bool is_last = tap_->rings->subscribers() == 1;
-    if (is_last && instance()->SetTracing(false).ok()) {
-      // Someone else could switch tracing on again, so this has an end.
-      for (int round = 0; round < 8 && Drain() != 0; ++round) {
-      }
-    } else {
-      ReleaseEvents();
-      Drain();
+  const bool is_last = tap_->rings().subscribers().size() == 1;
+  if (is_last && tap_->SetTracing(false).ok()) {
+    // Someone else could switch tracing on again, so this has an end.
+    for (int round = 0; round < 8 && Drain() != 0; ++round) {
     }
-    CountOverruns();
+  } else {
+    ReleaseEvents();
+    Drain();
   }
-  tap_->rings->Unsubscribe(this);
+  CountOverruns();
+  tap_->Unsubscribe(this);
   is_subscribed_ = false;
 }
 
@@ -95,12 +97,12 @@ void Subscription::OnCpuDrained(uint32_t) { transcoder_->EndBundle(); }
 
 void Subscription::OnDrained(uint64_t start_time) {
   if (std::exchange(has_seen_loss_, false)) CountOverruns();
-  on_drain_(start_time - clock_offset_);
+  hooks_.after_drain(start_time - clock_offset_);
 }
 
 void Subscription::CountOverruns() {
   for (auto& [cpu, before] : lost_) {
-    const std::optional<RingStats> stats = tap_->rings->ReadStats(cpu);
+    const std::optional<RingStats> stats = tap_->ReadStats(cpu);
     if (!stats) continue;
     if (stats->lost() > before)
       sink_->losses()[{fields::Loss::Cause::kKernelOverrun, cpu}].events += stats->lost() - before;
@@ -110,8 +112,8 @@ void Subscription::CountOverruns() {
 
 void Subscription::DescribeRings(WireWriter* out) const {
   namespace field = fields::FtraceCpuStats;
-  for (const uint32_t cpu : tap_->rings->Cpus()) {
-    const std::optional<RingStats> stats = tap_->rings->ReadStats(cpu);
+  for (const uint32_t cpu : Cpus()) {
+    const std::optional<RingStats> stats = tap_->ReadStats(cpu);
     if (!stats) continue;
     out->Message(fields::FtraceStats::kCpuStats, [&] {
       out->Integer(field::kCpu, cpu);

@@ -5,29 +5,31 @@
 #include <map>
 
 #include "probes/ftrace/encode/transcoder.h"
-#include "probes/ftrace/ring_hub.h"
+#include "probes/ftrace/tap.h"
 
 namespace tracerd {
 
 // One recording's use of one tap: the events that it holds on, and its place in each ring.
 class Subscription : public RingSubscriber {
  public:
-  using OnDrain = std::function<void(uint64_t start_time)>;
+  struct Hooks {
+    Callback before_drain;
+    // All before that time, on the records' clock, has been consumed.
+    std::function<void(uint64_t time)> after_drain;
+    Callback on_exhausted;
+  };
 
-  Subscription(std::shared_ptr<Tap> tap, Transcoder* transcoder, PacketSink* sink,
-               OnDrain on_drain);
+  Subscription(std::shared_ptr<Tap> tap, Transcoder* transcoder, PacketSink* sink, Hooks hooks);
   ~Subscription() override;
 
-  // Null for a dump.
-  Instance* instance() const { return tap_->instance.get(); }
-  std::string directory() const { return instance() == nullptr ? "" : instance()->directory(); }
+  Tap& tap() const { return *tap_; }
   // What to add to a record's time to get the boot clock's.
   int64_t clock_offset() const { return clock_offset_; }
 
   Status Enable(const EventName& event);
   Status Start(uint32_t drain_period_ms);
   // Returns how many pages it read.
-  size_t Drain() { return tap_->rings->Drain(); }
+  size_t Drain() { return tap_->rings().Drain(); }
   // Delivers the last event.
   void Stop();
 
@@ -36,19 +38,22 @@ class Subscription : public RingSubscriber {
   // Appends FtraceStats.cpu_stats.
   void DescribeRings(WireWriter* out) const;
   // For records that no ring holds.
-  CpuStream NewStream(uint32_t cpu) const { return {cpu, clock_fields_}; }
+  CpuStream NewStream(uint32_t cpu) const { return {cpu, clock_fields_, clock_offset_}; }
 
  private:
+  void OnDrainStart() override { hooks_.before_drain(); }
+  void OnExhausted() override { hooks_.on_exhausted(); }
   void OnPage(uint32_t cpu, const RingPage& page) override;
   void OnCpuDrained(uint32_t cpu) override;
   void OnDrained(uint64_t start_time) override;
+  std::vector<uint32_t> Cpus() const;
   void NameClock();
   void ReleaseEvents();
 
   const std::shared_ptr<Tap> tap_;
   Transcoder* const transcoder_;
   PacketSink* const sink_;
-  const OnDrain on_drain_;
+  const Hooks hooks_;
   std::vector<EventName> enabled_;
   std::string clock_fields_;
   int64_t clock_offset_ = 0;

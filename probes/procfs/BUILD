@@ -4,35 +4,61 @@ package(default_visibility = [
 ])
 
 cc_library(
-    name = "proc_files",
-    srcs = ["proc_files.cc"],
-    hdrs = ["proc_files.h"],
-    deps = ["//base"],
+    name = "procfs",
+    srcs = [
+        "procfs.cc",
+        "system_info.cc",
+        "task_facts.cc",
+    ],
+    hdrs = [
+        "procfs.h",
+        "system_info.h",
+        "task_facts.h",
+    ],
+    deps = [
+        "//base",
+        "//protos:wire",
+    ],
 )
 
 cc_library(
-    name = "procfs",
+    name = "sources",
     srcs = [
-        "dmabuf_inventory.cc",
         "process_poller.cc",
         "system_counters.cc",
-        "system_info.cc",
+        "system_source.cc",
         "task_names.cc",
     ],
     hdrs = [
-        "dmabuf_inventory.h",
         "process_poller.h",
         "system_counters.h",
-        "system_info.h",
+        "system_source.h",
         "task_names.h",
     ],
     deps = [
-        ":proc_files",
-        "//base",
-        "//base:event_loop",
-        "//config",
-        "//transport",
+        ":procfs",
+        "//base:worker",
+        "//probes:data_source",
         "//protos:counter_names",
-        "//protos:wire",
+    ],
+)
+
+cc_library(
+    name = "task_events",
+    srcs = ["task_events.cc"],
+    hdrs = ["task_events.h"],
+    deps = [
+        ":sources",
+        "//probes/ftrace",
+    ],
+)
+
+cc_test(
+    name = "procfs_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":sources",
+        "//test:source_fixture",
+        "//tools/system:gtest_main",
     ],
 )

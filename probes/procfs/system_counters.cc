@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
-#include "base/files.h"
-#include "probes/procfs/proc_files.h"
+#include "probes/procfs/procfs.h"
 #include "protos/counter_names.h"
 #include "protos/field_numbers.h"
 
@@ -33,6 +32,58 @@ void EncodeInterrupts(const std::vector<std::string_view>& words, uint32_t total
     });
   }
 }
+
+// The kernel makes these files without waiting for anything, so they are read on the loop.
+class SystemCounters : public DataSource {
+ public:
+  explicit SystemCounters(SourceContext* context)
+      : context_(context), settings_(*context->settings.system_counters) {}
+
+  void Start(const Done& done) override {
+    Add("/proc/meminfo", settings_.meminfo.period_ms,
+        [keys = KeysOf(MeminfoNames(), settings_.meminfo.wanted)](std::string_view text) {
+          return EncodeNamedCounters(text, keys, stats::kMeminfo);
+        });
+    Add("/proc/vmstat", settings_.vmstat.period_ms,
+        [keys = KeysOf(VmstatNames(), settings_.vmstat.wanted)](std::string_view text) {
+          return EncodeNamedCounters(text, keys, stats::kVmstat);
+        });
+    Add("/proc/stat", settings_.stat.period_ms,
+        [this](std::string_view text) { return EncodeProcStat(text, settings_.stat.wanted); });
+    done({});
+  }
+
+  void DescribePresent(const Callback& done) override {
+    for (const Callback& poll : polls_) poll();
+    done();
+  }
+
+  void Stop(const Callback& done) override {
+    timers_.clear();
+    done();
+  }
+
+ private:
+  using Encode = std::function<WireWriter(std::string_view)>;
+
+  void Add(const char* path, uint32_t period_ms, const Encode& encode) {
+    if (period_ms == 0) return;
+    polls_.emplace_back([this, path, encode] {
+      const uint64_t now = BootNanos();
+      WireWriter packet;
+      packet.Integer(fields::TracePacket::kTimestamp, now);
+      packet.Bytes(fields::TracePacket::kSysStats, encode(context_->proc.Read(path)).bytes());
+      context_->sink->WriteData(settings_.buffer, now, packet);
+      context_->sink->Publish();
+    });
+    timers_.emplace_back(Watch::Timer(context_->loop, polls_.back())).StartEvery(period_ms);
+  }
+
+  SourceContext* const context_;
+  const SystemCounterSettings& settings_;
+  std::vector<Callback> polls_;
+  std::vector<Watch> timers_;
+};
 
 }  // namespace
 
@@ -76,38 +127,9 @@ WireWriter EncodeProcStat(std::string_view text, const std::vector<int>& wanted)
   return out;
 }
 
-SystemCounters::SystemCounters(EventLoop* loop, PacketSink* sink,
-                               const SystemCounterSettings& settings)
-    : sink_(sink), buffer_(settings.buffer) {
-  Add(loop, "/proc/meminfo", settings.meminfo.period_ms,
-      [keys = KeysOf(MeminfoNames(), settings.meminfo.wanted)](std::string_view text) {
-        return EncodeNamedCounters(text, keys, stats::kMeminfo);
-      });
-  Add(loop, "/proc/vmstat", settings.vmstat.period_ms,
-      [keys = KeysOf(VmstatNames(), settings.vmstat.wanted)](std::string_view text) {
-        return EncodeNamedCounters(text, keys, stats::kVmstat);
-      });
-  Add(loop, "/proc/stat", settings.stat.period_ms,
-      [wanted = settings.stat.wanted](std::string_view text) {
-        return EncodeProcStat(text, wanted);
-      });
-}
-
-void SystemCounters::Add(EventLoop* loop, const char* path, uint32_t period_ms,
-                         const Encode& encode) {
-  if (period_ms == 0) return;
-  polls_.emplace_back([this, path, encode] {
-    WireWriter packet;
-    packet.Integer(fields::TracePacket::kTimestamp, BootNanos());
-    packet.Bytes(fields::TracePacket::kSysStats, encode(ReadFile(path).value_or("")).bytes());
-    sink_->WriteData(buffer_, packet);
-    sink_->Publish();
-  });
-  timers_.emplace_back(Watch::Timer(loop, polls_.back())).StartEvery(period_ms);
-}
-
-void SystemCounters::Poll() {
-  for (const Callback& poll : polls_) poll();
+std::unique_ptr<DataSource> MakeSystemCounters(SourceContext* context) {
+  if (!context->settings.system_counters) return nullptr;
+  return std::make_unique<SystemCounters>(context);
 }
 
 }  // namespace tracerd

@@ -18,26 +18,29 @@ std::string DescribeKernel() {
                      system.machine);
 }
 
-WireWriter SystemInfoPacket(std::string_view kernel_description, bool is_live) {
-  namespace info = fields::SystemInfo;
+WireWriter EncodeSystemInfo(std::string_view kernel_description) {
   constexpr uint32_t kLineFields[] = {fields::Utsname::kSysname, fields::Utsname::kRelease,
                                       fields::Utsname::kVersion, fields::Utsname::kMachine};
   const std::vector<std::string_view> lines = Split(kernel_description, "\r\n");
   WireWriter out;
-  out.Message(fields::TracePacket::kSystemInfo, [&] {
-    out.Bytes(info::kTracingServiceVersion, fmt::format("tracerd {}", kVersion));
-    if (lines.size() == std::size(kLineFields)) {
-      out.Message(info::kUtsname, [&] {
-        for (size_t i = 0; i < lines.size(); ++i) out.Bytes(kLineFields[i], lines[i]);
-      });
-    }
-    if (!is_live) return;
-    out.Integer(info::kHz, sysconf(_SC_CLK_TCK));
-    out.Integer(info::kPageSize, getpagesize());
-    out.Integer(info::kNumCpus, sysconf(_SC_NPROCESSORS_CONF));
-    out.Integer(info::kSystemRamBytes, uint64_t{1} * sysconf(_SC_PHYS_PAGES) * getpagesize());
+  out.Bytes(fields::SystemInfo::kTracingServiceVersion, fmt::format("tracerd {}", kVersion));
+  if (lines.size() != std::size(kLineFields)) return out;
+  out.Message(fields::SystemInfo::kUtsname, [&] {
+    for (size_t i = 0; i < lines.size(); ++i) out.Bytes(kLineFields[i], lines[i]);
   });
   return out;
+}
+
+WireWriter SystemInfoPacket() {
+  namespace field = fields::SystemInfo;
+  WireWriter info = EncodeSystemInfo(DescribeKernel());
+  info.Integer(field::kHz, sysconf(_SC_CLK_TCK));
+  info.Integer(field::kPageSize, getpagesize());
+  info.Integer(field::kNumCpus, sysconf(_SC_NPROCESSORS_CONF));
+  info.Integer(field::kSystemRamBytes, uint64_t{1} * sysconf(_SC_PHYS_PAGES) * getpagesize());
+  WireWriter packet;
+  packet.Bytes(fields::TracePacket::kSystemInfo, info.bytes());
+  return packet;
 }
 
 WireWriter ClockSnapshotPacket() {

@@ -12,8 +12,11 @@ namespace tracerd {
 // The kernel's name, release, version and machine, a line each: a dump's `uname` file.
 std::string DescribeKernel();
 
-// These return the fields of a packet. Only a live system adds its page size, CPUs and memory.
-WireWriter SystemInfoPacket(std::string_view kernel_description, bool is_live);
+// The fields of a SystemInfo: the recorder, and the kernel so described.
+WireWriter EncodeSystemInfo(std::string_view kernel_description);
+
+// These return the fields of a packet, about the running machine.
+WireWriter SystemInfoPacket();
 WireWriter ClockSnapshotPacket();
 
 }  // namespace tracerd

@@ -1,10 +1,6 @@
 #include "probes/procfs/task_names.h"
 
-#include <unistd.h>
-
 #include "base/clock.h"
-#include "base/status.h"
-#include "probes/procfs/proc_files.h"
 #include "protos/field_numbers.h"
 
 namespace tracerd {
@@ -14,12 +10,13 @@ namespace process = fields::ProcessTree::Process;
 namespace thread = fields::ProcessTree::Thread;
 
 constexpr uint64_t kSweepPeriodMs = 5000;
-constexpr size_t kMaxCommandLineSize = 4096;
-constexpr size_t kStartTimeColumn = 22;
+// A sweep that is younger still describes the present.
+constexpr uint64_t kFreshSweepNanos = 100 * kNanosPerMilli;
+// Where /proc cannot tell who is dead, names last this long.
+constexpr uint64_t kUncheckedLifeNanos = 5 * kNanosPerSecond;
 
 void WriteCommandLine(const std::string& command_line, const std::string& name, WireWriter* out) {
-  const std::vector<std::string_view> arguments =
-      Split(std::string_view(command_line).substr(0, kMaxCommandLineSize), {"\0", 1});
+  const std::vector<std::string_view> arguments = Split(command_line, {"\0", 1});
   for (const std::string_view argument : arguments) out->Bytes(process::kCmdline, argument);
   if (!arguments.empty()) return;
   out->Bytes(process::kCmdline, name);
@@ -28,24 +25,36 @@ void WriteCommandLine(const std::string& command_line, const std::string& name, 
 
 }  // namespace
 
-TaskNames::TaskNames(EventLoop* loop, PacketSink* sink, const ProcessSettings& settings,
-                     bool reads_proc)
-    : sink_(sink),
-      settings_(settings),
-      reads_proc_(reads_proc),
-      sweep_timer_(Watch::Timer(loop, [this] { Sweep(); })) {
+TaskNames::TaskNames(SourceContext* context)
+    : proc_(context->proc),
+      sink_(context->sink),
+      settings_(*context->settings.processes),
+      reads_proc_(context->CanReadTasks()),
+      drained_until_(context->settings.ftrace ? 0 : UINT64_MAX),
+      worker_(context->loop),
+      sweep_timer_(Watch::Timer(context->loop, [this] {
+        // The task events can be missing, denied, filtered or lost.
+        if (!worker_.is_busy()) StartSweep(settings_.follow_new_tasks);
+      })) {}
+
+void TaskNames::Start(const Done& done) {
   sweep_timer_.StartEvery(kSweepPeriodMs);
+  // Before the start is announced: a command that is let go then may be gone in a moment.
+  if (settings_.scan_at_start) StartSweep(true);
+  Flush([done] { done({}); });
 }
 
-void TaskNames::Scan() {
-  if (!reads_proc_) return;
-  const uint64_t now = BootNanos();
-  for (const int32_t pid : ListProcesses()) {
-    for (const int32_t tid : ListThreads(pid)) {
-      if (tasks_.try_emplace(tid).second) noted_.emplace(tid, now);
-    }
-  }
-  WriteNoted();
+void TaskNames::DescribePresent(const Callback& done) {
+  if (BootNanos() - swept_at_ > kFreshSweepNanos) StartSweep(settings_.follow_new_tasks);
+  worker_.WhenDone(done);
+}
+
+void TaskNames::Flush(const Callback& done) {
+  // What is under way may note more.
+  worker_.WhenDone([this, done] {
+    LookUpNoted();
+    worker_.WhenDone(done);
+  });
 }
 
 void TaskNames::OnNewTask(uint64_t timestamp, int32_t creator, int32_t tid, bool is_thread,
@@ -64,9 +73,113 @@ void TaskNames::OnRename(uint64_t timestamp, int32_t tid, std::string_view name)
     task.name = name;
     task.named_at = timestamp;
   }
-  task.was_missing = false;
+  dead_.erase(tid);
   // Just after the event, a reader gives the name to the right one of two tasks with this ID.
   noted_[tid] = task.named_at + 1;
+}
+
+void TaskNames::OnDrained(uint64_t time) {
+  drained_until_ = time;
+  if (worker_.is_busy()) return;
+  LookUpNoted();
+  ForgetDead();
+}
+
+void TaskNames::StartSweep(bool finds_new_tasks) {
+  std::vector<int32_t> known;
+  known.reserve(tasks_.size());
+  for (const auto& [tid, task] : tasks_) known.push_back(tid);
+  const auto sweep = [proc = proc_, reads_proc = reads_proc_, known, finds_new_tasks] {
+    Sweep found{.started_at = BootNanos()};
+    for (const int32_t tid : known) {
+      if (!reads_proc || !proc.HasTask(tid)) found.missing.push_back(tid);
+    }
+    if (reads_proc && finds_new_tasks) {
+      for (const int32_t pid : proc.ListProcesses()) {
+        for (const int32_t tid : proc.ListThreads(pid)) found.living.push_back(tid);
+      }
+    }
+    found.ended_at = BootNanos();
+    return found;
+  };
+  worker_.Run(sweep, [this](const Sweep& found) { OnSwept(found); });
+}
+
+void TaskNames::OnSwept(const Sweep& sweep) {
+  swept_at_ = sweep.ended_at;
+  for (const int32_t tid : sweep.missing) {
+    const auto task = tasks_.find(tid);
+    // An event since then means that the ID has been given to a new task.
+    if (task != tasks_.end() && task->second.named_at < sweep.started_at)
+      dead_.try_emplace(tid, sweep.ended_at + (reads_proc_ ? 0 : kUncheckedLifeNanos));
+  }
+  for (const int32_t tid : sweep.living) {
+    if (tasks_.try_emplace(tid).second) noted_.emplace(tid, sweep.started_at);
+  }
+  LookUpNoted();
+  ForgetDead();
+}
+
+void TaskNames::LookUpNoted() {
+  if (noted_.empty()) return;
+  const auto look_up = [proc = proc_, reads_proc = reads_proc_, wants_age = settings_.age,
+                        noted = std::exchange(noted_, {})] {
+    std::vector<Lookup> lookups;
+    lookups.reserve(noted.size());
+    for (const auto& [tid, holds_from] : noted)
+      lookups.push_back(
+          {reads_proc ? ReadTaskFacts(proc, tid, wants_age) : TaskFacts(), tid, holds_from});
+    return lookups;
+  };
+  ++lookups_under_way_;
+  worker_.Run(look_up, [this](const std::vector<Lookup>& lookups) { OnLookedUp(lookups); });
+}
+
+void TaskNames::OnLookedUp(const std::vector<Lookup>& lookups) {
+  --lookups_under_way_;
+  for (const Lookup& lookup : lookups) {
+    const auto task = tasks_.find(lookup.tid);
+    // A name that the sink has no room for is tried again after the next drain.
+    if (task != tasks_.end() && !Write(lookup, &task->second))
+      noted_.emplace(lookup.tid, lookup.holds_from);
+  }
+  ForgetDead();
+  sink_->Publish();
+}
+
+bool TaskNames::Write(const Lookup& lookup, Task* task) {
+  const int32_t tid = lookup.tid;
+  task->pid = lookup.pid != 0 ? lookup.pid : ProcessOf(tid);
+  if (task->pid == 0) return true;
+  const std::string& name = lookup.name.empty() ? task->name : lookup.name;
+  // An event may have brought a later name while this one was on its way.
+  if (!noted_.contains(tid)) task->name = name;
+
+  WireWriter out;
+  out.Integer(fields::TracePacket::kTimestamp, lookup.holds_from);
+  out.Message(fields::TracePacket::kProcessTree, [&] {
+    if (tid == task->pid)
+      out.Message(fields::ProcessTree::kProcesses,
+                  [&] { EncodeProcess(lookup, task->creator, name, &out); });
+    out.Message(fields::ProcessTree::kThreads, [&] {
+      out.Integer(thread::kTid, tid);
+      if (settings_.thread_names || tid == task->pid) out.Bytes(thread::kName, name);
+      out.Integer(thread::kTgid, task->pid);
+    });
+  });
+  return sink_->WriteState({StateTopic::kTaskName, tid}, lookup.holds_from - 1, out);
+}
+
+void TaskNames::EncodeProcess(const Lookup& lookup, int32_t creator, const std::string& name,
+                              WireWriter* out) const {
+  const bool is_alive = lookup.pid != 0;
+  const int64_t parent = is_alive ? lookup.parent : ProcessOf(creator);
+  out->Integer(process::kPid, lookup.tid);
+  if (is_alive || parent != 0) out->Integer(process::kPpid, parent);
+  WriteCommandLine(lookup.command_line, name, out);
+  if (!is_alive) return;
+  out->Integer(process::kUid, lookup.uid);
+  if (settings_.age) out->Integer(process::kProcessStartFromBoot, lookup.start_time);
 }
 
 int32_t TaskNames::ProcessOf(int32_t tid) const {
@@ -82,65 +195,16 @@ int32_t TaskNames::ProcessOf(int32_t tid) const {
   return 0;
 }
 
-void TaskNames::WriteNoted() {
-  while (!noted_.empty()) {
-    const int32_t tid = noted_.begin()->first;
-    if (const auto task = tasks_.find(tid); task != tasks_.end() && !Write(tid, &task->second))
-      return;
-    noted_.erase(tid);
-  }
-}
-
-bool TaskNames::Write(int32_t tid, Task* task) {
-  const std::string status = reads_proc_ ? ReadTaskFile(tid, "status") : "";
-  const bool is_alive = !status.empty();
-  task->pid =
-      is_alive ? static_cast<int32_t>(LeadingNumber(ValueOf(status, "Tgid"))) : ProcessOf(tid);
-  if (task->pid == 0) return true;
-  // The status file escapes names, and this one does not.
-  if (const std::string comm = is_alive ? ReadTaskFile(tid, "comm") : ""; !comm.empty())
-    task->name = comm.substr(0, comm.size() - 1);
-
-  WireWriter out;
-  const auto write_process = [&] {
-    const int64_t parent =
-        is_alive ? LeadingNumber(ValueOf(status, "PPid")) : ProcessOf(task->creator);
-    out.Integer(process::kPid, tid);
-    if (is_alive || parent != 0) out.Integer(process::kPpid, parent);
-    WriteCommandLine(is_alive ? ReadTaskFile(tid, "cmdline") : "", task->name, &out);
-    if (!is_alive) return;
-    out.Integer(process::kUid, LeadingNumber(ValueOf(status, "Uid")));
-    if (settings_.age)
-      out.Integer(process::kProcessStartFromBoot,
-                  StatTime(ReadTaskFile(tid, "stat"), kStartTimeColumn));
-  };
-  out.Integer(fields::TracePacket::kTimestamp, noted_[tid]);
-  out.Message(fields::TracePacket::kProcessTree, [&] {
-    if (tid == task->pid) out.Message(fields::ProcessTree::kProcesses, write_process);
-    out.Message(fields::ProcessTree::kThreads, [&] {
-      out.Integer(thread::kTid, tid);
-      if (settings_.thread_names || tid == task->pid) out.Bytes(thread::kName, task->name);
-      out.Integer(thread::kTgid, task->pid);
-    });
+void TaskNames::ForgetDead() {
+  // A task that is being looked up may be dead itself, or need its dead creator.
+  if (lookups_under_way_ != 0) return;
+  std::erase_if(dead_, [&](const auto& entry) {
+    const auto& [tid, last_needed] = entry;
+    if (last_needed >= drained_until_ || noted_.contains(tid)) return false;
+    sink_->ForgetState({StateTopic::kTaskName, tid});
+    tasks_.erase(tid);
+    return true;
   });
-  return sink_->WriteName(tid, out);
-}
-
-void TaskNames::Sweep() {
-  // A task goes at its second absence, when its last events have long been read.
-  for (auto entry = tasks_.begin(); entry != tasks_.end();) {
-    const bool is_missing =
-        !reads_proc_ || access(fmt::format("/proc/{}", entry->first).c_str(), F_OK) != 0;
-    if (std::exchange(entry->second.was_missing, is_missing) && is_missing) {
-      sink_->ForgetName(entry->first);
-      entry = tasks_.erase(entry);
-    } else {
-      ++entry;
-    }
-  }
-  // The task events can be missing, denied, filtered or lost.
-  if (settings_.follow_new_tasks) Scan();
-  sink_->Publish();
 }
 
 }  // namespace tracerd

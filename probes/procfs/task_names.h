@@ -1,30 +1,38 @@
+// The names of processes and threads, as state.
+//
+// The kernel's events tell of a new task or a new name at once, but not of its process, its command
+// line or its user. So each such task is *noted*, and looked up in /proc after the drain. One that
+// has ended by then is described from the events alone. Now and then a sweep finds the tasks that
+// no event has told of, and withdraws the names of the dead.
+
 #ifndef TRACERD_PROBES_PROCFS_TASK_NAMES_H_
 #define TRACERD_PROBES_PROCFS_TASK_NAMES_H_
 
 #include <map>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
-#include "base/event_loop.h"
-#include "config/settings.h"
-#include "transport/packet_sink.h"
+#include "base/worker.h"
+#include "probes/data_source.h"
+#include "probes/procfs/task_facts.h"
 
 namespace tracerd {
 
-// Gives one recording the names of processes and threads, and withdraws those of the dead.
-class TaskNames {
+class TaskNames : public DataSource {
  public:
-  // With `reads_proc` false, only the kernel's events name tasks.
-  TaskNames(EventLoop* loop, PacketSink* sink, const ProcessSettings& settings, bool reads_proc);
+  explicit TaskNames(SourceContext* context);
 
-  // Names the tasks that have none yet.
-  void Scan();
+  void Start(const Done& done) override;
+  void DescribePresent(const Callback& done) override;
+  void Flush(const Callback& done) override;
 
   // These two only take note, so they can be called while a bundle is open.
   void OnNewTask(uint64_t timestamp, int32_t creator, int32_t tid, bool is_thread,
                  std::string_view name);
   void OnRename(uint64_t timestamp, int32_t tid, std::string_view name);
-  void WriteNoted();
+  // All events from before `time` are in the sink.
+  void OnDrained(uint64_t time);
 
  private:
   struct Task {
@@ -34,19 +42,44 @@ class TaskNames {
     std::string name;
     uint64_t named_at = 0;
     int32_t pid = 0;
-    bool was_missing = false;
   };
 
-  int32_t ProcessOf(int32_t tid) const;
-  bool Write(int32_t tid, Task* task);
-  void Sweep();
+  struct Lookup : TaskFacts {
+    int32_t tid = 0;
+    uint64_t holds_from = 0;
+  };
 
+  struct Sweep {
+    uint64_t started_at = 0;
+    uint64_t ended_at = 0;
+    std::vector<int32_t> living;
+    std::vector<int32_t> missing;
+  };
+
+  void StartSweep(bool finds_new_tasks);
+  void OnSwept(const Sweep& sweep);
+  void LookUpNoted();
+  void OnLookedUp(const std::vector<Lookup>& lookups);
+  bool Write(const Lookup& lookup, Task* task);
+  void EncodeProcess(const Lookup& lookup, int32_t creator, const std::string& name,
+                     WireWriter* out) const;
+  int32_t ProcessOf(int32_t tid) const;
+  void ForgetDead();
+
+  const Procfs proc_;
   PacketSink* const sink_;
   const ProcessSettings settings_;
+  // If not, only the kernel's events name tasks.
   const bool reads_proc_;
   std::unordered_map<int32_t, Task> tasks_;
   // With the time from which each name holds.
   std::map<int32_t, uint64_t> noted_;
+  // With the time after which no event can need their names.
+  std::map<int32_t, uint64_t> dead_;
+  uint64_t drained_until_;
+  uint64_t swept_at_ = 0;
+  int lookups_under_way_ = 0;
+  Worker worker_;
   Watch sweep_timer_;
 };
 

@@ -6,16 +6,31 @@ package(default_visibility = [
 cc_library(
     name = "symbols",
     srcs = [
+        "code_table.cc",
         "kernel_symbols.cc",
         "symbol_interner.cc",
     ],
     hdrs = [
+        "code_table.h",
         "kernel_symbols.h",
         "symbol_interner.h",
     ],
     deps = [
         "//base",
+        "//base:worker",
         "//probes/ftrace/tracefs",
         "//protos:wire",
+    ],
+)
+
+cc_test(
+    name = "symbol_interner_test",
+    srcs = ["symbol_interner_test.cc"],
+    deps = [
+        ":symbols",
+        "//test:fake_proc",
+        "//test:fake_tracefs",
+        "//test:run_loop",
+        "//tools/system:gtest_main",
     ],
 )

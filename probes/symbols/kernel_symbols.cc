@@ -1,59 +1,65 @@
 #include "probes/symbols/kernel_symbols.h"
 
-#include <algorithm>
 #include <fstream>
 
+#include "base/files.h"
 #include "base/strings.h"
 
 namespace tracerd {
+namespace {
 
-void KernelSymbols::LoadCode() {
-  has_code_ = true;
-  std::ifstream file(tracefs_->is_live() ? "/proc/kallsyms" : tracefs_->root() + "/kallsyms");
-  // "ADDRESS TYPE NAME", and for a module "\t[MODULE]".
-  for (std::string text; std::getline(file, text);) {
-    const std::string_view line = text;
-    const size_t space = line.find(' ');
-    if (space == std::string_view::npos || line.size() < space + 4 || line.size() > UINT16_MAX)
-      continue;
-    const uint64_t address = ParseNumber<uint64_t>(line.substr(0, space), 16).value_or(0);
-    if (address == 0) continue;
-    std::string_view name = line.substr(space + 3);
-    // An absolute symbol is no address.
-    if (line[space + 1] == 'a' || line[space + 1] == 'A') continue;
-    // An assembler's marks, such as ARM's $x, are no functions.
-    if (name.starts_with('$') || name.starts_with(".L")) continue;
-    // The padding before each function only marks where the one before it ends.
-    if (name.starts_with("__pfx_")) name = {};
-    entries_.push_back(
-        {address, static_cast<uint32_t>(names_.size()), static_cast<uint16_t>(name.size())});
-    names_ += name;
+// The name, size and address of each. Use counts change all the time, and are left out.
+std::string ListModules(const Tracefs& tracefs) {
+  enum Column { kName, kSize, kUseCount, kUsers, kState, kAddress };
+  const std::string text = ReadFile(tracefs.proc_directory() + "/modules").value_or("");
+  std::string modules;
+  for (const std::string_view line : Split(text, "\n")) {
+    const std::vector<std::string_view> columns = Split(line);
+    if (columns.size() > kAddress)
+      modules += fmt::format("{} {} {}\n", columns[kName], columns[kSize], columns[kAddress]);
   }
-  // Of several names for one address, the kernel prints the first.
-  std::ranges::stable_sort(entries_, {}, &Entry::address);
-  const auto is_alias = [](const Entry& a, const Entry& b) { return a.address == b.address; };
-  entries_.erase(std::unique(entries_.begin(), entries_.end(), is_alias), entries_.end());
-  entries_.shrink_to_fit();
-  names_.shrink_to_fit();
+  return modules;
 }
 
-std::optional<KernelSymbols::Symbol> KernelSymbols::FindCode(uint64_t address) {
-  // Beyond this, the address lies in a hole between the kernel and a module.
-  constexpr uint64_t kMaxFunctionSize = 1 << 20;
-  if (!has_code_) LoadCode();
-  const auto next = std::ranges::upper_bound(entries_, address, {}, &Entry::address);
-  if (next == entries_.begin()) return std::nullopt;
-  const Entry& entry = next[-1];
-  if (address - entry.address >= kMaxFunctionSize) return std::nullopt;
-  const std::string_view text = std::string_view(names_).substr(entry.name_start, entry.name_size);
-  const std::vector<std::string_view> parts = Split(text, "\t []");
-  if (parts.empty()) return std::nullopt;
-  return Symbol{parts[0], parts.size() > 1 ? parts[1] : "", address - entry.address,
-                next == entries_.end() ? 0 : next->address - entry.address};
+}  // namespace
+
+void KernelSymbols::WantCode() {
+  CheckModules();
+  if (!std::exchange(wants_code_, true)) ReadCode();
+}
+
+uint64_t KernelSymbols::CheckModules() {
+  std::string modules = ListModules(*tracefs_);
+  if (modules == modules_) return module_changes_;
+  modules_ = std::move(modules);
+  has_strings_ = false;
+  if (wants_code_) ReadCode();
+  return ++module_changes_;
+}
+
+void KernelSymbols::ReadCode() {
+  // At boot, modules come faster than the table can be read.
+  is_code_outdated_ = std::exchange(is_reading_, true);
+  if (is_code_outdated_) return;
+  const auto read = [path = tracefs_->proc_directory() + "/kallsyms"] {
+    std::ifstream file(path);
+    return CodeTable(file);
+  };
+  worker_.Run(read, [this](CodeTable table) {
+    code_ = std::move(table);
+    is_reading_ = false;
+    if (is_code_outdated_) ReadCode();
+  });
+}
+
+void KernelSymbols::WhenRead(const Callback& then) {
+  if (!is_reading_) return then();
+  worker_.WhenDone([this, then] { WhenRead(then); });
 }
 
 void KernelSymbols::LoadStrings() {
   has_strings_ = true;
+  strings_.clear();
   const std::string table = tracefs_->Read("printk_formats").value_or("");
   // 0xADDRESS : "TEXT"
   for (const std::string_view line : Split(table, "\n")) {

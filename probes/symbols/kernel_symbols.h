@@ -1,52 +1,52 @@
-// What kernel addresses stand for. Each table is read when it is first needed.
+// What kernel addresses stand for, kept up to date as modules come and go.
+//
+// The kernel takes a tenth of a second to list its symbols, so a worker reads them. The list of
+// modules is short, and is read on the loop to learn when that must be done again.
 
 #ifndef TRACERD_PROBES_SYMBOLS_KERNEL_SYMBOLS_H_
 #define TRACERD_PROBES_SYMBOLS_KERNEL_SYMBOLS_H_
 
 #include <cstdint>
-#include <optional>
 #include <string>
-#include <string_view>
 #include <unordered_map>
-#include <vector>
 
+#include "base/worker.h"
 #include "probes/ftrace/tracefs/tracefs.h"
+#include "probes/symbols/code_table.h"
 
 namespace tracerd {
 
 class KernelSymbols {
  public:
-  struct Symbol {
-    std::string_view name;
-    std::string_view module;
-    uint64_t offset = 0;
-    uint64_t size = 0;
-  };
+  KernelSymbols(EventLoop* loop, const Tracefs* tracefs) : tracefs_(tracefs), worker_(loop) {}
 
-  // A dump can hold a kallsyms file of its own.
-  explicit KernelSymbols(const Tracefs* tracefs) : tracefs_(tracefs) {}
+  // Starts to keep the table of code, which is large and empty until then.
+  void WantCode();
+  // Returns a number that changes whenever the modules have. Then the tables are read again.
+  uint64_t CheckModules();
 
-  std::optional<Symbol> FindCode(uint64_t address);
-  // Among the constants in printk_formats. Null if it is not there.
+  // While it is being read again, only what is built in is right.
+  const CodeTable& code() const { return code_; }
+  bool is_reading() const { return is_reading_; }
+  void WhenRead(const Callback& then);
+
+  // Among the constants in printk_formats. Null if it is not there. It lasts until the next call.
   const std::string* FindString(uint64_t address);
 
  private:
-  struct Entry {
-    uint64_t address;
-    // Into names_: the name, a tab and the module.
-    uint32_t name_start;
-    uint16_t name_size;
-  };
-
-  void LoadCode();
+  void ReadCode();
   void LoadStrings();
 
   const Tracefs* const tracefs_;
-  bool has_code_ = false;
+  std::string modules_;
+  uint64_t module_changes_ = 0;
+  bool wants_code_ = false;
+  bool is_reading_ = false;
+  bool is_code_outdated_ = false;
+  CodeTable code_;
   bool has_strings_ = false;
-  std::vector<Entry> entries_;
-  std::string names_;
   std::unordered_map<uint64_t, std::string> strings_;
+  Worker worker_;
 };
 
 }  // namespace tracerd

@@ -33,7 +33,8 @@ void Fuzz(std::string_view input) {
   if (!format.ok() || text.size() == input.size()) return;
   const EventPlan plan = PlanEvent({"kmem", format->name}, *format, input.size() % 2 == 0);
   static const FakeTracefs tracefs({});
-  KernelSymbols kernel(&tracefs);
+  static EventLoop loop;
+  KernelSymbols kernel(&loop, &tracefs);
   SymbolInterner symbols(&kernel, false);
 
   EventStencil stencil;

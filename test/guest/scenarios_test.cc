@@ -155,6 +155,15 @@ TEST(Service, RecordsAModuleThatCameLate) {
   EXPECT_EQ(Values(GuestTrace("late_module/late"), "mem.ion"), "65536");
 }
 
+TEST(Service, NamesTheCodeOfModulesThatComeAndGo) {
+  const QueryableTrace trace = GuestTrace("module_symbols/calls");
+  ASSERT_EQ(trace.model().events.size(), 3);
+  uint32_t event = 0;
+  for (const std::string module : {"t_lmk", "t_ion", "t_dma_heap"})
+    EXPECT_THAT(trace.Text(event++),
+                testing::ContainsRegex("call_site=fire\\+[^ ]* \\[" + module + "\\]"));
+}
+
 TEST(Oom, TheVictimHasAllItsFields) {
   const QueryableTrace trace = GuestTrace("oom/memory");
   EXPECT_EQ(

@@ -84,7 +84,9 @@ TEST_F(FaultTest, AServiceStoppedForTenSecondsLosesOnlyWhatItCounts) {
     kill -STOP $service; workload signals 200000 100000; before=$(anon)
     workload signals 800000 100000; echo $(($(anon) - before))
     kill -CONT $service; stop a; stop service)sh");
-  EXPECT_LT(std::stoi(growth_kb), 256);
+  // The names of the machine's new processes may queue up. Keeping the events would take tens of
+  // MiB.
+  EXPECT_LT(std::stoi(growth_kb), 2048);
   const QueryableTrace trace = Trace("a");
   EXPECT_GT(CountLost(trace), 0);
   EXPECT_EQ(CountSignals(trace) + CountLost(trace), 1000000);

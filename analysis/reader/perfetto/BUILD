@@ -7,6 +7,7 @@ cc_library(
         "bundle_queue.cc",
         "event_catalog.cc",
         "event_merger.cc",
+        "file_parts.cc",
         "packet_walk.cc",
         "trace_facts.cc",
         "trace_index.cc",
@@ -16,6 +17,7 @@ cc_library(
         "bundle_queue.h",
         "event_catalog.h",
         "event_merger.h",
+        "file_parts.h",
         "packet_walk.h",
         "trace_facts.h",
         "trace_index.h",
@@ -26,5 +28,14 @@ cc_library(
         "//analysis/model",
         "//analysis/reader:trace_bytes",
         "//protos:numbered_events",
+    ],
+)
+
+cc_test(
+    name = "file_parts_test",
+    srcs = ["file_parts_test.cc"],
+    deps = [
+        "//test:queryable_trace",
+        "//tools/system:gtest_main",
     ],
 )

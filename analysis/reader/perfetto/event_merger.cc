@@ -184,6 +184,18 @@ class EventMerger {
   DecodedEvent decoded_;
 };
 
+// Until now, the trace's bounds are the times of its first and last rows.
+void ApplyBounds(const DeclaredBounds& bounds, TraceModel* trace) {
+  std::tie(trace->start_ts, trace->end_ts) = bounds.Apply(trace->start_ts, trace->end_ts);
+  const auto first_within =
+      std::ranges::lower_bound(trace->events, trace->start_ts, {}, &EventRow::ts);
+  const auto end_within = std::ranges::upper_bound(trace->events, trace->end_ts, {}, &EventRow::ts);
+  const int64_t outside = static_cast<int64_t>(trace->events.size()) - (end_within - first_within);
+  if (outside != 0)
+    trace->stats.Counter("events_outside_bounds", Stats::Severity::kInfo,
+                         "events from a time that the file covers on only some CPUs") = outside;
+}
+
 }  // namespace
 
 void MergeEvents(const TraceIndex& index, TraceBytes* bytes, EventCatalog* catalog,
@@ -200,6 +212,7 @@ void MergeEvents(const TraceIndex& index, TraceBytes* bytes, EventCatalog* catal
   }
   merger.Advance(INT64_MAX);
   merger.ImportPacketsBefore(INT64_MAX);
+  ApplyBounds(index.bounds, &context->trace);
 }
 
 }  // namespace tracerd

@@ -38,8 +38,10 @@ void TraceFacts::AddPacket(MessageView packet, int64_t ts, uint32_t sequence) {
           trace_->SetMetadata({"unique_session_name", std::string(name)});
         return;
       case packet_field::kServiceEvent:
-        if (message.Has(fields::TracingServiceEvent::kTracingStarted))
+        if (message.Has(fields::TracingServiceEvent::kTracingStarted)) {
           SetNumber("tracing_started_ns", ts);
+          parts_.SetRecordingStart(ts);
+        }
         if (message.Has(fields::TracingServiceEvent::kTracingDisabled))
           SetNumber("tracing_disabled_ns", ts);
         return;
@@ -97,26 +99,31 @@ void TraceFacts::AddOwn(MessageView message) {
     AddOnce("unavailable_event", fmt::format("{}: {}", event.Text(fields::UnavailableEvent::kName),
                                              event.Text(fields::UnavailableEvent::kReason)));
   });
-  message.ForEachMessage(in::kLoss, [&](MessageView loss) {
-    const uint64_t number = loss.Integer(fields::Loss::kCause);
+  parts_.AddOwn(message);
+}
+
+void TraceFacts::CountLosses() {
+  for (const auto& loss : parts_.Losses()) {
+    const uint32_t number = loss.first.first;
     const LossCause& cause = kLossCauses[number < std::size(kLossCauses) ? number : 0];
-    const auto set = [&](uint32_t field, std::string_view unit, std::string_view what) {
-      if (loss.Integer(field) <= 0) return;
-      trace_->stats.Counter(fmt::format("lost_{}_{}", unit, cause.name), kDataLoss,
-                            fmt::format("{} {}", what, cause.description),
-                            loss.Integer(fields::Loss::kCpu)) = loss.Integer(field);
+    const auto add = [&](uint64_t count, std::string_view unit, std::string_view what) {
+      if (count == 0) return;
+      int64_t& counter =
+          trace_->stats.Counter(fmt::format("lost_{}_{}", unit, cause.name), kDataLoss,
+                                fmt::format("{} {}", what, cause.description), loss.first.second);
+      counter = static_cast<int64_t>((counter + count) & INT64_MAX);
     };
-    set(fields::Loss::kEvents, "events", "events lost");
-    set(fields::Loss::kGaps, "gaps", "stretches of unknown length lost");
-  });
+    add(loss.second.events, "events", "events lost");
+    add(loss.second.gaps, "gaps", "stretches of unknown length lost");
+  }
 }
 
 void TraceFacts::AddRingStats(MessageView stats) {
   namespace in = fields::FtraceStats;
   stats.ForEachMessage(in::kCpuStats, [&](MessageView cpu) {
-    Overruns& overruns = overruns_[cpu.Integer(fields::FtraceCpuStats::kCpu)];
-    (stats.Integer(in::kPhase) == in::Phase::kStartOfTrace ? overruns.at_start : overruns.at_end) =
-        cpu.Integer(fields::FtraceCpuStats::kOverrun) & INT64_MAX;
+    parts_.SetOverruns(cpu.Integer(fields::FtraceCpuStats::kCpu),
+                       stats.Integer(in::kPhase) == in::Phase::kStartOfTrace,
+                       cpu.Integer(fields::FtraceCpuStats::kOverrun) & INT64_MAX);
   });
   for (const auto& refusal : {std::pair(in::kUnknownFtraceEvents, "the kernel has no such event"),
                               {in::kFailedFtraceEvents, "it could not be enabled"}}) {
@@ -150,6 +157,7 @@ void TraceFacts::AddPageError() {
 }
 
 void TraceFacts::Finish() {
+  CountLosses();
   // Our own traces count the same losses by cause.
   const Stats::Severity severity =
       is_ours_ && std::ranges::any_of(
@@ -160,10 +168,9 @@ void TraceFacts::Finish() {
   for (const auto& [cpu, count] : gaps_)
     trace_->stats.Counter("ftrace_cpu_has_data_loss", severity, "gaps marked in a CPU's events",
                           cpu) = count;
-  for (const auto& [cpu, overruns] : overruns_) {
+  for (const auto& [cpu, overruns] : parts_.Overruns()) {
     trace_->stats.Counter("ftrace_cpu_overrun_delta", severity,
-                          "events lost in the kernel's full ring", cpu) =
-        std::max<int64_t>(overruns.at_end - overruns.at_start, 0);
+                          "events lost in the kernel's full ring", cpu) = overruns;
   }
 }
 

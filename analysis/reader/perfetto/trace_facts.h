@@ -8,6 +8,7 @@
 #include <string>
 
 #include "analysis/model/trace_model.h"
+#include "analysis/reader/perfetto/file_parts.h"
 #include "protos/message_view.h"
 
 namespace tracerd {
@@ -21,17 +22,14 @@ class TraceFacts {
   void AddGap(uint32_t cpu) { ++gaps_[cpu]; }
   void AddPageError();
   void Finish();
+  DeclaredBounds bounds() const { return parts_.Bounds(); }
 
  private:
-  struct Overruns {
-    int64_t at_start = 0;
-    int64_t at_end = 0;
-  };
-
   void AddSystemInfo(MessageView info);
   void AddOwn(MessageView message);
   void AddRingStats(MessageView stats);
   void AddBufferStats(MessageView stats);
+  void CountLosses();
   void AddOnce(std::string_view name, std::string text);
   void SetNumber(std::string_view name, int64_t value);
 
@@ -40,7 +38,7 @@ class TraceFacts {
   std::set<uint32_t> sequences_;
   std::set<std::pair<std::string_view, std::string>> added_;
   std::map<uint32_t, int64_t> gaps_;
-  std::map<uint32_t, Overruns> overruns_;
+  FileParts parts_;
 };
 
 }  // namespace tracerd

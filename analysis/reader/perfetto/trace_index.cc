@@ -103,6 +103,7 @@ class Indexer {
 
   TraceIndex Finish() {
     facts_.Finish();
+    index_.bounds = facts_.bounds();
     for (const uint32_t position : on_raw_clock_) {
       if (raw_clock_offsets_.empty()) break;
       IndexedBundle& bundle = index_.bundles[position];
@@ -139,6 +140,10 @@ class Indexer {
   }
 
   void AddDescriptions(MessageView message, SymbolTable::Scope* scope) {
+    // Another file may be from another boot.
+    if (message.Has(fields::TracerdPacket::kKernelCodeChanged) ||
+        message.Has(fields::TracerdPacket::kFormatVersion))
+      trace_.symbols.BeginEpoch();
     message.ForEachMessage(fields::TracerdPacket::kEventSchema, [&](MessageView schema) {
       catalog_->AddSchema(schema, index_.bundles.size());
     });

@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "analysis/importers/import_context.h"
+#include "analysis/reader/limits.h"
 #include "analysis/reader/perfetto/event_catalog.h"
+#include "analysis/reader/perfetto/file_parts.h"
 #include "analysis/reader/trace_bytes.h"
 #include "base/status.h"
 
@@ -39,10 +41,8 @@ struct TraceIndex {
   std::vector<IndexedPacket> packets;
   uint64_t event_count = 0;
   uint64_t compact_count = 0;
+  DeclaredBounds bounds;
 };
-
-// Later times are damage. Below it, sums and differences of times cannot overflow.
-inline constexpr uint64_t kMaxTimestamp = uint64_t{1} << 61;
 
 // Also fills the catalog, and the trace's symbols, metadata and losses. `on_progress` gets the
 // share that is done.

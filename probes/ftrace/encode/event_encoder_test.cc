@@ -135,7 +135,8 @@ TEST(FastPath, AStencilWritesWhatTheEncoderDoes) {
 TEST(FastPath, RandomRecordsOfRandomFormats) {
   std::mt19937_64 random(2);
   const FakeTracefs tracefs({});
-  KernelSymbols kernel(&tracefs);
+  EventLoop loop;
+  KernelSymbols kernel(&loop, &tracefs);
   SymbolInterner symbols(&kernel, false);
   for (int round = 0; round < 500; ++round) {
     uint32_t size = 0;

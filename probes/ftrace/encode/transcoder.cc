@@ -68,8 +68,8 @@ inline void Transcoder::AddRow(Route route, uint64_t timestamp, std::string_view
   --rows_left_;
 }
 
-void Transcoder::SetRowsAside() {
-  if (compact_.rows() == CompactSched::kMaxRows || !HasRoom(1)) BeginBundle(0);
+void Transcoder::SetRowsAside(uint64_t timestamp) {
+  if (compact_.rows() == CompactSched::kMaxRows || !HasRoom(1)) BeginBundle(timestamp, 0);
   // The other half stays for other events.
   const size_t fitting = (limit_ - next_) / 2 / CompactSched::kMaxRowSize;
   rows_left_ = std::clamp<size_t>(fitting, 1, CompactSched::kMaxRows - compact_.rows());
@@ -140,11 +140,11 @@ void Transcoder::ConsumeRecord(CpuStream* stream, uint64_t timestamp, std::strin
 
   const EventPlan& plan = handler->plan;
   if (IsCompact(handler->route) && record.size() >= handler->compact_record_size) {
-    if (rows_left_ == 0) SetRowsAside();
+    if (rows_left_ == 0) SetRowsAside(timestamp);
     AddRow(handler->route, timestamp, record);
   } else {
     const size_t size = plan.MaxEncodedSize(record.size()) + plan.descriptor.size();
-    if (!HasRoom(size)) BeginBundle(size);
+    if (!HasRoom(size)) BeginBundle(timestamp, size);
     if (std::exchange(handler->described_in_bundle, bundles_) != bundles_)
       next_ += plan.descriptor.copy(next_, plan.descriptor.size());
     next_ = plan.Covers(record.size())
@@ -155,8 +155,9 @@ void Transcoder::ConsumeRecord(CpuStream* stream, uint64_t timestamp, std::strin
   last_timestamp_ = timestamp;
 }
 
-void Transcoder::BeginBundle(size_t event_size) {
+void Transcoder::BeginBundle(uint64_t timestamp, size_t event_size) {
   EndBundle();
+  first_timestamp_ = timestamp;
   const size_t content_size = std::max<size_t>(bundle_size_, event_size);
   const size_t size = content_size + CompactSched::kOverhead + kFrameSize;
   start_ = sink_->Reserve(size);
@@ -187,19 +188,25 @@ void Transcoder::BeginBundle(size_t event_size) {
   PutPaddedLength(start + 1, end);
 
   const size_t size = end - start;
+  const RecordHeader header{.size = static_cast<uint32_t>(size),
+                            .buffer = buffer_,
+                            .events = events,
+                            .first_time = first_timestamp_ + stream_->clock_offset,
+                            .last_time = last_timestamp_ + stream_->clock_offset};
+  if (symbols_->has_waiting()) symbols_->Update();
   bool is_placed = start != scratch_.data();
   if (symbols_->has_news()) {
     // The symbols must come first, and take the bundle's place.
     if (is_placed) scratch_.assign(start, end);
     is_placed = false;
-    sink_->WriteState(symbols_->TakeNews());
+    sink_->WritePermanentState(symbols_->TakeNews(), header.first_time);
   }
   if (!is_placed) {
     char* room = sink_->Reserve(size);
     if (room == nullptr) return CountLoss(fields::Loss::Cause::kServiceTooSlow, {.events = events});
     std::memcpy(room, scratch_.data(), size);
   }
-  sink_->Commit(buffer_, size, events);
+  sink_->Commit(header);
   stream_->follows_loss = false;
   stream_->last_timestamp = last_timestamp_;
 }

@@ -22,6 +22,8 @@ struct CpuStream {
   uint32_t cpu = 0;
   // Serialized bundle fields that name a clock other than the boot clock.
   std::string_view clock_fields;
+  // What to add to a record's time to get the boot clock's.
+  int64_t clock_offset = 0;
   uint64_t last_timestamp = 0;
   bool follows_loss = false;
 };
@@ -64,11 +66,11 @@ class Transcoder {
 
   Handler& HandlerOf(uint32_t event_id);
   void AddRow(Route route, uint64_t timestamp, std::string_view record);
-  void SetRowsAside();
+  void SetRowsAside(uint64_t timestamp);
   char* EncodeMisfit(Handler* handler, uint64_t timestamp, std::string_view record);
   bool HasRoom(size_t size);
   void Handle(Handler* handler, uint64_t timestamp, std::string_view record);
-  void BeginBundle(size_t event_size);
+  void BeginBundle(uint64_t timestamp, size_t event_size);
   void CountLoss(uint32_t cause, LossCount count);
 
   PacketSink* const sink_;
@@ -88,6 +90,7 @@ class Transcoder {
   char* content_end_ = nullptr;
   size_t rows_left_ = 0;
   uint32_t events_ = 0;
+  uint64_t first_timestamp_ = 0;
   uint64_t last_timestamp_ = 0;
   uint64_t bundles_ = 0;
   std::vector<char> scratch_;

@@ -17,7 +17,6 @@ cc_library(
     ],
     deps = [
         "//base",
-        "//base:event_loop",
         "//formats",
         "//probes/ftrace/tracefs",
         "//protos:wire",

@@ -2,12 +2,11 @@
 #define TRACERD_PROBES_FTRACE_RING_RING_SET_H_
 
 #include <cstdint>
-#include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "base/event_loop.h"
 #include "probes/ftrace/ring/ring_reader.h"
 #include "probes/ftrace/tracefs/tracefs.h"
 
@@ -16,65 +15,54 @@ namespace tracerd {
 class RingSubscriber {
  public:
   virtual ~RingSubscriber() = default;
+  virtual void OnDrainStart() = 0;
   virtual void OnPage(uint32_t cpu, const RingPage& page) = 0;
   // After some pages, and before those of another CPU.
   virtual void OnCpuDrained(uint32_t cpu) = 0;
   // All that happened before `start_time`, on the boot clock, has been delivered.
   virtual void OnDrained(uint64_t start_time) = 0;
+  // A dump has been read to its end.
+  virtual void OnExhausted() = 0;
 };
 
-// From a per_cpu stats file.
-struct RingStats {
-  uint64_t entries = 0;
-  uint64_t overrun = 0;
-  uint64_t commit_overrun = 0;
-  uint64_t dropped = 0;
-  uint64_t bytes = 0;
-  uint64_t read_events = 0;
-  double now_seconds = 0;
-
-  uint64_t lost() const { return overrun + commit_overrun + dropped; }
-};
-
-// Reads the rings of one instance, on a timer and on the watermark, for all its subscribers.
+// Reads the rings of one instance or dump, and hands each page to all its subscribers.
 class RingSet {
  public:
-  static Result<std::unique_ptr<RingSet>> Open(EventLoop* loop, const Tracefs* tracefs,
-                                               const std::string& directory, bool is_mapped);
-  RingSet(EventLoop* loop, const Tracefs* tracefs, std::string directory, const PageLayout& layout);
+  struct Options {
+    bool is_mapped = false;
+    // The most that one drain takes from one CPU.
+    size_t max_bytes_per_drain = 1 << 20;
+    // Whether the kernel is adding pages while they are read.
+    bool has_writer = false;
+  };
 
-  void Subscribe(RingSubscriber* subscriber, uint32_t period_ms);
-  void Unsubscribe(RingSubscriber* subscriber);
-  size_t subscribers() const { return subscribers_.size(); }
-
-  // Catches up with the kernel, or goes some way through a dump. Returns how many pages.
-  size_t Drain();
-
-  std::vector<uint32_t> Cpus() const;
-  std::optional<RingStats> ReadStats(uint32_t cpu) const;
-
- private:
   struct Ring {
     uint32_t cpu;
     std::unique_ptr<RingReader> reader;
-    Watch watermark;
   };
 
-  size_t DrainRing(const Ring& ring);
-  void OnTimer();
-  void OnWatermark();
-  void RestartTimer();
+  static Result<std::unique_ptr<RingSet>> Open(const Tracefs& tracefs, const std::string& directory,
+                                               const Options& options);
+  RingSet(const PageLayout& layout, const Options& options);
 
-  const Tracefs* const tracefs_;
-  const std::string directory_;
+  void Subscribe(RingSubscriber* subscriber) { subscribers_.insert(subscriber); }
+  void Unsubscribe(RingSubscriber* subscriber) { subscribers_.erase(subscriber); }
+  const std::set<RingSubscriber*>& subscribers() const { return subscribers_; }
+
+  // Catches up with the kernel, or goes some way through a dump. Returns how many pages it read.
+  size_t Drain();
+
+  const std::vector<Ring>& rings() const { return rings_; }
+  const PageLayout& layout() const { return layout_; }
+
+ private:
+  size_t DrainRing(const Ring& ring);
+
   const PageLayout layout_;
+  const Options options_;
   std::vector<char> buffer_;
-  size_t max_pages_per_drain_ = 256;
   std::vector<Ring> rings_;
-  // With the period that each wants.
-  std::map<RingSubscriber*, uint32_t> subscribers_;
-  Watch timer_;
-  int idle_wakeups_ = 0;
+  std::set<RingSubscriber*> subscribers_;
 };
 
 }  // namespace tracerd

@@ -24,7 +24,7 @@ cc_library(
         "//base",
         "//config",
         "//formats",
-        "//probes/procfs:proc_files",
+        "//probes/procfs",
         "//protos:syscalls",
     ],
 )

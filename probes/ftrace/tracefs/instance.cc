@@ -6,7 +6,7 @@
 
 #include "base/strings.h"
 #include "probes/ftrace/tracefs/event_selection.h"
-#include "probes/procfs/proc_files.h"
+#include "probes/procfs/procfs.h"
 
 namespace tracerd {
 namespace {
@@ -166,7 +166,7 @@ Status Instance::ConfigureThreads() {
   for (const uint32_t tid : settings_.tids) tids.push_back(std::to_string(tid));
   for (const uint32_t pid : settings_.pids) {
     const std::vector<int32_t> threads =
-        ListThreadsOfTree(static_cast<int32_t>(pid), settings_.follow_forks);
+        Procfs().ListThreadsOfTree(static_cast<int32_t>(pid), settings_.follow_forks);
     if (threads.empty()) return Error("there is no process {}", pid);
     for (const int32_t tid : threads) tids.push_back(std::to_string(tid));
   }

@@ -9,7 +9,8 @@
 
 namespace tracerd {
 
-// Gives each recording a place in the kernel. Those with equal settings share one.
+// Gives each recording a place in the kernel. Those with equal settings share one. Its calls can
+// take seconds, so the probes make them on a worker.
 class Muxer {
  public:
   explicit Muxer(Tracefs* tracefs) : tracefs_(tracefs) {}

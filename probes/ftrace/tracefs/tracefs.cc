@@ -23,6 +23,7 @@ class DirectoryTracefs : public Tracefs {
 
   const std::string& root() const override { return root_; }
   bool is_live() const override { return is_live_; }
+  std::string proc_directory() const override { return is_live_ ? "/proc" : root_; }
 
   bool Exists(const std::string& path) const override {
     return access(Full(path).c_str(), F_OK) == 0 || errno == EACCES;

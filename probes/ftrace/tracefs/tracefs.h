@@ -25,7 +25,8 @@ struct EventName {
   std::string name;
 };
 
-// The one way to the kernel's tracing files. Paths count from the mount point.
+// The one way to the kernel's tracing files. Paths count from the mount point. Any thread may
+// call it.
 class Tracefs {
  public:
   virtual ~Tracefs() = default;
@@ -33,6 +34,8 @@ class Tracefs {
   virtual const std::string& root() const = 0;
   // False for a dump, which is never written.
   virtual bool is_live() const = 0;
+  // Where the same kernel's `kallsyms` and `modules` are.
+  virtual std::string proc_directory() const = 0;
 
   virtual bool Exists(const std::string& path) const = 0;
   virtual Result<std::string> Read(const std::string& path) const = 0;

@@ -5,6 +5,7 @@
 #include <linux/fs.h>
 #include <linux/module.h>
 #include <linux/sched.h>
+#include <linux/slab.h>
 
 #define CREATE_TRACE_POINTS
 #include "events.h"
@@ -28,6 +29,8 @@ static int fire(const char* line, const struct kernel_param* parameter) {
   if (sscanf(line, "%31s %31s %lld %lld %lld %lld %lld", event, text, v, v + 1, v + 2, v + 3,
              v + 4) < 2)
     return -EINVAL;
+  // An event of the kernel's own, with an address in this module.
+  if (strcmp(event, "kmalloc") == 0) kfree(kmalloc(v[0], GFP_KERNEL));
 #if GROUP == 1
   FIRE(dma_heap_stat, v);
 #elif GROUP == 2

@@ -1,12 +1,13 @@
 // The DMA-BUFs that exist, and who holds them.
 
-#ifndef TRACERD_PROBES_PROCFS_DMABUF_INVENTORY_H_
-#define TRACERD_PROBES_PROCFS_DMABUF_INVENTORY_H_
+#ifndef TRACERD_PROBES_DMABUF_DMABUF_INVENTORY_H_
+#define TRACERD_PROBES_DMABUF_DMABUF_INVENTORY_H_
 
 #include <cstdint>
 #include <map>
 #include <string>
 
+#include "probes/procfs/procfs.h"
 #include "protos/wire_writer.h"
 
 namespace tracerd {
@@ -33,8 +34,9 @@ struct DmaBufInventory {
   bool is_complete = false;
 };
 
-DmaBufInventory TakeDmaBufInventory();
+// It walks the descriptors of every process, so it belongs on a Worker.
+DmaBufInventory TakeDmaBufInventory(const Procfs& proc);
 
 }  // namespace tracerd
 
-#endif  // TRACERD_PROBES_PROCFS_DMABUF_INVENTORY_H_
+#endif  // TRACERD_PROBES_DMABUF_DMABUF_INVENTORY_H_

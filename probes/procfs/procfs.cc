@@ -1,4 +1,4 @@
-#include "probes/procfs/proc_files.h"
+#include "probes/procfs/procfs.h"
 
 #include <unistd.h>
 
@@ -20,13 +20,21 @@ std::vector<int32_t> ListNumbers(const std::string& directory) {
 
 }  // namespace
 
-std::vector<int32_t> ListProcesses() { return ListNumbers("/proc"); }
-
-std::vector<int32_t> ListThreads(int32_t pid) {
-  return ListNumbers(fmt::format("/proc/{}/task", pid));
+std::string Procfs::Read(std::string_view path) const {
+  return ReadFile(PathOf(path)).value_or("");
 }
 
-std::vector<int32_t> ListThreadsOfTree(int32_t pid, bool with_descendants) {
+bool Procfs::HasTask(int32_t tid) const {
+  return access(PathOf(fmt::format("/proc/{}", tid)).c_str(), F_OK) == 0;
+}
+
+std::vector<int32_t> Procfs::ListProcesses() const { return ListNumbers(PathOf("/proc")); }
+
+std::vector<int32_t> Procfs::ListThreads(int32_t pid) const {
+  return ListNumbers(PathOf(fmt::format("/proc/{}/task", pid)));
+}
+
+std::vector<int32_t> Procfs::ListThreadsOfTree(int32_t pid, bool with_descendants) const {
   std::multimap<int64_t, int32_t> children;
   if (with_descendants) {
     for (const int32_t child : ListProcesses())
@@ -42,8 +50,8 @@ std::vector<int32_t> ListThreadsOfTree(int32_t pid, bool with_descendants) {
   return threads;
 }
 
-std::string ReadTaskFile(int32_t tid, std::string_view name) {
-  return ReadFile(fmt::format("/proc/{}/{}", tid, name)).value_or("");
+std::string Procfs::ReadTaskFile(int32_t tid, std::string_view name) const {
+  return Read(fmt::format("/proc/{}/{}", tid, name));
 }
 
 std::string_view ValueOf(std::string_view text, std::string_view key) {
@@ -69,10 +77,10 @@ uint64_t StatTime(std::string_view stat, size_t column) {
   return column - 3 < rest.size() ? TicksToNanos(LeadingNumber(rest[column - 3])) : 0;
 }
 
-bool ProcHasKernelIds() {
+bool Procfs::HasKernelIds() const {
   constexpr std::string_view kInitialNamespace = "pid:[4026531836]";
   char target[32];
-  const ssize_t size = readlink("/proc/self/ns/pid", target, sizeof(target));
+  const ssize_t size = readlink(PathOf("/proc/self/ns/pid").c_str(), target, sizeof(target));
   return size < 0 || std::string_view(target, size) == kInitialNamespace;
 }
 

@@ -1,11 +1,10 @@
-#include "probes/procfs/dmabuf_inventory.h"
+#include "probes/dmabuf/dmabuf_inventory.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "probes/procfs/proc_files.h"
 #include "protos/field_numbers.h"
 
 namespace tracerd {
@@ -14,8 +13,8 @@ namespace {
 // Before Linux 5.3 they are "anon_inode:dmabuf" and share one inode, which tells nothing.
 constexpr std::string_view kPathPrefix = "/dmabuf:";
 
-bool AddFromSysfs(DmaBufInventory* inventory) {
-  const std::string directory = "/sys/kernel/dmabuf/buffers/";
+bool AddFromSysfs(const Procfs& proc, DmaBufInventory* inventory) {
+  const std::string directory = proc.PathOf("/sys/kernel/dmabuf/buffers/");
   const auto inodes = ListDirectory(directory);
   if (!inodes.ok()) return false;
   for (const std::string& inode : *inodes) {
@@ -28,8 +27,8 @@ bool AddFromSysfs(DmaBufInventory* inventory) {
   return true;
 }
 
-bool AddFromDebugfs(DmaBufInventory* inventory) {
-  const auto text = ReadFile("/sys/kernel/debug/dma_buf/bufinfo");
+bool AddFromDebugfs(const Procfs& proc, DmaBufInventory* inventory) {
+  const auto text = ReadFile(proc.PathOf("/sys/kernel/debug/dma_buf/bufinfo"));
   if (!text.ok() || text->find("\tino") == std::string::npos) return false;
   for (const std::string_view line : Split(*text, "\n")) {
     // size, flags, mode, count, exp_name, ino, name
@@ -42,8 +41,8 @@ bool AddFromDebugfs(DmaBufInventory* inventory) {
   return true;
 }
 
-void AddDescriptors(int32_t pid, DmaBufInventory* inventory) {
-  const std::string directory = fmt::format("/proc/{}/fd/", pid);
+void AddDescriptors(const Procfs& proc, int32_t pid, DmaBufInventory* inventory) {
+  const std::string directory = proc.PathOf(fmt::format("/proc/{}/fd/", pid));
   for (const std::string& fd : ListDirectory(directory).value_or({})) {
     const std::string path = directory + fd;
     char target[kPathPrefix.size()] = {};
@@ -54,13 +53,13 @@ void AddDescriptors(int32_t pid, DmaBufInventory* inventory) {
     DmaBufInventory::Buffer& buffer = inventory->buffers[file.st_ino];
     buffer.size = file.st_size;
     if (buffer.exporter.empty())
-      buffer.exporter = ValueOf(ReadTaskFile(pid, "fdinfo/" + fd), "exp_name");
+      buffer.exporter = ValueOf(proc.ReadTaskFile(pid, "fdinfo/" + fd), "exp_name");
     ++buffer.holders[pid].descriptors;
   }
 }
 
-void AddMappings(int32_t pid, DmaBufInventory* inventory) {
-  const std::string maps = ReadTaskFile(pid, "maps");
+void AddMappings(const Procfs& proc, int32_t pid, DmaBufInventory* inventory) {
+  const std::string maps = proc.ReadTaskFile(pid, "maps");
   if (maps.find(kPathPrefix) == std::string::npos) return;
   for (const std::string_view line : Split(maps, "\n")) {
     // start-end, permissions, offset, device, inode, path
@@ -78,14 +77,14 @@ void AddMappings(int32_t pid, DmaBufInventory* inventory) {
 
 }  // namespace
 
-DmaBufInventory TakeDmaBufInventory() {
+DmaBufInventory TakeDmaBufInventory(const Procfs& proc) {
   DmaBufInventory inventory;
   inventory.timestamp = BootNanos();
-  inventory.is_complete = AddFromSysfs(&inventory) || AddFromDebugfs(&inventory);
+  inventory.is_complete = AddFromSysfs(proc, &inventory) || AddFromDebugfs(proc, &inventory);
   if (inventory.is_complete && inventory.buffers.empty()) return inventory;
-  for (const int32_t pid : ListProcesses()) {
-    AddDescriptors(pid, &inventory);
-    AddMappings(pid, &inventory);
+  for (const int32_t pid : proc.ListProcesses()) {
+    AddDescriptors(proc, pid, &inventory);
+    AddMappings(proc, pid, &inventory);
   }
   return inventory;
 }

@@ -1,0 +1,81 @@
+// What a recording asks of each thing that it records.
+//
+// All calls come on the probes' one loop, which also drains the kernel's rings for every recording.
+// So none may block. A source hands what can wait or take long to a Worker, and calls `done` on the
+// loop when it has finished, at once or later. Sources are asked one after the other, in the order
+// of the list in sources.cc.
+
+#ifndef TRACERD_PROBES_DATA_SOURCE_H_
+#define TRACERD_PROBES_DATA_SOURCE_H_
+
+#include <functional>
+#include <string>
+
+#include "base/event_loop.h"
+#include "base/status.h"
+#include "config/settings.h"
+#include "probes/procfs/procfs.h"
+#include "protos/control.pb.h"
+#include "transport/packet_sink.h"
+
+namespace tracerd {
+
+class Atrace;
+class FtraceSource;
+class RingHub;
+
+// What the recordings of one probes process share. It outlives them.
+struct ProbesContext {
+  EventLoop* loop = nullptr;
+  Procfs proc;
+  // Null until a recording wants kernel events.
+  RingHub* hub = nullptr;
+  Atrace* atrace = nullptr;
+};
+
+// What the sources of one recording share. It outlives them.
+struct SourceContext : ProbesContext {
+  // Beside kernel events, a PID namespace's own numbers would name the wrong tasks.
+  bool CanReadTasks() const { return !settings.ftrace || proc.HasKernelIds(); }
+
+  RecordingSettings settings;
+  PacketSink* sink = nullptr;
+  // Null if the recording has none. Later sources can listen in on them.
+  FtraceSource* kernel_events = nullptr;
+  // What the user is told when the recording has started.
+  control::Setup setup;
+
+  std::function<void(const std::string& trigger)> fire;
+  // Tells the service what the sink has counted.
+  Callback report_losses;
+  // Ends the recording, since nothing more will come.
+  Callback on_exhausted;
+};
+
+class DataSource {
+ public:
+  // An error ends the recording before it has begun.
+  using Done = std::function<void(Status)>;
+
+  // It can come at any moment, even while `done` is awaited, and must undo what was set up.
+  virtual ~DataSource() = default;
+
+  // Sets up, and records nothing yet. Only this call has no deadline.
+  virtual void Prepare(const Done& done) { done({}); }
+  // When all are done, the user is told that the recording runs.
+  virtual void Start(const Done& done) { done({}); }
+  // Writes how things are now, and forgets what has gone. It comes after the start, and before each
+  // flush and the stop, so that a file which begins or ends there is up to date.
+  virtual void DescribePresent(const Callback& done) { done(); }
+  // Writes all that has happened so far.
+  virtual void Flush(const Callback& done) { done(); }
+  // The same, for the last time.
+  virtual void Stop(const Callback& done) { Flush(done); }
+
+  // False if the source alone would make a recording of nothing.
+  virtual bool has_data() const { return true; }
+};
+
+}  // namespace tracerd
+
+#endif  // TRACERD_PROBES_DATA_SOURCE_H_

@@ -1,0 +1,15 @@
+#ifndef TRACERD_PROBES_FTRACE_DUMP_INFO_H_
+#define TRACERD_PROBES_FTRACE_DUMP_INFO_H_
+
+#include <memory>
+
+#include "probes/data_source.h"
+
+namespace tracerd {
+
+// Makes a recording a replay: it describes the dump's kernel, and lets nothing be dropped.
+std::unique_ptr<DataSource> MakeDumpInfo(SourceContext* context);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_PROBES_FTRACE_DUMP_INFO_H_

@@ -1,0 +1,76 @@
+#include "probes/ftrace/kernel_hub.h"
+
+namespace tracerd {
+
+KernelHub::KernelHub(EventLoop* loop, std::unique_ptr<Tracefs> tracefs)
+    : RingHub(loop, std::move(tracefs)), muxer_(tracefs_.get()), worker_(loop) {}
+
+void KernelHub::Open(const FtraceSettings& settings, bool has_atrace, const OnOpen& then) {
+  ++openings_under_way_;
+  // The hub is destroyed only when its worker is idle, so jobs may point into it.
+  worker_.Run([muxer = &muxer_, tracefs = tracefs_.get(), settings,
+               has_atrace] { return Acquire(muxer, *tracefs, settings, has_atrace); },
+              [this, then](Result<Acquired> acquired) {
+                --openings_under_way_;
+                then(acquired.ok() ? AddTaps(*std::move(acquired)) : acquired.status());
+              });
+}
+
+Result<KernelHub::Acquired> KernelHub::Acquire(Muxer* muxer, const Tracefs& tracefs,
+                                               const FtraceSettings& settings, bool has_atrace) {
+  Acquired acquired;
+  Opening& opening = acquired.opening;
+  opening.set_up_lock = muxer->BeginSetUp();
+  opening.selection = SelectEvents(tracefs, settings, has_atrace);
+  KernelSettings kernel = settings.kernel;
+  if (!opening.selection.syscall_filter.empty())
+    kernel.filters["raw_syscalls/sys_*"] = opening.selection.syscall_filter;
+  ASSIGN_OR_RETURN(acquired.instance, muxer->Acquire(kernel));
+  if (!opening.selection.Has(kMarkerEvent)) return acquired;
+
+  Result<std::shared_ptr<Instance>> markers = acquired.instance->receives_markers()
+                                                  ? acquired.instance
+                                                  : muxer->AcquireForMarkers(settings.kernel);
+  opening.marker_error = markers.status();
+  acquired.marker_instance = std::move(markers).value_or(nullptr);
+  return acquired;
+}
+
+Result<RingHub::Opening> KernelHub::AddTaps(Acquired acquired) {
+  Opening& opening = acquired.opening;
+  if (acquired.marker_instance) {
+    Result<std::shared_ptr<Tap>> markers = TapOf(std::move(acquired.marker_instance));
+    opening.marker_error = markers.status();
+    opening.marker_tap = std::move(markers).value_or(nullptr);
+  }
+  ASSIGN_OR_RETURN(opening.tap, TapOf(std::move(acquired.instance)));
+  return std::move(opening);
+}
+
+Result<std::shared_ptr<Tap>> KernelHub::TapOf(std::shared_ptr<Instance> instance) {
+  std::erase_if(taps_, [](const auto& tap) { return tap.expired(); });
+  for (const auto& weak : taps_) {
+    if (std::shared_ptr<KernelTap> tap = weak.lock(); tap->instance() == instance.get())
+      return std::shared_ptr<Tap>(std::move(tap));
+  }
+  const KernelTap::Hooks hooks{.release =
+                                   [this](std::shared_ptr<Instance> unused) {
+                                     worker_.Run([unused = std::move(unused)] {});
+                                   },
+                               .is_setting_up = [this] { return openings_under_way_ != 0; }};
+  auto tap = std::make_shared<KernelTap>(loop_, tracefs_.get(), std::move(instance), hooks);
+  RETURN_IF_ERROR(tap->OpenRings());
+  taps_.push_back(tap);
+  return std::shared_ptr<Tap>(std::move(tap));
+}
+
+void KernelHub::ClearLeftovers() {
+  worker_.Run([muxer = &muxer_] { muxer->BeginSetUp(); });
+}
+
+void KernelHub::WhenRestored(const Callback& then) {
+  // An opening whose recording has gone meanwhile is given back only when it arrives.
+  worker_.WhenDone([this, then] { worker_.WhenDone(then); });
+}
+
+}  // namespace tracerd

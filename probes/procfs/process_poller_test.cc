@@ -1,0 +1,76 @@
+#include "probes/procfs/process_poller.h"
+
+#include "test/source_fixture.h"
+
+namespace tracerd {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+class ProcessPollerTest : public SourceTest {
+ protected:
+  ProcessPollerTest() {
+    proc_.Set({.tid = 2, .name = "kthreadd"});
+    proc_.Set({.tid = 10, .name = "idle", .anon_kb = 300});
+    proc_.Set({.tid = 20, .name = "busy", .anon_kb = 100});
+    context_.settings.processes = {.poll_period_ms = 1'000'000, .cache_ttl_ms = 1'000'000};
+    poller_ = MakeProcessPoller(&context_);
+    Start(poller_.get());
+  }
+
+  void Poll() { Await(poller_.get(), &DataSource::DescribePresent); }
+
+  std::string TakeSizes() {
+    return TakeTrace().Rows(
+        "select pid, c.name, cast(value / 1024 as int) from counters c join process on upid = ref "
+        "where c.name like 'mem.rss.%' order by 1, 2");
+  }
+
+  std::unique_ptr<DataSource> poller_;
+};
+
+TEST_F(ProcessPollerTest, WritesAllSizesOfEachProcessThatHasChanged) {
+  Poll();
+  EXPECT_EQ(TakeSizes(),
+            "10 mem.rss.anon 300; 10 mem.rss.file 8; 20 mem.rss.anon 100; 20 mem.rss.file 8");
+  proc_.Set({.tid = 20, .name = "busy", .anon_kb = 150});
+  Poll();
+  EXPECT_EQ(TakeSizes(), "20 mem.rss.anon 150; 20 mem.rss.file 8");
+}
+
+TEST_F(ProcessPollerTest, KeepsABaselineOfEachProcessWhileItHolds) {
+  Poll();
+  EXPECT_THAT(IdsOf(RecordKind::kBaseline, Take()), ElementsAre(10, 20));
+  Poll();
+  EXPECT_THAT(Take(), IsEmpty());
+
+  const uint64_t changed_at = BootNanos();
+  proc_.End(10);
+  proc_.Set({.tid = 20, .name = "busy", .anon_kb = 150});
+  Poll();
+  const std::vector<Written> records = Take();
+  EXPECT_THAT(IdsOf(RecordKind::kBaseline, records), ElementsAre(20));
+  ASSERT_THAT(IdsOf(RecordKind::kForget, records), ElementsAre(20, 10));
+  EXPECT_LT(records[0].header.last_time, changed_at);
+}
+
+TEST_F(ProcessPollerTest, AProcessThatCannotBeReadDoesNotHoldUpTheLoop) {
+  proc_.Block("/proc/10/oom_score_adj");
+  bool is_done = false;
+  poller_->DescribePresent([&] { is_done = true; });
+  RunFor(&loop_, 30);
+  EXPECT_FALSE(is_done);
+  proc_.Unblock("/proc/10/oom_score_adj");
+  RunUntil(&loop_, [&] { return is_done; });
+}
+
+TEST_F(ProcessPollerTest, StaysOutOfAPidNamespaceBesideKernelEvents) {
+  proc_.Link("/proc/self/ns/pid", "pid:[4026532999]");
+  EXPECT_NE(MakeProcessPoller(&context_), nullptr);
+  context_.settings.ftrace.emplace();
+  EXPECT_EQ(MakeProcessPoller(&context_), nullptr);
+}
+
+}  // namespace
+}  // namespace tracerd

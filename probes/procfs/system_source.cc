@@ -1,0 +1,67 @@
+#include "probes/procfs/system_source.h"
+
+#include "base/clock.h"
+#include "probes/procfs/system_info.h"
+#include "protos/field_numbers.h"
+#include "protos/trace_format.h"
+
+namespace tracerd {
+namespace {
+
+WireWriter TracingStartedPacket() {
+  WireWriter packet;
+  packet.Integer(fields::TracePacket::kTimestamp, BootNanos());
+  packet.Message(fields::TracePacket::kServiceEvent,
+                 [&] { packet.Integer(fields::TracingServiceEvent::kTracingStarted, true); });
+  return packet;
+}
+
+class SystemSource : public DataSource {
+ public:
+  explicit SystemSource(SourceContext* context)
+      : settings_(context->settings),
+        sink_(context->sink),
+        clock_timer_(Watch::Timer(context->loop, [this] { WriteClocks(); })) {}
+
+  void Prepare(const Done& done) override {
+    if (settings_.writes_system_info) sink_->WritePermanentState(SystemInfoPacket());
+    if (settings_.clock_period_ms != 0) {
+      WriteClocks();
+      clock_timer_.StartEvery(settings_.clock_period_ms);
+    }
+    done({});
+  }
+
+  void Start(const Done& done) override {
+    // Perfetto drops the events from before the last such packet, so a restart writes none.
+    if (settings_.writes_service_events && sink_->sequence_id() == kFirstProbesSequence)
+      sink_->WritePermanentState(TracingStartedPacket());
+    done({});
+  }
+
+  // It is the first source, so the others hand over at least this much.
+  void Flush(const Callback& done) override {
+    sink_->MarkTime(BootNanos());
+    done();
+  }
+
+  bool has_data() const override { return false; }
+
+ private:
+  void WriteClocks() {
+    sink_->WriteState({StateTopic::kClocks}, BootNanos(), ClockSnapshotPacket());
+    sink_->Publish();
+  }
+
+  const RecordingSettings& settings_;
+  PacketSink* const sink_;
+  Watch clock_timer_;
+};
+
+}  // namespace
+
+std::unique_ptr<DataSource> MakeSystemSource(SourceContext* context) {
+  return std::make_unique<SystemSource>(context);
+}
+
+}  // namespace tracerd

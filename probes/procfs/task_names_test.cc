@@ -1,0 +1,98 @@
+#include "probes/procfs/task_names.h"
+
+#include "test/source_fixture.h"
+
+namespace tracerd {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+class TaskNamesTest : public SourceTest {
+ protected:
+  TaskNamesTest() {
+    proc_.Set({.tid = 10, .name = "server", .command_line = "/bin/server --port 80"});
+    proc_.Set({.tid = 11, .pid = 10, .name = "pool"});
+    context_.settings.ftrace.emplace();
+    context_.settings.processes = {.thread_names = true};
+    names_.emplace(&context_);
+    Start(&*names_);
+  }
+
+  void Drain() {
+    names_->OnDrained(BootNanos());
+    Await(&*names_, &DataSource::Flush);
+  }
+
+  void Sweep() {
+    // The last sweep must be too old to stand for the present.
+    RunFor(&loop_, 110);
+    Await(&*names_, &DataSource::DescribePresent);
+  }
+
+  std::string TakeThreads() {
+    return TakeTrace().Rows(
+        "select tid, t.name, pid from thread t join process using (upid) where t.name != 'swapper' "
+        "order by 1");
+  }
+
+  std::optional<TaskNames> names_;
+};
+
+TEST_F(TaskNamesTest, NamesAllTasksBeforeTheStartIsDone) {
+  EXPECT_EQ(TakeTrace().Rows("select tid, t.name, cmdline, uid from thread t join process using "
+                             "(upid) where pid = 10 order by 1"),
+            "10 server /bin/server --port 80 1000; 11 pool /bin/server --port 80 1000");
+}
+
+TEST_F(TaskNamesTest, NamesTasksThatHaveEndedFromTheirEventsInAnyOrder) {
+  Take();
+  const uint64_t now = BootNanos();
+  names_->OnRename(now + 2, 20, "ls");
+  names_->OnNewTask(now, 11, 20, false, "pool");
+  names_->OnNewTask(now + 5, 20, 21, true, "helper");
+  Drain();
+  EXPECT_EQ(TakeThreads(), "20 ls 20; 21 helper 20");
+}
+
+TEST_F(TaskNamesTest, FindsATaskThatNoEventToldOf) {
+  Take();
+  proc_.Set({.tid = 30, .name = "quiet"});
+  Sweep();
+  Drain();
+  EXPECT_THAT(IdsOf(RecordKind::kState, Take()), ElementsAre(30));
+}
+
+TEST_F(TaskNamesTest, ForgetsTheDeadOnlyAfterTheirLastEventsAreDrained) {
+  proc_.End(10);
+  proc_.End(11);
+  Sweep();
+  EXPECT_THAT(IdsOf(RecordKind::kForget, Take()), IsEmpty());
+  Drain();
+  EXPECT_THAT(IdsOf(RecordKind::kForget, Take()), ElementsAre(10, 11));
+}
+
+TEST_F(TaskNamesTest, KeepsTheNameOfANewTaskWithADeadOnesId) {
+  proc_.End(10);
+  Sweep();
+  names_->OnNewTask(BootNanos(), 11, 10, false, "heir");
+  Drain();
+  Drain();
+  EXPECT_THAT(IdsOf(RecordKind::kForget, Take()), IsEmpty());
+}
+
+TEST_F(TaskNamesTest, ACommandLineThatCannotBeReadDoesNotHoldUpTheDrain) {
+  Take();
+  proc_.Set({.tid = 40, .name = "stuck"});
+  proc_.Block("/proc/40/cmdline");
+  names_->OnNewTask(BootNanos(), 10, 40, false, "stuck");
+  names_->OnDrained(BootNanos());
+  RunFor(&loop_, 30);
+  EXPECT_THAT(Take(), IsEmpty());
+  proc_.Unblock("/proc/40/cmdline");
+  Drain();
+  EXPECT_THAT(IdsOf(RecordKind::kState, Take()), ElementsAre(40));
+}
+
+}  // namespace
+}  // namespace tracerd
