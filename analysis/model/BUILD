@@ -8,6 +8,7 @@ cc_library(
     srcs = [
         "event_layout.cc",
         "event_text.cc",
+        "kills.cc",
         "process_memory.cc",
         "region.cc",
         "stats.cc",
@@ -16,6 +17,7 @@ cc_library(
     hdrs = [
         "event_layout.h",
         "event_text.h",
+        "kills.h",
         "process_memory.h",
         "region.h",
         "stats.h",

@@ -9,9 +9,11 @@ cc_library(
         "cell.cc",
         "column_index.cc",
         "database.cc",
+        "database_export.cc",
         "event_fields.cc",
         "event_tables.cc",
         "memory_tables.cc",
+        "percentile.cc",
         "result_writers.cc",
         "row_search.cc",
         "summary_tables.cc",
@@ -23,7 +25,9 @@ cc_library(
         "cell.h",
         "column_index.h",
         "database.h",
+        "database_export.h",
         "event_fields.h",
+        "percentile.h",
         "result_writers.h",
         "row_search.h",
         "table.h",
@@ -39,9 +43,16 @@ cc_library(
 
 cc_test(
     name = "sql_test",
-    srcs = ["sql_test.cc"],
+    srcs = [
+        "generated_query_test.cc",
+        "sql_test.cc",
+    ],
+    data = ["//test:data/format-1.pftrace"],
     deps = [
+        ":sql",
+        "//test:or_throw",
         "//test:queryable_trace",
         "//tools/system:gtest_main",
+        "//tools/system:sqlite",
     ],
 )

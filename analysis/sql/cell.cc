@@ -7,7 +7,7 @@
 namespace tracerd {
 
 std::optional<int64_t> AsWholeNumber(double value) {
-  if (std::abs(value) >= 0x1p63 || std::trunc(value) != value) return std::nullopt;
+  if (value < -0x1p63 || value >= 0x1p63 || std::trunc(value) != value) return std::nullopt;
   return static_cast<int64_t>(value);
 }
 

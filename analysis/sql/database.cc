@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/sql/database_export.h"
+#include "analysis/sql/percentile.h"
 #include "analysis/sql/tables.h"
 #include "analysis/sql/virtual_table.h"
 #include "base/strings.h"
@@ -82,6 +84,7 @@ std::optional<uint32_t> Database::EventOf(const Cell& id) const {
 }
 
 void Database::AddFunctions() {
+  AddPercentileFunctions(sqlite_);
   AddFunction("extract_arg", 2, [this](std::span<const Cell> arguments) {
     const std::optional<uint32_t> event = EventOf(arguments[0]);
     return event ? fields_.Value(fields_.Select(*event).FindField(arguments[1].text)) : Cell();
@@ -122,8 +125,11 @@ Status Database::Run(std::string_view sql, ResultSink* sink) {
                            &prepared, &rest) != SQLITE_OK)
       return DescribeError(sql, start);
     const Statement statement(prepared, sqlite3_finalize);
-    if (statement && Step(prepared, sink) != SQLITE_DONE)
+    if (const auto target = FindExportTarget({sql.data() + start, rest})) {
+      RETURN_IF_ERROR(ExportDatabase(sqlite_, *target));
+    } else if (statement && Step(prepared, sink) != SQLITE_DONE) {
       return Error("{}", sqlite3_errmsg(sqlite_));
+    }
     start = rest - sql.data();
   }
   return {};

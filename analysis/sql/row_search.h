@@ -15,7 +15,11 @@
 namespace tracerd {
 
 struct Condition {
-  enum class Test : uint8_t { kEquals, kAtLeast, kAbove, kAtMost, kBelow };
+  // kIs differs from kEquals in that NULL is NULL.
+  enum class Test : uint8_t { kEquals, kIs, kAtLeast, kAbove, kAtMost, kBelow };
+
+  static bool IsEquality(Test test) { return test == Test::kEquals || test == Test::kIs; }
+
   uint32_t column = 0;
   Test test = Test::kEquals;
   Cell value;
@@ -24,13 +28,14 @@ struct Condition {
 // An equality that is tested on each row, which is quicker here than in SQLite.
 struct Sieve {
   bool Passes(uint32_t row) const {
-    const Cell value = column->get(row);
-    return value.type == type && value.integer == integer && value.text == text;
+    const Cell key = ToKey(column->get(row));
+    return key.type == type && key.integer == integer && key.real == real && key.text == text;
   }
 
   const Column* column;
   Cell::Type type;
   int64_t integer;
+  double real;
   std::string text;
 };
 
@@ -49,16 +54,23 @@ struct Candidates {
 
 class RowSearch {
  public:
-  explicit RowSearch(Table table) : table_(std::move(table)), indices_(table_.columns.size()) {}
+  explicit RowSearch(Table table);
 
   const Table& table() const { return table_; }
   uint32_t size();
 
+  // The rowid is searched as one more column, after the table's own.
+  uint32_t rowid_column() const { return table_.columns.size(); }
+  const Column& ColumnAt(uint32_t column) const {
+    return column == rowid_column() ? rowid_ : table_.columns[column];
+  }
+
   bool CanUse(uint32_t column, Condition::Test test) const;
+  bool CanGroupBy(uint32_t column) const;
 
   // In the table's order. A column is sieved when it is first searched, and then gets an index.
   Candidates Find(std::span<const Condition> conditions);
-  // All rows, in the order of a column for which kEquals can be used.
+  // All rows, in the ascending order of a column for which CanGroupBy() holds.
   Candidates GroupBy(uint32_t column);
 
  private:
@@ -69,9 +81,11 @@ class RowSearch {
 
   uint32_t LowerBound(const Column& column, int64_t value);
   void Narrow(const Condition& condition, Candidates* range);
+  std::optional<Candidates> FindEqual(const Condition& condition, const Candidates& range);
   const ColumnIndex& IndexOf(uint32_t column);
 
   const Table table_;
+  Column rowid_;
   std::optional<uint32_t> size_;
   std::vector<LazyIndex> indices_;
 };

@@ -31,7 +31,7 @@ struct Table {
   // It is called before any other function, and may do the work that was put off.
   std::function<uint32_t()> size;
   std::vector<Column> columns;
-  // The position itself, if this is empty.
+  // It rises with the position, and is the position itself if this is empty.
   std::function<int64_t(uint32_t row)> rowid;
 };
 

@@ -67,6 +67,8 @@ std::optional<Condition::Test> TestOf(int operation) {
   switch (operation) {
     case SQLITE_INDEX_CONSTRAINT_EQ:
       return Condition::Test::kEquals;
+    case SQLITE_INDEX_CONSTRAINT_IS:
+      return Condition::Test::kIs;
     case SQLITE_INDEX_CONSTRAINT_GE:
       return Condition::Test::kAtLeast;
     case SQLITE_INDEX_CONSTRAINT_GT:
@@ -80,17 +82,25 @@ std::optional<Condition::Test> TestOf(int operation) {
   }
 }
 
+// SQLite numbers the rowid -1.
+uint32_t ColumnOf(const RowSearch& search, int number) {
+  return number < 0 ? search.rowid_column() : number;
+}
+
+// SQLite does not check an order that is claimed here.
 void PlanOrder(const RowSearch& search, bool has_conditions, sqlite3_index_info* info) {
-  if (info->nOrderBy != 1 || info->aOrderBy[0].iColumn < 0) return;
-  const int column = info->aOrderBy[0].iColumn;
+  if (info->nOrderBy != 1) return;
+  const uint32_t column = ColumnOf(search, info->aOrderBy[0].iColumn);
+  // A GROUP BY descends if the ORDER BY after it does, so that one sort serves both.
+  const bool is_descending = info->aOrderBy[0].desc != 0;
   constexpr int kForGroupBy = 1;
-  if (search.table().columns[column].is_sorted) {
+  if (search.ColumnAt(column).is_sorted) {
     info->orderByConsumed = 1;
-    info->idxNum = info->aOrderBy[0].desc != 0 ? kDescending : kAscending;
-  } else if (sqlite3_vtab_distinct(info) == kForGroupBy && !has_conditions &&
-             search.CanUse(column, Condition::Test::kEquals)) {
+    info->idxNum = is_descending ? kDescending : kAscending;
+  } else if (sqlite3_vtab_distinct(info) == kForGroupBy && !has_conditions && !is_descending &&
+             search.CanGroupBy(column)) {
     info->orderByConsumed = 1;
-    info->idxNum = kGrouped + column;
+    info->idxNum = kGrouped + static_cast<int>(column);
   }
 }
 
@@ -98,17 +108,17 @@ void Plan(RowSearch* search, sqlite3_index_info* info) {
   double rows = std::max<double>(search->size(), 1);
   std::string plan;
   for (int i = 0; i < info->nConstraint; ++i) {
-    const int column = info->aConstraint[i].iColumn;
+    const int column = static_cast<int>(ColumnOf(*search, info->aConstraint[i].iColumn));
     const std::optional<Condition::Test> test = TestOf(info->aConstraint[i].op);
-    if (info->aConstraint[i].usable == 0 || column < 0 || !test || !search->CanUse(column, *test) ||
+    if (info->aConstraint[i].usable == 0 || !test || !search->CanUse(column, *test) ||
         sqlite3_stricmp(sqlite3_vtab_collation(info, i), "BINARY") != 0)
       continue;
     for (const int digit : {column / kDigitBase, column % kDigitBase, static_cast<int>(*test)})
       plan += static_cast<char>('0' + digit);
     info->aConstraintUsage[i].argvIndex = static_cast<int>(plan.size() / 3);
-    const Column& described = search->table().columns[column];
+    const Column& described = search->ColumnAt(column);
     // Guesses: a sorted column is nearly unique, and another has a few dozen values.
-    if (*test != Condition::Test::kEquals) {
+    if (!Condition::IsEquality(*test)) {
       rows /= 4;
     } else if (described.is_sorted) {
       rows = std::min(rows, described.lower_bound ? 1.0 : 2.0);
@@ -124,13 +134,25 @@ void Plan(RowSearch* search, sqlite3_index_info* info) {
   info->estimatedCost = rows + 1;
 }
 
+// SQLite compares a column of numbers with '12' as it does with 12.
+Cell ToOperand(const Column& column, sqlite3_value* value) {
+  const bool holds_numbers =
+      column.type == Column::Type::kInteger || column.type == Column::Type::kReal;
+  if (!holds_numbers || sqlite3_value_type(value) != SQLITE_TEXT) return ToCell(value);
+  // The conversion is in place, and the query may use the value again.
+  const std::unique_ptr<sqlite3_value, void (*)(sqlite3_value*)> copy(sqlite3_value_dup(value),
+                                                                      sqlite3_value_free);
+  if (!copy) throw std::bad_alloc();
+  return ToCell(sqlite3_value_numeric_type(copy.get()) == SQLITE_TEXT ? value : copy.get());
+}
+
 void Filter(Cursor* cursor, int order, std::string_view plan, sqlite3_value** values) {
   RowSearch& search = SearchOf(cursor->pVtab);
   cursor->conditions.clear();
   for (; plan.size() >= 3; plan.remove_prefix(3)) {
-    cursor->conditions.push_back(
-        {static_cast<uint32_t>((plan[0] - '0') * kDigitBase + plan[1] - '0'),
-         static_cast<Condition::Test>(plan[2] - '0'), ToCell(*values++)});
+    const auto column = static_cast<uint32_t>((plan[0] - '0') * kDigitBase + plan[1] - '0');
+    cursor->conditions.push_back({column, static_cast<Condition::Test>(plan[2] - '0'),
+                                  ToOperand(search.ColumnAt(column), *values++)});
   }
   cursor->rows =
       order >= kGrouped ? search.GroupBy(order - kGrouped) : search.Find(cursor->conditions);
@@ -191,9 +213,9 @@ constexpr sqlite3_module kModule = {
         },
     .xRowid =
         [](sqlite3_vtab_cursor* cursor, sqlite3_int64* id) {
-          const Table& table = SearchOf(cursor->pVtab).table();
+          const RowSearch& search = SearchOf(cursor->pVtab);
           const uint32_t row = static_cast<Cursor*>(cursor)->row();
-          *id = table.rowid ? table.rowid(row) : row;
+          *id = search.ColumnAt(search.rowid_column()).get(row).integer;
           return SQLITE_OK;
         },
 };
@@ -204,7 +226,8 @@ Status AddVirtualTable(sqlite3* database, Table table) {
   const std::string name = QuoteIdentifier(table.name);
   // Each table is a module, which owns it.
   auto* const search = new RowSearch(std::move(table));
-  const std::string module = fmt::format("table_{:x}", reinterpret_cast<uintptr_t>(search));
+  const std::string module =
+      fmt::format("{}{:x}", kModulePrefix, reinterpret_cast<uintptr_t>(search));
   if (sqlite3_create_module_v2(database, module.c_str(), &kModule, search,
                                [](void* owned) { delete static_cast<RowSearch*>(owned); }) !=
           SQLITE_OK ||

@@ -15,6 +15,9 @@ struct sqlite3_value;
 
 namespace tracerd {
 
+// The name of each table's module starts so.
+inline constexpr std::string_view kModulePrefix = "tracerq_table_";
+
 Status AddVirtualTable(sqlite3* database, Table table);
 
 // "name" as SQL writes it.

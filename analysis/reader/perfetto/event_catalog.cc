@@ -220,7 +220,9 @@ uint16_t EventCatalog::ByName(std::string_view payload, uint32_t position) {
   if (name.empty()) return kUnknown;
   std::string signature(name);
   event.ForEachMessage(in::kField, [&](MessageView field) {
-    signature.append(1, '\0').append(field.Text(in::Field::kName));
+    // A probe may be defined anew, with text where it had a number.
+    signature.append(1, '\0').append(1, field.Has(in::Field::kStrValue) ? 's' : 'n');
+    signature.append(field.Text(in::Field::kName));
   });
   const auto [entry, is_new] = by_signature_.try_emplace(std::move(signature));
   if (!is_new) return entry->second;

@@ -35,3 +35,14 @@ cc_test(
         "//tools/system:gtest_main",
     ],
 )
+
+cc_test(
+    name = "kills_test",
+    srcs = ["kills_test.cc"],
+    deps = [
+        ":memory",
+        "//test:or_throw",
+        "//test:queryable_trace",
+        "//tools/system:gtest_main",
+    ],
+)

@@ -7,6 +7,7 @@
 #include "analysis/report/finding.h"
 #include "analysis/report/memory/sizes.h"
 #include "analysis/report/row_text.h"
+#include "base/clock.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -19,25 +20,24 @@ size_counter(name) as (
 
 -- Growth is measured over the 10 s before a kill.
 -- `materialized` has SQLite work a step out once, and not again for each use.
-kill as materialized (
-  select ts, ts - 10 * 1000 * 1000 * 1000 as earlier_ts, ref as victim_upid,
-    iif(name = 'mem.lmk', 'low-memory', 'OOM') as killer
-  from instants
-  where name in ('mem.oom_kill', 'mem.lmk')
+listed as materialized (
+  select *, ts - 10 * 1000 * 1000 * 1000 as earlier_ts,
+    row_number() over (order by ts) as number
+  from kill
   order by ts
-  limit 20),
+  limit 100),
 
 -- For each kill, the size counters of every process that had not exited.
 live_track as (
-  select kill.ts as kill_ts, kill.earlier_ts, track.id, track.upid, track.name,
+  select number, listed.ts as kill_ts, earlier_ts, track.id, track.upid, track.name,
     coalesce(process.start_ts, -1) < trace_start() as is_older_than_trace
-  from kill, process_counter_track track join process using (upid)
-  where track.name in size_counter and (process.end_ts is null or process.end_ts >= kill.ts)),
+  from listed, process_counter_track track join process on process.upid = track.upid
+  where track.name in size_counter and (process.end_ts is null or process.end_ts >= listed.ts)),
 
 -- Each of those counters at the kill, and earlier. Where there is no sample so early, a process
 -- that is older than the trace is taken at its first sample, and a new one at zero.
 held as materialized (
-  select kill_ts, upid, name,
+  select number, upid, name,
     (select value from counter where track_id = live_track.id and ts <= kill_ts
      order by ts desc limit 1) as size,
     coalesce(
@@ -50,38 +50,53 @@ held as materialized (
 
 -- File pages don't count, since the kernel can drop them.
 growth as (
-  select kill_ts, upid, sum(size - earlier_size) as size
+  select number, upid, sum(size - earlier_size) as size
   from held
   where name != 'mem.rss.file'
-  group by kill_ts, upid),
+  group by number, upid),
 
--- SQLite takes `upid` from the row that has the maximum.
+-- SQLite takes `upid` from the row that has the maximum. Less than a MiB explains no kill.
 most_growth as (
-  select kill_ts, upid, max(size) as size
+  select number, upid, max(size) as size
   from growth
-  where size > 0
-  group by kill_ts)
+  where size >= 1024 * 1024
+  group by number),
 
+held_by_victim as (
+  select number,
+    sum(size) filter (where name = 'mem.rss.anon') as anon,
+    sum(size) filter (where name = 'mem.rss.file') as file,
+    sum(size) filter (where name = 'mem.rss.shmem') as shmem,
+    sum(size) filter (where name = 'mem.swap') as swap
+  from listed join held using (number, upid)
+  group by number)
+
+-- The sizes in the kill's own event are exact. The counters stand in where it has none.
 select victim.upid,
-  kill.ts - trace_start() as at_time,
-  kill.killer,
+  number as kill,
+  (select count(*) from kill) as out_of,
+  listed.ts - trace_start() as at_time,
+  iif(killer = 'lmk', 'low-memory', 'OOM') as killer,
   victim.name as victim,
   victim.pid,
-  sum(held.size) filter (where held.name = 'mem.rss.anon') as anon_bytes,
-  sum(held.size) filter (where held.name = 'mem.rss.file') as file_bytes,
-  sum(held.size) filter (where held.name = 'mem.rss.shmem') as shmem_bytes,
-  sum(held.size) filter (where held.name = 'mem.swap') as swap_bytes,
+  coalesce(anon_size, anon) as anon_bytes,
+  coalesce(file_size, file) as file_bytes,
+  coalesce(shmem_size, shmem) as shmem_bytes,
+  swap as swap_bytes,
   grower.name as grew_most,
   grower.pid as its_pid,
   most_growth.size as by_bytes
-from kill
-  join process victim on victim.upid = victim_upid
-  left join held on held.kill_ts = kill.ts and held.upid = victim_upid
-  left join most_growth on most_growth.kill_ts = kill.ts
+from listed
+  join process victim on victim.upid = listed.upid
+  left join held_by_victim using (number)
+  left join most_growth using (number)
   left join process grower on grower.upid = most_growth.upid
-group by kill.ts, victim_upid
-order by kill.ts
+order by number
 )";
+
+constexpr int64_t kKillsTold = 20;
+// As in the query.
+constexpr int64_t kGrowthSpan = 10 * kNanosPerSecond;
 
 // Such as "300.0 MiB anonymous", for each kind of which the victim held a MiB or more.
 std::vector<std::string> ListHoldings(const ResultRow& row) {
@@ -104,10 +119,23 @@ std::string DescribeKill(const ResultRow& row) {
   if (row.Number("by_bytes") != 0) {
     const bool victim_grew_most = row.Number("its_pid") == row.Number("pid");
     const std::string grower = victim_grew_most ? "it" : ShowProcess(row, "grew_most", "its_pid");
-    sentence += fmt::format(" In the 10 s before, {} grew most, by {}.", grower,
-                            ShowValue(row, "by_bytes"));
+    const char* const when =
+        row.Number("at_time") < kGrowthSpan ? "Until then" : "In the 10 s before";
+    sentence += fmt::format(" {}, {} grew most, by {}.", when, grower, ShowValue(row, "by_bytes"));
   }
   return sentence;
+}
+
+bool IsFirstUntold(const ResultRow& row) { return row.Number("kill") == kKillsTold + 1; }
+
+std::string DescribeUntold(const ResultRow& row) {
+  return fmt::format(
+      "From {} on there {}, which makes {} in all. The SQL table `kill` lists every one.",
+      ShowValue(row, "at_time"),
+      row.Number("out_of") == kKillsTold + 1
+          ? "was one more kill"
+          : fmt::format("were {} more kills", FormatCount(row.Number("out_of") - kKillsTold)),
+      ShowValue(row, "out_of"));
 }
 
 ChartMark MarkKill(const ResultRow& row) {
@@ -133,9 +161,13 @@ Finding KillsFinding() {
       .sql = kSql,
       .rules = {{.kind = "kill",
                  .gravity = Gravity::kFatal,
-                 .limit = 20,
+                 .limit = kKillsTold,
                  .sentence = DescribeKill,
-                 .mark = MarkKill}},
+                 .mark = MarkKill},
+                {.kind = "more_kills",
+                 .gravity = Gravity::kFatal,
+                 .applies = IsFirstUntold,
+                 .sentence = DescribeUntold}},
       .charts = ChartsOfVictims,
       .needs = {NeedsAnyEvent({"mark_victim", "lowmemory_kill"},
                               "No kill events: a kill for lack of memory would not show."),

@@ -1,0 +1,93 @@
+#include "analysis/model/kills.h"
+
+#include <csignal>
+#include <set>
+
+#include "base/clock.h"
+
+namespace tracerd {
+namespace {
+
+class KillLister {
+ public:
+  explicit KillLister(const TraceModel& trace) : trace_(trace) {}
+
+  std::vector<Kill> List() {
+    for (const InstantRow& instant : trace_.instants) {
+      if (instant.event == kNone) continue;
+      const std::string_view name = trace_.strings[instant.name];
+      if (name == "mem.oom_kill") AddMark(instant, Kill::Killer::kOom);
+      if (name == "mem.lmk") AddMark(instant, Kill::Killer::kLowMemory);
+      if (name == "signal_generate" && instant.value == SIGKILL) AddSigkill(instant);
+    }
+    return std::move(kills_);
+  }
+
+ private:
+  // These two read the event that was decoded last.
+  std::optional<int64_t> Number(std::string_view name) const {
+    const uint16_t field = layout_->FindField(name);
+    if (field == EventLayout::kNoField || decoded_.fields[field].kind == FieldValue::Kind::kMissing)
+      return std::nullopt;
+    return static_cast<int64_t>(decoded_.fields[field].integer);
+  }
+
+  std::optional<int64_t> Kibibytes(std::string_view name) const {
+    const std::optional<int64_t> count = Number(name);
+    if (!count || *count < 0 || *count > INT64_MAX / 1024) return std::nullopt;
+    return *count * 1024;
+  }
+
+  void AddSigkill(const InstantRow& instant) {
+    layout_ = &trace_.Decode(instant.event, &decoded_);
+    const bool is_from_process = Number("code").value_or(SI_KERNEL) <= SI_USER;
+    if (is_from_process) killed_by_process_.insert(trace_.threads[instant.owner.id].upid);
+  }
+
+  void AddMark(const InstantRow& instant, Kill::Killer killer) {
+    layout_ = &trace_.Decode(instant.event, &decoded_);
+    const uint32_t victim = instant.owner.id;
+    const ThreadRow& running = trace_.threads[trace_.events[instant.event].utid];
+    const bool marks_itself = killer == Kill::Killer::kOom && Number("pid") == running.tid;
+    // A process that is dying anyway is marked too, so that it may use the reserves.
+    if (marks_itself && killed_by_process_.contains(victim)) return;
+    if (marks_itself && IsThreadOfLastVictim(instant)) return;
+    if (!victims_.insert(victim).second) return;
+    last_address_space_size_ = Number("total_vm");
+    kills_.push_back({.ts = instant.ts,
+                      .upid = victim,
+                      .killer = killer,
+                      .trigger_upid = running.upid,
+                      .anon_size = Kibibytes("anon_rss"),
+                      .file_size = Kibibytes("file_rss"),
+                      .shmem_size = Kibibytes("shmem_rss")});
+  }
+
+  // A thread that the trace never placed passes for a process. Its address space gives it away.
+  bool IsThreadOfLastVictim(const InstantRow& instant) const {
+    constexpr int64_t kLongestDeath = kNanosPerSecond;
+    if (kills_.empty() || !last_address_space_size_) return false;
+    const bool may_be_thread = IsUnplaced(instant.owner.id) || IsUnplaced(kills_.back().upid);
+    return may_be_thread && instant.ts - kills_.back().ts < kLongestDeath &&
+           Number("total_vm") == last_address_space_size_;
+  }
+
+  bool IsUnplaced(uint32_t upid) const {
+    const ProcessRow& process = trace_.processes[upid];
+    return !process.start_ts && process.cmdline == StringId::kNull;
+  }
+
+  const TraceModel& trace_;
+  const EventLayout* layout_ = nullptr;
+  DecodedEvent decoded_;
+  std::vector<Kill> kills_;
+  std::set<uint32_t> victims_;
+  std::set<uint32_t> killed_by_process_;
+  std::optional<int64_t> last_address_space_size_;
+};
+
+}  // namespace
+
+std::vector<Kill> ListKills(const TraceModel& trace) { return KillLister(trace).List(); }
+
+}  // namespace tracerd
