@@ -1,6 +1,7 @@
 cc_library(
     name = "base",
     srcs = [
+        "clock.cc",
         "files.cc",
         "process.cc",
         "status.cc",

@@ -9,11 +9,11 @@ namespace tracerd {
 inline constexpr uint64_t kNanosPerMilli = 1'000'000;
 inline constexpr uint64_t kNanosPerSecond = 1'000'000'000;
 
-inline uint64_t ClockNanos(clockid_t clock) {
-  timespec now{};
-  clock_gettime(clock, &now);
-  return static_cast<uint64_t>(now.tv_sec) * kNanosPerSecond + now.tv_nsec;
-}
+// How far this process's time namespace sets a clock ahead of the kernel's own.
+int64_t NamespaceOffsetOf(clockid_t clock);
+
+// The kernel's own reading, which is what its events bear, in any time namespace.
+uint64_t ClockNanos(clockid_t clock);
 
 // The clock of trace timestamps.
 inline uint64_t BootNanos() { return ClockNanos(CLOCK_BOOTTIME); }

@@ -9,6 +9,19 @@
 #include "base/clock.h"
 
 namespace tracerd {
+namespace {
+
+std::optional<int> WaitAtMost(pid_t child, uint64_t timeout_ms) {
+  constexpr useconds_t kPollMicros = 1000;
+  const uint64_t deadline = ClockNanos(CLOCK_MONOTONIC) + timeout_ms * kNanosPerMilli;
+  while (true) {
+    if (int status = 0; waitpid(child, &status, WNOHANG) != 0) return status;
+    if (ClockNanos(CLOCK_MONOTONIC) >= deadline) return std::nullopt;
+    usleep(kPollMicros);
+  }
+}
+
+}  // namespace
 
 Result<pid_t> Spawn(const std::vector<std::string>& arguments,
                     const std::vector<std::pair<int, int>>& descriptors, const char* program) {
@@ -46,15 +59,15 @@ int WaitFor(pid_t child) {
 }
 
 std::optional<int> WaitOrKill(pid_t child, uint64_t timeout_ms) {
-  constexpr useconds_t kPollMicros = 2000;
-  const uint64_t deadline = BootNanos() + timeout_ms * kNanosPerMilli;
-  while (BootNanos() < deadline) {
-    if (int status = 0; waitpid(child, &status, WNOHANG) != 0) return status;
-    usleep(kPollMicros);
-  }
+  constexpr uint64_t kTimeToDieMs = 2000;
+  if (const std::optional<int> status = WaitAtMost(child, timeout_ms)) return status;
   kill(child, SIGKILL);
-  WaitFor(child);
+  WaitAtMost(child, kTimeToDieMs);
   return std::nullopt;
+}
+
+int ShellStatusOf(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
 std::string DescribeExit(int wait_status) {

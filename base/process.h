@@ -24,8 +24,12 @@ Result<pid_t> Spawn(const std::vector<std::string>& arguments,
 // Returns the wait status.
 int WaitFor(pid_t child);
 
-// The same, but a child that takes longer is killed, and then there is no status.
+// The same, but a child that takes longer is killed, and then there is no status. One that is stuck
+// in the kernel and cannot die is left behind.
 std::optional<int> WaitOrKill(pid_t child, uint64_t timeout_ms);
+
+// As a shell's $? gives it: 128 and the number for a signal.
+int ShellStatusOf(int wait_status);
 
 // "exited with status 3", "was killed by signal 9".
 std::string DescribeExit(int wait_status);

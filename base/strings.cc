@@ -4,6 +4,8 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <chrono>
+#include <ctime>
 #include <numeric>
 
 namespace tracerd {
@@ -51,6 +53,18 @@ std::string FormatCount(uint64_t count, std::string_view singular, std::string_v
 std::string FormatDuration(uint64_t nanos) {
   if (nanos < 1'000'000'000) return fmt::format("{} ms", nanos / 1'000'000);
   return fmt::format("{:.1f} s", static_cast<double>(nanos) / 1e9);
+}
+
+std::string FormatWallTime(int64_t unix_ns) {
+  const auto millis =
+      std::chrono::floor<std::chrono::milliseconds>(std::chrono::nanoseconds(unix_ns));
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(millis);
+  const auto since_epoch = static_cast<std::time_t>(seconds.count());
+  std::tm utc{};
+  gmtime_r(&since_epoch, &utc);
+  char date[32];
+  std::strftime(date, sizeof(date), "%FT%T", &utc);
+  return fmt::format("{}.{:03}Z", date, (millis - seconds).count());
 }
 
 std::string Join(const std::vector<std::string>& pieces, std::string_view separator) {

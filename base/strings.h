@@ -29,6 +29,9 @@ std::string FormatCount(uint64_t count, std::string_view singular, std::string_v
 // "850 ms", "12.3 s".
 std::string FormatDuration(uint64_t nanos);
 
+// "2026-12-27T09:30:00.250Z": ISO 8601, in UTC.
+std::string FormatWallTime(int64_t unix_ns);
+
 std::string Join(const std::vector<std::string>& pieces, std::string_view separator);
 
 // Whether `text` matches a shell pattern.

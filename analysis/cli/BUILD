@@ -8,12 +8,14 @@ cc_library(
         "options.cc",
         "query_command.cc",
         "report_command.cc",
+        "rewrite_guard.cc",
         "terminal.cc",
         "text_command.cc",
     ],
     hdrs = [
         "commands.h",
         "options.h",
+        "rewrite_guard.h",
         "terminal.h",
     ],
     deps = [

@@ -20,6 +20,19 @@ void PrintList(std::string_view heading, const std::vector<std::string>& lines) 
   for (const std::string& line : lines) WriteOut("  " + Printable(line) + "\n");
 }
 
+std::optional<int64_t> FindNumber(const TraceModel& trace, std::string_view name) {
+  const auto found = std::ranges::find(trace.metadata, name, &MetadataRow::name);
+  return found == trace.metadata.end() ? std::nullopt : found->number;
+}
+
+void PrintCommand(const TraceModel& trace) {
+  const std::string_view command = trace.FindMetadata("command");
+  if (command.empty()) return;
+  const std::optional<int64_t> status = FindNumber(trace, "command_exit_status");
+  PrintFact("Command", command);
+  PrintFact("Status", status ? std::to_string(*status) : "it was still running");
+}
+
 std::vector<std::string> CountEvents(const TraceModel& trace) {
   std::map<std::string, uint64_t> by_name;
   for (const EventLayout& layout : trace.layouts) by_name[layout.FullName()] += layout.event_count;
@@ -37,6 +50,10 @@ std::vector<std::string> CountEvents(const TraceModel& trace) {
 
 Status PrintInfo(const TraceModel& trace) {
   PrintFact("Duration", FormatDuration(trace.end_ts - trace.start_ts));
+  if (const std::optional<int64_t> offset = FindNumber(trace, "wall_clock_offset_ns"))
+    PrintFact("Started", FormatWallTime(trace.start_ts + *offset));
+  PrintFact("Host", trace.FindMetadata("system_hostname"));
+  PrintFact("Boot ID", trace.FindMetadata("boot_id"));
   const std::string_view release = trace.FindMetadata("system_release");
   PrintFact("Kernel", release.empty() ? "not recorded"
                                       : fmt::format("{} {} {}", trace.FindMetadata("system_name"),
@@ -44,6 +61,7 @@ Status PrintInfo(const TraceModel& trace) {
   PrintFact("Android", trace.FindMetadata("android_build_fingerprint"));
   PrintFact("Recorder", trace.FindMetadata("tracing_service_version"));
   PrintFact("Recording", trace.FindMetadata("unique_session_name"));
+  PrintCommand(trace);
   PrintFact("Trigger", trace.FindMetadata("trace_trigger"));
   PrintFact("DMA-BUFs", trace.FindMetadata("dmabuf_source"));
   // The idle task is neither.

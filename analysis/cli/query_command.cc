@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "analysis/cli/commands.h"
+#include "analysis/cli/rewrite_guard.h"
 #include "analysis/cli/terminal.h"
 #include "analysis/sql/virtual_table.h"
 #include "base/files.h"
@@ -26,8 +27,8 @@ constexpr std::string_view kHelp = R"(End a statement with a semicolon.
 // Takes SQL and dot commands line by line.
 class Shell {
  public:
-  Shell(Database* database, ResultFormat format)
-      : database_(database), writer_(MakeResultWriter(format, WriteOut)) {}
+  Shell(Database* database, const RewriteGuard* guard, ResultFormat format)
+      : database_(database), guard_(guard), writer_(MakeResultWriter(format, WriteOut)) {}
 
   bool is_in_statement() const { return !Trim(pending_).empty(); }
   bool has_quit() const { return has_quit_; }
@@ -46,7 +47,13 @@ class Shell {
   }
 
   bool is_complete() const { return !is_in_statement() || IsCompleteSql(pending_); }
-  Status Finish() { return database_->Run(std::exchange(pending_, ""), writer_.get()); }
+  Status Finish() {
+    if (!is_in_statement()) return {};
+    const std::string sql = std::exchange(pending_, "");
+    RETURN_IF_ERROR(guard_->Check());
+    RETURN_IF_ERROR(database_->Run(sql, writer_.get()));
+    return guard_->Check();
+  }
 
  private:
   Status RunDotCommand(const std::vector<std::string_view>& words) {
@@ -83,6 +90,7 @@ class Shell {
   }
 
   Database* const database_;
+  const RewriteGuard* const guard_;
   const std::unique_ptr<ResultSink> writer_;
   std::string pending_;
   bool has_quit_ = false;
@@ -101,7 +109,7 @@ Status RunScript(Shell* shell, std::string_view script) {
 Database* interruptible = nullptr;
 volatile std::sig_atomic_t was_interrupted = 0;
 
-void RunPrompt(Database* database, ResultFormat format) {
+void RunPrompt(Database* database, const RewriteGuard* guard, ResultFormat format) {
   interruptible = database;
   struct sigaction action {};
   action.sa_handler = [](int) {
@@ -117,7 +125,7 @@ void RunPrompt(Database* database, ResultFormat format) {
   stifle_history(1000);
   read_history(history.c_str());
   WriteOut("Enter SQL, or .help\n");
-  for (auto shell = std::make_unique<Shell>(database, format); !shell->has_quit();) {
+  for (auto shell = std::make_unique<Shell>(database, guard, format); !shell->has_quit();) {
     FlushOut();
     was_interrupted = 0;
     const std::unique_ptr<char, void (*)(void*)> line(
@@ -134,7 +142,7 @@ void RunPrompt(Database* database, ResultFormat format) {
     if (line && status.ok()) status = shell->Finish();
     FlushOut();
     if (!status.ok()) Warn(status.message());
-    if (!shell->has_quit()) shell = std::make_unique<Shell>(database, format);
+    if (!shell->has_quit()) shell = std::make_unique<Shell>(database, guard, format);
   }
   std::signal(SIGINT, SIG_DFL);
 }
@@ -143,14 +151,15 @@ void RunPrompt(Database* database, ResultFormat format) {
 
 Status RunQuery(const TraceModel& trace, const QueryOptions& options) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, Database::Open(&trace));
+  const RewriteGuard guard(options.trace);
   if (!options.sql && isatty(STDIN_FILENO) != 0) {
-    RunPrompt(database.get(), options.format);
+    RunPrompt(database.get(), &guard, options.format);
     return {};
   }
   ASSIGN_OR_RETURN(
       const std::string script,
       options.sql ? *options.sql : ReadToEnd(STDIN_FILENO, "standard input", kMaxScriptSize));
-  Shell shell(database.get(), options.format);
+  Shell shell(database.get(), &guard, options.format);
   return RunScript(&shell, script);
 }
 

@@ -61,6 +61,12 @@ SharedPackets BoundsPacket(uint64_t start_time, uint64_t end_time) {
   return OwnPacket(out);
 }
 
+SharedPackets EndOfFilePacket() {
+  WireWriter out;
+  out.Integer(fields::TracerdPacket::kEndOfFile, true);
+  return OwnPacket(out);
+}
+
 SharedPackets Stamp(std::string_view packet, uint64_t time) {
   return PacketWith(MessageView(packet).Text(fields::Trace::kPacket),
                     fields::TracePacket::kTimestamp, time);

@@ -25,6 +25,8 @@ SharedPackets LossPacket(const LossTally& losses);
 SharedPackets EarlierLossPacket(const LossTally& losses);
 SharedPackets BoundsPacket(uint64_t start_time, uint64_t end_time);
 
+SharedPackets EndOfFilePacket();
+
 // The same packet, with that timestamp.
 SharedPackets Stamp(std::string_view packet, uint64_t time);
 

@@ -41,6 +41,7 @@ TraceWriter::TraceWriter(EventLoop* loop, const OutputSettings& settings, OnDone
   WireWriter version;
   version.Message(fields::TracePacket::kTracerd, [&] {
     version.Integer(fields::TracerdPacket::kFormatVersion, kTraceFormatVersion);
+    version.Integer(fields::TracerdPacket::kPromisesEnd, true);
   });
   const SharedPackets first = ServicePacket(version);
   since_marker_ = kMarkerDistance;
@@ -158,7 +159,7 @@ void TraceWriter::Flush() {
 }
 
 void TraceWriter::Close() {
-  is_closing_ = true;
+  if (!std::exchange(is_closing_, true)) Append(EndOfFilePacket());
   Flush();
 }
 

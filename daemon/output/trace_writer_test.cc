@@ -105,7 +105,7 @@ TEST_F(TraceWriterTest, AFailedWriteLeavesWholePackets) {
   setrlimit(RLIMIT_FSIZE, &before);
   EXPECT_EQ(result_->error_number(), EFBIG);
   EXPECT_GT(CountEvents(bytes), 100);
-  EXPECT_EQ(QueryableTrace::FromBytes(bytes).Troubles(), "");
+  EXPECT_EQ(QueryableTrace::FromBytes(bytes).Troubles(), "trace_ends_early 1");
 }
 
 }  // namespace

@@ -25,6 +25,7 @@ class Procfs {
   std::string PathOf(std::string_view path) const { return root_ + std::string(path); }
   std::string Read(std::string_view path) const;
   std::string ReadTaskFile(int32_t tid, std::string_view name) const;
+  std::string BootId() const { return std::string(Trim(Read("/proc/sys/kernel/random/boot_id"))); }
 
   bool HasTask(int32_t tid) const;
   std::vector<int32_t> ListProcesses() const;

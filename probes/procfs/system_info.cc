@@ -43,6 +43,19 @@ WireWriter SystemInfoPacket() {
   return packet;
 }
 
+WireWriter HostPacket(const Procfs& proc) {
+  utsname system{};
+  uname(&system);
+  WireWriter out;
+  out.Message(fields::TracePacket::kTracerd, [&] {
+    out.Message(fields::TracerdPacket::kHost, [&] {
+      out.Bytes(fields::Host::kName, system.nodename);
+      out.Bytes(fields::Host::kBootId, proc.BootId());
+    });
+  });
+  return out;
+}
+
 WireWriter ClockSnapshotPacket() {
   namespace clock = fields::ClockSnapshot::Clock;
   namespace id = clock::BuiltinClocks;

@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "probes/procfs/procfs.h"
 #include "protos/wire_writer.h"
 
 namespace tracerd {
@@ -17,6 +18,7 @@ WireWriter EncodeSystemInfo(std::string_view kernel_description);
 
 // These return the fields of a packet, about the running machine.
 WireWriter SystemInfoPacket();
+WireWriter HostPacket(const Procfs& proc);
 WireWriter ClockSnapshotPacket();
 
 }  // namespace tracerd

@@ -20,11 +20,15 @@ class SystemSource : public DataSource {
  public:
   explicit SystemSource(SourceContext* context)
       : settings_(context->settings),
+        proc_(context->proc),
         sink_(context->sink),
         clock_timer_(Watch::Timer(context->loop, [this] { WriteClocks(); })) {}
 
   void Prepare(const Done& done) override {
-    if (settings_.writes_system_info) sink_->WritePermanentState(SystemInfoPacket());
+    if (settings_.writes_system_info) {
+      sink_->WritePermanentState(SystemInfoPacket());
+      sink_->WritePermanentState(HostPacket(proc_));
+    }
     if (settings_.clock_period_ms != 0) {
       WriteClocks();
       clock_timer_.StartEvery(settings_.clock_period_ms);
@@ -54,6 +58,7 @@ class SystemSource : public DataSource {
   }
 
   const RecordingSettings& settings_;
+  const Procfs proc_;
   PacketSink* const sink_;
   Watch clock_timer_;
 };

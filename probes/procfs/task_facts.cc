@@ -1,5 +1,7 @@
 #include "probes/procfs/task_facts.h"
 
+#include "base/clock.h"
+
 namespace tracerd {
 
 TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, bool with_start_time) {
@@ -18,7 +20,8 @@ TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, bool with_start_time) {
   facts.uid = LeadingNumber(ValueOf(status, "Uid"));
   facts.command_line = proc.ReadTaskFile(tid, "cmdline").substr(0, kMaxCommandLineSize);
   if (with_start_time)
-    facts.start_time = StatTime(proc.ReadTaskFile(tid, "stat"), kStartTimeColumn);
+    facts.start_time = StatTime(proc.ReadTaskFile(tid, "stat"), kStartTimeColumn) -
+                       NamespaceOffsetOf(CLOCK_BOOTTIME);
   return facts;
 }
 

@@ -23,7 +23,8 @@ TEST_F(FaultTest, AfterSigkillTheFileOpensAndTheNextStartCleansUp) {
     test ! -e $TRACING/instances/tracerd-$probes-0
     test -d $lookalike)sh");
   EXPECT_EQ(CountSignals(Trace("a")), 1000);
-  EXPECT_EQ(Trace("a").Troubles(), "");
+  EXPECT_EQ(Trace("a").Troubles(), "trace_ends_early 1");
+  EXPECT_THAT(Sh("tracerq info a.pftrace"), HasSubstr("the trace ends early"));
 }
 
 TEST_F(FaultTest, WhenTheProbesDieRecordingsGoOnAndMarkTheGap) {
@@ -69,6 +70,7 @@ TEST_F(FaultTest, AFullDiskLeavesAFileOfWholePackets) {
   EXPECT_THAT(outcome.err, testing::Not(HasSubstr("none lost")));
   EXPECT_FALSE(DecodeTrace(Read("a.pftrace")).Messages("packet").empty());
   EXPECT_GT(CountSignals(Trace("a")), 1000);
+  EXPECT_EQ(Trace("a").Troubles(), "trace_ends_early 1");
 }
 
 TEST_F(FaultTest, AClosedPipeIsAnError) {

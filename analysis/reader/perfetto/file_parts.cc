@@ -45,6 +45,8 @@ void FileParts::AddOwn(MessageView message) {
   namespace in = fields::TracerdPacket;
   if (message.Has(in::kFormatVersion) && std::exchange(has_header_, true)) parts_.emplace_back();
   Part& part = parts_.back();
+  if (message.Has(in::kPromisesEnd)) part.lacks_its_end = true;
+  if (message.Has(in::kEndOfFile)) part.lacks_its_end = false;
   ReadLosses(message, in::kEarlierLoss, &part.earlier_losses);
   ReadLosses(message, in::kLoss, &part.losses);
   ReadTime(message.Message(in::kFileBounds), fields::FileBounds::kStartTs, &part.start_ts);
@@ -86,6 +88,10 @@ std::map<uint32_t, int64_t> FileParts::Overruns() const {
     }
   }
   return overruns;
+}
+
+int64_t FileParts::CountUnfinished() const {
+  return std::ranges::count_if(parts_, &Part::lacks_its_end);
 }
 
 DeclaredBounds FileParts::Bounds() const {

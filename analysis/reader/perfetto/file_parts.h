@@ -42,6 +42,8 @@ class FileParts {
   // By CPU.
   std::map<uint32_t, int64_t> Overruns() const;
   DeclaredBounds Bounds() const;
+  // Those whose writer did not get to finish them.
+  int64_t CountUnfinished() const;
 
  private:
   struct OverrunCounts {
@@ -58,6 +60,7 @@ class FileParts {
     LossTally earlier_losses;
     LossTally losses;
     std::map<uint32_t, OverrunCounts> overruns;
+    bool lacks_its_end = false;
   };
 
   // The first has what comes before any header, which is all of a trace that is not ours.

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "analysis/reader/limits.h"
 #include "base/status.h"
+#include "base/strings.h"
 #include "protos/field_numbers.h"
 #include "protos/trace_format.h"
 
@@ -11,6 +13,15 @@ namespace {
 
 namespace packet_field = fields::TracePacket;
 constexpr auto kDataLoss = Stats::Severity::kDataLoss;
+
+// So that the words of a command can be told apart.
+std::string QuoteForShell(std::string_view word) {
+  if (!word.empty() && word.find_first_of(" \t\n'\"\\$`;&|<>()*?[]{}#~!") == std::string_view::npos)
+    return std::string(word);
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+  return quoted + "'";
+}
 
 }  // namespace
 
@@ -22,6 +33,8 @@ void TraceFacts::AddPacket(MessageView packet, int64_t ts, uint32_t sequence) {
     switch (field.number) {
       case packet_field::kSystemInfo:
         return AddSystemInfo(message);
+      case packet_field::kClockSnapshot:
+        return AddClocks(message);
       case packet_field::kTracerd:
         return AddOwn(message);
       case packet_field::kFtraceStats:
@@ -84,6 +97,35 @@ void TraceFacts::AddSystemInfo(MessageView info) {
   }
 }
 
+void TraceFacts::AddClocks(MessageView snapshot) {
+  namespace clock = fields::ClockSnapshot::Clock;
+  std::optional<int64_t> boot;
+  std::optional<int64_t> wall;
+  snapshot.ForEachMessage(fields::ClockSnapshot::kClocks, [&](MessageView reading) {
+    if (reading.Find(clock::kTimestamp).value >= kMaxTimestamp) return;
+    const int64_t id = reading.Integer(clock::kClockId);
+    if (id == clock::BuiltinClocks::kBoottime) boot = reading.Integer(clock::kTimestamp);
+    if (id == clock::BuiltinClocks::kRealtime) wall = reading.Integer(clock::kTimestamp);
+  });
+  // The last counts, since a recording from boot begins before the clock is set.
+  if (boot && wall) SetNumber("wall_clock_offset_ns", *wall - *boot);
+}
+
+void TraceFacts::AddSubject(MessageView subject) {
+  namespace in = fields::Subject;
+  std::vector<std::string> words;
+  subject.ForEach([&](const WireField& field) {
+    const auto number = static_cast<int64_t>(field.value);
+    if (field.number == in::kCommand) words.push_back(QuoteForShell(field.bytes));
+    if (field.number == in::kCommandPid) SetNumber("command_pid", number);
+    if (field.number == in::kCommandExitStatus) SetNumber("command_exit_status", number);
+    if (field.number == in::kFollowsForks) SetNumber("follows_forks", number);
+    if (field.number == in::kTracedPid && traced_pids_.insert(number).second)
+      trace_->metadata.push_back({"traced_pid", "", number});
+  });
+  if (!words.empty()) trace_->SetMetadata({"command", Join(words, " ")});
+}
+
 void TraceFacts::AddOwn(MessageView message) {
   namespace in = fields::TracerdPacket;
   if (message.Has(in::kFormatVersion)) {
@@ -99,6 +141,12 @@ void TraceFacts::AddOwn(MessageView message) {
     AddOnce("unavailable_event", fmt::format("{}: {}", event.Text(fields::UnavailableEvent::kName),
                                              event.Text(fields::UnavailableEvent::kReason)));
   });
+  if (message.Has(in::kHost)) {
+    const MessageView host = message.Message(in::kHost);
+    trace_->SetMetadata({"system_hostname", std::string(host.Text(fields::Host::kName))});
+    trace_->SetMetadata({"boot_id", std::string(host.Text(fields::Host::kBootId))});
+  }
+  AddSubject(message.Message(in::kSubject));
   parts_.AddOwn(message);
 }
 
@@ -158,6 +206,12 @@ void TraceFacts::AddPageError() {
 
 void TraceFacts::Finish() {
   CountLosses();
+  if (const int64_t unfinished = parts_.CountUnfinished(); unfinished != 0) {
+    trace_->stats.Counter(
+        "trace_ends_early", kDataLoss,
+        "the trace ends early, since its recorder was killed, could not write the "
+        "rest, or is still at work. Unfinished files") = unfinished;
+  }
   // Our own traces count the same losses by cause.
   const Stats::Severity severity =
       is_ours_ && std::ranges::any_of(

@@ -26,7 +26,9 @@ class TraceFacts {
 
  private:
   void AddSystemInfo(MessageView info);
+  void AddClocks(MessageView snapshot);
   void AddOwn(MessageView message);
+  void AddSubject(MessageView subject);
   void AddRingStats(MessageView stats);
   void AddBufferStats(MessageView stats);
   void CountLosses();
@@ -37,6 +39,7 @@ class TraceFacts {
   bool is_ours_ = false;
   std::set<uint32_t> sequences_;
   std::set<std::pair<std::string_view, std::string>> added_;
+  std::set<int64_t> traced_pids_;
   std::map<uint32_t, int64_t> gaps_;
   FileParts parts_;
 };
