@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# An emulated machine that runs one of Debian's kernels, for the scripts that boot a guest.
+# They source this from the top of the repository, and call choose_guest first.
+
+PATH=$PATH:/sbin
+
+# Sets what the other functions need, and $cache. Fails if there is no such guest.
+# shellcheck disable=SC2034
+choose_guest() {
+  local x86=(qemu-system-x86_64 -M pc -cpu qemu64)
+  # With a thread for each CPU, QEMU 7.2 runs stale code as the kernel patches its tracepoints.
+  threads=single
+  case $1 in
+    x86_64-6.1) debian=amd64 flavour=amd64 console=ttyS0 qemu=("${x86[@]}") make=(ARCH=x86) ;;
+    x86_64-6.12) debian=amd64 flavour=6.12-amd64 console=ttyS0 qemu=("${x86[@]}") make=(ARCH=x86) ;;
+    arm64-6.12)
+      debian=arm64 flavour=6.12-arm64-16k console=ttyAMA0
+      qemu=(qemu-system-aarch64 -M virt -cpu neoverse-n1)
+      make=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-) ;;
+    arm-6.1)
+      debian=armhf flavour=armmp console=ttyAMA0
+      qemu=(qemu-system-arm -M "virt,highmem=off" -cpu cortex-a15)
+      # In one thread, a CPU of this kernel's that spins starves the other.
+      threads=multi
+      make=(ARCH=arm CROSS_COMPILE=arm-linux-gnueabihf-) ;;
+    *) return 1 ;;
+  esac
+  cache=${TRACERD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tracerd}/guest-$1
+}
+
+# Unpacks the kernel and BusyBox into $cache, and sets $release.
+unpack_kernel() {
+  local image
+  image=$(tools/debian-unpack.sh "$debian" "$cache" "linux-image-$flavour+")
+  release=${image#linux-image-}
+  tools/debian-unpack.sh "$debian" "$cache" busybox-static >/dev/null
+}
+
+# Adds BusyBox and Debian's drivers to the directory, and prints it as an initramfs. The drivers go
+# in /modules, and /drivers lists them in the order that they must be loaded in.
+pack_initramfs() {
+  local root=$1 driver
+  mkdir -p "$root"/{bin,modules}
+  cp "$cache/bin/busybox" "$root/bin"
+  [[ -e $cache/lib/modules/$release/modules.dep ]] || depmod -b "$cache" "$release"
+  modprobe -d "$cache" -S "$release" --show-depends -a virtio_pci virtio_blk loop crc32c_generic ext4 |
+    awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | while read -r driver; do
+    xz -dcf "$driver" >"$root/modules/$(basename "${driver%.xz}")"
+    basename "${driver%.xz}" >>"$root/drivers"
+  done
+  (cd "$root" && find . | cpio --quiet -o -H newc -R 0:0)
+}
+
+# Returns when the guest reboots, and fails after $GUEST_SECONDS. The disks are /dev/vda and so on.
+# Usage: run_guest INITRAMFS CONSOLE_LOG DISK...
+run_guest() {
+  local initramfs=$1 console_log=$2 disk drives=()
+  for disk in "${@:3}"; do drives+=(-drive "file=$disk,format=raw,if=virtio"); done
+  echo "Booting Linux $release" >&2
+  timeout --foreground -k 10 "${GUEST_SECONDS:-900}" "${qemu[@]}" -accel "tcg,thread=$threads" -smp 2 -m 768 -nic none \
+    -display none -no-reboot -serial "file:$console_log" "${drives[@]}" \
+    -kernel "$cache/boot/vmlinuz-$release" -initrd "$initramfs" \
+    -append "console=$console panic=-1 quiet nokaslr no_hash_pointers" </dev/null
+}
