@@ -54,6 +54,7 @@ Package: tracerd
 Version: ${version#* }
 Architecture: $(dpkg --print-architecture)
 Maintainer: The tracerd project
+Installed-Size: $(du -sk --apparent-size --exclude=DEBIAN "$root" | cut -f 1)
 Depends: passwd, ${libraries#*=}
 Section: devel
 Priority: optional

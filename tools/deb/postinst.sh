@@ -4,5 +4,6 @@ set -e
 getent group tracerd >/dev/null || groupadd --system tracerd
 if [ -d /run/systemd/system ]; then
   systemctl daemon-reload
-  systemctl try-restart tracerd.service
+  # systemctl says so if it fails, as with a bad config. That must not stop the upgrade.
+  systemctl try-restart tracerd.service || true
 fi
