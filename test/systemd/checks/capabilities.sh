@@ -1,0 +1,44 @@
+# shellcheck shell=bash
+# What needs a privilege works with the unit's few: symbols, kprobes, priority and DMA-BUFs' holders.
+
+check_symbols() {
+  record symbols "ftrace_events: 'timer/hrtimer_start' symbolize_ksyms: true" sleep 0.1
+  expect_rows symbols.pftrace \
+    "select count(*) > 0 from \"timer/hrtimer_start\" where function = 'hrtimer_wakeup'" 1
+}
+
+check_kprobes() {
+  record kprobes "kprobe_events { probe: 'security_task_kill' type: KPROBE_TYPE_BOTH }" \
+    workload signals 3 0
+  expect_rows kprobes.pftrace "select s.name, count(*) from slice s
+    join thread_track t on t.id = track_id join thread using (utid)
+    where thread.name = 'workload' and dur > 0" security_task_kill,3
+}
+
+check_priority() {
+  start priority "${SIGNALS[@]}"
+  # Field 19 is the nice value.
+  awk '$19 < 0' "/proc/$(probes_pid)/task"/*/stat | grep .
+  stop priority
+}
+
+# The holder is another user's process, whose descriptors are closed to a root without capabilities.
+check_buffer_holders() {
+  setpriv --reuid=outsider workload hold-buffers &
+  local holder=$!
+  wait_for test -e holder.socket
+  start buffers -c /usr/share/tracerd/mem.pbtxt
+  workload allocate-buffers 3 2
+  stop buffers
+  kill $holder
+  expect_rows buffers.pftrace "select count(distinct dmabuf_id) from dmabuf_holder
+    join process using (upid) where pid = $holder" 2
+}
+
+check() {
+  systemctl start tracerd
+  check_symbols
+  check_kprobes
+  check_priority
+  check_buffer_holders
+}

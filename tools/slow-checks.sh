@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Runs the checks that are too slow for .ci/run. Run it before a release, and after a change to the
+# unit or to what the service asks of the kernel. It needs root, and takes more than an hour.
+# A failure does not stop the later checks.
+set -uo pipefail
+cd "$(dirname "$0")/.." || exit
+
+failures=()
+run() {
+  echo "== ${SECONDS}s: $*"
+  "$@" || failures+=("$*")
+}
+
+run test/systemd/run.sh       # The package and its unit under systemd
+run test/guest/run.sh arm-6.1 # Every scenario on a 32-bit kernel
+run test/soak.sh              # The service does not grow
+run test/fuzz/run.sh 600      # Ten minutes for each fuzzer
+
+if ((${#failures[@]})); then
+  printf 'Failed: %s\n' "${failures[@]}"
+  exit 1
+fi
+echo "All slow checks passed."
