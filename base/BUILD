@@ -63,3 +63,18 @@ cc_test(
         "//tools/system:gtest_main",
     ],
 )
+
+cc_library(
+    name = "countdown",
+    hdrs = ["countdown.h"],
+    visibility = ["//visibility:public"],
+    deps = [":event_loop"],
+)
+
+cc_library(
+    name = "memory_protection",
+    srcs = ["memory_protection.cc"],
+    hdrs = ["memory_protection.h"],
+    visibility = ["//visibility:public"],
+    deps = [":base"],
+)

@@ -34,7 +34,7 @@ cc_library(
 
 cc_test(
     name = "config_test",
-    srcs = ["config_test.cc"],
+    srcs = glob(["*_test.cc"]),
     data = [":presets"],
     deps = [
         ":config",

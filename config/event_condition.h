@@ -14,6 +14,8 @@
 namespace tracerd {
 
 struct Comparison {
+  bool operator==(const Comparison&) const = default;
+
   enum class Operator {
     kEqual,
     kNotEqual,

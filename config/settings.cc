@@ -27,6 +27,7 @@ uint32_t AtLeast(uint32_t period_ms, uint32_t least) {
 KernelSettings ResolveKernel(const pb::FtraceConfig& config) {
   KernelSettings kernel;
   kernel.buffer_size_kb = config.buffer_size_kb();
+  kernel.buffer_size_is_lower_bound = config.buffer_size_lower_bound();
   kernel.sub_buffer_size_kb = config.sub_buffer_size_kb();
   if (config.drain_buffer_percent() != 0)
     kernel.drain_buffer_percent = config.drain_buffer_percent();
@@ -64,9 +65,7 @@ FtraceSettings ResolveFtrace(const pb::FtraceConfig& config) {
   FtraceSettings ftrace;
   ftrace.events = ToVector<std::string>(config.ftrace_events());
   ftrace.categories = ToVector<std::string>(config.atrace_categories());
-  for (const std::string& category : config.atrace_categories_prefer_sdk()) {
-    ftrace.categories.push_back(category);
-  }
+  ftrace.optional_events = ToVector<std::string>(config.optional_ftrace_events());
   ftrace.apps = ToVector<std::string>(config.atrace_apps());
   ftrace.syscalls = ToVector<std::string>(config.syscall_events());
   ftrace.userspace_only = config.atrace_userspace_only();
@@ -173,13 +172,14 @@ void ResolveTriggers(const pb::TraceConfig::TriggerConfig& config, RecordingSett
   }
   settings->trigger_timeout_ms = config.trigger_timeout_ms();
   for (const auto& trigger : config.triggers()) {
-    settings->triggers.push_back({trigger.has_name() ? trigger.name() : trigger.kernel_event(),
-                                  trigger.stop_delay_ms(), trigger.max_per_24_h(),
-                                  trigger.skip_probability(), trigger.kernel_event(),
-                                  *ParseEventCondition(trigger.condition())});
+    settings->triggers.push_back(
+        {trigger.has_name() ? trigger.name() : trigger.kernel_event(), trigger.stop_delay_ms(),
+         trigger.max_per_24_h(), trigger.skip_probability(), trigger.kernel_event(),
+         *ParseEventCondition(trigger.condition()), trigger.anyone_may_fire()});
     if (!trigger.has_kernel_event()) continue;
     if (!settings->ftrace) settings->ftrace.emplace();
-    settings->ftrace->events.push_back(trigger.kernel_event());
+    if (std::ranges::count(settings->ftrace->optional_events, trigger.kernel_event()) == 0)
+      settings->ftrace->events.push_back(trigger.kernel_event());
   }
 }
 

@@ -42,6 +42,8 @@ struct KernelSettings {
 
   // For each CPU. Zero leaves the choice to the probes.
   uint32_t buffer_size_kb = 0;
+  // The probes may choose a larger one.
+  bool buffer_size_is_lower_bound = false;
   uint32_t sub_buffer_size_kb = 0;
   uint32_t drain_buffer_percent = 25;
   bool mapped_reader = false;
@@ -62,6 +64,8 @@ struct KernelSettings {
 
 // The first rule that matches a marker decides. One that none matches is kept.
 struct MarkerRule {
+  bool operator==(const MarkerRule&) const = default;
+
   // Of the text or, with `atrace_type`, of what follows "TYPE|PID|".
   std::string prefix;
   std::optional<std::string> atrace_type;
@@ -69,7 +73,11 @@ struct MarkerRule {
 };
 
 struct FtraceSettings {
+  bool operator==(const FtraceSettings&) const = default;
+
   std::vector<std::string> events;
+  // It is no surprise if the kernel lacks these.
+  std::vector<std::string> optional_events;
   std::vector<std::string> categories;
   std::vector<std::string> apps;
   std::vector<std::string> syscalls;
@@ -83,9 +91,15 @@ struct FtraceSettings {
   bool dense_generic_events = true;
   std::vector<MarkerRule> marker_rules;
   uint8_t buffer = 0;
+
+  // These two come from the client, and not from its config: see control::Origin.
+  uint64_t pid_namespace = 0;
+  int32_t command_pid = 0;
 };
 
 struct ProcessSettings {
+  bool operator==(const ProcessSettings&) const = default;
+
   bool thread_names = false;
   bool scan_at_start = true;
   bool follow_new_tasks = true;
@@ -100,11 +114,15 @@ struct ProcessSettings {
 
 // A zero period turns a file off. An empty list of enum values stands for all.
 struct PolledCounters {
+  bool operator==(const PolledCounters&) const = default;
+
   uint32_t period_ms = 0;
   std::vector<int> wanted;
 };
 
 struct SystemCounterSettings {
+  bool operator==(const SystemCounterSettings&) const = default;
+
   PolledCounters meminfo;
   PolledCounters vmstat;
   PolledCounters stat;
@@ -112,6 +130,8 @@ struct SystemCounterSettings {
 };
 
 struct BufferSettings {
+  bool operator==(const BufferSettings&) const = default;
+
   uint64_t size = 0;
   bool discards_when_full = false;
 };
@@ -119,6 +139,8 @@ struct BufferSettings {
 enum class Compression { kNone, kDeflate, kZstd };
 
 struct OutputSettings {
+  bool operator==(const OutputSettings&) const = default;
+
   // Packets go to the file as they come, not at the end.
   bool streams = false;
   uint32_t write_period_ms = 1000;
@@ -135,6 +157,8 @@ struct OutputSettings {
 enum class TriggerMode { kNone, kStart, kStop, kSnapshot };
 
 struct TriggerSettings {
+  bool operator==(const TriggerSettings&) const = default;
+
   std::string name;
   uint32_t delay_ms = 0;
   uint32_t max_per_day = 0;
@@ -142,9 +166,12 @@ struct TriggerSettings {
   // Empty unless the kernel fires it.
   std::string kernel_event;
   EventCondition condition;
+  bool anyone_may_fire = false;
 };
 
 struct RecordingSettings {
+  bool operator==(const RecordingSettings&) const = default;
+
   std::string name;
   // Zero lasts until stopped.
   uint32_t duration_ms = 0;
@@ -169,6 +196,11 @@ struct RecordingSettings {
   std::optional<SystemCounterSettings> system_counters;
 
   uint64_t TotalBufferSize() const;
+  // It keeps a ring until a trigger saves it.
+  bool is_flight_recorder() const {
+    return !output.streams &&
+           (trigger_mode == TriggerMode::kStop || trigger_mode == TriggerMode::kSnapshot);
+  }
   // The buffer of the kernel events, or else the first.
   uint8_t MainBuffer() const { return ftrace ? ftrace->buffer : 0; }
 };

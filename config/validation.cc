@@ -31,10 +31,11 @@ constexpr std::string_view kWorkingFields[] = {
     "DataSource config",
     "BuiltinDataSource disable_clock_snapshotting disable_trace_config disable_system_info "
     "disable_service_events snapshot_interval_ms",
-    "Trigger name stop_delay_ms max_per_24_h skip_probability kernel_event condition",
+    "Trigger name stop_delay_ms max_per_24_h skip_probability kernel_event condition "
+    "anyone_may_fire",
     "DataSourceConfig name target_buffer target_buffer_name ftrace_config process_stats_config "
     "sys_stats_config",
-    "FtraceConfig ftrace_events atrace_categories atrace_apps atrace_categories_prefer_sdk "
+    "FtraceConfig ftrace_events atrace_categories atrace_apps optional_ftrace_events "
     "atrace_userspace_only buffer_size_kb buffer_size_lower_bound drain_period_ms "
     "drain_buffer_percent compact_sched symbolize_ksyms throttle_rss_stat disable_generic_events "
     "denser_generic_event_encoding syscall_events enable_function_graph function_filters "
@@ -56,15 +57,6 @@ bool IsOffered(const std::string& source) {
   return std::ranges::count(OfferedSources(), source) != 0;
 }
 
-bool Works(const FieldDescriptor& field) {
-  for (const std::string_view line : kWorkingFields) {
-    const std::vector<std::string_view> words = Split(line);
-    if (words[0] == field.containing_type()->name())
-      return std::ranges::count(words, field.name()) != 0;
-  }
-  return true;
-}
-
 void CollectWarnings(const Message& message, std::set<std::string>* warnings) {
   if (message.GetDescriptor() == pb::DataSourceConfig::descriptor()) {
     const std::string& name = static_cast<const pb::DataSourceConfig&>(message).name();
@@ -82,7 +74,7 @@ void CollectWarnings(const Message& message, std::set<std::string>* warnings) {
   std::vector<const FieldDescriptor*> fields;
   reflection.ListFields(message, &fields);
   for (const FieldDescriptor* field : fields) {
-    if (!Works(*field)) {
+    if (!TakesEffect(*field)) {
       warnings->insert(fmt::format("{}.{} has no effect in tracerd",
                                    field->containing_type()->name(), field->name()));
     } else if (field->message_type() != nullptr && field->is_repeated()) {
@@ -126,18 +118,22 @@ Mistake CheckNames(const Message& message, const std::string& field,
   return std::nullopt;
 }
 
-Mistake CheckFtraceNames(const pb::FtraceConfig& config) {
-  for (int i = 0; i < config.ftrace_events_size(); ++i) {
-    if (IsEventPattern(config.ftrace_events(i))) continue;
-    return At(config, "ftrace_events",
-              fmt::format("\"{}\" is not GROUP/NAME, GROUP/* or a name", config.ftrace_events(i)),
-              i);
+Mistake CheckEvents(const Message& message, const std::string& field,
+                    const google::protobuf::RepeatedPtrField<std::string>& events) {
+  for (int i = 0; i < events.size(); ++i) {
+    if (!IsEventPattern(events[i]))
+      return At(message, field,
+                fmt::format("\"{}\" is not GROUP/NAME, GROUP/* or a name", events[i]), i);
   }
+  return std::nullopt;
+}
+
+Mistake CheckFtraceNames(const pb::FtraceConfig& config) {
   // A colon in a function filter would run one of the kernel's filter commands.
   for (const Mistake& mistake :
-       {CheckNames(config, "atrace_categories", config.atrace_categories(), "-."),
-        CheckNames(config, "atrace_categories_prefer_sdk", config.atrace_categories_prefer_sdk(),
-                   "-."),
+       {CheckEvents(config, "ftrace_events", config.ftrace_events()),
+        CheckEvents(config, "optional_ftrace_events", config.optional_ftrace_events()),
+        CheckNames(config, "atrace_categories", config.atrace_categories(), "-."),
         CheckNames(config, "atrace_apps", config.atrace_apps(), "-.*:/@"),
         CheckNames(config, "syscall_events", config.syscall_events(), "*"),
         CheckNames(config, "function_filters", config.function_filters(), ".*?[]!"),
@@ -225,7 +221,7 @@ Mistake CheckTriggers(const pb::TraceConfig::TriggerConfig& config) {
 }
 
 Mistake CheckOutput(const pb::TraceConfig& config) {
-  const std::string too_small = fmt::format("must be at least {}", kMinFileSize);
+  const std::string too_small = fmt::format("must be at least {} KiB", kMinFileSize >> 10);
   if (config.max_file_size_bytes() != 0 && config.max_file_size_bytes() < kMinFileSize) {
     return At(config, "max_file_size_bytes", too_small);
   }
@@ -233,7 +229,7 @@ Mistake CheckOutput(const pb::TraceConfig& config) {
   if (rotation.size_bytes() != 0 && rotation.size_bytes() < kMinFileSize)
     return At(rotation, "size_bytes", too_small);
   if (rotation.period_ms() != 0 && rotation.period_ms() < 100)
-    return At(rotation, "period_ms", "must be at least 100");
+    return At(rotation, "period_ms", "must be at least 100 ms");
   if (config.has_rotation() && config.max_file_size_bytes() != 0) {
     return At(config, "max_file_size_bytes", "ends a recording, so it cannot go with rotation");
   }
@@ -243,6 +239,15 @@ Mistake CheckOutput(const pb::TraceConfig& config) {
 }
 
 }  // namespace
+
+bool TakesEffect(const FieldDescriptor& field) {
+  for (const std::string_view line : kWorkingFields) {
+    const std::vector<std::string_view> words = Split(line);
+    if (words[0] == field.containing_type()->name())
+      return std::ranges::count(words, field.name()) != 0;
+  }
+  return true;
+}
 
 std::optional<uint32_t> TargetBuffer(const pb::TraceConfig& config,
                                      const pb::DataSourceConfig& source) {
@@ -262,7 +267,7 @@ std::optional<ConfigMistake> FindMistake(const pb::TraceConfig& config) {
               kMaxBuffers);
   }
   for (const auto& buffer : config.buffers()) {
-    if (buffer.size_kb() < 4) return At(buffer, "size_kb", "must be at least 4");
+    if (buffer.size_kb() < 4) return At(buffer, "size_kb", "must be at least 4 KiB");
   }
   const std::string& name = config.unique_session_name();
   if (name.size() > kMaxNameSize || Printable(name) != name) {

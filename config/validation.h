@@ -22,6 +22,9 @@ struct ConfigMistake {
 
 std::optional<ConfigMistake> FindMistake(const perfetto::protos::TraceConfig& config);
 
+// Given that the field which holds its message does.
+bool TakesEffect(const google::protobuf::FieldDescriptor& field);
+
 // One for each field and data source that tracerd passes over.
 std::vector<std::string> FindWarnings(const perfetto::protos::TraceConfig& config);
 

@@ -31,6 +31,7 @@ cc_library(
     ],
     deps = [
         ":data_source",
+        "//base:memory_protection",
         "//probes/atrace",
         "//probes/atrace:source",
         "//probes/dmabuf",

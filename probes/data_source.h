@@ -27,6 +27,7 @@ class RingHub;
 // What the recordings of one probes process share. It outlives them.
 struct ProbesContext {
   EventLoop* loop = nullptr;
+  // Once the kernel events are prepared, it numbers tasks as they do.
   Procfs proc;
   // Null until a recording wants kernel events.
   RingHub* hub = nullptr;
@@ -35,9 +36,6 @@ struct ProbesContext {
 
 // What the sources of one recording share. It outlives them.
 struct SourceContext : ProbesContext {
-  // Beside kernel events, a PID namespace's own numbers would name the wrong tasks.
-  bool CanReadTasks() const { return !settings.ftrace || proc.HasKernelIds(); }
-
   RecordingSettings settings;
   PacketSink* sink = nullptr;
   // Null if the recording has none. Later sources can listen in on them.

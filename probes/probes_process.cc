@@ -8,6 +8,7 @@
 #include <csignal>
 #include <map>
 
+#include "base/memory_protection.h"
 #include "probes/atrace/atrace.h"
 #include "probes/ftrace/ring_hub.h"
 #include "probes/recording_probes.h"
@@ -37,7 +38,11 @@ class Probes {
     control::ProbesRequest request;
     if (!request.ParseFromString(message)) return false;
     const uint32_t id = request.recording();
-    if (request.has_start()) {
+    if (request.has_ping()) {
+      control::ProbesReply reply;
+      reply.set_pong(true);
+      Send(id, reply);
+    } else if (request.has_start()) {
       if (const Status started = Start(id, request.start()); !started.ok()) Remove(id, started);
     } else if (const auto found = recordings_.find(id); found != recordings_.end()) {
       request.has_flush() ? found->second->Flush() : found->second->Stop();
@@ -55,8 +60,12 @@ class Probes {
   Status Start(uint32_t id, const control::ProbesRequest::Start& start) {
     const UniqueFd memory = channel_.TakeDescriptor();
     ASSIGN_OR_RETURN(SharedRing ring, SharedRing::Map(memory.get(), channel_.TakeDescriptor()));
-    ASSIGN_OR_RETURN(const RecordingSettings settings, ResolveSettings(start.config()));
-    if (settings.ftrace) RETURN_IF_ERROR(OpenHub());
+    ASSIGN_OR_RETURN(RecordingSettings settings, ResolveSettings(start.config()));
+    if (settings.ftrace) {
+      settings.ftrace->pid_namespace = start.origin().pid_namespace();
+      settings.ftrace->command_pid = start.origin().command_pid();
+      RETURN_IF_ERROR(OpenHub());
+    }
     const RecordingProbes::Hooks hooks{
         .send = [this, id](control::ProbesReply reply) { Send(id, std::move(reply)); },
         .on_end =
@@ -118,6 +127,8 @@ void RunProbes(UniqueFd socket, const std::string& tracefs_directory) {
   }
   // Where it is allowed, this keeps the rings drained while every core is busy.
   setpriority(PRIO_PROCESS, 0, -10);
+  // The service has the same rights, and tells the user if they are not enough.
+  (void)ProtectFromMemoryPressure();
   // A heap for each worker would only add to an idle service's memory.
   mallopt(M_ARENA_MAX, 1);
   // A child that kept it open would hide this process's death from the service.

@@ -19,6 +19,7 @@ class FakeTracefs : public Tracefs {
   const std::string& root() const override { return root_; }
   bool is_live() const override { return true; }
   std::string proc_directory() const override { return proc; }
+  Result<std::string> UndoDirectory() const override { return undo_directory; }
   bool Exists(const std::string& path) const override;
   Result<std::string> Read(const std::string& path) const override;
   Result<std::vector<std::string>> List(const std::string& path) const override;
@@ -33,6 +34,7 @@ class FakeTracefs : public Tracefs {
   // From a shell pattern to the errno of every use of such a path.
   std::map<std::string, int> faults;
   std::string proc = "/nonexistent";
+  std::string undo_directory = "/nonexistent";
 
  private:
   Status Check(const std::string& path, bool must_exist = true) const;

@@ -35,6 +35,35 @@ TEST_F(TracerdTest, BadUsageIsStatusTwo) {
   }
 }
 
+TEST_F(TracerdTest, AMistakeInAFlagNamesTheFlag) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"--rotate-size 1kb", "--rotate-size must be at least 16 KiB"},
+      {"--rotate-time 5ms", "--rotate-time must be at least 100 ms"},
+      {"-s 1kb", "--size must be at least 16 KiB"},
+      {"-s 1mb --rotate-time 1s", "--size ends a recording"},
+      {"-b 1kb", "--buffer must be at least 4 KiB"},
+      {"--name $'a\\nb'", "--name must be"},
+      {"-a 'a b'", "--app \"a b\""},
+      {"a/b/c", "the event \"a/b/c\""},
+      {"--filter 'a b if c'", "--filter must name an event"},
+      {"--trigger-on 'a b'", "--trigger-on must name an event"},
+      {"--trigger-on 'a if b'", "the condition of --trigger-on is not valid"},
+      {"--pass-status", "--pass-status needs -- COMMAND"}};
+  for (const auto& [arguments, message] : cases) {
+    const Outcome outcome = Try(std::string("tracerd --tracefs kernel memory ") + arguments);
+    EXPECT_EQ(outcome.status, 2) << arguments;
+    EXPECT_THAT(outcome.err, HasSubstr(message));
+  }
+}
+
+TEST_F(TracerdTest, EventsThatAreOnlyHopedForShareALine) {
+  const std::string log =
+      Sh("tracerd -c $PROJECT/config/mem.pbtxt --tracefs kernel ion/ion_stat 2>&1");
+  EXPECT_THAT(log, HasSubstr("Not enabled: ion/ion_stat: not in this kernel"));
+  EXPECT_THAT(log, testing::ContainsRegex("Optional[^\n]*lowmemory_kill[^\n]*ion_heap_grow"));
+  EXPECT_THAT(log, testing::Not(testing::ContainsRegex("Not enabled: [^\n]*(ion_heap|lowmemory)")));
+}
+
 TEST_F(TracerdTest, DryRunPrintsTheEventsEvenIfThereAreNone) {
   EXPECT_EQ(Sh("tracerd --dry-run --tracefs kernel 'signal/*' memory | sort"),
             "kmem/rss_stat\nsignal/signal_deliver\nsignal/signal_generate");

@@ -112,6 +112,7 @@ void AddRecording(CLI::App* app, Options* options) {
                 "Validate, and print the events that would be enabled");
   app->add_flag("-d,-D,--background,--background-wait", options->background,
                 "Once recording, print the PID and detach");
+  app->add_flag("--pass-status", options->pass_status, "Exit with the status of -- COMMAND");
   app->add_flag("-q,--quiet", options->quiet, "Print only warnings, losses and errors");
   app->add_flag_callback(
       "--query", [options] { options->command = Command::kStatus; }, "The same as `status`");

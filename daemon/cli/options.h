@@ -60,6 +60,7 @@ struct Options {
   bool dry_run = false;
   bool background = false;
   bool no_clobber = false;
+  bool pass_status = false;
   bool quiet = false;
   bool json = false;
   bool with_symbols = false;

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <optional>
 
+#include "base/memory_protection.h"
 #include "base/process.h"
 #include "daemon/cli/background.h"
 #include "daemon/cli/commands.h"
@@ -16,6 +17,16 @@
 
 namespace tracerd {
 namespace {
+
+void DescribeCommand(const std::vector<std::string>& words, control::Origin* origin) {
+  // It heads every file, and a linker's command line can be longer than a control message.
+  size_t room = 4096;
+  for (const std::string& word : words) {
+    origin->add_command(word.substr(0, room));
+    if (word.size() >= room) return origin->add_command("...");
+    room -= word.size() + 1;
+  }
+}
 
 class Recorder {
  public:
@@ -29,7 +40,8 @@ class Recorder {
   int Run() {
     if (const Status started = Start(); !started.ok()) return ExitStatus(started);
     loop_.Run();
-    return exit_status_;
+    if (!options_.pass_status || exit_status_ != kExitDone) return exit_status_;
+    return command_status_ ? *command_status_ : ShellStatusOf(workload_->Terminate());
   }
 
  private:
@@ -37,7 +49,11 @@ class Recorder {
     if (!options_.workload.empty()) {
       ASSIGN_OR_RETURN(workload_, Workload::Hold(options_.workload, output_ == "-"));
       if (options_.config.follow) RETURN_IF_ERROR(AddTracedProcess(workload_->pid(), &plan_));
+      plan_.origin.set_command_pid(workload_->pid());
+      DescribeCommand(options_.workload, &plan_.origin);
     }
+    // After the command's fork, which would inherit it.
+    const Status protection = ProtectFromMemoryPressure();
     // Opening a FIFO blocks, and Ctrl-C must still end that.
     RETURN_IF_ERROR(files_.Prepare());
     for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
@@ -49,14 +65,19 @@ class Recorder {
     for (Watch& signal : signals_) signal.Start();
 
     ASSIGN_OR_RETURN(UniqueFd socket, Connect());
-    client_.emplace(
-        &loop_, std::move(socket), plan_, &files_,
-        RecordingClient::Style{options_.quiet, !options_.quiet && isatty(STDERR_FILENO) != 0},
-        RecordingClient::Hooks{[this] { OnReady(); },
-                               [this](bool succeeded) {
-                                 if (!succeeded) exit_status_ = kExitFailed;
-                                 loop_.Quit();
-                               }});
+    // Another process's service can finish a single file without its client.
+    const bool must_survive = service_ || plan_.settings.output.rotates() ||
+                              plan_.settings.trigger_mode == TriggerMode::kSnapshot;
+    const RecordingClient::Style style{
+        .quiet = options_.quiet,
+        .shows_progress = !options_.quiet && isatty(STDERR_FILENO) != 0,
+        .warning = must_survive ? protection.message() : ""};
+    client_.emplace(&loop_, std::move(socket), plan_, &files_, style,
+                    RecordingClient::Hooks{[this] { OnReady(); },
+                                           [this](bool succeeded) {
+                                             if (!succeeded) exit_status_ = kExitFailed;
+                                             loop_.Quit();
+                                           }});
     return {};
   }
 
@@ -75,8 +96,9 @@ class Recorder {
   void OnReady() {
     const Status released = workload_ && !is_stopping_ ? workload_->Release() : Status();
     if (!released.ok()) {
+      constexpr int kCouldNotRun = 127;
       exit_status_ = ExitStatus(released);
-      client_->Stop();
+      client_->Stop(kCouldNotRun);
     } else if (options_.background) {
       Detach();
     }
@@ -86,7 +108,8 @@ class Recorder {
     const std::optional<int> status = workload_ ? workload_->Reap(false) : std::nullopt;
     if (!status) return;
     if (*status != 0 && !is_stopping_) Say(options_.workload[0] + " " + DescribeExit(*status));
-    client_->Stop();
+    command_status_ = ShellStatusOf(*status);
+    client_->Stop(command_status_);
   }
 
   // `timeout` and terminals deliver one signal twice, so only a later Ctrl-C is impatience.
@@ -116,6 +139,7 @@ class Recorder {
   std::optional<RecordingClient> client_;
   bool is_stopping_ = false;
   int exit_status_ = kExitDone;
+  std::optional<int> command_status_;
 };
 
 Status CheckUsage(const Options& options) {
@@ -127,6 +151,8 @@ Status CheckUsage(const Options& options) {
         "for the options.");
   if (flags.follow && flags.pids.empty() && options.workload.empty())
     return Error("--follow needs --pid or -- COMMAND");
+  if (options.pass_status && (options.workload.empty() || options.background))
+    return Error("--pass-status needs -- COMMAND, and cannot go with --background");
   if (options.background && options.output == "-") return Error("--background needs a file for -o");
   return {};
 }

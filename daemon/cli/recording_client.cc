@@ -7,34 +7,40 @@
 #include "base/files.h"
 #include "base/strings.h"
 #include "daemon/cli/summary.h"
+#include "probes/procfs/procfs.h"
 
 namespace tracerd {
 
 RecordingClient::RecordingClient(EventLoop* loop, UniqueFd socket, const RecordingPlan& plan,
                                  OutputFiles* files, Style style, Hooks hooks)
-    : style_(style),
+    : style_(std::move(style)),
       hooks_(std::move(hooks)),
       client_(loop, std::move(socket), files,
               [this](const control::Reply& reply) { OnReply(reply); }) {
   control::Request request;
   request.set_record(plan.config);
+  *request.mutable_origin() = plan.origin;
+  request.mutable_origin()->set_pid_namespace(Procfs().OwnPidNamespace());
   client_.Send(request);
 }
 
-void RecordingClient::Stop() {
+void RecordingClient::Stop(std::optional<int> command_status) {
   control::Request request;
   request.set_stop("");
+  if (command_status) request.set_command_exit_status(*command_status);
   client_.Send(request);
+  client_.LimitSilence();
 }
 
 void RecordingClient::OnReply(const control::Reply& reply) {
-  if (has_ended_) return;
+  if (has_ended_ || reply.has_status()) return;
   ShowProgress(reply.has_progress() ? DescribeProgress(reply.progress()) : "");
   if (reply.has_error()) End(reply.error());
   if (reply.has_file_closed()) OnFileClosed(reply.file_closed());
   if (reply.has_finished()) Finish(reply.finished());
   if (reply.has_started()) {
     const control::Setup& setup = reply.started().setup();
+    if (!style_.warning.empty() && !setup.is_replay()) Say("warning: " + style_.warning);
     if (!style_.quiet) {
       Say(fmt::format("{} {}{}", setup.is_replay() ? "replaying" : "recording",
                       FormatCount(setup.enabled_events(), "kind of event", "kinds of event"),
@@ -93,9 +99,11 @@ void RecordingClient::ShowProgress(const std::string& line) {
 }
 
 OutputFiles::Naming NamingFor(const RecordingSettings& settings, std::string path) {
+  // State and the packets' own bytes come on top of the buffers.
+  const uint64_t snapshot_size = settings.TotalBufferSize() + (1 << 20);
   return {.path = std::move(path),
           .is_numbered = settings.output.rotates(),
-          .has_snapshots = settings.trigger_mode == TriggerMode::kSnapshot,
+          .snapshot_size = settings.trigger_mode == TriggerMode::kSnapshot ? snapshot_size : 0,
           .keep = settings.output.keep_files};
 }
 

@@ -4,6 +4,7 @@
 #define TRACERD_DAEMON_CLI_RECORDING_CLIENT_H_
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "base/event_loop.h"
@@ -25,12 +26,15 @@ class RecordingClient {
   struct Style {
     bool quiet = false;
     bool shows_progress = false;
+    // It is said when a recording of the running kernel starts.
+    std::string warning;
   };
 
   RecordingClient(EventLoop* loop, UniqueFd socket, const RecordingPlan& plan, OutputFiles* files,
                   Style style, Hooks hooks);
 
-  void Stop();
+  // `command_status` is given if the reason is that the command has ended.
+  void Stop(std::optional<int> command_status = std::nullopt);
 
  private:
   void OnReply(const control::Reply& reply);

@@ -9,6 +9,7 @@
 #include "config/categories.h"
 #include "config/config_parser.h"
 #include "config/validation.h"
+#include "daemon/cli/flag_mistakes.h"
 
 namespace tracerd {
 namespace {
@@ -142,6 +143,8 @@ Result<RecordingPlan> PlanRecording(const std::string& config_file, bool is_bina
   ApplyTriggerFlags(flags, &config);
   ApplyOutputFlags(flags, &config);
   plan.output_path = config.output_path();
+  if (const std::optional<ConfigMistake> mistake = FindMistake(config))
+    return Status(DescribeMistake(*mistake, flags));
   RETURN_IF_ERROR(Resolve(config, &plan));
   return plan;
 }

@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "config/settings.h"
 #include "daemon/cli/options.h"
+#include "protos/control.pb.h"
 
 namespace tracerd {
 
@@ -17,6 +18,7 @@ struct RecordingPlan {
   std::string config;
   RecordingSettings settings;
   std::vector<std::string> warnings;
+  control::Origin origin;
   // The config's own `output_path`.
   std::string output_path;
   // A config with `activate_triggers` fires these and records nothing.

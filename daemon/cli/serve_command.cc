@@ -7,6 +7,7 @@
 #include <list>
 #include <optional>
 
+#include "base/memory_protection.h"
 #include "daemon/cli/commands.h"
 #include "daemon/cli/recording_client.h"
 #include "daemon/cli/summary.h"
@@ -58,6 +59,8 @@ class Server {
 
  private:
   Status Start() {
+    if (const Status protection = ProtectFromMemoryPressure(); !protection.ok())
+      Say("warning: " + protection.message());
     for (BootRecording& recording : recordings_) RETURN_IF_ERROR(recording.files->Prepare());
     for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
       signals_.push_back(Watch::Signal(&loop_, number, [this] { Shutdown(); }));

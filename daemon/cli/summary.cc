@@ -74,8 +74,16 @@ std::vector<std::string> DescribeLosses(const control::RecordingState& state) {
 
 std::vector<std::string> DescribeSetup(const control::Setup& setup) {
   std::vector<std::string> lines;
-  for (const control::Setup::Unavailable& event : setup.unavailable())
-    lines.push_back(fmt::format("Not enabled: {}: {}", event.name(), event.reason()));
+  std::map<std::string, std::vector<std::string>> optional_by_reason;
+  for (const control::Setup::Unavailable& event : setup.unavailable()) {
+    if (event.is_optional()) {
+      optional_by_reason[event.reason()].push_back(event.name());
+    } else {
+      lines.push_back(fmt::format("Not enabled: {}: {}", event.name(), event.reason()));
+    }
+  }
+  for (const auto& [reason, names] : optional_by_reason)
+    lines.push_back(fmt::format("Optional, and left out ({}): {}", reason, Join(names, ", ")));
   for (const std::string& note : setup.note()) lines.push_back("Note: " + note);
   return lines;
 }

@@ -14,7 +14,12 @@ int FireTrigger(const Options& options, const std::string& name) {
   if (!reply.ok()) return ExitStatus(reply.status());
   // Programs fire triggers whether or not anyone is recording, so this is no failure.
   Say(fmt::format("{} fired {}", name, FormatCount(reply->triggered(), "recording", "recordings")));
-  return kExitDone;
+  if (reply->refused_triggers() == 0) return kExitDone;
+  Say(
+      fmt::format("{} of other users left alone: only its owner or root may fire a recording's "
+                  "trigger, unless that has anyone_may_fire",
+                  FormatCount(reply->refused_triggers(), "recording", "recordings")));
+  return reply->triggered() == 0 ? kExitFailed : kExitDone;
 }
 
 }  // namespace tracerd

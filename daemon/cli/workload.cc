@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/process.h"
 #include "transport/channel.h"
 
 namespace tracerd {
@@ -53,6 +54,13 @@ Status Workload::Release() {
   Reap(true);
   errno = error;
   return ErrnoError("cannot run {}", name_);
+}
+
+int Workload::Terminate() {
+  constexpr uint64_t kTimeToEndMs = 10'000;
+  if (pid_ == 0) return SIGTERM;
+  kill(pid_, SIGTERM);
+  return WaitOrKill(std::exchange(pid_, 0), kTimeToEndMs).value_or(SIGKILL);
 }
 
 std::optional<int> Workload::Reap(bool wait) {

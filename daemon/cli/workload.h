@@ -34,6 +34,8 @@ class Workload {
 
   // The wait status, once, when it has ended.
   std::optional<int> Reap(bool wait);
+  // Ends one that still runs, and returns its wait status.
+  int Terminate();
 
  private:
   Workload(std::string name, pid_t pid, UniqueFd gate)

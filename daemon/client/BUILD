@@ -3,18 +3,34 @@ package(default_visibility = ["//daemon:__subpackages__"])
 cc_library(
     name = "client",
     srcs = [
+        "numbered_series.cc",
         "output_files.cc",
         "service_client.cc",
+        "snapshot_room.cc",
     ],
     hdrs = [
+        "numbered_series.h",
         "output_files.h",
         "service_client.h",
+        "snapshot_room.h",
     ],
     deps = [
         "//base",
+        "//base:countdown",
         "//base:event_loop",
         "//daemon/service",
+        "//probes/procfs",
         "//protos:control_proto",
         "//transport",
+    ],
+)
+
+cc_test(
+    name = "output_files_test",
+    srcs = ["output_files_test.cc"],
+    deps = [
+        ":client",
+        "//test:or_throw",
+        "//tools/system:gtest_main",
     ],
 )

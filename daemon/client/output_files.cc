@@ -7,11 +7,9 @@
 
 #include <cerrno>
 #include <filesystem>
-#include <map>
 #include <optional>
 
 #include "base/files.h"
-#include "base/strings.h"
 
 namespace tracerd {
 namespace {
@@ -35,35 +33,41 @@ std::optional<off_t> RegularSize(const UniqueFd& file) {
 }
 
 // The lock goes to the service with the descriptor, and ends when that is closed.
-Result<UniqueFd> OpenUnshared(const std::string& path, int flags) {
-  ASSIGN_OR_RETURN(UniqueFd file, OpenFile(path, O_WRONLY | O_CREAT | flags, kTraceMode));
+Result<UniqueFd> Lock(UniqueFd file, const std::string& path) {
   // A file system without locks can still hold a trace.
   if (RegularSize(file) && flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
     return Error("another recording is writing {}", path);
   return file;
 }
 
+Result<UniqueFd> OpenUnshared(const std::string& path, int flags) {
+  ASSIGN_OR_RETURN(UniqueFd file, OpenFile(path, O_WRONLY | O_CREAT | flags, kTraceMode));
+  return Lock(std::move(file), path);
+}
+
+Result<UniqueFd> CreateNew(const std::string& path) { return OpenUnshared(path, O_EXCL); }
+
 }  // namespace
 
 OutputFiles::~OutputFiles() {
   if (has_created_ && prepared_.valid()) unlink(naming_.path.c_str());
+  if (!replacement_path_.empty()) unlink(replacement_path_.c_str());
 }
 
 Status OutputFiles::Prepare() {
+  const bool has_series = naming_.is_numbered || naming_.snapshot_size != 0;
   if (naming_.path == "-") {
-    if (naming_.is_numbered || naming_.has_snapshots)
-      return Error("this recording writes several files, so -o must name a file");
+    if (has_series) return Error("this recording writes several files, so -o must name a file");
     if (isatty(STDOUT_FILENO) != 0)
       return Error("standard output is a terminal. Redirect it, or name a file with -o");
     prepared_ = UniqueFd(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
     return prepared_.valid() ? Status() : ErrnoError("cannot write to standard output");
   }
-  const std::string directory = DirectoryOf(naming_.path);
-  if ((naming_.is_numbered || naming_.has_snapshots) && access(directory.c_str(), W_OK | X_OK) != 0)
-    return WithRemedy(ErrnoError("cannot write to {}", directory));
+  if (const Status series = has_series ? PrepareSeries() : Status(); !series.ok())
+    return WithRemedy(series);
   if (naming_.is_numbered) return {};
 
-  Result<UniqueFd> file = OpenUnshared(naming_.path, O_EXCL);
+  Result<UniqueFd> file = CreateNew(naming_.path);
   has_created_ = file.ok();
   if (!file.ok() && file.status().error_number() == EEXIST) {
     if (naming_.no_clobber) return Error("{} exists, and --no-clobber keeps it", naming_.path);
@@ -74,42 +78,86 @@ Status OutputFiles::Prepare() {
   return {};
 }
 
-Result<OutputFiles::File> OutputFiles::TakeTrace() {
-  if (naming_.is_numbered) return TakeNumbered("");
-  if (naming_.path == "-") return File{"standard output", std::move(prepared_)};
-  if (const std::optional<off_t> size = RegularSize(prepared_)) {
-    // ext4 writes a truncated file out when it is closed, even one that was empty.
-    if (*size != 0 && ftruncate(prepared_.get(), 0) != 0)
-      return ErrnoError("cannot empty {}", naming_.path);
-    // FAT and Android's shared storage have no modes.
-    fchmod(prepared_.get(), kTraceMode);
+Status OutputFiles::PrepareSeries() {
+  const std::string directory = DirectoryOf(naming_.path);
+  if (access(directory.c_str(), W_OK | X_OK) != 0)
+    return ErrnoError("cannot write to {}", directory);
+  if (naming_.is_numbered) {
+    ASSIGN_OR_RETURN(traces_, NumberedSeries::Open(naming_.path, "", naming_.keep));
   }
-  return File{naming_.path, std::move(prepared_)};
+  if (naming_.snapshot_size == 0) return {};
+  ASSIGN_OR_RETURN(snapshots_, NumberedSeries::Open(naming_.path, "snapshot-", naming_.keep));
+  snapshot_room_.emplace(directory, naming_.snapshot_size);
+  return {};
 }
 
-Result<OutputFiles::File> OutputFiles::TakeNumbered(const std::string& series) const {
-  std::filesystem::path path = naming_.path;
-  const std::string prefix = path.stem().string() + "." + series;
-  const std::string suffix = path.extension();
-  const auto name_of = [&](uint64_t number) {
-    return fmt::format("{}{:04}{}", prefix, number, suffix);
-  };
-
-  std::map<uint64_t, std::string> existing;
-  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(DirectoryOf(path)));
-  for (const std::string& name : names) {
-    if (name.size() <= prefix.size() + suffix.size()) continue;
-    const auto number = ParseNumber<uint64_t>(
-        name.substr(prefix.size(), name.size() - prefix.size() - suffix.size()));
-    if (number && name == name_of(*number)) existing[*number] = path.replace_filename(name);
+Result<OutputFile> OutputFiles::TakeTrace() {
+  if (traces_) return traces_->CreateNext(CreateNew);
+  if (naming_.path == "-") return OutputFile{"standard output", std::move(prepared_)};
+  const std::optional<off_t> size = RegularSize(prepared_);
+  if (size.value_or(0) != 0) {
+    // A new file leaves the old one whole for those who have it open.
+    Result<UniqueFd> replacement = OpenReplacement();
+    if (replacement.ok() && (naming_.replaces_at_end || PutReplacementInPlace().ok()))
+      return OutputFile{naming_.path, *std::move(replacement)};
+    if (replacement.status().error_number() == ENOSPC) return replacement.status();
+    // The directory is closed to this user, or the file is a mount point.
+    if (ftruncate(prepared_.get(), 0) != 0) return ErrnoError("cannot empty {}", naming_.path);
   }
+  // FAT and Android's shared storage have no modes.
+  if (size) fchmod(prepared_.get(), kTraceMode);
+  return OutputFile{naming_.path, std::move(prepared_)};
+}
 
-  File file;
-  file.path = path.replace_filename(name_of(existing.empty() ? 1 : existing.rbegin()->first + 1));
-  ASSIGN_OR_RETURN(file.fd, OpenUnshared(file.path, O_EXCL));
-  for (; naming_.keep != 0 && existing.size() >= naming_.keep; existing.erase(existing.begin()))
-    unlink(existing.begin()->second.c_str());
+Result<UniqueFd> OutputFiles::OpenReplacement() {
+  std::error_code error;
+  replaced_path_ = std::filesystem::canonical(naming_.path, error);
+  if (error) return Status::FromErrno("cannot find " + naming_.path, error.value());
+  std::string path = DirectoryOf(replaced_path_) + "/.tracerd-XXXXXX";
+  UniqueFd file(mkostemp(path.data(), O_CLOEXEC));
+  if (!file.valid()) return ErrnoError("cannot create a file beside {}", naming_.path);
+  replacement_path_ = path;
+  if (struct stat old{}; fstat(prepared_.get(), &old) == 0)
+    std::ignore = fchown(file.get(), old.st_uid, old.st_gid);
+  return Lock(std::move(file), naming_.path);
+}
+
+Status OutputFiles::PutReplacementInPlace() {
+  const std::string replacement = std::exchange(replacement_path_, "");
+  if (rename(replacement.c_str(), replaced_path_.c_str()) == 0) {
+    prepared_.Reset();
+    return {};
+  }
+  Status failure = ErrnoError("cannot replace {}", naming_.path);
+  unlink(replacement.c_str());
+  return failure;
+}
+
+void OutputFiles::PrepareNextSnapshot() {
+  if (snapshot_room_ && open_snapshots_.empty()) snapshot_room_->Prepare();
+}
+
+Result<OutputFile> OutputFiles::TakeSnapshot() {
+  if (!snapshots_ || !snapshot_room_) return Error("this recording takes no snapshots");
+  ASSIGN_OR_RETURN(OutputFile file,
+                   snapshots_->CreateNext([&room = *snapshot_room_](const std::string& path) {
+                     Result<UniqueFd> prepared = room.Take(path);
+                     return prepared.ok() ? Lock(*std::move(prepared), path) : CreateNew(path);
+                   }));
+  open_snapshots_.insert(file.path);
   return file;
+}
+
+Status OutputFiles::OnClosed(const std::string& path, bool is_whole) {
+  if (open_snapshots_.erase(path) != 0) {
+    SnapshotRoom::Trim(path);
+    // The moment of the trigger comes last, so the start of a snapshot only keeps the disk full.
+    is_whole ? snapshots_->OnWhole(path) : snapshots_->Remove(path);
+    return {};
+  }
+  if (!is_whole) return {};
+  if (traces_) traces_->OnWhole(path);
+  return replacement_path_.empty() ? Status() : PutReplacementInPlace();
 }
 
 }  // namespace tracerd

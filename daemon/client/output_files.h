@@ -4,10 +4,15 @@
 #ifndef TRACERD_DAEMON_CLIENT_OUTPUT_FILES_H_
 #define TRACERD_DAEMON_CLIENT_OUTPUT_FILES_H_
 
+#include <memory>
+#include <optional>
+#include <set>
 #include <string>
 
 #include "base/status.h"
 #include "base/unique_fd.h"
+#include "daemon/client/numbered_series.h"
+#include "daemon/client/snapshot_room.h"
 
 namespace tracerd {
 
@@ -20,34 +25,45 @@ class OutputFiles {
     std::string path;
     // The trace is NAME.0001.EXT and so on, after the highest number that is there.
     bool is_numbered = false;
-    bool has_snapshots = false;
+    // The most that a triggered snapshot takes. Zero if there are none.
+    uint64_t snapshot_size = 0;
     // Of each numbered series. Zero keeps all.
     uint32_t keep = 0;
     bool no_clobber = false;
-  };
-
-  struct File {
-    std::string path;
-    UniqueFd fd;
+    // An earlier file of that name stays until the new one is whole.
+    bool replaces_at_end = false;
   };
 
   explicit OutputFiles(Naming naming) : naming_(std::move(naming)) {}
   OutputFiles(const OutputFiles&) = delete;
   OutputFiles& operator=(const OutputFiles&) = delete;
-  // Removes a file that Prepare made, if nothing took it.
+  // Removes the files that it has made and nothing has filled.
   ~OutputFiles();
 
   // Finds out whether the files can be written, and leaves an earlier trace as it is.
   Status Prepare();
-  Result<File> TakeTrace();
-  Result<File> TakeSnapshot() { return TakeNumbered("snapshot-"); }
+  Result<OutputFile> TakeTrace();
+  Result<OutputFile> TakeSnapshot();
+  // For each file that was taken.
+  Status OnClosed(const std::string& path, bool is_whole);
+  // Call it now and then while recording.
+  void PrepareNextSnapshot();
 
  private:
-  Result<File> TakeNumbered(const std::string& series) const;
+  Status PrepareSeries();
+  Result<UniqueFd> OpenReplacement();
+  Status PutReplacementInPlace();
 
   const Naming naming_;
   UniqueFd prepared_;
   bool has_created_ = false;
+  // The new trace, while it has a temporary name, and the file whose place it takes.
+  std::string replacement_path_;
+  std::string replaced_path_;
+  std::unique_ptr<NumberedSeries> traces_;
+  std::unique_ptr<NumberedSeries> snapshots_;
+  std::set<std::string> open_snapshots_;
+  std::optional<SnapshotRoom> snapshot_room_;
 };
 
 }  // namespace tracerd

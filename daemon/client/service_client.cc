@@ -6,6 +6,12 @@
 #include "daemon/service/control_socket.h"
 
 namespace tracerd {
+namespace {
+
+constexpr uint32_t kMaxSilentSeconds = 15;
+constexpr uint64_t kPingPeriodMs = 2000;
+
+}  // namespace
 
 ServiceClient::ServiceClient(EventLoop* loop, UniqueFd socket, OutputFiles* files, OnReply on_reply)
     : files_(files),
@@ -14,10 +20,28 @@ ServiceClient::ServiceClient(EventLoop* loop, UniqueFd socket, OutputFiles* file
           loop, std::move(socket),
           [this](const std::string& message) { return OnMessage(message); },
           [this](const std::string& refusal) {
-            control::Reply reply;
-            reply.set_error(refusal.empty() ? "the service has gone" : refusal);
-            on_reply_(reply);
-          }) {}
+            ReportError(refusal.empty() ? "the service has gone" : refusal);
+          }),
+      ping_timer_(Watch::Timer(loop,
+                               [this] {
+                                 control::Request request;
+                                 request.set_status(true);
+                                 Send(request);
+                               })),
+      silence_(loop, [this] {
+        ReportError(fmt::format("the service has not answered for {} s", kMaxSilentSeconds));
+      }) {}
+
+void ServiceClient::ReportError(const std::string& message) {
+  control::Reply reply;
+  reply.set_error(message);
+  on_reply_(reply);
+}
+
+void ServiceClient::LimitSilence() {
+  ping_timer_.StartEvery(kPingPeriodMs);
+  silence_.Start(kMaxSilentSeconds);
+}
 
 std::string ServiceClient::TakePath(uint32_t file) {
   auto entry = paths_.extract(file);
@@ -28,18 +52,25 @@ bool ServiceClient::OnMessage(const std::string& message) {
   control::Reply reply;
   if (!reply.ParseFromString(message) || (reply.has_need_output() && files_ == nullptr))
     return false;
+  if (silence_.started()) silence_.Start(kMaxSilentSeconds);
   if (reply.has_need_output()) {
     SendFile(reply.need_output());
-  } else {
-    on_reply_(reply);
+    return true;
   }
+  if (const auto path = paths_.find(reply.file_closed().file()); path != paths_.end()) {
+    const Status kept = files_->OnClosed(path->second, !reply.file_closed().has_error());
+    if (!kept.ok()) reply.mutable_file_closed()->set_error(kept.message());
+  }
+  if (files_ != nullptr && (reply.has_started() || reply.has_progress()))
+    files_->PrepareNextSnapshot();
+  on_reply_(reply);
   return true;
 }
 
 void ServiceClient::SendFile(const control::Reply::NeedOutput& need) {
-  const Result<OutputFiles::File> file =
-      need.purpose() == control::Reply::NeedOutput::TRIGGERED_SNAPSHOT ? files_->TakeSnapshot()
-                                                                       : files_->TakeTrace();
+  const Result<OutputFile> file = need.purpose() == control::Reply::NeedOutput::TRIGGERED_SNAPSHOT
+                                      ? files_->TakeSnapshot()
+                                      : files_->TakeTrace();
   control::Request request;
   request.mutable_output()->set_file(need.file());
   if (!file.ok()) {
@@ -56,10 +87,12 @@ Result<control::Reply> AskService(const std::string& socket_path, const control:
   EventLoop loop;
   std::optional<control::Reply> answer;
   ServiceClient client(&loop, std::move(socket), files, [&](const control::Reply& reply) {
+    if (reply.has_status() && !request.has_status()) return;
     if (!answer) answer = reply;
     loop.Quit();
   });
   client.Send(request);
+  client.LimitSilence();
   loop.Run();
   control::Reply reply = answer.value_or(control::Reply());
   if (reply.has_error()) return Status(reply.error());

@@ -7,6 +7,7 @@
 #include <map>
 #include <string>
 
+#include "base/countdown.h"
 #include "base/event_loop.h"
 #include "daemon/client/output_files.h"
 #include "protos/control.pb.h"
@@ -24,17 +25,24 @@ class ServiceClient {
 
   void Send(const control::Request& request) { channel_.Send(request.SerializeAsString()); }
 
+  // From now on, a service that shows no sign of life counts as lost. Replies with a status may
+  // come that nobody has asked for.
+  void LimitSilence();
+
   // The path of a file that the service has just closed.
   std::string TakePath(uint32_t file);
 
  private:
   bool OnMessage(const std::string& message);
+  void ReportError(const std::string& message);
   void SendFile(const control::Reply::NeedOutput& need);
 
   OutputFiles* const files_;
   const OnReply on_reply_;
   std::map<uint32_t, std::string> paths_;
   Channel channel_;
+  Watch ping_timer_;
+  Countdown silence_;
 };
 
 // Puts one request to the service, and waits for its answer. `files` is for a request that makes

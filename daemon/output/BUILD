@@ -14,6 +14,7 @@ cc_library(
     hdrs = [
         "compressor.h",
         "file_series.h",
+        "heap_reserve.h",
         "recording_output.h",
         "service_packets.h",
         "trace_buffer.h",

@@ -13,6 +13,12 @@ constexpr uint32_t kMaxDirectPeriodMs = 10'000;
 // Catching up reads all of /proc, so files that fill faster than this are cut without it.
 constexpr uint64_t kCatchUpPauseMs = 1000;
 
+uint64_t CountEvents(const LossTally& losses) {
+  uint64_t events = 0;
+  for (const auto& [key, count] : losses) events += count.events;
+  return events;
+}
+
 SharedPackets ConfigPacket(const RecordingSettings& settings, std::string_view config) {
   if (!settings.writes_config) return std::make_shared<std::string>();
   WireWriter packet;
@@ -55,6 +61,8 @@ void RecordingOutput::Begin(const std::vector<Record>& first_records) {
     files_.StartFile();
   if (settings_.output.streams) write_timer_.StartEvery(settings_.output.write_period_ms);
   RestartRotationTimer();
+  if (settings_.is_flight_recorder()) for_buffers_.GrowTo(RoomInBuffers());
+  OnSnapshotsWritten();
   for (const Record& record : first_records) Accept(record);
   has_begun_ = true;
   EndBatch();
@@ -87,6 +95,13 @@ void RecordingOutput::Keep(Position position, const Record& record) {
     if (has_begun_) buffer.SetAside(position, cost);
   }
   state_.DropUnneeded(record.header.buffer, buffer.held().window.first);
+  for_buffers_.ShrinkTo(RoomInBuffers());
+}
+
+uint64_t RecordingOutput::RoomInBuffers() const {
+  uint64_t room = 0;
+  for (const TraceBuffer& buffer : buffers_) room += buffer.room();
+  return room;
 }
 
 void RecordingOutput::EndBatch() {
@@ -98,6 +113,12 @@ void RecordingOutput::EndBatch() {
 void RecordingOutput::AcceptOwn(const WireWriter& fields) {
   const SharedPackets packet = ServicePacket(fields);
   Accept({{.size = static_cast<uint32_t>(packet->size()), .first_time = time_}, *packet});
+  EndBatch();
+}
+
+void RecordingOutput::AcceptOwnState(const WireWriter& fields) {
+  const SharedPackets packet = ServicePacket(fields);
+  Accept({{.size = static_cast<uint32_t>(packet->size()), .kind = RecordKind::kState}, *packet});
   EndBatch();
 }
 
@@ -179,7 +200,15 @@ void RecordingOutput::RestartRotationTimer() {
     rotation_timer_.StartEvery(settings_.output.rotation_period_ms);
 }
 
-void RecordingOutput::Snapshot(TraceWriter* file) const {
+void RecordingOutput::OnSnapshotsWritten() {
+  // For the compressor, for what comes while the file is written, and for the list of its packets.
+  constexpr uint64_t kFixedPart = 4 << 20;
+  if (settings_.is_flight_recorder())
+    for_saving_.GrowTo(kFixedPart + settings_.TotalBufferSize() / 16);
+}
+
+void RecordingOutput::Snapshot(TraceWriter* file) {
+  for_saving_.ShrinkTo(0);
   std::vector<Window> windows;
   LossTally losses = probes_losses_;
   for (const TraceBuffer& buffer : buffers_) {
@@ -203,11 +232,17 @@ void RecordingOutput::Discard() {
 }
 
 void RecordingOutput::End() {
+  for_saving_.ShrinkTo(0);
   if (files_.files_started() == 0) files_.StartFile();
   WriteBuffers();
   files_.End();
   write_timer_.Stop();
   rotation_timer_.Stop();
+}
+
+uint64_t RecordingOutput::events() const {
+  const uint64_t lost_here = CountEvents(Losses()) - CountEvents(probes_losses_);
+  return events_ - std::min(events_, lost_here);
 }
 
 uint64_t RecordingOutput::bytes() const {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "daemon/output/file_series.h"
+#include "daemon/output/heap_reserve.h"
 #include "daemon/output/trace_buffer.h"
 #include "daemon/output/trace_state.h"
 
@@ -39,11 +40,15 @@ class RecordingOutput {
   void EndBatch();
   // `fields` are those of a packet of the service's own. It does not move the file's bounds.
   void AcceptOwn(const WireWriter& fields);
+  // The same, for one that every later file needs.
+  void AcceptOwnState(const WireWriter& fields);
   void CountLoss(uint32_t cause, uint32_t cpu, LossCount count);
   void OnProbesReplaced();
 
   // Writes the buffers as a trace of their own, and closes it.
-  void Snapshot(TraceWriter* file) const;
+  void Snapshot(TraceWriter* file);
+  // A flight recorder takes back the memory that it keeps for saving the next one.
+  void OnSnapshotsWritten();
   // Forgets all that is not in a file yet.
   void Discard();
   void End();
@@ -51,7 +56,8 @@ class RecordingOutput {
   // The trace has reached max_file_size_bytes.
   bool is_full() const { return files_.is_full(); }
   bool has_buffers() const { return fills_buffers_; }
-  uint64_t events() const { return events_; }
+  // Those that are in the files, or on their way there.
+  uint64_t events() const;
   uint64_t bytes() const;
   LossTally Losses() const { return files_.Losses(); }
 
@@ -65,6 +71,7 @@ class RecordingOutput {
   void RotateIfNearlyFull();
   void RestartRotationTimer();
   LossTally UpstreamLosses() const;
+  uint64_t RoomInBuffers() const;
   const TraceBuffer& main_buffer() const { return buffers_[settings_.MainBuffer()]; }
 
   const RecordingSettings& settings_;
@@ -75,6 +82,8 @@ class RecordingOutput {
   const SharedPackets config_packet_;
   TraceState state_;
   std::vector<TraceBuffer> buffers_;
+  HeapReserve for_buffers_;
+  HeapReserve for_saving_;
   FileSeries files_;
   Position next_position_ = 0;
   // The latest time that any record has told of.

@@ -215,6 +215,7 @@ TEST_F(RecordingOutputTest, AFullDiscardingBufferEndsThereAndKeepsNoLaterNames) 
   for (int pid = 10; pid < 2000; ++pid) Name(3000, pid, "later");
   EndAt(4000);
   EXPECT_EQ(Names(File(0)), "early");
+  EXPECT_EQ(output_->events(), Events(File(0)));
   EXPECT_EQ(Bounds(File(0)), fmt::format("1 {}", 1000 + Events(File(0))));
   EXPECT_EQ(Events(File(0)) + Lost(File(0)), 1000);
 }

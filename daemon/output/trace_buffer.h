@@ -37,6 +37,7 @@ class TraceBuffer {
   const View& held() const { return held_; }
   const View& unwritten() const { return unwritten_; }
   void AppendData(const Window& window, std::vector<StoredRecord>* out) const;
+  uint64_t room() const { return settings_.size - size_; }
   uint64_t unwritten_size() const { return unwritten_size_; }
 
  private:

@@ -40,6 +40,8 @@ class TraceWriter {
   bool Fits(uint64_t bytes, uint64_t limit);
   uint64_t written() const { return written_; }
   uint64_t backlog() const { return queued_bytes_; }
+  // It has bytes for a file that has not come, or does not take them.
+  bool is_blocked() const { return !ready_.empty(); }
   bool is_done() const { return is_done_; }
 
  private:

@@ -23,6 +23,7 @@ cc_library(
     ],
     deps = [
         "//base",
+        "//base:countdown",
         "//daemon/output",
         "//transport",
         "//protos:control_proto",

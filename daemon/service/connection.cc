@@ -3,8 +3,7 @@
 namespace tracerd {
 namespace {
 
-// How long a gone client's pipe may hold the service's memory.
-constexpr uint64_t kLingerMs = 10'000;
+constexpr uint32_t kMaxStallSeconds = 10;
 
 }  // namespace
 
@@ -16,7 +15,8 @@ Connection::Connection(EventLoop* loop, UniqueFd socket, uid_t uid, Callbacks ca
           loop, std::move(socket),
           [this](const std::string& message) { return OnMessage(message); },
           [this](const std::string& refusal) { OnClose(refusal); }),
-      give_up_(Watch::Timer(loop, [this] { FailFiles(true); })) {}
+      unattached_check_(Watch::Timer(loop, [this] { FailUnattachedFiles(); })),
+      stall_check_(Watch::Timer(loop, [this] { FailStalledFiles(); })) {}
 
 void Connection::Send(const control::Reply& reply) {
   if (!is_gone_) channel_.Send(reply.SerializeAsString());
@@ -33,7 +33,7 @@ std::shared_ptr<TraceWriter> Connection::OpenFile(control::Reply::NeedOutput::Pu
                                                   const std::string& trigger) {
   const uint32_t number = ++files_opened_;
   const auto on_done = [=, this](const Status& status) {
-    const std::shared_ptr<TraceWriter> file = files_.extract(number).mapped();
+    const std::shared_ptr<TraceWriter> file = files_.extract(number).mapped().writer;
     // The writer is the caller.
     loop_->Post([file] {});
     control::Reply reply;
@@ -51,8 +51,8 @@ std::shared_ptr<TraceWriter> Connection::OpenFile(control::Reply::NeedOutput::Pu
   reply.mutable_need_output()->set_file(number);
   reply.mutable_need_output()->set_purpose(purpose);
   Send(reply);
-  if (is_gone_) give_up_.StartEvery(files_.empty() ? 1 : kLingerMs);
-  return files_[number] = std::make_shared<TraceWriter>(loop_, settings, on_done);
+  if (is_gone_) unattached_check_.StartOnce(0);
+  return files_[number].writer = std::make_shared<TraceWriter>(loop_, settings, on_done);
 }
 
 bool Connection::OnMessage(const std::string& message) {
@@ -67,9 +67,9 @@ bool Connection::OnMessage(const std::string& message) {
   const auto file = files_.find(request.output().file());
   if (file == files_.end()) return false;
   if (descriptor.valid()) {
-    file->second->Attach(std::move(descriptor));
+    file->second.writer->Attach(std::move(descriptor));
   } else {
-    file->second->Fail(
+    file->second.writer->Fail(
         Status(request.output().has_error() ? request.output().error() : "no descriptor came"));
   }
   return true;
@@ -78,14 +78,34 @@ bool Connection::OnMessage(const std::string& message) {
 void Connection::OnClose(const std::string& refusal) {
   if (!refusal.empty()) SendError(refusal);
   is_gone_ = true;
-  FailFiles(false);
-  give_up_.StartEvery(kLingerMs);
+  FailUnattachedFiles();
+  LimitStalls();
   callbacks_.on_change(this);
 }
 
-void Connection::FailFiles(bool attached_too) {
+void Connection::FailUnattachedFiles() {
   for (const auto& [number, file] : std::map(files_)) {
-    if (attached_too || !file->is_attached()) file->Fail(Status("the client has gone"));
+    if (!file.writer->is_attached()) file.writer->Fail(Status("the client has gone"));
+  }
+}
+
+void Connection::LimitStalls() {
+  if (!stall_check_.started()) stall_check_.StartEvery(1000);
+}
+
+void Connection::FailStalledFiles() {
+  std::vector<std::shared_ptr<TraceWriter>> stalled;
+  for (auto& [number, file] : files_) {
+    const uint64_t before = std::exchange(file.written_at_last_check, file.writer->written());
+    const bool is_stalled = file.writer->is_blocked() && file.writer->written() == before;
+    file.stalled_seconds = is_stalled ? file.stalled_seconds + 1 : 0;
+    if (file.stalled_seconds >= kMaxStallSeconds) stalled.push_back(file.writer);
+  }
+  for (const std::shared_ptr<TraceWriter>& writer : stalled) {
+    writer->Fail(
+        Error("{} for {} s",
+              writer->is_attached() ? "nothing has read it" : "the client has not opened it",
+              kMaxStallSeconds));
   }
 }
 

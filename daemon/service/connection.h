@@ -33,6 +33,8 @@ class Connection {
   std::shared_ptr<TraceWriter> OpenFile(control::Reply::NeedOutput::Purpose purpose,
                                         const OutputSettings& settings,
                                         const std::string& trigger = "");
+  // Someone is waiting for the files. From now on, one that takes nothing for too long fails.
+  void LimitStalls();
   size_t open_files() const { return files_.size(); }
   // The first failure of a trace or a segment. A snapshot that fails ends nothing.
   const Status& output_status() const { return output_status_; }
@@ -41,19 +43,27 @@ class Connection {
   bool is_gone() const { return is_gone_; }
 
  private:
+  struct File {
+    std::shared_ptr<TraceWriter> writer;
+    uint64_t written_at_last_check = 0;
+    uint32_t stalled_seconds = 0;
+  };
+
   bool OnMessage(const std::string& message);
   void OnClose(const std::string& refusal);
-  void FailFiles(bool attached_too);
+  void FailUnattachedFiles();
+  void FailStalledFiles();
 
   EventLoop* const loop_;
   const uid_t uid_;
   const Callbacks callbacks_;
   Channel channel_;
-  std::map<uint32_t, std::shared_ptr<TraceWriter>> files_;
+  std::map<uint32_t, File> files_;
   uint32_t files_opened_ = 0;
   Status output_status_;
   bool is_gone_ = false;
-  Watch give_up_;
+  Watch unattached_check_;
+  Watch stall_check_;
 };
 
 }  // namespace tracerd

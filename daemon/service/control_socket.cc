@@ -47,6 +47,9 @@ Result<gid_t> FindGroup(const std::string& name) {
 Result<UniqueFd> ConnectToService(const std::string& path) {
   ASSIGN_OR_RETURN(const Address address, AddressOf(path));
   UniqueFd client(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  // It holds for connect, which waits if a hung service has let its queue fill.
+  constexpr timeval kPatience{.tv_sec = 15};
+  setsockopt(client.get(), SOL_SOCKET, SO_SNDTIMEO, &kPatience, sizeof(kPatience));
   if (connect(client.get(), address.get(), address.size) == 0) return client;
   if (errno == EACCES)
     return Error("no permission to use {}. The service admits root and the members of its --group",

@@ -11,6 +11,15 @@ namespace tracerd {
 namespace {
 
 constexpr uint64_t kRestartPauseMs = 200;
+constexpr uint64_t kTimeToExitMs = 10'000;
+constexpr uint32_t kMaxMotionlessSeconds = 10;
+// Switching on thousands of events keeps a slow machine busy for long.
+constexpr uint32_t kMaxSilentSeconds = 60;
+
+uint64_t CpuTimeOf(pid_t pid) {
+  clockid_t clock{};
+  return pid != 0 && clock_getcpuclockid(pid, &clock) == 0 ? ClockNanos(clock) : 0;
+}
 
 }  // namespace
 
@@ -30,21 +39,29 @@ ProbesLink::ProbesLink(EventLoop* loop, ProbesLauncher launch, Callbacks callbac
     : loop_(loop),
       launch_(std::move(launch)),
       callbacks_(std::move(callbacks)),
-      restart_timer_(Watch::Timer(loop, [this] { Restart(); })) {}
+      restart_timer_(Watch::Timer(loop, [this] { Restart(); })),
+      health_timer_(Watch::Timer(loop, [this] { CheckHealth(); })) {}
 
 ProbesLink::~ProbesLink() {
+  // A new one undoes what a dead one has left.
+  if (!EndsCleanly() && Start().ok()) EndsCleanly();
+}
+
+bool ProbesLink::EndsCleanly() {
   channel_.reset();
-  if (pid_ != 0) WaitFor(pid_);
+  return pid_ == 0 || WaitOrKill(std::exchange(pid_, 0), kTimeToExitMs) == 0;
 }
 
 Status ProbesLink::Start() {
   ASSIGN_OR_RETURN(ProbesProcess process, launch_());
   pid_ = process.pid;
   started_at_ = BootNanos();
+  silent_seconds_ = motionless_seconds_ = 0;
   const auto on_message = [this](const std::string& message) {
+    silent_seconds_ = motionless_seconds_ = 0;
     control::ProbesReply reply;
     if (!reply.ParseFromString(message)) return false;
-    callbacks_.on_reply(reply);
+    if (!reply.has_pong()) callbacks_.on_reply(reply);
     return true;
   };
   channel_ = std::make_unique<Channel>(
@@ -55,10 +72,36 @@ Status ProbesLink::Start() {
   return {};
 }
 
+void ProbesLink::SetWatched(bool is_watched) {
+  if (!is_watched) return health_timer_.Stop();
+  if (!health_timer_.started()) health_timer_.StartEvery(1000);
+}
+
+void ProbesLink::CheckHealth() {
+  const uint64_t cpu_time_before = std::exchange(cpu_time_, CpuTimeOf(pid_));
+  motionless_seconds_ = cpu_time_ == cpu_time_before ? motionless_seconds_ + 1 : 0;
+  ++silent_seconds_;
+  if (motionless_seconds_ >= kMaxMotionlessSeconds || silent_seconds_ >= kMaxSilentSeconds)
+    return Replace(fmt::format("did not answer for {} s", silent_seconds_));
+  control::ProbesRequest ping;
+  ping.set_ping(true);
+  Send(ping);
+}
+
+void ProbesLink::Replace(const std::string& how) {
+  if (pid_ != 0) kill(pid_, SIGKILL);
+  cause_of_death_ = how;
+  restart_timer_.StartOnce(0);
+}
+
 void ProbesLink::Restart() {
+  // The next one can clean up only when this one has let go of its files.
+  constexpr uint64_t kTimeToDieMs = 1000;
   channel_.reset();
-  const std::string how =
-      pid_ == 0 ? "could not be started" : DescribeExit(WaitFor(std::exchange(pid_, 0)));
+  std::string how = std::exchange(cause_of_death_, "");
+  const std::optional<int> exit =
+      pid_ == 0 ? std::nullopt : WaitOrKill(std::exchange(pid_, 0), kTimeToDieMs);
+  if (how.empty()) how = exit ? DescribeExit(*exit) : "could not be started, or broke off";
   if (!Start().ok()) restart_timer_.StartOnce(kRestartPauseMs);
   callbacks_.on_death(how);
 }

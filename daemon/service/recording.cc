@@ -11,6 +11,8 @@ namespace {
 using NeedOutput = control::Reply::NeedOutput;
 
 constexpr uint64_t kProgressPeriodMs = 500;
+constexpr uint32_t kSecondsToStart = 120;
+constexpr uint32_t kSecondsToStop = 60;
 constexpr uint32_t kMaxFailedStarts = 3;
 // Each keeps a buffer's worth of memory until its client takes it.
 constexpr size_t kMaxUnwrittenSnapshots = 4;
@@ -19,12 +21,14 @@ constexpr size_t kMaxEarlySize = 16 << 20;
 }  // namespace
 
 Recording::Recording(EventLoop* loop, ProbesLink* probes, Connection* owner, uint32_t id,
-                     std::string config, RecordingSettings settings, Callback on_end)
+                     std::string config, control::Origin origin, RecordingSettings settings,
+                     Callback on_end)
     : loop_(loop),
       probes_(probes),
       owner_(owner),
       id_(id),
       config_(std::move(config)),
+      origin_(std::move(origin)),
       settings_(std::move(settings)),
       name_(settings_.name.empty() ? fmt::format("#{}", id) : settings_.name),
       on_end_(std::move(on_end)),
@@ -34,12 +38,26 @@ Recording::Recording(EventLoop* loop, ProbesLink* probes, Connection* owner, uin
                .catch_up = [this](Callback then) { CatchUpToRotate(std::move(then)); }}),
       stop_timer_(Watch::Timer(loop, [this] { Stop(); })),
       trigger_timeout_(Watch::Timer(loop, [this] { OnTriggerTimeout(); })),
-      progress_timer_(Watch::Timer(loop, [this] {
-        if (output_.is_full()) Stop();
-        control::Reply reply;
-        *reply.mutable_progress() = State(false);
-        if (!owner_->has_backlog()) owner_->Send(reply);
-      })) {}
+      progress_timer_(Watch::Timer(loop, [this] { OnProgressTimer(); })),
+      probes_deadline_(loop, [this] { OnProbesLate(); }) {}
+
+void Recording::OnProgressTimer() {
+  if (output_.is_full()) Stop();
+  const size_t trace_files = settings_.trigger_mode == TriggerMode::kSnapshot ? 0 : 1;
+  if (owner_->open_files() == trace_files) output_.OnSnapshotsWritten();
+  control::Reply reply;
+  *reply.mutable_progress() = State(false);
+  if (!owner_->has_backlog()) owner_->Send(reply);
+}
+
+void Recording::OnProbesLate() {
+  const bool is_stopping = phase_ == Phase::kStopping;
+  const std::string how =
+      fmt::format("did not {} the recording within {} s", is_stopping ? "end" : "start",
+                  is_stopping ? kSecondsToStop : kSecondsToStart);
+  probes_->Replace(how);
+  if (!has_begun_output_) End(Error("the probes process {}", how));
+}
 
 void Recording::Begin() {
   if (settings_.trigger_timeout_ms != 0) trigger_timeout_.StartOnce(settings_.trigger_timeout_ms);
@@ -89,6 +107,8 @@ void Recording::StartProbes() {
     control::ProbesRequest request;
     request.mutable_start()->set_config(config_);
     request.mutable_start()->set_restarts(restarts_);
+    *request.mutable_start()->mutable_origin() = origin_;
+    probes_deadline_.Start(kSecondsToStart);
     Send(request, {memory.get(), bell.far.get()});
     return {};
   };
@@ -100,6 +120,7 @@ void Recording::OnProbesReply(const control::ProbesReply& reply) {
   for (const control::Loss& loss : reply.loss())
     output_.CountLoss(loss.cause(), loss.cpu(), {loss.events(), loss.gaps()});
   ReadRing();
+  if (reply.has_started() && phase_ != Phase::kStopping) probes_deadline_.Stop();
   if (reply.has_started() && !has_begun_output_) {
     OnStarted(reply.started());
     ReadRing();
@@ -123,6 +144,9 @@ void Recording::OnStarted(const control::Setup& setup) {
   output_.Begin(early_);
   early_ = {};
   early_packets_.clear();
+  WireWriter command;
+  for (const std::string& word : origin_.command()) command.Bytes(fields::Subject::kCommand, word);
+  WriteSubject(command);
   if (fired_ != nullptr) WriteTrigger(*fired_, start_trigger_time_);
   if (fired_ != nullptr || (settings_.duration_ms != 0 && !setup.is_replay()))
     stop_timer_.StartOnce(fired_ != nullptr ? fired_->delay_ms : settings_.duration_ms);
@@ -156,7 +180,8 @@ void Recording::OnProbesDeath(const std::string& how) {
   if (setup_.is_replay() || (!has_begun_output_ && restarts_ + 1 >= kMaxFailedStarts))
     return End(Error("the probes process {}", how));
   if (has_begun_output_) output_.OnProbesReplaced();
-  if (phase_ == Phase::kStopping) return End({});
+  if (phase_ == Phase::kStopping)
+    return End(has_begun_output_ ? Status() : Error("the probes process {}", how));
   for (const Callback& then : std::exchange(after_flush_, {})) then();
   ++restarts_;
   StartProbes();
@@ -169,7 +194,23 @@ void Recording::Stop() {
   stopped_at_ = BootNanos();
   control::ProbesRequest request;
   request.set_stop(true);
+  probes_deadline_.Start(kSecondsToStop);
   Send(request);
+}
+
+void Recording::NoteCommandExit(int status) {
+  if (!has_begun_output_ || has_ended()) return;
+  WireWriter exit;
+  exit.Integer(fields::Subject::kCommandExitStatus, status);
+  WriteSubject(exit);
+}
+
+void Recording::WriteSubject(const WireWriter& subject) {
+  if (subject.empty()) return;
+  WireWriter out;
+  out.Message(fields::TracePacket::kTracerd,
+              [&] { out.Bytes(fields::TracerdPacket::kSubject, subject.bytes()); });
+  output_.AcceptOwnState(out);
 }
 
 void Recording::OnTriggerTimeout() {
@@ -177,13 +218,18 @@ void Recording::OnTriggerTimeout() {
   Stop();
 }
 
+const TriggerSettings* Recording::FindTrigger(const std::string& name) const {
+  const auto found = std::ranges::find(settings_.triggers, name, &TriggerSettings::name);
+  return found == settings_.triggers.end() ? nullptr : &*found;
+}
+
 bool Recording::Fire(const std::string& name) {
-  const auto trigger = std::ranges::find(settings_.triggers, name, &TriggerSettings::name);
+  const TriggerSettings* const trigger = FindTrigger(name);
   const bool is_snapshot = settings_.trigger_mode == TriggerMode::kSnapshot;
   const bool is_ready = settings_.trigger_mode == TriggerMode::kStart
                             ? phase_ == Phase::kWaiting
                             : has_begun_output_ && !has_ended();
-  if (trigger == settings_.triggers.end() || !is_ready || fired_ != nullptr) return false;
+  if (trigger == nullptr || !is_ready || fired_ != nullptr) return false;
   if (due_snapshots_.contains(name) ||
       (is_snapshot && owner_->open_files() > kMaxUnwrittenSnapshots))
     return false;
@@ -197,7 +243,7 @@ bool Recording::Fire(const std::string& name) {
     due_snapshots_[name].StartOnce(trigger->delay_ms);
     return true;
   }
-  fired_ = &*trigger;
+  fired_ = trigger;
   has_timed_out_ = false;
   trigger_timeout_.Stop();
   if (phase_ == Phase::kWaiting) {
@@ -219,8 +265,8 @@ void Recording::PrepareSnapshot(std::function<void(const Status&)> then) {
   if (!has_begun_output_ || has_ended()) return then(Error("{} is not recording", name_));
   if (!output_.has_buffers())
     return then(
-        Error("{} streams to its file and keeps no buffer. Give it a unique_session_name to take "
-              "snapshots",
+        Error("{} streams to its file and keeps no buffer. Start it with --name or a "
+              "unique_session_name to take snapshots",
               name_));
   CatchUp([then = std::move(then)] { then({}); });
 }
@@ -243,6 +289,7 @@ void Recording::End(const Status& status) {
   }
   for (Watch* watch : {&doorbell_, &stop_timer_, &trigger_timeout_, &progress_timer_})
     watch->Stop();
+  probes_deadline_.Stop();
   on_end_();
 }
 

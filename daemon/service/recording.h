@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "base/countdown.h"
 #include "daemon/output/recording_output.h"
 #include "daemon/service/connection.h"
 #include "daemon/service/probes_link.h"
@@ -19,15 +20,18 @@ class Recording {
  public:
   // `owner` outlives it. `on_end` says that it will write no more, and must not destroy it.
   Recording(EventLoop* loop, ProbesLink* probes, Connection* owner, uint32_t id, std::string config,
-            RecordingSettings settings, Callback on_end);
+            control::Origin origin, RecordingSettings settings, Callback on_end);
 
   void Begin();
   void Stop();
+  void NoteCommandExit(int status);
+  // Null if the recording has none of that name.
+  const TriggerSettings* FindTrigger(const std::string& name) const;
   // False if the trigger is not this recording's, or is held back.
   bool Fire(const std::string& trigger);
   // Calls back when the buffers hold all that has happened, or with why they cannot be saved.
   void PrepareSnapshot(std::function<void(const Status&)> then);
-  void WriteSnapshot(TraceWriter* file) const { output_.Snapshot(file); }
+  void WriteSnapshot(TraceWriter* file) { output_.Snapshot(file); }
 
   void OnProbesReply(const control::ProbesReply& reply);
   void OnProbesDeath(const std::string& how);
@@ -48,11 +52,14 @@ class Recording {
   void StartProbes();
   void OnStarted(const control::Setup& setup);
   void ReadRing();
+  void OnProgressTimer();
+  void OnProbesLate();
   void OnTriggerTimeout();
   void SaveTriggered(const std::string& trigger);
   void End(const Status& status);
   void Send(control::ProbesRequest request, const std::vector<int>& descriptors = {});
   void WriteServiceEvent(uint32_t field);
+  void WriteSubject(const WireWriter& subject);
   void WriteTrigger(const TriggerSettings& trigger, uint64_t time);
 
   EventLoop* const loop_;
@@ -60,6 +67,7 @@ class Recording {
   Connection* const owner_;
   const uint32_t id_;
   const std::string config_;
+  const control::Origin origin_;
   const RecordingSettings settings_;
   const std::string name_;
   const Callback on_end_;
@@ -88,6 +96,8 @@ class Recording {
   Watch stop_timer_;
   Watch trigger_timeout_;
   Watch progress_timer_;
+  // For the start and the stop, which wait for the kernel.
+  Countdown probes_deadline_;
 };
 
 }  // namespace tracerd

@@ -15,6 +15,10 @@ uint64_t MaxBufferMemory() {
                             uint64_t{1} * sysconf(_SC_PHYS_PAGES) * getpagesize() / 2);
 }
 
+bool MayControl(const Connection& client, const Recording& recording) {
+  return client.uid() == 0 || client.uid() == recording.owner()->uid();
+}
+
 }  // namespace
 
 Service::Service(EventLoop* loop, ProbesLauncher launch_probes)
@@ -46,15 +50,15 @@ void Service::Accept(UniqueFd socket, uid_t uid) {
 
 void Service::OnRequest(Connection* from, const control::Request& request) {
   Status status;
-  if (request.has_record()) status = Record(from, request.record());
-  if (request.has_stop()) status = Stop(from, request.stop());
+  if (request.has_record()) status = Record(from, request.record(), request.origin());
+  if (request.has_stop()) status = Stop(from, request);
   if (request.has_snapshot()) status = Snapshot(from, request.snapshot());
   if (request.has_trigger()) Trigger(from, request.trigger());
   if (request.has_status()) SendStatus(from);
   if (!status.ok()) from->SendError(status.message());
 }
 
-Status Service::Record(Connection* from, const std::string& config) {
+Status Service::Record(Connection* from, const std::string& config, const control::Origin& origin) {
   if (after_shutdown_) return Error("the service is shutting down");
   if (recordings_.size() >= kMaxRecordings)
     return Error("the service has {} recordings, which is its limit", recordings_.size());
@@ -70,8 +74,10 @@ Status Service::Record(Connection* from, const std::string& config) {
     return Error("the recordings' buffers would take {}, over the limit of {}", FormatBytes(memory),
                  FormatBytes(MaxBufferMemory()));
   const uint32_t id = ++recordings_made_;
-  recordings_[id] = std::make_unique<Recording>(
-      loop_, &probes_, from, id, config, std::move(settings), [this] { tidy_timer_.StartOnce(0); });
+  recordings_[id] =
+      std::make_unique<Recording>(loop_, &probes_, from, id, config, origin, std::move(settings),
+                                  [this] { tidy_timer_.StartOnce(0); });
+  probes_.SetWatched(true);
   recordings_[id]->Begin();
   return {};
 }
@@ -79,18 +85,25 @@ Status Service::Record(Connection* from, const std::string& config) {
 Result<Recording*> Service::FindOwned(const Connection* from, const std::string& name) const {
   for (const auto& [id, recording] : recordings_) {
     if (name.empty() ? recording->owner() != from : recording->name() != name) continue;
-    if (from->uid() == 0 || from->uid() == recording->owner()->uid()) return recording.get();
+    if (MayControl(*from, *recording)) return recording.get();
     return Error("\"{}\" belongs to user {}, and only its owner or root may do that", name,
                  recording->owner()->uid());
   }
   return Error("there is no recording named \"{}\"", name);
 }
 
-Status Service::Stop(Connection* from, const std::string& name) {
+Status Service::Stop(Connection* from, const control::Request& request) {
+  const std::string& name = request.stop();
   const Result<Recording*> recording = FindOwned(from, name);
   // A client's own recording can have ended while its request was under way.
   if (!recording.ok()) return name.empty() ? Status() : recording.status();
   clients_[from].awaited = *recording;
+  // A command's end hurries nobody, so its trace may wait for a pipe's reader as any output does.
+  if (request.has_command_exit_status() && name.empty()) {
+    (*recording)->NoteCommandExit(request.command_exit_status());
+  } else {
+    (*recording)->owner()->LimitStalls();
+  }
   (*recording)->Stop();
   return {};
 }
@@ -104,6 +117,7 @@ Status Service::Snapshot(Connection* from, const std::string& name) {
     if (!status.ok()) return client->SendError(status.message());
     if (client->open_files() != 0)
       return client->SendError("this connection has a file open already");
+    client->LimitStalls();
     recording->WriteSnapshot(
         client->OpenFile(control::Reply::NeedOutput::TRACE, recording->settings().output).get());
   });
@@ -113,8 +127,15 @@ Status Service::Snapshot(Connection* from, const std::string& name) {
 void Service::Trigger(Connection* from, const std::string& name) {
   control::Reply reply;
   reply.set_triggered(0);
-  for (const auto& entry : recordings_)
-    reply.set_triggered(reply.triggered() + (entry.second->Fire(name) ? 1 : 0));
+  for (const auto& [id, recording] : recordings_) {
+    const TriggerSettings* const trigger = recording->FindTrigger(name);
+    if (trigger == nullptr) continue;
+    if (!trigger->anyone_may_fire && !MayControl(*from, *recording)) {
+      reply.set_refused_triggers(reply.refused_triggers() + 1);
+    } else if (recording->Fire(name)) {
+      reply.set_triggered(reply.triggered() + 1);
+    }
+  }
   from->Send(reply);
 }
 
@@ -136,7 +157,8 @@ void Service::Tidy() {
   const size_t before = recordings_.size() + clients_.size();
   std::erase_if(recordings_, [&](const auto& entry) {
     Recording* const recording = entry.second.get();
-    const Connection* const owner = recording->owner();
+    Connection* const owner = recording->owner();
+    if (after_shutdown_) owner->LimitStalls();
     if (after_shutdown_ || owner->is_gone() || !owner->output_status().ok()) recording->Stop();
     if (!recording->has_ended() || owner->open_files() != 0) return false;
     control::Reply reply;
@@ -157,6 +179,7 @@ void Service::Tidy() {
              return recording.second->owner() == entry.first;
            });
   });
+  probes_.SetWatched(!recordings_.empty());
   if (recordings_.size() + clients_.size() != before) malloc_trim(0);
   if (after_shutdown_ && recordings_.empty()) after_shutdown_();
 }

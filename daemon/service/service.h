@@ -32,8 +32,8 @@ class Service {
   };
 
   void OnRequest(Connection* from, const control::Request& request);
-  Status Record(Connection* from, const std::string& config);
-  Status Stop(Connection* from, const std::string& name);
+  Status Record(Connection* from, const std::string& config, const control::Origin& origin);
+  Status Stop(Connection* from, const control::Request& request);
   Status Snapshot(Connection* from, const std::string& name);
   void Trigger(Connection* from, const std::string& name);
   void SendStatus(Connection* to) const;

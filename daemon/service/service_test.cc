@@ -47,6 +47,7 @@ class FakeProbes {
     control::ProbesRequest request;
     request.ParseFromString(message);
     const uint32_t id = request.recording();
+    if (request.has_ping()) return true;
     control::ProbesReply reply;
     reply.set_recording(id);
     if (request.has_start()) {
@@ -194,6 +195,15 @@ TEST_F(ServiceTest, OthersCanNeitherStopNorSaveNorReuseARecording) {
   EXPECT_THAT(stranger_.Stop("night").error(), HasSubstr("only its owner or root"));
   EXPECT_THAT(stranger_.Snapshot("night").error(), HasSubstr("only its owner or root"));
   EXPECT_THAT(stranger_.Record(kNamed).error(), HasSubstr("running already"));
+  EXPECT_EQ(probes_.recordings(), 1);
+}
+
+TEST_F(ServiceTest, OthersFireOnlyTheTriggersThatAreOpenToThem) {
+  owner_.Record(WithTrigger("STOP_TRACING"));
+  EXPECT_EQ(stranger_.Trigger("go"), 0);
+  root_.Record(WithTrigger("STOP_TRACING", "anyone_may_fire: true"));
+  EXPECT_EQ(stranger_.Trigger("go"), 1);
+  root_.Await(control::Reply::kFinished);
   EXPECT_EQ(probes_.recordings(), 1);
 }
 

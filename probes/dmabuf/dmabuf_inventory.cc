@@ -42,7 +42,7 @@ bool AddFromDebugfs(const Procfs& proc, DmaBufInventory* inventory) {
 }
 
 void AddDescriptors(const Procfs& proc, int32_t pid, DmaBufInventory* inventory) {
-  const std::string directory = proc.PathOf(fmt::format("/proc/{}/fd/", pid));
+  const std::string directory = proc.PathOfTaskFile(pid, "fd/");
   for (const std::string& fd : ListDirectory(directory).value_or({})) {
     const std::string path = directory + fd;
     char target[kPathPrefix.size()] = {};

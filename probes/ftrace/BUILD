@@ -15,6 +15,8 @@ cc_library(
         "record_conditions.cc",
         "ring_hub.cc",
         "subscription.cc",
+        "task_numbering.cc",
+        "traced_task_ids.cc",
     ],
     hdrs = [
         "dump_hub.h",
@@ -27,6 +29,8 @@ cc_library(
         "ring_hub.h",
         "subscription.h",
         "tap.h",
+        "task_numbering.h",
+        "traced_task_ids.h",
     ],
     deps = [
         "//base",

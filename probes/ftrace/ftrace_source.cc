@@ -54,11 +54,29 @@ void FtraceSource::Prepare(const Done& done) {
 void FtraceSource::OnOpen(RingHub::Opening opening) {
   set_up_lock_ = std::move(opening.set_up_lock);
   selection_ = std::move(opening.selection);
+  context_->proc = opening.proc;
+  proc_lease_ = std::move(opening.proc_lease);
+  for (const std::string& note : opening.notes) context_->setup.add_note(note);
+  WriteSubject(opening);
   long_size_ = Subscribe(std::move(opening.tap))->tap().rings().layout().long_size;
   for (const EventName& event : selection_.events) {
     const Status recorded = event == kMarkerEvent ? RecordMarkers(&opening) : Record(event);
-    if (!recorded.ok()) selection_.unavailable.push_back({event.FullName(), ReasonFor(recorded)});
+    if (!recorded.ok())
+      selection_.unavailable.push_back(
+          {event.FullName(), ReasonFor(recorded), selection_.optional_events.contains(event)});
   }
+}
+
+void FtraceSource::WriteSubject(const RingHub::Opening& opening) {
+  WireWriter subject;
+  if (opening.command_pid != 0) subject.Integer(fields::Subject::kCommandPid, opening.command_pid);
+  for (const uint32_t pid : opening.traced_pids) subject.Integer(fields::Subject::kTracedPid, pid);
+  if (settings_.kernel.follow_forks) subject.Integer(fields::Subject::kFollowsForks, true);
+  if (subject.empty()) return;
+  WireWriter packet;
+  packet.Message(fields::TracePacket::kTracerd,
+                 [&] { packet.Bytes(fields::TracerdPacket::kSubject, subject.bytes()); });
+  sink_->WritePermanentState(packet);
 }
 
 Subscription* FtraceSource::Subscribe(std::shared_ptr<Tap> tap) {
@@ -200,6 +218,7 @@ void FtraceSource::ReportSelection() {
     control::Setup::Unavailable* entry = context_->setup.add_unavailable();
     entry->set_name(event.name);
     entry->set_reason(event.reason);
+    entry->set_is_optional(event.is_optional);
     missing.Message(fields::TracerdPacket::kUnavailableEvent, [&] {
       missing.Bytes(fields::UnavailableEvent::kName, event.name);
       missing.Bytes(fields::UnavailableEvent::kReason, event.reason);

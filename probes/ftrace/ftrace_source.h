@@ -56,6 +56,7 @@ class FtraceSource : public DataSource {
 
  private:
   void OnOpen(RingHub::Opening opening);
+  void WriteSubject(const RingHub::Opening& opening);
   Subscription* Subscribe(std::shared_ptr<Tap> tap);
   Status Record(const EventName& event);
   Status RecordMarkers(RingHub::Opening* opening);
@@ -85,6 +86,7 @@ class FtraceSource : public DataSource {
   // The first has the kernel events. A second brings markers from the top level.
   std::list<Subscription> subscriptions_;
   UniqueFd set_up_lock_;
+  std::shared_ptr<void> proc_lease_;
   Lifetime lifetime_;
 };
 

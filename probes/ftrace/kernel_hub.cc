@@ -1,6 +1,20 @@
 #include "probes/ftrace/kernel_hub.h"
 
+#include "probes/ftrace/task_numbering.h"
+
 namespace tracerd {
+namespace {
+
+Status Renumber(const TaskNumbering& numbering, KernelSettings* settings) {
+  for (std::vector<uint32_t>* ids : {&settings->pids, &settings->tids}) {
+    for (uint32_t& id : *ids) {
+      ASSIGN_OR_RETURN(id, numbering.ToKernel(id));
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 KernelHub::KernelHub(EventLoop* loop, std::unique_ptr<Tracefs> tracefs)
     : RingHub(loop, std::move(tracefs)), muxer_(tracefs_.get()), worker_(loop) {}
@@ -9,23 +23,34 @@ void KernelHub::Open(const FtraceSettings& settings, bool has_atrace, const OnOp
   ++openings_under_way_;
   // The hub is destroyed only when its worker is idle, so jobs may point into it.
   worker_.Run([muxer = &muxer_, tracefs = tracefs_.get(), settings,
-               has_atrace] { return Acquire(muxer, *tracefs, settings, has_atrace); },
+               has_atrace] { return Acquire(muxer, tracefs, settings, has_atrace); },
               [this, then](Result<Acquired> acquired) {
                 --openings_under_way_;
                 then(acquired.ok() ? AddTaps(*std::move(acquired)) : acquired.status());
               });
 }
 
-Result<KernelHub::Acquired> KernelHub::Acquire(Muxer* muxer, const Tracefs& tracefs,
+Result<KernelHub::Acquired> KernelHub::Acquire(Muxer* muxer, Tracefs* tracefs,
                                                const FtraceSettings& settings, bool has_atrace) {
   Acquired acquired;
   Opening& opening = acquired.opening;
   opening.set_up_lock = muxer->BeginSetUp();
-  opening.selection = SelectEvents(tracefs, settings, has_atrace);
+  opening.selection = SelectEvents(*tracefs, settings, has_atrace);
   KernelSettings kernel = settings.kernel;
   if (!opening.selection.syscall_filter.empty())
     kernel.filters["raw_syscalls/sys_*"] = opening.selection.syscall_filter;
-  ASSIGN_OR_RETURN(acquired.instance, muxer->Acquire(kernel));
+
+  const TaskNumbering numbering(tracefs, muxer, settings.pid_namespace);
+  RETURN_IF_ERROR(Renumber(numbering, &kernel));
+  acquired.traced_ids = numbering.traced_ids();
+  opening.proc = numbering.proc();
+  opening.traced_pids = kernel.pids;
+  if (settings.command_pid != 0)
+    opening.command_pid = numbering.ToKernel(settings.command_pid).value_or(0);
+
+  ASSIGN_OR_RETURN(acquired.instance, muxer->Acquire(kernel, opening.proc));
+  opening.notes = acquired.instance->Notes(opening.selection.Has(kMarkerEvent));
+  if (std::string note = numbering.Note(); !note.empty()) opening.notes.push_back(std::move(note));
   if (!opening.selection.Has(kMarkerEvent)) return acquired;
 
   Result<std::shared_ptr<Instance>> markers = acquired.instance->receives_markers()
@@ -38,6 +63,11 @@ Result<KernelHub::Acquired> KernelHub::Acquire(Muxer* muxer, const Tracefs& trac
 
 Result<RingHub::Opening> KernelHub::AddTaps(Acquired acquired) {
   Opening& opening = acquired.opening;
+  if (acquired.traced_ids) {
+    opening.proc_lease = std::shared_ptr<void>(nullptr, [this, ids = acquired.traced_ids](void*) {
+      worker_.Run([ids] { ids->Close(); });
+    });
+  }
   if (acquired.marker_instance) {
     Result<std::shared_ptr<Tap>> markers = TapOf(std::move(acquired.marker_instance));
     opening.marker_error = markers.status();

@@ -6,6 +6,7 @@
 #include "base/worker.h"
 #include "probes/ftrace/kernel_tap.h"
 #include "probes/ftrace/ring_hub.h"
+#include "probes/ftrace/traced_task_ids.h"
 #include "probes/ftrace/tracefs/muxer.h"
 
 namespace tracerd {
@@ -27,10 +28,11 @@ class KernelHub : public RingHub {
     Opening opening;
     std::shared_ptr<Instance> instance;
     std::shared_ptr<Instance> marker_instance;
+    std::shared_ptr<TracedTaskIds> traced_ids;
   };
 
-  static Result<Acquired> Acquire(Muxer* muxer, const Tracefs& tracefs,
-                                  const FtraceSettings& settings, bool has_atrace);
+  static Result<Acquired> Acquire(Muxer* muxer, Tracefs* tracefs, const FtraceSettings& settings,
+                                  bool has_atrace);
   Result<Opening> AddTaps(Acquired acquired);
   Result<std::shared_ptr<Tap>> TapOf(std::shared_ptr<Instance> instance);
 

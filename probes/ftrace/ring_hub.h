@@ -7,6 +7,7 @@
 #include "base/event_loop.h"
 #include "probes/ftrace/tap.h"
 #include "probes/ftrace/tracefs/event_selection.h"
+#include "probes/procfs/procfs.h"
 #include "probes/symbols/kernel_symbols.h"
 
 namespace tracerd {
@@ -22,6 +23,13 @@ class RingHub {
     std::shared_ptr<Tap> marker_tap;
     // Why there is none.
     Status marker_error;
+    // It numbers tasks as the kernel's events do, for as long as `proc_lease` is held.
+    Procfs proc;
+    std::shared_ptr<void> proc_lease;
+    // The settings' processes, in those numbers. Zero is unknown.
+    std::vector<uint32_t> traced_pids;
+    uint32_t command_pid = 0;
+    std::vector<std::string> notes;
     // While it is open, other tracerds don't take what is being set up for a dead one's leftovers.
     UniqueFd set_up_lock;
   };

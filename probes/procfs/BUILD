@@ -1,4 +1,5 @@
 package(default_visibility = [
+    "//daemon:__subpackages__",
     "//probes:__subpackages__",
     "//test:__subpackages__",
 ])
@@ -6,11 +7,13 @@ package(default_visibility = [
 cc_library(
     name = "procfs",
     srcs = [
+        "pid_namespace.cc",
         "procfs.cc",
         "system_info.cc",
         "task_facts.cc",
     ],
     hdrs = [
+        "pid_namespace.h",
         "procfs.h",
         "system_info.h",
         "task_facts.h",

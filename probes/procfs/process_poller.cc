@@ -176,7 +176,7 @@ class ProcessPoller : public DataSource {
 
 std::unique_ptr<DataSource> MakeProcessPoller(SourceContext* context) {
   const std::optional<ProcessSettings>& settings = context->settings.processes;
-  if (!settings || settings->poll_period_ms == 0 || !context->CanReadTasks()) return nullptr;
+  if (!settings || settings->poll_period_ms == 0) return nullptr;
   return std::make_unique<ProcessPoller>(context);
 }
 

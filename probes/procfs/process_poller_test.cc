@@ -65,12 +65,5 @@ TEST_F(ProcessPollerTest, AProcessThatCannotBeReadDoesNotHoldUpTheLoop) {
   RunUntil(&loop_, [&] { return is_done; });
 }
 
-TEST_F(ProcessPollerTest, StaysOutOfAPidNamespaceBesideKernelEvents) {
-  proc_.Link("/proc/self/ns/pid", "pid:[4026532999]");
-  EXPECT_NE(MakeProcessPoller(&context_), nullptr);
-  context_.settings.ftrace.emplace();
-  EXPECT_EQ(MakeProcessPoller(&context_), nullptr);
-}
-
 }  // namespace
 }  // namespace tracerd

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <filesystem>
 #include <map>
 
 #include "base/clock.h"
@@ -10,35 +11,68 @@
 namespace tracerd {
 namespace {
 
-std::vector<int32_t> ListNumbers(const std::string& directory) {
-  std::vector<int32_t> numbers;
-  for (const std::string& name : ListDirectory(directory).value_or({})) {
-    if (const auto number = ParseNumber<int32_t>(name)) numbers.push_back(*number);
-  }
-  return numbers;
+// "pid:[4026531836]" gives the number. Zero if the link cannot be read.
+uint64_t NamespaceAt(const std::string& link) {
+  std::error_code ignored;
+  const std::string target = std::filesystem::read_symlink(link, ignored);
+  return LeadingNumber(std::string_view(target).substr(target.find('[') + 1));
 }
 
 }  // namespace
+
+Procfs Procfs::Translated(std::shared_ptr<TaskIds> ids) const {
+  Procfs translated = *this;
+  translated.ids_ = std::move(ids);
+  return translated;
+}
+
+int32_t Procfs::Translate(int64_t proc_id) const {
+  const auto id = static_cast<int32_t>(proc_id);
+  return ids_ && id != 0 ? ids_->ToKernel(id) : id;
+}
+
+void Procfs::LearnNewTasks() const {
+  if (sees_all_tasks()) return;
+  for (const int32_t pid : ListProcesses()) ListThreads(pid);
+}
 
 std::string Procfs::Read(std::string_view path) const {
   return ReadFile(PathOf(path)).value_or("");
 }
 
-bool Procfs::HasTask(int32_t tid) const {
-  return access(PathOf(fmt::format("/proc/{}", tid)).c_str(), F_OK) == 0;
+std::string Procfs::DirectoryOf(int32_t tid) const {
+  return fmt::format("/proc/{}", ids_ ? ids_->ToProc(tid) : tid);
 }
 
-std::vector<int32_t> Procfs::ListProcesses() const { return ListNumbers(PathOf("/proc")); }
+std::string Procfs::PathOfTaskFile(int32_t tid, std::string_view name) const {
+  return PathOf(fmt::format("{}/{}", DirectoryOf(tid), name));
+}
+
+bool Procfs::HasTask(int32_t tid) const {
+  return access(PathOf(DirectoryOf(tid)).c_str(), F_OK) == 0;
+}
+
+std::vector<int32_t> Procfs::ListTasks(const std::string& directory) const {
+  std::vector<int32_t> tasks;
+  for (const std::string& name : ListDirectory(directory).value_or({})) {
+    if (const int32_t tid = Translate(ParseNumber<int32_t>(name).value_or(0)); tid != 0)
+      tasks.push_back(tid);
+  }
+  return tasks;
+}
+
+std::vector<int32_t> Procfs::ListProcesses() const { return ListTasks(PathOf("/proc")); }
 
 std::vector<int32_t> Procfs::ListThreads(int32_t pid) const {
-  return ListNumbers(PathOf(fmt::format("/proc/{}/task", pid)));
+  return ListTasks(PathOfTaskFile(pid, "task"));
 }
 
 std::vector<int32_t> Procfs::ListThreadsOfTree(int32_t pid, bool with_descendants) const {
   std::multimap<int64_t, int32_t> children;
   if (with_descendants) {
     for (const int32_t child : ListProcesses())
-      children.emplace(LeadingNumber(ValueOf(ReadTaskFile(child, "status"), "PPid")), child);
+      children.emplace(Translate(LeadingNumber(ValueOf(ReadTaskFile(child, "status"), "PPid"))),
+                       child);
   }
   std::vector<int32_t> threads;
   for (std::vector<int32_t> pending{pid}; !pending.empty();) {
@@ -51,7 +85,7 @@ std::vector<int32_t> Procfs::ListThreadsOfTree(int32_t pid, bool with_descendant
 }
 
 std::string Procfs::ReadTaskFile(int32_t tid, std::string_view name) const {
-  return Read(fmt::format("/proc/{}/{}", tid, name));
+  return ReadFile(PathOfTaskFile(tid, name)).value_or("");
 }
 
 std::string_view ValueOf(std::string_view text, std::string_view key) {
@@ -78,10 +112,12 @@ uint64_t StatTime(std::string_view stat, size_t column) {
 }
 
 bool Procfs::HasKernelIds() const {
-  constexpr std::string_view kInitialNamespace = "pid:[4026531836]";
-  char target[32];
-  const ssize_t size = readlink(PathOf("/proc/self/ns/pid").c_str(), target, sizeof(target));
-  return size < 0 || std::string_view(target, size) == kInitialNamespace;
+  // This process can be in another namespace than the one that mounted /proc.
+  uint64_t owner = NamespaceAt(PathOf("/proc/1/ns/pid"));
+  if (owner == 0) owner = OwnPidNamespace();
+  return owner == 0 || owner == kInitialPidNamespace;
 }
+
+uint64_t Procfs::OwnPidNamespace() const { return NamespaceAt(PathOf("/proc/self/ns/pid")); }
 
 }  // namespace tracerd

@@ -4,6 +4,7 @@
 #define TRACERD_PROBES_PROCFS_PROCFS_H_
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,20 @@
 #include "base/strings.h"
 
 namespace tracerd {
+
+// Its inode, which is the same on every kernel.
+inline constexpr uint64_t kInitialPidNamespace = 4026531836;
+
+// Translates between the IDs in a PID namespace's /proc and those in the kernel's events. Any
+// thread may call it, and it may block. Zero stands for a task that it cannot tell. This one tells
+// none.
+class TaskIds {
+ public:
+  virtual ~TaskIds() = default;
+  virtual int32_t ToKernel(int32_t /*proc_id*/) { return 0; }
+  // It knows only the tasks that ToKernel has been asked about.
+  virtual int32_t ToProc(int32_t /*kernel_id*/) { return 0; }
+};
 
 // A value that any thread may copy and use. Reading a task's `cmdline`, `maps` or `smaps_rollup`
 // waits for that task's address space, for as long as it takes, and a walk over all tasks is slow.
@@ -21,9 +36,19 @@ class Procfs {
   // For a directory with a `proc` and a `sys` of its own.
   explicit Procfs(std::string root) : root_(std::move(root)) {}
 
+  // The same /proc, with the kernel's IDs in all calls.
+  Procfs Translated(std::shared_ptr<TaskIds> ids) const;
+  // False if tasks outside its namespace can be alive and yet missing.
+  bool sees_all_tasks() const { return ids_ == nullptr; }
+  // For an ID that stands in a file's text.
+  int32_t Translate(int64_t proc_id) const;
+  // Call it before asking about tasks that only the kernel's events have told of.
+  void LearnNewTasks() const;
+
   // `path` starts with /proc or /sys.
   std::string PathOf(std::string_view path) const { return root_ + std::string(path); }
   std::string Read(std::string_view path) const;
+  std::string PathOfTaskFile(int32_t tid, std::string_view name) const;
   std::string ReadTaskFile(int32_t tid, std::string_view name) const;
   std::string BootId() const { return std::string(Trim(Read("/proc/sys/kernel/random/boot_id"))); }
 
@@ -32,11 +57,17 @@ class Procfs {
   std::vector<int32_t> ListThreads(int32_t pid) const;
   std::vector<int32_t> ListThreadsOfTree(int32_t pid, bool with_descendants) const;
 
-  // False in a PID namespace, where /proc and the kernel's events number tasks differently.
+  // False for a PID namespace's /proc, which numbers tasks otherwise than the kernel's events do.
   bool HasKernelIds() const;
+  // The inode of this process's. Zero if the kernel has none.
+  uint64_t OwnPidNamespace() const;
 
  private:
+  std::string DirectoryOf(int32_t tid) const;
+  std::vector<int32_t> ListTasks(const std::string& directory) const;
+
   std::string root_;
+  std::shared_ptr<TaskIds> ids_;
 };
 
 // What follows "KEY:" on its line, trimmed.

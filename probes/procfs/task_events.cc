@@ -38,9 +38,6 @@ void FollowRenames(FtraceSource* kernel, TaskNames* names) {
 
 std::unique_ptr<DataSource> MakeTaskNames(SourceContext* context) {
   if (!context->settings.processes) return nullptr;
-  if (!context->CanReadTasks())
-    context->setup.add_note(
-        "this is a PID namespace, so only tasks that start during the recording get names");
   auto names = std::make_unique<TaskNames>(context);
   FtraceSource* const kernel = context->kernel_events;
   if (kernel == nullptr) return names;

@@ -9,14 +9,14 @@ TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, bool with_start_time) {
   constexpr size_t kStartTimeColumn = 22;
 
   const std::string status = proc.ReadTaskFile(tid, "status");
-  TaskFacts facts{.pid = static_cast<int32_t>(LeadingNumber(ValueOf(status, "Tgid")))};
+  TaskFacts facts{.pid = proc.Translate(LeadingNumber(ValueOf(status, "Tgid")))};
   if (facts.pid == 0) return facts;
   // The status file escapes names, and this one only adds a newline.
   facts.name = proc.ReadTaskFile(tid, "comm");
   if (!facts.name.empty()) facts.name.pop_back();
   if (facts.pid != tid) return facts;
 
-  facts.parent = static_cast<int32_t>(LeadingNumber(ValueOf(status, "PPid")));
+  facts.parent = proc.Translate(LeadingNumber(ValueOf(status, "PPid")));
   facts.uid = LeadingNumber(ValueOf(status, "Uid"));
   facts.command_line = proc.ReadTaskFile(tid, "cmdline").substr(0, kMaxCommandLineSize);
   if (with_start_time)

@@ -29,7 +29,6 @@ TaskNames::TaskNames(SourceContext* context)
     : proc_(context->proc),
       sink_(context->sink),
       settings_(*context->settings.processes),
-      reads_proc_(context->CanReadTasks()),
       drained_until_(context->settings.ftrace ? 0 : UINT64_MAX),
       worker_(context->loop),
       sweep_timer_(Watch::Timer(context->loop, [this] {
@@ -89,12 +88,12 @@ void TaskNames::StartSweep(bool finds_new_tasks) {
   std::vector<int32_t> known;
   known.reserve(tasks_.size());
   for (const auto& [tid, task] : tasks_) known.push_back(tid);
-  const auto sweep = [proc = proc_, reads_proc = reads_proc_, known, finds_new_tasks] {
+  const auto sweep = [proc = proc_, known, finds_new_tasks] {
     Sweep found{.started_at = BootNanos()};
     for (const int32_t tid : known) {
-      if (!reads_proc || !proc.HasTask(tid)) found.missing.push_back(tid);
+      if (!proc.HasTask(tid)) found.missing.push_back(tid);
     }
-    if (reads_proc && finds_new_tasks) {
+    if (finds_new_tasks) {
       for (const int32_t pid : proc.ListProcesses()) {
         for (const int32_t tid : proc.ListThreads(pid)) found.living.push_back(tid);
       }
@@ -111,7 +110,7 @@ void TaskNames::OnSwept(const Sweep& sweep) {
     const auto task = tasks_.find(tid);
     // An event since then means that the ID has been given to a new task.
     if (task != tasks_.end() && task->second.named_at < sweep.started_at)
-      dead_.try_emplace(tid, sweep.ended_at + (reads_proc_ ? 0 : kUncheckedLifeNanos));
+      dead_.try_emplace(tid, sweep.ended_at + (proc_.sees_all_tasks() ? 0 : kUncheckedLifeNanos));
   }
   for (const int32_t tid : sweep.living) {
     if (tasks_.try_emplace(tid).second) noted_.emplace(tid, sweep.started_at);
@@ -122,13 +121,13 @@ void TaskNames::OnSwept(const Sweep& sweep) {
 
 void TaskNames::LookUpNoted() {
   if (noted_.empty()) return;
-  const auto look_up = [proc = proc_, reads_proc = reads_proc_, wants_age = settings_.age,
+  const auto look_up = [proc = proc_, wants_age = settings_.age,
                         noted = std::exchange(noted_, {})] {
+    proc.LearnNewTasks();
     std::vector<Lookup> lookups;
     lookups.reserve(noted.size());
     for (const auto& [tid, holds_from] : noted)
-      lookups.push_back(
-          {reads_proc ? ReadTaskFacts(proc, tid, wants_age) : TaskFacts(), tid, holds_from});
+      lookups.push_back({ReadTaskFacts(proc, tid, wants_age), tid, holds_from});
     return lookups;
   };
   ++lookups_under_way_;

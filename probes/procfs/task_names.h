@@ -69,8 +69,6 @@ class TaskNames : public DataSource {
   const Procfs proc_;
   PacketSink* const sink_;
   const ProcessSettings settings_;
-  // If not, only the kernel's events name tasks.
-  const bool reads_proc_;
   std::unordered_map<int32_t, Task> tasks_;
   // With the time from which each name holds.
   std::map<int32_t, uint64_t> noted_;

@@ -4,6 +4,7 @@ cc_test(
     srcs = [
         "field_judge_test.cc",
         "guest_files.h",
+        "safety_test.cc",
         "scenarios_test.cc",
         "text_judge_test.cc",
     ],

@@ -1,5 +1,6 @@
 // What a crash, a stall, a full disk or another tracer does to a recording.
 
+#include "base/strings.h"
 #include "test/proto_view.h"
 #include "test/shell_fixture.h"
 
@@ -36,6 +37,43 @@ TEST_F(FaultTest, WhenTheProbesDieRecordingsGoOnAndMarkTheGap) {
     workload signals 200 0; stop a; stop service)sh");
   EXPECT_EQ(CountSignals(Trace("a")), 210);
   EXPECT_EQ(Trace("a").Troubles(), "lost_gaps_probes_restarted 1");
+}
+
+TEST_F(FaultTest, ANamedInstanceOutlivesNeitherItsProbesNorBothProcesses) {
+  Sh(R"sh(instance=$TRACING/instances/named-$$; trap 'rmdir $instance 2>/dev/null || true' EXIT
+    echo "data_sources { config { name: 'linux.ftrace' ftrace_config { instance_name: 'named-$$' } } }" >c.pbtxt
+    serve; start a --name a -c c.pbtxt "${SIGNALS[@]}"; kill -KILL $(probes_of $service)
+    has_restarted() { tracerd status --json | grep -q probes_restarted; }
+    wait_for has_restarted; tracerd snapshot a -o /dev/null
+    workload signals 20 0; stop a; stop service; unset TRACERD_SOCKET
+    test ! -e $instance
+
+    start b -c c.pbtxt "${SIGNALS[@]}"; probes=$(probes_of $b)
+    kill -STOP $b $probes; kill -KILL $b $probes; wait_for is_gone $probes
+    test -e $instance; tracerd -t 1ms memory; test ! -e $instance)sh");
+  EXPECT_EQ(CountSignals(Trace("a")), 20);
+}
+
+TEST_F(FaultTest, FailedSnapshotsLeaveTheGoodOnes) {
+  Write("c.pbtxt", R"(buffers { size_kb: 4096 } keep_files: 2
+    trigger_config { trigger_mode: CLONE_SNAPSHOT triggers { name: "go" } })");
+  EXPECT_EQ(Sh(R"sh(mkdir disk; mount -t tmpfs -o size=1m none disk; trap 'umount -l disk' EXIT
+    serve
+    tracerd -o disk/a.pftrace -c c.pbtxt "${SIGNALS[@]}" 2>a.log & a=$!
+    wait_for grep -qs recording a.log
+    has_fired() { (($(grep -c 'go fired' a.log) == $1)); }
+    fire() { tracerd trigger go; wait_for has_fired $1; }
+    fire 1; fire 2; workload signals 60000 200000; fire 3; fire 4
+    grep -c 'snapshot failed: No space' a.log; ls disk)sh"),
+            "2\na.pftrace\na.snapshot-0001.pftrace\na.snapshot-0002.pftrace");
+}
+
+TEST_F(FaultTest, TheSummaryCountsOnlyWhatASlowPipeGot) {
+  Sh(R"sh(mkfifo a.pftrace go; (read -r <go; cat >got.pftrace) <a.pftrace &
+    start a "${SIGNALS[@]}"; workload signals 500000 400000; echo >go; stop a; wait)sh");
+  const QueryableTrace trace = Trace("got");
+  EXPECT_GT(CountLost(trace), 0);
+  EXPECT_THAT(Read("a.log"), HasSubstr(", " + FormatCount(CountSignals(trace)) + " events, "));
 }
 
 TEST_F(FaultTest, WhenTheServiceDiesTheProbesRestoreTracefsAndExit) {

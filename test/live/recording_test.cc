@@ -88,6 +88,46 @@ TEST_F(RecordingTest, EndsCleanlyOnASignalOrAfterItsTime) {
       AllOf(Ge(290'000'000), Le(2'000'000'000)));
 }
 
+TEST_F(RecordingTest, RecordsTheHostTheTimeAndTheCommandWithItsStatus) {
+  const int64_t now = std::stoll(Sh("date +%s; tracerd signal_generate -- sh -c 'exit 3'"));
+  const std::string info = Sh("tracerq info trace.pftrace");
+  EXPECT_THAT(info, AllOf(HasSubstr("Host       " + Sh("uname -n")),
+                          HasSubstr(Sh("cat /proc/sys/kernel/random/boot_id")),
+                          HasSubstr("Command    sh -c 'exit 3'\nStatus     3\n")));
+  EXPECT_NEAR(
+      std::stoll(Sh("date +%s -d $(tracerq info trace.pftrace | sed -n 's/^Started *//p')")), now,
+      60);
+}
+
+TEST_F(RecordingTest, PassesTheCommandsStatusOnRequest) {
+  EXPECT_EQ(Try("tracerd signal_generate --pass-status -- true").status, 0);
+  EXPECT_EQ(Try("tracerd signal_generate --pass-status -- sh -c 'exit 3'").status, 3);
+  EXPECT_EQ(Try("tracerd signal_generate --pass-status -- sh -c 'kill -KILL $$'").status, 137);
+  EXPECT_EQ(Try("tracerd signal_generate --pass-status -t 10ms -- sleep 60").status, 143);
+}
+
+TEST_F(RecordingTest, SaysSoIfItMayNotProtectItselfFromTheOomKiller) {
+  const Outcome outcome =
+      Try("setpriv --bounding-set=-sys_resource tracerd -q -t 1ms signal_generate");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("warning: the OOM killer may end tracerd"));
+}
+
+TEST_F(RecordingTest, AnOpenPromptKeepsItsAnswersOrSaysWhyNot) {
+  Sh(R"sh(tracerd -o a.pftrace "${SIGNALS[@]}" -- workload signals 20000 0; cp a.pftrace b.pftrace
+    # tracerq loads the trace before it reads its standard input.
+    ask_after() {
+      rm -f sql; mkfifo sql; tracerq query $1 <sql >$1.txt 2>&1 & local query=$!
+      exec 7>sql; wait_for grep -qs pipe_read /proc/$query/wchan
+      "${@:2}" 7>&-; echo 'select count(*) from "signal/signal_generate" where sig = 10' >&7; exec 7>&-
+      wait $query || true
+    }
+    ask_after a.pftrace tracerd -o a.pftrace -t 10ms sched
+    ask_after b.pftrace dd if=a.pftrace of=b.pftrace conv=notrunc)sh");
+  EXPECT_THAT(Read("a.pftrace.txt"), HasSubstr("20000"));
+  EXPECT_THAT(Read("b.pftrace.txt"), HasSubstr("has been written over since it was opened"));
+}
+
 TEST_F(RecordingTest, NamesProcessesThatLiveForAMoment) {
   Sh("ln -s /bin/true brief; tracerd -c $PROJECT/config/mem.pbtxt -- sh -c 'for i in 1 2 3 4 5; do "
      "./brief; done'");

@@ -94,6 +94,14 @@ TEST_F(ServiceTest, AdmitsItsGroupAndKeepsUsersApart) {
   EXPECT_EQ(CountSignals(Trace("mine")), 4);
 }
 
+TEST_F(ServiceTest, AUserCannotEndRootsRecordingWithItsTrigger) {
+  WriteConfig(R"(buffers { size_kb: 1024 } unique_session_name: "roots"
+    trigger_config { trigger_mode: STOP_TRACING triggers { name: "go" } })");
+  EXPECT_THAT(Sh(R"(serve --group 4242; start a -c c.pbtxt
+    fails as_user 1001 4242 trigger go 2>&1; tracerd status; tracerd trigger go; wait $a)"),
+              AllOf(HasSubstr("only its owner or root"), HasSubstr("roots (user 0): recording")));
+}
+
 TEST_F(ServiceTest, RefusesWhatIsPastItsLimits) {
   EXPECT_THAT(Sh(R"(serve
     for i in {1..100}; do tracerd -d -o r$i.pftrace signal_generate >/dev/null 2>last.txt || break; done

@@ -12,6 +12,7 @@ cc_library(
         "kernel_changes.cc",
         "muxer.cc",
         "tracefs.cc",
+        "undo_log.cc",
     ],
     hdrs = [
         "event_selection.h",
@@ -19,6 +20,7 @@ cc_library(
         "kernel_changes.h",
         "muxer.h",
         "tracefs.h",
+        "undo_log.h",
     ],
     deps = [
         "//base",
@@ -26,6 +28,7 @@ cc_library(
         "//formats",
         "//probes/procfs",
         "//protos:syscalls",
+        "//protos:wire",
     ],
 )
 
@@ -41,8 +44,8 @@ cc_library(
 )
 
 cc_test(
-    name = "muxer_test",
-    srcs = ["muxer_test.cc"],
+    name = "tracefs_test",
+    srcs = glob(["*_test.cc"]),
     deps = [
         ":tracefs",
         "//test:fake_tracefs",

@@ -23,29 +23,30 @@ class Selector {
   Selector(const Tracefs& tracefs, const FtraceSettings& settings)
       : tracefs_(tracefs), settings_(settings) {}
 
-  void Add(EventName event) {
+  void Add(EventName event, bool is_optional = false) {
     if (event == kRssEvent && settings_.kernel.throttle_rss_stat && tracefs_.is_live())
       event = kThrottledRssEvent;
-    if (seen_.insert(event.FullName()).second) selection.events.push_back(std::move(event));
+    if (!seen_.insert(event.FullName()).second) return;
+    if (is_optional) selection.optional_events.insert(event);
+    selection.events.push_back(std::move(event));
   }
 
-  void Refuse(const std::string& name, std::string_view reason, bool is_from_category = false) {
+  void Refuse(const std::string& name, std::string_view reason, bool is_optional = false) {
     if (seen_.insert(name).second)
-      selection.unavailable.push_back({name, std::string(reason), is_from_category});
+      selection.unavailable.push_back({name, std::string(reason), is_optional});
   }
 
-  void AddPattern(const std::string& pattern, bool is_from_category) {
+  void AddPattern(const std::string& pattern, bool is_optional) {
     const auto names = [&](const EventName& event) {
       return !HasWildcard(pattern) && event.Matches(pattern);
     };
     if (names(kThrottledRssEvent) && tracefs_.is_live()) return Add(kThrottledRssEvent);
     if (names(kDmaHeapEvent)) selection.wants_dmabufs = true;
     const Result<std::vector<EventName>> matches = MatchEvents(tracefs_, pattern);
-    if (!matches.ok()) return Refuse(pattern, ReasonFor(matches.status()), is_from_category);
-    for (const EventName& event : *matches) Add(event);
+    if (!matches.ok()) return Refuse(pattern, ReasonFor(matches.status()), is_optional);
+    for (const EventName& event : *matches) Add(event, is_optional);
     if (matches->empty())
-      Refuse(pattern, is_from_category ? std::string(kMissing) : ExplainMissing(pattern),
-             is_from_category);
+      Refuse(pattern, is_optional ? std::string(kMissing) : ExplainMissing(pattern), is_optional);
   }
 
   void AddCategory(const std::string& name, bool has_atrace) {
@@ -151,6 +152,7 @@ EventSelection SelectEvents(const Tracefs& tracefs, const FtraceSettings& settin
                             bool has_atrace) {
   Selector selector(tracefs, settings);
   for (const std::string& pattern : settings.events) selector.AddPattern(pattern, false);
+  for (const std::string& pattern : settings.optional_events) selector.AddPattern(pattern, true);
   for (const std::string& category : settings.categories)
     selector.AddCategory(category, has_atrace);
   if (!settings.apps.empty()) selector.Add(kMarkerEvent);

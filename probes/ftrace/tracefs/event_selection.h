@@ -3,6 +3,7 @@
 #ifndef TRACERD_PROBES_FTRACE_TRACEFS_EVENT_SELECTION_H_
 #define TRACERD_PROBES_FTRACE_TRACEFS_EVENT_SELECTION_H_
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,8 +23,8 @@ inline constexpr std::string_view kKretprobeGroup = "kretprobe";
 struct UnavailableEvent {
   std::string name;
   std::string reason;
-  // Categories list events for many kernels, so a missing one is no surprise.
-  bool is_from_category = false;
+  // Categories and presets list events for many kernels, so a missing one is no surprise.
+  bool is_optional = false;
 };
 
 struct EventSelection {
@@ -31,6 +32,8 @@ struct EventSelection {
 
   // Each once, in the config's order.
   std::vector<EventName> events;
+  // Those of them that nobody asked for by name.
+  std::set<EventName> optional_events;
   std::vector<UnavailableEvent> unavailable;
   // The kernel-side filter for syscall_events. Empty lets all pass.
   std::string syscall_filter;

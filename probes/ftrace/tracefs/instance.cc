@@ -6,7 +6,6 @@
 
 #include "base/strings.h"
 #include "probes/ftrace/tracefs/event_selection.h"
-#include "probes/procfs/procfs.h"
 
 namespace tracerd {
 namespace {
@@ -45,16 +44,17 @@ Instance::Instance(Tracefs* tracefs, std::string directory, std::string name,
       name_(std::move(name)),
       settings_(std::move(settings)),
       is_borrowed_(is_borrowed),
-      changes_(std::make_unique<KernelChanges>(tracefs)) {}
+      changes_(std::make_unique<KernelChanges>(tracefs, directory_)) {}
 
 Result<std::shared_ptr<Instance>> Instance::Create(Tracefs* tracefs, const std::string& name,
-                                                   const KernelSettings& settings) {
+                                                   const KernelSettings& settings,
+                                                   const Procfs& proc) {
   const std::string path =
       "instances/" + (settings.instance_name.empty() ? name : settings.instance_name);
   auto instance = std::make_shared<Instance>(tracefs, path + "/", name, settings, false);
   RETURN_IF_ERROR(instance->changes_->MakeDirectory(path));
   ASSIGN_OR_RETURN(instance->claim_, tracefs->Lock(path + "/tracing_on"));
-  const Status configured = instance->Configure();
+  const Status configured = instance->Configure(proc);
   // One refused setting must not pass for instances being denied.
   if (!configured.ok())
     return configured.error_number() == ENOTSUP ? configured : Error("{}", configured.message());
@@ -63,7 +63,8 @@ Result<std::shared_ptr<Instance>> Instance::Create(Tracefs* tracefs, const std::
 
 Result<std::shared_ptr<Instance>> Instance::Borrow(Tracefs* tracefs, const std::string& directory,
                                                    const std::string& name,
-                                                   const KernelSettings& settings) {
+                                                   const KernelSettings& settings,
+                                                   const Procfs& proc) {
   const std::string place = tracefs->root() + "/" + directory;
   Result<UniqueFd> claim = tracefs->Lock(directory + "tracing_on");
   if (claim.status().error_number() == EWOULDBLOCK)
@@ -75,7 +76,7 @@ Result<std::shared_ptr<Instance>> Instance::Borrow(Tracefs* tracefs, const std::
   }
   auto instance = std::make_shared<Instance>(tracefs, directory, name, settings, true);
   instance->claim_ = *std::move(claim);
-  RETURN_IF_ERROR(instance->Configure());
+  RETURN_IF_ERROR(instance->Configure(proc));
   return instance;
 }
 
@@ -92,7 +93,7 @@ Status Instance::Set(const std::string& file, const std::string& value) {
 
 Status Instance::SetTracing(bool is_on) { return Set("tracing_on", is_on ? "1" : "0"); }
 
-Status Instance::Configure() {
+Status Instance::Configure(const Procfs& proc) {
   // Resizing the rings or setting their clock would empty them.
   if (!settings_.preserve_buffer || !is_borrowed_) {
     // Resizing a ring that is off makes the kernel wait for a grace period.
@@ -102,22 +103,23 @@ Status Instance::Configure() {
     RETURN_IF_ERROR(ConfigureClock());
     if (is_borrowed_) RETURN_IF_ERROR(tracefs_->Replace(directory_ + "trace", ""));
   }
-  clock_ = SettingIn(tracefs_->Read(directory_ + "trace_clock").value_or("local"), "trace_clock");
+  RETURN_IF_ERROR(ReadClock());
   // Without it, the timer alone drains the rings.
   (void)Set("buffer_percent", std::to_string(settings_.drain_buffer_percent));
   if (!settings_.cpu_mask.empty()) RETURN_IF_ERROR(Set("tracing_cpumask", settings_.cpu_mask));
   RETURN_IF_ERROR(ConfigureOptions());
-  RETURN_IF_ERROR(ConfigureThreads());
+  RETURN_IF_ERROR(ConfigureThreads(proc));
   return settings_.function_graph ? ConfigureFunctionGraph(*settings_.function_graph) : Status();
 }
 
 Status Instance::ConfigureRings() {
   const uint64_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
+  const uint64_t default_kb = std::clamp<uint64_t>(MemoryKb() / 64 / cpus, 1 << 10, 8 << 10);
   uint64_t size_kb = settings_.buffer_size_kb;
-  if (size_kb == 0) size_kb = std::clamp<uint64_t>(MemoryKb() / 64 / cpus, 1 << 10, 8 << 10);
+  if (size_kb == 0 || settings_.buffer_size_is_lower_bound) size_kb = std::max(size_kb, default_kb);
   if (size_kb * cpus > MemoryKb() / 2) {
-    return Error("buffer_size_kb {} on {} is over the limit, half of this machine's memory",
-                 size_kb, FormatCount(cpus, "CPU"));
+    return Error("kernel rings of {} on {} are over the limit, half of this machine's memory",
+                 FormatBytes(size_kb << 10), FormatCount(cpus, "CPU"));
   }
   const auto set_sub_buffers = [&](uint64_t kb) {
     // The kernel reallocates the rings for this, so it comes before they grow.
@@ -142,6 +144,19 @@ Status Instance::ConfigureClock() {
   return {};
 }
 
+Status Instance::ReadClock() {
+  // The others count cycles, ticks or events, and the kernel does not say how long those are.
+  constexpr std::string_view kInNanoseconds[] = {"local", "global",   "perf", "mono",
+                                                 "boot",  "mono_raw", "tai"};
+  const std::string file = directory_ + "trace_clock";
+  clock_ = SettingIn(tracefs_->Read(file).value_or("local"), file);
+  if (std::ranges::count(kInNanoseconds, clock_) != 0) return {};
+  return Error(
+      "{}/{} is {}, which does not count nanoseconds, so its events cannot be given their times. "
+      "Record without preserve_ftrace_buffer, or have the buffer filled on the clock \"boot\"",
+      tracefs_->root(), file, clock_);
+}
+
 Status Instance::ConfigureOptions() {
   if (!is_borrowed_) {
     // An instance inherits the top level's options. Each kernel has only some of these.
@@ -160,13 +175,13 @@ Status Instance::ConfigureOptions() {
   return {};
 }
 
-Status Instance::ConfigureThreads() {
+Status Instance::ConfigureThreads(const Procfs& proc) {
   std::vector<std::string> tids;
   tids.reserve(settings_.tids.size());
   for (const uint32_t tid : settings_.tids) tids.push_back(std::to_string(tid));
   for (const uint32_t pid : settings_.pids) {
     const std::vector<int32_t> threads =
-        Procfs().ListThreadsOfTree(static_cast<int32_t>(pid), settings_.follow_forks);
+        proc.ListThreadsOfTree(static_cast<int32_t>(pid), settings_.follow_forks);
     if (threads.empty()) return Error("there is no process {}", pid);
     for (const int32_t tid : threads) tids.push_back(std::to_string(tid));
   }
@@ -209,10 +224,28 @@ bool Instance::receives_markers() const {
          tracefs_->Exists(directory_ + kCopyMarkers);
 }
 
+std::vector<std::string> Instance::Notes(bool wants_markers) const {
+  std::vector<std::string> notes;
+  const bool is_named = !settings_.instance_name.empty();
+  if (wants_markers && is_named && !tracefs_->Exists(directory_ + kCopyMarkers)) {
+    notes.push_back(
+        fmt::format("with instance_name, this kernel gives only the markers written to "
+                    "{0}/{1}trace_marker. Those "
+                    "written to {0}/trace_marker, as apps do, are not recorded",
+                    tracefs_->root(), directory_));
+  }
+  // One that bears a tracerd's name is known by that.
+  if ((is_borrowed_ || is_named) && !changes_->log_status().ok()) {
+    notes.push_back("if tracerd is killed, the next one cannot restore tracefs: " +
+                    changes_->log_status().message());
+  }
+  return notes;
+}
+
 std::string Instance::SwitchOf(const EventName& event) const {
   if (event.group != "ftrace") return event.Directory() + "/enable";
   const bool copies =
-      event == kMarkerEvent && !directory_.empty() && settings_.instance_name.empty();
+      event == kMarkerEvent && !directory_.empty() && tracefs_->Exists(directory_ + kCopyMarkers);
   return copies ? kCopyMarkers : "";
 }
 

@@ -9,6 +9,7 @@
 #include "config/settings.h"
 #include "probes/ftrace/tracefs/kernel_changes.h"
 #include "probes/ftrace/tracefs/tracefs.h"
+#include "probes/procfs/procfs.h"
 
 namespace tracerd {
 
@@ -16,14 +17,16 @@ namespace tracerd {
 // leaves tracefs as it was found.
 class Instance {
  public:
-  // Creates instances/NAME.
+  // Creates instances/NAME. `proc` has the threads of the settings' processes.
   static Result<std::shared_ptr<Instance>> Create(Tracefs* tracefs, const std::string& name,
-                                                  const KernelSettings& settings);
+                                                  const KernelSettings& settings,
+                                                  const Procfs& proc);
   // Uses one that exists, unless another tracer does. `directory` is empty for the top level.
   // `name` goes into the names of the events that are defined for it.
   static Result<std::shared_ptr<Instance>> Borrow(Tracefs* tracefs, const std::string& directory,
                                                   const std::string& name,
-                                                  const KernelSettings& settings);
+                                                  const KernelSettings& settings,
+                                                  const Procfs& proc);
 
   Instance(Tracefs* tracefs, std::string directory, std::string name, KernelSettings settings,
            bool is_borrowed);
@@ -42,17 +45,20 @@ class Instance {
 
   // Whether enabling ftrace/print brings the markers that the user means.
   bool receives_markers() const;
+  // What the user should know of this place.
+  std::vector<std::string> Notes(bool wants_markers) const;
   // Empty, or with a final slash.
   const std::string& directory() const { return directory_; }
   const KernelSettings& settings() const { return settings_; }
   const std::string& clock() const { return clock_; }
 
  private:
-  Status Configure();
+  Status Configure(const Procfs& proc);
   Status ConfigureRings();
   Status ConfigureClock();
+  Status ReadClock();
   Status ConfigureOptions();
-  Status ConfigureThreads();
+  Status ConfigureThreads(const Procfs& proc);
   Status ConfigureFunctionGraph(const FunctionGraphSettings& graph);
   Status ApplyFilters(const EventName& event);
   Status Set(const std::string& file, const std::string& value);

@@ -1,10 +1,17 @@
 #include "probes/ftrace/tracefs/kernel_changes.h"
 
-#include <cstdio>
-
 #include "base/strings.h"
 
 namespace tracerd {
+namespace {
+
+// Others round a size, or let a list of tasks grow.
+bool ReadsAsWritten(std::string_view path) {
+  return path.ends_with("trace_clock") || path.ends_with("current_tracer") ||
+         path.ends_with("buffer_percent") || path.ends_with("max_graph_depth");
+}
+
+}  // namespace
 
 std::string SettingIn(std::string_view content, std::string_view path) {
   content = Trim(content);
@@ -23,38 +30,37 @@ std::string SettingIn(std::string_view content, std::string_view path) {
   return std::string(content == "1*" ? "1" : content);
 }
 
-KernelChanges::~KernelChanges() {
-  for (; !undo_.empty(); undo_.pop_back()) {
-    const Status undone = undo_.back()();
-    // What is gone, with its module or its instance, needs no undoing.
-    if (!undone.ok() && undone.error_number() != ENOENT && undone.error_number() != ENODEV) {
-      std::fprintf(stderr, "tracerd: warning: cleaning up: %s\n", undone.message().c_str());
-    }
-  }
+KernelChanges::~KernelChanges() { Undo(tracefs_, steps_); }
+
+void KernelChanges::Remember(UndoStep step) {
+  log_.Add(step);
+  steps_.push_back(std::move(step));
 }
 
 Status KernelChanges::Set(const std::string& path, const std::string& value) {
   ASSIGN_OR_RETURN(const std::string content, tracefs_->Read(path));
   const std::string before = SettingIn(content, path);
   if (before == value) return {};
+  // First, since a kill is most likely to come while the kernel makes the change.
+  Remember({UndoStep::Action::kReplace, path, before, ReadsAsWritten(path) ? value : ""});
   Status written = tracefs_->Replace(path, value);
   // A refused value can still have emptied a list, or left its error text in a filter.
-  if (written.ok() || written.error_number() == EINVAL) {
-    undo_.emplace_back([this, path, before] { return tracefs_->Replace(path, before); });
-  }
+  if (!written.ok() && written.error_number() != EINVAL) steps_.pop_back();
   return written;
 }
 
 Status KernelChanges::AddLine(const std::string& path, const std::string& line,
                               const std::string& removal) {
   RETURN_IF_ERROR(tracefs_->Append(path, line + "\n"));
-  undo_.emplace_back([this, path, removal] { return tracefs_->Append(path, removal + "\n"); });
+  Remember({UndoStep::Action::kAppend, path, removal + "\n"});
   return {};
 }
 
 Status KernelChanges::MakeDirectory(const std::string& path) {
   RETURN_IF_ERROR(tracefs_->MakeDirectory(path));
-  undo_.emplace_back([this, path] { return tracefs_->RemoveDirectory(path); });
+  UndoStep step{UndoStep::Action::kRemoveDirectory, path};
+  step.expected = StateOf(*tracefs_, step);
+  Remember(std::move(step));
   return {};
 }
 

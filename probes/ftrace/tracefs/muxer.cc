@@ -23,6 +23,7 @@ std::optional<std::string> OwnerOf(std::string_view name) {
 // Sizes are wishes, and no reason to refuse a place at the top level.
 bool CanShareTopLevel(KernelSettings ours, const KernelSettings& theirs) {
   ours.buffer_size_kb = theirs.buffer_size_kb;
+  ours.buffer_size_is_lower_bound = theirs.buffer_size_is_lower_bound;
   ours.drain_buffer_percent = theirs.drain_buffer_percent;
   return ours == theirs;
 }
@@ -40,6 +41,8 @@ UniqueFd Muxer::BeginSetUp() {
 }
 
 void Muxer::ClearLeftovers() {
+  UndoChangesOfTheDead(tracefs_);
+  // The rest is known by its name: what has no log here, such as another container's.
   // The kernel refuses to remove an instance that its owner holds open, and an event that is on.
   std::set<std::string> alive;
   for (const std::string& name : tracefs_->List("instances").value_or({})) {
@@ -72,33 +75,38 @@ std::string Muxer::NewName() {
   return name;
 }
 
-Result<std::shared_ptr<Instance>> Muxer::Acquire(const KernelSettings& settings) {
+Result<std::shared_ptr<Instance>> Muxer::Acquire(const KernelSettings& settings,
+                                                 const Procfs& proc) {
   std::erase_if(instances_, [](const auto& instance) { return instance.expired(); });
   for (const auto& weak : instances_) {
     if (auto instance = weak.lock();
         instance->settings() == settings && !instance->directory().empty())
       return instance;
   }
-  ASSIGN_OR_RETURN(std::shared_ptr<Instance> instance, SetUp(settings));
+  ASSIGN_OR_RETURN(std::shared_ptr<Instance> instance, SetUp(settings, proc));
   instances_.push_back(instance);
   return instance;
 }
 
-Result<std::shared_ptr<Instance>> Muxer::SetUp(const KernelSettings& settings) {
+Result<std::shared_ptr<Instance>> Muxer::CreateUnshared(const KernelSettings& settings) {
+  return Instance::Create(tracefs_, NewName(), settings, {});
+}
+
+Result<std::shared_ptr<Instance>> Muxer::SetUp(const KernelSettings& settings, const Procfs& proc) {
   if (!settings.instance_name.empty()) {
     const std::string directory = "instances/" + settings.instance_name + "/";
     if (tracefs_->Exists(directory))
-      return Instance::Borrow(tracefs_, directory, NewName(), settings);
-    return Instance::Create(tracefs_, NewName(), settings);
+      return Instance::Borrow(tracefs_, directory, NewName(), settings, proc);
+    return Instance::Create(tracefs_, NewName(), settings, proc);
   }
-  if (settings.preserve_buffer) return BorrowTopLevel(settings);
-  auto created = Instance::Create(tracefs_, NewName(), settings);
+  if (settings.preserve_buffer) return BorrowTopLevel(settings, proc);
+  auto created = Instance::Create(tracefs_, NewName(), settings, proc);
   const int error = created.status().error_number();
   const bool is_denied = error == EACCES || error == EPERM;
   // Instances have had function graphs only since 6.10.
   if (!is_denied && error != ENOTSUP && (error != ENOENT || tracefs_->Exists("instances")))
     return created;
-  auto top_level = BorrowTopLevel(settings);
+  auto top_level = BorrowTopLevel(settings, proc);
   if (is_denied && top_level.status().error_number() == EACCES) {
     return Error("{}. Run as root, or record through a service with --socket",
                  top_level.status().message());
@@ -106,21 +114,22 @@ Result<std::shared_ptr<Instance>> Muxer::SetUp(const KernelSettings& settings) {
   return top_level;
 }
 
-Result<std::shared_ptr<Instance>> Muxer::BorrowTopLevel(const KernelSettings& settings) {
+Result<std::shared_ptr<Instance>> Muxer::BorrowTopLevel(const KernelSettings& settings,
+                                                        const Procfs& proc) {
   for (const auto& weak : instances_) {
     auto instance = weak.lock();
     if (instance && instance->directory().empty() &&
         CanShareTopLevel(settings, instance->settings()))
       return instance;
   }
-  return Instance::Borrow(tracefs_, "", NewName(), settings);
+  return Instance::Borrow(tracefs_, "", NewName(), settings, proc);
 }
 
 Result<std::shared_ptr<Instance>> Muxer::AcquireForMarkers(const KernelSettings& settings) {
   KernelSettings markers;
   markers.buffer_size_kb = settings.buffer_size_kb;
   markers.monotonic_raw_clock = settings.monotonic_raw_clock;
-  ASSIGN_OR_RETURN(std::shared_ptr<Instance> instance, BorrowTopLevel(markers));
+  ASSIGN_OR_RETURN(std::shared_ptr<Instance> instance, BorrowTopLevel(markers, {}));
   instances_.push_back(instance);
   return instance;
 }

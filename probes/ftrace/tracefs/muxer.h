@@ -15,8 +15,12 @@ class Muxer {
  public:
   explicit Muxer(Tracefs* tracefs) : tracefs_(tracefs) {}
 
-  // A private instance, or the top level where there can be none.
-  Result<std::shared_ptr<Instance>> Acquire(const KernelSettings& settings);
+  // A private instance, or the top level where there can be none. `proc` has the threads of the
+  // settings' processes.
+  Result<std::shared_ptr<Instance>> Acquire(const KernelSettings& settings,
+                                            const Procfs& proc = {});
+  // An instance that is never shared.
+  Result<std::shared_ptr<Instance>> CreateUnshared(const KernelSettings& settings);
   // The top level, for the app markers that only arrive there.
   Result<std::shared_ptr<Instance>> AcquireForMarkers(const KernelSettings& settings);
 
@@ -25,8 +29,9 @@ class Muxer {
   UniqueFd BeginSetUp();
 
  private:
-  Result<std::shared_ptr<Instance>> SetUp(const KernelSettings& settings);
-  Result<std::shared_ptr<Instance>> BorrowTopLevel(const KernelSettings& settings);
+  Result<std::shared_ptr<Instance>> SetUp(const KernelSettings& settings, const Procfs& proc);
+  Result<std::shared_ptr<Instance>> BorrowTopLevel(const KernelSettings& settings,
+                                                   const Procfs& proc);
   std::string NewName();
   void ClearLeftovers();
 

@@ -23,7 +23,7 @@ class MuxerTest : public testing::Test {
     names.reserve(selection.events.size());
     for (const EventName& event : selection.events) names.push_back(event.FullName());
     for (const UnavailableEvent& event : selection.unavailable) {
-      if (!event.is_from_category) names.push_back("not " + event.name);
+      if (!event.is_optional) names.push_back("not " + event.name);
     }
     return Join(names, " ");
   }
@@ -81,6 +81,22 @@ TEST_F(MuxerTest, WhereInstancesAreDeniedTheTopLevelIsBorrowedAndRestored) {
     EXPECT_EQ(tracefs_.files["events/sched/sched_switch/filter"], "(prev_pid > 0)");
   }
   EXPECT_EQ(tracefs_.files, before_);
+}
+
+TEST_F(MuxerTest, APreservedBufferOnAClockThatCountsNoTimeIsRefused) {
+  tracefs_.files["trace_clock"] = "local [x86-tsc] boot";
+  EXPECT_THAT(muxer_.Acquire({.preserve_buffer = true}).status().message(),
+              HasSubstr("is x86-tsc, which does not count nanoseconds"));
+}
+
+TEST_F(MuxerTest, ALowerBoundLetsTheRingsHaveTheirDefaultSize) {
+  const auto size_kb = [&](const KernelSettings& settings) {
+    const std::shared_ptr<Instance> instance = OrThrow(muxer_.Acquire(settings));
+    return tracefs_.files[instance->directory() + "buffer_size_kb"];
+  };
+  EXPECT_EQ(size_kb({.buffer_size_kb = 64}), "64");
+  EXPECT_EQ(size_kb({.buffer_size_kb = 64, .buffer_size_is_lower_bound = true}), size_kb({}));
+  EXPECT_EQ(size_kb({.buffer_size_kb = 9000, .buffer_size_is_lower_bound = true}), "9000");
 }
 
 TEST_F(MuxerTest, ATopLevelInUseIsRefused) {

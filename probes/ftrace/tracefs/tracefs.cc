@@ -17,6 +17,14 @@ namespace {
 // kallsyms, in a dump, is the largest file.
 constexpr size_t kMaxFileSize = 64 << 20;
 
+// What is in it is written to tracefs, so nobody else may be able to put anything there.
+bool MakePrivateDirectory(const std::string& path) {
+  mkdir(path.c_str(), 0700);
+  struct stat info {};
+  return lstat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == geteuid() &&
+         (info.st_mode & (S_IWGRP | S_IWOTH)) == 0 && access(path.c_str(), W_OK) == 0;
+}
+
 class DirectoryTracefs : public Tracefs {
  public:
   DirectoryTracefs(std::string root, bool is_live) : root_(std::move(root)), is_live_(is_live) {}
@@ -24,6 +32,15 @@ class DirectoryTracefs : public Tracefs {
   const std::string& root() const override { return root_; }
   bool is_live() const override { return is_live_; }
   std::string proc_directory() const override { return is_live_ ? "/proc" : root_; }
+  Result<std::string> UndoDirectory() const override {
+    mkdir("/run/tracerd", 0755);
+    // For root, for Android's service, for Android's shell, and for other users.
+    for (const char* parent : {"/run/tracerd", "/dev/socket/tracerd", "/data/local/tmp", "/tmp"}) {
+      std::string directory = fmt::format("{}/tracerd-undo-{}", parent, geteuid());
+      if (MakePrivateDirectory(directory)) return directory;
+    }
+    return Error("cannot make a directory in /run/tracerd, /data/local/tmp or /tmp");
+  }
 
   bool Exists(const std::string& path) const override {
     return access(Full(path).c_str(), F_OK) == 0 || errno == EACCES;

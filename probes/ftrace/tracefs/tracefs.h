@@ -36,6 +36,8 @@ class Tracefs {
   virtual bool is_live() const = 0;
   // Where the same kernel's `kallsyms` and `modules` are.
   virtual std::string proc_directory() const = 0;
+  // Where this user's undo logs are kept. It is made if need be.
+  virtual Result<std::string> UndoDirectory() const = 0;
 
   virtual bool Exists(const std::string& path) const = 0;
   virtual Result<std::string> Read(const std::string& path) const = 0;

@@ -1,0 +1,49 @@
+// What the scenarios `pressure` and `recovery` must have recorded.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "test/guest/guest_files.h"
+
+namespace tracerd {
+namespace {
+
+using testing::HasSubstr;
+
+TEST(Pressure, TheRecorderIsSparedAndItsCommandIsNot) {
+  EXPECT_EQ(GuestText("pressure/scores"), "-1000\n-1000\n-1000");
+  EXPECT_EQ(GuestText("pressure/command_score"), "0");
+  EXPECT_EQ(GuestTrace("pressure/snapshot")
+                .Rows("select distinct name from \"oom/mark_victim\" v join thread on tid = v.pid"),
+            "small");
+}
+
+TEST(Pressure, SavingASnapshotTakesNoMoreMemory) {
+  const std::string text = GuestText("pressure/held");
+  const std::vector<std::string_view> held_kb = Split(text);
+  ASSERT_EQ(held_kb.size(), 2);
+  const int64_t before = std::stoll(std::string(held_kb[0]));
+  // The ring, and the file that it goes to.
+  EXPECT_GT(before, 16 << 10);
+  EXPECT_LT(std::stoll(std::string(held_kb[1])), before + 512);
+}
+
+TEST(Recovery, APreservedBufferGetsItsTimesOrIsRefused) {
+  EXPECT_THAT(GuestText("recovery/counter.txt"), HasSubstr("does not count nanoseconds"));
+  for (const std::string clock : {"local", "mono", "tai"}) {
+    const QueryableTrace trace = GuestTrace("recovery/" + clock);
+    EXPECT_EQ(trace.Troubles(), "") << clock;
+    EXPECT_NEAR(trace.Number("select ts / 1000000 from \"ftrace/print\""),
+                std::stod(GuestText("recovery/" + clock + ".uptime")) * 1000, 1000)
+        << clock;
+  }
+}
+
+TEST(Recovery, ANamedInstanceSaysThatItLacksTheTopLevelsMarkers) {
+  EXPECT_EQ(GuestTrace("recovery/named").Rows("select trim(buf, char(10)) from \"ftrace/print\""),
+            "own");
+  EXPECT_THAT(GuestText("recovery/named.txt"), HasSubstr("as apps do, are not recorded"));
+}
+
+}  // namespace
+}  // namespace tracerd

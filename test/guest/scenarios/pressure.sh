@@ -1,0 +1,52 @@
+# shellcheck shell=dash
+# tmpfs and many small processes take all memory, so that tracerd is the largest process there is.
+# It must outlive the kills, and save a snapshot into tmpfs without asking for more.
+
+tracerd -q signal_generate -o /dev/null -- cat /proc/self/oom_score_adj >command_score
+tracerd serve --socket /tmp/pressure.socket 2>service.txt &
+service=$!
+wait_for grep -q serving service.txt
+cat /proc/$service/oom_score_adj >scores
+kill $service
+wait $service
+
+mkdir /tmp/snapshots /tmp/filler
+mount -t tmpfs snapshots /tmp/snapshots
+mount -t tmpfs -o size=100% filler /tmp/filler
+tracerd -o /tmp/snapshots/a.pftrace memory -b 8mb --trigger-on oom/mark_victim --max-snapshots 1 2>a.txt &
+recorder=$!
+wait_for grep -qs 'tracerd: recording' a.txt
+probes=$(cat /proc/$recorder/task/$recorder/children)
+cat /proc/$recorder/oom_score_adj "/proc/${probes% }/oom_score_adj" >>scores
+
+# The memory that the service and its files hold, in KiB.
+held() {
+  anon=$(awk '/RssAnon/ { print $2 }' /proc/$recorder/status)
+  echo $((anon + $(df -k /tmp/snapshots | awk 'END { print $3 }')))
+}
+held >held
+
+# This shell must see the end, and the processes that it starts must not be spared.
+echo -1000 >/proc/$$/oom_score_adj
+available_mb=$(awk '/MemAvailable/ { print int($2 / 1024) }' /proc/meminfo)
+dd if=/dev/zero of=/tmp/filler/file bs=1M count=$((available_mb - 30))
+small=
+for _ in $(seq 80); do
+  if dmesg | tail -n 5 | grep -q 'Out of memory: Killed.*small'; then break; fi
+  (
+    echo 0 >/proc/self/oom_score_adj
+    named small hold 3 100000
+  ) &
+  small="$small $!"
+  sleep 0.1
+done
+wait_for grep -q 'saved.*snapshot-0001' a.txt
+held >>held
+
+umount /tmp/filler
+# shellcheck disable=SC2086
+kill $small || true
+kill $recorder
+wait $recorder
+cp /tmp/snapshots/a.snapshot-0001.pftrace snapshot.pftrace
+umount /tmp/snapshots

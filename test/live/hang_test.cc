@@ -1,0 +1,48 @@
+// No part that hangs keeps another waiting for ever.
+
+#include "test/shell_fixture.h"
+
+namespace tracerd {
+namespace {
+
+using testing::HasSubstr;
+
+class HangTest : public LiveTest {};
+
+TEST_F(HangTest, HungProbesAreReplacedAndSignalsStillEndARecording) {
+  Sh(R"sh(start alone "${SIGNALS[@]}"; serve; start a --name a "${SIGNALS[@]}"
+    workload signals 10 0; tracerd snapshot a -o /dev/null; sleep 0.3
+    hung=$(probes_of $service); kill -STOP $hung $(probes_of $alone)
+    kill -INT $alone; sleep 1.5; kill -TERM $alone
+    PATIENCE=30 wait_for is_gone $hung; wait $alone
+    has_restarted() { tracerd status --json | grep -q probes_restarted; }
+    wait_for has_restarted; tracerd snapshot a -o /dev/null
+    workload signals 200 0; stop a; stop service)sh");
+  EXPECT_EQ(CountSignals(Trace("a")), 210);
+  EXPECT_EQ(CountSignals(Trace("alone")), 10);
+  for (const char* name : {"a", "alone"})
+    EXPECT_EQ(Trace(name).Troubles(), "lost_gaps_probes_restarted 1") << name;
+}
+
+TEST_F(HangTest, AnUnreadPipeHoldsUpNeitherAStopNorAShutdown) {
+  Sh(R"sh(unread() { mkfifo $1.pftrace; sleep 90 <$1.pftrace & start $1 --name $1 "${SIGNALS[@]}"; }
+    unread alone; serve; unread a; unread b; workload signals 20000 0
+    kill $alone; fails tracerd stop a 2>stop.txt
+    stop service; fails wait $a; fails wait $b; fails wait $alone)sh");
+  for (const char* log : {"stop.txt", "a.log", "b.log", "alone.log"})
+    EXPECT_THAT(Read(log), HasSubstr("cannot write the trace: nothing has read it for 10 s"))
+        << log;
+}
+
+TEST_F(HangTest, ClientsGiveUpOnAServiceThatDoesNotAnswer) {
+  Sh(R"sh(serve; start a --name a "${SIGNALS[@]}"; workload signals 10 0
+    kill -STOP $service; kill $a
+    fails tracerd status 2>status.txt; fails wait $a
+    kill -CONT $service; stop service)sh");
+  for (const char* log : {"status.txt", "a.log"})
+    EXPECT_THAT(Read(log), HasSubstr("the service has not answered")) << log;
+  EXPECT_EQ(CountSignals(Trace("a")), 10);
+}
+
+}  // namespace
+}  // namespace tracerd
