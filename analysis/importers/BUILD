@@ -7,6 +7,7 @@ cc_library(
     name = "importers",
     srcs = glob(["*_importer.cc"]) + [
         "import_context.cc",
+        "process_names.cc",
         "task_tracker.cc",
         "track_tracker.cc",
     ],

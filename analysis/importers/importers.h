@@ -24,10 +24,11 @@ std::unique_ptr<Importer> MakeTaskImporter(ImportContext* context);
 
 inline std::vector<std::unique_ptr<Importer>> MakeImporters(ImportContext* context) {
   std::vector<std::unique_ptr<Importer>> importers;
-  // Tasks come first: the others look up the threads that it starts.
+  // Tasks come first: the others look up the threads that it starts. A poll's RSS comes before its
+  // PSS, which is read against it.
   for (const auto make :
        {MakeTaskImporter, MakeAtraceImporter, MakeBufferImporter, MakeCallImporter,
-        MakeGaugeImporter, MakeMaliImporter, MakePollImporter, MakeReclaimImporter, MakeRssImporter,
+        MakeGaugeImporter, MakeMaliImporter, MakeRssImporter, MakePollImporter, MakeReclaimImporter,
         MakeSchedImporter, MakeSignalImporter})
     importers.push_back(make(context));
   return importers;

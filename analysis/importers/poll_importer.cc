@@ -39,13 +39,10 @@ constexpr PolledField kCpuFields[] = {
     {sys::CpuTimes::kStealNs, "cpustat", "cpu.times.steal_ns"},
 };
 
+// Those that rss_stat also gives are in rss_importer.cc.
 constexpr PolledField kProcessFields[] = {
     {process::kVmSizeKb, "process_memory", "mem.virt", 1024},
     {process::kVmRssKb, "process_memory", "mem.rss", 1024},
-    {process::kRssAnonKb, "process_memory", "mem.rss.anon", 1024},
-    {process::kRssFileKb, "process_memory", "mem.rss.file", 1024},
-    {process::kRssShmemKb, "process_memory", "mem.rss.shmem", 1024},
-    {process::kVmSwapKb, "process_memory", "mem.swap", 1024},
     {process::kVmLockedKb, "process_memory", "mem.locked", 1024},
     {process::kVmHwmKb, "process_memory", "mem.rss.watermark", 1024},
     {process::kDmabufRssKb, "process_memory", "mem.dmabuf_rss", 1024},
@@ -56,6 +53,7 @@ constexpr PolledField kProcessFields[] = {
     {process::kSmrPssFileKb, "smaps", "mem.smaps.pss.file", 1024},
     {process::kSmrPssShmemKb, "smaps", "mem.smaps.pss.smem", 1024},
     {process::kSmrSwapPssKb, "smaps", "mem.smaps.swap.pss", 1024},
+    {process::kSmrLazyFreeKb, "smaps", "mem.smaps.lazy_free", 1024},
     {process::kRuntimeUserMode, "proc_stat_runtime", "runtime.user_ns"},
     {process::kRuntimeKernelMode, "proc_stat_runtime", "runtime.kernel_ns"},
 };

@@ -1,5 +1,8 @@
 // Gives each rss_stat to the process that owns the address space, which is often not the one
 // that runs. An address space's ID is a hash of its address, so a new one can have a dead one's.
+//
+// Polls of /proc feed the same counters, but only where the events are silent. A poll's time is not
+// exact, and on many kernels neither is its value, so among events it would look like a swing.
 
 #include <sched.h>
 
@@ -8,12 +11,22 @@
 #include <unordered_map>
 
 #include "analysis/importers/importers.h"
+#include "base/clock.h"
+#include "protos/field_numbers.h"
+#include "protos/message_view.h"
 
 namespace tracerd {
 namespace {
 
 constexpr std::array<std::string_view, 5> kMembers = {"mem.rss.file", "mem.rss.anon", "mem.swap",
                                                       "mem.rss.shmem", "mem.unreclaimable"};
+
+namespace polled = fields::ProcessStats::Process;
+// In the order of kMembers.
+constexpr std::array<uint32_t, 4> kPolledMembers = {polled::kRssFileKb, polled::kRssAnonKb,
+                                                    polled::kVmSwapKb, polled::kRssShmemKb};
+// A poll that is nearer than this to an event of the same counter is not believed.
+constexpr int64_t kLeastSilence = kNanosPerSecond;
 
 class RssImporter : public Importer {
  public:
@@ -51,10 +64,23 @@ class RssImporter : public Importer {
                   ProcessState(tasks_.ProcessOf(tasks_.Thread(tid.number()))).lender = owner;
                 });
     context->On("sched_process_exec", {"pid"}, [this](const Event& event, Field) {
-      Process& process = ProcessState(tasks_.ProcessOf(event.utid));
+      const uint32_t upid = tasks_.ProcessOf(event.utid);
+      Process& process = ProcessState(upid);
       process.lender = kNone;
       if (process.space != nullptr && process.space->is_dying) Disown(process.space);
+      BeginProgram(event.ts, upid);
     });
+    // The OOM reaper empties a victim before the victim itself runs again.
+    for (const char* name : {"mark_victim", "lowmemory_kill"}) {
+      context->On(name, {"pid"}, [this](const Event& event, Field tid) {
+        BeginTeardown(event.ts, tasks_.ProcessOf(tasks_.Thread(tid.number())));
+      });
+    }
+    context->OnPacket(
+        fields::TracePacket::kProcessStats, [this](int64_t ts, std::string_view message) {
+          MessageView(message).ForEachMessage(fields::ProcessStats::kProcesses,
+                                              [&](MessageView values) { ImportPoll(ts, values); });
+        });
   }
 
  private:
@@ -67,11 +93,21 @@ class RssImporter : public Importer {
     std::array<int64_t, kMembers.size()> sizes = {kUnseen, kUnseen, kUnseen, kUnseen, kUnseen};
   };
 
+  struct Counter {
+    uint32_t track = kNone;
+    int64_t value = 0;
+    // Of the latest event.
+    std::optional<int64_t> event_ts;
+    int64_t event_value = 0;
+    // The row of a poll that has come since.
+    uint32_t poll_row = kNone;
+  };
+
   struct Process {
     Space* space = nullptr;
     // The parent whose address space a vfork child runs in.
     uint32_t lender = kNone;
-    std::array<uint32_t, kMembers.size()> tracks = {kNone, kNone, kNone, kNone, kNone};
+    std::array<Counter, kMembers.size()> counters;
   };
 
   Process& ProcessState(uint32_t upid) {
@@ -83,11 +119,58 @@ class RssImporter : public Importer {
     return ProcessState(upid).lender == kNone ? upid : ProcessState(upid).lender;
   }
 
+  void AddRow(Moment when, uint32_t upid, size_t member, int64_t size) {
+    Counter& counter = ProcessState(upid).counters[member];
+    if (counter.track == kNone)
+      counter.track =
+          tracks_.CounterTrack("process_memory", kMembers[member], Owner::Process(upid));
+    counter.value = size;
+    tracks_.Count(when, counter.track, size);
+  }
+
   void Write(Moment when, uint32_t upid, size_t member, int64_t size) {
-    uint32_t& track = ProcessState(upid).tracks[member];
-    if (track == kNone)
-      track = tracks_.CounterTrack("process_memory", kMembers[member], Owner::Process(upid));
-    tracks_.Count(when, track, size);
+    Counter& counter = ProcessState(upid).counters[member];
+    if (counter.poll_row != kNone) {
+      // Some recorders stamp a poll before they read it, so it may have seen this event already.
+      CounterRow& poll = trace_.counters[std::exchange(counter.poll_row, kNone)];
+      if (counter.event_ts && when.ts - poll.ts < kLeastSilence)
+        poll.value = static_cast<double>(counter.event_value);
+    }
+    counter.event_ts = when.ts;
+    counter.event_value = size;
+    AddRow(when, upid, member, size);
+  }
+
+  void ImportPoll(int64_t ts, MessageView values) {
+    const uint32_t upid = tasks_.Process(values.Integer(polled::kPid));
+    for (size_t member = 0; member < kPolledMembers.size(); ++member) {
+      if (!values.Has(kPolledMembers[member])) continue;
+      Counter& counter = ProcessState(upid).counters[member];
+      if (counter.event_ts && ts - *counter.event_ts < kLeastSilence) continue;
+      // If an earlier poll saw a change that no event told of, the last event is out of date.
+      if (counter.value != counter.event_value) counter.event_ts.reset();
+      counter.poll_row = trace_.counters.size();
+      AddRow({ts}, upid, member,
+             static_cast<int64_t>(values.Integer(kPolledMembers[member]) * uint64_t{1024}));
+    }
+  }
+
+  // What the process held before is gone, though no event may have said so.
+  void BeginProgram(int64_t ts, uint32_t upid) {
+    trace_.processes[upid].exec_ts = ts;
+    trace_.processes[upid].teardown_ts.reset();
+    const Process& process = ProcessState(upid);
+    for (size_t member = 0; member < kMembers.size(); ++member) {
+      const bool is_new = process.space != nullptr && process.space->sizes[member] != kUnseen;
+      const bool may_be_new = !has_space_ids_ && process.counters[member].event_ts;
+      if (!is_new && !may_be_new && process.counters[member].value != 0)
+        Write({ts}, upid, member, 0);
+    }
+  }
+
+  void BeginTeardown(int64_t ts, uint32_t upid) {
+    std::optional<int64_t>& teardown_ts = trace_.processes[upid].teardown_ts;
+    if (!teardown_ts) teardown_ts = ts;
   }
 
   // Old kernels don't say whose it is. Kernel threads have none of their own.
@@ -101,6 +184,7 @@ class RssImporter : public Importer {
   }
 
   void Change(const Event& event, int64_t id, bool is_current, size_t member, int64_t size) {
+    has_space_ids_ = true;
     if (last_space_ == nullptr || id != last_id_) last_space_ = &spaces_[last_id_ = id];
     Space* const space = last_space_;
     const uint32_t running = tasks_.ProcessOf(event.utid);
@@ -109,7 +193,10 @@ class RssImporter : public Importer {
       if (space->owner != running || space->is_dying) Claim(event, space, running, member);
     } else if (space->owner != kNone) {
       if (IsReused(*space, running, member, size)) Disown(space);
-      if (space->owner == running) space->is_dying = true;
+      if (space->owner == running) {
+        space->is_dying = true;
+        BeginTeardown(event.ts, running);
+      }
     }
     space->sizes[member] = size;
     if (space->owner == kNone) {
@@ -128,6 +215,8 @@ class RssImporter : public Importer {
   }
 
   void Claim(const Event& event, Space* space, uint32_t running, size_t changing_member) {
+    // Where `exec` itself is not recorded, a second address space tells of it.
+    bool is_exec = trace_.processes[running].teardown_ts && !trace_.processes[running].end_ts;
     if (const uint32_t lender = ProcessState(running).lender; lender != kNone) {
       if (space->owner == lender) return;
       // Any other address space than the lender's is the child's own, after `exec`.
@@ -136,6 +225,7 @@ class RssImporter : public Importer {
       if (is_lenders) {
         running = lender;
       } else {
+        is_exec = true;
         ProcessState(running).lender = kNone;
       }
     }
@@ -143,6 +233,7 @@ class RssImporter : public Importer {
     if (ProcessState(running).space != nullptr) Disown(ProcessState(running).space);
     ProcessState(running).space = space;
     space->owner = running;
+    if (is_exec) BeginProgram(event.ts, running);
     // `fork` and `exec` fill an address space before its process runs in it.
     for (size_t member = 0; member < kMembers.size(); ++member) {
       if (member == changing_member || space->sizes[member] <= 0) continue;
@@ -163,6 +254,7 @@ class RssImporter : public Importer {
   int64_t& negative_;
   int64_t& unknown_members_;
   std::unordered_map<int64_t, Space> spaces_;
+  bool has_space_ids_ = false;
   int64_t last_id_ = 0;
   Space* last_space_ = nullptr;
   std::vector<Process> processes_;

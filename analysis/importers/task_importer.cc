@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "analysis/importers/importers.h"
+#include "analysis/importers/process_names.h"
 #include "protos/field_numbers.h"
 #include "protos/message_view.h"
 
@@ -43,10 +44,11 @@ class TaskImporter : public Importer {
                   // Some kernels from 6.14 leave the ID out.
                   Rename(tid.exists() ? tasks_.Thread(tid.number()) : event.utid, name.text());
                 });
-    context->On("sched_process_exec", {"pid", "old_pid"},
-                [this](const Event&, Field tid, Field old_tid) {
+    context->On("sched_process_exec", {"pid", "old_pid", "filename"},
+                [this](const Event& event, Field tid, Field old_tid, Field path) {
                   if (old_tid.number() != 0 && old_tid.number() != tid.number())
                     tasks_.Retire(old_tid.number());
+                  Execute(tasks_.ProcessOf(event.utid), path.text());
                 });
     context->On("sched_process_exit", {"pid", "comm"}, [this](const Event&, Field tid, Field name) {
       tasks_.SetName(tasks_.Thread(tid.number()), name.text());
@@ -56,9 +58,40 @@ class TaskImporter : public Importer {
                 [this](const Event&, Field tid) { tasks_.Free(tid.number()); });
   }
 
-  void Finish() override { tasks_.Finish(); }
+  void Finish() override {
+    tasks_.Finish();
+    commands_.resize(trace_.processes.size());
+    for (size_t upid = 0; upid < commands_.size(); ++upid)
+      commands_[upid].kernel_name = trace_.strings[trace_.processes[upid].name];
+    const std::vector<ProcessNames> names = NameProcesses(commands_);
+    for (size_t upid = 0; upid < names.size(); ++upid) {
+      if (names[upid].program.empty()) continue;
+      trace_.processes[upid].program = trace_.strings.Intern(names[upid].program);
+      trace_.processes[upid].display_name = trace_.strings.Intern(names[upid].display_name);
+    }
+  }
 
  private:
+  Command& CommandOf(uint32_t upid) {
+    if (upid >= commands_.size()) commands_.resize(trace_.processes.size());
+    return commands_[upid];
+  }
+
+  // The command line of a process that has ended cannot be read. The trace then has the kernel's
+  // name in its place, which must not replace what is known.
+  void TakeArguments(uint32_t upid, MessageView message) {
+    if (message.Integer(tree::Process::kCmdlineIsComm) != 0) return;
+    std::vector<std::string> arguments;
+    message.ForEachMessage(tree::Process::kCmdline, [&](MessageView argument) {
+      if (!argument.bytes().empty()) arguments.emplace_back(argument.bytes());
+    });
+    if (!arguments.empty()) CommandOf(upid).arguments = std::move(arguments);
+  }
+
+  // The new command line can come before the event, since it is stamped with the time of the
+  // renaming. Rename has dropped the old one.
+  void Execute(uint32_t upid, std::string_view path) { CommandOf(upid).executed_path = path; }
+
   void Describe(MessageView message) {
     const int64_t pid = message.Integer(tree::Process::kPid);
     const int64_t parent = message.Integer(tree::Process::kPpid);
@@ -72,6 +105,7 @@ class TaskImporter : public Importer {
       process.start_ts = message.Integer(tree::Process::kProcessStartFromBoot);
     if (message.Has(tree::Process::kIsKthread))
       process.is_kernel_thread = message.Integer(tree::Process::kIsKthread) != 0;
+    TakeArguments(upid, message);
     std::string cmdline;
     message.ForEachMessage(tree::Process::kCmdline, [&](MessageView argument) {
       if (cmdline.empty() && !argument.bytes().empty())
@@ -87,8 +121,13 @@ class TaskImporter : public Importer {
 
   void Start(const Event& event, int64_t tid, std::string_view name, bool is_thread) {
     const uint32_t creator = tasks_.ProcessOf(event.utid);
-    tasks_.SetName(is_thread ? tasks_.StartThread(tid, creator) : tasks_.StartProcess(tid, creator),
-                   name);
+    const uint32_t utid =
+        is_thread ? tasks_.StartThread(tid, creator) : tasks_.StartProcess(tid, creator);
+    tasks_.SetName(utid, name);
+    if (!is_thread) {
+      Command inherited = CommandOf(creator);
+      CommandOf(tasks_.ProcessOf(utid)) = std::move(inherited);
+    }
     // The child starts with its creator's name.
     tasks_.SetName(event.utid, name);
   }
@@ -96,12 +135,17 @@ class TaskImporter : public Importer {
   void Rename(uint32_t utid, std::string_view name) {
     tasks_.SetName(utid, name);
     const ThreadRow& thread = trace_.threads[utid];
-    if (thread.upid != kNone && trace_.processes[thread.upid].pid == thread.tid && !name.empty())
-      trace_.processes[thread.upid].name = trace_.strings.Intern(name);
+    if (thread.upid == kNone || trace_.processes[thread.upid].pid != thread.tid || name.empty())
+      return;
+    trace_.processes[thread.upid].name = trace_.strings.Intern(name);
+    // This may be an `exec`. If the process lives, its command line is read again.
+    CommandOf(thread.upid) = {};
   }
 
   TraceModel& trace_;
   TaskTracker& tasks_;
+  // By upid.
+  std::vector<Command> commands_;
 };
 
 }  // namespace

@@ -34,10 +34,7 @@ uint32_t TaskTracker::ProcessOf(uint32_t utid) {
   const int64_t tid = trace_->threads[utid].tid;
   const auto next = foreseen_.lower_bound({tid, now_});
   const bool is_foreseen = next != foreseen_.end() && next->first.first == tid;
-  if (is_foreseen && next->second != tid) {
-    const uint32_t upid = Process(next->second);
-    return trace_->threads[utid].upid = upid;
-  }
+  if (is_foreseen && next->second != tid) return Join(utid, Process(next->second));
   if (!is_foreseen) guessed_.insert(utid);
   return AddProcess(tid, utid);
 }
@@ -51,7 +48,7 @@ uint32_t TaskTracker::ThreadIn(int64_t tid, int64_t pid) {
     Release(tid);
     utid = Thread(tid);
   }
-  trace_->threads[utid].upid = upid;
+  Join(utid, upid);
   return utid;
 }
 
@@ -62,7 +59,7 @@ uint32_t TaskTracker::StartThread(int64_t tid, uint32_t upid) {
   Release(tid);
   const uint32_t utid = Thread(tid);
   trace_->threads[utid].start_ts = now_;
-  trace_->threads[utid].upid = upid;
+  if (upid != kNone) Join(utid, upid);
   return utid;
 }
 
@@ -74,11 +71,28 @@ uint32_t TaskTracker::StartProcess(int64_t pid, uint32_t parent_upid) {
   return utid;
 }
 
+uint32_t TaskTracker::Join(uint32_t utid, uint32_t upid) {
+  ThreadRow& thread = trace_->threads[utid];
+  if (thread.upid != upid && thread.tid != trace_->processes[upid].pid)
+    other_threads_[upid].push_back(utid);
+  return thread.upid = upid;
+}
+
+bool TaskTracker::HasLivingThread(uint32_t upid) {
+  std::vector<uint32_t>& threads = other_threads_[upid];
+  while (!threads.empty() && trace_->threads[threads.back()].end_ts) threads.pop_back();
+  return !threads.empty();
+}
+
 void TaskTracker::MarkEnd(uint32_t utid) {
   ThreadRow& thread = trace_->threads[utid];
   thread.end_ts = now_;
-  if (thread.upid != kNone && trace_->processes[thread.upid].pid == thread.tid)
-    trace_->processes[thread.upid].end_ts = now_;
+  if (thread.upid == kNone) return;
+  ProcessRow& process = trace_->processes[thread.upid];
+  if (process.pid == thread.tid) leaderless_.insert(thread.upid);
+  if (!leaderless_.contains(thread.upid) || HasLivingThread(thread.upid)) return;
+  leaderless_.erase(thread.upid);
+  process.end_ts = now_;
 }
 
 void TaskTracker::Exit(int64_t tid) {
@@ -88,7 +102,11 @@ void TaskTracker::Exit(int64_t tid) {
 
 void TaskTracker::Free(int64_t tid) {
   if (unfreed_.erase(tid) != 0 || tid == 0) return;
-  MarkEnd(Thread(tid));
+  const uint32_t utid = Thread(tid);
+  // A main thread is freed last, so any exit that is still awaited was lost.
+  const uint32_t upid = trace_->threads[utid].upid;
+  if (upid != kNone && trace_->processes[upid].pid == tid) other_threads_.erase(upid);
+  MarkEnd(utid);
   Release(tid);
 }
 
@@ -98,6 +116,7 @@ void TaskTracker::Retire(int64_t tid) {
   Release(tid);
   // The old main thread has exited, but the process lives on.
   trace_->processes[upid].end_ts.reset();
+  leaderless_.erase(upid);
   const uint32_t main_utid = Thread(trace_->processes[upid].pid);
   trace_->threads[main_utid].end_ts.reset();
 }

@@ -7,6 +7,7 @@
 #include <map>
 #include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
 #include "analysis/model/trace_model.h"
 
@@ -36,6 +37,7 @@ class TaskTracker {
   uint32_t StartThread(int64_t tid, uint32_t upid);
   uint32_t StartProcess(int64_t pid, uint32_t parent_upid);
   // A thread still runs a little after its exit, so its ID is released only when it is freed.
+  // A process ends with its last thread, which need not be its main thread.
   void Exit(int64_t tid);
   void Free(int64_t tid);
   // After `exec` in a thread, which takes over the main thread's ID.
@@ -54,6 +56,8 @@ class TaskTracker {
 
   uint32_t FindOrAddThread(int64_t tid);
   uint32_t AddProcess(int64_t pid, uint32_t main_utid);
+  uint32_t Join(uint32_t utid, uint32_t upid);
+  bool HasLivingThread(uint32_t upid);
   void MarkEnd(uint32_t utid);
   void Release(int64_t tid);
 
@@ -66,6 +70,10 @@ class TaskTracker {
   // Threads whose process is only a guess.
   std::unordered_set<uint32_t> guessed_;
   std::map<std::pair<int64_t, int64_t>, int64_t> foreseen_;
+  // By upid: its threads but for the main one. Some may have ended.
+  std::unordered_map<uint32_t, std::vector<uint32_t>> other_threads_;
+  // Processes whose main thread has exited.
+  std::unordered_set<uint32_t> leaderless_;
 };
 
 }  // namespace tracerd

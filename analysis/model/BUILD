@@ -8,7 +8,10 @@ cc_library(
     srcs = [
         "event_layout.cc",
         "event_text.cc",
+        "forked_pages.cc",
         "kills.cc",
+        "memory_replay.cc",
+        "memory_share.cc",
         "process_memory.cc",
         "region.cc",
         "stats.cc",
@@ -17,7 +20,10 @@ cc_library(
     hdrs = [
         "event_layout.h",
         "event_text.h",
+        "forked_pages.h",
         "kills.h",
+        "memory_replay.h",
+        "memory_share.h",
         "process_memory.h",
         "region.h",
         "stats.h",
@@ -29,5 +35,14 @@ cc_library(
         "//analysis/print",
         "//base",
         "//protos:wire",
+    ],
+)
+
+cc_test(
+    name = "process_model_test",
+    srcs = ["process_model_test.cc"],
+    deps = [
+        "//test:queryable_trace",
+        "//tools/system:gtest_main",
     ],
 )

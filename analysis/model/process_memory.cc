@@ -1,6 +1,7 @@
 #include "analysis/model/process_memory.h"
 
 #include <algorithm>
+#include <memory>
 #include <span>
 
 #include "base/clock.h"
@@ -8,49 +9,40 @@
 namespace tracerd {
 namespace {
 
-enum Member : size_t { kAnon, kFile, kShmem, kSwap };
-using Members = std::array<int64_t, kMemoryCounters.size()>;
-
 // Less is an allocator's noise.
 constexpr int64_t kLeastChange = 2 << 20;
 constexpr size_t kWindows = 20;
 
-int64_t SizeOf(const Members& values) { return values[kAnon] + values[kShmem] + values[kSwap]; }
-int64_t RssOf(const Members& values) { return values[kAnon] + values[kFile] + values[kShmem]; }
-
-// Learns where a curve starts and ends.
+// Learns where a curve ends.
 class Extent {
  public:
-  void Add(int64_t ts, size_t member, int64_t value) {
+  void Add(int64_t ts, const Holding& holding) {
     // A fall that pauses for longer is not one teardown.
     constexpr int64_t kLongestPause = 250 * kNanosPerMilli;
-    if (is_seen_ == decltype(is_seen_){}) first_ts = ts;
-    if (!std::exchange(is_seen_[member], true)) first[member] = last_[member] = value;
-    if (value < last_[member]) {
+    if (holding.Size() < size_) {
       if (fall_ts_ < 0 || ts - last_fall_ts_ > kLongestPause) {
         fall_ts_ = ts;
-        size_before_fall_ = SizeOf(last_);
+        size_before_fall_ = size_;
       }
       last_fall_ts_ = ts;
-    } else if (value > last_[member]) {
+    } else if (holding.Size() > size_) {
       fall_ts_ = -1;
     }
-    last_[member] = value;
+    size_ = holding.Size();
   }
 
+  // The events of old kernels don't mark a teardown. There it is the last fall, if that is steep.
   int64_t EndTs(const ProcessRow& process, int64_t trace_end) const {
+    // Newer kernels tell of an exit before its teardown, and older ones after.
+    if (process.teardown_ts)
+      return std::min(*process.teardown_ts, process.end_ts.value_or(INT64_MAX)) - 1;
     const bool is_torn_down =
-        fall_ts_ >= 0 &&
-        (process.end_ts ? SizeOf(last_) <= size_before_fall_ / 10 : SizeOf(last_) == 0);
-    return std::max(first_ts, is_torn_down ? fall_ts_ - 1 : process.end_ts.value_or(trace_end));
+        fall_ts_ >= 0 && (process.end_ts ? size_ <= size_before_fall_ / 10 : size_ == 0);
+    return is_torn_down ? fall_ts_ - 1 : process.end_ts.value_or(trace_end);
   }
-
-  int64_t first_ts = 0;
-  Members first{};
 
  private:
-  std::array<bool, kMemoryCounters.size()> is_seen_{};
-  Members last_{};
+  int64_t size_ = 0;
   int64_t fall_ts_ = -1;
   int64_t last_fall_ts_ = 0;
   int64_t size_before_fall_ = 0;
@@ -59,33 +51,24 @@ class Extent {
 // Follows a curve whose extent is known.
 class Curve {
  public:
-  Curve(uint32_t upid, const Extent& extent, const TraceModel& trace) {
-    const ProcessRow& process = trace.processes[upid];
-    if (process.start_ts.value_or(-1) < trace.start_ts) values_ = extent.first;
-    size_ = high_ = low_ = SizeOf(values_);
-    summary_ = {.upid = upid,
-                .start_ts = extent.first_ts,
-                .end_ts = extent.EndTs(process, trace.end_ts),
-                .start_size = size_,
-                .peak_size = size_,
-                .peak_rss = RssOf(values_),
-                .peak_ts = extent.first_ts,
-                .peaks = values_};
-    window_length_ = (summary_.end_ts - summary_.start_ts) / static_cast<int64_t>(kWindows) + 1;
+  Curve(uint32_t upid, int64_t start_ts, int64_t end_ts, int64_t start_size)
+      : summary_{.upid = upid,
+                 .start_ts = start_ts,
+                 .end_ts = end_ts,
+                 .start_size = start_size,
+                 .peak_ts = start_ts},
+        size_(start_size),
+        window_length_((end_ts - start_ts) / static_cast<int64_t>(kWindows) + 1),
+        high_(start_size),
+        low_(start_size) {
     windows_[0] = {size_, size_};
   }
 
-  void Add(int64_t ts, size_t member, int64_t value) {
+  void Add(int64_t ts, const Holding& holding) {
     if (ts > summary_.end_ts) return;
     AdvanceTo(ts);
-    values_[member] = value;
-    size_ = SizeOf(values_);
-    summary_.peaks[member] = std::max(summary_.peaks[member], value);
-    summary_.peak_size = std::max(summary_.peak_size, size_);
-    if (RssOf(values_) > summary_.peak_rss) {
-      summary_.peak_rss = RssOf(values_);
-      summary_.peak_ts = ts;
-    }
+    size_ = holding.Size();
+    RaisePeaks(ts, holding);
     windows_[window_].floor = std::min(windows_[window_].floor, size_);
     windows_[window_].ceiling = std::max(windows_[window_].ceiling, size_);
     CountSwings();
@@ -107,6 +90,20 @@ class Curve {
     int64_t floor;
     int64_t ceiling;
   };
+
+  void RaisePeaks(int64_t ts, const Holding& holding) {
+    for (size_t kind = 0; kind < holding.kinds.size(); ++kind)
+      summary_.peaks[kind] = std::max(summary_.peaks[kind], holding.kinds[kind]);
+    summary_.peak_size = std::max(summary_.peak_size, holding.Size());
+    summary_.peak_share = std::max(summary_.peak_share, holding.Share());
+    summary_.peak_own_rss =
+        std::max(summary_.peak_own_rss, holding.Rss() - holding.counted_elsewhere);
+    summary_.peak_pss = std::max(summary_.peak_pss, holding.pss);
+    if (holding.Rss() > summary_.peak_rss) {
+      summary_.peak_rss = holding.Rss();
+      summary_.peak_ts = ts;
+    }
+  }
 
   void AdvanceTo(int64_t ts) {
     while (window_ + 1 < kWindows &&
@@ -168,7 +165,6 @@ class Curve {
   }
 
   ProcessMemory summary_;
-  Members values_{};
   int64_t size_;
   int64_t window_length_;
   std::array<Window, kWindows> windows_{};
@@ -186,23 +182,11 @@ bool IsRecorder(std::string_view name) {
          name == "traced_probes";
 }
 
-struct TrackUse {
-  uint32_t curve = kNone;
-  uint32_t member = 0;
-};
-
-template <typename Follower>
-void Follow(const TraceModel& trace, const std::vector<TrackUse>& uses,
-            std::vector<Follower>* followers) {
-  // Keeps the sums in range, whatever a trace says.
-  constexpr double kLargest = 0x1p60;
-  for (const CounterRow& row : trace.counters) {
-    const TrackUse use = uses[row.track];
-    if (use.curve != kNone)
-      (*followers)[use.curve].Add(
-          std::max<int64_t>(row.ts, 0), use.member,
-          row.value > 0 ? static_cast<int64_t>(std::min(row.value, kLargest)) : 0);
-  }
+// Leaves out what a process held before its last `exec`.
+void ReplayLastPrograms(const TraceModel& trace, const HoldingHandler& on_change) {
+  ReplayMemory(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
+    if (!holding.is_before_exec) on_change(ts, upid, holding);
+  });
 }
 
 }  // namespace
@@ -214,30 +198,24 @@ std::string_view NameOf(MemoryPattern pattern) {
 }
 
 std::vector<ProcessMemory> SummarizeProcessMemory(const TraceModel& trace) {
-  std::vector<TrackUse> uses(trace.tracks.size());
-  std::vector<uint32_t> curve_of(trace.processes.size(), kNone);
-  std::vector<uint32_t> upids;
-  for (size_t id = 0; id < trace.tracks.size(); ++id) {
-    const TrackRow& track = trace.tracks[id];
-    const auto* const member = std::ranges::find(kMemoryCounters, trace.strings[track.name]);
-    if (trace.strings[track.type] != "process_memory" || member == kMemoryCounters.end()) continue;
-    uint32_t& curve = curve_of[track.owner.id];
-    if (curve == kNone) {
-      curve = upids.size();
-      upids.push_back(track.owner.id);
+  std::vector<Extent> extents(trace.processes.size());
+  ReplayLastPrograms(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
+    extents[upid].Add(ts, holding);
+  });
+  std::vector<std::unique_ptr<Curve>> curves(trace.processes.size());
+  ReplayLastPrograms(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
+    if (curves[upid] == nullptr) {
+      const ProcessRow& process = trace.processes[upid];
+      const int64_t end_ts = std::max(ts, extents[upid].EndTs(process, trace.end_ts));
+      curves[upid] =
+          std::make_unique<Curve>(upid, ts, end_ts, process.exec_ts ? 0 : holding.Size());
     }
-    uses[id] = {curve, static_cast<uint32_t>(member - kMemoryCounters.begin())};
-  }
-  std::vector<Extent> extents(upids.size());
-  Follow(trace, uses, &extents);
-  std::vector<Curve> curves;
-  curves.reserve(upids.size());
-  for (size_t i = 0; i < upids.size(); ++i) curves.emplace_back(upids[i], extents[i], trace);
-  Follow(trace, uses, &curves);
+    curves[upid]->Add(ts, holding);
+  });
   std::vector<ProcessMemory> summaries;
-  for (const uint32_t curve : curve_of) {
-    if (curve == kNone) continue;
-    ProcessMemory& summary = summaries.emplace_back(curves[curve].Finish());
+  for (const std::unique_ptr<Curve>& curve : curves) {
+    if (curve == nullptr) continue;
+    ProcessMemory& summary = summaries.emplace_back(curve->Finish());
     if (IsRecorder(trace.strings[trace.processes[summary.upid].name])) {
       summary.pattern = MemoryPattern::kRecorder;
       summary.leak_rate.reset();

@@ -8,19 +8,17 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/model/memory_replay.h"
 #include "analysis/model/trace_model.h"
 
 namespace tracerd {
-
-inline constexpr std::array<std::string_view, 4> kMemoryCounters = {"mem.rss.anon", "mem.rss.file",
-                                                                    "mem.rss.shmem", "mem.swap"};
 
 enum class MemoryPattern { kSteady, kLeak, kSawtooth, kSpike, kGrew, kShrank, kRecorder };
 
 std::string_view NameOf(MemoryPattern pattern);
 
-// A size is anon + shmem + swap: what the kernel can't just drop. The end of a process that exits
-// is the moment before its address space is torn down.
+// Of a process's last program, from its `exec` to the moment before its address space is torn
+// down. Sizes and shares are those of Holding. A forked child starts with the size it inherited.
 struct ProcessMemory {
   uint32_t upid = kNone;
   int64_t start_ts = 0;
@@ -30,6 +28,11 @@ struct ProcessMemory {
   int64_t peak_size = 0;
   int64_t peak_rss = 0;
   int64_t peak_ts = 0;
+  int64_t peak_share = 0;
+  // RSS, less what is in other processes' shares.
+  int64_t peak_own_rss = 0;
+  // The highest that a poll saw.
+  std::optional<int64_t> peak_pss;
   // In the order of kMemoryCounters.
   std::array<int64_t, kMemoryCounters.size()> peaks{};
   MemoryPattern pattern = MemoryPattern::kSteady;

@@ -49,6 +49,13 @@ struct ProcessRow {
   uint32_t parent_upid = kNone;
   std::optional<int64_t> uid;
   bool is_kernel_thread = false;
+  // See importers/process_names.h.
+  StringId program = StringId::kNull;
+  StringId display_name = StringId::kNull;
+  // When its last program began. Empty if it was not seen to `exec`.
+  std::optional<int64_t> exec_ts;
+  // When that program let go of its address space, or was killed for memory.
+  std::optional<int64_t> teardown_ts;
 };
 
 struct ThreadRow {

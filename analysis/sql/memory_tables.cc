@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include "analysis/model/memory_share.h"
 #include "analysis/model/process_memory.h"
 #include "analysis/sql/event_fields.h"
 #include "analysis/sql/tables.h"
@@ -28,9 +29,28 @@ Table MakeProcessMemoryTable(const TraceModel& trace) {
   Table table =
       builder.Text("pattern", [](const ProcessMemory& row) { return NameOf(row.pattern); })
           .Integer("leak_rate", &ProcessMemory::leak_rate)
+          .Integer("peak_share", &ProcessMemory::peak_share)
+          .Integer("peak_own_rss", &ProcessMemory::peak_own_rss)
+          .Integer("peak_pss", &ProcessMemory::peak_pss)
           .Build();
   table.size = [rows, &trace] {
     *rows = SummarizeProcessMemory(trace);
+    return static_cast<uint32_t>(rows->size());
+  };
+  return table;
+}
+
+Table MakeMemoryShareTable(const TraceModel& trace) {
+  const auto rows = std::make_shared<std::vector<MemoryShare>>();
+  Table table = TableBuilder("memory_share", trace, *rows)
+                    .Add(IdColumn("id"))
+                    .Sorted("ts", &MemoryShare::ts)
+                    .Id("upid", &MemoryShare::upid)
+                    .Integer("size", &MemoryShare::size)
+                    .Integer("change", &MemoryShare::change)
+                    .Build();
+  table.size = [rows, &trace] {
+    *rows = ListMemoryShares(trace);
     return static_cast<uint32_t>(rows->size());
   };
   return table;
@@ -85,7 +105,7 @@ Table MakeAllocationTable(const TraceModel& trace) {
 }  // namespace
 
 std::vector<Table> MakeMemoryTables(const TraceModel& trace) {
-  return {MakeProcessMemoryTable(trace), MakeAllocationTable(trace)};
+  return {MakeProcessMemoryTable(trace), MakeMemoryShareTable(trace), MakeAllocationTable(trace)};
 }
 
 }  // namespace tracerd

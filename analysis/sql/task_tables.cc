@@ -25,6 +25,9 @@ Table MakeProcessTable(const TraceModel& trace) {
       .Name("cmdline", &ProcessRow::cmdline)
       .Add(EmptyColumn("arg_set_id"))
       .Add(EmptyColumn("machine_id"))
+      .Name("program", &ProcessRow::program)
+      .Name("display_name", &ProcessRow::display_name)
+      .Integer("exec_ts", &ProcessRow::exec_ts)
       .Build();
 }
 

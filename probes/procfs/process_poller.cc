@@ -1,6 +1,8 @@
 #include "probes/procfs/process_poller.h"
 
+#include <ctime>
 #include <map>
+#include <span>
 
 #include "base/clock.h"
 #include "base/worker.h"
@@ -26,49 +28,90 @@ constexpr Line kRollupLines[] = {{"Rss", process::kSmrRssKb},
                                  {"Pss_Anon", process::kSmrPssAnonKb},
                                  {"Pss_File", process::kSmrPssFileKb},
                                  {"Pss_Shmem", process::kSmrPssShmemKb},
-                                 {"SwapPss", process::kSmrSwapPssKb}};
+                                 {"SwapPss", process::kSmrSwapPssKb},
+                                 {"LazyFree", process::kSmrLazyFreeKb}};
 constexpr size_t kUserTimeColumn = 14;
 constexpr size_t kSystemTimeColumn = 15;
-constexpr size_t kMaxPacketSize = 32 << 10;
+// Reading smaps_rollup walks a process's page tables. After the walks of one poll, the next wait
+// for this many times their CPU time, so on a large machine they take 2% of a core.
+constexpr uint64_t kRollupRestFactor = 50;
 
 // By field number.
 using Values = std::map<uint32_t, int64_t>;
 
 struct Reading {
   int32_t pid = 0;
+  // Taken after the files were read, so that the values are never from a later time.
   uint64_t time = 0;
   Values values;
+  // Empty if this poll left smaps_rollup out.
+  Values rollup;
 };
 
-// Empty for a kernel thread, or a process that has ended.
-Values ReadProcess(const Procfs& proc, const ProcessSettings& settings, int32_t pid) {
+struct Readings {
+  std::vector<Reading> processes;
+  uint64_t cpu_time = 0;
+};
+
+uint64_t ThreadCpuNanos() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * kNanosPerSecond + time.tv_nsec;
+}
+
+Values ParseLines(std::string_view text, std::span<const Line> lines) {
   Values values;
-  const auto take = [&](const std::string& text, const auto& lines) {
-    for (const Line& line : lines) {
-      if (const std::string_view value = ValueOf(text, line.key); !value.empty())
-        values[line.field] = LeadingNumber(value);
+  for (const Line& line : lines) {
+    if (const std::string_view value = ValueOf(text, line.key); !value.empty())
+      values[line.field] = LeadingNumber(value);
+  }
+  return values;
+}
+
+// Has no values for a kernel thread, or a process that has ended.
+Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings, int32_t pid) {
+  Reading reading{.pid = pid};
+  Values& values = reading.values;
+  const std::string status = proc.ReadTaskFile(pid, "status");
+  values = ParseLines(status, kStatusLines);
+  // A main thread that has exited has no sizes, but the threads that live on do.
+  int32_t tid = pid;
+  if (values.empty() && LeadingNumber(ValueOf(status, "Threads")) > 1) {
+    for (const int32_t other : proc.ListThreads(pid)) {
+      tid = other;
+      values = ParseLines(proc.ReadTaskFile(tid, "status"), kStatusLines);
+      if (!values.empty()) break;
     }
-  };
-  take(proc.ReadTaskFile(pid, "status"), kStatusLines);
-  if (values.empty()) return values;
+  }
+  if (values.empty()) return reading;
+
   if (const std::string score = proc.ReadTaskFile(pid, "oom_score_adj"); !score.empty())
     values[process::kOomScoreAdj] = LeadingNumber(score);
-  if (settings.smaps_rollup) take(proc.ReadTaskFile(pid, "smaps_rollup"), kRollupLines);
   if (const std::string stat = settings.runtime ? proc.ReadTaskFile(pid, "stat") : "";
       !stat.empty()) {
     values[process::kRuntimeUserMode] = static_cast<int64_t>(StatTime(stat, kUserTimeColumn));
     values[process::kRuntimeKernelMode] = static_cast<int64_t>(StatTime(stat, kSystemTimeColumn));
   }
-  return values;
+  if (settings.smaps_rollup)
+    reading.rollup = ParseLines(proc.ReadTaskFile(tid, "smaps_rollup"), kRollupLines);
+  reading.time = BootNanos();
+  return reading;
 }
 
-std::vector<Reading> ReadProcesses(const Procfs& proc, const ProcessSettings& settings) {
-  std::vector<Reading> readings;
+Readings ReadProcesses(const Procfs& proc, const ProcessSettings& settings) {
+  const uint64_t cpu_time_before = ThreadCpuNanos();
+  Readings readings;
   for (const int32_t pid : proc.ListProcesses()) {
-    Reading reading{pid, BootNanos(), ReadProcess(proc, settings, pid)};
-    if (!reading.values.empty()) readings.push_back(std::move(reading));
+    Reading reading = ReadProcess(proc, settings, pid);
+    if (!reading.values.empty()) readings.processes.push_back(std::move(reading));
   }
+  readings.cpu_time = ThreadCpuNanos() - cpu_time_before;
   return readings;
+}
+
+bool HasNews(const Reading& reading, const Reading& earlier) {
+  return reading.values != earlier.values ||
+         (!reading.rollup.empty() && reading.rollup != earlier.rollup);
 }
 
 // Appends to a ProcessStats.
@@ -76,6 +119,7 @@ void Encode(const Reading& reading, WireWriter* out) {
   out->Message(fields::ProcessStats::kProcesses, [&] {
     out->Integer(process::kPid, reading.pid);
     for (const auto& [field, value] : reading.values) out->Integer(field, value);
+    for (const auto& [field, value] : reading.rollup) out->Integer(field, value);
   });
 }
 
@@ -114,8 +158,14 @@ class ProcessPoller : public DataSource {
   static StateKey KeyOf(int32_t pid) { return {StateTopic::kProcessSizes, pid}; }
 
   void Poll() {
-    worker_.Run([proc = proc_, settings = settings_] { return ReadProcesses(proc, settings); },
-                [this](const std::vector<Reading>& readings) { OnReadings(readings); });
+    ProcessSettings settings = settings_;
+    const uint64_t now = BootNanos();
+    if (now < rollup_due_at_) settings.smaps_rollup = false;
+    worker_.Run([proc = proc_, settings] { return ReadProcesses(proc, settings); },
+                [this, now, has_rollup = settings.smaps_rollup](const Readings& readings) {
+                  if (has_rollup) rollup_due_at_ = now + kRollupRestFactor * readings.cpu_time;
+                  OnReadings(readings.processes);
+                });
   }
 
   void OnReadings(const std::vector<Reading>& readings) {
@@ -126,21 +176,24 @@ class ProcessPoller : public DataSource {
     for (const Reading& reading : readings) {
       Known& known = known_[reading.pid];
       if (auto node = earlier.extract(reading.pid)) known = std::move(node.mapped());
-      if (writes_all || reading.values != known.latest.values) to_write.push_back(&reading);
+      if (writes_all || HasNews(reading, known.latest)) to_write.push_back(&reading);
       UpdateBaseline(reading, &known);
     }
     for (auto& [pid, ended] : earlier) ForgetBaseline(&ended);
     // After the baselines: a ring that loses this data must have lost its place before them too.
-    WriteData(to_write);
+    for (const Reading* reading : to_write) WriteData(*reading);
     sink_->Publish();
   }
 
   void UpdateBaseline(const Reading& reading, Known* known) {
-    if (reading.values != known->latest.values) ForgetBaseline(known);
-    known->latest = reading;
+    if (HasNews(reading, known->latest)) {
+      ForgetBaseline(known);
+      known->latest = reading;
+    }
+    known->latest.time = reading.time;
     if (known->has_baseline) return;
     WireWriter packet;
-    packet.Message(fields::TracePacket::kProcessStats, [&] { Encode(reading, &packet); });
+    packet.Message(fields::TracePacket::kProcessStats, [&] { Encode(known->latest, &packet); });
     known->has_baseline =
         sink_->WriteBaseline(settings_.buffer, KeyOf(reading.pid), reading.time, packet);
   }
@@ -150,17 +203,12 @@ class ProcessPoller : public DataSource {
       sink_->ForgetBaseline(settings_.buffer, KeyOf(known->latest.pid), known->latest.time);
   }
 
-  void WriteData(const std::vector<const Reading*>& readings) {
-    for (auto next = readings.begin(); next != readings.end();) {
-      const uint64_t time = (*next)->time;
-      WireWriter packet;
-      packet.Integer(fields::TracePacket::kTimestamp, time);
-      packet.Message(fields::TracePacket::kProcessStats, [&] {
-        for (; next != readings.end() && packet.bytes().size() < kMaxPacketSize; ++next)
-          Encode(**next, &packet);
-      });
-      sink_->WriteData(settings_.buffer, time, packet);
-    }
+  // Each has a packet of its own, since a packet has only one time.
+  void WriteData(const Reading& reading) {
+    WireWriter packet;
+    packet.Integer(fields::TracePacket::kTimestamp, reading.time);
+    packet.Message(fields::TracePacket::kProcessStats, [&] { Encode(reading, &packet); });
+    sink_->WriteData(settings_.buffer, reading.time, packet);
   }
 
   const Procfs proc_;
@@ -168,6 +216,7 @@ class ProcessPoller : public DataSource {
   const ProcessSettings settings_;
   std::map<int32_t, Known> known_;
   uint64_t wrote_all_at_ = 0;
+  uint64_t rollup_due_at_ = 0;
   Worker worker_;
   Watch timer_;
 };

@@ -55,6 +55,31 @@ TEST_F(ProcessPollerTest, KeepsABaselineOfEachProcessWhileItHolds) {
   EXPECT_LT(records[0].header.last_time, changed_at);
 }
 
+TEST_F(ProcessPollerTest, EachProcessIsStampedAfterItWasRead) {
+  proc_.Block("/proc/20/oom_score_adj");
+  bool is_done = false;
+  poller_->DescribePresent([&] { is_done = true; });
+  RunFor(&loop_, 30);
+  const uint64_t still_unread_at = BootNanos();
+  proc_.Unblock("/proc/20/oom_score_adj");
+  RunUntil(&loop_, [&] { return is_done; });
+  EXPECT_GT(TakeTrace().Number("select ts from counters join process on upid = ref where pid = 20 "
+                               "order by ts desc limit 1"),
+            still_unread_at);
+}
+
+TEST_F(ProcessPollerTest, ReadsAProcessThroughAThreadIfItsMainThreadHasExited) {
+  proc_.Set({.tid = 21, .pid = 20, .name = "busy", .anon_kb = 700});
+  proc_.Write("/proc/20/status", "Name:\tbusy\nThreads:\t2\n");
+  proc_.Write("/proc/21/smaps_rollup", "Pss: 400 kB\nLazyFree: 100 kB\n");
+  context_.settings.processes->smaps_rollup = true;
+  poller_ = MakeProcessPoller(&context_);
+  Poll();
+  EXPECT_EQ(TakeTrace().Rows("select peak_anon >> 10, peak_pss >> 10, end_size >> 10 from "
+                             "process_memory join process using (upid) where pid = 20"),
+            "700 400 600");
+}
+
 TEST_F(ProcessPollerTest, AProcessThatCannotBeReadDoesNotHoldUpTheLoop) {
   proc_.Block("/proc/10/oom_score_adj");
   bool is_done = false;

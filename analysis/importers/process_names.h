@@ -1,0 +1,40 @@
+// Names that tell processes apart. `process.name` is the first word of the command line, so every
+// script is "/usr/bin/python3" and every compilation "cc1plus".
+//
+//   Command line                        Program              Display name
+//   /usr/bin/python3 -u /srv/api.py     python3 api.py       python3 api.py
+//   /usr/lib/gcc/cc1plus -O2 src/a.cc   cc1plus              cc1plus a.cc
+//   ./worker --shard 1                  worker               worker --shard 1
+//   ./worker --shard 2                  worker               worker --shard 2
+//
+// The program depends on the process alone, so it can be compared between traces. The display name
+// also depends on which other processes of that program the trace has.
+
+#ifndef TRACERD_ANALYSIS_IMPORTERS_PROCESS_NAMES_H_
+#define TRACERD_ANALYSIS_IMPORTERS_PROCESS_NAMES_H_
+
+#include <string>
+#include <vector>
+
+namespace tracerd {
+
+struct Command {
+  // Empty if the process ended before its command line was read.
+  std::vector<std::string> arguments;
+  // What was given to `exec`, if the trace has it.
+  std::string executed_path;
+  // For when neither is known.
+  std::string kernel_name;
+};
+
+struct ProcessNames {
+  std::string program;
+  std::string display_name;
+};
+
+// One for each command, in their order.
+std::vector<ProcessNames> NameProcesses(const std::vector<Command>& commands);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_IMPORTERS_PROCESS_NAMES_H_
