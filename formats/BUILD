@@ -4,10 +4,12 @@ cc_library(
     name = "formats",
     srcs = [
         "event_format.cc",
+        "packed_arguments.cc",
         "print_call.cc",
     ],
     hdrs = [
         "event_format.h",
+        "packed_arguments.h",
         "print_call.h",
     ],
     deps = ["//base"],

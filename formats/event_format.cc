@@ -129,6 +129,8 @@ void RefineByUse(const PrintCall& call, uint32_t long_size, FieldFormat* field) 
     if (field->element_size == 1 && use.as_string != use.as_bytes) {
       field->kind = use.as_string ? FieldKind::kString : FieldKind::kArray;
     }
+    if (field->element_size == long_size && use.as_symbol)
+      field->meaning = FieldMeaning::kCodeAddress;
   } else if (field->type == "dev_t" && field->size == 4) {
     field->meaning = FieldMeaning::kDevice;
   } else if (field->size >= long_size && use.as_symbol) {
@@ -142,6 +144,49 @@ void AddField(FieldFormat field, EventFormat* format) {
   const bool is_common = format->fields.empty() && field.name.starts_with("common_");
   while (format->FindField(field.name) != nullptr) field.name += '_';
   (is_common ? format->common_fields : format->fields).push_back(std::move(field));
+}
+
+// A probe's array of strings is a row of locators.
+void SplitStringArrays(EventFormat* format) {
+  constexpr uint32_t kLocatorSize = 4;
+  // The kernel's limit.
+  constexpr uint32_t kMaxElements = 64;
+  const size_t declared_count = format->fields.size();
+  for (size_t i = 0; i < declared_count; ++i) {
+    if (!format->fields[i].may_fault) continue;
+    const uint32_t count = std::min(format->fields[i].size / kLocatorSize, kMaxElements);
+    format->fields[i].size = kLocatorSize;
+    for (uint32_t index = 1; index < count; ++index) {
+      FieldFormat element = format->fields[i];
+      element.name += "_" + std::to_string(index);
+      element.offset += index * kLocatorSize;
+      AddField(std::move(element), format);
+    }
+  }
+}
+
+// The kernel prints a probe with code of its own, of which the format gives only a sketch.
+void RefineProbe(const PrintCall& call, EventFormat* format) {
+  for (FieldFormat& field : format->fields) {
+    if (field.name.starts_with("__probe_") && field.kind == FieldKind::kInteger)
+      field.meaning = FieldMeaning::kCodeAddress;
+    // No other format escapes its quotes.
+    const auto has = [&](std::string_view start) {
+      return call.format.find(" " + field.name + std::string(start) + R"(\"%s\")") != kNotFound;
+    };
+    field.may_fault = field.storage == FieldStorage::kDataLoc && (has("=") || has("={"));
+  }
+  SplitStringArrays(format);
+}
+
+// The stacks of the ftrace group are not what their formats say.
+void RefineStack(EventFormat* format) {
+  if (format->fields.empty() || format->fields.back().name != "caller") return;
+  FieldFormat& callers = format->fields.back();
+  // It is declared with eight callers, and has as many as there were.
+  if (format->name == "kernel_stack" && callers.kind == FieldKind::kArray)
+    callers.storage = FieldStorage::kTail;
+  if (format->name == "user_stack") callers.meaning = FieldMeaning::kNumber;
 }
 
 }  // namespace
@@ -179,6 +224,8 @@ Result<EventFormat> ParseEventFormat(std::string_view text, uint32_t long_size) 
   format.id = *id;
   const PrintCall call = SplitPrintCall(format.print_format);
   for (FieldFormat& field : format.fields) RefineByUse(call, long_size, &field);
+  RefineProbe(call, &format);
+  RefineStack(&format);
   return format;
 }
 
@@ -193,6 +240,11 @@ std::string_view FieldBytes(const FieldFormat& field, std::string_view record) {
   }
   const std::string_view bytes = record.substr(std::min(start, record.size()), size);
   return field.kind == FieldKind::kString ? bytes.substr(0, bytes.find('\0')) : bytes;
+}
+
+bool HasFaulted(const FieldFormat& field, std::string_view record) {
+  if (!field.may_fault || field.offset + 4 > record.size()) return false;
+  return LoadInteger(record.substr(field.offset, 4), false) >> 16 == 0;
 }
 
 std::optional<uint64_t> FieldInteger(const FieldFormat& field, std::string_view record) {

@@ -25,7 +25,7 @@ enum class FieldStorage {
   kRelLoc,
 };
 
-// What an integer stands for.
+// What an integer stands for, or each element of an array.
 enum class FieldMeaning { kNumber, kDevice, kStringPointer, kCodeAddress };
 
 struct FieldFormat {
@@ -40,18 +40,23 @@ struct FieldFormat {
   FieldMeaning meaning = FieldMeaning::kNumber;
   // 1, 2, 4 or 8. An integer is its own element; opaque structures have bytes.
   uint32_t element_size = 1;
+  // A string that a probe fetches. Its locator has no length if the memory could not be read.
+  bool may_fault = false;
 };
 
 struct EventFormat {
   std::string name;
   uint32_t id = 0;
   std::vector<FieldFormat> common_fields;
-  // Names are unique: a repeated one gets trailing underscores.
+  // Names are unique: a repeated one gets trailing underscores. A probe's array of strings is a
+  // field for each: NAME in its place, and NAME_1, NAME_2 and so on at the end.
   std::vector<FieldFormat> fields;
   // What follows "print fmt: ".
   std::string print_format;
   // Field lines that gave no offset or size.
   std::vector<std::string> unreadable_fields;
+  // For a probe, its line of dynamic_events. It is no part of the format file, and may be unknown.
+  std::string definition;
 
   // Among the event's own fields and the common ones. Null if there is none.
   const FieldFormat* FindField(std::string_view field_name) const;
@@ -63,6 +68,9 @@ Result<EventFormat> ParseEventFormat(std::string_view text, uint32_t long_size);
 // The bytes of a field in one record: as much as the record has of them, and for
 // a string no further than its NUL.
 std::string_view FieldBytes(const FieldFormat& field, std::string_view record);
+
+// Whether a probe failed to fetch that string, which is not the same as an empty one.
+bool HasFaulted(const FieldFormat& field, std::string_view record);
 
 // An integer field, sign-extended if it is signed. Empty if the record is too short.
 std::optional<uint64_t> FieldInteger(const FieldFormat& field, std::string_view record);

@@ -18,22 +18,6 @@ bool IsWordCharacter(char c) { return c == '_' || std::isalnum(static_cast<unsig
 
 bool IsOneOf(char c, std::string_view set) { return set.find(c) != kNotFound; }
 
-std::vector<std::string_view> FindConversions(std::string_view format) {
-  std::vector<std::string_view> conversions;
-  for (size_t i = format.find('%'); i != kNotFound; i = format.find('%', i)) {
-    for (++i; i < format.size() && IsOneOf(format[i], "-+ #0123456789.*"); ++i) {
-      if (format[i] == '*') conversions.emplace_back("*");
-    }
-    const size_t start = i;
-    while (i < format.size() && IsOneOf(format[i], "hlLzZtj")) ++i;
-    if (i == format.size()) break;
-    const char type = format[i++];
-    while (type == 'p' && i < format.size() && format[i] != '_' && IsWordCharacter(format[i])) ++i;
-    if (type != '%') conversions.push_back(format.substr(start, i - start));
-  }
-  return conversions;
-}
-
 // Empty if brackets or quotes don't pair up.
 std::optional<std::vector<std::string_view>> SplitArguments(std::string_view text) {
   std::vector<std::string_view> arguments;
@@ -70,6 +54,22 @@ std::optional<std::string_view> AfterWord(std::string_view text, const std::stri
 
 }  // namespace
 
+std::vector<std::string_view> FindConversions(std::string_view format) {
+  std::vector<std::string_view> conversions;
+  for (size_t i = format.find('%'); i != kNotFound; i = format.find('%', i)) {
+    for (++i; i < format.size() && IsOneOf(format[i], "-+ #0123456789.*"); ++i) {
+      if (format[i] == '*') conversions.emplace_back("*");
+    }
+    const size_t start = i;
+    while (i < format.size() && IsOneOf(format[i], "hlLzZtj")) ++i;
+    if (i == format.size()) break;
+    const char type = format[i++];
+    while (type == 'p' && i < format.size() && format[i] != '_' && IsWordCharacter(format[i])) ++i;
+    if (type != '%') conversions.push_back(format.substr(start, i - start));
+  }
+  return conversions;
+}
+
 PrintCall SplitPrintCall(std::string_view print_format) {
   std::optional<PrintCall> first_candidate;
   int ends_tried = 0;
@@ -97,7 +97,10 @@ FieldUse FindFieldUse(const PrintCall& call, std::string_view field_name) {
     std::optional<std::string_view> rest = AfterWord(argument, "REC->" + name);
     if (!rest) rest = AfterWord(argument, "_str(" + name + ")");
     if (!rest) rest = AfterWord(argument, "_dynamic_array(" + name + ")");
-    if (!rest) continue;
+    if (!rest) {
+      use.as_symbol |= argument == "__get_stacktrace(" + name + ")";
+      continue;
+    }
 
     const bool is_indexed =
         Trim(rest->substr(std::min(rest->find_first_not_of(')'), rest->size()))).starts_with('[');

@@ -19,6 +19,9 @@ struct PrintCall {
   std::vector<std::string_view> conversions;
 };
 
+// As in PrintCall::conversions.
+std::vector<std::string_view> FindConversions(std::string_view format);
+
 // The kernel does not escape quotes in the format, so its end is taken to be the
 // first quote after which the arguments match its conversions in number.
 PrintCall SplitPrintCall(std::string_view print_format);

@@ -5,6 +5,7 @@
 #include <grp.h>
 #include <linux/dma-heap.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -174,6 +175,14 @@ void AllocateBuffers(Numbers count_sent) {
   }
 }
 
+// Where this very function is in the program's file, for a uprobe.
+[[gnu::noinline]] void PrintOffset(Numbers) {
+  const auto function = reinterpret_cast<uintptr_t>(&PrintOffset);
+  // The headers follow the ELF header, at the start of the file's first page.
+  const uintptr_t file_start = getauxval(AT_PHDR) / getpagesize() * getpagesize();
+  std::printf("%#zx\n", function - file_start);
+}
+
 struct Load {
   const char* usage;
   size_t argument_count;
@@ -188,6 +197,7 @@ int RunWorkload(std::span<char*> arguments) {
       {"sched", {"TRIPS PER_SECOND CPU", 3, SchedLoad}},
       {"leak", {"KIB MS STEPS", 3, Leak}},
       {"sawtooth", {"MIB MS TEETH", 3, Sawtooth}},
+      {"offset", {"", 0, PrintOffset}},
       {"hold-buffers", {"", 0, HoldBuffers}},
       {"allocate-buffers", {"COUNT SENT", 2, AllocateBuffers}},
   };

@@ -30,6 +30,7 @@ struct Worker {
         if (const std::string_view reason = text.AppendLine(event, &lines); !reason.empty())
           ++inexact[{trace->events[event].layout, reason}];
       }
+      // The newlines and tabs that the printer has left are the formats' own.
       if (!IsPlainText(lines)) lines = Printable(lines, "\n\t");
     });
   }

@@ -67,6 +67,8 @@ struct EventLayout {
   // The trace carries the kernel's format.
   bool is_described = false;
   bool has_symbols = false;
+  // A field that is in no record: the text that trace_printk's format and arguments make.
+  uint16_t message_field = kNoField;
   Form form = Form::kByNumber;
   // By field number, by the format's fields, or by CompactRecord's values.
   std::vector<Slot> slots;

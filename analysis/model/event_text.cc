@@ -1,5 +1,7 @@
 #include "analysis/model/event_text.h"
 
+#include "analysis/print/printk_message.h"
+
 namespace tracerd {
 
 const EventPrinter& EventText::PrinterOf(size_t layout) {
@@ -27,6 +29,18 @@ const GfpFlagNames& EventText::gfp_names() {
   return gfp_names_
              ? *gfp_names_
              : gfp_names_.emplace(GfpFlagNames::ForRelease(trace_->FindMetadata("system_release")));
+}
+
+std::string MessageOf(const TraceModel& trace, uint32_t event, const DecodedEvent& decoded) {
+  const EventLayout& layout = trace.layouts[trace.events[event].layout];
+  const EventValues values{.fields = decoded.fields, .symbols = trace.SymbolsOf(event)};
+  Evaluation evaluation{values};
+  const PrintkCall call{evaluation.Field(layout.FindField("fmt")).bytes,
+                        evaluation.Field(layout.FindField("buf")).bytes,
+                        PackingRulesOf(trace.DescribeKernel(layout))};
+  std::string message;
+  AppendPrintkMessage(call, false, evaluation, &message);
+  return message;
 }
 
 }  // namespace tracerd

@@ -32,6 +32,9 @@ class EventText {
   DecodedEvent decoded_;
 };
 
+// The value of EventLayout::message_field, for an event that has one.
+std::string MessageOf(const TraceModel& trace, uint32_t event, const DecodedEvent& decoded);
+
 }  // namespace tracerd
 
 #endif  // TRACERD_ANALYSIS_MODEL_EVENT_TEXT_H_

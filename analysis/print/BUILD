@@ -21,17 +21,23 @@ cc_library(
         "event_printer.cc",
         "expression.cc",
         "expression_parser.cc",
+        "ftrace_printers.cc",
         "gfp_flags.cc",
         "line_prefix.cc",
         "name_table.cc",
         "pointer_conversion.cc",
         "print_helpers.cc",
+        "printk_message.cc",
+        "probe_printer.cc",
+        "symbol_text.cc",
+        "synthetic_printer.cc",
     ],
     hdrs = [
         "builtin_formats.h",
         "c_tokens.h",
         "c_types.h",
         "conversion.h",
+        "escape.h",
         "event_printer.h",
         "event_values.h",
         "expression.h",
@@ -42,6 +48,9 @@ cc_library(
         "name_table.h",
         "pointer_conversion.h",
         "print_helpers.h",
+        "printk_message.h",
+        "record_printers.h",
+        "symbol_text.h",
     ],
     deps = [
         ":gfp_flags_text",
@@ -53,7 +62,10 @@ cc_library(
 
 cc_test(
     name = "print_test",
-    srcs = ["print_test.cc"],
+    srcs = [
+        "print_test.cc",
+        "record_printers_test.cc",
+    ],
     deps = [
         ":print",
         "//test:or_throw",

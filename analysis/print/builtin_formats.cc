@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "analysis/print/kernel_release.h"
 #include "base/strings.h"
 
@@ -48,20 +46,18 @@ EffectiveFormat FindEffectiveFormat(std::string_view group, const EventFormat& f
                                     const KernelDescription& kernel) {
   const KernelRelease release = KernelRelease::Parse(kernel.release);
   const std::string_view name = format.name;
-  if (group == "ftrace" && name == "print") return {"tracing_mark_write: ", R"("%s", REC->buf)"};
+  if (group == "ftrace") {
+    if (RecordPrinter printer = FindFtracePrinter(format, kernel))
+      return {.printer = std::move(printer)};
+  }
   if (group == "syscalls" && name.starts_with("sys_enter_"))
     return {"", SyscallEntryFormat(format, name.substr(10), release)};
   if (group == "syscalls" && name.starts_with("sys_exit_"))
     return {"", fmt::format(R"("sys_{} -> 0x%lx", REC->ret)", name.substr(9))};
 
-  EffectiveFormat result{format.name + ": ", format.print_format};
-  // The kernel prints these without the commas that their formats have.
-  if (group == "synthetic") {
-    const auto end_of_text = result.print_format.begin() +
-                             std::min(result.print_format.find('"', 1), result.print_format.size());
-    result.print_format.erase(std::remove(result.print_format.begin(), end_of_text, ','),
-                              end_of_text);
-  }
+  EffectiveFormat result{Printable(format.name) + ": ", format.print_format};
+  result.printer = group == "synthetic" ? FindSyntheticPrinter(format, kernel)
+                                        : FindProbePrinter(group, format, kernel);
   if (!result.print_format.empty()) return result;
   if (name == "sched_switch") result.print_format = SwitchFormat(release);
   if (name == "sched_waking" || name == "sched_wakeup" || name == "sched_wakeup_new")

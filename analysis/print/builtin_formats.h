@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "analysis/print/event_values.h"
+#include "analysis/print/record_printers.h"
 #include "formats/event_format.h"
 
 namespace tracerd {
@@ -17,6 +18,8 @@ struct EffectiveFormat {
   std::string label;
   // Empty if there is none.
   std::string print_format;
+  // If it is set, it prints in the format's place.
+  RecordPrinter printer;
 };
 
 EffectiveFormat FindEffectiveFormat(std::string_view group, const EventFormat& format,

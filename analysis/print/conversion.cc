@@ -60,6 +60,16 @@ Conversion Conversion::Take(std::string_view* rest, uint32_t long_size) {
   return result;
 }
 
+void Conversion::SetWidth(uint64_t argument) {
+  const int count = std::clamp(static_cast<int>(argument), -kMaxWidth, kMaxWidth);
+  aligns_left |= count < 0;
+  width = std::abs(count);
+}
+
+void Conversion::SetPrecision(uint64_t argument) {
+  precision = std::clamp(static_cast<int>(argument), 0, kMaxWidth);
+}
+
 void Conversion::AppendInteger(uint64_t value, std::string* out) const {
   const bool is_signed = letter == 'd' || letter == 'i';
   const int base = is_signed || letter == 'u' ? 10 : letter == 'o' ? 8 : 16;

@@ -17,6 +17,10 @@ struct Conversion {
   // `rest` starts after the %.
   static Conversion Take(std::string_view* rest, uint32_t long_size);
 
+  // For a `*`, from its argument.
+  void SetWidth(uint64_t argument);
+  void SetPrecision(uint64_t argument);
+
   void AppendInteger(uint64_t value, std::string* out) const;
   void AppendText(std::string_view text, std::string* out) const;
 

@@ -6,6 +6,7 @@
 
 #include "analysis/print/builtin_formats.h"
 #include "analysis/print/conversion.h"
+#include "analysis/print/escape.h"
 #include "analysis/print/expression_parser.h"
 #include "analysis/print/gfp_flags.h"
 #include "analysis/print/line_prefix.h"
@@ -81,10 +82,14 @@ void Convert(const Conversion& conversion, const Expression& argument, Evaluatio
   if (conversion.letter == 'p') {
     AppendPointer(conversion, argument, e, out);
   } else if (conversion.letter == 's') {
+    const size_t start = out->size();
     const std::string_view text = argument.bytes(e);
     conversion.AppendText(text.data() == nullptr ? "(null)" : text.substr(0, text.find('\0')), out);
+    if (!argument.is_from_format) EscapeFrom(start, out);
   } else if (conversion.letter == 'c') {
+    const size_t start = out->size();
     conversion.AppendText(std::string(1, static_cast<char>(argument.integer(e))), out);
+    EscapeFrom(start, out);
   } else {
     conversion.AppendInteger(argument.integer(e), out);
   }
@@ -97,16 +102,9 @@ void Run(const Program& program, Evaluation& e, std::string* out) {
       Convert(piece.conversion, piece.argument, e, out);
       continue;
     }
-    const auto count = [&](const Expression& of) {
-      return std::clamp(static_cast<int>(of.integer(e)), -Conversion::kMaxWidth,
-                        Conversion::kMaxWidth);
-    };
     Conversion conversion = piece.conversion;
-    if (piece.width.integer) {
-      conversion.aligns_left |= count(piece.width) < 0;
-      conversion.width = std::abs(count(piece.width));
-    }
-    if (piece.precision.integer) conversion.precision = std::max(0, count(piece.precision));
+    if (piece.width.integer) conversion.SetWidth(piece.width.integer(e));
+    if (piece.precision.integer) conversion.SetPrecision(piece.precision.integer(e));
     Convert(conversion, piece.argument, e, out);
   }
   *out += program.tail;
@@ -141,6 +139,7 @@ void AppendPlainValue(const FieldFormat& field, const FieldValue& value,
 
 struct EventPrinter::Compiled {
   void AppendPairs(const EventValues& event, std::string* out) const {
+    const size_t start = out->size();
     std::string_view separator;
     for (size_t i = 0; i < std::min(fields.size(), event.fields.size()); ++i) {
       const FieldValue& value = event.fields[i];
@@ -153,11 +152,14 @@ struct EventPrinter::Compiled {
         AppendPlainValue(fields[i], value, event.symbols, out);
       }
     }
+    EscapeFrom(start, out);
   }
 
   std::string label;
   KernelRelease release;
   Status status;
+  // The first, or else the second.
+  RecordPrinter printer;
   Program program;
   // For the fallback.
   std::vector<FieldFormat> fields;
@@ -168,7 +170,10 @@ EventPrinter::EventPrinter(std::string_view group, const EventFormat& format,
                            const KernelDescription& kernel) {
   const EffectiveFormat effective = FindEffectiveFormat(group, format, kernel);
   Compiled compiled{.label = effective.label, .release = KernelRelease::Parse(kernel.release)};
-  if (Result<Program> program = Compile(effective.print_format, format, kernel); program.ok()) {
+  if (effective.printer) {
+    compiled.printer = effective.printer;
+  } else if (Result<Program> program = Compile(effective.print_format, format, kernel);
+             program.ok()) {
     compiled.program = std::move(*program);
   } else {
     compiled.status = program.status();
@@ -187,7 +192,11 @@ std::string_view EventPrinter::AppendBody(const EventValues& event, std::string*
     return compiled_->status.message();
   }
   Evaluation evaluation{event};
-  Run(compiled_->program, evaluation, out);
+  if (compiled_->printer) {
+    compiled_->printer(evaluation, out);
+  } else {
+    Run(compiled_->program, evaluation, out);
+  }
   return evaluation.doubt;
 }
 
@@ -196,8 +205,7 @@ std::string_view EventPrinter::AppendLine(const LineContext& context, const Even
   AppendLinePrefix(context, event, compiled_->release, out);
   *out += compiled_->label;
   const std::string_view doubt = AppendBody(event, out);
-  // A marker brings its own.
-  if (compiled_->label != "tracing_mark_write: " || out->back() != '\n') *out += '\n';
+  *out += '\n';
   return doubt;
 }
 

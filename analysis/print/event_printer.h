@@ -13,8 +13,9 @@
 
 namespace tracerd {
 
-// Immutable, so any threads may share one. Copies are cheap. The text holds the event's strings
-// as they are: whoever sends it to a terminal escapes it.
+// Immutable, so any threads may share one. Copies are cheap. Only a format can break a line: in
+// what the event holds, ASCII's control codes become \xNN. Other bytes are left as they are, so
+// whoever sends the text to a terminal still escapes it.
 class EventPrinter {
  public:
   // Keeps no reference to its arguments. A format that can't be compiled gives a printer of

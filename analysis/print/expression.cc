@@ -122,7 +122,8 @@ Expression Expression::Constant(uint64_t value, CType type) {
 Expression Expression::Literal(const std::string& text) {
   return {.type = {8, false, 1},
           .bytes = [text](Evaluation&) -> std::string_view { return text; },
-          .literal = text};
+          .literal = text,
+          .is_from_format = true};
 }
 
 Expression Expression::Unknown(std::string why) { return {.problem = std::move(why)}; }
@@ -209,6 +210,7 @@ Expression ApplyConditional(Expression condition, Expression if_true, Expression
   Expression result{.type = CommonType(if_true.type, if_false.type)};
   if (if_true.bytes || if_false.bytes) {
     result.type = if_true.bytes ? if_true.type : if_false.type;
+    result.is_from_format = if_true.is_from_format && if_false.is_from_format;
     result.bytes = [test = std::move(condition.integer), a = std::move(if_true.bytes),
                     b = std::move(if_false.bytes)](Evaluation& e) {
       const auto& chosen = test(e) != 0 ? a : b;

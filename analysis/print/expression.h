@@ -60,6 +60,8 @@ struct Expression {
   std::function<std::string_view(Evaluation&)> bytes;
   std::optional<uint64_t> constant;
   std::optional<std::string> literal;
+  // Its text is all the format's own, and none of it the record's.
+  bool is_from_format = false;
   // Set while the expression is one field, cast or not.
   std::optional<size_t> field;
   // What keeps it from being evaluated. It spreads to what is built on it.

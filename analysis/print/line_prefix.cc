@@ -5,6 +5,8 @@
 #include <charconv>
 #include <cstring>
 
+#include "analysis/print/escape.h"
+
 namespace tracerd {
 namespace {
 
@@ -49,7 +51,8 @@ void AppendLinePrefix(const LineContext& context, const EventValues& event, Kern
   const std::string_view name = event.pid == 0              ? "<idle>"
                                 : context.task_name.empty() ? "<...>"
                                                             : context.task_name;
-  out->append(kNameWidth - std::min(kNameWidth, name.size()), ' ').append(name);
+  out->append(kNameWidth - std::min(kNameWidth, name.size()), ' ');
+  AppendEscaped(name, out);
 
   std::array<char, 80> text{};
   char* next = text.data();

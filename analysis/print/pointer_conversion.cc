@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
-#include "analysis/print/name_table.h"
+#include "analysis/print/symbol_text.h"
+#include "base/strings.h"
 
 namespace tracerd {
 namespace {
@@ -15,7 +17,7 @@ enum class Style { kAddress, kSymbol, kMemory, kUnsupported };
 
 Style StyleOf(std::string_view extension) {
   const char first = extension.empty() ? 'x' : extension[0];
-  if (first == 'x' || first == 'K') return Style::kAddress;
+  if (first == 'x' || first == 'K' || first == 'e') return Style::kAddress;
   if (std::string_view("sSfFB").find(first) != std::string_view::npos) return Style::kSymbol;
   return std::string_view("aMmIiUhb").find(first) != std::string_view::npos ? Style::kMemory
                                                                             : Style::kUnsupported;
@@ -122,20 +124,29 @@ std::string PrintSymbol(std::string_view extension, const Expression& argument, 
   const uint64_t value = argument.integer(e);
   const bool is_index =
       argument.field && e.Field(*argument.field).kind == FieldValue::Kind::kSymbolIndex;
-  std::optional<CodeSymbol> symbol;
-  if (value != 0 && e.event.symbols != nullptr)
-    symbol = is_index ? e.event.symbols->FindByIndex(value) : e.event.symbols->FindByAddress(value);
+  const bool has_offset = extension[0] != 's' && extension[0] != 'f';
   std::string text;
-  if (!symbol || symbol->name.empty()) {
-    if (value != 0) e.doubt = "an address without a symbol";
-    AppendHex(symbol ? symbol->address : value, &text);
-    return text;
-  }
-  text = symbol->name;
-  if (extension[0] != 's' && extension[0] != 'f' && symbol->size != 0)
-    text += fmt::format("+{:#x}/{:#x}", symbol->offset, symbol->size);
-  if (!symbol->module.empty()) text += fmt::format(" [{}]", symbol->module);
+  AppendSymbol(is_index ? FieldValue::SymbolIndex(value) : FieldValue::Integer(value),
+               has_offset ? SymbolForm::kWithOffset : SymbolForm::kName, e, &text);
   return text;
+}
+
+// "-ENOMEM". Empty if the pointer is no error.
+std::string PrintError(uint64_t pointer, uint32_t size) {
+  constexpr int64_t kMaxErrno = 4095;
+  const auto value = static_cast<int64_t>(CType{size, true}.Fit(pointer));
+  if (value >= 0 || value < -kMaxErrno) return "";
+  // The kernel's own, which no program sees.
+  constexpr int kFirstInternal = 512;
+  const std::vector<std::string_view> internal = Split(
+      "ERESTARTSYS ERESTARTNOINTR ERESTARTNOHAND ENOIOCTLCMD ERESTART_RESTARTBLOCK EPROBE_DEFER "
+      "EOPENSTALE ENOPARAM 520 EBADHANDLE ENOTSYNC EBADCOOKIE ENOTSUPP ETOOSMALL ESERVERFAULT "
+      "EBADTYPE EJUKEBOX EIOCBQUEUED ERECALLCONFLICT");
+  const int error = static_cast<int>(-value);
+  if (error >= kFirstInternal && error - kFirstInternal < std::ssize(internal))
+    return fmt::format("-{}", internal[error - kFirstInternal]);
+  const char* const name = strerrorname_np(error);
+  return name != nullptr ? fmt::format("-{}", name) : std::to_string(value);
 }
 
 }  // namespace
@@ -163,6 +174,10 @@ void AppendPointer(Conversion conversion, const Expression& argument, Evaluation
     evaluation.doubt = argument.is_known() ? std::string_view("an address that the trace lacks")
                                            : argument.problem;
     return conversion.AppendText(conversion.size == 8 ? "(____ptrval____)" : "(ptrval)", out);
+  }
+  if (conversion.extension.starts_with('e')) {
+    const std::string error = PrintError(argument.integer(evaluation), conversion.size);
+    if (!error.empty()) return conversion.AppendText(error, out);
   }
   if (conversion.width == Conversion::kAbsent) {
     conversion.width = static_cast<int>(2 * conversion.size);

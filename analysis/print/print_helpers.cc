@@ -19,6 +19,11 @@ bool Takes(const HelperCall& call, std::string_view kinds) {
   });
 }
 
+Expression FromFormat(Expression text) {
+  text.is_from_format = true;
+  return text;
+}
+
 Expression PrintFlags(HelperCall call, CType type) {
   return Expression::Text([type, value = std::move(call.arguments[0].integer),
                            separator = call.arguments[1].literal.value_or(""),
@@ -88,9 +93,9 @@ std::optional<Expression> CallPrinter(HelperCall call, uint32_t long_size) {
   const std::string_view name = call.name;
   const CType word{name.ends_with("_u64") ? 8 : long_size, false};
   if (name.starts_with("__print_flags") && Takes(call, "ib"))
-    return PrintFlags(std::move(call), word);
+    return FromFormat(PrintFlags(std::move(call), word));
   if (name.starts_with("__print_symbolic") && Takes(call, "i"))
-    return PrintSymbol(std::move(call), word);
+    return FromFormat(PrintSymbol(std::move(call), word));
   if (name == "__print_hex" && Takes(call, "bi")) return PrintHex(std::move(call), " ");
   if (name == "__print_hex_str" && Takes(call, "bi")) return PrintHex(std::move(call), "");
   if (name == "__print_array" && Takes(call, "bii"))

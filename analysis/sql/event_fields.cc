@@ -3,12 +3,20 @@
 #include <fmt/format.h>
 #include <sys/sysmacros.h>
 
+#include "analysis/model/event_text.h"
+
 namespace tracerd {
 
 Cell::Type SqlTypeOf(const FieldFormat& field) {
   if (field.kind != FieldKind::kInteger) return Cell::Type::kText;
   const bool may_be_text = field.meaning == FieldMeaning::kCodeAddress || field.type.ends_with('*');
   return may_be_text ? Cell::Type::kNull : Cell::Type::kInteger;
+}
+
+void EventFields::AddMessage() {
+  message_ = MessageOf(*trace_, event_, decoded_);
+  // An unknown format makes none.
+  if (!message_.empty()) decoded_.fields[layout_->message_field] = FieldValue::Bytes(message_);
 }
 
 Cell EventFields::Value(uint16_t field) {

@@ -20,7 +20,10 @@ class EventFields {
   explicit EventFields(const TraceModel* trace) : trace_(trace) {}
 
   const EventLayout& Select(uint32_t event) {
-    if (event != event_) layout_ = &trace_->Decode(event_ = event, &decoded_);
+    if (event == event_) return *layout_;
+    event_ = event;
+    layout_ = &trace_->Decode(event, &decoded_);
+    if (layout_->message_field != EventLayout::kNoField) AddMessage();
     return *layout_;
   }
 
@@ -30,6 +33,7 @@ class EventFields {
   Cell Value(uint16_t field);
 
  private:
+  void AddMessage();
   Cell Symbol(const FieldValue& value) const;
   Cell Array(const FieldFormat& format, std::string_view bytes);
 
@@ -38,6 +42,7 @@ class EventFields {
   const EventLayout* layout_ = nullptr;
   DecodedEvent decoded_;
   std::string array_;
+  std::string message_;
 };
 
 }  // namespace tracerd

@@ -49,8 +49,7 @@ void DumpHub::Open(const FtraceSettings& settings, bool, const OnOpen& then) {
   Result<std::unique_ptr<RingSet>> rings = RingSet::Open(*tracefs_, "", {});
   if (!rings.ok()) return then(rings.status());
   const auto tap = std::make_shared<DumpTap>(loop_, *std::move(rings));
-  then(Opening{
-      .selection = SelectEvents(*tracefs_, settings, false), .tap = tap, .marker_tap = tap});
+  then(Opening{.selection = SelectEvents(*tracefs_, settings, false), .tap = tap});
 }
 
 }  // namespace tracerd

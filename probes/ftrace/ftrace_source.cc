@@ -60,11 +60,13 @@ void FtraceSource::OnOpen(RingHub::Opening opening) {
   WriteSubject(opening);
   long_size_ = Subscribe(std::move(opening.tap))->tap().rings().layout().long_size;
   for (const EventName& event : selection_.events) {
-    const Status recorded = event == kMarkerEvent ? RecordMarkers(&opening) : Record(event);
+    const bool is_at_top_level = std::ranges::count(opening.top_level_events, event) != 0;
+    const Status recorded = is_at_top_level ? RecordFromTopLevel(&opening, event) : Record(event);
     if (!recorded.ok())
       selection_.unavailable.push_back(
           {event.FullName(), ReasonFor(recorded), selection_.optional_events.contains(event)});
   }
+  if (recorded_.contains(kMarkerEvent) && !settings_.marker_rules.empty()) FilterMarkers();
 }
 
 void FtraceSource::WriteSubject(const RingHub::Opening& opening) {
@@ -105,17 +107,17 @@ Status FtraceSource::Record(const EventName& event) {
   return RecordFrom(main, event, event);
 }
 
-Status FtraceSource::RecordMarkers(RingHub::Opening* opening) {
-  RETURN_IF_ERROR(opening->marker_error);
-  Subscription* from = &subscriptions_.front();
-  if (opening->marker_tap.get() != &from->tap()) from = Subscribe(std::move(opening->marker_tap));
-  RETURN_IF_ERROR(RecordFrom(from, kMarkerEvent, kMarkerEvent));
-  if (settings_.marker_rules.empty()) return {};
+Status FtraceSource::RecordFromTopLevel(RingHub::Opening* opening, const EventName& event) {
+  RETURN_IF_ERROR(opening->top_level_error);
+  if (opening->top_level_tap) Subscribe(std::exchange(opening->top_level_tap, nullptr));
+  return RecordFrom(&subscriptions_.back(), event, event);
+}
+
+void FtraceSource::FilterMarkers() {
   const EventFormat& format = recorded_.at(kMarkerEvent)->format;
   Observe(format.id, [this, &format](uint32_t, uint64_t, std::string_view record) {
     return IsMarkerAllowed(settings_.marker_rules, RecordFields(format, record).Text("buf"));
   });
-  return {};
 }
 
 Status FtraceSource::RecordFrom(Subscription* from, const EventName& kernel_event,
@@ -123,6 +125,7 @@ Status FtraceSource::RecordFrom(Subscription* from, const EventName& kernel_even
   if (recorded_.contains(event)) return {};
   ASSIGN_OR_RETURN(const std::string text, tracefs().Read(kernel_event.Directory() + "/format"));
   ASSIGN_OR_RETURN(EventFormat format, ParseEventFormat(text, long_size_));
+  if (selection_.definitions.contains(event)) format.definition = selection_.definitions.at(event);
   if (const EventPlan* other = transcoder_.PlanOf(format.id))
     return Error("it has the ID of {}", other->name.FullName());
   EventPlan plan = PlanEvent(event, std::move(format), settings_.dense_generic_events);

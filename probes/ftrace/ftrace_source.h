@@ -59,7 +59,8 @@ class FtraceSource : public DataSource {
   void WriteSubject(const RingHub::Opening& opening);
   Subscription* Subscribe(std::shared_ptr<Tap> tap);
   Status Record(const EventName& event);
-  Status RecordMarkers(RingHub::Opening* opening);
+  Status RecordFromTopLevel(RingHub::Opening* opening, const EventName& event);
+  void FilterMarkers();
   Status RecordFrom(Subscription* from, const EventName& kernel_event, const EventName& event);
   void AddPlan(EventPlan plan, std::string_view format_text, uint32_t long_size);
   Status Begin();

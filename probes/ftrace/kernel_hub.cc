@@ -49,14 +49,16 @@ Result<KernelHub::Acquired> KernelHub::Acquire(Muxer* muxer, Tracefs* tracefs,
     opening.command_pid = numbering.ToKernel(settings.command_pid).value_or(0);
 
   ASSIGN_OR_RETURN(acquired.instance, muxer->Acquire(kernel, opening.proc));
-  opening.notes = acquired.instance->Notes(opening.selection.Has(kMarkerEvent));
+  opening.notes = acquired.instance->Notes(opening.selection.Has(kMarkerEvent) ||
+                                           opening.selection.Has({"ftrace", "raw_data"}));
   if (std::string note = numbering.Note(); !note.empty()) opening.notes.push_back(std::move(note));
-  if (!opening.selection.Has(kMarkerEvent)) return acquired;
+  for (const EventName& event : opening.selection.events) {
+    if (!acquired.instance->Receives(event)) opening.top_level_events.push_back(event);
+  }
+  if (opening.top_level_events.empty()) return acquired;
 
-  Result<std::shared_ptr<Instance>> markers = acquired.instance->receives_markers()
-                                                  ? acquired.instance
-                                                  : muxer->AcquireForMarkers(settings.kernel);
-  opening.marker_error = markers.status();
+  Result<std::shared_ptr<Instance>> markers = muxer->AcquireForMarkers(settings.kernel);
+  opening.top_level_error = markers.status();
   acquired.marker_instance = std::move(markers).value_or(nullptr);
   return acquired;
 }
@@ -70,8 +72,8 @@ Result<RingHub::Opening> KernelHub::AddTaps(Acquired acquired) {
   }
   if (acquired.marker_instance) {
     Result<std::shared_ptr<Tap>> markers = TapOf(std::move(acquired.marker_instance));
-    opening.marker_error = markers.status();
-    opening.marker_tap = std::move(markers).value_or(nullptr);
+    opening.top_level_error = markers.status();
+    opening.top_level_tap = std::move(markers).value_or(nullptr);
   }
   ASSIGN_OR_RETURN(opening.tap, TapOf(std::move(acquired.instance)));
   return std::move(opening);

@@ -19,10 +19,11 @@ class RingHub {
   struct Opening {
     EventSelection selection;
     std::shared_ptr<Tap> tap;
-    // Where app markers arrive, if they are selected. It can be the same one.
-    std::shared_ptr<Tap> marker_tap;
+    // The selected events that `tap` does not get, such as app markers, and where they arrive.
+    std::vector<EventName> top_level_events;
+    std::shared_ptr<Tap> top_level_tap;
     // Why there is none.
-    Status marker_error;
+    Status top_level_error;
     // It numbers tasks as the kernel's events do, for as long as `proc_lease` is held.
     Procfs proc;
     std::shared_ptr<void> proc_lease;

@@ -1,5 +1,7 @@
 #include "probes/symbols/code_table.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/strings.h"
@@ -22,8 +24,9 @@ CodeTable::CodeTable(std::istream& kallsyms) {
     if (name.starts_with('$') || name.starts_with(".L")) continue;
     // The padding before each function only marks where the one before it ends.
     if (name.starts_with("__pfx_")) name = {};
+    const bool is_function = std::string_view("tTwW").find(line[space + 1]) != std::string::npos;
     entries_.push_back({address, static_cast<uint32_t>(names_.size()),
-                        static_cast<uint16_t>(name.size()), line.ends_with(']')});
+                        static_cast<uint16_t>(name.size()), line.ends_with(']'), is_function});
     names_ += name;
   }
   // Of several names for one address, the kernel prints the first.
@@ -43,14 +46,35 @@ const CodeTable::Entry* CodeTable::EntryOf(uint64_t address) const {
   return address - entry.address < kMaxFunctionSize ? &entry : nullptr;
 }
 
+std::vector<std::string_view> CodeTable::PartsOf(const Entry& entry) const {
+  return Split(std::string_view(names_).substr(entry.name_start, entry.name_size), "\t []");
+}
+
+bool CodeTable::MayPrecedeAHole(const Entry& entry) const {
+  if (!entry.is_in_module) return false;
+  const Entry* next = std::next(&entry);
+  const Entry* const end = entries_.data() + entries_.size();
+  // Padding has no name, so the function after it tells whose it is.
+  if (next != end && next->name_size == 0) ++next;
+  // A module's code is in one piece.
+  return next == end || !entry.is_function || !next->is_function || PartsOf(*next).empty() ||
+         PartsOf(*next).back() != PartsOf(entry).back();
+}
+
 std::optional<CodeTable::Symbol> CodeTable::Find(uint64_t address) const {
   const Entry* const entry = EntryOf(address);
   if (entry == nullptr) return std::nullopt;
-  const std::string_view text =
-      std::string_view(names_).substr(entry->name_start, entry->name_size);
-  const std::vector<std::string_view> parts = Split(text, "\t []");
+  const std::vector<std::string_view> parts = PartsOf(*entry);
   if (parts.empty()) return std::nullopt;
-  const uint64_t size = entry == &entries_.back() ? 0 : std::next(entry)->address - entry->address;
+  uint64_t size = entry == &entries_.back() ? 0 : std::next(entry)->address - entry->address;
+  if (MayPrecedeAHole(*entry)) {
+    // The next page is this module's or a guard. Beyond it, a module that has gone may have been.
+    const uint64_t page_size = getpagesize();
+    if (address / page_size > entry->address / page_size + 1) return std::nullopt;
+    // To the kernel, a module's last function reaches to the end of its code, which is whole pages.
+    const uint64_t to_end_of_page = (address / page_size + 1) * page_size - entry->address;
+    if (entry->is_function && (size == 0 || to_end_of_page < size)) size = to_end_of_page;
+  }
   return Symbol{parts[0], parts.size() > 1 ? parts[1] : "", address - entry->address, size};
 }
 

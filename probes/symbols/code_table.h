@@ -34,10 +34,15 @@ class CodeTable {
     uint32_t name_start;
     uint16_t name_size;
     bool is_in_module;
+    bool is_function;
   };
 
   // The entry at or before the address. Null if there is none nearby.
   const Entry* EntryOf(uint64_t address) const;
+  // The name and then the module, as far as it has them.
+  std::vector<std::string_view> PartsOf(const Entry& entry) const;
+  // Whether it is a module's, and the next symbol may lie beyond a hole.
+  bool MayPrecedeAHole(const Entry& entry) const;
 
   std::vector<Entry> entries_;
   std::string names_;

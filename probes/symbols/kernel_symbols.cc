@@ -33,6 +33,7 @@ uint64_t KernelSymbols::CheckModules() {
   if (modules == modules_) return module_changes_;
   modules_ = std::move(modules);
   has_strings_ = false;
+  unlisted_.clear();
   if (wants_code_) ReadCode();
   return ++module_changes_;
 }
@@ -78,7 +79,13 @@ void KernelSymbols::LoadStrings() {
 }
 
 const std::string* KernelSymbols::FindString(uint64_t address) {
-  if (!has_strings_) LoadStrings();
+  // Some events point at memory that is never listed, so only so many misses cause a reading.
+  constexpr size_t kMaxUnlisted = 64;
+  // A module may have come since the last check, and even gone again. Its formats stay listed.
+  const bool may_be_new = address != 0 && !strings_.contains(address) &&
+                          !unlisted_.contains(address) && unlisted_.size() < kMaxUnlisted;
+  if (!has_strings_ || may_be_new) LoadStrings();
+  if (may_be_new && !strings_.contains(address)) unlisted_.insert(address);
   const auto found = strings_.find(address);
   return found == strings_.end() ? nullptr : &found->second;
 }

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/worker.h"
 #include "probes/ftrace/tracefs/tracefs.h"
@@ -46,6 +47,8 @@ class KernelSymbols {
   CodeTable code_;
   bool has_strings_ = false;
   std::unordered_map<uint64_t, std::string> strings_;
+  // Addresses that a fresh reading of printk_formats did not have.
+  std::unordered_set<uint64_t> unlisted_;
   Worker worker_;
 };
 

@@ -3,6 +3,9 @@
 #include "probes/symbols/symbol_interner.h"
 
 #include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <sstream>
 
 #include "base/strings.h"
 #include "protos/field_numbers.h"
@@ -102,6 +105,26 @@ TEST_F(SymbolInternerTest, ALaterModulesStringsAreFound) {
   ASSERT_NE(interner_.FindString(kInSecondModule), nullptr);
   EXPECT_EQ(*interner_.FindString(kInSecondModule), "lens");
   AwaitTable();
+}
+
+TEST_F(SymbolInternerTest, TheStringsOfAModuleThatCameAndWentUnseenAreFound) {
+  EXPECT_EQ(interner_.FindString(kInFirstModule), nullptr);
+  tracefs_.files["printk_formats"] = "0xc0004010 : \"lens\"\n";
+  ASSERT_NE(interner_.FindString(kInSecondModule), nullptr);
+  EXPECT_EQ(*interner_.FindString(kInSecondModule), "lens");
+}
+
+TEST(CodeTable, AModulesLastSymbolsEndWithItsPages) {
+  const uint64_t page = getpagesize();
+  std::istringstream kallsyms(
+      fmt::format("{:x} t first\t[a]\n{:x} t last\t[a]\n{:x} d data\t[a]\n{:x} t other\t[b]\n",
+                  page, 4 * page + 16, 8 * page, 14 * page));
+  const CodeTable table(kallsyms);
+  EXPECT_EQ(table.Find(4 * page).value_or(CodeTable::Symbol{}).name, "first");
+  EXPECT_EQ(table.Find(4 * page + 20).value_or(CodeTable::Symbol{}).size, page - 16);
+  // Where modules that have gone were.
+  EXPECT_FALSE(table.Find(6 * page));
+  EXPECT_FALSE(table.Find(10 * page));
 }
 
 TEST_F(SymbolInternerTest, AChangedUseCountIsNoChangeOfModules) {

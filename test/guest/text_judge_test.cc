@@ -1,6 +1,7 @@
 // The kernel as the judge of `tracerq text`: its own text for the same records.
 
 #include <fmt/format.h>
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <map>
@@ -47,8 +48,14 @@ std::optional<std::string> ReasonToDiffer(const std::string& event) {
   return std::nullopt;
 }
 
-TEST(TextJudge, AgreesWithTheKernel) {
-  const std::string path = GuestPath("judge/all.pftrace");
+struct Verdict {
+  std::set<std::string> fired;
+  size_t matching = 0;
+};
+
+// Fails the test for each type that differs without a listed reason.
+Verdict Judge(const std::string& trace_file, const std::string& kernel_text_file) {
+  const std::string path = GuestPath(trace_file);
   const std::unique_ptr<TraceModel> trace =
       OrThrow(LoadTrace(OrThrow(TraceBytes::Open(path)), path));
   // Variables of the kernel's that formats name. The guests boot with nokaslr.
@@ -56,8 +63,10 @@ TEST(TextJudge, AgreesWithTheKernel) {
   const uint64_t memory_start = 0x40000000 - ((uint64_t{1} << 52) - (uint64_t{1} << 47));
   trace->kernel_variables = {
       {"vmemmap_base", 0xffffea0000000000}, {"memstart_addr", memory_start}, {"HZ", 250}};
-  std::multiset<std::string> theirs =
-      SplitRecords(OrThrow(ReadFile(GuestPath("judge/dump/trace"))));
+  std::string kernel_text = OrThrow(ReadFile(GuestPath(kernel_text_file)));
+  // The kernel leaves a string's NUL after a synthetic event's flags.
+  std::erase(kernel_text, '\0');
+  std::multiset<std::string> theirs = SplitRecords(kernel_text);
   EXPECT_EQ(theirs.size(), trace->events.size());
 
   std::set<std::string> fired;
@@ -69,7 +78,7 @@ TEST(TextJudge, AgreesWithTheKernel) {
     std::string line;
     text.AppendLine(event, &line);
     const std::multiset<std::string> ours = SplitRecords(line);
-    ASSERT_EQ(ours.size(), 1) << line;
+    if (ours.size() != 1) throw std::runtime_error("not one record: " + line);
     if (const auto same = theirs.find(*ours.begin()); same != theirs.end()) {
       theirs.erase(same);
     } else {
@@ -87,8 +96,55 @@ TEST(TextJudge, AgreesWithTheKernel) {
   const size_t matching = fired.size() - differing.size();
   fmt::print("{}: {} of {} types match the kernel's text, in {} records\n", GuestText("finished"),
              matching, fired.size(), trace->events.size());
-  EXPECT_GE(fired.size(), 150);
-  EXPECT_GE(matching * 100, fired.size() * 97);
+  return {fired, matching};
+}
+
+TEST(TextJudge, AgreesWithTheKernel) {
+  const Verdict verdict = Judge("judge/all.pftrace", "judge/dump/trace");
+  EXPECT_GE(verdict.fired.size(), 150);
+  EXPECT_GE(verdict.matching * 100, verdict.fired.size() * 97);
+}
+
+TEST(TextJudge, AgreesOnDynamicEventsAndTracePrintk) {
+  std::set<std::string> expected = {
+      "ftrace/bprint",        "ftrace/bputs",   "ftrace/print",        "judged/module_entry",
+      "judged/module_return", "judged/open",    "judged/opened",       "judged/event",
+      "judged/bare_event",    "synthetic/made", "synthetic/made_text", "synthetic/made_flags"};
+  if (!GuestIs("armv7")) expected.insert({"judged/program_entry", "judged/program_return"});
+  if (GuestIs("6.12.")) expected.insert("synthetic/made_stack");
+  if (GuestIs("6.12.") && GuestIs("x86_64"))
+    expected.insert({"judged/function_entry", "judged/function_exit", "judged/tracepoint"});
+  EXPECT_THAT(Judge("judge_dynamic/probes.pftrace", "judge_dynamic/probes.txt").fired,
+              testing::IsSupersetOf(expected));
+}
+
+TEST(TextJudge, AgreesOnStacksFunctionsAndRawMarkers) {
+  EXPECT_THAT(Judge("judge_dynamic/stacks.pftrace", "judge_dynamic/stacks.txt").fired,
+              testing::IsSupersetOf(
+                  {"ftrace/function", "ftrace/kernel_stack", "ftrace/print", "ftrace/raw_data"}));
+}
+
+TEST(TracePrintk, IsRecordedFromAModuleThatComesLate) {
+  const QueryableTrace late = GuestTrace("trace_printk/late");
+  EXPECT_EQ(late.Troubles(), "");
+  EXPECT_EQ(late.Rows("select ip like 't_printk_say%', message from \"ftrace/bprint\" limit 1"),
+            "1 answer=42 who=late\n");
+  EXPECT_THAT(late.Rows("select message from \"ftrace/bprint\""),
+              testing::HasSubstr(" t_printk_probed [t_printk] "));
+  EXPECT_EQ(late.Rows("select str from \"ftrace/bputs\""), "no arguments\n; 100% \"plain\"\n");
+  EXPECT_EQ(GuestTrace("trace_printk/gone").Rows("select message from \"ftrace/bprint\" limit 1"),
+            "answer=42 who=gone\n");
+  // Its addresses must not take the name of a neighbour's symbol.
+  EXPECT_EQ(GuestTrace("trace_printk/gone")
+                .Rows("select count(*) from \"ftrace/bprint\" where typeof(ip) = 'text' and "
+                      "ip not like 't_printk_say%'"),
+            "0");
+}
+
+TEST(FtraceGroup, ARecordThatCannotArriveIsRefused) {
+  EXPECT_THAT(GuestText("trace_printk/never.txt"),
+              testing::AllOf(testing::HasSubstr("ftrace/function: only the kernel's function"),
+                             testing::HasSubstr("ftrace/kernel_stack: it is written only if")));
 }
 
 }  // namespace

@@ -111,6 +111,7 @@ void EventCatalog::AddSchema(MessageView schema, uint32_t position) {
   layout.format = *std::move(format);
   // A kprobe or a synthetic event that stands in for another has its own name in the kernel.
   layout.format.name = layout.listed_name;
+  layout.format.definition = schema.Text(in::kDefinition);
   layout.is_described = true;
   if (const NumberedEvent* listed = FindByNumber(number))
     layout.listed_name = listed->name_in_proto;
@@ -122,6 +123,8 @@ void EventCatalog::AddSchema(MessageView schema, uint32_t position) {
       layout.AddSlot(field.Integer(in::Field::kAddressNumber),
                      {index, EventLayout::kUnresolvedPointer});
   });
+  if (layout.FullName() == "ftrace/bprint")
+    layout.message_field = AddField(&layout, "message", NumberedType::kString);
   Declare(number, position, by_description_[schema.bytes()] = Add(std::move(layout)));
 }
 

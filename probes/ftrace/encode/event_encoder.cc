@@ -2,6 +2,8 @@
 
 #include <sys/sysmacros.h>
 
+#include "formats/packed_arguments.h"
+
 namespace tracerd {
 namespace {
 
@@ -10,6 +12,19 @@ namespace Encoding = fields::EventSchema::Encoding;
 char* PutBytes(char* out, uint32_t number, std::string_view bytes) {
   out = PutVarint(PutVarint(out, MakeTag(number, WireType::kBytes)), bytes.size());
   return out + bytes.copy(out, bytes.size());
+}
+
+void DescribeAddresses(std::string_view array, uint32_t address_size, SymbolInterner* symbols) {
+  for (; array.size() >= address_size; array.remove_prefix(address_size))
+    symbols->Describe(LoadInteger(array.substr(0, address_size), false));
+}
+
+// The addresses that a trace_printk call prints as symbols.
+void DescribeArguments(std::string_view format, std::string_view packed, uint32_t long_size,
+                       SymbolInterner* symbols) {
+  for (const PackedArgument& argument : UnpackArguments(format, packed, {long_size})) {
+    if (argument.is_symbol()) symbols->Describe(argument.number);
+  }
 }
 
 // `number` takes an integer and `bytes_number` anything else. They differ only where names are
@@ -24,8 +39,13 @@ char* EncodeField(const FieldPlan& field, uint32_t number, uint32_t bytes_number
     }
     return out;
   }
-  if (format.kind != FieldKind::kInteger)
-    return PutBytes(out, bytes_number, FieldBytes(format, record));
+  if (format.kind != FieldKind::kInteger) {
+    if (format.may_fault && HasFaulted(format, record)) return out;
+    const std::string_view bytes = FieldBytes(format, record);
+    if (format.meaning == FieldMeaning::kCodeAddress)
+      DescribeAddresses(bytes, format.element_size, symbols);
+    return PutBytes(out, bytes_number, bytes);
+  }
 
   const std::optional<uint64_t> value = FieldInteger(format, record);
   if (!value) return out;
@@ -38,6 +58,8 @@ char* EncodeField(const FieldPlan& field, uint32_t number, uint32_t bytes_number
       return PutInteger(out, number, symbols->IndexOf(bits));
     case Encoding::kStringPointer:
       if (const std::string* text = symbols->FindString(bits)) {
+        if (field.arguments)
+          DescribeArguments(*text, FieldBytes(*field.arguments, record), format.size, symbols);
         return PutBytes(out, bytes_number,
                         std::string_view(*text).substr(0, kMaxConstantStringSize));
       }

@@ -55,7 +55,8 @@ void NumberFields(const std::optional<NumberedEvent>& numbered, EventPlan* plan)
               listed == numbered->fields.end() ? std::nullopt : EncodingAs(listed->type, format)) {
         field.number = listed->number;
         field.encoding = *encoding;
-      } else if (format.meaning == FieldMeaning::kCodeAddress) {
+      } else if (format.meaning == FieldMeaning::kCodeAddress &&
+                 format.kind == FieldKind::kInteger) {
         // Perfetto's traces keep the kernel's layout out of these events, and so do ours.
         field.encoding = Encoding::kSymbolIndex;
       }
@@ -64,6 +65,9 @@ void NumberFields(const std::optional<NumberedEvent>& numbered, EventPlan* plan)
     }
     if (field.number == 0) field.number = next_extra++;
     if (field.encoding == Encoding::kStringPointer) field.address_number = next_extra++;
+    if (plan->name == EventName{"ftrace", "bprint"} && format.name == "fmt") {
+      if (const FieldFormat* packed = plan->format.FindField("buf")) field.arguments = *packed;
+    }
     plan->fields.push_back(std::move(field));
   }
 }
@@ -206,6 +210,7 @@ WireWriter DescribeSchema(const EventPlan& plan, std::string_view format_text, u
       for (const FieldPlan& field : plan.fields)
         out.Message(schema::kField, [&] { describe_field(field); });
       out.Integer(schema::kLongSize, long_size);
+      if (!plan.format.definition.empty()) out.Bytes(schema::kDefinition, plan.format.definition);
     });
   });
   return out;

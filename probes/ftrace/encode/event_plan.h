@@ -5,6 +5,7 @@
 #define TRACERD_PROBES_FTRACE_ENCODE_EVENT_PLAN_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,8 @@ struct FieldPlan {
   // A value of EventSchema.Encoding.
   uint32_t encoding = 0;
   uint32_t address_number = 0;
+  // For trace_printk's format: where its arguments are packed.
+  std::optional<FieldFormat> arguments;
 };
 
 struct EventPlan {

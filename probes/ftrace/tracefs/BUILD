@@ -8,6 +8,7 @@ cc_library(
     name = "tracefs",
     srcs = [
         "event_selection.cc",
+        "ftrace_group.cc",
         "instance.cc",
         "kernel_changes.cc",
         "muxer.cc",
@@ -16,6 +17,7 @@ cc_library(
     ],
     hdrs = [
         "event_selection.h",
+        "ftrace_group.h",
         "instance.h",
         "kernel_changes.h",
         "muxer.h",

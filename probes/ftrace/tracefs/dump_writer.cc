@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/files.h"
@@ -72,6 +73,28 @@ class DumpWriter {
     return {};
   }
 
+  // A dump has one set of rings. They are the top level's if a named event arrives only there.
+  Result<std::shared_ptr<Instance>> AcquireInstance(Muxer* muxer,
+                                                    const EventSelection& selection) const {
+    const FtraceSettings& settings = request_.settings;
+    ASSIGN_OR_RETURN(std::shared_ptr<Instance> instance, muxer->Acquire(settings.kernel));
+    const auto needs_top_level = [&](const EventName& event) {
+      const auto names_it = [&](const std::string& pattern) {
+        return pattern.find('*') == std::string::npos && event.Matches(pattern);
+      };
+      return !instance->Receives(event) && std::ranges::any_of(settings.events, names_it);
+    };
+    if (std::ranges::none_of(selection.events, needs_top_level)) return instance;
+    instance.reset();
+    return muxer->BorrowTopLevel(settings.kernel, {});
+  }
+
+  Status SaveDefinitions(const EventSelection& selection) const {
+    std::string lines;
+    for (const auto& [event, definition] : selection.definitions) lines += definition + "\n";
+    return lines.empty() ? Status() : Save("dynamic_events", lines);
+  }
+
   Status Record() {
     const EventSelection selection = SelectEvents(*tracefs_, request_.settings, false);
     for (const UnavailableEvent& event : selection.unavailable)
@@ -79,12 +102,14 @@ class DumpWriter {
 
     Muxer muxer(tracefs_);
     UniqueFd set_up_lock = muxer.BeginSetUp();
-    ASSIGN_OR_RETURN(const std::shared_ptr<Instance> instance,
-                     muxer.Acquire(request_.settings.kernel));
+    ASSIGN_OR_RETURN(const std::shared_ptr<Instance> instance, AcquireInstance(&muxer, selection));
     set_up_lock.Reset();
     std::vector<EventName> enabled;
     for (const EventName& event : selection.events) {
-      if (const Status status = instance->Enable(event); status.ok()) {
+      const Status status = instance->Receives(event)
+                                ? instance->Enable(event)
+                                : Error("only the top level gets it. Name it to dump from there");
+      if (status.ok()) {
         enabled.push_back(event);
       } else {
         Refuse(event, status);
@@ -98,6 +123,7 @@ class DumpWriter {
 
     RETURN_IF_ERROR(Copy(instance->directory(), "events/header_page"));
     RETURN_IF_ERROR(CopyFormats(enabled));
+    RETURN_IF_ERROR(SaveDefinitions(selection));
     if (request_.with_text) RETURN_IF_ERROR(Copy(instance->directory(), "trace"));
     return CopyRings(instance->directory());
   }

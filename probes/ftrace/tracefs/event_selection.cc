@@ -7,6 +7,7 @@
 
 #include "base/strings.h"
 #include "config/categories.h"
+#include "probes/ftrace/tracefs/ftrace_group.h"
 #include "protos/syscalls.h"
 
 namespace tracerd {
@@ -97,6 +98,21 @@ class Selector {
     if (probe.on_return) Add({std::string(kKretprobeGroup), probe.function});
   }
 
+  void AddDefinitions() {
+    // Before Linux 5.0 there is only a file for each kind, and only uprobes need telling apart.
+    const std::string text =
+        tracefs_.Read(tracefs_.Exists("dynamic_events") ? "dynamic_events" : "uprobe_events")
+            .value_or("");
+    // KIND:GROUP/NAME PLACE ARGUMENT...
+    for (const std::string_view line : Split(text, "\n")) {
+      const std::vector<std::string_view> parts = Split(line, ":/ \t");
+      if (parts.size() < 3) continue;
+      const EventName event{std::string(parts[1]), std::string(parts[2])};
+      const bool is_probe = parts[0] != "s" && parts[0] != "u";
+      if (is_probe && selection.Has(event)) selection.definitions.emplace(event, line);
+    }
+  }
+
   EventSelection selection;
 
  private:
@@ -139,8 +155,11 @@ Result<std::vector<EventName>> MatchEvents(const Tracefs& tracefs, const std::st
     }
     for (const std::string& name : names) {
       EventName event{group, name};
-      // The ftrace group holds the tracers' own record types, which have no switch.
-      if (group == "ftrace" && HasWildcard(name_pattern) && event != kMarkerEvent) continue;
+      // Most of the ftrace group needs a tracer. And trace_printk's records are taken away from
+      // the top level, so the group at least must be named.
+      const bool is_implied =
+          event == kMarkerEvent || (IsTracePrintk(event) && group_pattern == group);
+      if (group == "ftrace" && HasWildcard(name_pattern) && !is_implied) continue;
       if (MatchesGlob(name_pattern, name) && tracefs.Exists(event.Directory() + "/format"))
         events.push_back(std::move(event));
     }
@@ -162,6 +181,7 @@ EventSelection SelectEvents(const Tracefs& tracefs, const FtraceSettings& settin
     selector.AddPattern("ftrace/funcgraph_entry", false);
     selector.AddPattern("ftrace/funcgraph_exit", false);
   }
+  selector.AddDefinitions();
   return std::move(selector.selection);
 }
 

@@ -3,6 +3,7 @@
 #ifndef TRACERD_PROBES_FTRACE_TRACEFS_EVENT_SELECTION_H_
 #define TRACERD_PROBES_FTRACE_TRACEFS_EVENT_SELECTION_H_
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -37,6 +38,8 @@ struct EventSelection {
   std::vector<UnavailableEvent> unavailable;
   // The kernel-side filter for syscall_events. Empty lets all pass.
   std::string syscall_filter;
+  // The line of dynamic_events for each of `events` that is a probe.
+  std::map<EventName, std::string> definitions;
   bool wants_dmabufs = false;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/strings.h"
 #include "probes/ftrace/tracefs/event_selection.h"
+#include "probes/ftrace/tracefs/ftrace_group.h"
 
 namespace tracerd {
 namespace {
@@ -219,8 +220,10 @@ Status Instance::ConfigureFunctionGraph(const FunctionGraphSettings& graph) {
   return changes_->Set(directory_ + "current_tracer", "function_graph");
 }
 
-bool Instance::receives_markers() const {
-  return directory_.empty() || !settings_.instance_name.empty() ||
+bool Instance::Receives(const EventName& event) const {
+  if (directory_.empty()) return true;
+  if (IsTracePrintk(event)) return tracefs_->Exists(directory_ + kPrintkDestination);
+  return !IsMarker(event) || !settings_.instance_name.empty() ||
          tracefs_->Exists(directory_ + kCopyMarkers);
 }
 
@@ -244,8 +247,9 @@ std::vector<std::string> Instance::Notes(bool wants_markers) const {
 
 std::string Instance::SwitchOf(const EventName& event) const {
   if (event.group != "ftrace") return event.Directory() + "/enable";
+  if (IsTracePrintk(event) && !directory_.empty()) return kPrintkDestination;
   const bool copies =
-      event == kMarkerEvent && !directory_.empty() && tracefs_->Exists(directory_ + kCopyMarkers);
+      IsMarker(event) && !directory_.empty() && tracefs_->Exists(directory_ + kCopyMarkers);
   return copies ? kCopyMarkers : "";
 }
 
@@ -267,22 +271,23 @@ Status Instance::ApplyFilters(const EventName& event) {
 
 Status Instance::Enable(const EventName& event) {
   const std::string file = SwitchOf(event);
-  if (references_[event] == 0 && !file.empty()) {
+  RETURN_IF_ERROR(CheckRecordCanArrive(*tracefs_, directory_, settings_, event));
+  if (references_[file] == 0 && !file.empty()) {
     RETURN_IF_ERROR(ApplyFilters(event));
     if (is_borrowed_)
-      switch_before_.emplace(event, SettingIn(tracefs_->Read(directory_ + file).value_or("0")));
+      switch_before_.emplace(file, SettingIn(tracefs_->Read(directory_ + file).value_or("0")));
     // An event that was defined here must be off before it can be removed.
     const bool is_defined =
         std::ranges::any_of(defined_, [&](const auto& entry) { return entry.second == event; });
     RETURN_IF_ERROR(is_defined ? changes_->Set(directory_ + file, "1") : Set(file, "1"));
   }
-  ++references_[event];
+  ++references_[file];
   return {};
 }
 
 void Instance::Disable(const EventName& event) {
   const std::string file = SwitchOf(event);
-  if (--references_[event] != 0 || file.empty() || switch_before_[event] == "1") return;
+  if (--references_[file] != 0 || file.empty() || switch_before_[file] == "1") return;
   (void)tracefs_->Replace(directory_ + file, "0");
 }
 

@@ -43,8 +43,8 @@ class Instance {
   Result<EventName> DefineKprobe(bool on_return, const std::string& definition);
   Result<EventName> DefineThrottledRss();
 
-  // Whether enabling ftrace/print brings the markers that the user means.
-  bool receives_markers() const;
+  // False for markers and trace_printk's records where only the top level gets them.
+  bool Receives(const EventName& event) const;
   // What the user should know of this place.
   std::vector<std::string> Notes(bool wants_markers) const;
   // Empty, or with a final slash.
@@ -74,9 +74,10 @@ class Instance {
   // Keeps other tracerds from borrowing the instance, and from removing it as stale.
   UniqueFd claim_;
   std::unique_ptr<KernelChanges> changes_;
-  std::map<EventName, int> references_;
-  // What each switch read before its event was first enabled.
-  std::map<EventName, std::string> switch_before_;
+  // These two are by switch, which events can share.
+  std::map<std::string, int> references_;
+  // What it read before it was first turned on.
+  std::map<std::string, std::string> switch_before_;
   std::map<std::string, EventName> defined_;
 };
 

@@ -21,8 +21,11 @@ class Muxer {
                                             const Procfs& proc = {});
   // An instance that is never shared.
   Result<std::shared_ptr<Instance>> CreateUnshared(const KernelSettings& settings);
-  // The top level, for the app markers that only arrive there.
+  // The top level, for the app markers and trace_printk's records that only arrive there.
   Result<std::shared_ptr<Instance>> AcquireForMarkers(const KernelSettings& settings);
+  // The top level, with all of these settings.
+  Result<std::shared_ptr<Instance>> BorrowTopLevel(const KernelSettings& settings,
+                                                   const Procfs& proc);
 
   // Keeps other tracerds from clearing up while this one sets up, until it is closed. If it got
   // the lock, it has also cleared what dead tracerds left.
@@ -30,8 +33,6 @@ class Muxer {
 
  private:
   Result<std::shared_ptr<Instance>> SetUp(const KernelSettings& settings, const Procfs& proc);
-  Result<std::shared_ptr<Instance>> BorrowTopLevel(const KernelSettings& settings,
-                                                   const Procfs& proc);
   std::string NewName();
   void ClearLeftovers();
 

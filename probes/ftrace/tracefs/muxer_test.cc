@@ -42,6 +42,51 @@ TEST_F(MuxerTest, SelectsByNameGroupAndCategory) {
                                                            "gpu_mem/gpu_mem_total"));
 }
 
+const EventName kBprint{"ftrace", "bprint"};
+const EventName kBputs{"ftrace", "bputs"};
+
+TEST(FtraceGroup, TracePrintkIsSelectedOnlyWhereTheGroupIsNamed) {
+  const FakeTracefs tracefs({"ftrace/bprint", "ftrace/function", "ftrace/print"});
+  EXPECT_EQ(OrThrow(MatchEvents(tracefs, "*/*")), std::vector{kMarkerEvent});
+  EXPECT_EQ(OrThrow(MatchEvents(tracefs, "ftrace/*")), (std::vector{kBprint, kMarkerEvent}));
+}
+
+TEST_F(MuxerTest, TracePrintkComesToOneInstanceWhereTheKernelOffersThat) {
+  const std::shared_ptr<Instance> first = OrThrow(muxer_.Acquire({}));
+  const std::shared_ptr<Instance> second = OrThrow(muxer_.Acquire({.cpu_mask = "1"}));
+  EXPECT_FALSE(first->Receives(kBprint));
+  const std::string option = first->directory() + "options/trace_printk_dest";
+  tracefs_.files[option] = tracefs_.files[second->directory() + "options/trace_printk_dest"] = "0";
+  EXPECT_TRUE(first->Receives(kBprint));
+
+  OrThrow(first->Enable(kBprint));
+  OrThrow(first->Enable(kBputs));
+  first->Disable(kBputs);
+  EXPECT_EQ(tracefs_.files[option], "1");
+  EXPECT_THAT(second->Enable(kBprint).message(), HasSubstr("one instance at a time"));
+  first->Disable(kBprint);
+  EXPECT_TRUE(second->Enable(kBprint).ok());
+}
+
+TEST_F(MuxerTest, ARecordThatNothingWritesIsRefusedWithWhatWould) {
+  const std::shared_ptr<Instance> instance = OrThrow(muxer_.Acquire({}));
+  tracefs_.files["options/trace_printk"] = "0";
+  const std::pair<const char*, const char*> cases[] = {{"bprint", "switched off"},
+                                                       {"function", "function tracer"},
+                                                       {"hwlat", "hwlat tracer"},
+                                                       {"context_switch", "wakeup tracer"},
+                                                       {"kernel_stack", "\"stacktrace\""},
+                                                       {"user_stack", "\"userstacktrace\""},
+                                                       {"funcgraph_exit", "enable_function_graph"}};
+  for (const auto& [name, reason] : cases)
+    EXPECT_THAT(instance->Enable({"ftrace", name}).message(), HasSubstr(reason)) << name;
+
+  tracefs_.files[instance->directory() + "current_tracer"] = "hwlat";
+  tracefs_.files[instance->directory() + "options/stacktrace"] = "1";
+  EXPECT_TRUE(instance->Enable({"ftrace", "hwlat"}).ok());
+  EXPECT_TRUE(instance->Enable({"ftrace", "kernel_stack"}).ok());
+}
+
 TEST_F(MuxerTest, EqualSettingsShareAnInstanceAndCountReferences) {
   std::shared_ptr<Instance> first = OrThrow(muxer_.Acquire({}));
   std::shared_ptr<Instance> second = OrThrow(muxer_.Acquire({}));
