@@ -1,3 +1,5 @@
+load("//tools/bazel:defs.bzl", "embedded_text")
+
 package(default_visibility = [
     "//daemon:__subpackages__",
     "//probes:__subpackages__",
@@ -8,6 +10,12 @@ package(default_visibility = [
 filegroup(
     name = "presets",
     srcs = glob(["*.pbtxt"]),
+)
+
+embedded_text(
+    name = "memory_preset",
+    src = "mem.pbtxt",
+    symbol = "kMemoryPreset",
 )
 
 cc_library(

@@ -65,10 +65,20 @@ TEST_F(TracerdTest, EventsThatAreOnlyHopedForShareALine) {
 }
 
 TEST_F(TracerdTest, DryRunPrintsTheEventsEvenIfThereAreNone) {
-  EXPECT_EQ(Sh("tracerd --dry-run --tracefs kernel 'signal/*' memory | sort"),
+  EXPECT_EQ(Sh("tracerd --dry-run --tracefs kernel 'signal/*' rss_stat | sort"),
             "kmem/rss_stat\nsignal/signal_deliver\nsignal/signal_generate");
   EXPECT_EQ(Sh("tracerd --dry-run --tracefs kernel mali/mali_KCPU_CQS_SET"), "");
   EXPECT_EQ(Sh("ls"), "kernel");
+}
+
+TEST_F(TracerdTest, MemoryIsThePresetOnTheCommandLineAndTheCategoryInAConfig) {
+  const std::string list = "tracerd --dry-run --tracefs kernel ";
+  EXPECT_THAT(Sh(list + "memory"), HasSubstr("oom/mark_victim"));
+  EXPECT_EQ(Sh(list + "memory"), Sh(list + "-c $PROJECT/config/mem.pbtxt"));
+  Write("c.pbtxt",
+        "data_sources { config { name: 'linux.ftrace' ftrace_config { atrace_categories: 'memory' "
+        "} } }");
+  EXPECT_EQ(Sh(list + "-c c.pbtxt"), "kmem/rss_stat");
 }
 
 TEST_F(TracerdTest, ARecordingOfNothingFailsAndSparesAnEarlierTrace) {

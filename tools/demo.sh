@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds, records a few seconds with config/mem.pbtxt and reports on them.
+# Installs what is missing, builds, records a leak with config/mem.pbtxt and reports on it.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -18,8 +18,8 @@ with_tracefs() {
 }
 
 if with_tracefs test -w /sys/kernel/tracing/tracing_on 2>/dev/null; then
-  echo "Recording a process that leaks for three seconds." >&2
-  with_tracefs "${record[@]}" -- bazel-bin/test/workload leak 1024 50 60
+  echo "Recording a process that leaks for 40 seconds: a shorter time would prove nothing." >&2
+  with_tracefs "${record[@]}" -t 40s -- bazel-bin/test/workload leak 512 100 1000
 else
   echo "No access to tracefs, which takes root. Replaying a dump of Linux 6.12 instead." >&2
   "${record[@]}" --tracefs kernel_formats/x86_64-6.12

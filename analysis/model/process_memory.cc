@@ -1,17 +1,22 @@
 #include "analysis/model/process_memory.h"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <memory>
-#include <span>
 
+#include "analysis/model/memory_curve.h"
 #include "base/clock.h"
 
 namespace tracerd {
 namespace {
 
-// Less is an allocator's noise.
-constexpr int64_t kLeastChange = 2 << 20;
-constexpr size_t kWindows = 20;
+// A rise is a leak once it is this long and this large.
+constexpr int64_t kLeakDuration = 30 * kNanosPerSecond;
+constexpr int64_t kLeakSize = 4 << 20;
+constexpr int64_t kLeakPercent = 10;
+// One that ended in a kill for memory has shown where it leads.
+constexpr int64_t kFatalLeakDuration = 10 * kNanosPerSecond;
 
 // Learns where a curve ends.
 class Extent {
@@ -31,6 +36,8 @@ class Extent {
     size_ = holding.Size();
   }
 
+  bool is_emptied() const { return fall_ts_ >= 0 && size_ == 0; }
+
   // The events of old kernels don't mark a teardown. There it is the last fall, if that is steep.
   int64_t EndTs(const ProcessRow& process, int64_t trace_end) const {
     // Newer kernels tell of an exit before its teardown, and older ones after.
@@ -48,140 +55,6 @@ class Extent {
   int64_t size_before_fall_ = 0;
 };
 
-// Follows a curve whose extent is known.
-class Curve {
- public:
-  Curve(uint32_t upid, int64_t start_ts, int64_t end_ts, int64_t start_size)
-      : summary_{.upid = upid,
-                 .start_ts = start_ts,
-                 .end_ts = end_ts,
-                 .start_size = start_size,
-                 .peak_ts = start_ts},
-        size_(start_size),
-        window_length_((end_ts - start_ts) / static_cast<int64_t>(kWindows) + 1),
-        high_(start_size),
-        low_(start_size) {
-    windows_[0] = {size_, size_};
-  }
-
-  void Add(int64_t ts, const Holding& holding) {
-    if (ts > summary_.end_ts) return;
-    AdvanceTo(ts);
-    size_ = holding.Size();
-    RaisePeaks(ts, holding);
-    windows_[window_].floor = std::min(windows_[window_].floor, size_);
-    windows_[window_].ceiling = std::max(windows_[window_].ceiling, size_);
-    CountSwings();
-  }
-
-  ProcessMemory Finish() {
-    while (window_ + 1 < kWindows) windows_[++window_] = {size_, size_};
-    summary_.end_size = size_;
-    // A leak may begin late.
-    for (const size_t count : {kWindows, kWindows / 2, kWindows / 4}) {
-      if (!summary_.leak_rate) summary_.leak_rate = LeakRateOverLast(count);
-    }
-    summary_.pattern = Classify();
-    return summary_;
-  }
-
- private:
-  struct Window {
-    int64_t floor;
-    int64_t ceiling;
-  };
-
-  void RaisePeaks(int64_t ts, const Holding& holding) {
-    for (size_t kind = 0; kind < holding.kinds.size(); ++kind)
-      summary_.peaks[kind] = std::max(summary_.peaks[kind], holding.kinds[kind]);
-    summary_.peak_size = std::max(summary_.peak_size, holding.Size());
-    summary_.peak_share = std::max(summary_.peak_share, holding.Share());
-    summary_.peak_own_rss =
-        std::max(summary_.peak_own_rss, holding.Rss() - holding.counted_elsewhere);
-    summary_.peak_pss = std::max(summary_.peak_pss, holding.pss);
-    if (holding.Rss() > summary_.peak_rss) {
-      summary_.peak_rss = holding.Rss();
-      summary_.peak_ts = ts;
-    }
-  }
-
-  void AdvanceTo(int64_t ts) {
-    while (window_ + 1 < kWindows &&
-           ts - summary_.start_ts >= static_cast<int64_t>(window_ + 1) * window_length_)
-      windows_[++window_] = {size_, size_};
-  }
-
-  int64_t LeastSwing() const { return std::max(kLeastChange, high_ / 10); }
-
-  void CountSwings() {
-    if (is_rising_) {
-      high_ = std::max(high_, size_);
-      if (high_ - size_ < LeastSwing()) return;
-      ++falls_;
-      is_rising_ = false;
-      low_ = size_;
-    } else {
-      low_ = std::min(low_, size_);
-      if (size_ - low_ < LeastSwing()) return;
-      is_rising_ = true;
-      high_ = size_;
-    }
-  }
-
-  // A leak raises the floor under the curve in every part of its time, past anything before. The
-  // first part is left out: every program grows as it starts.
-  std::optional<int64_t> LeakRateOverLast(size_t count) const {
-    constexpr size_t kParts = 5;
-    constexpr double kLeastSeconds = 2;
-    const double seconds = static_cast<double>(window_length_) * count / kNanosPerSecond;
-    if (seconds < kLeastSeconds) return std::nullopt;
-    std::array<int64_t, kParts> floors{};
-    for (size_t part = 0; part < kParts; ++part)
-      floors[part] = std::ranges::min(std::span(windows_).last(count).subspan(part * count / kParts,
-                                                                              count / kParts),
-                                      {}, &Window::floor)
-                         .floor;
-    const int64_t rise = floors.back() - floors[1];
-    if (rise < std::max(kLeastChange / 2, floors[1] / 200)) return std::nullopt;
-    for (size_t part = 2; part < kParts; ++part) {
-      if (floors[part] - floors[part - 1] < rise / 10) return std::nullopt;
-    }
-    for (const Window& earlier : std::span(windows_).first(kWindows - count)) {
-      if (earlier.ceiling >= floors.back()) return std::nullopt;
-    }
-    return static_cast<int64_t>(rise / (seconds * (kParts - 2) / kParts));
-  }
-
-  MemoryPattern Classify() const {
-    if (summary_.leak_rate) return MemoryPattern::kLeak;
-    if (falls_ >= 2) return MemoryPattern::kSawtooth;
-    const int64_t least = std::max(kLeastChange, summary_.peak_size / 10);
-    if (summary_.peak_size - std::max(summary_.start_size, size_) >= least)
-      return MemoryPattern::kSpike;
-    if (summary_.start_size - size_ >= least) return MemoryPattern::kShrank;
-    const int64_t settled =
-        summary_.start_size == 0 ? windows_[kWindows / 5].floor : summary_.start_size;
-    return size_ - settled >= least ? MemoryPattern::kGrew : MemoryPattern::kSteady;
-  }
-
-  ProcessMemory summary_;
-  int64_t size_;
-  int64_t window_length_;
-  std::array<Window, kWindows> windows_{};
-  size_t window_ = 0;
-  bool is_rising_ = true;
-  int64_t high_;
-  int64_t low_;
-  int falls_ = 0;
-};
-
-// Its buffers fill as it records, which looks just like a leak.
-bool IsRecorder(std::string_view name) {
-  name.remove_prefix(name.rfind('/') + 1);
-  return name == "tracerd" || name == "tracerd-probes" || name == "traced" ||
-         name == "traced_probes";
-}
-
 // Leaves out what a process held before its last `exec`.
 void ReplayLastPrograms(const TraceModel& trace, const HoldingHandler& on_change) {
   ReplayMemory(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
@@ -189,11 +62,106 @@ void ReplayLastPrograms(const TraceModel& trace, const HoldingHandler& on_change
   });
 }
 
+// By upid. Null for a process of whose memory nothing is known.
+std::vector<std::unique_ptr<MemoryCurve>> FollowCurves(const TraceModel& trace,
+                                                       const std::vector<Extent>& extents) {
+  std::vector<std::unique_ptr<MemoryCurve>> curves(trace.processes.size());
+  ReplayLastPrograms(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
+    if (curves[upid] == nullptr) {
+      const ProcessRow& process = trace.processes[upid];
+      const int64_t end_ts = std::max(ts, extents[upid].EndTs(process, trace.end_ts));
+      const int64_t start_size = process.exec_ts ? 0 : holding.Size();
+      curves[upid] = std::make_unique<MemoryCurve>(upid, ts, end_ts, start_size);
+    }
+    curves[upid]->Add(ts, holding);
+  });
+  return curves;
+}
+
+// `Shmem` in /proc/meminfo.
+class MachineShmem {
+ public:
+  explicit MachineShmem(const TraceModel& trace) {
+    const auto track = std::ranges::find_if(trace.tracks, [&](const TrackRow& each) {
+      return trace.strings[each.type] == "meminfo" && trace.strings[each.name] == "Shmem";
+    });
+    if (track == trace.tracks.end()) return;
+    for (const CounterRow& row : trace.counters) {
+      if (row.track == track - trace.tracks.begin()) sizes_[row.ts] = row.value;
+    }
+  }
+
+  // Zero if it was not recorded.
+  double GrowthBetween(int64_t start_ts, int64_t end_ts) const {
+    return sizes_.empty() ? 0 : At(end_ts) - At(start_ts);
+  }
+
+ private:
+  double At(int64_t ts) const {
+    const auto next = sizes_.upper_bound(ts);
+    return (next == sizes_.begin() ? next : std::prev(next))->second;
+  }
+
+  std::map<int64_t, double> sizes_;
+};
+
+// To read a file that is in shared memory already raises a process's RSS, and takes nothing from
+// the machine. So the machine's shared memory must have grown too, and not just for someone else.
+bool MakesNewShmem(const MemoryCurve& curve, const ProcessMemory& process,
+                   const MachineShmem& machine) {
+  const MemoryCurve::LateGrowth late = curve.GrowthInSecondHalf();
+  if (late.shmem <= 0) return true;
+  const int64_t halfway_ts = process.start_ts + (process.end_ts - process.start_ts) / 2;
+  const double machine_to_process =
+      machine.GrowthBetween(halfway_ts, process.end_ts) / static_cast<double>(late.shmem);
+  const bool maps_more = late.virtual_size >= late.shmem / 2;
+  return maps_more ? machine_to_process >= 0.5
+                   : machine_to_process >= 0.8 && machine_to_process <= 1.25;
+}
+
+// Its buffers fill as it records, which looks just like a leak.
+bool IsRecorder(std::string_view program) {
+  return program == "tracerd" || program == "tracerd-probes" || program == "traced" ||
+         program == "traced_probes";
+}
+
+// Twice what the rule needs, so that the process has time to level off.
+int64_t SettlingDuration(const Rise& rise, int64_t least_size) {
+  constexpr int64_t kMinute = 60 * kNanosPerSecond;
+  constexpr double kMostMinutes = 1e6;
+  const auto duration = static_cast<double>(rise.duration);
+  const double until_large = duration * static_cast<double>(least_size) / rise.size();
+  const double minutes = 2 * std::max<double>(until_large, kLeakDuration) / kMinute;
+  return static_cast<int64_t>(std::ceil(std::min(minutes, kMostMinutes))) * kMinute;
+}
+
+void JudgeRise(const Rise& rise, ProcessMemory* process) {
+  const bool was_killed = process->fate == Fate::kKilledForMemory;
+  const int64_t least_size = std::max(kLeakSize, rise.from / 100 * kLeakPercent);
+  const bool is_leak = rise.size() >= least_size &&
+                       rise.duration >= (was_killed ? kFatalLeakDuration : kLeakDuration);
+  process->rise = rise;
+  process->pattern = is_leak ? MemoryPattern::kLeak : MemoryPattern::kGrowing;
+  if (!is_leak) process->settling_duration = SettlingDuration(rise, least_size);
+}
+
+// For each program, the largest size at which a run of it finished.
+std::map<StringId, int64_t> LargestFinishedRuns(const TraceModel& trace,
+                                                const std::vector<ProcessMemory>& processes) {
+  std::map<StringId, int64_t> largest;
+  for (const ProcessMemory& process : processes) {
+    const ProcessRow& row = trace.processes[process.upid];
+    if (process.fate != Fate::kFinished || !row.exec_ts || row.program == StringId::kNull) continue;
+    largest[row.program] = std::max(largest[row.program], process.peak_size);
+  }
+  return largest;
+}
+
 }  // namespace
 
 std::string_view NameOf(MemoryPattern pattern) {
-  constexpr std::string_view kNames[] = {"steady", "leak",   "sawtooth", "spike",
-                                         "grew",   "shrank", "recorder"};
+  constexpr std::string_view kNames[] = {"steady", "leak", "growing", "sawtooth",
+                                         "spike",  "grew", "shrank",  "recorder"};
   return kNames[static_cast<size_t>(pattern)];
 }
 
@@ -202,26 +170,37 @@ std::vector<ProcessMemory> SummarizeProcessMemory(const TraceModel& trace) {
   ReplayLastPrograms(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
     extents[upid].Add(ts, holding);
   });
-  std::vector<std::unique_ptr<Curve>> curves(trace.processes.size());
-  ReplayLastPrograms(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
-    if (curves[upid] == nullptr) {
-      const ProcessRow& process = trace.processes[upid];
-      const int64_t end_ts = std::max(ts, extents[upid].EndTs(process, trace.end_ts));
-      curves[upid] =
-          std::make_unique<Curve>(upid, ts, end_ts, process.exec_ts ? 0 : holding.Size());
-    }
-    curves[upid]->Add(ts, holding);
-  });
-  std::vector<ProcessMemory> summaries;
-  for (const std::unique_ptr<Curve>& curve : curves) {
+  const std::vector<std::unique_ptr<MemoryCurve>> curves = FollowCurves(trace, extents);
+  const std::vector<Fate> fates = FindFates(trace);
+  std::vector<ProcessMemory> processes;
+  for (const std::unique_ptr<MemoryCurve>& curve : curves) {
     if (curve == nullptr) continue;
-    ProcessMemory& summary = summaries.emplace_back(curve->Finish());
-    if (IsRecorder(trace.strings[trace.processes[summary.upid].name])) {
-      summary.pattern = MemoryPattern::kRecorder;
-      summary.leak_rate.reset();
-    }
+    ProcessMemory& process = processes.emplace_back(curve->Finish());
+    process.fate = fates[process.upid];
+    // It was seen to be torn down, in a trace that has no exits.
+    if (process.fate == Fate::kRunning && extents[process.upid].is_emptied())
+      process.fate = Fate::kFinished;
   }
-  return summaries;
+
+  const MachineShmem machine_shmem(trace);
+  std::map<StringId, int64_t> largest_finished = LargestFinishedRuns(trace, processes);
+  for (ProcessMemory& process : processes) {
+    const ProcessRow& row = trace.processes[process.upid];
+    if (IsRecorder(trace.strings[row.program])) {
+      process.pattern = MemoryPattern::kRecorder;
+      continue;
+    }
+    // Such as a compiler that the end of the trace caught, after others like it had finished.
+    const bool is_like_a_finished_run = process.fate != Fate::kKilledForMemory &&
+                                        process.peak_size <= 2 * largest_finished[row.program];
+    if (process.fate == Fate::kFinished || is_like_a_finished_run) continue;
+    const MemoryCurve& curve = *curves[process.upid];
+    const bool starts_in_trace = row.exec_ts || row.start_ts >= trace.start_ts;
+    if (const std::optional<Rise> rise =
+            curve.FindRise(MakesNewShmem(curve, process, machine_shmem), starts_in_trace))
+      JudgeRise(*rise, &process);
+  }
+  return processes;
 }
 
 }  // namespace tracerd

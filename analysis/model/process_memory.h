@@ -9,11 +9,14 @@
 #include <vector>
 
 #include "analysis/model/memory_replay.h"
+#include "analysis/model/process_fate.h"
+#include "analysis/model/rise.h"
 #include "analysis/model/trace_model.h"
 
 namespace tracerd {
 
-enum class MemoryPattern { kSteady, kLeak, kSawtooth, kSpike, kGrew, kShrank, kRecorder };
+// docs/report.md says what each means, and how the rule for a leak was tested.
+enum class MemoryPattern { kSteady, kLeak, kGrowing, kSawtooth, kSpike, kGrew, kShrank, kRecorder };
 
 std::string_view NameOf(MemoryPattern pattern);
 
@@ -36,8 +39,11 @@ struct ProcessMemory {
   // In the order of kMemoryCounters.
   std::array<int64_t, kMemoryCounters.size()> peaks{};
   MemoryPattern pattern = MemoryPattern::kSteady;
-  // Of a leak, in bytes a second.
-  std::optional<int64_t> leak_rate;
+  Fate fate = Fate::kRunning;
+  // Set for kLeak and kGrowing.
+  std::optional<Rise> rise;
+  // For kGrowing: how long a recording would tell whether it leaks, in whole minutes.
+  std::optional<int64_t> settling_duration;
 };
 
 // In the order of their upids.

@@ -37,6 +37,8 @@ struct FindingRule {
   std::function<std::string(const ResultRow&)> sentence;
   // Optional. Marks each observation's moment on all the charts.
   std::function<ChartMark(const ResultRow&)> mark;
+  // Optional. How much is at stake. Of equally grave observations, the weightier comes first.
+  std::function<int64_t(const ResultRow&)> weight;
 };
 
 // A chart that a finding would like. It is left out if no track matches, if the section has enough

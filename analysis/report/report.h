@@ -27,6 +27,7 @@ struct Observation {
   std::string sentence;
   // The row that the sentence was made from.
   ResultRow facts;
+  int64_t weight = 0;
 };
 
 // A labelled moment, drawn as a line across every chart.
@@ -68,7 +69,7 @@ struct Report {
   std::string command;
   // The trace's length, its number of events and its kernel.
   std::string subject;
-  // The gravest come first.
+  // The gravest come first, and among those the weightiest.
   std::vector<Observation> observations;
   std::vector<ChartMark> marks;
   std::vector<Section> sections;

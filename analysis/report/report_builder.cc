@@ -102,6 +102,9 @@ class ReportBuilder {
     }
     std::ranges::stable_sort(runs, {}, [](const RuleToRun& run) { return run.rule->gravity; });
     for (const RuleToRun& run : runs) ApplyRule(*run.rule, run.section->result.rows);
+    std::ranges::stable_sort(report_.observations, [](const Observation& a, const Observation& b) {
+      return a.gravity != b.gravity ? a.gravity < b.gravity : a.weight > b.weight;
+    });
   }
 
   void ApplyRule(const FindingRule& rule, const std::vector<ResultRow>& rows) {
@@ -111,6 +114,7 @@ class ReportBuilder {
       if (!IsWorthSaying(rule, row)) continue;
       ++made;
       report_.observations.push_back({rule.kind, rule.gravity, Printable(rule.sentence(row)), row});
+      if (rule.weight) report_.observations.back().weight = rule.weight(row);
       if (rule.mark) {
         const ChartMark mark = rule.mark(row);
         report_.marks.push_back({TimeAxis(trace_).ClampTime(mark.time), Printable(mark.label)});

@@ -11,6 +11,17 @@
 namespace tracerd {
 namespace {
 
+auto OfRise(int64_t Rise::*member) {
+  return [member](const ProcessMemory& row) {
+    return row.rise ? std::optional((*row.rise).*member) : std::nullopt;
+  };
+}
+
+std::optional<int64_t> LeakRateOf(const ProcessMemory& row) {
+  if (!row.rise || row.pattern != MemoryPattern::kLeak) return std::nullopt;
+  return row.rise->BytesPerSecond();
+}
+
 Table MakeProcessMemoryTable(const TraceModel& trace) {
   const auto rows = std::make_shared<std::vector<ProcessMemory>>();
   TableBuilder builder("process_memory", trace, *rows);
@@ -28,10 +39,15 @@ Table MakeProcessMemoryTable(const TraceModel& trace) {
                     [index = member++](const ProcessMemory& row) { return row.peaks[index]; });
   Table table =
       builder.Text("pattern", [](const ProcessMemory& row) { return NameOf(row.pattern); })
-          .Integer("leak_rate", &ProcessMemory::leak_rate)
+          .Integer("leak_rate", LeakRateOf)
           .Integer("peak_share", &ProcessMemory::peak_share)
           .Integer("peak_own_rss", &ProcessMemory::peak_own_rss)
           .Integer("peak_pss", &ProcessMemory::peak_pss)
+          .Text("fate", [](const ProcessMemory& row) { return NameOf(row.fate); })
+          .Integer("rise_from", OfRise(&Rise::from))
+          .Integer("rise_to", OfRise(&Rise::to))
+          .Integer("rise_dur", OfRise(&Rise::duration))
+          .Integer("settling_dur", &ProcessMemory::settling_duration)
           .Build();
   table.size = [rows, &trace] {
     *rows = SummarizeProcessMemory(trace);

@@ -10,6 +10,7 @@
 #include "config/config_parser.h"
 #include "config/validation.h"
 #include "daemon/cli/flag_mistakes.h"
+#include "daemon/cli/memory_preset.h"
 
 namespace tracerd {
 namespace {
@@ -51,7 +52,9 @@ std::pair<std::string, std::string> SplitAtIf(std::string_view text) {
 
 Status ApplyKernelFlags(const ConfigFlags& flags, TraceConfig* config) {
   for (const std::string& name : flags.events) {
-    if (FindCategory(name) != nullptr) {
+    if (name == kMemoryPresetName) {
+      RETURN_IF_ERROR(AddMemoryPreset(config));
+    } else if (FindCategory(name) != nullptr) {
       Ftrace(config)->add_atrace_categories(name);
     } else {
       Ftrace(config)->add_ftrace_events(name);

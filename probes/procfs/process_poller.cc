@@ -32,8 +32,8 @@ constexpr Line kRollupLines[] = {{"Rss", process::kSmrRssKb},
                                  {"LazyFree", process::kSmrLazyFreeKb}};
 constexpr size_t kUserTimeColumn = 14;
 constexpr size_t kSystemTimeColumn = 15;
-// Reading smaps_rollup walks a process's page tables. After the walks of one poll, the next wait
-// for this many times their CPU time, so on a large machine they take 2% of a core.
+// Reading smaps_rollup walks a process's page tables. After a poll has walked them all, the next
+// such poll waits for this many times its CPU time, so on a large machine they take 2% of a core.
 constexpr uint64_t kRollupRestFactor = 50;
 
 // By field number.
@@ -48,6 +48,16 @@ struct Reading {
   Values rollup;
 };
 
+// By pid, the RSS that a process had when its smaps_rollup was last read.
+using RssAtRollup = std::map<int32_t, int64_t>;
+
+// Between the polls that walk every process, one is walked if it is new or has changed by a tenth.
+// That costs far less than the change did.
+bool IsRollupStale(const RssAtRollup& rested, int32_t pid, int64_t rss) {
+  const auto earlier = rested.find(pid);
+  return earlier == rested.end() || std::abs(rss - earlier->second) > earlier->second / 10;
+}
+
 struct Readings {
   std::vector<Reading> processes;
   uint64_t cpu_time = 0;
@@ -57,6 +67,11 @@ uint64_t ThreadCpuNanos() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return time.tv_sec * kNanosPerSecond + time.tv_nsec;
+}
+
+int64_t RssOf(const Values& values) {
+  const auto rss = values.find(process::kVmRssKb);
+  return rss == values.end() ? 0 : rss->second;
 }
 
 Values ParseLines(std::string_view text, std::span<const Line> lines) {
@@ -69,7 +84,8 @@ Values ParseLines(std::string_view text, std::span<const Line> lines) {
 }
 
 // Has no values for a kernel thread, or a process that has ended.
-Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings, int32_t pid) {
+Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings, const RssAtRollup& rested,
+                    int32_t pid) {
   Reading reading{.pid = pid};
   Values& values = reading.values;
   const std::string status = proc.ReadTaskFile(pid, "status");
@@ -92,17 +108,18 @@ Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings, int32_t
     values[process::kRuntimeUserMode] = static_cast<int64_t>(StatTime(stat, kUserTimeColumn));
     values[process::kRuntimeKernelMode] = static_cast<int64_t>(StatTime(stat, kSystemTimeColumn));
   }
-  if (settings.smaps_rollup)
+  if (settings.smaps_rollup && IsRollupStale(rested, pid, RssOf(values)))
     reading.rollup = ParseLines(proc.ReadTaskFile(tid, "smaps_rollup"), kRollupLines);
   reading.time = BootNanos();
   return reading;
 }
 
-Readings ReadProcesses(const Procfs& proc, const ProcessSettings& settings) {
+Readings ReadProcesses(const Procfs& proc, const ProcessSettings& settings,
+                       const RssAtRollup& rested) {
   const uint64_t cpu_time_before = ThreadCpuNanos();
   Readings readings;
   for (const int32_t pid : proc.ListProcesses()) {
-    Reading reading = ReadProcess(proc, settings, pid);
+    Reading reading = ReadProcess(proc, settings, rested, pid);
     if (!reading.values.empty()) readings.processes.push_back(std::move(reading));
   }
   readings.cpu_time = ThreadCpuNanos() - cpu_time_before;
@@ -153,17 +170,22 @@ class ProcessPoller : public DataSource {
   struct Known {
     Reading latest;
     bool has_baseline = false;
+    int64_t rss_at_rollup = 0;
   };
 
   static StateKey KeyOf(int32_t pid) { return {StateTopic::kProcessSizes, pid}; }
 
   void Poll() {
-    ProcessSettings settings = settings_;
     const uint64_t now = BootNanos();
-    if (now < rollup_due_at_) settings.smaps_rollup = false;
-    worker_.Run([proc = proc_, settings] { return ReadProcesses(proc, settings); },
-                [this, now, has_rollup = settings.smaps_rollup](const Readings& readings) {
-                  if (has_rollup) rollup_due_at_ = now + kRollupRestFactor * readings.cpu_time;
+    const bool walks_all = now >= walk_of_all_due_at_;
+    RssAtRollup rested;
+    if (settings_.smaps_rollup && !walks_all) {
+      for (const auto& [pid, known] : known_) rested[pid] = known.rss_at_rollup;
+    }
+    worker_.Run([proc = proc_, settings = settings_,
+                 rested] { return ReadProcesses(proc, settings, rested); },
+                [this, now, walks_all](const Readings& readings) {
+                  if (walks_all) walk_of_all_due_at_ = now + kRollupRestFactor * readings.cpu_time;
                   OnReadings(readings.processes);
                 });
   }
@@ -177,6 +199,7 @@ class ProcessPoller : public DataSource {
       Known& known = known_[reading.pid];
       if (auto node = earlier.extract(reading.pid)) known = std::move(node.mapped());
       if (writes_all || HasNews(reading, known.latest)) to_write.push_back(&reading);
+      if (!reading.rollup.empty()) known.rss_at_rollup = RssOf(reading.values);
       UpdateBaseline(reading, &known);
     }
     for (auto& [pid, ended] : earlier) ForgetBaseline(&ended);
@@ -216,7 +239,7 @@ class ProcessPoller : public DataSource {
   const ProcessSettings settings_;
   std::map<int32_t, Known> known_;
   uint64_t wrote_all_at_ = 0;
-  uint64_t rollup_due_at_ = 0;
+  uint64_t walk_of_all_due_at_ = 0;
   Worker worker_;
   Watch timer_;
 };

@@ -12,6 +12,7 @@ namespace thread = fields::ProcessTree::Thread;
 constexpr uint64_t kSweepPeriodMs = 5000;
 // A sweep that is younger still describes the present.
 constexpr uint64_t kFreshSweepNanos = 100 * kNanosPerMilli;
+constexpr uint64_t kLongestExecNanos = kNanosPerSecond;
 // Where /proc cannot tell who is dead, names last this long.
 constexpr uint64_t kUncheckedLifeNanos = 5 * kNanosPerSecond;
 
@@ -138,8 +139,12 @@ void TaskNames::OnLookedUp(const std::vector<Lookup>& lookups) {
   --lookups_under_way_;
   for (const Lookup& lookup : lookups) {
     const auto task = tasks_.find(lookup.tid);
-    // A name that the sink has no room for is tried again after the next drain.
-    if (task != tasks_.end() && !Write(lookup, &task->second))
+    if (task == tasks_.end()) continue;
+    // `exec` renames a process some time before it gives it a command line.
+    const bool may_be_in_exec = lookup.pid == lookup.tid && lookup.command_line.empty() &&
+                                BootNanos() < task->second.named_at + kLongestExecNanos;
+    // That, and a name that the sink has no room for, are tried again after the next drain.
+    if (!Write(lookup, &task->second) || may_be_in_exec)
       noted_.emplace(lookup.tid, lookup.holds_from);
   }
   ForgetDead();

@@ -55,6 +55,16 @@ TEST_F(TaskNamesTest, NamesTasksThatHaveEndedFromTheirEventsInAnyOrder) {
   EXPECT_EQ(TakeThreads(), "20 ls 20; 21 helper 20");
 }
 
+TEST_F(TaskNamesTest, ReadsACommandLineAgainIfExecHadNotSetItYet) {
+  proc_.Set({.tid = 20, .name = "worker"});
+  // A time to come, so that the exec is recent however slowly the test runs.
+  names_->OnRename(BootNanos() + 100 * kNanosPerSecond, 20, "worker");
+  Drain();
+  proc_.Set({.tid = 20, .name = "worker", .command_line = "./worker"});
+  Drain();
+  EXPECT_EQ(TakeTrace().Rows("select name from process where pid = 20"), "./worker");
+}
+
 TEST_F(TaskNamesTest, FindsATaskThatNoEventToldOf) {
   Take();
   proc_.Set({.tid = 30, .name = "quiet"});
@@ -91,7 +101,7 @@ TEST_F(TaskNamesTest, ACommandLineThatCannotBeReadDoesNotHoldUpTheDrain) {
   EXPECT_THAT(Take(), IsEmpty());
   proc_.Unblock("/proc/40/cmdline");
   Drain();
-  EXPECT_THAT(IdsOf(RecordKind::kState, Take()), ElementsAre(40));
+  EXPECT_THAT(IdsOf(RecordKind::kState, Take()), testing::Contains(40));
 }
 
 }  // namespace

@@ -173,7 +173,7 @@ TEST(Oom, TheVictimHasAllItsFields) {
       GuestText("oom/victim") + " hog 0 0 1 1 1 1");
 }
 
-TEST(Oom, TheReportExplainsTheKillAndCallsOnlyTheLeakerOne) {
+TEST(Oom, TheReportExplainsTheKillAndAccusesOnlyTheLeakers) {
   const QueryableTrace trace = GuestTrace("oom/memory");
   const std::vector<Observation> kills = Findings(trace, "kill");
   ASSERT_EQ(kills.size(), 1);
@@ -182,9 +182,11 @@ TEST(Oom, TheReportExplainsTheKillAndCallsOnlyTheLeakerOne) {
   EXPECT_NEAR(kills[0].facts.Number("anon_bytes"),
               trace.Number("select anon_rss * 1024 from \"oom/mark_victim\" limit 1"),
               2 * kMebibyte);
-  EXPECT_EQ(trace.Rows("select name, pattern from process_memory join process using (upid) where "
-                       "name in ('cache', 'collector', 'leaker') order by 1"),
-            "cache steady; collector sawtooth; leaker leak");
+  // How long the leaker had depends on the guest's speed.
+  EXPECT_THAT(
+      trace.Rows("select name, pattern from process_memory join process using (upid) where "
+                 "name in ('cache', 'collector', 'hog', 'leaker') order by 1"),
+      testing::MatchesRegex("cache steady; collector sawtooth; hog leak; leaker (growing|leak)"));
 }
 
 TEST(Oom, TheFlightRecorderShowsTheVictimClimbing) {
@@ -194,6 +196,7 @@ TEST(Oom, TheFlightRecorderShowsTheVictimClimbing) {
                          "counters c using (ref, ref_type) where i.name = 'mem.oom_kill' and "
                          "c.name = 'mem.rss.anon' and c.ts < i.ts"),
             15);
+  EXPECT_EQ(trace.Rows("select pattern from process_memory where fate = 'killed'"), "leak");
 }
 
 TEST(DmaBuf, TheReportGivesTheLeakedBytesTheAllocatorAndTheHolder) {

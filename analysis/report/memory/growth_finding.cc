@@ -1,41 +1,90 @@
-// The processes that grew most, and those that leak. The shape of a process's curve is judged in
-// analysis/model/process_memory.cc, so that SQL has it too, as `process_memory.pattern`.
+// The processes that leak, that may leak, and that grew most. A process's curve is judged in
+// analysis/model/process_memory.cc, so that SQL has the verdict too, as `process_memory.pattern`.
 
 #include <fmt/format.h>
 
 #include "analysis/report/finding.h"
 #include "analysis/report/memory/sizes.h"
 #include "analysis/report/row_text.h"
+#include "base/clock.h"
+#include "base/strings.h"
 
 namespace tracerd {
 namespace {
 
 constexpr std::string_view kSql = R"(
+with
+-- Of a process that keeps growing, the figures are those of its rise. Of others, of their life.
+growth as (
+  select upid, pattern, fate, settling_dur,
+    coalesce(rise_from, start_size) as from_size,
+    coalesce(rise_to, end_size) as to_size,
+    coalesce(rise_dur, end_ts - start_ts) as dur,
+    (rise_to - rise_from) * 60e9 / rise_dur as per_minute
+  from process_memory
+  where pattern != 'recorder')
+
 select upid,
-  process.name as process,
+  process.display_name as process,
   process.pid,
-  end_size - start_size as growth_bytes,
-  start_size as from_bytes,
-  end_size as to_bytes,
-  memory.end_ts - memory.start_ts as over_dur,
+  to_size - from_size as growth_bytes,
+  from_size as from_bytes,
+  to_size as to_bytes,
+  dur as over_dur,
   pattern,
-  leak_rate * 60 as leak_per_minute_bytes,
+  iif(pattern = 'leak', per_minute, null) as leak_per_minute_bytes,
+  settling_dur as record_for_dur,
+  fate,
   process.end_ts - trace_start() as exited_time
-from process_memory memory join process using (upid)
+from growth join process using (upid)
 -- Growth of less than 2 MiB is an allocator's noise.
-where pattern = 'leak' or end_size - start_size >= 2 * 1024 * 1024
--- Leaks come first, however small.
-order by pattern = 'leak' desc, growth_bytes desc
+where to_size - from_size >= 2 * 1024 * 1024
+-- Leaks come first, however small, and then what may be one.
+order by pattern = 'leak' desc, pattern = 'growing' desc, growth_bytes desc
 limit 10
 )";
 
+constexpr int64_t kMinute = 60 * kNanosPerSecond;
+
+int64_t GrowthOf(const ResultRow& row) { return row.Number("growth_bytes"); }
+
 bool IsLeak(const ResultRow& row) { return row.Text("pattern") == "leak"; }
 
-std::string DescribeLeak(const ResultRow& row) {
-  return fmt::format("{} looks like a leak: it grew steadily, by {} a minute, from {} to {} in {}.",
-                     ShowProcess(row), ShowValue(row, "leak_per_minute_bytes"),
+// A victim's growth is told with its kill.
+bool IsGrowing(const ResultRow& row) {
+  return row.Text("pattern") == "growing" && row.Text("fate") != "killed";
+}
+
+bool IsGrowingMuch(const ResultRow& row) {
+  return IsGrowing(row) && GrowthOf(row) >= kNotableBytes;
+}
+
+bool IsGrowingLittle(const ResultRow& row) { return IsGrowing(row) && !IsGrowingMuch(row); }
+
+std::string DescribeRise(const ResultRow& row) {
+  return fmt::format("the memory that it never gave back rose from {} to {} in {}",
                      ShowValue(row, "from_bytes"), ShowValue(row, "to_bytes"),
                      ShowValue(row, "over_dur"));
+}
+
+std::string DescribeEnd(const ResultRow& row) {
+  if (row.Text("fate") == "killed") return "when it was killed for memory";
+  if (row.Text("fate") == "stopped") return "when a signal ended it";
+  return "when the recording ended";
+}
+
+std::string DescribeLeak(const ResultRow& row) {
+  return fmt::format("{} looks like a leak: {}, which is {} a minute. It had not slowed {}.",
+                     ShowProcess(row), DescribeRise(row), ShowValue(row, "leak_per_minute_bytes"),
+                     DescribeEnd(row));
+}
+
+std::string DescribeGrowing(const ResultRow& row) {
+  return fmt::format(
+      "{} was still growing {}: {}. That is too little to tell a leak from a warm-up: record it "
+      "for {}.",
+      ShowProcess(row), DescribeEnd(row), DescribeRise(row),
+      FormatCount(row.Number("record_for_dur") / kMinute, "minute"));
 }
 
 }  // namespace
@@ -45,15 +94,29 @@ Finding GrowthFinding() {
       .id = "growth",
       .title = "Processes by growth",
       .explanation =
-          "Growth is in anonymous, shared and swapped memory. A leak is a floor that keeps rising.",
+          "Growth is in anonymous, shared and swapped memory, and leaves out what was inherited. "
+          "A leak is a floor that rises for 30 s or more without slowing.",
       .sql = kSql,
       .rules = {{.kind = "leak",
                  .gravity = Gravity::kSerious,
                  .limit = 10,
                  .applies = IsLeak,
-                 .sentence = DescribeLeak}},
+                 .sentence = DescribeLeak,
+                 .weight = GrowthOf},
+                {.kind = "growing",
+                 .gravity = Gravity::kWarning,
+                 .limit = 5,
+                 .applies = IsGrowingMuch,
+                 .sentence = DescribeGrowing,
+                 .weight = GrowthOf},
+                {.kind = "growing",
+                 .gravity = Gravity::kNotice,
+                 .limit = 3,
+                 .applies = IsGrowingLittle,
+                 .sentence = DescribeGrowing,
+                 .weight = GrowthOf}},
       .charts = ChartsOfProcesses,
-      .needs = {NeedsProcessSizes},
+      .needs = {NeedsProcessSizes, NeedsPss},
   };
 }
 

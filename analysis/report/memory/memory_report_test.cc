@@ -4,6 +4,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cmath>
+#include <csignal>
 #include <functional>
 
 #include "analysis/reader/trace_loader.h"
@@ -17,6 +19,7 @@
 namespace tracerd {
 namespace {
 
+using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
@@ -24,13 +27,18 @@ using testing::StartsWith;
 
 constexpr int64_t kMebibyte = 1 << 20;
 constexpr int64_t kStepNs = 100'000'000;
+constexpr int64_t kLongStepNs = 4 * kStepNs;
+// The members of rss_stat.
+constexpr int kAnon = 1;
+constexpr int kShmem = 3;
 
 // Twenty seconds of a process's anonymous memory, in MiB at each of 200 steps.
-std::string Curve(int pid, const std::string& name, const std::function<int64_t(int)>& mebibytes) {
+std::string Curve(int pid, const std::string& name, const std::function<int64_t(int)>& mebibytes,
+                  int64_t step_ns = kStepNs, int member = kAnon) {
   std::string text = TextProcess(pid, name);
   for (int step = 0; step < 200; ++step)
-    text += TextEvent(step * kStepNs + 1, pid,
-                      fmt::format("rss_stat {{ member: 1 size: {} mm_id: {} curr: 1 }}",
+    text += TextEvent(step * step_ns + 1, pid,
+                      fmt::format("rss_stat {{ member: {} size: {} mm_id: {} curr: 1 }}", member,
                                   mebibytes(step) * kMebibyte, pid));
   return text;
 }
@@ -83,37 +91,154 @@ std::string EveryTrouble() {
          TextEvent(190 * kStepNs + 2, 6, "mark_victim { pid: 5 }") + Sigkill(190, 6, 5);
 }
 
-TEST(Patterns, OnlyARisingFloorIsALeak) {
+// The same over 80 s, which is long enough to show a leak.
+std::string LongCurve(int pid, const std::string& name,
+                      const std::function<int64_t(int)>& mebibytes, int member = kAnon) {
+  return Curve(pid, name, mebibytes, kLongStepNs, member);
+}
+
+int64_t Ramp(int step) { return 10 + step; }
+
+std::string Exit(int tid) {
+  return TextEvent(200 * kLongStepNs, tid, fmt::format("sched_process_exit {{ pid: {} }}", tid));
+}
+
+std::string Signal(int tid, int signal) {
+  return TextEvent(199 * kLongStepNs + 2, tid, fmt::format("signal_deliver {{ sig: {} }}", signal));
+}
+
+std::string Patterns(const std::string& trace) {
+  return QueryableTrace::FromText(trace).Rows("select pattern from process_memory");
+}
+
+// test/corpus/ holds the rule to real programs. These curves hold each of its clauses.
+TEST(Patterns, OnlyAFloorThatKeepsRisingIsALeak) {
   const struct {
+    const char* what;
     const char* pattern;
     std::function<int64_t(int)> mebibytes;
   } cases[] = {
-      {"leak", [](int step) { return 100 + step / 10; }},
-      {"leak", [](int step) { return 100 + std::max(0, step - 120); }},
-      {"leak", [](int step) { return 50 + step / 4 + step % 10 * 5; }},
-      {"sawtooth", [](int step) { return 50 + step % 20 * 5; }},
-      {"sawtooth", [](int step) { return 50 + step % 67; }},
-      {"spike", [](int step) { return step / 10 == 9 ? 500 : 50; }},
-      {"grew", [](int step) { return step < 100 ? 50 : 500; }},
-      {"shrank", [](int step) { return step < 100 ? 500 : 50; }},
-      {"steady", [](int step) { return 4000 + step % 3; }},
+      {"slow", "leak", [](int step) { return 100 + step / 10; }},
+      {"late", "leak", [](int step) { return 100 + std::max(0, step - 100); }},
+      {"after a warm-up", "leak", [](int step) { return std::min(step * 9, 500) + step / 2; }},
+      {"in steps", "leak", [](int step) { return 100 + step / 23 * 8; }},
+      {"under churn", "leak", [](int step) { return 50 + step / 4 + step % 10 * 50; }},
+      {"too late to tell", "growing", [](int step) { return 100 + std::max(0, step - 140); }},
+      {"small for its size", "growing", [](int step) { return 4000 + step / 10; }},
+      {"a cache that has just filled", "grew", [](int step) { return 10 + std::min(step, 180); }},
+      {"a cache that fills ever more slowly", "grew",
+       [](int step) { return std::lround(510 - 500 * std::exp(-step / 80.0)); }},
+      {"quick teeth", "sawtooth", [](int step) { return 50 + step % 20 * 5; }},
+      {"slow teeth", "sawtooth", [](int step) { return 50 + step % 67; }},
+      {"two teeth", "grew", [](int step) { return 50 + step % 100; }},
+      {"one spike", "spike", [](int step) { return step / 10 == 9 ? 500 : 50; }},
+      {"one jump", "grew", [](int step) { return step < 100 ? 50 : 500; }},
+      {"one drop", "shrank", [](int step) { return step < 100 ? 500 : 50; }},
+      {"noise", "steady", [](int step) { return 4000 + step % 3; }},
   };
-  for (const auto& [pattern, mebibytes] : cases)
-    EXPECT_EQ(QueryableTrace::FromText(Curve(5, "p", mebibytes))
-                  .Rows("select pattern from process_memory"),
-              pattern);
+  for (const auto& [what, pattern, mebibytes] : cases)
+    EXPECT_EQ(Patterns(LongCurve(5, "p", mebibytes)), pattern) << what;
 }
 
-TEST(Patterns, AnExitDoesNotHideALeak) {
-  EXPECT_THAT(
-      Sentences(Curve(5, "app", [](int step) { return step == 199 ? 0 : 10 + step; }), "leak"),
-      ElementsAre(HasSubstr("app (pid 5) looks like a leak: it grew steadily, by 603.0 MiB a "
-                            "minute, from 10.0 MiB to 208.0 MiB")));
+TEST(Patterns, AProgramThatGrowsAndFinishesIsNoLeak) {
+  const std::string growth = LongCurve(5, "app", Ramp);
+  EXPECT_EQ(Patterns(growth + Exit(5)), "grew");
+  EXPECT_EQ(Patterns(growth + Signal(5, SIGTERM) + Exit(5)), "leak");
+  EXPECT_EQ(Patterns(growth + Signal(5, SIGKILL) + Exit(5)), "leak");
+  // When another thread calls `exit`, the kernel ends the main thread with a SIGKILL.
+  const std::string thread = TextEvent(2, 5, "task_newtask { pid: 6 clone_flags: 0x10100 }");
+  EXPECT_EQ(Patterns(growth + thread + Signal(5, SIGKILL) + Exit(6) + Exit(5)), "grew");
 }
 
-TEST(Patterns, TheRecordersOwnBuffersAreNoLeak) {
-  EXPECT_THAT(Sentences(Curve(5, "/usr/bin/tracerd", [](int step) { return step; }), "leak"),
-              ElementsAre());
+TEST(Patterns, ARunLikeOneThatFinishedIsNoLeak) {
+  const std::string finished = TextEvent(2, 6, "sched_process_exec { pid: 6 old_pid: 6 }") +
+                               LongCurve(6, "cc1plus", Ramp) + Exit(6);
+  EXPECT_EQ(Patterns(LongCurve(5, "cc1plus", Ramp) + finished), "grew; grew");
+  EXPECT_EQ(Patterns(LongCurve(5, "server", Ramp) + finished), "leak; grew");
+}
+
+TEST(Patterns, AMainThreadsExitDoesNotHideALeak) {
+  std::string trace = TextProcess(5, "app") +
+                      TextEvent(1, 5, "task_newtask { pid: 6 clone_flags: 0x10100 }") +
+                      TextEvent(2, 5, "sched_process_exit { pid: 5 }");
+  for (int step = 1; step < 200; ++step)
+    trace +=
+        TextEvent(step * kLongStepNs, 6,
+                  fmt::format("rss_stat {{ member: 1 size: {} mm_id: 1 curr: 1 }}", step << 20));
+  EXPECT_EQ(Patterns(trace), "leak");
+}
+
+TEST(Patterns, SharedMemoryLeaksOnlyIfTheMachinesGrows) {
+  const auto with_machine = [](const std::function<int64_t(int)>& mebibytes) {
+    std::string trace = LongCurve(5, "app", Ramp, kShmem);
+    for (int step = 0; step < 200; ++step)
+      trace += fmt::format(
+          "packet {{ timestamp: {} sys_stats {{ meminfo {{ key: MEMINFO_SHMEM value: {} }} }} }}",
+          step * kLongStepNs + 1, mebibytes(step) * 1024);
+    return Patterns(trace);
+  };
+  EXPECT_EQ(with_machine([](int step) { return 500 + step; }), "leak");
+  EXPECT_EQ(with_machine([](int) { return 500; }), "grew");
+  // Someone else's doing.
+  EXPECT_EQ(with_machine([](int step) { return 500 + 5 * step; }), "grew");
+}
+
+TEST(Patterns, PagesGivenUpWithMadvFreeAreNoLeak) {
+  std::string trace = LongCurve(5, "app", Ramp);
+  for (int step = 0; step < 200; step += 5)
+    trace += fmt::format(
+        "packet {{ timestamp: {} process_stats {{ processes {{ pid: 5 smr_lazy_free_kb: {} }} }} "
+        "}}",
+        step * kLongStepNs + 2, step * 1024);
+  EXPECT_THAT(Patterns(trace), testing::AnyOf("steady", "grew"));
+}
+
+TEST(Patterns, AVictimThatOnlyGrewIsNoSpike) {
+  // The reaper frees it with pauses, and the trace ends before it exits.
+  std::string trace = Curve(5, "app", Ramp) + TextEvent(200 * kStepNs, 5, "mark_victim { pid: 5 }");
+  for (const int step : {201, 206})
+    trace += TextEvent(
+        step * kStepNs, 2,
+        fmt::format("rss_stat {{ member: 1 size: {} mm_id: 5 curr: 0 }}", (207 - step) << 20));
+  EXPECT_EQ(Patterns(trace), "leak");
+}
+
+TEST(Findings, ALeaksFiguresAgreeWithEachOther) {
+  EXPECT_THAT(Sentences(LongCurve(5, "app", Ramp), "leak"),
+              ElementsAre("app (pid 5) looks like a leak: the memory that it never gave back rose "
+                          "from 10.0 MiB to 205.0 MiB in 78.3 s, which is 149.5 MiB a minute. It "
+                          "had not slowed when the recording ended."));
+}
+
+TEST(Findings, AShortRecordingSaysHowLongOneWouldSettleIt) {
+  const Report report = ReportOn(Curve(5, "app", Ramp));
+  EXPECT_THAT(Sentences(report, "leak"), ElementsAre());
+  EXPECT_THAT(Sentences(report, "growing"),
+              ElementsAre(AllOf(StartsWith("app (pid 5) was still growing"),
+                                HasSubstr("record it for 1 minute."))));
+  // It takes some 27 minutes to add a tenth.
+  EXPECT_THAT(Sentences(LongCurve(5, "app", [](int step) { return 4000 + step / 10; }), "growing"),
+              ElementsAre(HasSubstr("record it for 55 minutes.")));
+}
+
+TEST(Findings, ASmallLeakComesBeforeLargerGrowth) {
+  std::string trace =
+      LongCurve(5, "leaker", [](int step) { return 10 + step / 20; }) +
+      LongCurve(6, "late", [](int step) { return 9 + std::max(0, step - 140) / 10; }) +
+      Available(1, 1000) + Available(2, 400);
+  for (int pid = 10; pid < 22; ++pid) trace += LongCurve(pid, "cc1plus", Ramp) + Exit(pid);
+  std::vector<std::string> kinds;
+  for (const Observation& observation : ReportOn(trace).observations)
+    kinds.push_back(observation.kind);
+  EXPECT_THAT(kinds, ElementsAre("leak", "available", "growing", "largest"));
+}
+
+TEST(Findings, TheRecorderIsNeverTheSubject) {
+  const Report report =
+      ReportOn(LongCurve(5, "/usr/bin/tracerd", Ramp) + LongCurve(6, "app", [](int) { return 3; }));
+  ASSERT_EQ(report.observations.size(), 1);
+  EXPECT_EQ(report.observations[0].sentence,
+            "The largest process was app (pid 6), at 3.0 MiB of RSS.");
 }
 
 TEST(Findings, AKillNamesTheVictimAndWhoGrew) {
@@ -163,10 +288,9 @@ TEST(Findings, AvailableMemoryMustFallByATenth) {
 TEST(Findings, OnlyALargeSwingIsTold) {
   const std::string trace = Curve(5, "large", [](int step) { return step == 90 ? 16 : 1; }) +
                             Curve(6, "small", [](int step) { return step == 90 ? 15 : 1; });
-  EXPECT_THAT(
-      Sentences(trace, "swing"),
-      ElementsAre(
-          "large (pid 5) peaked at 16.0 MiB, at 9.000 s, and gave memory back once: a spike."));
+  EXPECT_THAT(Sentences(trace, "swing"),
+              ElementsAre("large (pid 5) peaked at 16.0 MiB of RSS, at 9.000 s, and gave memory "
+                          "back once: a spike."));
 }
 
 TEST(Findings, ReclaimStallsAreAddedUp) {
@@ -229,7 +353,7 @@ TEST(Report, SaysWhatItCannotKnow) {
 
 TEST(Report, NamesStayText) {
   const QueryableTrace trace = QueryableTrace::FromText(
-      Curve(5, "</script><b>\\033[2J\\377", [](int step) { return step; }));
+      Curve(5, "a </script><b>\\033[2J\\377", [](int step) { return step; }));
   const Report report = OrThrow(BuildMemoryReport(trace.model()));
   EXPECT_THAT(FormatReport(report), HasSubstr("</script><b>\\x1b[2J\\xff (pid 5)"));
   EXPECT_THAT(FormatReportPage(report, trace.model()), Not(HasSubstr("</script><b>")));

@@ -11,10 +11,13 @@ namespace {
 
 constexpr std::string_view kSql = R"(
 select upid,
-  process.name as process,
+  process.display_name as process,
   process.pid,
-  peak_rss as peak_bytes,
+  -- RSS, less the shared pages that are counted for another process.
+  peak_own_rss as peak_bytes,
   peak_ts - trace_start() as at_time,
+  peak_pss as pss_bytes,
+  peak_rss as rss_bytes,
   peak_anon as anon_bytes,
   peak_file as file_bytes,
   peak_shmem as shmem_bytes,
@@ -23,7 +26,7 @@ select upid,
   process.end_ts - trace_start() as exited_time
 from process_memory join process using (upid)
 where peak_rss > 0
-order by peak_rss desc
+order by peak_own_rss desc
 limit 10
 )";
 
@@ -33,16 +36,24 @@ bool IsNotableSwing(const ResultRow& row) {
   return gave_memory_back && row.Number("peak_bytes") >= kNotableBytes;
 }
 
+bool IsNotRecorder(const ResultRow& row) { return row.Text("pattern") != "recorder"; }
+
+std::string DescribePeak(const ResultRow& row) {
+  const std::string rss = ShowValue(row, "rss_bytes") + " of RSS";
+  if (row.Number("rss_bytes") - row.Number("peak_bytes") < kMebibyte) return rss;
+  return fmt::format("{} ({} without what is counted for others)", rss,
+                     ShowValue(row, "peak_bytes"));
+}
+
 std::string DescribeSwing(const ResultRow& row) {
   const char* const how_often =
       row.Text("pattern") == "spike" ? "once: a spike" : "again and again: a sawtooth";
   return fmt::format("{} peaked at {}, at {}, and gave memory back {}.", ShowProcess(row),
-                     ShowValue(row, "peak_bytes"), ShowValue(row, "at_time"), how_often);
+                     DescribePeak(row), ShowValue(row, "at_time"), how_often);
 }
 
 std::string DescribeLargest(const ResultRow& row) {
-  return fmt::format("The largest process was {}, at {}.", ShowProcess(row),
-                     ShowValue(row, "peak_bytes"));
+  return fmt::format("The largest process was {}, at {}.", ShowProcess(row), DescribePeak(row));
 }
 
 }  // namespace
@@ -50,8 +61,10 @@ std::string DescribeLargest(const ResultRow& row) {
 Finding PeaksFinding() {
   return {
       .id = "peaks",
-      .title = "Processes by peak",
-      .explanation = "The peak is resident memory. Each kind has its own peak.",
+      .title = "Processes by peak (a shared page counts once in peak, but for each user in RSS)",
+      .explanation =
+          "Anon, file and shmem are RSS, and each has its own peak. PSS is the highest that a poll "
+          "saw.",
       .sql = kSql,
       .rules = {{.kind = "swing",
                  .gravity = Gravity::kNotice,
@@ -61,9 +74,10 @@ Finding PeaksFinding() {
                 {.kind = "largest",
                  .gravity = Gravity::kBackground,
                  .limit = 1,
+                 .applies = IsNotRecorder,
                  .sentence = DescribeLargest}},
       .charts = ChartsOfProcesses,
-      .needs = {NeedsProcessSizes},
+      .needs = {NeedsProcessSizes, NeedsPss},
   };
 }
 

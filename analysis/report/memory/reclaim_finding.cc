@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kSql = R"(
 select upid,
-  coalesce(process.name, thread.name) as process,
+  coalesce(process.display_name, thread.name) as process,
   process.pid,
   count(*) as stalls,
   sum(dur) as total_dur,

@@ -76,9 +76,9 @@ fatal as (
 select fatal.upid,
   min(fatal.ts) - trace_start() as at_time,
   sig as signal,
-  coalesce(victim.name, fatal.thread_name) as victim,
+  coalesce(victim.display_name, fatal.thread_name) as victim,
   coalesce(victim.pid, fatal.tid) as pid,
-  iif(is_from_kernel, 'the kernel', coalesce(sender.name, sender_thread.name)) as sender,
+  iif(is_from_kernel, 'the kernel', coalesce(sender.display_name, sender_thread.name)) as sender,
   iif(is_from_kernel, null, coalesce(sender.pid, sender_thread.tid)) as sender_pid
 from fatal
   left join process victim on victim.upid = fatal.upid

@@ -40,4 +40,14 @@ std::optional<std::string> NeedsProcessSizes(const TraceModel& trace) {
   return "No rss_stat events and no polls: nothing is known of the processes' memory.";
 }
 
+std::optional<std::string> NeedsPss(const TraceModel& trace) {
+  const auto has_track = [&](std::string_view type) {
+    return std::ranges::any_of(
+        trace.tracks, [&](const TrackRow& track) { return trace.strings[track.type] == type; });
+  };
+  if (has_track("smaps") || !has_track("process_memory")) return std::nullopt;
+  return "No PSS: pages that were shared before the trace count for each of their users, and pages "
+         "given up with MADV_FREE count as held.";
+}
+
 }  // namespace tracerd

@@ -31,6 +31,9 @@ std::vector<ChartRequest> ChartsOfProcesses(const std::vector<ResultRow>& rows);
 // The Need of a finding that reads the processes' sizes.
 std::optional<std::string> NeedsProcessSizes(const TraceModel& trace);
 
+// The Need of one that tells shared pages and given-up pages from a process's own.
+std::optional<std::string> NeedsPss(const TraceModel& trace);
+
 }  // namespace tracerd
 
 #endif  // TRACERD_ANALYSIS_REPORT_MEMORY_SIZES_H_

@@ -44,12 +44,14 @@ from extent
 order by track.id
 )";
 
+int64_t FallOf(const ResultRow& row) {
+  return row.Number("start_bytes") - row.Number("lowest_bytes");
+}
+
 // By a tenth at least, so that a large machine's ordinary changes are not reported.
 bool AvailableMemoryFell(const ResultRow& row) {
   if (row.Text("counter") != "MemAvailable") return false;
-  const int64_t start = row.Number("start_bytes");
-  const int64_t fall = start - row.Number("lowest_bytes");
-  return fall >= std::max(kNotableBytes, start / 10);
+  return FallOf(row) >= std::max(kNotableBytes, row.Number("start_bytes") / 10);
 }
 
 std::string DescribeFall(const ResultRow& row) {
@@ -80,7 +82,8 @@ Finding SystemFinding() {
                  .gravity = Gravity::kNotice,
                  .limit = 1,
                  .applies = AvailableMemoryFell,
-                 .sentence = DescribeFall}},
+                 .sentence = DescribeFall,
+                 .weight = FallOf}},
       .charts = ChartsOfMachine,
       .needs = {NeedsTrackOfType("meminfo", "No meminfo: the machine's free memory is not known.")},
   };

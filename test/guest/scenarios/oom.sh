@@ -1,6 +1,6 @@
 # shellcheck shell=dash
-# A leaker, a sawtooth and a large steady process run side by side. Then a hog is killed for real,
-# which fires the flight recorder.
+# A leaker, a sawtooth and a large steady process run side by side. Beside them a hog leaks until it
+# is killed for real, which fires the flight recorder.
 
 tracerd serve --socket /tmp/oom.socket -c /config/oom-flight-recorder.pbtxt 2>service.txt &
 service=$!
@@ -13,14 +13,13 @@ named leaker leak 256 100 100000 &
 leaker=$!
 named collector sawtooth 24 800 100000 &
 collector=$!
-sleep 10
 
 echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/small
 echo 64M >/sys/fs/cgroup/small/memory.max
 (
   echo 0 >/sys/fs/cgroup/small/cgroup.procs
-  named hog leak 2048 10 1000
+  named hog leak 512 100 1000
 ) &
 echo $! >victim
 wait $! || true

@@ -26,9 +26,9 @@ BEGIN {
   process(spiker, "spiker")
   process(victim, "victim")
 
-  # Twenty seconds, in steps of a tenth.
+  # A minute, in steps of 0.3 s.
   for (step = 1; step <= 200; ++step) {
-    now = step * 1e8
+    now = step * 3e8
     anonymous_memory(now, leaker, 100 + step)
     anonymous_memory(now, spiker, step >= 90 && step < 100 ? 500 : 50)
     available_memory(now, 1000 - step)
