@@ -19,13 +19,10 @@ TEST(Pressure, TheRecorderIsSparedAndItsCommandIsNot) {
 }
 
 TEST(Pressure, SavingASnapshotTakesNoMoreMemory) {
-  const std::string text = GuestText("pressure/held");
-  const std::vector<std::string_view> held_kb = Split(text);
-  ASSERT_EQ(held_kb.size(), 2);
-  const int64_t before = std::stoll(std::string(held_kb[0]));
-  // The ring, and the file that it goes to.
-  EXPECT_GT(before, 16 << 10);
-  EXPECT_LT(std::stoll(std::string(held_kb[1])), before + 512);
+  const auto kb = [](const std::string& name) { return std::stoll(GuestText("pressure/" + name)); };
+  EXPECT_LT(kb("heap_kb_after"), kb("heap_kb_before") + 256);
+  EXPECT_GT(kb("files_kb_after"), 0);
+  EXPECT_LT(kb("files_kb_after"), kb("files_kb_before"));
 }
 
 TEST(Recovery, APreservedBufferGetsItsTimesOrIsRefused) {

@@ -19,12 +19,11 @@ wait_for grep -qs 'tracerd: recording' a.txt
 probes=$(cat /proc/$recorder/task/$recorder/children)
 cat /proc/$recorder/oom_score_adj "/proc/${probes% }/oom_score_adj" >>scores
 
-# The memory that the service and its files hold, in KiB.
-held() {
-  anon=$(awk '/RssAnon/ { print $2 }' /proc/$recorder/status)
-  echo $((anon + $(df -k /tmp/snapshots | awk 'END { print $3 }')))
+note_memory() {
+  awk '/RssAnon/ { print $2 }' /proc/$recorder/status >"heap_kb_$1"
+  df -k /tmp/snapshots | awk 'END { print $3 }' >"files_kb_$1"
 }
-held >held
+note_memory before
 
 # This shell must see the end, and the processes that it starts must not be spared.
 echo -1000 >/proc/$$/oom_score_adj
@@ -41,7 +40,7 @@ for _ in $(seq 80); do
   sleep 0.1
 done
 wait_for grep -q 'saved.*snapshot-0001' a.txt
-held >>held
+note_memory after
 
 umount /tmp/filler
 # shellcheck disable=SC2086
