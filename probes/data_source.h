@@ -1,9 +1,9 @@
 // What a recording asks of each thing that it records.
 //
 // All calls come on the probes' one loop, which also drains the kernel's rings for every recording.
-// So none may block. A source hands what can wait or take long to a Worker, and calls `done` on the
-// loop when it has finished, at once or later. Sources are asked one after the other, in the order
-// of the list in sources.cc.
+// So none may wait for another process. A source hands what can wait or take long to a Worker, and
+// calls `done` on the loop when it has finished, at once or later. Sources are asked one after the
+// other, in the order of the list in sources.cc.
 
 #ifndef TRACERD_PROBES_DATA_SOURCE_H_
 #define TRACERD_PROBES_DATA_SOURCE_H_
@@ -69,6 +69,12 @@ class DataSource {
   virtual void Flush(const Callback& done) { done(); }
   // The same, for the last time.
   virtual void Stop(const Callback& done) { Flush(done); }
+
+  // These two are for a source whose data goes on coming while another is slow to answer. They come
+  // out of turn, after the start. The first precedes a flush: it writes what is at hand.
+  virtual void HandOver() {}
+  // A stop is under way, and later data would only push the wanted data out of a ring.
+  virtual void StopCollecting() {}
 
   // False if the source alone would make a recording of nothing.
   virtual bool has_data() const { return true; }

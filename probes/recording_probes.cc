@@ -23,7 +23,8 @@ RecordingProbes::RecordingProbes(const ProbesContext& shared, RecordingSettings 
       deadline_ms_(deadline_ms),
       sink_(std::move(sink)),
       context_{shared, std::move(settings), &sink_},
-      deadline_(Watch::Timer(shared.loop, [this] { OnDeadline(); })) {
+      deadline_(Watch::Timer(shared.loop, [this] { OnDeadline(); })),
+      stop_patience_(Watch::Timer(shared.loop, [this] { TellAll(&DataSource::StopCollecting); })) {
   context_.fire = [this](const std::string& trigger) {
     fired_.insert(trigger);
     if (has_started_) SendFired();
@@ -56,7 +57,15 @@ void RecordingProbes::Start(const std::vector<SourceFactory>& factories) {
   RunSteps();
 }
 
+void RecordingProbes::TellAll(void (DataSource::*method)()) {
+  if (!has_started_ || has_ended_) return;
+  for (const Slot& slot : slots_) {
+    if (slot.source) std::invoke(method, slot.source);
+  }
+}
+
 void RecordingProbes::Flush() {
+  TellAll(&DataSource::HandOver);
   QueueForEach(CallOf(&DataSource::DescribePresent));
   QueueForEach(CallOf(&DataSource::Flush));
   steps_.emplace_back([this] {
@@ -68,6 +77,9 @@ void RecordingProbes::Flush() {
 }
 
 void RecordingProbes::Stop() {
+  // The last description should lie within the events, if it comes in good time.
+  constexpr uint64_t kPatienceMs = 300;
+  stop_patience_.StartOnce(kPatienceMs);
   QueueForEach(CallOf(&DataSource::DescribePresent));
   for (Slot& slot : slots_) {
     steps_.emplace_back([this, &slot] {

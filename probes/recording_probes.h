@@ -47,6 +47,7 @@ class RecordingProbes {
   void QueuePrepare(SourceFactory make, Slot* slot);
   void QueueForEach(const Call& call);
   void Ask(Slot* slot, const Call& call);
+  void TellAll(void (DataSource::*method)());
   void RunSteps();
   DataSource::Done Await(Slot* slot);
   void OnDeadline();
@@ -72,6 +73,7 @@ class RecordingProbes {
   // Triggers wait until the service knows of the start.
   std::set<std::string> fired_;
   Watch deadline_;
+  Watch stop_patience_;
 };
 
 }  // namespace tracerd

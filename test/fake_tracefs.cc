@@ -60,7 +60,9 @@ Result<std::vector<std::string>> FakeTracefs::List(const std::string& path) cons
 }
 
 Result<UniqueFd> FakeTracefs::Open(const std::string& path) const {
-  RETURN_IF_ERROR(Check(path));
+  // A directory that is busy can still be opened.
+  if (Status checked = Check(path); !checked.ok() && checked.error_number() != EBUSY)
+    return checked;
   return OpenFile("/dev/null", O_RDONLY);
 }
 

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "daemon/cli/options.h"
+#include "daemon/cli/summary.h"
 
 namespace tracerd {
 namespace {
@@ -56,6 +57,7 @@ Status ForkIntoBackground() {
 void Detach() {
   (void)WriteAll(STDERR_FILENO, std::string_view(&kDetached, 1), "");
   Silence(STDERR_FILENO);
+  SayToSystemLog();
 }
 
 }  // namespace tracerd

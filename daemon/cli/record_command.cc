@@ -14,6 +14,7 @@
 #include "daemon/cli/workload.h"
 #include "daemon/service/control_socket.h"
 #include "daemon/service/service.h"
+#include "probes/ftrace/tracefs/tracefs.h"
 
 namespace tracerd {
 namespace {
@@ -41,7 +42,9 @@ class Recorder {
     if (const Status started = Start(); !started.ok()) return ExitStatus(started);
     loop_.Run();
     if (!options_.pass_status || exit_status_ != kExitDone) return exit_status_;
-    return command_status_ ? *command_status_ : ShellStatusOf(workload_->Terminate());
+    if (command_status_) return *command_status_;
+    Say("the recording is over, so " + options_.workload[0] + " is ended");
+    return ShellStatusOf(workload_->Terminate());
   }
 
  private:
@@ -85,6 +88,9 @@ class Recorder {
     if (options_.tracefs.empty()) {
       Result<UniqueFd> socket = ConnectToService(SocketPath(options_));
       if (socket.ok() || !options_.socket.empty()) return socket;
+      const bool is_refused_by_both = socket.status().error_number() == EACCES &&
+                                      OpenTracefs("").status().error_number() == EACCES;
+      if (is_refused_by_both) return socket;
     }
     ASSIGN_OR_RETURN(SocketPair sockets, MakeSocketPair());
     service_.emplace(&loop_, LaunchOwnProbes(options_.tracefs));
@@ -95,13 +101,23 @@ class Recorder {
 
   void OnReady() {
     const Status released = workload_ && !is_stopping_ ? workload_->Release() : Status();
-    if (!released.ok()) {
-      constexpr int kCouldNotRun = 127;
-      exit_status_ = ExitStatus(released);
-      client_->Stop(kCouldNotRun);
-    } else if (options_.background) {
-      Detach();
+    if (!released.ok()) return OnCommandCannotRun(released);
+    if (const Status replaced = files_.ReplaceEarlierTrace(); !replaced.ok()) {
+      exit_status_ = ExitStatus(replaced);
+      return client_->Stop();
     }
+    if (options_.background) Detach();
+  }
+
+  void OnCommandCannotRun(const Status& error) {
+    // As in a shell.
+    command_status_ = error.error_number() == ENOENT ? 127 : 126;
+    exit_status_ = ExitStatus(error, options_.pass_status ? *command_status_ : kExitFailed);
+    if (files_.KeepEarlierTrace()) {
+      Say("the earlier " + output_ + " is kept");
+      return loop_.Quit();
+    }
+    client_->Stop(command_status_);
   }
 
   void CheckWorkload() {
@@ -167,6 +183,10 @@ int RecordOnce(const Options& options) {
                     options.is_binary_config, options.config);
   if (!plan.ok()) return ExitStatus(plan.status(), kExitBadUsage);
   for (const std::string& warning : plan->warnings) Say("warning: " + warning);
+  const RecordingSettings& settings = plan->settings;
+  if (options.config.keep_files != 0 && !settings.output.rotates() &&
+      settings.trigger_mode != TriggerMode::kSnapshot)
+    Say("warning: --keep has no effect without --rotate-size, --rotate-time or --trigger-on");
   if (options.dry_run) return DryRun(options, *plan);
 
   if (!plan->triggers_to_fire.empty()) {

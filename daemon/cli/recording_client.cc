@@ -16,15 +16,19 @@ RecordingClient::RecordingClient(EventLoop* loop, UniqueFd socket, const Recordi
     : style_(std::move(style)),
       hooks_(std::move(hooks)),
       client_(loop, std::move(socket), files,
-              [this](const control::Reply& reply) { OnReply(reply); }) {
+              [this](const control::Reply& reply) { OnReply(reply); }),
+      duration_ms_(plan.settings.duration_ms),
+      due_to_end_(Watch::Timer(loop, [this] { client_.LimitSilence(); })) {
   control::Request request;
   request.set_record(plan.config);
   *request.mutable_origin() = plan.origin;
   request.mutable_origin()->set_pid_namespace(Procfs().OwnPidNamespace());
   client_.Send(request);
+  client_.LimitSilence();
 }
 
 void RecordingClient::Stop(std::optional<int> command_status) {
+  is_stopping_ = true;
   control::Request request;
   request.set_stop("");
   if (command_status) request.set_command_exit_status(*command_status);
@@ -56,7 +60,11 @@ void RecordingClient::OnReply(const control::Reply& reply) {
 }
 
 void RecordingClient::Ready() {
-  if (!std::exchange(is_ready_, true)) hooks_.on_ready();
+  if (std::exchange(is_ready_, true)) return;
+  // Giving up would end the recording, and a machine in trouble can stall for long.
+  if (!is_stopping_) client_.AllowSilence();
+  if (duration_ms_ != 0) due_to_end_.StartOnce(duration_ms_);
+  hooks_.on_ready();
 }
 
 void RecordingClient::OnFileClosed(const control::Reply::FileClosed& file) {
@@ -88,6 +96,8 @@ void RecordingClient::Finish(const control::RecordingState& state) {
 
 void RecordingClient::End(const std::string& error) {
   has_ended_ = true;
+  due_to_end_.Stop();
+  client_.AllowSilence();
   if (!error.empty()) Say(error);
   hooks_.on_end(error.empty() && !has_failed_snapshot_);
 }

@@ -47,9 +47,12 @@ class RecordingClient {
   const Style style_;
   const Hooks hooks_;
   ServiceClient client_;
+  const uint32_t duration_ms_;
+  Watch due_to_end_;
   std::string first_path_;
   std::string last_path_;
   bool is_ready_ = false;
+  bool is_stopping_ = false;
   bool has_ended_ = false;
   bool has_failed_snapshot_ = false;
   bool has_progress_line_ = false;

@@ -9,7 +9,7 @@ namespace tracerd {
 
 int SaveSnapshot(const Options& options) {
   const std::string path = options.output.empty() ? OutputFiles::kDefaultPath : options.output;
-  OutputFiles files({.path = path, .no_clobber = options.no_clobber, .replaces_at_end = true});
+  OutputFiles files({.path = path, .no_clobber = options.no_clobber});
   if (const Status prepared = files.Prepare(); !prepared.ok()) return ExitStatus(prepared);
   control::Request request;
   request.set_snapshot(options.argument);

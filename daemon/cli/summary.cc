@@ -1,6 +1,7 @@
 #include "daemon/cli/summary.h"
 
 #include <fmt/core.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include <iterator>
@@ -15,6 +16,8 @@
 
 namespace tracerd {
 namespace {
+
+bool says_to_system_log = false;
 
 struct LossTotal {
   uint64_t events = 0;
@@ -31,6 +34,9 @@ std::map<uint32_t, LossTotal> LossesByCause(const control::RecordingState& state
   return totals;
 }
 
+// A ring buffer is meant to overwrite.
+bool IsIntended(uint32_t cause) { return cause == fields::Loss::Cause::kBufferOverwritten; }
+
 std::string Describe(const LossTotal& total) {
   std::vector<std::string> parts;
   if (total.events != 0 || total.gaps == 0)
@@ -42,7 +48,11 @@ std::string Describe(const LossTotal& total) {
 
 }  // namespace
 
+void SayToSystemLog() { says_to_system_log = true; }
+
 void Say(std::string_view message) {
+  if (says_to_system_log)
+    return syslog(LOG_USER | LOG_NOTICE, "%s", Printable(message, "\n").c_str());
   // There is nowhere to report a closed standard error.
   (void)WriteAll(STDERR_FILENO, fmt::format("tracerd: {}\n", Printable(message, "\n")), "");
 }
@@ -55,20 +65,26 @@ std::string DescribeProgress(const control::RecordingState& state) {
   LossTotal lost;
   uint64_t overwritten = 0;
   for (const auto& [cause, total] : LossesByCause(state)) {
-    // A ring buffer is meant to do this.
-    (cause == fields::Loss::Cause::kBufferOverwritten ? overwritten : lost.events) += total.events;
-    lost.gaps += total.gaps;
+    if (IsIntended(cause)) {
+      overwritten += total.events;
+    } else {
+      lost.events += total.events;
+      lost.gaps += total.gaps;
+    }
   }
-  return fmt::format("{}, {}, {}, {}{} lost", elapsed,
-                     FormatCount(state.events(), "event", "events"), FormatBytes(state.bytes()),
-                     overwritten == 0 ? "" : FormatCount(overwritten) + " overwritten, ",
-                     lost.events + lost.gaps == 0 ? "none" : Describe(lost));
+  return fmt::format(
+      "{}, {}, {}, {}{} lost", elapsed, FormatCount(state.events(), "event", "events"),
+      FormatBytes(state.bytes()),
+      overwritten == 0 ? "" : FormatCount(overwritten) + " earlier ones overwritten, ",
+      lost.events + lost.gaps == 0 ? "none" : Describe(lost));
 }
 
 std::vector<std::string> DescribeLosses(const control::RecordingState& state) {
   std::vector<std::string> lines;
-  for (const auto& [cause, total] : LossesByCause(state))
-    lines.push_back(fmt::format("Lost {} {}", Describe(total), kLossCauses[cause].description));
+  for (const auto& [cause, total] : LossesByCause(state)) {
+    if (!IsIntended(cause))
+      lines.push_back(fmt::format("Lost {} {}", Describe(total), kLossCauses[cause].description));
+  }
   return lines;
 }
 

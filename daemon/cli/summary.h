@@ -12,6 +12,8 @@ namespace tracerd {
 
 // Prints "tracerd: MESSAGE" on standard error.
 void Say(std::string_view message);
+// For a process that has left its terminal: from now on, Say writes to the system's log.
+void SayToSystemLog();
 
 // "12.5 s, 1,204 events, 3.1 MiB, none lost".
 std::string DescribeProgress(const control::RecordingState& state);

@@ -3,12 +3,14 @@ package(default_visibility = ["//daemon:__subpackages__"])
 cc_library(
     name = "client",
     srcs = [
+        "file_replacement.cc",
         "numbered_series.cc",
         "output_files.cc",
         "service_client.cc",
         "snapshot_room.cc",
     ],
     hdrs = [
+        "file_replacement.h",
         "numbered_series.h",
         "output_files.h",
         "service_client.h",

@@ -2,7 +2,8 @@
 //
 // A name does not show who wrote a file: `mem.20261224.pftrace` may be a user's. So a hidden list
 // beside the files, `.NAME.NNNN.EXT.list`, says which ones a series wrote, and only those are ever
-// removed. A lock on the list keeps a second recording out of the series.
+// removed. It has a line for each, and a later line for the same number counts. A lock on the list
+// keeps a second recording out of the series.
 
 #ifndef TRACERD_DAEMON_CLIENT_NUMBERED_SERIES_H_
 #define TRACERD_DAEMON_CLIENT_NUMBERED_SERIES_H_
@@ -35,24 +36,27 @@ class NumberedSeries {
   ~NumberedSeries();
 
   Result<OutputFile> CreateNext(const Create& create);
-  // These do nothing for another series' file. A whole one pushes out the oldest.
+  // One of these ends each file that CreateNext made. Only a whole one pushes out whole ones.
   void OnWhole(const std::string& path);
+  void OnCutShort(const std::string& path);
   void Remove(const std::string& path);
 
  private:
   struct Entry {
     // Tells it from a later file of the same name.
     std::string identity;
-    // Tells it from what is copied over it. Negative until it is whole.
-    int64_t size = -1;
+    // Tells it from what is copied over it. "open" while it is being written.
+    std::string version;
+    bool is_whole = false;
   };
-  using Entries = std::map<uint64_t, Entry>;
 
   std::string PathOf(uint64_t number) const;
-  Entries::iterator Find(const std::string& path);
+  void Close(const std::string& path, bool is_whole);
+  void Prune(bool is_whole);
+  void AddToList(uint64_t number);
   Status LockList();
   void ReadList();
-  void WriteList() const;
+  void RewriteList();
   void ForgetChangedFiles();
   uint64_t HighestNumberInDirectory() const;
 
@@ -63,7 +67,10 @@ class NumberedSeries {
   const std::string list_path_;
   const uint32_t keep_;
   UniqueFd list_;
-  Entries entries_;
+  off_t list_size_ = 0;
+  // Only the open ones, if all are kept.
+  std::map<uint64_t, Entry> entries_;
+  std::map<std::string, uint64_t> open_files_;
   uint64_t last_number_ = 0;
 };
 

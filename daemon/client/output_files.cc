@@ -50,8 +50,11 @@ Result<UniqueFd> CreateNew(const std::string& path) { return OpenUnshared(path, 
 }  // namespace
 
 OutputFiles::~OutputFiles() {
-  if (has_created_ && prepared_.valid()) unlink(naming_.path.c_str());
-  if (!replacement_path_.empty()) unlink(replacement_path_.c_str());
+  std::error_code ignored;
+  const std::string prepared = fmt::format("/proc/self/fd/{}", prepared_.get());
+  if (has_created_ && RegularSize(prepared_) == 0 &&
+      std::filesystem::equivalent(prepared, naming_.path, ignored))
+    unlink(naming_.path.c_str());
 }
 
 Status OutputFiles::Prepare() {
@@ -95,42 +98,30 @@ Result<OutputFile> OutputFiles::TakeTrace() {
   if (traces_) return traces_->CreateNext(CreateNew);
   if (naming_.path == "-") return OutputFile{"standard output", std::move(prepared_)};
   const std::optional<off_t> size = RegularSize(prepared_);
-  if (size.value_or(0) != 0) {
-    // A new file leaves the old one whole for those who have it open.
-    Result<UniqueFd> replacement = OpenReplacement();
-    if (replacement.ok() && (naming_.replaces_at_end || PutReplacementInPlace().ok()))
-      return OutputFile{naming_.path, *std::move(replacement)};
-    if (replacement.status().error_number() == ENOSPC) return replacement.status();
-    // The directory is closed to this user, or the file is a mount point.
-    if (ftruncate(prepared_.get(), 0) != 0) return ErrnoError("cannot empty {}", naming_.path);
+  if (!size) return OutputFile{naming_.path, std::move(prepared_)};
+
+  if (*size != 0 || IsPlanted(naming_.path, prepared_.get())) {
+    ASSIGN_OR_RETURN(replacement_, FileReplacement::Begin(naming_.path, prepared_.get()));
   }
+  if (replacement_) {
+    ASSIGN_OR_RETURN(UniqueFd file, Lock(replacement_->TakeFile(), naming_.path));
+    if (replaces_at_once_) RETURN_IF_ERROR(ReplaceEarlierTrace());
+    return OutputFile{naming_.path, std::move(file)};
+  }
+  // ext4 writes a truncated file out when it is closed, even one that was empty.
+  if (*size != 0 && ftruncate(prepared_.get(), 0) != 0)
+    return ErrnoError("cannot empty {}", naming_.path);
   // FAT and Android's shared storage have no modes.
-  if (size) fchmod(prepared_.get(), kTraceMode);
+  fchmod(prepared_.get(), kTraceMode);
   return OutputFile{naming_.path, std::move(prepared_)};
 }
 
-Result<UniqueFd> OutputFiles::OpenReplacement() {
-  std::error_code error;
-  replaced_path_ = std::filesystem::canonical(naming_.path, error);
-  if (error) return Status::FromErrno("cannot find " + naming_.path, error.value());
-  std::string path = DirectoryOf(replaced_path_) + "/.tracerd-XXXXXX";
-  UniqueFd file(mkostemp(path.data(), O_CLOEXEC));
-  if (!file.valid()) return ErrnoError("cannot create a file beside {}", naming_.path);
-  replacement_path_ = path;
-  if (struct stat old{}; fstat(prepared_.get(), &old) == 0)
-    std::ignore = fchown(file.get(), old.st_uid, old.st_gid);
-  return Lock(std::move(file), naming_.path);
-}
-
-Status OutputFiles::PutReplacementInPlace() {
-  const std::string replacement = std::exchange(replacement_path_, "");
-  if (rename(replacement.c_str(), replaced_path_.c_str()) == 0) {
-    prepared_.Reset();
-    return {};
-  }
-  Status failure = ErrnoError("cannot replace {}", naming_.path);
-  unlink(replacement.c_str());
-  return failure;
+Status OutputFiles::ReplaceEarlierTrace() {
+  replaces_at_once_ = true;
+  if (!replacement_) return {};
+  Status replaced = std::exchange(replacement_, nullptr)->PutInPlace();
+  prepared_.Reset();
+  return replaced;
 }
 
 void OutputFiles::PrepareNextSnapshot() {
@@ -155,9 +146,8 @@ Status OutputFiles::OnClosed(const std::string& path, bool is_whole) {
     is_whole ? snapshots_->OnWhole(path) : snapshots_->Remove(path);
     return {};
   }
-  if (!is_whole) return {};
-  if (traces_) traces_->OnWhole(path);
-  return replacement_path_.empty() ? Status() : PutReplacementInPlace();
+  if (traces_) is_whole ? traces_->OnWhole(path) : traces_->OnCutShort(path);
+  return is_whole ? ReplaceEarlierTrace() : Status();
 }
 
 }  // namespace tracerd

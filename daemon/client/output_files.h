@@ -8,9 +8,11 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "base/status.h"
 #include "base/unique_fd.h"
+#include "daemon/client/file_replacement.h"
 #include "daemon/client/numbered_series.h"
 #include "daemon/client/snapshot_room.h"
 
@@ -30,8 +32,6 @@ class OutputFiles {
     // Of each numbered series. Zero keeps all.
     uint32_t keep = 0;
     bool no_clobber = false;
-    // An earlier file of that name stays until the new one is whole.
-    bool replaces_at_end = false;
   };
 
   explicit OutputFiles(Naming naming) : naming_(std::move(naming)) {}
@@ -44,6 +44,10 @@ class OutputFiles {
   Status Prepare();
   Result<OutputFile> TakeTrace();
   Result<OutputFile> TakeSnapshot();
+  // An earlier trace of that name stays until the new one is whole, or until this is called.
+  Status ReplaceEarlierTrace();
+  // Gives up the new trace instead. False if there is no earlier one.
+  bool KeepEarlierTrace() { return std::exchange(replacement_, nullptr) != nullptr; }
   // For each file that was taken.
   Status OnClosed(const std::string& path, bool is_whole);
   // Call it now and then while recording.
@@ -51,15 +55,12 @@ class OutputFiles {
 
  private:
   Status PrepareSeries();
-  Result<UniqueFd> OpenReplacement();
-  Status PutReplacementInPlace();
 
   const Naming naming_;
   UniqueFd prepared_;
   bool has_created_ = false;
-  // The new trace, while it has a temporary name, and the file whose place it takes.
-  std::string replacement_path_;
-  std::string replaced_path_;
+  bool replaces_at_once_ = false;
+  std::unique_ptr<FileReplacement> replacement_;
   std::unique_ptr<NumberedSeries> traces_;
   std::unique_ptr<NumberedSeries> snapshots_;
   std::set<std::string> open_snapshots_;

@@ -82,6 +82,36 @@ TEST_F(OutputFilesTest, AFileThatFailsPushesOutNone) {
   EXPECT_EQ(Visible(), "m.0001.t m.0002.t m.0003.t m.snapshot-0001.t m.snapshot-0002.t");
 }
 
+TEST_F(OutputFilesTest, UnfinishedFilesCountApartFromWholeOnes) {
+  Rotate(2, 2);
+  for (int killed = 0; killed < 3; ++killed) {
+    OutputFiles files(Series(2));
+    OrThrow(files.Prepare());
+    OrThrow(WriteAll(OrThrow(files.TakeTrace()).fd.get(), "half", ""));
+  }
+  {
+    OutputFiles on_full_disk(Series(2));
+    OrThrow(on_full_disk.Prepare());
+    OrThrow(on_full_disk.OnClosed(OrThrow(on_full_disk.TakeTrace()).path, false));
+  }
+  Rotate(2, 1);
+  EXPECT_EQ(Visible(), "m.0002.t m.0004.t m.0005.t m.0006.t");
+  Rotate(2, 2);
+  EXPECT_EQ(Visible(), "m.0007.t m.0008.t");
+}
+
+TEST_F(OutputFilesTest, OnlyTheFileThatWasOpenedIsReplaced) {
+  Write("t", "earlier");
+  Write("notes", "a user's");
+  OutputFiles files({.path = Path("t")});
+  OrThrow(files.Prepare());
+  std::filesystem::rename(Path("t"), Path("moved"));
+  std::filesystem::create_symlink("notes", Path("t"));
+  Fill(&files, OrThrow(files.TakeTrace()));
+  EXPECT_EQ(Read("notes"), "a user's");
+  EXPECT_EQ(Read("moved"), "trace");
+}
+
 TEST_F(OutputFilesTest, AReaderKeepsTheFileThatIsReplacedAndALinkStaysALink) {
   Write("real", "earlier");
   std::filesystem::create_symlink("real", Path("link"));
@@ -98,7 +128,7 @@ TEST_F(OutputFilesTest, ASnapshotReplacesAFileOnlyWhenItIsWhole) {
   Write("now", "earlier");
   for (const bool is_whole : {false, true}) {
     {
-      OutputFiles files({.path = Path("now"), .replaces_at_end = true});
+      OutputFiles files({.path = Path("now")});
       OrThrow(files.Prepare());
       Fill(&files, OrThrow(files.TakeTrace()), is_whole);
     }

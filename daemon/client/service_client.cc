@@ -43,6 +43,11 @@ void ServiceClient::LimitSilence() {
   silence_.Start(kMaxSilentSeconds);
 }
 
+void ServiceClient::AllowSilence() {
+  ping_timer_.Stop();
+  silence_.Stop();
+}
+
 std::string ServiceClient::TakePath(uint32_t file) {
   auto entry = paths_.extract(file);
   return entry ? std::move(entry.mapped()) : "";

@@ -28,6 +28,7 @@ class ServiceClient {
   // From now on, a service that shows no sign of life counts as lost. Replies with a status may
   // come that nobody has asked for.
   void LimitSilence();
+  void AllowSilence();
 
   // The path of a file that the service has just closed.
   std::string TakePath(uint32_t file);

@@ -17,8 +17,23 @@ bool IsOnTmpfs(const std::string& path) {
   return statfs(path.c_str(), &filesystem) == 0 && filesystem.f_type == TMPFS_MAGIC;
 }
 
+// On the machine, and under the limits of this process's cgroups.
 uint64_t AvailableMemory() {
-  return LeadingNumber(ValueOf(Procfs().Read("/proc/meminfo"), "MemAvailable")) << 10;
+  const Procfs proc;
+  int64_t available = LeadingNumber(ValueOf(proc.Read("/proc/meminfo"), "MemAvailable")) << 10;
+  const std::string cgroups = proc.Read("/proc/self/cgroup");
+  std::string directory = "/sys/fs/cgroup";
+  const auto apply_limit = [&] {
+    if (const int64_t limit = LeadingNumber(proc.Read(directory + "/memory.max")); limit != 0)
+      available =
+          std::min(available, limit - LeadingNumber(proc.Read(directory + "/memory.current")));
+  };
+  apply_limit();
+  for (const std::string_view level : Split(ValueOf(cgroups, "0:"), "/")) {
+    directory += fmt::format("/{}", level);
+    apply_limit();
+  }
+  return std::max<int64_t>(available, 0);
 }
 
 uint64_t AvailableSpace(const std::string& directory) {

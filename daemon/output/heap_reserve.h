@@ -1,6 +1,7 @@
 #ifndef TRACERD_DAEMON_OUTPUT_HEAP_RESERVE_H_
 #define TRACERD_DAEMON_OUTPUT_HEAP_RESERVE_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -13,8 +14,11 @@ namespace tracerd {
 // What the reserve gives up stays in the heap, where the next allocations find it.
 class HeapReserve {
  public:
-  void GrowTo(uint64_t bytes) {
-    while (size() < bytes) blocks_.emplace_back(kBlockSize, 'r');
+  // Takes only a step, since fresh memory is slow to touch. Returns whether it has got there.
+  bool GrowTowards(uint64_t bytes) {
+    const uint64_t goal = std::min(bytes, size() + kStepSize);
+    while (size() < goal) blocks_.emplace_back(kBlockSize, 'r');
+    return size() >= bytes;
   }
   void ShrinkTo(uint64_t bytes) {
     // The oldest lie lowest. Freeing the top of the heap would hand it back to the kernel.
@@ -24,6 +28,7 @@ class HeapReserve {
  private:
   // Below the size at which malloc gives a block a mapping of its own.
   static constexpr size_t kBlockSize = 64 << 10;
+  static constexpr size_t kStepSize = 1 << 20;
 
   uint64_t size() const { return uint64_t{kBlockSize} * blocks_.size(); }
 

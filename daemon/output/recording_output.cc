@@ -52,7 +52,8 @@ RecordingOutput::RecordingOutput(EventLoop* loop, const RecordingSettings& setti
                                     WriteBuffers();
                                   files_.Flush();
                                 })),
-      rotation_timer_(Watch::Timer(loop, [this] { RotateWhenCaughtUp([] {}); })) {}
+      rotation_timer_(Watch::Timer(loop, [this] { RotateWhenCaughtUp([] {}); })),
+      reserve_timer_(Watch::Timer(loop, [this] { GrowReserves(); })) {}
 
 void RecordingOutput::Begin(const std::vector<Record>& first_records) {
   // With its file at hand, the service can save a trace whose client has died. A flight recorder
@@ -61,8 +62,7 @@ void RecordingOutput::Begin(const std::vector<Record>& first_records) {
     files_.StartFile();
   if (settings_.output.streams) write_timer_.StartEvery(settings_.output.write_period_ms);
   RestartRotationTimer();
-  if (settings_.is_flight_recorder()) for_buffers_.GrowTo(RoomInBuffers());
-  OnSnapshotsWritten();
+  GrowReserves();
   for (const Record& record : first_records) Accept(record);
   has_begun_ = true;
   EndBatch();
@@ -200,14 +200,19 @@ void RecordingOutput::RestartRotationTimer() {
     rotation_timer_.StartEvery(settings_.output.rotation_period_ms);
 }
 
-void RecordingOutput::OnSnapshotsWritten() {
+void RecordingOutput::OnSnapshotsWritten() { GrowReserves(); }
+
+void RecordingOutput::GrowReserves() {
   // For the compressor, for what comes while the file is written, and for the list of its packets.
   constexpr uint64_t kFixedPart = 4 << 20;
-  if (settings_.is_flight_recorder())
-    for_saving_.GrowTo(kFixedPart + settings_.TotalBufferSize() / 16);
+  if (!settings_.is_flight_recorder()) return;
+  const bool is_complete = for_saving_.GrowTowards(kFixedPart + settings_.TotalBufferSize() / 16) &&
+                           for_buffers_.GrowTowards(RoomInBuffers());
+  if (!is_complete) reserve_timer_.StartOnce(1);
 }
 
 void RecordingOutput::Snapshot(TraceWriter* file) {
+  reserve_timer_.Stop();
   for_saving_.ShrinkTo(0);
   std::vector<Window> windows;
   LossTally losses = probes_losses_;
@@ -232,6 +237,7 @@ void RecordingOutput::Discard() {
 }
 
 void RecordingOutput::End() {
+  reserve_timer_.Stop();
   for_saving_.ShrinkTo(0);
   if (files_.files_started() == 0) files_.StartFile();
   WriteBuffers();

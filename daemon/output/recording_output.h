@@ -72,6 +72,7 @@ class RecordingOutput {
   void RestartRotationTimer();
   LossTally UpstreamLosses() const;
   uint64_t RoomInBuffers() const;
+  void GrowReserves();
   const TraceBuffer& main_buffer() const { return buffers_[settings_.MainBuffer()]; }
 
   const RecordingSettings& settings_;
@@ -96,6 +97,7 @@ class RecordingOutput {
   Watch catch_up_pause_;
   Watch write_timer_;
   Watch rotation_timer_;
+  Watch reserve_timer_;
 };
 
 }  // namespace tracerd

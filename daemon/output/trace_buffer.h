@@ -15,6 +15,12 @@ namespace tracerd {
 //
 // A recording with a long write period copies the buffer to its file now and then. What is written
 // may stay for snapshots, so the buffer has two views: all that it holds, and what the file lacks.
+// For example, with the data at positions 3 to 9 held, and 3 to 6 of it written:
+//
+//   held().window       first = 3                        what a snapshot gets
+//   unwritten().window  first = 7, first_unwritten = 7   what the next write gets
+//
+// `first_unwritten` keeps the state that the file has from being written again.
 class TraceBuffer {
  public:
   struct View {

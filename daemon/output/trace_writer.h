@@ -39,6 +39,8 @@ class TraceWriter {
   // Whether the file stays within `limit` with that many more bytes.
   bool Fits(uint64_t bytes, uint64_t limit);
   uint64_t written() const { return written_; }
+  // With the part of a packet that a pipe has taken.
+  uint64_t taken() const { return written_ + partly_written_; }
   uint64_t backlog() const { return queued_bytes_; }
   // It has bytes for a file that has not come, or does not take them.
   bool is_blocked() const { return !ready_.empty(); }

@@ -96,8 +96,8 @@ void Connection::LimitStalls() {
 void Connection::FailStalledFiles() {
   std::vector<std::shared_ptr<TraceWriter>> stalled;
   for (auto& [number, file] : files_) {
-    const uint64_t before = std::exchange(file.written_at_last_check, file.writer->written());
-    const bool is_stalled = file.writer->is_blocked() && file.writer->written() == before;
+    const uint64_t before = std::exchange(file.taken_at_last_check, file.writer->taken());
+    const bool is_stalled = file.writer->is_blocked() && file.writer->taken() == before;
     file.stalled_seconds = is_stalled ? file.stalled_seconds + 1 : 0;
     if (file.stalled_seconds >= kMaxStallSeconds) stalled.push_back(file.writer);
   }

@@ -45,7 +45,7 @@ class Connection {
  private:
   struct File {
     std::shared_ptr<TraceWriter> writer;
-    uint64_t written_at_last_check = 0;
+    uint64_t taken_at_last_check = 0;
     uint32_t stalled_seconds = 0;
   };
 

@@ -51,9 +51,13 @@ Result<UniqueFd> ConnectToService(const std::string& path) {
   constexpr timeval kPatience{.tv_sec = 15};
   setsockopt(client.get(), SOL_SOCKET, SO_SNDTIMEO, &kPatience, sizeof(kPatience));
   if (connect(client.get(), address.get(), address.size) == 0) return client;
-  if (errno == EACCES)
-    return Error("no permission to use {}. The service admits root and the members of its --group",
-                 path);
+  if (errno == EACCES) {
+    return Status(
+        fmt::format(
+            "no permission to use {}. The service admits root and the members of its --group",
+            path),
+        EACCES);
+  }
   return ErrnoError("no service answers at {} (start one with `tracerd serve`)", path);
 }
 

@@ -237,9 +237,7 @@ bool Recording::Fire(const std::string& name) {
 
   if (has_begun_output_) WriteTrigger(*trigger, BootNanos());
   if (is_snapshot) {
-    due_snapshots_[name] = Watch::Timer(loop_, [this, name] {
-      PrepareSnapshot([this, name](const Status&) { SaveTriggered(name); });
-    });
+    due_snapshots_[name] = Watch::Timer(loop_, [this, name] { OnSnapshotDue(name); });
     due_snapshots_[name].StartOnce(trigger->delay_ms);
     return true;
   }
@@ -253,6 +251,17 @@ bool Recording::Fire(const std::string& name) {
     stop_timer_.StartOnce(trigger->delay_ms);
   }
   return true;
+}
+
+void Recording::OnSnapshotDue(const std::string& trigger) {
+  // The ring goes on wrapping, and /proc is slowest just when memory runs out.
+  constexpr uint64_t kPatienceMs = 300;
+  const auto save_once = [this, trigger, is_saved = std::make_shared<bool>()] {
+    if (!std::exchange(*is_saved, true)) SaveTriggered(trigger);
+  };
+  due_snapshots_[trigger] = Watch::Timer(loop_, save_once);
+  due_snapshots_[trigger].StartOnce(kPatienceMs);
+  PrepareSnapshot([save_once](const Status&) { save_once(); });
 }
 
 void Recording::SaveTriggered(const std::string& trigger) {

@@ -55,6 +55,7 @@ class Recording {
   void OnProgressTimer();
   void OnProbesLate();
   void OnTriggerTimeout();
+  void OnSnapshotDue(const std::string& trigger);
   void SaveTriggered(const std::string& trigger);
   void End(const Status& status);
   void Send(control::ProbesRequest request, const std::vector<int>& descriptors = {});

@@ -89,6 +89,10 @@ Result<Recording*> Service::FindOwned(const Connection* from, const std::string&
     return Error("\"{}\" belongs to user {}, and only its owner or root may do that", name,
                  recording->owner()->uid());
   }
+  for (const Failure& failure : failures_) {
+    if (failure.name == name && (from->uid() == 0 || from->uid() == failure.owner))
+      return Error("the recording \"{}\" has failed: {}", name, failure.error);
+  }
   return Error("there is no recording named \"{}\"", name);
 }
 
@@ -153,6 +157,12 @@ void Service::Shutdown(Callback done) {
   Tidy();
 }
 
+void Service::NoteEnd(const control::RecordingState& state) {
+  std::erase_if(failures_, [&](const Failure& failure) { return failure.name == state.name(); });
+  if (state.has_error()) failures_.push_back({state.name(), state.owner_uid(), state.error()});
+  if (failures_.size() > kMaxRecordings) failures_.pop_front();
+}
+
 void Service::Tidy() {
   const size_t before = recordings_.size() + clients_.size();
   std::erase_if(recordings_, [&](const auto& entry) {
@@ -166,6 +176,7 @@ void Service::Tidy() {
     if (!owner->output_status().ok())
       reply.mutable_finished()->set_error("cannot write the trace: " +
                                           owner->output_status().message());
+    NoteEnd(reply.finished());
     for (auto& [connection, client] : clients_) {
       if (connection != owner && client.awaited != recording) continue;
       client.connection->Send(reply);

@@ -1,7 +1,7 @@
 #ifndef TRACERD_DAEMON_SERVICE_SERVICE_H_
 #define TRACERD_DAEMON_SERVICE_SERVICE_H_
 
-#include <list>
+#include <deque>
 #include <map>
 #include <memory>
 #include <string>
@@ -31,6 +31,12 @@ class Service {
     const Recording* awaited = nullptr;
   };
 
+  struct Failure {
+    std::string name;
+    uid_t owner = 0;
+    std::string error;
+  };
+
   void OnRequest(Connection* from, const control::Request& request);
   Status Record(Connection* from, const std::string& config, const control::Origin& origin);
   Status Stop(Connection* from, const control::Request& request);
@@ -38,12 +44,15 @@ class Service {
   void Trigger(Connection* from, const std::string& name);
   void SendStatus(Connection* to) const;
   Result<Recording*> FindOwned(const Connection* from, const std::string& name) const;
+  void NoteEnd(const control::RecordingState& state);
   void Tidy();
 
   EventLoop* const loop_;
   ProbesLink probes_;
   std::map<const Connection*, Client> clients_;
   std::map<uint32_t, std::unique_ptr<Recording>> recordings_;
+  // The latest. A recording in the background has no one to tell until its name is asked for.
+  std::deque<Failure> failures_;
   uint32_t recordings_made_ = 0;
   Callback after_shutdown_;
   Watch tidy_timer_;

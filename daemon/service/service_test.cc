@@ -41,15 +41,21 @@ class FakeProbes {
 
   // If it is set, no recording starts.
   std::string failure;
+  // It answers nothing but pings, as when a worker hangs in the kernel.
+  bool is_stuck = false;
 
  private:
   bool OnRequest(const std::string& message) {
     control::ProbesRequest request;
     request.ParseFromString(message);
     const uint32_t id = request.recording();
-    if (request.has_ping()) return true;
     control::ProbesReply reply;
     reply.set_recording(id);
+    if (request.has_ping()) {
+      reply.set_pong(true);
+      channel_->Send(reply.SerializeAsString());
+    }
+    if (is_stuck || request.has_ping()) return true;
     if (request.has_start()) {
       const UniqueFd memory = channel_->TakeDescriptor();
       rings_.emplace(id, OrThrow(SharedRing::Map(memory.get(), channel_->TakeDescriptor())));
@@ -245,6 +251,31 @@ TEST_F(ServiceTest, TriggeredSnapshotsKeepToTheirRateLimit) {
   }
   EXPECT_EQ(root_.Trigger("go"), 0);
   EXPECT_EQ(owner_.EventsIn(1), 3);
+}
+
+TEST_F(ServiceTest, ATriggeredSnapshotDoesNotWaitForSlowProbes) {
+  owner_.Record(WithTrigger("CLONE_SNAPSHOT"));
+  probes_.is_stuck = true;
+  root_.Trigger("go");
+  owner_.Await(control::Reply::kFileClosed);
+  EXPECT_EQ(owner_.EventsIn(0), 1);
+}
+
+TEST_F(ServiceTest, AStopThatTheProbesNeverFinishStillWritesTheFile) {
+  owner_.Record(kNamed);
+  probes_.is_stuck = true;
+  owner_.Leave();
+  // The deadline is a minute, which is longer than one wait may be.
+  for (int i = 0; i < 2; ++i) RunFor(&loop_, 25'000);
+  RunUntil(&loop_, [&] { return owner_.EventsIn(0) == 1; });
+  EXPECT_EQ(owner_.File(0).Troubles(), "lost_gaps_probes_restarted 1");
+}
+
+TEST_F(ServiceTest, AFailureIsToldToWhoeverAsksForTheRecordingLater) {
+  probes_.failure = "the disk is full";
+  owner_.Record(kNamed);
+  EXPECT_THAT(root_.Stop("night").error(), HasSubstr("has failed: the disk is full"));
+  EXPECT_THAT(stranger_.Stop("night").error(), HasSubstr("there is no recording"));
 }
 
 TEST_F(ServiceTest, EachRotationFlushesIntoTheFileThatEnds) {

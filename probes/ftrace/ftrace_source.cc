@@ -234,6 +234,7 @@ void FtraceSource::ReportSelection() {
 }
 
 void FtraceSource::Drain() {
+  if (has_stopped_collecting_) return;
   for (Subscription& subscription : subscriptions_) subscription.Drain();
 }
 
@@ -243,8 +244,13 @@ void FtraceSource::Flush(const Callback& done) {
   WhenSymbolsAreWritten(done);
 }
 
-void FtraceSource::Stop(const Callback& done) {
+void FtraceSource::StopCollecting() {
+  if (std::exchange(has_stopped_collecting_, true)) return;
   for (Subscription& subscription : subscriptions_) subscription.Stop();
+}
+
+void FtraceSource::Stop(const Callback& done) {
+  StopCollecting();
   OnDrained(kEndOfTime);
   WriteStats(fields::FtraceStats::Phase::kEndOfTrace);
   WhenSymbolsAreWritten(done);

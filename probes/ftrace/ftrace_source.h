@@ -28,6 +28,8 @@ class FtraceSource : public DataSource {
   void Start(const Done& done) override;
   void Flush(const Callback& done) override;
   void Stop(const Callback& done) override;
+  void HandOver() override { Drain(); }
+  void StopCollecting() override;
   bool has_data() const override { return !recorded_.empty() || !selection_.unavailable.empty(); }
 
   // Enables an event without recording it.
@@ -81,13 +83,14 @@ class FtraceSource : public DataSource {
   // Whether some recorded event holds such an address, which may be a module's.
   bool names_code_ = false;
   bool names_strings_ = false;
+  bool has_stopped_collecting_ = false;
   std::map<EventName, const EventPlan*> recorded_;
   std::vector<OnDrain> after_drain_;
   std::map<uint32_t, CpuStream> injected_;
   // The first has the kernel events. A second brings markers from the top level.
   std::list<Subscription> subscriptions_;
   UniqueFd set_up_lock_;
-  std::shared_ptr<void> proc_lease_;
+  std::shared_ptr<RingHub::Lease> proc_lease_;
   Lifetime lifetime_;
 };
 

@@ -49,8 +49,6 @@ Result<KernelHub::Acquired> KernelHub::Acquire(Muxer* muxer, Tracefs* tracefs,
     opening.command_pid = numbering.ToKernel(settings.command_pid).value_or(0);
 
   ASSIGN_OR_RETURN(acquired.instance, muxer->Acquire(kernel, opening.proc));
-  opening.notes = acquired.instance->Notes(opening.selection.Has(kMarkerEvent) ||
-                                           opening.selection.Has({"ftrace", "raw_data"}));
   if (std::string note = numbering.Note(); !note.empty()) opening.notes.push_back(std::move(note));
   for (const EventName& event : opening.selection.events) {
     if (!acquired.instance->Receives(event)) opening.top_level_events.push_back(event);
@@ -66,10 +64,13 @@ Result<KernelHub::Acquired> KernelHub::Acquire(Muxer* muxer, Tracefs* tracefs,
 Result<RingHub::Opening> KernelHub::AddTaps(Acquired acquired) {
   Opening& opening = acquired.opening;
   if (acquired.traced_ids) {
-    opening.proc_lease = std::shared_ptr<void>(nullptr, [this, ids = acquired.traced_ids](void*) {
-      worker_.Run([ids] { ids->Close(); });
-    });
+    opening.proc_lease = std::make_shared<Lease>(
+        [this, ids = acquired.traced_ids] { worker_.Run([ids] { ids->Close(); }); });
   }
+  const bool wants_markers =
+      opening.selection.Has(kMarkerEvent) || opening.selection.Has({"ftrace", "raw_data"});
+  for (std::string& note : acquired.instance->Notes(wants_markers))
+    opening.notes.push_back(std::move(note));
   if (acquired.marker_instance) {
     Result<std::shared_ptr<Tap>> markers = TapOf(std::move(acquired.marker_instance));
     opening.top_level_error = markers.status();

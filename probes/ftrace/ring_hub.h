@@ -16,6 +16,18 @@ namespace tracerd {
 // outlives them. Only the loop's thread may call it.
 class RingHub {
  public:
+  // Gives something back to the hub when it is destroyed.
+  class Lease {
+   public:
+    explicit Lease(Callback give_back) : give_back_(std::move(give_back)) {}
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease() { give_back_(); }
+
+   private:
+    const Callback give_back_;
+  };
+
   struct Opening {
     EventSelection selection;
     std::shared_ptr<Tap> tap;
@@ -26,7 +38,7 @@ class RingHub {
     Status top_level_error;
     // It numbers tasks as the kernel's events do, for as long as `proc_lease` is held.
     Procfs proc;
-    std::shared_ptr<void> proc_lease;
+    std::shared_ptr<Lease> proc_lease;
     // The settings' processes, in those numbers. Zero is unknown.
     std::vector<uint32_t> traced_pids;
     uint32_t command_pid = 0;

@@ -20,9 +20,9 @@ bool TaskNumbering::IsUserInANamespace() const {
 Result<uint32_t> TaskNumbering::ToKernel(uint32_t users_id) const {
   if (!failure_.ok()) {
     return Error(
-        "this is a PID namespace, and the kernel's number for process {} cannot be found out: {}. "
+        "this is a PID namespace, and the kernel's number for a process cannot be found out: {}. "
         "Record from the host, or through the host's service with --socket",
-        users_id, failure_.message());
+        failure_.message());
   }
   const int32_t kernel_id = proc_.Translate(
       FindTaskOfNamespace(Procfs(), pid_namespace_, static_cast<int32_t>(users_id)));

@@ -14,8 +14,6 @@
 namespace tracerd {
 namespace {
 
-const EventName kUpdateEvent{"oom", "oom_score_adj_update"};
-
 // Zero if there is no such task.
 uint64_t InodeOf(int32_t proc_id) {
   struct stat info {};
@@ -60,8 +58,11 @@ Status TracedTaskIds::SetUp(Muxer* muxer) {
   rings_->Subscribe(this);
   const uint32_t long_size = rings_->layout().long_size;
   ASSIGN_OR_RETURN(marker_format_, ReadFormat(*tracefs_, kMarkerEvent, long_size));
-  ASSIGN_OR_RETURN(update_format_, ReadFormat(*tracefs_, kUpdateEvent, long_size));
-  RETURN_IF_ERROR(instance_->Enable(kUpdateEvent));
+  ASSIGN_OR_RETURN(update_format_, ReadFormat(*tracefs_, kScoreUpdateEvent, long_size));
+  RETURN_IF_ERROR(instance_->Enable(kScoreUpdateEvent));
+  // Every instance filters these questions out, and this one is for them.
+  RETURN_IF_ERROR(
+      tracefs_->Replace(instance_->directory() + kScoreUpdateEvent.Directory() + "/filter", "0"));
   return instance_->SetTracing(true);
 }
 
@@ -127,7 +128,7 @@ Result<int32_t> TracedTaskIds::Ask(int32_t proc_id) {
   std::erase_if(updates_, [&](const Update& update) { return update.time < asked.time; });
   std::ranges::sort(updates_, {}, &Update::time);
   const auto own = std::ranges::find(updates_, asked.writer, &Update::writer);
-  if (own == updates_.end()) return Error("{} does not fire", kUpdateEvent.FullName());
+  if (own == updates_.end()) return Error("{} does not fire", kScoreUpdateEvent.FullName());
 
   // Someone who set the score between the read and the write must not lose it.
   std::optional<int16_t> overwritten;

@@ -1,5 +1,6 @@
 #include "probes/procfs/process_poller.h"
 
+#include <algorithm>
 #include <ctime>
 #include <map>
 #include <span>
@@ -152,7 +153,7 @@ class ProcessPoller : public DataSource {
         })) {}
 
   void Start(const Done& done) override {
-    timer_.StartEvery(settings_.poll_period_ms);
+    if (settings_.poll_period_ms != 0) timer_.StartEvery(settings_.poll_period_ms);
     done({});
   }
 
@@ -244,11 +245,22 @@ class ProcessPoller : public DataSource {
   Watch timer_;
 };
 
+// The kernel tells a size only when it changes, so such a file would lack the idle processes.
+bool MayLoseEarlierSizes(const RecordingSettings& settings) {
+  if (!settings.ftrace || (settings.output.streams && !settings.output.rotates())) return false;
+  const auto is_rss = [](const std::string& event) {
+    return event.find("rss_stat") != std::string::npos || event == "kmem/*";
+  };
+  return std::ranges::count(settings.ftrace->categories, "memory") != 0 ||
+         std::ranges::any_of(settings.ftrace->events, is_rss);
+}
+
 }  // namespace
 
 std::unique_ptr<DataSource> MakeProcessPoller(SourceContext* context) {
   const std::optional<ProcessSettings>& settings = context->settings.processes;
-  if (!settings || settings->poll_period_ms == 0) return nullptr;
+  if (!settings) return nullptr;
+  if (settings->poll_period_ms == 0 && !MayLoseEarlierSizes(context->settings)) return nullptr;
   return std::make_unique<ProcessPoller>(context);
 }
 

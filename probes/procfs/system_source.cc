@@ -45,8 +45,13 @@ class SystemSource : public DataSource {
 
   // It is the first source, so the others hand over at least this much.
   void Flush(const Callback& done) override {
-    sink_->MarkTime(BootNanos());
+    if (!has_stopped_collecting_) sink_->MarkTime(BootNanos());
     done();
+  }
+
+  void StopCollecting() override {
+    sink_->MarkTime(BootNanos());
+    has_stopped_collecting_ = true;
   }
 
   bool has_data() const override { return false; }
@@ -60,6 +65,7 @@ class SystemSource : public DataSource {
   const RecordingSettings& settings_;
   const Procfs proc_;
   PacketSink* const sink_;
+  bool has_stopped_collecting_ = false;
   Watch clock_timer_;
 };
 

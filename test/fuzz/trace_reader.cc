@@ -1,32 +1,6 @@
 // Any bytes as a trace, through the reader and the importers. trace_report covers what comes after.
 
 #include "analysis/reader/trace_loader.h"
-<<<<<<< HEAD
-#include "analysis/report/memory/memory_report.h"
-#include "analysis/report/report_text.h"
-#include "analysis/sql/database.h"
-
-namespace tracerd {
-namespace {
-
-void Fuzz(std::string_view bytes) {
-  const Result<std::unique_ptr<TraceModel>> trace = LoadTrace(TraceBytes::CopyOf(bytes), "input");
-  if (!trace.ok()) return;
-  const Result<std::unique_ptr<Database>> database = Database::Open(trace->get());
-  if (!database.ok()) std::abort();
-  const Status queried = (*database)->ForEachRow(
-      "select to_ftrace(id) from ftrace_event; select * from args; select * from slice; "
-      "select * from counters; select * from thread_state; select * from dmabuf",
-      [](std::span<const Cell>) {});
-  const Result<Report> report = BuildMemoryReport(**trace);
-  if (!queried.ok()) std::abort();
-  if (report.ok()) FormatReport(*report);
-}
-
-}  // namespace
-}  // namespace tracerd
-=======
->>>>>>> bec285f (wip fuzz)
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   (void)tracerd::LoadTrace(tracerd::TraceBytes::CopyOf({data, size}), "input");

@@ -4,7 +4,8 @@
 // whatever is in it. So trace_reader explores the file format, and this starts from what it found.
 
 #include "analysis/reader/trace_loader.h"
-#include "analysis/report/report.h"
+#include "analysis/report/memory/memory_report.h"
+#include "analysis/report/report_text.h"
 #include "analysis/sql/database.h"
 
 namespace tracerd {
@@ -19,7 +20,7 @@ void Fuzz(std::string_view bytes) {
       "select to_ftrace(id) from ftrace_event; select * from args; select * from slice; "
       "select * from counters; select * from thread_state; select * from dmabuf",
       [](std::span<const Cell>) {});
-  const Result<Report> report = BuildReport(**trace);
+  const Result<Report> report = BuildMemoryReport(**trace);
   if (!queried.ok()) std::abort();
   if (report.ok()) FormatReport(*report);
 }

@@ -49,6 +49,15 @@ TEST_F(ContainerTest, APidIsTheNamespacesOwnAndItsProcessIsLeftAsItWas) {
   }
 }
 
+TEST_F(ContainerTest, LookingUpIdsMakesNoEventsInATrace) {
+  Sh("unshare -pf --mount-proc tracerd oom_score_adj_update -- sh -c 'ln -s /bin/sleep looked-up; "
+     "./looked-up 0.5 & choom -n 5 true; wait'");
+  EXPECT_EQ(
+      Trace("trace").Rows("select distinct comm from \"oom/oom_score_adj_update\" where comm in "
+                          "('choom', 'looked-up')"),
+      "choom");
+}
+
 TEST_F(ContainerTest, WhereIdsCannotBeTranslatedItSaysSoAndRefusesToFollow) {
   const std::string inside =
       "unshare -pf --mount-proc sh -c 'mount -o remount,bind,ro /proc; exec \"$@\"' - tracerd "

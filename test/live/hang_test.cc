@@ -34,12 +34,27 @@ TEST_F(HangTest, AnUnreadPipeHoldsUpNeitherAStopNorAShutdown) {
         << log;
 }
 
+TEST_F(HangTest, AProcessThatCannotBeReadCostsNeitherASnapshotNorAStopItsMoment) {
+  Sh(R"sh(sleep 90 & stuck=$!; mkfifo never
+    start a -c $PROJECT/config/mem.pbtxt --pid $$ --follow -b 4mb --after 100ms \
+      --trigger-on 'signal_generate if sig == 12'
+    mount --bind never /proc/$stuck/status; trap 'umount -l /proc/$stuck/status' EXIT
+    workload signals 1000000 20000 & sleep 1.2
+    trap : USR2; kill -USR2 $$; wait_for grep -q snapshot-0001 a.log
+    kill -USR2 $$; stop a)sh");
+  for (const char* file : {"a.snapshot-0001", "a"})
+    EXPECT_GE(Trace(file).Number("select count(*) from \"signal/signal_generate\" where sig = 12"),
+              1)
+        << file;
+}
+
 TEST_F(HangTest, ClientsGiveUpOnAServiceThatDoesNotAnswer) {
   Sh(R"sh(serve; start a --name a "${SIGNALS[@]}"; workload signals 10 0
     kill -STOP $service; kill $a
-    fails tracerd status 2>status.txt; fails wait $a
+    tracerd -t 1s -o b.pftrace signal_generate 2>b.log & b=$!
+    fails tracerd status 2>status.txt; fails wait $a; fails wait $b
     kill -CONT $service; stop service)sh");
-  for (const char* log : {"status.txt", "a.log"})
+  for (const char* log : {"status.txt", "a.log", "b.log"})
     EXPECT_THAT(Read(log), HasSubstr("the service has not answered")) << log;
   EXPECT_EQ(CountSignals(Trace("a")), 10);
 }

@@ -104,6 +104,25 @@ TEST_F(RecordingTest, PassesTheCommandsStatusOnRequest) {
   EXPECT_EQ(Try("tracerd signal_generate --pass-status -- sh -c 'exit 3'").status, 3);
   EXPECT_EQ(Try("tracerd signal_generate --pass-status -- sh -c 'kill -KILL $$'").status, 137);
   EXPECT_EQ(Try("tracerd signal_generate --pass-status -t 10ms -- sleep 60").status, 143);
+  EXPECT_EQ(Try("tracerd signal_generate --pass-status -- no-such-command").status, 127);
+}
+
+TEST_F(RecordingTest, ARecordingThatCannotBeginSparesTheEarlierTrace) {
+  EXPECT_EQ(Sh(R"sh(mkdir disk; mount -t tmpfs -o size=64k none disk; trap 'umount disk' EXIT
+    echo earlier >disk/a; fails tracerd signal_generate -o disk/a -- no-such-command
+    cat /dev/zero >disk/filler || true; fails tracerd signal_generate -o disk/a -t 1ms
+    cat disk/a; ls disk)sh"),
+            "earlier\na\nfiller");
+}
+
+TEST_F(RecordingTest, WritesOverAMountPointAndTakesAPlantedFileFromItsOwner) {
+  EXPECT_EQ(Sh(R"sh(echo earlier >mounted.pftrace; touch point; mount --bind mounted.pftrace point
+    trap 'umount point' EXIT; tracerd -o point "${SIGNALS[@]}" -- workload signals 3 0
+    touch planted; chown 1001 planted; tracerd signal_generate -o planted -t 1ms
+    mkdir -m 755 home; echo earlier >home/a; chown -R 1001 home; tracerd signal_generate -o home/a -t 1ms
+    stat -c %u planted home/a)sh"),
+            "0\n1001");
+  EXPECT_EQ(CountSignals(Trace("mounted")), 3);
 }
 
 TEST_F(RecordingTest, SaysSoIfItMayNotProtectItselfFromTheOomKiller) {

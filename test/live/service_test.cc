@@ -94,6 +94,12 @@ TEST_F(ServiceTest, AdmitsItsGroupAndKeepsUsersApart) {
   EXPECT_EQ(CountSignals(Trace("mine")), 4);
 }
 
+TEST_F(ServiceTest, AStrangerIsToldOfTheGroupWithoutNamingTheSocket) {
+  EXPECT_THAT(Sh(R"(tracerd serve --group 4242 2>service.log & wait_for grep -qs serving service.log
+    fails as_user 1001 1001 -t 1ms signal_generate 2>&1)"),
+              HasSubstr("members of its --group"));
+}
+
 TEST_F(ServiceTest, AUserCannotEndRootsRecordingWithItsTrigger) {
   WriteConfig(R"(buffers { size_kb: 1024 } unique_session_name: "roots"
     trigger_config { trigger_mode: STOP_TRACING triggers { name: "go" } })");

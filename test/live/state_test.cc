@@ -90,6 +90,12 @@ TEST_F(StateTest, EachRotatedFileHasAnIdleProcessAndItsOwnBounds) {
   EXPECT_THAT(Milliseconds("a.0003"), AllOf(Ge(100), Le(1900)));
 }
 
+TEST_F(StateTest, SizesAreStateEvenWhereTheConfigPollsNone) {
+  Sh(kStartIdle + std::string(R"(start a kmem/rss_stat --rotate-time 500ms
+    wait_for test -e a.0003.pftrace; stop a)"));
+  EXPECT_EQ(IdleMebibytes("a.0002"), 300);
+}
+
 TEST_F(StateTest, AWrappedRingHasAnIdleProcessAndItsOwnBounds) {
   Sh(kStartIdle +
      std::string(R"(serve; start a -c $PROJECT/config/mem.pbtxt --name a -b 512kb; sleep 2

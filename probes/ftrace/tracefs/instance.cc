@@ -258,6 +258,9 @@ Status Instance::ApplyFilters(const EventName& event) {
   for (const auto& [pattern, filter] : settings_.filters) {
     if (event.Matches(pattern)) filters.push_back("(" + filter + ")");
   }
+  // The probes fire it to look up process IDs: see traced_task_ids.h.
+  if (event == kScoreUpdateEvent && !is_borrowed_)
+    filters.emplace_back(R"(COMM != "tracerd-probes")");
   if (filters.empty()) return {};
   const std::string file = event.Directory() + "/filter";
   Status set = Set(file, Join(filters, " && "));

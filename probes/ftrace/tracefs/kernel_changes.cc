@@ -5,11 +5,8 @@
 namespace tracerd {
 namespace {
 
-// Others round a size, or let a list of tasks grow.
-bool ReadsAsWritten(std::string_view path) {
-  return path.ends_with("trace_clock") || path.ends_with("current_tracer") ||
-         path.ends_with("buffer_percent") || path.ends_with("max_graph_depth");
-}
+// The kernel adds each new child to such a list.
+bool ChangesByItself(std::string_view path) { return path.ends_with("_pid"); }
 
 }  // namespace
 
@@ -42,8 +39,9 @@ Status KernelChanges::Set(const std::string& path, const std::string& value) {
   const std::string before = SettingIn(content, path);
   if (before == value) return {};
   // First, since a kill is most likely to come while the kernel makes the change.
-  Remember({UndoStep::Action::kReplace, path, before, ReadsAsWritten(path) ? value : ""});
+  Remember({UndoStep::Action::kReplace, path, before});
   Status written = tracefs_->Replace(path, value);
+  if (!ChangesByItself(path)) log_.SetExpectedOfLastStep(StateOf(*tracefs_, steps_.back()));
   // A refused value can still have emptied a list, or left its error text in a filter.
   if (!written.ok() && written.error_number() != EINVAL) steps_.pop_back();
   return written;

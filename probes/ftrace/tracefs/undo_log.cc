@@ -11,13 +11,12 @@
 #include "probes/ftrace/tracefs/kernel_changes.h"
 #include "probes/procfs/procfs.h"
 #include "protos/message_view.h"
-#include "protos/wire_writer.h"
 
 namespace tracerd {
 namespace {
 
 // A log is a protobuf message, so that each write adds to it and a torn one loses only itself.
-enum LogField : uint32_t { kBootId = 1, kRoot = 2, kPlace = 3, kStep = 4 };
+enum LogField : uint32_t { kBootId = 1, kRoot = 2, kPlace = 3, kStep = 4, kExpectedOfLastStep = 5 };
 enum StepField : uint32_t { kAction = 1, kPath = 2, kText = 3, kExpected = 4 };
 
 std::string IdentityOf(const Tracefs& tracefs, const std::string& directory) {
@@ -40,7 +39,10 @@ Status Apply(Tracefs* tracefs, const UndoStep& step) {
 
 std::vector<UndoStep> ReadSteps(MessageView log) {
   std::vector<UndoStep> steps;
-  log.ForEachMessage(kStep, [&](MessageView step) {
+  log.ForEach([&](const WireField& field) {
+    if (field.number == kExpectedOfLastStep && !steps.empty()) steps.back().expected = field.bytes;
+    if (field.number != kStep) return;
+    const MessageView step(field.bytes);
     steps.push_back({static_cast<UndoStep::Action>(step.Integer(kAction)),
                      std::string(step.Text(kPath)), std::string(step.Text(kText)),
                      std::string(step.Text(kExpected))});
@@ -50,6 +52,15 @@ std::vector<UndoStep> ReadSteps(MessageView log) {
 
 bool IsOvertaken(const Tracefs& tracefs, const UndoStep& step) {
   return !step.expected.empty() && StateOf(tracefs, step) != step.expected;
+}
+
+void PutOffRemoval(Tracefs* tracefs, const UndoStep& removal) {
+  const std::string place = removal.path + "/";
+  for (const char* file : {"events/enable", "tracing_on"})
+    (void)tracefs->Replace(place + file, "0");
+  UndoLog log(*tracefs, place);
+  log.Add(removal);
+  log.Abandon();
 }
 
 // False if the log is still needed.
@@ -81,6 +92,8 @@ std::string StateOf(const Tracefs& tracefs, const UndoStep& step) {
 void Undo(Tracefs* tracefs, const std::vector<UndoStep>& steps) {
   for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
     const Status undone = Apply(tracefs, *step);
+    if (step->action == UndoStep::Action::kRemoveDirectory && undone.error_number() == EBUSY)
+      PutOffRemoval(tracefs, *step);
     // What is gone, with its module or its instance, needs no undoing.
     if (!undone.ok() && undone.error_number() != ENOENT && undone.error_number() != ENODEV)
       std::fprintf(stderr, "tracerd: warning: cleaning up: %s\n", undone.message().c_str());
@@ -110,7 +123,6 @@ UndoLog::~UndoLog() {
 }
 
 void UndoLog::Add(const UndoStep& step) {
-  if (!status_.ok()) return;
   WireWriter out;
   out.Message(kStep, [&] {
     out.Integer(kAction, static_cast<uint64_t>(step.action));
@@ -118,7 +130,17 @@ void UndoLog::Add(const UndoStep& step) {
     out.Bytes(kText, step.text);
     out.Bytes(kExpected, step.expected);
   });
-  status_ = WriteAll(file_.get(), out.bytes(), path_);
+  Write(out);
+}
+
+void UndoLog::SetExpectedOfLastStep(const std::string& expected) {
+  WireWriter out;
+  out.Bytes(kExpectedOfLastStep, expected);
+  Write(out);
+}
+
+void UndoLog::Write(const WireWriter& fields) {
+  if (status_.ok()) status_ = WriteAll(file_.get(), fields.bytes(), path_);
 }
 
 void UndoChangesOfTheDead(Tracefs* tracefs) {

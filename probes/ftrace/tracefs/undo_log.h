@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "probes/ftrace/tracefs/tracefs.h"
+#include "protos/wire_writer.h"
 
 namespace tracerd {
 
@@ -20,7 +21,7 @@ struct UndoStep {
   Action action = Action::kReplace;
   std::string path;
   std::string text;
-  // What StateOf gave, or would give, after the change. If it is set and no longer holds, someone
+  // What StateOf gave after the change. If it is set and no longer holds, someone
   // else has been at work since the crash, and the step is left out.
   std::string expected;
 };
@@ -28,7 +29,8 @@ struct UndoStep {
 // A control file's setting, or what tells a directory from a later one of the same name.
 std::string StateOf(const Tracefs& tracefs, const UndoStep& step);
 
-// Carries out the steps, last first.
+// Carries out the steps, last first. An instance that someone holds open is switched off, and left
+// in a log for a later start.
 void Undo(Tracefs* tracefs, const std::vector<UndoStep>& steps);
 
 class UndoLog {
@@ -40,11 +42,15 @@ class UndoLog {
   ~UndoLog();
 
   void Add(const UndoStep& step);
+  void SetExpectedOfLastStep(const std::string& expected);
+  // Leaves the steps to the next tracerd.
+  void Abandon() { path_.clear(); }
   // An error means that the steps will not outlive this process.
   const Status& status() const { return status_; }
 
  private:
   Status Create(const Tracefs& tracefs, const std::string& place);
+  void Write(const WireWriter& fields);
 
   std::string path_;
   UniqueFd file_;

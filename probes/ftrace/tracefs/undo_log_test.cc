@@ -73,6 +73,17 @@ TEST_F(UndoLogTest, ASettingThatSomeoneHasChosenSinceStays) {
   EXPECT_EQ(tracefs_.files["events/sched/sched_switch/enable"], "0");
 }
 
+TEST_F(UndoLogTest, AnInstanceThatIsHeldOpenIsSwitchedOffAndRemovedLater) {
+  Crash({.instance_name = "mine"});
+  tracefs_.faults["instances/mine"] = EBUSY;
+  muxer_.BeginSetUp();
+  EXPECT_EQ(tracefs_.files["instances/mine/tracing_on"], "0");
+  EXPECT_EQ(Logs().size(), 1);
+  tracefs_.faults.clear();
+  muxer_.BeginSetUp();
+  EXPECT_EQ(tracefs_.files, before_);
+}
+
 TEST_F(UndoLogTest, WithoutALogTheUserIsToldWhereItMatters) {
   std::filesystem::remove(tracefs_.undo_directory);
   EXPECT_THAT(OrThrow(muxer_.Acquire({}))->Notes(false), testing::IsEmpty());

@@ -23,6 +23,8 @@ note_memory() {
   awk '/RssAnon/ { print $2 }' /proc/$recorder/status >"heap_kb_$1"
   df -k /tmp/snapshots | awk 'END { print $3 }' >"files_kb_$1"
 }
+# The ring and the reserve for saving it are taken in steps.
+sleep 3
 note_memory before
 
 # This shell must see the end, and the processes that it starts must not be spared.
