@@ -36,7 +36,10 @@ void MemoryCurve::Add(int64_t ts, const Holding& holding) {
   const int64_t age = ts - summary_.start_ts;
   const int64_t life = summary_.end_ts - summary_.start_ts;
   // Its first window starts with its first sample.
-  if (age == 0) latest_ = holding;
+  if (age == 0) {
+    latest_ = holding;
+    first_inherited_shmem_ = holding.inherited_shmem;
+  }
   AdvanceTo(ts);
   latest_ = holding;
   size_ = holding.Size();
@@ -53,6 +56,7 @@ void MemoryCurve::Add(int64_t ts, const Holding& holding) {
 
 ProcessMemory MemoryCurve::Finish() {
   AdvanceTo(summary_.end_ts);
+  summary_.start_size += latest_.inherited_shmem - first_inherited_shmem_;
   summary_.end_size = size_;
   summary_.pattern = Shape();
   return summary_;

@@ -38,6 +38,7 @@ class MemoryCurve {
   ProcessMemory summary_;
   Holding latest_;
   Holding halfway_;
+  int64_t first_inherited_shmem_ = 0;
   int64_t size_;
   // Its size once it had started up.
   int64_t settled_size_;

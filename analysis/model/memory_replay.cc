@@ -267,6 +267,7 @@ class Replay {
   void Publish(uint32_t upid) {
     Process& process = processes_[upid];
     Holding& holding = process.holding;
+    holding.inherited_shmem = std::min(holding.kinds[kShmem], process.parents_shmem);
     holding.counted_elsewhere = std::min(
         forked_.Borrowed(upid) + process.discount + ShmemOfOthers(process), holding.Size());
     on_change_(now_, upid, holding);
@@ -275,7 +276,7 @@ class Replay {
   int64_t ShmemOfOthers(const Process& process) const {
     const int64_t shmem = process.holding.kinds[kShmem];
     if (shmem == 0) return 0;
-    if (process.preview.shmem_parts.empty()) return std::min(shmem, process.parents_shmem);
+    if (process.preview.shmem_parts.empty()) return process.holding.inherited_shmem;
     return static_cast<int64_t>(static_cast<double>(shmem) *
                                 (1 - process.preview.ShmemPartAt(now_)));
   }

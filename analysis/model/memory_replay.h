@@ -40,6 +40,9 @@ struct Holding {
   int64_t lazy_free = 0;
   // The part of its size that is in other processes' shares.
   int64_t counted_elsewhere = 0;
+  // The part of kShmem that its parent had mapped at the fork. A child's RSS gains it only as it is
+  // touched.
+  int64_t inherited_shmem = 0;
   // As last polled.
   std::optional<int64_t> pss;
   int64_t virtual_size = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
 #include <memory>
 
@@ -11,12 +12,17 @@
 namespace tracerd {
 namespace {
 
-// A rise is a leak once it is this long and this large.
-constexpr int64_t kLeakDuration = 30 * kNanosPerSecond;
-constexpr int64_t kLeakSize = 4 << 20;
-constexpr int64_t kLeakPercent = 10;
+// A rise is a leak once it is as long and as large as one of these says. Collectors and compilers
+// add a tenth for a minute or so, but seldom a half, or for longer.
+struct LeakEvidence {
+  int64_t duration;
+  // Of the size at which it began.
+  int64_t percent;
+};
+constexpr LeakEvidence kLeakEvidence[] = {{30 * kNanosPerSecond, 50}, {120 * kNanosPerSecond, 10}};
 // One that ended in a kill for memory has shown where it leads.
-constexpr int64_t kFatalLeakDuration = 10 * kNanosPerSecond;
+constexpr LeakEvidence kFatalLeakEvidence = {10 * kNanosPerSecond, 10};
+constexpr int64_t kLeastLeakSize = 4 << 20;
 
 // Learns where a curve ends.
 class Extent {
@@ -96,6 +102,18 @@ class MachineShmem {
     return sizes_.empty() ? 0 : At(end_ts) - At(start_ts);
   }
 
+  // The same at its median pace, which another process's one large file does not change.
+  double SteadyGrowthBetween(int64_t start_ts, int64_t end_ts) const {
+    std::array<double, 9> slices{};
+    const int64_t length = (end_ts - start_ts) / std::ssize(slices);
+    for (double& growth : slices) {
+      growth = GrowthBetween(start_ts, start_ts + length);
+      start_ts += length;
+    }
+    std::ranges::sort(slices);
+    return slices[slices.size() / 2] * slices.size();
+  }
+
  private:
   double At(int64_t ts) const {
     const auto next = sizes_.upper_bound(ts);
@@ -112,11 +130,13 @@ bool MakesNewShmem(const MemoryCurve& curve, const ProcessMemory& process,
   const MemoryCurve::LateGrowth late = curve.GrowthInSecondHalf();
   if (late.shmem <= 0) return true;
   const int64_t halfway_ts = process.start_ts + (process.end_ts - process.start_ts) / 2;
-  const double machine_to_process =
-      machine.GrowthBetween(halfway_ts, process.end_ts) / static_cast<double>(late.shmem);
   const bool maps_more = late.virtual_size >= late.shmem / 2;
-  return maps_more ? machine_to_process >= 0.5
-                   : machine_to_process >= 0.8 && machine_to_process <= 1.25;
+  const auto accounts_for_it = [&](double machine_growth) {
+    const double ratio = machine_growth / static_cast<double>(late.shmem);
+    return maps_more ? ratio >= 0.5 : ratio >= 0.8 && ratio <= 1.25;
+  };
+  return accounts_for_it(machine.GrowthBetween(halfway_ts, process.end_ts)) ||
+         accounts_for_it(machine.SteadyGrowthBetween(halfway_ts, process.end_ts));
 }
 
 // Its buffers fill as it records, which looks just like a leak.
@@ -125,36 +145,51 @@ bool IsRecorder(std::string_view program) {
          program == "traced_probes";
 }
 
-// Twice what the rule needs, so that the process has time to level off.
-int64_t SettlingDuration(const Rise& rise, int64_t least_size) {
-  constexpr int64_t kMinute = 60 * kNanosPerSecond;
-  constexpr double kMostMinutes = 1e6;
-  const auto duration = static_cast<double>(rise.duration);
-  const double until_large = duration * static_cast<double>(least_size) / rise.size();
-  const double minutes = 2 * std::max<double>(until_large, kLeakDuration) / kMinute;
-  return static_cast<int64_t>(std::ceil(std::min(minutes, kMostMinutes))) * kMinute;
+// How long a rise must last, at its pace, to be such evidence.
+double DurationNeeded(const Rise& rise, const LeakEvidence& evidence) {
+  const int64_t size_needed = std::max(kLeastLeakSize, rise.from / 100 * evidence.percent);
+  const double until_large = static_cast<double>(rise.duration) *
+                             (static_cast<double>(size_needed) / static_cast<double>(rise.size()));
+  return std::max(until_large, static_cast<double>(evidence.duration));
 }
 
 void JudgeRise(const Rise& rise, ProcessMemory* process) {
-  const bool was_killed = process->fate == Fate::kKilledForMemory;
-  const int64_t least_size = std::max(kLeakSize, rise.from / 100 * kLeakPercent);
-  const bool is_leak = rise.size() >= least_size &&
-                       rise.duration >= (was_killed ? kFatalLeakDuration : kLeakDuration);
+  double needed = std::numeric_limits<double>::infinity();
+  for (const LeakEvidence& evidence : kLeakEvidence)
+    needed = std::min(needed, DurationNeeded(rise, evidence));
+  if (process->fate == Fate::kKilledForMemory)
+    needed = std::min(needed, DurationNeeded(rise, kFatalLeakEvidence));
   process->rise = rise;
-  process->pattern = is_leak ? MemoryPattern::kLeak : MemoryPattern::kGrowing;
-  if (!is_leak) process->settling_duration = SettlingDuration(rise, least_size);
+  if (static_cast<double>(rise.duration) >= needed) {
+    process->pattern = MemoryPattern::kLeak;
+    return;
+  }
+  process->pattern = MemoryPattern::kGrowing;
+  // Twice what the rule needs, so that the process has time to level off.
+  constexpr int64_t kMinute = 60 * kNanosPerSecond;
+  constexpr double kMostMinutes = 1e6;
+  const double minutes = std::ceil(std::min(2 * needed / kMinute, kMostMinutes));
+  process->settling_duration = static_cast<int64_t>(minutes) * kMinute;
 }
 
-// For each program, the largest size at which a run of it finished.
-std::map<StringId, int64_t> LargestFinishedRuns(const TraceModel& trace,
-                                                const std::vector<ProcessMemory>& processes) {
-  std::map<StringId, int64_t> largest;
-  for (const ProcessMemory& process : processes) {
-    const ProcessRow& row = trace.processes[process.upid];
-    if (process.fate != Fate::kFinished || !row.exec_ts || row.program == StringId::kNull) continue;
-    largest[row.program] = std::max(largest[row.program], process.peak_size);
+// Whether other runs of its program came near its size and its age, and then finished, as when the
+// end of a trace catches one compiler of many. One such run is enough if it had the same arguments.
+bool IsLikeFinishedRuns(const TraceModel& trace, const ProcessMemory& process,
+                        const std::vector<ProcessMemory>& all) {
+  const ProcessRow& row = trace.processes[process.upid];
+  if (row.program == StringId::kNull || process.fate == Fate::kKilledForMemory) return false;
+  int similar_runs = 0;
+  for (const ProcessMemory& other : all) {
+    const ProcessRow& other_row = trace.processes[other.upid];
+    if (other_row.program != row.program || other.fate != Fate::kFinished || !other_row.exec_ts)
+      continue;
+    const bool came_near = other.peak_size >= process.peak_size / 2 &&
+                           other.end_ts - other.start_ts >= (process.end_ts - process.start_ts) / 2;
+    if (!came_near) continue;
+    if (other_row.display_name == row.display_name) return true;
+    ++similar_runs;
   }
-  return largest;
+  return similar_runs >= 2;
 }
 
 }  // namespace
@@ -183,22 +218,18 @@ std::vector<ProcessMemory> SummarizeProcessMemory(const TraceModel& trace) {
   }
 
   const MachineShmem machine_shmem(trace);
-  std::map<StringId, int64_t> largest_finished = LargestFinishedRuns(trace, processes);
   for (ProcessMemory& process : processes) {
     const ProcessRow& row = trace.processes[process.upid];
     if (IsRecorder(trace.strings[row.program])) {
       process.pattern = MemoryPattern::kRecorder;
       continue;
     }
-    // Such as a compiler that the end of the trace caught, after others like it had finished.
-    const bool is_like_a_finished_run = process.fate != Fate::kKilledForMemory &&
-                                        process.peak_size <= 2 * largest_finished[row.program];
-    if (process.fate == Fate::kFinished || is_like_a_finished_run) continue;
+    if (process.fate == Fate::kFinished) continue;
     const MemoryCurve& curve = *curves[process.upid];
     const bool starts_in_trace = row.exec_ts || row.start_ts >= trace.start_ts;
-    if (const std::optional<Rise> rise =
-            curve.FindRise(MakesNewShmem(curve, process, machine_shmem), starts_in_trace))
-      JudgeRise(*rise, &process);
+    const std::optional<Rise> rise =
+        curve.FindRise(MakesNewShmem(curve, process, machine_shmem), starts_in_trace);
+    if (rise && !IsLikeFinishedRuns(trace, process, processes)) JudgeRise(*rise, &process);
   }
   return processes;
 }

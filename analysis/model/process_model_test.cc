@@ -176,6 +176,7 @@ TEST_F(ProcessModelTest, SharedMemoryCountsOnceWithOrWithoutAPoll) {
   Rss(kServer, kShmem, 100, kServer);
   Fork(kServer, 11, 1);
   Rss(11, kShmem, 100, 11);
+  EXPECT_EQ(Summary(11, "end_size - start_size"), "0");
   EXPECT_EQ(Total(), "101 101");
   for (const int pid : {kServer, 11}) Poll(pid, {{"smr_pss_shmem", 50}});
   EXPECT_EQ(Total(), "101 101");

@@ -1,5 +1,7 @@
 #include "probes/procfs/process_poller.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <ctime>
 #include <map>
@@ -31,6 +33,7 @@ constexpr Line kRollupLines[] = {{"Rss", process::kSmrRssKb},
                                  {"Pss_Shmem", process::kSmrPssShmemKb},
                                  {"SwapPss", process::kSmrSwapPssKb},
                                  {"LazyFree", process::kSmrLazyFreeKb}};
+constexpr size_t kMinorFaultsColumn = 10;
 constexpr size_t kUserTimeColumn = 14;
 constexpr size_t kSystemTimeColumn = 15;
 // Reading smaps_rollup walks a process's page tables. After a poll has walked them all, the next
@@ -40,6 +43,13 @@ constexpr uint64_t kRollupRestFactor = 50;
 // By field number.
 using Values = std::map<uint32_t, int64_t>;
 
+// What tells that a process's PSS has changed. A page that is copied on a write leaves RSS as it
+// was, but is a fault.
+struct Activity {
+  int64_t rss_kb = 0;
+  int64_t faults = 0;
+};
+
 struct Reading {
   int32_t pid = 0;
   // Taken after the files were read, so that the values are never from a later time.
@@ -47,16 +57,21 @@ struct Reading {
   Values values;
   // Empty if this poll left smaps_rollup out.
   Values rollup;
+  Activity activity;
 };
 
-// By pid, the RSS that a process had when its smaps_rollup was last read.
-using RssAtRollup = std::map<int32_t, int64_t>;
+// By pid, what a process had done when its smaps_rollup was last read.
+using ActivityAtRollup = std::map<int32_t, Activity>;
 
-// Between the polls that walk every process, one is walked if it is new or has changed by a tenth.
-// That costs far less than the change did.
-bool IsRollupStale(const RssAtRollup& rested, int32_t pid, int64_t rss) {
-  const auto earlier = rested.find(pid);
-  return earlier == rested.end() || std::abs(rss - earlier->second) > earlier->second / 10;
+// Between the polls that walk every process, one is walked if it is new, if its RSS has changed by
+// a tenth, or if it has faulted on a fiftieth of its pages. The change cost more than the walk
+// does.
+bool IsRollupStale(const ActivityAtRollup& rested, int32_t pid, const Activity& now) {
+  const auto found = rested.find(pid);
+  if (found == rested.end()) return true;
+  const Activity& then = found->second;
+  const int64_t faulted_kb = (now.faults - then.faults) * (getpagesize() / 1024);
+  return std::abs(now.rss_kb - then.rss_kb) > then.rss_kb / 10 || faulted_kb > then.rss_kb / 50;
 }
 
 struct Readings {
@@ -70,9 +85,9 @@ uint64_t ThreadCpuNanos() {
   return time.tv_sec * kNanosPerSecond + time.tv_nsec;
 }
 
-int64_t RssOf(const Values& values) {
-  const auto rss = values.find(process::kVmRssKb);
-  return rss == values.end() ? 0 : rss->second;
+int64_t CountFaults(std::string_view stat) {
+  // StatTime takes the column for ticks, and scales it.
+  return static_cast<int64_t>(StatTime(stat, kMinorFaultsColumn) / TicksToNanos(1));
 }
 
 Values ParseLines(std::string_view text, std::span<const Line> lines) {
@@ -85,18 +100,19 @@ Values ParseLines(std::string_view text, std::span<const Line> lines) {
 }
 
 // Has no values for a kernel thread, or a process that has ended.
-Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings, const RssAtRollup& rested,
-                    int32_t pid) {
+Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings,
+                    const ActivityAtRollup& rested, int32_t pid) {
   Reading reading{.pid = pid};
   Values& values = reading.values;
-  const std::string status = proc.ReadTaskFile(pid, "status");
+  std::string status = proc.ReadTaskFile(pid, "status");
   values = ParseLines(status, kStatusLines);
   // A main thread that has exited has no sizes, but the threads that live on do.
   int32_t tid = pid;
   if (values.empty() && LeadingNumber(ValueOf(status, "Threads")) > 1) {
     for (const int32_t other : proc.ListThreads(pid)) {
       tid = other;
-      values = ParseLines(proc.ReadTaskFile(tid, "status"), kStatusLines);
+      status = proc.ReadTaskFile(tid, "status");
+      values = ParseLines(status, kStatusLines);
       if (!values.empty()) break;
     }
   }
@@ -104,19 +120,22 @@ Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings, const R
 
   if (const std::string score = proc.ReadTaskFile(pid, "oom_score_adj"); !score.empty())
     values[process::kOomScoreAdj] = LeadingNumber(score);
-  if (const std::string stat = settings.runtime ? proc.ReadTaskFile(pid, "stat") : "";
-      !stat.empty()) {
+  const bool needs_stat = settings.runtime || settings.smaps_rollup;
+  const std::string stat = needs_stat ? proc.ReadTaskFile(pid, "stat") : "";
+  reading.activity = {.rss_kb = LeadingNumber(ValueOf(status, "VmRSS")),
+                      .faults = CountFaults(stat)};
+  if (settings.runtime && !stat.empty()) {
     values[process::kRuntimeUserMode] = static_cast<int64_t>(StatTime(stat, kUserTimeColumn));
     values[process::kRuntimeKernelMode] = static_cast<int64_t>(StatTime(stat, kSystemTimeColumn));
   }
-  if (settings.smaps_rollup && IsRollupStale(rested, pid, RssOf(values)))
+  if (settings.smaps_rollup && IsRollupStale(rested, pid, reading.activity))
     reading.rollup = ParseLines(proc.ReadTaskFile(tid, "smaps_rollup"), kRollupLines);
   reading.time = BootNanos();
   return reading;
 }
 
 Readings ReadProcesses(const Procfs& proc, const ProcessSettings& settings,
-                       const RssAtRollup& rested) {
+                       const ActivityAtRollup& rested) {
   const uint64_t cpu_time_before = ThreadCpuNanos();
   Readings readings;
   for (const int32_t pid : proc.ListProcesses()) {
@@ -171,7 +190,7 @@ class ProcessPoller : public DataSource {
   struct Known {
     Reading latest;
     bool has_baseline = false;
-    int64_t rss_at_rollup = 0;
+    Activity at_rollup;
   };
 
   static StateKey KeyOf(int32_t pid) { return {StateTopic::kProcessSizes, pid}; }
@@ -179,9 +198,9 @@ class ProcessPoller : public DataSource {
   void Poll() {
     const uint64_t now = BootNanos();
     const bool walks_all = now >= walk_of_all_due_at_;
-    RssAtRollup rested;
+    ActivityAtRollup rested;
     if (settings_.smaps_rollup && !walks_all) {
-      for (const auto& [pid, known] : known_) rested[pid] = known.rss_at_rollup;
+      for (const auto& [pid, known] : known_) rested[pid] = known.at_rollup;
     }
     worker_.Run([proc = proc_, settings = settings_,
                  rested] { return ReadProcesses(proc, settings, rested); },
@@ -200,7 +219,7 @@ class ProcessPoller : public DataSource {
       Known& known = known_[reading.pid];
       if (auto node = earlier.extract(reading.pid)) known = std::move(node.mapped());
       if (writes_all || HasNews(reading, known.latest)) to_write.push_back(&reading);
-      if (!reading.rollup.empty()) known.rss_at_rollup = RssOf(reading.values);
+      if (!reading.rollup.empty()) known.at_rollup = reading.activity;
       UpdateBaseline(reading, &known);
     }
     for (auto& [pid, ended] : earlier) ForgetBaseline(&ended);

@@ -80,6 +80,19 @@ TEST_F(ProcessPollerTest, ReadsAProcessThroughAThreadIfItsMainThreadHasExited) {
             "700 400 600");
 }
 
+TEST_F(ProcessPollerTest, ReadsPssAgainAfterPagesWereCopied) {
+  context_.settings.processes->smaps_rollup = true;
+  poller_ = MakeProcessPoller(&context_);
+  for (const int copied_kb : {10, 80}) {
+    proc_.Write("/proc/20/stat", fmt::format("20 (busy) S 1 1 1 0 -1 0 {} 0", copied_kb));
+    proc_.Write("/proc/20/smaps_rollup", fmt::format("Pss: {} kB\n", copied_kb));
+    Poll();
+  }
+  EXPECT_EQ(TakeTrace().Rows(
+                "select cast(value / 1024 as int) from counters where name = 'mem.smaps.pss'"),
+            "10; 80");
+}
+
 TEST_F(ProcessPollerTest, AProcessThatCannotBeReadDoesNotHoldUpTheLoop) {
   proc_.Block("/proc/10/oom_score_adj");
   bool is_done = false;

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Runs one half of the corpus side by side, under config/mem.pbtxt. It needs root.
+# Runs one set of the corpus side by side, under config/mem.pbtxt. It needs root.
 # Writes DIRECTORY/trace.pftrace, and DIRECTORY/started.txt with "TRUTH NAME PID" for each program.
-# Usage: test/corpus/record.sh TRACERD HALF SECONDS DIRECTORY
+# Usage: test/corpus/record.sh TRACERD SET SECONDS DIRECTORY
 set -euo pipefail
-tracerd=$(realpath "$1") half=$2 seconds=$3 directory=$(realpath -m "$4")
+tracerd=$(realpath "$1") set=$2 seconds=$3 directory=$(realpath -m "$4")
 corpus=$(realpath "$(dirname "$0")")
 
 rm -rf "$directory/programs"
@@ -29,8 +29,8 @@ until grep -q 'tracerd: recording' ../tracerd.txt; do
   sleep 0.1
 done
 
-while read -r its_half truth name command; do
-  [[ $its_half == "$half" ]] || continue
+while read -r sets truth name command; do
+  [[ ,$sets, == *,"$set",* ]] || continue
   bash -c "$command" </dev/null >/dev/null 2>"../$name.txt" &
   groups+=("-$!")
   echo "$truth $name $!"

@@ -261,6 +261,19 @@ TEST_F(RecordingTest, ReportsWhoSentAFatalSignal) {
   EXPECT_THAT(deaths, testing::Each(testing::Not(HasSubstr("SIGUSR1"))));
 }
 
+TEST_F(RecordingTest, MemoryAloneSeesAnIdleProcessExitsAndMeminfo) {
+  const std::string idle = Sh(R"(workload hold 64 100000 >/dev/null 2>&1 & idle=$!
+    wait_for grep -q 'RssAnon:.* 6[5-9]... kB' /proc/$idle/status
+    tracerd memory -- workload hold 1 300; kill $idle; echo $idle)");
+  const QueryableTrace trace = Trace("trace");
+  EXPECT_GE(
+      trace.Number("select peak_pss from process_memory join process using (upid) where pid = " +
+                   idle),
+      63 * kMebibyte);
+  EXPECT_GE(trace.Number("select count(*) from process where program = 'workload' and end_ts"), 1);
+  EXPECT_GE(trace.Number("select count(*) from counters where name = 'MemAvailable'"), 1);
+}
+
 TEST_F(RecordingTest, ADumpReplaysToTheSameEvents) {
   Sh("tracerd dump ./dump signal/signal_generate -- workload signals 900 0; tracerd --tracefs "
      "dump signal/signal_generate");

@@ -95,7 +95,7 @@ Finding GrowthFinding() {
       .title = "Processes by growth",
       .explanation =
           "Growth is in anonymous, shared and swapped memory, and leaves out what was inherited. "
-          "A leak is a floor that rises for 30 s or more without slowing.",
+          "A leak is a floor that rises far, for 30 s or more, without slowing.",
       .sql = kSql,
       .rules = {{.kind = "leak",
                  .gravity = Gravity::kSerious,

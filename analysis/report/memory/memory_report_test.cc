@@ -118,10 +118,11 @@ TEST(Patterns, OnlyAFloorThatKeepsRisingIsALeak) {
     const char* pattern;
     std::function<int64_t(int)> mebibytes;
   } cases[] = {
-      {"slow", "leak", [](int step) { return 100 + step / 10; }},
+      {"slow", "leak", [](int step) { return 10 + step / 10; }},
+      {"a fifth more in 80 s", "growing", [](int step) { return 100 + step / 10; }},
       {"late", "leak", [](int step) { return 100 + std::max(0, step - 100); }},
-      {"after a warm-up", "leak", [](int step) { return std::min(step * 9, 500) + step / 2; }},
-      {"in steps", "leak", [](int step) { return 100 + step / 23 * 8; }},
+      {"after a warm-up", "leak", [](int step) { return std::min(step * 20, 500) + step * 3; }},
+      {"in steps", "leak", [](int step) { return 50 + step / 23 * 8; }},
       {"under churn", "leak", [](int step) { return 50 + step / 4 + step % 10 * 50; }},
       {"too late to tell", "growing", [](int step) { return 100 + std::max(0, step - 140); }},
       {"small for its size", "growing", [](int step) { return 4000 + step / 10; }},
@@ -138,6 +139,8 @@ TEST(Patterns, OnlyAFloorThatKeepsRisingIsALeak) {
   };
   for (const auto& [what, pattern, mebibytes] : cases)
     EXPECT_EQ(Patterns(LongCurve(5, "p", mebibytes)), pattern) << what;
+  const auto a_fifth_more = [](int step) { return 100 + step / 10; };
+  EXPECT_EQ(Patterns(Curve(5, "p", a_fifth_more, 2 * kLongStepNs)), "leak");
 }
 
 TEST(Patterns, AProgramThatGrowsAndFinishesIsNoLeak) {
@@ -155,6 +158,21 @@ TEST(Patterns, ARunLikeOneThatFinishedIsNoLeak) {
                                LongCurve(6, "cc1plus", Ramp) + Exit(6);
   EXPECT_EQ(Patterns(LongCurve(5, "cc1plus", Ramp) + finished), "grew; grew");
   EXPECT_EQ(Patterns(LongCurve(5, "server", Ramp) + finished), "leak; grew");
+}
+
+TEST(Patterns, OneRunWithOtherArgumentsExcusesNothing) {
+  std::string trace;
+  const auto run = [&](int pid, const char* code) {
+    trace += TextEvent(2, pid, fmt::format("sched_process_exec {{ pid: {0} old_pid: {0} }}", pid)) +
+             LongCurve(pid, "", Ramp) +
+             fmt::format(
+                 "packet {{ timestamp: 3 process_tree {{ processes {{ pid: {} cmdline: ['perl', "
+                 "'-e', '{}'] }} }} }}",
+                 pid, code);
+  };
+  run(5, "leak");
+  run(6, "count");
+  EXPECT_EQ(Patterns(trace + Exit(6)), "leak; grew");
 }
 
 TEST(Patterns, AMainThreadsExitDoesNotHideALeak) {
@@ -179,6 +197,8 @@ TEST(Patterns, SharedMemoryLeaksOnlyIfTheMachinesGrows) {
   };
   EXPECT_EQ(with_machine([](int step) { return 500 + step; }), "leak");
   EXPECT_EQ(with_machine([](int) { return 500; }), "grew");
+  // Someone else frees a file.
+  EXPECT_EQ(with_machine([](int step) { return step + (step < 150 ? 500 : 0); }), "leak");
   // Someone else's doing.
   EXPECT_EQ(with_machine([](int step) { return 500 + 5 * step; }), "grew");
 }
