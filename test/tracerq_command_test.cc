@@ -94,6 +94,20 @@ TEST_F(TracerqTest, ACutOrGzippedTraceOpensAndAnotherFileDoesNot) {
   EXPECT_THAT(other.err, HasSubstr("not a trace"));
 }
 
+TEST_F(TracerqTest, InfoSaysWhatItSkipped) {
+  // Packets of sequence 1, with an empty message in field 11, or in field 1000.
+  const std::string track_event("\x0a\x04\x50\x01\x5a\x00", 6);
+  const std::string unheard_of("\x0a\x05\x50\x01\xc2\x3e\x00", 7);
+  Write("chrome", track_event + track_event + unheard_of);
+  EXPECT_THAT(Sh("tracerq info chrome"),
+              testing::EndsWith("nothing of what was read\n\n"
+                                "Skipped, since tracerq does not read them\n"
+                                "  packets of track events, from Chrome or Perfetto's SDK: 2\n"
+                                "  packets with field 1000 of TracePacket: 1"));
+  Write("tour", OrThrow(ReadFile("test/data/format-1.pftrace")));
+  EXPECT_THAT(Sh("tracerq info tour"), Not(HasSubstr("Skipped")));
+}
+
 TEST_F(TracerqTest, DiffFailsAboveItsLimit) {
   WriteTrace("after", 96);
   EXPECT_EQ(Try("tracerq diff t after --fail-above 31mb").status, 1);

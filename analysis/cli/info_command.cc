@@ -20,17 +20,22 @@ void PrintList(std::string_view heading, const std::vector<std::string>& lines) 
   for (const std::string& line : lines) WriteOut("  " + Printable(line) + "\n");
 }
 
-std::optional<int64_t> FindNumber(const TraceModel& trace, std::string_view name) {
-  const auto found = std::ranges::find(trace.metadata, name, &MetadataRow::name);
-  return found == trace.metadata.end() ? std::nullopt : found->number;
-}
-
 void PrintCommand(const TraceModel& trace) {
   const std::string_view command = trace.FindMetadata("command");
   if (command.empty()) return;
-  const std::optional<int64_t> status = FindNumber(trace, "command_exit_status");
+  const std::optional<int64_t> status = trace.FindMetadataNumber("command_exit_status");
   PrintFact("Command", command);
   PrintFact("Status", status ? std::to_string(*status) : "it was still running");
+}
+
+// Each as it is among the notes.
+std::vector<std::string> ListSkipped(const TraceModel& trace) {
+  std::vector<std::string> lines;
+  for (const auto& [key, entry] : trace.stats.entries()) {
+    if (key.first == "skipped_packets")
+      lines.push_back(fmt::format("{}: {}", entry.description, FormatCount(entry.value)));
+  }
+  return lines;
 }
 
 std::vector<std::string> CountEvents(const TraceModel& trace) {
@@ -50,7 +55,7 @@ std::vector<std::string> CountEvents(const TraceModel& trace) {
 
 Status PrintInfo(const TraceModel& trace) {
   PrintFact("Duration", FormatDuration(trace.end_ts - trace.start_ts));
-  if (const std::optional<int64_t> offset = FindNumber(trace, "wall_clock_offset_ns"))
+  if (const std::optional<int64_t> offset = trace.FindMetadataNumber("wall_clock_offset_ns"))
     PrintFact("Started", FormatWallTime(trace.start_ts + *offset));
   PrintFact("Host", trace.FindMetadata("system_hostname"));
   PrintFact("Boot ID", trace.FindMetadata("boot_id"));
@@ -70,17 +75,22 @@ Status PrintInfo(const TraceModel& trace) {
   PrintFact("Events", FormatCount(trace.events.size()));
   const std::vector<std::string> losses = trace.stats.Describe(Stats::Severity::kDataLoss);
   const std::vector<std::string> damage = trace.stats.Describe(Stats::Severity::kError);
-  if (losses.empty() && damage.empty()) PrintFact("Lost", "nothing");
+  const std::vector<std::string> skipped = ListSkipped(trace);
+  if (losses.empty() && damage.empty())
+    PrintFact("Lost", skipped.empty() ? "nothing" : "nothing of what was read");
 
   PrintList("Lost", losses);
   PrintList("Damage", damage);
+  PrintList("Skipped, since tracerq does not read them", skipped);
   PrintList("Events by name", CountEvents(trace));
   std::vector<std::string> unavailable;
   for (const MetadataRow& row : trace.metadata) {
     if (row.name == "unavailable_event") unavailable.push_back(row.text);
   }
   PrintList("Not recorded", unavailable);
-  PrintList("Notes", trace.stats.Describe(Stats::Severity::kInfo));
+  std::vector<std::string> notes = trace.stats.Describe(Stats::Severity::kInfo);
+  for (const std::string& told : skipped) std::erase(notes, told);
+  PrintList("Notes", notes);
   return {};
 }
 

@@ -33,6 +33,11 @@ std::string_view TraceModel::FindMetadata(std::string_view name) const {
   return found == metadata.end() ? std::string_view() : found->text;
 }
 
+std::optional<int64_t> TraceModel::FindMetadataNumber(std::string_view name) const {
+  const auto found = std::ranges::find(metadata, name, &MetadataRow::name);
+  return found == metadata.end() ? std::nullopt : found->number;
+}
+
 void TraceModel::SetMetadata(MetadataRow row) {
   const auto found = std::ranges::find(metadata, row.name, &MetadataRow::name);
   (found == metadata.end() ? metadata.emplace_back() : *found) = std::move(row);

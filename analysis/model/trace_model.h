@@ -174,6 +174,7 @@ class TraceModel {
   const SymbolLookup* SymbolsOf(uint32_t event) const;
   // Empty if there is none.
   std::string_view FindMetadata(std::string_view name) const;
+  std::optional<int64_t> FindMetadataNumber(std::string_view name) const;
   // Replaces a row of that name.
   void SetMetadata(MetadataRow row);
   KernelDescription DescribeKernel(const EventLayout& layout) const;

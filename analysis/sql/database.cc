@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "analysis/sql/database_export.h"
 #include "analysis/sql/percentile.h"
@@ -106,6 +107,19 @@ void Database::AddFunctions() {
     text_.gfp_names().Append(*flags, &result_);
     return Cell::Text(result_);
   });
+  AddFunction("wall_time", 1,
+              [this, offset = trace_->FindMetadataNumber("wall_clock_offset_ns")](
+                  std::span<const Cell> arguments) {
+                // An average or a median of times is a real.
+                const std::optional<int64_t> ts = arguments[0].type == Cell::Type::kReal
+                                                      ? AsWholeNumber(std::round(arguments[0].real))
+                                                      : arguments[0].integer;
+                int64_t unix_time = 0;
+                if (!arguments[0].is_number() || !ts || !offset ||
+                    __builtin_add_overflow(*ts, *offset, &unix_time))
+                  return Cell();
+                return Cell::Text(result_ = FormatWallTime(unix_time));
+              });
   AddFunction("trace_start", 0,
               [this](std::span<const Cell>) { return Cell::Integer(trace_->start_ts); });
   AddFunction("trace_end", 0,

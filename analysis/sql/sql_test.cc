@@ -188,6 +188,17 @@ TEST(Sql, VacuumIntoWritesWhatAnySqliteReads) {
   EXPECT_THAT(ErrorOf(trace, "vacuum into null"), HasSubstr("needs a file's name"));
 }
 
+TEST(Functions, WallTimeFollowsTheClockSnapshot) {
+  const QueryableTrace trace = QueryableTrace::FromText(
+      "packet { clock_snapshot { clocks { clock_id: 6 timestamp: 5000000000 } "
+      "clocks { clock_id: 1 timestamp: 1700000000000000000 } } }");
+  EXPECT_EQ(trace.Rows("select wall_time(6250000000), wall_time(6.25e9)"),
+            "2023-11-14T22:13:21.250Z 2023-11-14T22:13:21.250Z");
+  EXPECT_EQ(trace.Rows("select wall_time(null), wall_time('a'), wall_time(9223372036854775807)"),
+            "NULL NULL NULL");
+  EXPECT_EQ(RandomTrace().Rows("select wall_time(1)"), "NULL");
+}
+
 TEST(Functions, PercentilesInterpolateAndLeaveNullsOut) {
   const QueryableTrace trace = RandomTrace();
   trace.Rows("create table v(x); insert into v values (40), (10), (null), (30), (20)");

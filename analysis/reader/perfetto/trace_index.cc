@@ -5,6 +5,7 @@
 
 #include "analysis/reader/limits.h"
 #include "analysis/reader/perfetto/packet_walk.h"
+#include "analysis/reader/perfetto/skipped_packets.h"
 #include "analysis/reader/perfetto/trace_facts.h"
 #include "base/strings.h"
 #include "protos/field_numbers.h"
@@ -103,6 +104,7 @@ class Indexer {
 
   TraceIndex Finish() {
     facts_.Finish();
+    skipped_.WriteTo(&trace_.stats);
     index_.bounds = facts_.bounds();
     for (const uint32_t position : on_raw_clock_) {
       if (raw_clock_offsets_.empty()) break;
@@ -131,7 +133,7 @@ class Indexer {
     } else if (number == packet_field::kClockSnapshot) {
       AddClocks(message);
     }
-    if (!context_->WantsPacket(number)) return;
+    if (!context_->WantsPacket(number)) return skipped_.Add(number);
     // Only the inventory in a TracerdPacket happens at a time.
     if (number == packet_field::kTracerd && !message.Has(fields::TracerdPacket::kDmabufInventory))
       return;
@@ -185,6 +187,7 @@ class Indexer {
   TraceModel& trace_;
   EventCatalog* const catalog_;
   TraceFacts facts_;
+  SkippedPackets skipped_;
   SymbolTable::Scope* scope_;
   int64_t& bad_bundles_;
   TraceIndex index_;
