@@ -140,6 +140,7 @@ cc_test(
     srcs = [
         "tracerd_command_test.cc",
         "tracerq_command_test.cc",
+        "tracerq_gate_test.cc",
     ],
     data = glob(["data/*"]) + [
         "//docs:queries.md",

@@ -47,9 +47,15 @@ Result<std::unique_ptr<TraceModel>> LoadForCommand(const std::string& path,
   trace->kernel_variables = options.kernel_variables;
   for (const std::string& damage : trace->stats.Describe(Stats::Severity::kError))
     Warn(fmt::format("warning: {}: {}", path, damage));
-  // The other commands say it themselves.
-  if (options.command != QueryOptions::Command::kInfo &&
-      options.command != QueryOptions::Command::kReport) {
+  const bool is_report = options.command == QueryOptions::Command::kReport;
+  const bool is_diff = options.command == QueryOptions::Command::kDiff;
+  if (is_report || is_diff) {
+    const Status focused = FocusTrace(options.focus, trace.get());
+    if (!focused.ok()) return Error("{} {}", path, focused.message());
+  }
+  const bool tells_of_losses =
+      options.command == QueryOptions::Command::kInfo || is_report || options.limit_bytes;
+  if (!tells_of_losses) {
     for (const std::string& loss : trace->stats.Describe(Stats::Severity::kDataLoss))
       Warn(fmt::format("warning: {}: {}", path, loss));
   }

@@ -12,7 +12,7 @@
 
 namespace tracerd {
 
-// Shows progress on a terminal, and warns of damage.
+// Shows progress on a terminal, and warns of damage. For a report or a diff, it sets the focus.
 Result<std::unique_ptr<TraceModel>> LoadForCommand(const std::string& path,
                                                    const QueryOptions& options);
 

@@ -1,6 +1,7 @@
 #include "analysis/cli/options.h"
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <vector>
 
 #include "base/strings.h"
@@ -13,6 +14,7 @@ using Command = QueryOptions::Command;
 
 constexpr const char* kExamples = R"(Examples:
   tracerq report mem.pftrace -o mem.html
+  tracerq diff before.pftrace after.pftrace --fail-above 20mb
   tracerq query mem.pftrace "select name, max(value) from counters group by name"
   tracerq text mem.pftrace | less
 
@@ -50,6 +52,51 @@ void AddDefine(CLI::App* command, QueryOptions* options) {
       ->allow_extra_args(false);
 }
 
+// "1.5s", "200ms" or "2m", in nanoseconds. A bare number is seconds, as a report shows them.
+int64_t ParseTime(const char* flag, const std::string& text) {
+  constexpr std::pair<std::string_view, double> kUnits[] = {
+      {"", 1e9}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}, {"d", 86400e9}};
+  constexpr double kLongest = 0x1p62;
+  double count = 0;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, count, std::chars_format::fixed);
+  for (const auto& [unit, nanos] : kUnits) {
+    const bool is_time = error == std::errc() && Trim({stop, end}) == unit && count >= 0;
+    if (is_time && count * nanos < kLongest) return std::llround(count * nanos);
+  }
+  throw CLI::ValidationError(
+      flag, Printable(text) + " is not a time since the trace's start, such as 1.5s, 200ms or 2m");
+}
+
+void AddFocus(CLI::App* command, FocusRequest* focus) {
+  command
+      ->add_option("--process", focus->processes,
+                   "Only the processes of this name or ID. It may be repeated")
+      ->type_name("NAME|PID")
+      ->allow_extra_args(false);
+  const auto add_time = [&](const char* flag, std::optional<int64_t>* time, const char* help) {
+    command
+        ->add_option_function<std::string>(
+            flag, [=](const std::string& text) { *time = ParseTime(flag, text); }, help)
+        ->type_name("TIME");
+  };
+  add_time("--from", &focus->from_time, "Only from this long after the start, such as 1.5s");
+  add_time("--to", &focus->to_time, "Only until this long after the start");
+}
+
+void AddLimit(CLI::App* command, const char* help, QueryOptions* options) {
+  // CLI11 would take -1 for the largest size, and every trace would pass.
+  const auto refuse_negative = [](const std::string& text) {
+    return Trim(text).starts_with('-') ? "a size cannot be negative" : "";
+  };
+  command
+      ->add_option_function<uint64_t>(
+          "--fail-above", [options](uint64_t size) { options->limit_bytes = size; }, help)
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->transform(CLI::Validator(refuse_negative, ""))
+      ->type_name("SIZE");
+}
+
 }  // namespace
 
 std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* options) {
@@ -78,23 +125,28 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
   report->add_option("-o,--output", options->output, "Also write a page with charts")
       ->type_name("OUT.html");
   AddFormat(report, text_or_json, "Of standard output. The default is text", options);
+  AddFocus(report, &options->focus);
+  AddLimit(report, "Exit with status 1 if the total peaked higher, or the trace can't tell",
+           options);
 
-  CLI::App* const diff = AddCommand(&app, "diff", "Compare two traces' memory by process name",
+  CLI::App* const diff = AddCommand(&app, "diff", "Compare two traces' memory, program by program",
                                     Command::kDiff, options);
   diff->add_option("AFTER", options->second_trace, "The trace to compare with the first")
       ->required();
   AddFormat(diff, text_or_json, "The default is text", options);
-  diff->add_option_function<uint64_t>(
-          "--fail-above", [options](uint64_t size) { options->allowed_growth = size; },
-          "Exit with status 1 if anything grew by more")
-      ->transform(CLI::AsSizeValue(false).description(""))
-      ->type_name("SIZE");
+  AddFocus(diff, &options->focus);
+  AddLimit(diff,
+           "Exit with status 1 if a program or the total grew by more, or the traces can't tell",
+           options);
 
   try {
     app.parse(argc, argv);
     if (options->trace == "-" && options->command == Command::kQuery && !options->sql)
       throw CLI::ValidationError("SQL",
                                  "is needed as an argument when the trace is standard input");
+    const FocusRequest& focus = options->focus;
+    if (focus.to_time && *focus.to_time <= focus.from_time.value_or(0))
+      throw CLI::ValidationError("--to", "must be later than --from, and than the start");
   } catch (const CLI::ParseError& error) {
     if (app.get_subcommands().empty() && !app.remaining().empty())
       app.failure_message([](const CLI::App* self, const CLI::Error&) {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include "analysis/model/focusing.h"
 #include "analysis/sql/result_writers.h"
 
 namespace tracerd {
@@ -26,8 +27,9 @@ struct QueryOptions {
   ResultFormat format = ResultFormat::kTable;
   std::string output;
   std::map<std::string, uint64_t, std::less<>> kernel_variables;
-  // For `diff`, in bytes.
-  std::optional<uint64_t> allowed_growth;
+  // These are for `report` and `diff`.
+  FocusRequest focus;
+  std::optional<uint64_t> limit_bytes;
 };
 
 // Returns an exit status if there is nothing more to do.

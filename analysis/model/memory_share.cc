@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "analysis/model/memory_replay.h"
+#include "analysis/model/focused_replay.h"
 
 namespace tracerd {
 
@@ -11,7 +11,7 @@ std::vector<MemoryShare> ListMemoryShares(const TraceModel& trace) {
   constexpr int64_t kLargestStep = 256 << 10;
   std::vector<MemoryShare> shares;
   std::vector<int64_t> listed(trace.processes.size());
-  ReplayMemory(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
+  ReplayMemoryInFocus(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
     const int64_t size = holding.Share();
     const int64_t change = size - listed[upid];
     if (change == 0 || std::abs(change) < std::min(size / 256, kLargestStep)) return;

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 
+#include "analysis/model/focused_replay.h"
 #include "analysis/model/memory_curve.h"
 #include "base/clock.h"
 
@@ -63,7 +64,7 @@ class Extent {
 
 // Leaves out what a process held before its last `exec`.
 void ReplayLastPrograms(const TraceModel& trace, const HoldingHandler& on_change) {
-  ReplayMemory(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
+  ReplayMemoryInFocus(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
     if (!holding.is_before_exec) on_change(ts, upid, holding);
   });
 }
@@ -75,8 +76,10 @@ std::vector<std::unique_ptr<MemoryCurve>> FollowCurves(const TraceModel& trace,
   ReplayLastPrograms(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
     if (curves[upid] == nullptr) {
       const ProcessRow& process = trace.processes[upid];
-      const int64_t end_ts = std::max(ts, extents[upid].EndTs(process, trace.end_ts));
-      const int64_t start_size = process.exec_ts ? 0 : holding.Size();
+      const int64_t end_ts =
+          std::clamp(extents[upid].EndTs(process, trace.end_ts), ts, trace.focus.to_ts);
+      const bool starts_empty = process.exec_ts && trace.focus.HasTime(*process.exec_ts);
+      const int64_t start_size = starts_empty ? 0 : holding.Size();
       curves[upid] = std::make_unique<MemoryCurve>(upid, ts, end_ts, start_size);
     }
     curves[upid]->Add(ts, holding);
@@ -139,12 +142,6 @@ bool MakesNewShmem(const MemoryCurve& curve, const ProcessMemory& process,
          accounts_for_it(machine.SteadyGrowthBetween(halfway_ts, process.end_ts));
 }
 
-// Its buffers fill as it records, which looks just like a leak.
-bool IsRecorder(std::string_view program) {
-  return program == "tracerd" || program == "tracerd-probes" || program == "traced" ||
-         program == "traced_probes";
-}
-
 // How long a rise must last, at its pace, to be such evidence.
 double DurationNeeded(const Rise& rise, const LeakEvidence& evidence) {
   const int64_t size_needed = std::max(kLeastLeakSize, rise.from / 100 * evidence.percent);
@@ -194,6 +191,12 @@ bool IsLikeFinishedRuns(const TraceModel& trace, const ProcessMemory& process,
 
 }  // namespace
 
+// Its buffers fill as it records, which looks just like a leak.
+bool IsRecorder(std::string_view program) {
+  return program == "tracerd" || program == "tracerd-probes" || program == "traced" ||
+         program == "traced_probes";
+}
+
 std::string_view NameOf(MemoryPattern pattern) {
   constexpr std::string_view kNames[] = {"steady", "leak", "growing", "sawtooth",
                                          "spike",  "grew", "shrank",  "recorder"};
@@ -212,6 +215,9 @@ std::vector<ProcessMemory> SummarizeProcessMemory(const TraceModel& trace) {
     if (curve == nullptr) continue;
     ProcessMemory& process = processes.emplace_back(curve->Finish());
     process.fate = fates[process.upid];
+    // A death after the focus is not this stretch's outcome. A good end still clears the process.
+    if (process.end_ts == trace.focus.to_ts && process.fate != Fate::kFinished)
+      process.fate = Fate::kRunning;
     // It was seen to be torn down, in a trace that has no exits.
     if (process.fate == Fate::kRunning && extents[process.upid].is_emptied())
       process.fate = Fate::kFinished;

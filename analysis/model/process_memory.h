@@ -46,7 +46,10 @@ struct ProcessMemory {
   std::optional<int64_t> settling_duration;
 };
 
-// In the order of their upids.
+// Whether this program is a tracer.
+bool IsRecorder(std::string_view program);
+
+// Of what is in focus, in the order of their upids.
 std::vector<ProcessMemory> SummarizeProcessMemory(const TraceModel& trace);
 
 }  // namespace tracerd

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "analysis/model/event_layout.h"
+#include "analysis/model/focus.h"
 #include "analysis/model/region.h"
 #include "analysis/model/stats.h"
 #include "analysis/model/string_pool.h"
@@ -202,6 +203,7 @@ class TraceModel {
   std::map<std::string, uint64_t, std::less<>> kernel_variables;
   int64_t start_ts = 0;
   int64_t end_ts = 0;
+  Focus focus;
 };
 
 // The parts of a serialized FtraceEvent.

@@ -61,13 +61,20 @@ std::map<uint32_t, std::vector<ChartPoint>> Downsample(const TraceModel& trace,
                                                        const std::vector<uint32_t>& tracks,
                                                        int64_t buckets) {
   const TimeAxis axis(trace);
-  const int64_t bucket_length = axis.length() / buckets + 1;
+  const Focus& focus = trace.focus;
+  const int64_t bucket_length = (axis.length() - axis.TimeOf(focus.from_ts)) / buckets + 1;
   std::map<uint32_t, std::vector<ChartPoint>> kept;
   std::vector<std::optional<Sampler>> samplers(trace.tracks.size());
   for (const uint32_t track : tracks) samplers[track].emplace(&kept[track], bucket_length);
   for (const CounterRow& row : trace.counters) {
     std::optional<Sampler>& sampler = samplers[row.track];
-    if (sampler) sampler->Add({axis.ClampTimestamp(row.ts), row.value});
+    if (!sampler || row.ts > focus.to_ts) continue;
+    if (row.ts < focus.from_ts) {
+      // The last value before the focus is the one that it begins with.
+      kept[row.track] = {{focus.from_ts, row.value}};
+    } else {
+      sampler->Add({axis.ClampTimestamp(row.ts), row.value});
+    }
   }
   for (std::optional<Sampler>& sampler : samplers) {
     if (sampler) sampler->Close();

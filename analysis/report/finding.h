@@ -61,6 +61,8 @@ struct Finding {
   std::string_view sql;
   // Optional. The query is run only on a trace in which this kernel event fired.
   std::string only_if_fired;
+  // Optional. The query is run only on a trace for which this holds.
+  std::function<bool(const TraceModel&)> is_wanted;
   // With none, the finding is only a table.
   std::vector<FindingRule> rules;
   // Optional. It gets the query's rows, and lists the most wanted chart first.

@@ -111,6 +111,7 @@ function drawSection(parent, section) {
 
 function drawReport(main) {
   add(main, 'p', `${report.subject}. Drag across a chart to zoom, and double-click to zoom out.`);
+  if (report.focus) add(main, 'p', report.focus);
   const findings = add(main, 'ul');
   findings.id = 'findings';
   for (const {text, style} of report.observations) add(findings, 'li', text, style);

@@ -13,6 +13,7 @@ namespace tracerd {
 
 // How much an observation matters. It orders the report's sentences, and colours them on the page.
 enum class Gravity {
+  kAnswer,      // It is what the recording was made to learn, whether good or bad.
   kFatal,       // The trouble that the report is about has ended a process.
   kSerious,     // It will do harm if it goes on.
   kWarning,     // It may be a fault.
@@ -67,8 +68,13 @@ struct Report {
   std::string title;
   // The tracerq command that prints it.
   std::string command;
-  // The trace's length, its number of events and its kernel.
+  // The trace's length, its number of events, its kernel, its host and its start.
   std::string subject;
+  // Empty if the trace does not tell. The start is in ISO 8601.
+  std::string host;
+  std::string started;
+  // Which processes and times the report is about. Empty for all.
+  std::string focus;
   // The gravest come first, and among those the weightiest.
   std::vector<Observation> observations;
   std::vector<ChartMark> marks;

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/report/report_heading.h"
 #include "analysis/report/time_axis.h"
 #include "base/strings.h"
 
@@ -13,14 +14,6 @@ namespace tracerd {
 namespace {
 
 constexpr size_t kChartsPerSection = 4;
-
-std::string DescribeSubject(const TraceModel& trace) {
-  std::string subject = fmt::format("{}, {}", FormatDuration(TimeAxis(trace).length()),
-                                    FormatCount(trace.events.size(), "event"));
-  const std::string_view release = trace.FindMetadata("system_release");
-  if (!release.empty()) subject += fmt::format(", Linux {}", release);
-  return Printable(subject);
-}
 
 // That of its gravest rule.
 Gravity GravityOf(const Finding& finding) {
@@ -55,7 +48,7 @@ class ReportBuilder {
   Result<Report> Build() {
     report_.title = plan_.title;
     report_.command = plan_.command;
-    report_.subject = DescribeSubject(trace_);
+    AddHeading(trace_, &report_);
     for (const Finding& finding : plan_.findings) RunQuery(finding);
     AddObservations();
     RETURN_IF_ERROR(AddCharts());
@@ -72,6 +65,7 @@ class ReportBuilder {
   };
 
   void RunQuery(const Finding& finding) {
+    if (finding.is_wanted && !finding.is_wanted(trace_)) return;
     if (!finding.only_if_fired.empty() && !HasFired(trace_, finding.only_if_fired)) return;
     Result<QueryResult> result = RunAndKeep(database_, std::string(Trim(finding.sql)));
     if (!result.ok()) {

@@ -35,6 +35,9 @@ std::string FormatReportJson(const Report& report) {
                {"findings", Json::array()},
                {"sections", Json::array()},
                {"blind_spots", report.blind_spots}};
+  for (const auto& [key, text] :
+       {std::pair("host", report.host), {"started", report.started}, {"focus", report.focus}})
+    json[key] = text.empty() ? Json() : Json(text);
   for (const Observation& observation : report.observations)
     json["findings"].push_back({{"kind", observation.kind},
                                 {"text", observation.sentence},

@@ -44,6 +44,7 @@ const char* StyleOf(Gravity gravity) {
       return "grave";
     case Gravity::kWarning:
       return "warning";
+    case Gravity::kAnswer:
     case Gravity::kNotice:
     case Gravity::kBackground:
       break;
@@ -103,6 +104,7 @@ Json PageData(const Report& report, const TraceModel& trace) {
                {"observations", Json::array()},   {"marks", Json::array()},
                {"sections", Json::array()},       {"series", SeriesData(report, trace)},
                {"blindSpots", report.blind_spots}};
+  data["focus"] = report.focus;
   for (const Observation& observation : report.observations)
     data["observations"].push_back(
         {{"text", observation.sentence}, {"style", StyleOf(observation.gravity)}});

@@ -55,7 +55,9 @@ std::string FormatRows(const std::vector<ResultRow>& rows) {
 }
 
 std::string FormatReport(const Report& report) {
-  std::string text = fmt::format("{}: {}\n\nFindings\n", report.title, report.subject);
+  std::string text = fmt::format("{}: {}\n", report.title, report.subject);
+  if (!report.focus.empty()) text += report.focus + "\n";
+  text += "\nFindings\n";
   for (const Observation& observation : report.observations)
     text += fmt::format("  - {}\n", observation.sentence);
   if (report.observations.empty()) text += "  None.\n";

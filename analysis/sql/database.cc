@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "analysis/sql/database_export.h"
+#include "analysis/sql/focus_views.h"
 #include "analysis/sql/percentile.h"
 #include "analysis/sql/tables.h"
 #include "analysis/sql/virtual_table.h"
@@ -61,7 +62,9 @@ Result<std::unique_ptr<Database>> Database::Open(const TraceModel* trace) {
     for (Table& table : tables)
       RETURN_IF_ERROR(AddVirtualTable(database->sqlite_, std::move(table)));
   }
+  RETURN_IF_ERROR(AddVirtualTable(database->sqlite_, MakeProgramTable(*trace)));
   database->AddFunctions();
+  RETURN_IF_ERROR(AddFocusViews(database.get()));
   return database;
 }
 

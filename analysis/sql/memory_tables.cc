@@ -93,6 +93,9 @@ std::vector<AllocationRow> CountAllocations(const TraceModel& trace) {
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
     const Fields fields = by_layout[trace.events[event].layout];
     if (fields.order == EventLayout::kNoField) continue;
+    const EventRow& row = trace.events[event];
+    if (!trace.focus.HasTime(row.ts) || !trace.focus.HasProcess(trace.threads[row.utid].upid))
+      continue;
     reader.Select(event);
     const Cell flags = reader.Value(fields.gfp_flags);
     ++counts[{flags.is_null() ? std::nullopt : std::optional(flags.integer),

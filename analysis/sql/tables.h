@@ -17,6 +17,7 @@ std::vector<Table> MakeTaskTables(const TraceModel& trace);
 // Tracks, and the counters, slices and instants on them.
 std::vector<Table> MakeTrackTables(const TraceModel& trace);
 std::vector<Table> MakeMemoryTables(const TraceModel& trace);
+Table MakeProgramTable(const TraceModel& trace);
 // Buffers, kills, metadata, statistics and bounds.
 std::vector<Table> MakeSummaryTables(const TraceModel& trace, EventText* text);
 

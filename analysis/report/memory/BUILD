@@ -1,16 +1,18 @@
-# The memory report's findings, and `diff`.
+# The memory report's findings, `diff` and the gate.
 
 cc_library(
     name = "memory",
     srcs = glob(["*_finding.cc"]) + [
         "diff.cc",
         "finding_list.inc",
+        "gate.cc",
         "memory_report.cc",
         "sizes.cc",
         "sizes.h",
     ],
     hdrs = [
         "diff.h",
+        "gate.h",
         "memory_report.h",
     ],
     # Not the engine, which must know nothing of memory.

@@ -1,8 +1,9 @@
-// Two traces' memory side by side, by process name.
+// Two traces' memory side by side: each program's, and the total.
 
 #ifndef TRACERD_ANALYSIS_REPORT_MEMORY_DIFF_H_
 #define TRACERD_ANALYSIS_REPORT_MEMORY_DIFF_H_
 
+#include <string_view>
 #include <vector>
 
 #include "analysis/model/trace_model.h"
@@ -10,7 +11,11 @@
 
 namespace tracerd {
 
-// A row for each name whose memory differs, the largest rise first.
+// In a row's `process`, where a program's name would be.
+inline constexpr std::string_view kTotalRow = "(total)";
+
+// A row for each program whose memory differs, the largest rise first, and then one for the total.
+// No rows if nothing differs.
 Result<std::vector<ResultRow>> CompareTraces(const TraceModel& before, const TraceModel& after);
 
 // The largest of such a row's changes: in the peak, in the size at the end and in live buffers.

@@ -1,6 +1,7 @@
 // The memory report's findings, in the order of their sections. Each line names the function that a
 // *_finding.cc file defines. memory_report.cc reads the list twice: to declare them and to call them.
 
+FINDING(TotalFinding)
 FINDING(SystemFinding)
 FINDING(PeaksFinding)
 FINDING(GrowthFinding)

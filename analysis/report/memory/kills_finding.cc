@@ -27,25 +27,25 @@ listed as materialized (
   order by ts
   limit 100),
 
--- For each kill, the size counters of every process that had not exited.
+-- For each kill, the size counters of every process that had not exited. The tables in `main`
+-- have them all, even if the report is about only some.
 live_track as (
-  select number, listed.ts as kill_ts, earlier_ts, track.id, track.upid, track.name,
-    coalesce(process.start_ts, -1) < trace_start() as is_older_than_trace
-  from listed, process_counter_track track join process on process.upid = track.upid
+  select number, listed.ts as kill_ts, earlier_ts, track.id, track.upid, track.name, process.exec_ts
+  from listed, main.process_counter_track track join process on process.upid = track.upid
   where track.name in size_counter and (process.end_ts is null or process.end_ts >= listed.ts)),
 
--- Each of those counters at the kill, and earlier. Where there is no sample so early, a process
--- that is older than the trace is taken at its first sample, and a new one at zero.
+-- Each of those counters at the kill, and earlier. A program that began in between is taken at
+-- zero. Another with no sample so early is taken at its first, which is what a fork gave it.
 held as materialized (
   select number, upid, name,
-    (select value from counter where track_id = live_track.id and ts <= kill_ts
+    (select value from main.counter where track_id = live_track.id and ts <= kill_ts
      order by ts desc limit 1) as size,
     coalesce(
-      (select value from counter where track_id = live_track.id and ts <= earlier_ts
+      iif(exec_ts between earlier_ts and kill_ts, 0, null),
+      (select value from main.counter where track_id = live_track.id and ts <= earlier_ts
        order by ts desc limit 1),
-      iif(is_older_than_trace,
-          (select value from counter where track_id = live_track.id order by ts limit 1),
-          0)) as earlier_size
+      (select value from main.counter where track_id = live_track.id order by ts limit 1)
+    ) as earlier_size
   from live_track),
 
 -- File pages don't count, since the kernel can drop them.
@@ -77,15 +77,16 @@ select victim.upid,
   (select count(*) from kill) as out_of,
   listed.ts - trace_start() as at_time,
   iif(killer = 'lmk', 'low-memory', 'OOM') as killer,
-  victim.name as victim,
+  victim.display_name as victim,
   victim.pid,
   coalesce(anon_size, anon) as anon_bytes,
   coalesce(file_size, file) as file_bytes,
   coalesce(shmem_size, shmem) as shmem_bytes,
   swap as swap_bytes,
-  grower.name as grew_most,
+  grower.display_name as grew_most,
   grower.pid as its_pid,
-  most_growth.size as by_bytes
+  most_growth.size as by_bytes,
+  wall_time(listed.ts) as wall_clock
 from listed
   join process victim on victim.upid = listed.upid
   left join held_by_victim using (number)

@@ -105,6 +105,14 @@ TEST(Kills, GrowthIsToldOnlyIfItShowsAndOnlyForTheTimeRecorded) {
               ElementsAre(testing::EndsWith("Until then, hog (pid 4) grew most, by 4.0 MiB.")));
 }
 
+TEST(Kills, WhatAForkInheritsIsNotGrowth) {
+  const std::string text =
+      TextProcess(4, "server") + TextProcess(5, "app") + Anonymous(1, 4, 200 * 1024) +
+      TextEvent(2, 4, "task_newtask { pid: 6 clone_flags: 0 }") + Anonymous(3, 6, 200 * 1024) +
+      Anonymous(4, 6, 203 * 1024) + Mark(5, 4, 5);
+  EXPECT_THAT(Sentences(text, "kill"), ElementsAre(testing::EndsWith("grew most, by 3.0 MiB.")));
+}
+
 TEST(Kills, ThoseAfterTheTwentiethAreCounted) {
   const auto kills = [](int count) {
     std::string text;

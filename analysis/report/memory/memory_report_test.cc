@@ -390,7 +390,7 @@ TEST(Diff, ComparesByNameWhateverThePid) {
   for (const ResultRow& row : OrThrow(CompareTraces(before.model(), after.model())))
     changes.push_back(
         fmt::format("{} {}", row.Text("process"), row.Number("peak_change_bytes") / kMebibyte));
-  EXPECT_THAT(changes, ElementsAre("app 15", "gone -4"));
+  EXPECT_THAT(changes, ElementsAre("app 15", "gone -4", "(total) 11"));
 }
 
 }  // namespace

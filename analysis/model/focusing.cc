@@ -1,0 +1,143 @@
+#include "analysis/model/focusing.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+std::vector<int64_t> NumbersNamed(const TraceModel& trace, std::string_view name) {
+  std::vector<int64_t> numbers;
+  for (const MetadataRow& row : trace.metadata) {
+    if (row.name == name && row.number) numbers.push_back(*row.number);
+  }
+  return numbers;
+}
+
+void AddDescendants(const TraceModel& trace, std::vector<bool>* tree) {
+  std::vector<std::vector<uint32_t>> children(trace.processes.size());
+  std::vector<uint32_t> pending;
+  for (uint32_t upid = 0; upid < trace.processes.size(); ++upid) {
+    const uint32_t parent = trace.processes[upid].parent_upid;
+    if (parent != kNone) children[parent].push_back(upid);
+    if ((*tree)[upid]) pending.push_back(upid);
+  }
+  while (!pending.empty()) {
+    const uint32_t parent = pending.back();
+    pending.pop_back();
+    for (const uint32_t child : children[parent]) {
+      if ((*tree)[child]) continue;
+      (*tree)[child] = true;
+      pending.push_back(child);
+    }
+  }
+}
+
+// The kernel passed on only the tree's events. So they tell of a member whose fork is not in the
+// file, and whose parent has gone.
+void AddThoseThatChangedRss(const TraceModel& trace, std::vector<bool>* tree) {
+  std::vector<bool> is_rss;
+  for (const EventLayout& layout : trace.layouts)
+    is_rss.push_back(layout.format.name.starts_with("rss_stat"));
+  for (const EventRow& event : trace.events) {
+    if (!is_rss[event.layout]) continue;
+    const uint32_t upid = trace.threads[event.utid].upid;
+    if (upid != kNone && !trace.processes[upid].is_kernel_thread) (*tree)[upid] = true;
+  }
+}
+
+// Every name by which a user may know it.
+std::vector<std::string_view> NamesOf(const ProcessRow& process, const StringPool& strings) {
+  const std::string_view name = strings[process.name];
+  const std::string_view program = strings[process.program];
+  // Of "python3 api.py", both halves.
+  const size_t space = program.find(' ');
+  return {program,
+          strings[process.display_name],
+          name,
+          name.substr(name.rfind('/') + 1),
+          program.substr(0, space),
+          program.substr(space + 1)};
+}
+
+Status NoSuchProcess(const TraceModel& trace, const std::string& wanted) {
+  if (ParseNumber<int64_t>(wanted)) return Error("has no process {}", wanted);
+  std::set<std::string> programs;
+  for (const ProcessRow& process : trace.processes) {
+    if (process.program != StringId::kNull) programs.emplace(trace.strings[process.program]);
+  }
+  const std::optional<std::string> meant =
+      NearestName(wanted, {programs.begin(), programs.end()}, 2);
+  return Error("has no process named {}{}", wanted,
+               meant ? fmt::format(": did you mean {}?", *meant) : "");
+}
+
+std::vector<uint32_t> FindMatches(const TraceModel& trace, const std::string& wanted) {
+  const std::optional<int64_t> pid = ParseNumber<int64_t>(wanted);
+  std::vector<uint32_t> matches;
+  for (uint32_t upid = 0; upid < trace.processes.size() && !wanted.empty(); ++upid) {
+    const ProcessRow& process = trace.processes[upid];
+    if (pid ? process.pid == *pid
+            : std::ranges::count(NamesOf(process, trace.strings), wanted) != 0)
+      matches.push_back(upid);
+  }
+  return matches;
+}
+
+// A name that a `followed` process has does not also mean its namesakes elsewhere on the machine.
+Result<std::vector<bool>> FindProcesses(const TraceModel& trace, const std::vector<bool>& followed,
+                                        const std::vector<std::string>& names_and_ids) {
+  const auto is_stranger = [&](uint32_t upid) { return followed.empty() || !followed[upid]; };
+  std::vector<bool> found(trace.processes.size());
+  for (const std::string& wanted : names_and_ids) {
+    std::vector<uint32_t> matches = FindMatches(trace, wanted);
+    if (matches.empty()) return NoSuchProcess(trace, wanted);
+    if (!std::ranges::all_of(matches, is_stranger)) std::erase_if(matches, is_stranger);
+    for (const uint32_t upid : matches) found[upid] = true;
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<bool> FindRecordedTree(const TraceModel& trace) {
+  const std::vector<int64_t> traced = NumbersNamed(trace, "traced_pid");
+  const std::vector<int64_t> roots = traced.empty() ? NumbersNamed(trace, "command_pid") : traced;
+  if (roots.empty()) return {};
+  std::vector<bool> tree(trace.processes.size());
+  for (const int64_t pid : roots) {
+    // A later process with the same ID is a stranger.
+    const auto first = std::ranges::find(trace.processes, pid, &ProcessRow::pid);
+    if (first != trace.processes.end()) tree[first - trace.processes.begin()] = true;
+  }
+  const bool follows_forks = trace.FindMetadataNumber("follows_forks").value_or(0) != 0;
+  if (follows_forks && !traced.empty()) AddThoseThatChangedRss(trace, &tree);
+  if (follows_forks || traced.empty()) AddDescendants(trace, &tree);
+  return tree;
+}
+
+Status FocusTrace(const FocusRequest& request, TraceModel* trace) {
+  Focus focus = {.chosen = request.processes, .recorded_end_ts = trace->end_ts};
+  if (trace->FindMetadataNumber("traced_pid")) focus.processes = FindRecordedTree(*trace);
+  if (!request.processes.empty()) {
+    ASSIGN_OR_RETURN(focus.processes, FindProcesses(*trace, focus.processes, request.processes));
+    trace->SetMetadata({"chosen_processes", Join(request.processes, ", ")});
+  }
+
+  const int64_t length = std::max<int64_t>(trace->end_ts - trace->start_ts, 0);
+  if (request.from_time.value_or(0) > 0) {
+    if (*request.from_time >= length)
+      return Error("lasts {}, so it ends before --from", FormatDuration(length));
+    focus.from_ts = trace->start_ts + *request.from_time;
+  }
+  if (request.to_time && *request.to_time < length) {
+    focus.to_ts = trace->start_ts + *request.to_time;
+    trace->end_ts = focus.to_ts;
+  }
+  trace->focus = std::move(focus);
+  return {};
+}
+
+}  // namespace tracerd

@@ -1,0 +1,33 @@
+// Works out a trace's Focus, from what was recorded on purpose and from what the user asks.
+
+#ifndef TRACERD_ANALYSIS_MODEL_FOCUSING_H_
+#define TRACERD_ANALYSIS_MODEL_FOCUSING_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/model/trace_model.h"
+#include "base/status.h"
+
+namespace tracerd {
+
+// By upid: the processes of --pid and --follow, or else `-- COMMAND` and its descendants. Empty if
+// the recording named none.
+std::vector<bool> FindRecordedTree(const TraceModel& trace);
+
+struct FocusRequest {
+  // Each is a name or a process ID.
+  std::vector<std::string> processes;
+  // Nanoseconds since the trace's start.
+  std::optional<int64_t> from_time;
+  std::optional<int64_t> to_time;
+};
+
+// If no process is asked for, a trace of some processes' events is narrowed to those processes.
+// It fails if nothing matches. The message follows the file's name.
+Status FocusTrace(const FocusRequest& request, TraceModel* trace);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_MODEL_FOCUSING_H_

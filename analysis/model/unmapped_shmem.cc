@@ -1,0 +1,74 @@
+#include "analysis/model/unmapped_shmem.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "analysis/model/memory_replay.h"
+
+namespace tracerd {
+namespace {
+
+// The recorder's own rings are shared memory, and the kernel's count lags a little.
+constexpr int64_t kNoise = 4 << 20;
+
+std::optional<uint32_t> FindShmemTrack(const TraceModel& trace) {
+  for (uint32_t id = 0; id < trace.tracks.size(); ++id) {
+    const TrackRow& track = trace.tracks[id];
+    if (trace.strings[track.type] == "meminfo" && trace.strings[track.name] == "Shmem") return id;
+  }
+  return std::nullopt;
+}
+
+// At each poll, the machine's `Shmem` less the first poll's.
+std::vector<UnmappedShmem> ListRises(const TraceModel& trace) {
+  // Keeps the sums in range, whatever a trace says.
+  constexpr double kLargest = 0x1p50;
+  const std::optional<uint32_t> track = FindShmemTrack(trace);
+  std::vector<UnmappedShmem> rises;
+  if (!track) return rises;
+  std::optional<int64_t> first;
+  for (const CounterRow& row : trace.counters) {
+    if (row.track != *track) continue;
+    const auto size = static_cast<int64_t>(std::clamp(row.value, 0.0, kLargest));
+    if (!first) first = size;
+    rises.push_back({row.ts, size - *first});
+  }
+  return rises;
+}
+
+}  // namespace
+
+std::vector<UnmappedShmem> ListUnmappedShmem(const TraceModel& trace) {
+  std::vector<UnmappedShmem> polls = ListRises(trace);
+  if (polls.empty()) return polls;
+  struct Mapped {
+    // What the process had mapped before the trace.
+    std::optional<int64_t> old;
+    int64_t added = 0;
+  };
+  std::vector<Mapped> by_process(trace.processes.size());
+  int64_t added = 0;
+  auto next = polls.begin();
+  const auto settle_polls_before = [&](int64_t ts) {
+    for (; next != polls.end() && next->ts < ts; ++next) {
+      next->size -= added;
+      if (next->size < kNoise) next->size = 0;
+    }
+  };
+  ReplayMemory(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
+    settle_polls_before(ts);
+    const int64_t shmem = std::min(holding.kinds[Holding::kShmem], holding.Share());
+    Mapped& mapped = by_process[upid];
+    const bool is_older = trace.processes[upid].start_ts.value_or(-1) < trace.start_ts;
+    if (!mapped.old) mapped.old = is_older ? shmem : 0;
+    added -= mapped.added;
+    mapped.added = std::max<int64_t>(shmem - *mapped.old, 0);
+    added += mapped.added;
+  });
+  settle_polls_before(INT64_MAX);
+  return polls;
+}
+
+bool CanSeeUnmappedShmem(const TraceModel& trace) { return FindShmemTrack(trace).has_value(); }
+
+}  // namespace tracerd

@@ -1,0 +1,140 @@
+// What the recorded command, or the chosen processes, took in all: the peak of their total, when it
+// came, and which programs made it up. A thousand small children are one row.
+
+#include <fmt/format.h>
+
+#include "analysis/model/focusing.h"
+#include "analysis/model/program_memory.h"
+#include "analysis/report/finding.h"
+#include "analysis/report/row_text.h"
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+constexpr std::string_view kSql = R"(
+with
+total as (
+  select sum(size_at_total_peak) as size, total_peak_ts as ts,
+    sum(processes_at_total_peak) as processes_then,
+    sum(processes) filter (where program != '(before exec)') as processes,
+    max(largest_size) as largest_size
+  from program_memory
+  group by total_peak_ts),
+
+-- Whose total it is. With --pid, a command only times the recording.
+subject(name) as (
+  select coalesce(
+    (select str_value from metadata where name = 'chosen_processes'),
+    (select 'pid ' || group_concat(int_value, ', ') from metadata
+     where name = 'traced_pid'
+       and int_value not in (select int_value from metadata where name = 'command_pid')),
+    (select iif(length(str_value) > 50, substr(str_value, 1, 50) || '...', str_value)
+     from metadata where name = 'command'))),
+
+-- Every child holds a little between its fork and its exec.
+largest_program as (
+  select * from program_memory
+  where program != '(before exec)' or peak_size >= 1024 * 1024
+  order by max(size_at_total_peak, peak_size / 2) desc
+  limit 15)
+
+select '(total)' as program,
+  size as share_bytes,
+  100 as percent,
+  processes_then,
+  size as own_peak_bytes,
+  ts - trace_start() as at_time,
+  processes as processes_in_all,
+  largest_size as largest_process_bytes,
+  replace(subject.name, char(10), ' ') as commands
+from total, subject
+union all
+select * from (
+  select program, size_at_total_peak, 100.0 * size_at_total_peak / total.size,
+    processes_at_total_peak, peak_size, peak_ts - trace_start(), largest_program.processes,
+    largest_program.largest_size, commands_at_total_peak
+  from largest_program, total
+  order by size_at_total_peak desc, peak_size desc)
+)";
+
+bool HasSubject(const TraceModel& trace) {
+  return !trace.focus.processes.empty() || !FindRecordedTree(trace).empty();
+}
+
+bool IsTotal(const ResultRow& row) { return row.Text("program") == "(total)"; }
+
+// "2 processes", or "2 of its 38 processes" if they did not all run at once.
+std::string CountProcesses(const ResultRow& row) {
+  const int64_t then = row.Number("processes_then");
+  const int64_t in_all = row.Number("processes_in_all");
+  if (in_all <= then) return FormatCount(then, "process", "processes");
+  return fmt::format("{} of its {}", FormatCount(then),
+                     FormatCount(in_all, "process", "processes"));
+}
+
+std::string DescribeTotal(const ResultRow& row) {
+  const std::string subject = row.Text("commands");
+  return fmt::format("The total of {} peaked at {}, at {}, with {} running.",
+                     subject.empty() ? "the command" : "`" + subject + "`",
+                     ShowValue(row, "share_bytes"), ShowValue(row, "at_time"), CountProcesses(row));
+}
+
+ChartMark MarkTotal(const ResultRow& row) { return {row.Number("at_time"), "peak of the total"}; }
+
+bool IsLargePart(const ResultRow& row) { return !IsTotal(row) && row.Number("percent") >= 10; }
+
+// Where one process is the whole, there is nothing to add.
+bool IsAllThereIs(const ResultRow& row, const Observation& earlier) {
+  return earlier.kind == "total" && earlier.facts.Number("processes_in_all") == 1 &&
+         row.Number("percent") == 100;
+}
+
+std::string DescribePart(const ResultRow& row) {
+  const std::string program = row.Text("program");
+  const std::string share = ShowValue(row, "share_bytes");
+  if (program == kUnmappedShmem)
+    return fmt::format(
+        "{} of that was in tmpfs files or memfds that no process had mapped. It appeared on the "
+        "machine meanwhile, and may be another program's.",
+        share);
+  if (program == kBeforeExec)
+    return fmt::format("{} of that was in programs that then ran another with exec.", share);
+  const std::string commands = row.Text("commands");
+  return fmt::format("{} of that was {}, in {}{}.", share, program, CountProcesses(row),
+                     commands.empty() ? "" : " (" + commands + ")");
+}
+
+std::optional<std::string> NeedsCommandToSucceed(const TraceModel& trace) {
+  const int64_t status = trace.FindMetadataNumber("command_exit_status").value_or(0);
+  if (status == 0) return std::nullopt;
+  return fmt::format("The command failed with status {}: a whole run may take more.", status);
+}
+
+}  // namespace
+
+Finding TotalFinding() {
+  return {
+      .id = "total",
+      .title = "Programs at the peak of the total",
+      .explanation =
+          "Anonymous, shared and swapped memory, with each page counted once. A program's own "
+          "peak is that of all its processes that ran at once.",
+      .sql = kSql,
+      .is_wanted = HasSubject,
+      .rules = {{.kind = "total",
+                 .gravity = Gravity::kAnswer,
+                 .applies = IsTotal,
+                 .sentence = DescribeTotal,
+                 .mark = MarkTotal},
+                {.kind = "part_of_total",
+                 .gravity = Gravity::kAnswer,
+                 .limit = 3,
+                 .applies = IsLargePart,
+                 .repeats = IsAllThereIs,
+                 .sentence = DescribePart}},
+      .needs = {NeedsCommandToSucceed},
+  };
+}
+
+}  // namespace tracerd
