@@ -1,0 +1,52 @@
+// The regression gate, on recordings of real processes.
+
+#include "test/shell_fixture.h"
+
+namespace tracerd {
+namespace {
+
+using testing::HasSubstr;
+
+class GateTest : public LiveTest {
+ protected:
+  void SetUp() override {
+    LiveTest::SetUp();
+    Record("before", "workload hold 50 600");
+  }
+
+  void Record(const std::string& name, const std::string& script) const {
+    Sh("tracerd --config $PROJECT/config/mem.pbtxt --follow -o " + name + " -- sh -c '" + script +
+       "'");
+  }
+
+  // "passes", or what was said.
+  std::string Judge(const std::string& script) const {
+    Record("after", script);
+    const Outcome outcome = Try("tracerq diff before after --fail-above 40mb");
+    return outcome.status == 0 ? "passes" : outcome.err;
+  }
+};
+
+TEST_F(GateTest, FailsWhenOneWorkerBecomesFour) {
+  EXPECT_THAT(Judge("for i in 1 2 3 4; do workload hold 50 1500 & done; wait"),
+              HasSubstr("workload grew by 1"));
+  EXPECT_THAT(Sh("tracerq report after"), HasSubstr("of that was workload, in 4 processes"));
+}
+
+TEST_F(GateTest, FailsWhenTheHeapMovesToTmpfs) {
+  EXPECT_THAT(Judge("mkdir ram; mount -t tmpfs ram ram; head -c 150M /dev/zero >ram/file; sleep 1; "
+                    "umount ram"),
+              HasSubstr("the total grew by"));
+}
+
+TEST_F(GateTest, FailsWhenTheCommandDoes) {
+  EXPECT_THAT(Judge("workload hold 10 0; exit 3"), HasSubstr("its command failed, with status 3"));
+}
+
+TEST_F(GateTest, PassesFromAnotherDirectory) {
+  Sh("mkdir elsewhere; cp $(command -v workload) elsewhere");
+  EXPECT_EQ(Judge("elsewhere/workload hold 50 600"), "passes");
+}
+
+}  // namespace
+}  // namespace tracerd
