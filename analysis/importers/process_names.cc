@@ -65,7 +65,7 @@ std::string ProgramOf(const Command& command) {
   const std::string_view executed = WithoutDirectory(command.executed_path);
   if (command.arguments.empty())
     return executed.empty() ? command.kernel_name : std::string(executed);
-  const std::string file(WithoutDirectory(command.arguments[0]));
+  std::string file(WithoutDirectory(command.arguments[0]));
   const std::string_view script = IsInterpreter(file) ? FindScript(command.arguments) : "";
   if (script.empty()) return file;
   // A script that starts with "#!" has one name, whether or not its command line was read in time.

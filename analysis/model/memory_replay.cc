@@ -1,6 +1,7 @@
 #include "analysis/model/memory_replay.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -120,8 +121,6 @@ class Replay {
   };
 
   struct LifeEvent {
-    auto operator<=>(const LifeEvent&) const = default;
-
     enum Kind { kFork, kExec, kEnd };
     int64_t ts;
     Kind kind;
@@ -142,7 +141,9 @@ class Replay {
       if (row.end_ts) life_events_.push_back({*row.end_ts, LifeEvent::kEnd, upid});
     }
     // They are taken from the back.
-    std::ranges::sort(life_events_, std::greater());
+    std::ranges::sort(life_events_, std::greater(), [](const LifeEvent& event) {
+      return std::tuple(event.ts, event.kind, event.upid);
+    });
   }
 
   void PlayLifeEventsUntil(int64_t ts) {
