@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <map>
+#include <regex>
 #include <set>
 
 #include "analysis/model/event_text.h"
@@ -66,6 +67,9 @@ Verdict Judge(const std::string& trace_file, const std::string& kernel_text_file
   std::string kernel_text = OrThrow(ReadFile(GuestPath(kernel_text_file)));
   // The kernel leaves a string's NUL after a synthetic event's flags.
   std::erase(kernel_text, '\0');
+  // It also takes those flags for 64 bits, of which it has written only 32.
+  kernel_text =
+      std::regex_replace(kernel_text, std::regex(R"(\|?0x[0-9a-f]+00000000\)order=)"), ")order=");
   std::multiset<std::string> theirs = SplitRecords(kernel_text);
   EXPECT_EQ(theirs.size(), trace->events.size());
 
