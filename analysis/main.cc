@@ -12,10 +12,11 @@ namespace {
 
 Status Run(const QueryOptions& options) {
   using Command = QueryOptions::Command;
+  const RewriteGuard guard(options.trace);
   ASSIGN_OR_RETURN(const std::unique_ptr<TraceModel> trace, LoadForCommand(options.trace, options));
   switch (options.command) {
     case Command::kQuery:
-      return RunQuery(*trace, options);
+      return RunQuery(*trace, guard, options);
     case Command::kText:
       return PrintText(*trace);
     case Command::kInfo:

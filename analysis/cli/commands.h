@@ -7,6 +7,7 @@
 #include <string>
 
 #include "analysis/cli/options.h"
+#include "analysis/cli/rewrite_guard.h"
 #include "analysis/model/trace_model.h"
 #include "base/status.h"
 
@@ -16,7 +17,7 @@ namespace tracerd {
 Result<std::unique_ptr<TraceModel>> LoadForCommand(const std::string& path,
                                                    const QueryOptions& options);
 
-Status RunQuery(const TraceModel& trace, const QueryOptions& options);
+Status RunQuery(const TraceModel& trace, const RewriteGuard& guard, const QueryOptions& options);
 Status PrintText(const TraceModel& trace);
 Status PrintInfo(const TraceModel& trace);
 Status PrintReport(const TraceModel& trace, const QueryOptions& options);

@@ -8,7 +8,6 @@
 #include <cstdlib>
 
 #include "analysis/cli/commands.h"
-#include "analysis/cli/rewrite_guard.h"
 #include "analysis/cli/terminal.h"
 #include "analysis/sql/virtual_table.h"
 #include "base/files.h"
@@ -149,9 +148,8 @@ void RunPrompt(Database* database, const RewriteGuard* guard, ResultFormat forma
 
 }  // namespace
 
-Status RunQuery(const TraceModel& trace, const QueryOptions& options) {
+Status RunQuery(const TraceModel& trace, const RewriteGuard& guard, const QueryOptions& options) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, Database::Open(&trace));
-  const RewriteGuard guard(options.trace);
   if (!options.sql && isatty(STDIN_FILENO) != 0) {
     RunPrompt(database.get(), &guard, options.format);
     return {};
