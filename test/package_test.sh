@@ -51,7 +51,7 @@ allowed_calls() {
 allowed_calls "$(sed -n 's/^SystemCallFilter=//p' $unit)" >allowed
 sed -n '/execve("\/usr\/bin\/tracerd/,$s/^[0-9]* *\([a-z_0-9]*\)(.*/\1/p' calls | sort -u >used
 grep -qx memfd_create used
-[[ -z $(grep -vxFf allowed used | tee /dev/stderr || true) ]]
+if grep -vxFf allowed used >&2; then false; fi
 
 for program in tracerd tracerq; do
   zcat /usr/share/man/man1/$program.1.gz | groff -man -ww -Tascii -P-cbou >$program.txt 2>warnings

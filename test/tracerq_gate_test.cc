@@ -309,6 +309,35 @@ TEST_F(GateTest, ADirectoryOrAStrangerMakesNoDifference) {
             "passes");
 }
 
+TEST_F(GateTest, ANewNameForTheSameMemoryPasses) {
+  EXPECT_EQ(Diff({OneWorker()}, {Child(11, "/a/worker-2", 55, 1000, 9000)}), "passes");
+  EXPECT_THAT(Diff({OneWorker()}, {Child(11, "/a/worker-2", 90, 1000, 9000)}),
+              HasSubstr("worker-2 grew by 40.0 MiB"));
+}
+
+TEST_F(GateTest, ChildrenThatMayHaveCopiedTheirPagesUnseenDoNotPass) {
+  const std::string server = Holds(1, kCommand, 100);
+  const std::string forking =
+      server + Fork(1000, kCommand, 11) + Holds(1000, 11, 100) + Exit(1200, 11);
+  EXPECT_THAT(Diff({server}, {forking}), HasSubstr("may have copied up to 100.0 MiB"));
+  EXPECT_THAT(Judge("report after --fail-above 150mb"), HasSubstr("may have copied"));
+  EXPECT_EQ(Judge("report after --fail-above 200mb"), "passes");
+  EXPECT_EQ(Diff({forking}, {forking}), "passes");
+}
+
+TEST_F(TreeTest, TheMachinesTmpfsIsSaidToBeUncertain) {
+  const Recording recording = {OneWorker(1) + Shmem(2000, 900)};
+  EXPECT_THAT(Sentences(Report(recording), "total"),
+              ElementsAre(AllOf(HasSubstr("peaked at up to 801.0 MiB"),
+                                HasSubstr("alone peaked at 1.0 MiB")),
+                          HasSubstr("may be another program's")));
+  EXPECT_THAT(Judge("report t --fail-above 100mb"), HasSubstr("may be another program's"));
+  EXPECT_THAT(Sentences(Report(recording, "--process worker"), "total").at(0),
+              HasSubstr("at 1.0 MiB"));
+  EXPECT_THAT(Sentences(Report({OneWorker(1) + Shmem(9500, 900)}), "total").at(0),
+              HasSubstr("at 1.0 MiB"));
+}
+
 TEST_F(GateTest, ItDoesNotPassWhereItCannotTell) {
   const std::string lost = Own("loss { cause: KERNEL_OVERRUN cpu: 0 events: 7 }");
   const std::pair<Recording, const char*> cases[] = {
@@ -318,6 +347,11 @@ TEST_F(GateTest, ItDoesNotPassWhereItCannotTell) {
       {{OneWorker() + lost}, "events lost"},
       {{.events = OneWorker(), .status = 2}, "its command failed, with status 2"},
       {{.events = OneWorker(), .status = {}}, "it ends before its command did"},
+      {{OneWorker() +
+        Own(fmt::format("file_bounds {{ start_ts: {} end_ts: {} }}", At(500), At(10'000)))},
+       "it begins after its command did"},
+      {{OneWorker() + TextEvent(At(8000), 11, "mark_victim { pid: 11 }")},
+       "process 11 was killed for memory"},
   };
   for (const auto& [blind, reason] : cases) {
     EXPECT_THAT(Diff({OneWorker()}, blind), HasSubstr(std::string("from after: ") + reason));

@@ -35,6 +35,12 @@ std::vector<ResultRow> WithoutNoise(std::vector<ResultRow> changes) {
   return changes;
 }
 
+// Scripts take each row for a program.
+std::vector<ResultRow> WithoutTotal(std::vector<ResultRow> changes) {
+  std::erase_if(changes, [](const ResultRow& row) { return row.Text("process") == kTotalRow; });
+  return changes;
+}
+
 // After the result, so that the reason is the last thing in a log.
 Status Announce(const Verdict& verdict) {
   FlushOut();
@@ -69,7 +75,7 @@ Status PrintDiff(const TraceModel& before, const QueryOptions& options) {
                    LoadForCommand(options.second_trace, options));
   ASSIGN_OR_RETURN(const std::vector<ResultRow> rows, CompareTraces(before, *after));
   if (options.format == ResultFormat::kJson) {
-    WriteOut(FormatRowsJson(rows));
+    WriteOut(FormatRowsJson(WithoutTotal(rows)));
   } else {
     WriteOut(DescribeTrace("Before", before) + DescribeTrace("After ", *after) + "\n");
     WriteOut(rows.empty() ? "No process's memory differs.\n" : FormatRows(WithoutNoise(rows)));

@@ -35,24 +35,31 @@ void ForkedPages::Fork(int64_t ts, uint32_t parent, int64_t parent_size, uint32_
     if (size == 0) continue;
     inherited -= size;
     block->changed_ts = ts;
-    block->holders.push_back({.upid = child});
+    block->holders.push_back({.upid = child, .since_ts = ts});
     processes_[child].blocks.push_back(block);
     Resize(block.get(), child, size);
   }
 }
 
 std::optional<int64_t> ForkedPages::Reconcile(int64_t ts, uint32_t upid, int64_t discount) {
+  // Holders that have just come or gone can only have raised the discount, so they are left out.
   double expected = 0;
+  bool may_have_raced = false;
   for (const std::shared_ptr<Block>& block : processes_[upid].blocks) {
-    if (ts - block->changed_ts < kPollDuration) return std::nullopt;
+    may_have_raced |= ts - block->changed_ts < kPollDuration;
     const auto size = static_cast<double>(HolderIn(block.get(), upid).size);
     if (size == 0) continue;
     double sharers = 0;
-    for (const Holder& holder : block->holders)
-      sharers += std::min(static_cast<double>(holder.size) / size, 1.0);
+    for (const Holder& holder : block->holders) {
+      if (holder.upid == upid || ts - holder.since_ts >= kPollDuration)
+        sharers += std::min(static_cast<double>(holder.size) / size, 1.0);
+    }
     expected += size - size / sharers;
   }
-  if (static_cast<double>(discount) >= expected) return discount - static_cast<int64_t>(expected);
+  if (static_cast<double>(discount) >= expected) {
+    if (may_have_raced) return std::nullopt;
+    return discount - static_cast<int64_t>(expected);
+  }
 
   const double still_shared = static_cast<double>(discount) / expected;
   for (const std::shared_ptr<Block>& block : processes_[upid].blocks) {

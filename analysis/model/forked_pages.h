@@ -43,6 +43,7 @@ class ForkedPages {
     uint32_t upid = 0;
     int64_t size = 0;
     int64_t borrowed = 0;
+    int64_t since_ts = 0;
   };
 
   struct Block {

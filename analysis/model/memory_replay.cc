@@ -67,8 +67,14 @@ struct Preview {
   double ShmemPartAt(int64_t ts) const {
     const auto next = std::ranges::lower_bound(shmem_parts, std::pair(ts, 0.0));
     if (next == shmem_parts.end()) return shmem_parts.back().second;
-    if (next == shmem_parts.begin() || next->first == ts) return next->second;
-    return std::min(next->second, std::prev(next)->second);
+    if (next->first == ts) return next->second;
+    const bool has_poll_before = next != shmem_parts.begin();
+    const double part_before = has_poll_before ? std::prev(next)->second : 1;
+    // The next poll's split is with children that are yet to come.
+    const auto fork =
+        std::ranges::lower_bound(fork_times, has_poll_before ? std::prev(next)->first : 0);
+    if (fork != fork_times.end() && *fork > ts && *fork < next->first) return part_before;
+    return std::min(next->second, part_before);
   }
 
   std::array<std::optional<int64_t>, kInputs.size()> first;
@@ -76,6 +82,8 @@ struct Preview {
   int64_t first_discount = 0;
   // At each poll, the part of its shared memory that PSS gave it.
   std::vector<std::pair<int64_t, double>> shmem_parts;
+  // Of its children, in order.
+  std::vector<int64_t> fork_times;
   int64_t anon = 0;
   int64_t shmem = 0;
 };
@@ -144,6 +152,10 @@ class Replay {
     std::ranges::sort(life_events_, std::greater(), [](const LifeEvent& event) {
       return std::tuple(event.ts, event.kind, event.upid);
     });
+    for (auto event = life_events_.rbegin(); event != life_events_.rend(); ++event) {
+      if (event->kind != LifeEvent::kFork) continue;
+      processes_[trace_.processes[event->upid].parent_upid].preview.fork_times.push_back(event->ts);
+    }
   }
 
   void PlayLifeEventsUntil(int64_t ts) {

@@ -3,9 +3,8 @@
 // RSS counts a page in full for every process that maps it, so sizes cannot be added up. *Shares*
 // can: each page is in the share of one process, or is split between several as in PSS.
 //
-//   - Pages inherited at a fork are in the oldest holder's share (see forked_pages.h). That needs
-//   no
-//     poll, so it holds for the shortest-lived child too.
+//   - Pages inherited at a fork are in the oldest holder's share: see forked_pages.h. That
+//     needs no poll, so it holds for the shortest-lived child too.
 //   - Pages shared since before the trace are split as the latest poll of PSS says.
 //   - So is shared memory. A child that no poll saw is taken to map what its parent had mapped.
 

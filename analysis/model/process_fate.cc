@@ -11,13 +11,24 @@ namespace tracerd {
 namespace {
 
 constexpr int64_t kEndingSignals[] = {SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGKILL, SIGTERM};
+// These end it only if it has no handler: a JVM catches some of them all the time.
+constexpr int64_t kCrashSignals[] = {SIGSEGV, SIGBUS, SIGILL,  SIGFPE,
+                                     SIGTRAP, SIGSYS, SIGXCPU, SIGXFSZ};
 // The time that a process is given to shut down.
 constexpr int64_t kGracePeriod = 5 * kNanosPerSecond;
 // The caller of `exit` may be gone a moment before the other threads notice.
 constexpr int64_t kExitSkew = 250 * kNanosPerMilli;
 
-bool IsEnding(int64_t signal) {
-  return std::ranges::find(kEndingSignals, signal) != std::end(kEndingSignals);
+bool IsEnding(const TraceModel& trace, const InstantRow& signal) {
+  if (std::ranges::count(kEndingSignals, signal.value) != 0) return true;
+  if (std::ranges::count(kCrashSignals, signal.value) == 0 || signal.event == kNone ||
+      trace.strings[signal.name] != "signal_deliver")
+    return false;
+  DecodedEvent decoded;
+  const uint16_t handler = trace.Decode(signal.event, &decoded).FindField("sa_handler");
+  return handler != EventLayout::kNoField &&
+         decoded.fields[handler].kind != FieldValue::Kind::kMissing &&
+         decoded.fields[handler].integer == 0;
 }
 
 // The kernel ends a process by delivering SIGKILL to its threads. It does so for `exit` too, but
@@ -63,7 +74,7 @@ std::vector<Fate> FindFates(const TraceModel& trace) {
     const std::string_view name = trace.strings[instant.name];
     if (name == "mem.oom_kill" || name == "mem.lmk")
       fates[instant.owner.id] = Fate::kKilledForMemory;
-    if (!name.starts_with("signal_") || !IsEnding(instant.value)) continue;
+    if (!name.starts_with("signal_") || !IsEnding(trace, instant)) continue;
     const uint32_t upid = trace.threads[instant.owner.id].upid;
     if (upid == kNone || fates[upid] != Fate::kFinished) continue;
     const ProcessRow& process = trace.processes[upid];

@@ -41,12 +41,50 @@ class Extent {
       fall_ts_ = -1;
     }
     size_ = holding.Size();
+    NoteLevel(ts);
   }
 
   bool is_emptied() const { return fall_ts_ >= 0 && size_ == 0; }
 
-  // The events of old kernels don't mark a teardown. There it is the last fall, if that is steep.
-  int64_t EndTs(const ProcessRow& process, int64_t trace_end) const {
+  // Python and C++ programs free their memory on the way out. So the curve of one that has ended
+  // stops where it last held the most of its last moments.
+  int64_t EndTs(const ProcessRow& process, Fate fate, int64_t start_ts, int64_t trace_end) const {
+    const int64_t end_ts = KernelsTeardownTs(process, trace_end);
+    if (fate == Fate::kRunning) return end_ts;
+    const int64_t life = end_ts - start_ts;
+    const int64_t last_moments = fate == Fate::kStopped
+                                     ? std::min<int64_t>(5 * kNanosPerSecond, life / 5)
+                                     : std::min<int64_t>(2 * kNanosPerSecond, life / 10);
+    const auto highest = std::ranges::find_if(
+        levels_, [&](const Level& level) { return level.left_ts > end_ts - last_moments; });
+    if (highest == levels_.end()) return end_ts;
+    return std::clamp(highest->first_fall_ts - 1, end_ts - std::max<int64_t>(last_moments, 0),
+                      end_ts);
+  }
+
+ private:
+  // A size that it has not reached again.
+  struct Level {
+    int64_t size;
+    int64_t first_fall_ts = INT64_MAX;
+    // When the size was last near it.
+    int64_t left_ts = INT64_MAX;
+  };
+
+  void NoteLevel(int64_t ts) {
+    while (!levels_.empty() && levels_.back().size <= size_) levels_.pop_back();
+    if (!levels_.empty()) levels_.back().first_fall_ts = std::min(levels_.back().first_fall_ts, ts);
+    // Coarse steps keep the list short.
+    if (!levels_.empty() && size_ > levels_.back().size / 32 * 31) {
+      levels_.back().left_ts = INT64_MAX;
+      return;
+    }
+    if (!levels_.empty()) levels_.back().left_ts = std::min(levels_.back().left_ts, ts);
+    levels_.push_back({size_});
+  }
+
+  // The events of old kernels don't mark it. There it is the last fall, if that is steep.
+  int64_t KernelsTeardownTs(const ProcessRow& process, int64_t trace_end) const {
     // Newer kernels tell of an exit before its teardown, and older ones after.
     if (process.teardown_ts)
       return std::min(*process.teardown_ts, process.end_ts.value_or(INT64_MAX)) - 1;
@@ -55,7 +93,8 @@ class Extent {
     return is_torn_down ? fall_ts_ - 1 : process.end_ts.value_or(trace_end);
   }
 
- private:
+  // From the largest down.
+  std::vector<Level> levels_;
   int64_t size_ = 0;
   int64_t fall_ts_ = -1;
   int64_t last_fall_ts_ = 0;
@@ -71,13 +110,14 @@ void ReplayLastPrograms(const TraceModel& trace, const HoldingHandler& on_change
 
 // By upid. Null for a process of whose memory nothing is known.
 std::vector<std::unique_ptr<MemoryCurve>> FollowCurves(const TraceModel& trace,
-                                                       const std::vector<Extent>& extents) {
+                                                       const std::vector<Extent>& extents,
+                                                       const std::vector<Fate>& fates) {
   std::vector<std::unique_ptr<MemoryCurve>> curves(trace.processes.size());
   ReplayLastPrograms(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
     if (curves[upid] == nullptr) {
       const ProcessRow& process = trace.processes[upid];
-      const int64_t end_ts =
-          std::clamp(extents[upid].EndTs(process, trace.end_ts), ts, trace.focus.to_ts);
+      const int64_t end_ts = std::clamp(extents[upid].EndTs(process, fates[upid], ts, trace.end_ts),
+                                        ts, trace.focus.to_ts);
       const bool starts_empty = process.exec_ts && trace.focus.HasTime(*process.exec_ts);
       const int64_t start_size = starts_empty ? 0 : holding.Size();
       curves[upid] = std::make_unique<MemoryCurve>(upid, ts, end_ts, start_size);
@@ -178,8 +218,12 @@ bool IsLikeFinishedRuns(const TraceModel& trace, const ProcessMemory& process,
   int similar_runs = 0;
   for (const ProcessMemory& other : all) {
     const ProcessRow& other_row = trace.processes[other.upid];
-    if (other_row.program != row.program || other.fate != Fate::kFinished || !other_row.exec_ts)
-      continue;
+    if (other_row.program != row.program || other.fate != Fate::kFinished) continue;
+    // A forked worker is a run too, but what it inherited shows nothing.
+    const bool grew_as_much =
+        other_row.start_ts >= trace.start_ts &&
+        other.peak_size - other.start_size >= (process.peak_size - process.start_size) / 2;
+    if (!other_row.exec_ts && !grew_as_much) continue;
     const bool came_near = other.peak_size >= process.peak_size / 2 &&
                            other.end_ts - other.start_ts >= (process.end_ts - process.start_ts) / 2;
     if (!came_near) continue;
@@ -208,8 +252,8 @@ std::vector<ProcessMemory> SummarizeProcessMemory(const TraceModel& trace) {
   ReplayLastPrograms(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
     extents[upid].Add(ts, holding);
   });
-  const std::vector<std::unique_ptr<MemoryCurve>> curves = FollowCurves(trace, extents);
   const std::vector<Fate> fates = FindFates(trace);
+  const std::vector<std::unique_ptr<MemoryCurve>> curves = FollowCurves(trace, extents, fates);
   std::vector<ProcessMemory> processes;
   for (const std::unique_ptr<MemoryCurve>& curve : curves) {
     if (curve == nullptr) continue;

@@ -164,6 +164,25 @@ TEST_F(ProcessModelTest, PssShowsThePagesThatWereCopied) {
   EXPECT_EQ(Summary(13, "peak_pss >> 20"), "80");
 }
 
+TEST_F(ProcessModelTest, AHelperThatHasJustBeenForkedDoesNotHideTheCopies) {
+  Anon(kServer, 200);
+  Fork(kServer, 11, 200);
+  Wait(2);
+  Fork(kServer, 12, 200);
+  Poll(11, {{"rss_anon", 200}, {"smr_pss", 200}, {"smr_pss_anon", 200}});
+  EXPECT_EQ(Total(), "400 400");
+}
+
+TEST_F(ProcessModelTest, SharedMemoryIsNotSplitWithChildrenThatAreYetToCome) {
+  Rss(kServer, kShmem, 100, kServer);
+  Anon(kServer, 100);
+  Anon(kServer, 1);
+  Fork(kServer, 11, 1);
+  Rss(11, kShmem, 100, 11);
+  for (const int pid : {kServer, 11}) Poll(pid, {{"smr_pss_shmem", 50}});
+  EXPECT_EQ(Total(), "200 101");
+}
+
 TEST_F(ProcessModelTest, PssSplitsWhatWasSharedBeforeTheTrace) {
   for (int pid = kServer; pid <= 13; ++pid) Anon(pid, 200);
   for (int pid = kServer; pid <= 13; ++pid) Poll(pid, {{"rss_anon", 200}, {"smr_pss_anon", 50}});

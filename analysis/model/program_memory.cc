@@ -27,6 +27,8 @@ class Totals {
  public:
   explicit Totals(const TraceModel& trace)
       : trace_(trace), parts_(trace.processes.size()), polls_(ListUnmappedShmem(trace)) {
+    // It cannot be laid on one process of many.
+    if (!trace.focus.chosen.empty()) polls_.clear();
     result_.processes = FindCountedProcesses(trace);
     unmapped_.program = &programs_[kUnmappedShmem];
   }
@@ -96,11 +98,12 @@ class Totals {
     for (; next_poll_ < polls_.size() && polls_[next_poll_].ts < ts; ++next_poll_) {
       const UnmappedShmem& poll = polls_[next_poll_];
       now_ = poll.ts;
-      Resize(&unmapped_, poll.size);
+      const bool has_processes = size_ > unmapped_.size;
+      Resize(&unmapped_, has_processes ? poll.size : 0);
       EndMoment();
       // Between two polls, only the lesser is sure to have been held.
       const bool is_last = next_poll_ + 1 == polls_.size();
-      Resize(&unmapped_, is_last ? 0 : std::min(poll.size, polls_[next_poll_ + 1].size));
+      Resize(&unmapped_, is_last ? 0 : std::min(unmapped_.size, polls_[next_poll_ + 1].size));
     }
     now_ = ts;
   }
@@ -114,6 +117,7 @@ class Totals {
       program->summary.peak_ts = now_;
     }
     changed_in_moment_.clear();
+    result_.peak_of_processes = std::max(result_.peak_of_processes, size_ - unmapped_.size);
     if (size_ <= result_.peak_size) return;
     result_.peak_size = size_;
     result_.peak_ts = now_;
@@ -152,7 +156,7 @@ class Totals {
   std::map<std::string_view, Program> programs_;
   // By upid.
   std::vector<Part> parts_;
-  const std::vector<UnmappedShmem> polls_;
+  std::vector<UnmappedShmem> polls_;
   size_t next_poll_ = 0;
   Part unmapped_;
   int64_t now_ = INT64_MIN;

@@ -40,6 +40,8 @@ struct ProgramMemory {
 struct TotalMemory {
   int64_t peak_size = 0;
   int64_t peak_ts = 0;
+  // The peak without kUnmappedShmem, which may come at another time.
+  int64_t peak_of_processes = 0;
   // Those that held any memory, by name.
   std::vector<ProgramMemory> programs;
   // By upid: which processes were counted.

@@ -15,6 +15,8 @@ Table MakeProgramTable(const TraceModel& trace) {
           .Integer("peak_size", &ProgramMemory::peak_size)
           .Integer("peak_ts", &ProgramMemory::peak_ts)
           .Integer("total_peak_ts", [total](const ProgramMemory&) { return total->peak_ts; })
+          .Integer("total_peak_of_processes",
+                   [total](const ProgramMemory&) { return total->peak_of_processes; })
           .Integer("size_at_total_peak", &ProgramMemory::size_at_total_peak)
           .Integer("processes_at_total_peak", &ProgramMemory::processes_at_total_peak)
           .Text("commands_at_total_peak", &ProgramMemory::commands_at_total_peak)

@@ -49,6 +49,10 @@ Result<KernelHub::Acquired> KernelHub::Acquire(Muxer* muxer, Tracefs* tracefs,
     opening.command_pid = numbering.ToKernel(settings.command_pid).value_or(0);
 
   ASSIGN_OR_RETURN(acquired.instance, muxer->Acquire(kernel, opening.proc));
+  if (!kernel.pids.empty()) {
+    opening.proc = opening.proc.WithTracedTasksIn(
+        fmt::format("{}/{}set_event_pid", tracefs->root(), acquired.instance->directory()));
+  }
   if (std::string note = numbering.Note(); !note.empty()) opening.notes.push_back(std::move(note));
   for (const EventName& event : opening.selection.events) {
     if (!acquired.instance->Receives(event)) opening.top_level_events.push_back(event);

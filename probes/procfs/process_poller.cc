@@ -138,7 +138,7 @@ Readings ReadProcesses(const Procfs& proc, const ProcessSettings& settings,
                        const ActivityAtRollup& rested) {
   const uint64_t cpu_time_before = ThreadCpuNanos();
   Readings readings;
-  for (const int32_t pid : proc.ListProcesses()) {
+  for (const int32_t pid : proc.ListTracedProcesses()) {
     Reading reading = ReadProcess(proc, settings, rested, pid);
     if (!reading.values.empty()) readings.processes.push_back(std::move(reading));
   }

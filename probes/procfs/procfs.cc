@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -24,6 +25,12 @@ Procfs Procfs::Translated(std::shared_ptr<TaskIds> ids) const {
   Procfs translated = *this;
   translated.ids_ = std::move(ids);
   return translated;
+}
+
+Procfs Procfs::WithTracedTasksIn(std::string list_path) const {
+  Procfs narrowed = *this;
+  narrowed.traced_list_path_ = std::move(list_path);
+  return narrowed;
 }
 
 int32_t Procfs::Translate(int64_t proc_id) const {
@@ -62,6 +69,16 @@ std::vector<int32_t> Procfs::ListTasks(const std::string& directory) const {
 }
 
 std::vector<int32_t> Procfs::ListProcesses() const { return ListTasks(PathOf("/proc")); }
+
+std::vector<int32_t> Procfs::ListTracedProcesses() const {
+  std::vector<int32_t> processes = ListProcesses();
+  if (traced_list_path_.empty()) return processes;
+  const std::string list = ReadFile(traced_list_path_).value_or("");
+  std::set<int64_t> traced;
+  for (const std::string_view tid : Split(list)) traced.insert(LeadingNumber(tid));
+  std::erase_if(processes, [&](int32_t pid) { return !traced.contains(pid); });
+  return processes;
+}
 
 std::vector<int32_t> Procfs::ListThreads(int32_t pid) const {
   return ListTasks(PathOfTaskFile(pid, "task"));

@@ -38,6 +38,8 @@ class Procfs {
 
   // The same /proc, with the kernel's IDs in all calls.
   Procfs Translated(std::shared_ptr<TaskIds> ids) const;
+  // The same /proc, for a recording of the tasks that the kernel lists in that file.
+  Procfs WithTracedTasksIn(std::string list_path) const;
   // False if tasks outside its namespace can be alive and yet missing.
   bool sees_all_tasks() const { return ids_ == nullptr; }
   // For an ID that stands in a file's text.
@@ -54,6 +56,8 @@ class Procfs {
 
   bool HasTask(int32_t tid) const;
   std::vector<int32_t> ListProcesses() const;
+  // Only those whose events are recorded.
+  std::vector<int32_t> ListTracedProcesses() const;
   std::vector<int32_t> ListThreads(int32_t pid) const;
   std::vector<int32_t> ListThreadsOfTree(int32_t pid, bool with_descendants) const;
 
@@ -68,6 +72,8 @@ class Procfs {
 
   std::string root_;
   std::shared_ptr<TaskIds> ids_;
+  // Empty if all are traced.
+  std::string traced_list_path_;
 };
 
 // What follows "KEY:" on its line, trimmed.

@@ -39,7 +39,6 @@ TEST_F(SourceTest, SystemCountersHaveTheirNamesAndUnits) {
   context_.settings.system_counters = {rarely, rarely, rarely};
   const std::unique_ptr<DataSource> counters = MakeSystemCounters(&context_);
   Start(counters.get());
-  Await(counters.get(), &DataSource::DescribePresent);
   EXPECT_EQ(TakeTrace().Rows("select name, cast(value as int) from counters order by name"),
             "MemFree 524288; MemTotal 2097152; num_forks 31; pgfault 77");
 }

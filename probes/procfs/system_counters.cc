@@ -50,7 +50,8 @@ class SystemCounters : public DataSource {
         });
     Add("/proc/stat", settings_.stat.period_ms,
         [this](std::string_view text) { return EncodeProcStat(text, settings_.stat.wanted); });
-    done({});
+    // Before the start is announced: what a command takes counts from this reading.
+    DescribePresent([done] { done({}); });
   }
 
   void DescribePresent(const Callback& done) override {

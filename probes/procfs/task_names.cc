@@ -95,7 +95,7 @@ void TaskNames::StartSweep(bool finds_new_tasks) {
       if (!proc.HasTask(tid)) found.missing.push_back(tid);
     }
     if (finds_new_tasks) {
-      for (const int32_t pid : proc.ListProcesses()) {
+      for (const int32_t pid : proc.ListTracedProcesses()) {
         for (const int32_t tid : proc.ListThreads(pid)) found.living.push_back(tid);
       }
     }

@@ -39,6 +39,16 @@ TEST_F(GateTest, FailsWhenTheHeapMovesToTmpfs) {
               HasSubstr("the total grew by"));
 }
 
+TEST_F(GateTest, TheTraceHasOnlyTheTreeAndMeminfoFromBeforeIt) {
+  Sh("cp before before.pftrace");
+  const QueryableTrace trace = Trace("before");
+  EXPECT_EQ(trace.Rows("select program from process_memory join process using (upid) where program "
+                       "not in ('sh', 'workload')"),
+            "");
+  EXPECT_LT(trace.Number("select min(ts) from counters where name = 'Shmem'"),
+            trace.Number("select min(ts) from ftrace_event where name = 'sched_process_exec'"));
+}
+
 TEST_F(GateTest, FailsWhenTheCommandDoes) {
   EXPECT_THAT(Judge("workload hold 10 0; exit 3"), HasSubstr("its command failed, with status 3"));
 }

@@ -35,7 +35,8 @@ select upid,
   iif(pattern = 'leak', per_minute, null) as leak_per_minute_bytes,
   settling_dur as record_for_dur,
   fate,
-  process.end_ts - trace_start() as exited_time
+  process.end_ts - trace_start() as exited_time,
+  nullif(max(count(*) filter (where pattern = 'leak') over () - 10, 0), 0) as unlisted_leaks
 from growth join process using (upid)
 -- Growth of less than 2 MiB is an allocator's noise.
 where to_size - from_size >= 2 * 1024 * 1024
@@ -70,7 +71,7 @@ std::string DescribeRise(const ResultRow& row) {
 std::string DescribeEnd(const ResultRow& row) {
   if (row.Text("fate") == "killed") return "when it was killed for memory";
   if (row.Text("fate") == "stopped") return "when a signal ended it";
-  return "when the recording ended";
+  return "at the end";
 }
 
 std::string DescribeLeak(const ResultRow& row) {
@@ -85,6 +86,14 @@ std::string DescribeGrowing(const ResultRow& row) {
       "for {}.",
       ShowProcess(row), DescribeEnd(row), DescribeRise(row),
       FormatCount(row.Number("record_for_dur") / kMinute, "minute"));
+}
+
+bool HasUnlistedLeaks(const ResultRow& row) { return !row.IsNull("unlisted_leaks"); }
+
+std::string DescribeUnlistedLeaks(const ResultRow& row) {
+  return fmt::format(
+      "There are {} more that look like leaks. The SQL table process_memory has them all.",
+      FormatCount(row.Number("unlisted_leaks")));
 }
 
 }  // namespace
@@ -103,6 +112,10 @@ Finding GrowthFinding() {
                  .applies = IsLeak,
                  .sentence = DescribeLeak,
                  .weight = GrowthOf},
+                {.kind = "more_leaks",
+                 .gravity = Gravity::kSerious,
+                 .applies = HasUnlistedLeaks,
+                 .sentence = DescribeUnlistedLeaks},
                 {.kind = "growing",
                  .gravity = Gravity::kWarning,
                  .limit = 5,

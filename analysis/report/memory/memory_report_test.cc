@@ -153,6 +153,36 @@ TEST(Patterns, AProgramThatGrowsAndFinishesIsNoLeak) {
   EXPECT_EQ(Patterns(growth + thread + Signal(5, SIGKILL) + Exit(6) + Exit(5)), "grew");
 }
 
+TEST(Patterns, WhatAProgramFreesOnItsWayOutDoesNotHideALeak) {
+  const std::string tidy =
+      LongCurve(5, "app", [](int step) { return step < 198 ? Ramp(step) : 5; });
+  EXPECT_EQ(Patterns(tidy + Signal(5, SIGINT) + Exit(5)), "leak");
+  EXPECT_EQ(Patterns(tidy + Exit(5)), "grew");
+  const std::string slowly =
+      LongCurve(5, "app", [](int step) { return Ramp(std::min(step, 2 * 192 - step)); });
+  EXPECT_EQ(Patterns(slowly + Signal(5, SIGINT) + Exit(5)), "leak");
+}
+
+TEST(Patterns, ACrashIsNoGoodEndUnlessItWasHandled) {
+  const auto crash = [](int handler) {
+    return LongCurve(5, "app", Ramp) + Exit(5) +
+           TextEvent(
+               199 * kLongStepNs + 2, 5,
+               fmt::format(
+                   "generic {{ event_name: 'signal_deliver' field {{ name: 'sig' int_value: 11 }} "
+                   "field {{ name: 'sa_handler' uint_value: {} }} }}",
+                   handler));
+  };
+  EXPECT_EQ(Patterns(crash(0)), "leak");
+  EXPECT_EQ(Patterns(crash(4096)), "grew");
+}
+
+TEST(Findings, LeaksPastTheTenthAreCounted) {
+  std::string trace;
+  for (int pid = 10; pid < 22; ++pid) trace += LongCurve(pid, "app", Ramp);
+  EXPECT_THAT(Sentences(trace, "more_leaks"), ElementsAre(StartsWith("There are 2 more")));
+}
+
 TEST(Patterns, ARunLikeOneThatFinishedIsNoLeak) {
   const std::string finished = TextEvent(2, 6, "sched_process_exec { pid: 6 old_pid: 6 }") +
                                LongCurve(6, "cc1plus", Ramp) + Exit(6);
@@ -227,7 +257,7 @@ TEST(Findings, ALeaksFiguresAgreeWithEachOther) {
   EXPECT_THAT(Sentences(LongCurve(5, "app", Ramp), "leak"),
               ElementsAre("app (pid 5) looks like a leak: the memory that it never gave back rose "
                           "from 10.0 MiB to 205.0 MiB in 78.3 s, which is 149.5 MiB a minute. It "
-                          "had not slowed when the recording ended."));
+                          "had not slowed at the end."));
 }
 
 TEST(Findings, AShortRecordingSaysHowLongOneWouldSettleIt) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/model/focused_replay.h"
 #include "analysis/model/process_memory.h"
 #include "analysis/report/row_text.h"
 
@@ -38,6 +39,24 @@ std::optional<std::string> NeedsProcessSizes(const TraceModel& trace) {
                           [](const ProcessMemory& process) { return process.peak_rss > 0; });
   if (has_polls) return "No rss_stat events: a peak between two polls is missed.";
   return "No rss_stat events and no polls: nothing is known of the processes' memory.";
+}
+
+int64_t MeasureUnseenCopies(const TraceModel& trace, const std::vector<bool>& counted) {
+  std::vector<bool> has_pss(counted.size());
+  ReplayMemory(trace, [&](int64_t, uint32_t upid, const Holding& holding) {
+    if (holding.pss) has_pss[upid] = true;
+  });
+  std::vector<int64_t> inherited(counted.size());
+  int64_t total = 0;
+  int64_t peak = 0;
+  ReplayMemoryInFocus(trace, [&](int64_t, uint32_t upid, const Holding& holding) {
+    // A child that goes on to `exec` writes to next to nothing.
+    if (!counted[upid] || has_pss[upid] || holding.is_before_exec) return;
+    const int64_t size = std::max<int64_t>(holding.counted_elsewhere - holding.inherited_shmem, 0);
+    total += size - std::exchange(inherited[upid], size);
+    peak = std::max(peak, total);
+  });
+  return peak;
 }
 
 std::optional<std::string> NeedsPss(const TraceModel& trace) {

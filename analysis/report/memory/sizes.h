@@ -32,6 +32,10 @@ std::vector<ChartRequest> ChartsOfProcesses(const std::vector<ResultRow>& rows);
 std::optional<std::string> NeedsProcessSizes(const TraceModel& trace);
 
 // The Need of one that tells shared pages and given-up pages from a process's own.
+// Only PSS shows the inherited pages that a child has copied. This is the most that those of the
+// `counted` processes whose PSS was never read had inherited at one time.
+int64_t MeasureUnseenCopies(const TraceModel& trace, const std::vector<bool>& counted);
+
 std::optional<std::string> NeedsPss(const TraceModel& trace);
 
 }  // namespace tracerd

@@ -6,6 +6,7 @@
 #include "analysis/model/focusing.h"
 #include "analysis/model/program_memory.h"
 #include "analysis/report/finding.h"
+#include "analysis/report/memory/sizes.h"
 #include "analysis/report/row_text.h"
 #include "base/strings.h"
 
@@ -18,7 +19,8 @@ total as (
   select sum(size_at_total_peak) as size, total_peak_ts as ts,
     sum(processes_at_total_peak) as processes_then,
     sum(processes) filter (where program != '(before exec)') as processes,
-    max(largest_size) as largest_size
+    max(largest_size) as largest_size,
+    max(total_peak_of_processes) as certain_size
   from program_memory
   group by total_peak_ts),
 
@@ -47,13 +49,14 @@ select '(total)' as program,
   ts - trace_start() as at_time,
   processes as processes_in_all,
   largest_size as largest_process_bytes,
-  replace(subject.name, char(10), ' ') as commands
+  replace(subject.name, char(10), ' ') as commands,
+  nullif(certain_size, size) as without_tmpfs_bytes
 from total, subject
 union all
 select * from (
   select program, size_at_total_peak, 100.0 * size_at_total_peak / total.size,
     processes_at_total_peak, peak_size, peak_ts - trace_start(), largest_program.processes,
-    largest_program.largest_size, commands_at_total_peak
+    largest_program.largest_size, commands_at_total_peak, null
   from largest_program, total
   order by size_at_total_peak desc, peak_size desc)
 )";
@@ -75,19 +78,28 @@ std::string CountProcesses(const ResultRow& row) {
 
 std::string DescribeTotal(const ResultRow& row) {
   const std::string subject = row.Text("commands");
-  return fmt::format("The total of {} peaked at {}, at {}, with {} running.",
+  const bool is_certain = row.IsNull("without_tmpfs_bytes");
+  const std::string certain_part = is_certain ? ""
+                                              : fmt::format(" The processes alone peaked at {}.",
+                                                            ShowValue(row, "without_tmpfs_bytes"));
+  return fmt::format("The total of {} peaked at {}{}, at {}, with {} running.{}",
                      subject.empty() ? "the command" : "`" + subject + "`",
-                     ShowValue(row, "share_bytes"), ShowValue(row, "at_time"), CountProcesses(row));
+                     is_certain ? "" : "up to ", ShowValue(row, "share_bytes"),
+                     ShowValue(row, "at_time"), CountProcesses(row), certain_part);
 }
 
 ChartMark MarkTotal(const ResultRow& row) { return {row.Number("at_time"), "peak of the total"}; }
 
-bool IsLargePart(const ResultRow& row) { return !IsTotal(row) && row.Number("percent") >= 10; }
+// What makes the total uncertain is told however small it is.
+bool IsLargePart(const ResultRow& row) {
+  if (row.Text("program") == kUnmappedShmem) return row.Number("share_bytes") > 0;
+  return !IsTotal(row) && row.Number("percent") >= 10;
+}
 
 // Where one process is the whole, there is nothing to add.
 bool IsAllThereIs(const ResultRow& row, const Observation& earlier) {
   return earlier.kind == "total" && earlier.facts.Number("processes_in_all") == 1 &&
-         row.Number("percent") == 100;
+         row.Number("percent") == 100 && row.Text("program") != kUnmappedShmem;
 }
 
 std::string DescribePart(const ResultRow& row) {
@@ -95,8 +107,8 @@ std::string DescribePart(const ResultRow& row) {
   const std::string share = ShowValue(row, "share_bytes");
   if (program == kUnmappedShmem)
     return fmt::format(
-        "{} of that was in tmpfs files or memfds that no process had mapped. It appeared on the "
-        "machine meanwhile, and may be another program's.",
+        "{} of that was shared memory that these processes had not mapped, such as tmpfs files or "
+        "memfds. It appeared on the machine meanwhile, and may be another program's.",
         share);
   if (program == kBeforeExec)
     return fmt::format("{} of that was in programs that then ran another with exec.", share);
@@ -109,6 +121,13 @@ std::optional<std::string> NeedsCommandToSucceed(const TraceModel& trace) {
   const int64_t status = trace.FindMetadataNumber("command_exit_status").value_or(0);
   if (status == 0) return std::nullopt;
   return fmt::format("The command failed with status {}: a whole run may take more.", status);
+}
+
+std::optional<std::string> NeedsPollsOfForkedChildren(const TraceModel& trace) {
+  const int64_t size = MeasureUnseenCopies(trace, MeasureTotalMemory(trace).processes);
+  if (size < kNotableBytes) return std::nullopt;
+  return fmt::format("No PSS of some forked children: they may have copied up to {} more.",
+                     FormatBytes(size));
 }
 
 }  // namespace
@@ -133,7 +152,7 @@ Finding TotalFinding() {
                  .applies = IsLargePart,
                  .repeats = IsAllThereIs,
                  .sentence = DescribePart}},
-      .needs = {NeedsCommandToSucceed},
+      .needs = {NeedsCommandToSucceed, NeedsPollsOfForkedChildren},
   };
 }
 
