@@ -1,4 +1,5 @@
 // Handles a request every 20 ms, in the way that its argument names.
+/* eslint-env node */
 'use strict';
 
 const bus = new (require('events'))().setMaxListeners(0);

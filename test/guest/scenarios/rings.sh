@@ -30,6 +30,8 @@ for name in $variants; do stop "$name"; done
 
 config overrun "ftrace_events: 'signal/signal_generate' buffer_size_kb: 64
   event_filters { event: 'signal_generate' filter: 'sig == 10' }"
+# The task events that give names would be among those lost.
+sed -i /process_stats/d overrun.pbtxt
 start overrun --socket /tmp/rings.socket -c overrun.pbtxt
 kill -STOP "$probes"
 workload signals 10000 0
