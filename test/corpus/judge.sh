@@ -15,7 +15,7 @@ verdicts=$("$tracerq" query "$directory/trace.pftrace" "
     select truth, member.name, child.upid
     from member join process child on child.parent_upid = member.upid),
   judged as (
-    select truth, name, max(peak_size) as peak, max(pattern = 'leak') as is_called_a_leak,
+    select truth, name, max(max(peak_size, peak_anon)) as peak, max(pattern = 'leak') as is_called_a_leak,
       group_concat(distinct pattern) as patterns
     from member join process_memory using (upid)
     group by name)
