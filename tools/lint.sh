@@ -14,5 +14,10 @@ matching '\.sh$|^\.ci/run$' | xargs -r shellcheck --external-sources
 matching '\.js$' | NODE_PATH=/usr/share/nodejs xargs -r eslint --format unix
 
 bazel build --noshow_progress //protos:generated_headers
+# A copy, since a build may go on meanwhile.
+generated=$(mktemp -d)
+trap 'rm -rf "$generated"' EXIT
+mkdir "$generated/protos"
+cp bazel-bin/protos/*.h "$generated/protos"
 matching '\.cc$' | xargs -r -P "$(nproc)" -I '{}' \
-  clang-tidy --quiet '{}' -- -std=c++20 -I. -isystem bazel-bin 2> >(grep -v 'warnings\? generated' >&2)
+  clang-tidy --quiet '{}' -- -std=c++20 -I. -isystem "$generated" 2> >(grep -v 'warnings\? generated' >&2)

@@ -39,7 +39,7 @@ bool IsNotableSwing(const ResultRow& row) {
 bool IsNotRecorder(const ResultRow& row) { return row.Text("pattern") != "recorder"; }
 
 std::string DescribePeak(const ResultRow& row) {
-  const std::string rss = ShowValue(row, "rss_bytes") + " of RSS";
+  std::string rss = ShowValue(row, "rss_bytes") + " of RSS";
   if (row.Number("rss_bytes") - row.Number("peak_bytes") < kMebibyte) return rss;
   return fmt::format("{} ({} without what is counted for others)", rss,
                      ShowValue(row, "peak_bytes"));
