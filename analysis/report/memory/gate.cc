@@ -56,6 +56,23 @@ void CheckRun(const GatedTrace& trace, const GateLimits& limits, Verdict* verdic
   }
 }
 
+void CheckKills(const GatedTrace& trace, const TotalMemory& memory, Verdict* verdict) {
+  const std::vector<Kill> kills = ListKills(trace.model);
+  const auto kill = std::ranges::find_if(kills, [&](const Kill& each) {
+    return memory.processes[each.upid] && trace.model.focus.HasTime(each.ts);
+  });
+  if (kill == kills.end()) return;
+  const std::string reason =
+      fmt::format("process {} was killed for memory, and may have wanted more",
+                  trace.model.processes[kill->upid].pid);
+  // On a whole machine, and on any phone, kills are part of what is measured.
+  if (trace.model.focus.chosen.empty() && FindRecordedTree(trace.model).empty()) {
+    verdict->warnings.push_back(fmt::format("in {}, {}", trace.name, reason));
+  } else {
+    CannotTell(verdict, trace, "{}", reason);
+  }
+}
+
 void CheckTrace(const GatedTrace& trace, const TotalMemory& memory, const GateLimits& limits,
                 Verdict* verdict) {
   const auto is_process = [](const ProgramMemory& program) { return program.processes > 0; };
@@ -69,12 +86,7 @@ void CheckTrace(const GatedTrace& trace, const TotalMemory& memory, const GateLi
       CannotTell(verdict, trace, "{}", loss);
   }
   CheckRun(trace, limits, verdict);
-  for (const Kill& kill : ListKills(trace.model)) {
-    if (!memory.processes[kill.upid] || !trace.model.focus.HasTime(kill.ts)) continue;
-    CannotTell(verdict, trace, "process {} was killed for memory, and may have wanted more",
-               trace.model.processes[kill.upid].pid);
-    break;
-  }
+  CheckKills(trace, memory, verdict);
   if (!trace.model.focus.chosen.empty())
     verdict->warnings.push_back(
         fmt::format("with --process, what {} has in tmpfs or a memfd and not mapped is not counted",
