@@ -66,11 +66,13 @@ class PollImporter : public Importer {
     });
     context->OnPacket(
         fields::TracePacket::kProcessStats, [this, context](int64_t ts, std::string_view message) {
-          MessageView(message).ForEachMessage(
-              fields::ProcessStats::kProcesses, [&](MessageView values) {
-                ImportFields(ts, values, kProcessFields,
-                             Owner::Process(context->tasks.Process(values.Integer(process::kPid))));
-              });
+          const auto import_process = [&](MessageView values) {
+            ImportFields(ts, values, kProcessFields,
+                         Owner::Process(context->tasks.Process(values.Integer(process::kPid))));
+          };
+          MessageView(message).ForEachMessage(fields::ProcessStats::kProcesses, import_process);
+          MessageView(message).ForEachMessage(fields::ProcessStats::kMoreOfProcesses,
+                                              import_process);
         });
   }
 

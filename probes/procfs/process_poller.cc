@@ -156,7 +156,15 @@ void Encode(const Reading& reading, WireWriter* out) {
   out->Message(fields::ProcessStats::kProcesses, [&] {
     out->Integer(process::kPid, reading.pid);
     for (const auto& [field, value] : reading.values) out->Integer(field, value);
-    for (const auto& [field, value] : reading.rollup) out->Integer(field, value);
+    for (const auto& [field, value] : reading.rollup) {
+      if (field != process::kSmrLazyFreeKb) out->Integer(field, value);
+    }
+  });
+  const auto lazy_free = reading.rollup.find(process::kSmrLazyFreeKb);
+  if (lazy_free == reading.rollup.end()) return;
+  out->Message(fields::ProcessStats::kMoreOfProcesses, [&] {
+    out->Integer(process::kPid, reading.pid);
+    out->Integer(lazy_free->first, lazy_free->second);
   });
 }
 
