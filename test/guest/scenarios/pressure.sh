@@ -29,17 +29,23 @@ note_memory before
 
 # This shell must see the end, and the processes that it starts must not be spared.
 echo -1000 >/proc/$$/oom_score_adj
-available_mb=$(awk '/MemAvailable/ { print int($2 / 1024) }' /proc/meminfo)
-dd if=/dev/zero of=/tmp/filler/file bs=1M count=$((available_mb - 30))
 small=
-for _ in $(seq 80); do
-  if dmesg | tail -n 5 | grep -q 'Out of memory: Killed.*small'; then break; fi
+start_small() {
   (
     echo 0 >/proc/self/oom_score_adj
     named small hold 3 100000
   ) &
   small="$small $!"
   sleep 0.1
+}
+# The kernel panics if it finds nobody to kill, and MemAvailable is only an estimate. So there are
+# victims to spare before the memory is filled.
+for _ in $(seq 25); do start_small; done
+available_mb=$(awk '/MemAvailable/ { print int($2 / 1024) }' /proc/meminfo)
+dd if=/dev/zero of=/tmp/filler/file bs=1M count=$((available_mb - 30))
+for _ in $(seq 80); do
+  if dmesg | grep -q 'Out of memory: Killed.*small'; then break; fi
+  start_small
 done
 wait_for grep -q 'saved.*snapshot-0001' a.txt
 note_memory after
