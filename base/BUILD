@@ -78,3 +78,10 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = [":base"],
 )
+
+cc_library(
+    name = "cgroup_path",
+    hdrs = ["cgroup_path.h"],
+    visibility = ["//visibility:public"],
+    deps = [":base"],
+)

@@ -22,12 +22,13 @@ using google::protobuf::Message;
 using perfetto::protos::TraceConfig;
 using FieldPath = std::vector<const FieldDescriptor*>;
 
-// Some fields matter only beside others, and some are overruled by others. So there are two.
+// Some fields matter only beside others, and some are overruled by others. So there are three.
 constexpr const char* kStartingConfigs[] = {
     R"(buffers { size_kb: 64 } buffers { size_kb: 64 }
        data_sources { config { name: "linux.ftrace" } }
        data_sources { config { name: "linux.sys_stats" } }
        data_sources { config { name: "linux.process_stats" } })",
+    R"(data_sources { config { name: "tracerd.memory" } })",
     R"(buffers { size_kb: 64 name: "a" } buffers { size_kb: 64 name: "b" }
        trigger_config { trigger_mode: STOP_TRACING triggers { name: "t" kernel_event: "e" } }
        data_sources { config { name: "linux.ftrace" target_buffer_name: "b" ftrace_config {
@@ -55,7 +56,7 @@ std::vector<std::string> ValuesFor(const FieldDescriptor& field) {
   if (field.message_type() != nullptr) return {"{}"};
   if (field.type() == FieldDescriptor::TYPE_BOOL) return {"true", "false"};
   if (field.type() == FieldDescriptor::TYPE_STRING) return {"'a'", "'b'", "'sig == 1'"};
-  if (field.enum_type() == nullptr) return {"1", "5", "100000"};
+  if (field.enum_type() == nullptr) return {"1", "5", "64", "100000"};
   std::vector<std::string> names;
   names.reserve(field.enum_type()->value_count());
   for (int i = 0; i < field.enum_type()->value_count(); ++i)

@@ -68,6 +68,9 @@ FtraceSettings ResolveFtrace(const pb::FtraceConfig& config) {
   ftrace.optional_events = ToVector<std::string>(config.optional_ftrace_events());
   ftrace.apps = ToVector<std::string>(config.atrace_apps());
   ftrace.syscalls = ToVector<std::string>(config.syscall_events());
+  ftrace.cgroup = config.cgroup_to_trace();
+  // It tells of the processes that join.
+  if (!ftrace.cgroup.empty()) ftrace.optional_events.emplace_back("cgroup/cgroup_attach_task");
   ftrace.userspace_only = config.atrace_userspace_only();
   ftrace.kernel = ResolveKernel(config);
   if (config.drain_period_ms() != 0) ftrace.drain_period_ms = config.drain_period_ms();
@@ -108,6 +111,31 @@ SystemCounterSettings ResolveSystemCounters(const pb::SysStatsConfig& config) {
           polled(config.stat_period_ms(), config.stat_counters())};
 }
 
+MemorySettings ResolveMemory(const pb::MemoryConfig& config) {
+  MemorySettings memory;
+  if (config.has_page_sample_kb())
+    memory.page_sample_size = uint64_t{config.page_sample_kb()} << 10;
+  if (config.has_cgroup_poll_ms())
+    memory.cgroup_period_ms = AtLeast(config.cgroup_poll_ms(), kMinProcessPollMs);
+  memory.takes_inventories = !config.disable_inventories();
+  return memory;
+}
+
+// Owners need the names of processes and the events of their births, and the ledger needs all of
+// meminfo.
+void AddWhatMemoryNeeds(RecordingSettings* settings) {
+  constexpr uint32_t kMeminfoPeriodMs = 250;
+  const uint8_t buffer = settings->memory->buffer;
+  if (!settings->ftrace) settings->ftrace = {.buffer = buffer};
+  if (!settings->processes) settings->processes = {.buffer = buffer};
+  if (!settings->system_counters) settings->system_counters = {.buffer = buffer};
+  settings->processes->cgroups = true;
+  settings->processes->is_frugal = true;
+  PolledCounters& meminfo = settings->system_counters->meminfo;
+  if (meminfo.period_ms == 0) meminfo.period_ms = kMeminfoPeriodMs;
+  meminfo.wanted.clear();
+}
+
 // Several entries for one data source add up. The first names the buffer.
 std::optional<pb::DataSourceConfig> MergeSource(const pb::TraceConfig& config,
                                                 std::string_view name) {
@@ -139,6 +167,11 @@ void ResolveSources(const pb::TraceConfig& config, RecordingSettings* settings) 
   if (const auto source = MergeSource(config, kSystemCountersSource)) {
     settings->system_counters = ResolveSystemCounters(source->sys_stats_config());
     settings->system_counters->buffer = source->target_buffer();
+  }
+  if (const auto source = MergeSource(config, kMemorySource)) {
+    settings->memory = ResolveMemory(source->memory_config());
+    settings->memory->buffer = source->target_buffer();
+    AddWhatMemoryNeeds(settings);
   }
 }
 

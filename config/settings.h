@@ -19,6 +19,7 @@ inline constexpr std::string_view kFtraceSource = "linux.ftrace";
 inline constexpr std::string_view kProcessSource = "linux.process_stats";
 inline constexpr std::string_view kSystemCountersSource = "linux.sys_stats";
 inline constexpr std::string_view kSystemInfoSource = "linux.system_info";
+inline constexpr std::string_view kMemorySource = "tracerd.memory";
 
 struct KprobeSettings {
   bool operator==(const KprobeSettings&) const = default;
@@ -90,6 +91,8 @@ struct FtraceSettings {
   bool generic_events = true;
   bool dense_generic_events = true;
   std::vector<MarkerRule> marker_rules;
+  // As the user wrote it. Empty records all.
+  std::string cgroup;
   uint8_t buffer = 0;
 
   // These two come from the client, and not from its config: see control::Origin.
@@ -109,6 +112,9 @@ struct ProcessSettings {
   bool smaps_rollup = false;
   bool runtime = false;
   bool age = false;
+  bool cgroups = false;
+  // Polls pass over idle processes, and come less often where they would cost much.
+  bool is_frugal = false;
   uint8_t buffer = 0;
 };
 
@@ -126,6 +132,16 @@ struct SystemCounterSettings {
   PolledCounters meminfo;
   PolledCounters vmstat;
   PolledCounters stat;
+  uint8_t buffer = 0;
+};
+
+struct MemorySettings {
+  bool operator==(const MemorySettings&) const = default;
+
+  // Zero samples no pages. Empty leaves the choice to the probes.
+  std::optional<uint64_t> page_sample_size;
+  uint32_t cgroup_period_ms = 1000;
+  bool takes_inventories = true;
   uint8_t buffer = 0;
 };
 
@@ -194,6 +210,8 @@ struct RecordingSettings {
   std::optional<FtraceSettings> ftrace;
   std::optional<ProcessSettings> processes;
   std::optional<SystemCounterSettings> system_counters;
+  // With it come the three above.
+  std::optional<MemorySettings> memory;
 
   uint64_t TotalBufferSize() const;
   // It keeps a ring until a trigger saves it.

@@ -18,6 +18,8 @@ constexpr int kMaxBuffers = 64;
 constexpr uint32_t kMaxKernelBufferKb = 1 << 20;
 constexpr uint32_t kMaxSubBufferKb = 512;
 constexpr uint64_t kMinFileSize = 16 << 10;
+constexpr uint32_t kMinPageSampleKb = 16;
+constexpr uint32_t kMaxPageSampleKb = 64 << 10;
 constexpr size_t kMaxNameSize = 128;
 
 // Each line is a message and its fields that take effect. The messages that are not here work in
@@ -34,14 +36,15 @@ constexpr std::string_view kWorkingFields[] = {
     "Trigger name stop_delay_ms max_per_24_h skip_probability kernel_event condition "
     "anyone_may_fire",
     "DataSourceConfig name target_buffer target_buffer_name ftrace_config process_stats_config "
-    "sys_stats_config",
+    "sys_stats_config memory_config",
     "FtraceConfig ftrace_events atrace_categories atrace_apps optional_ftrace_events "
     "atrace_userspace_only buffer_size_kb buffer_size_lower_bound drain_period_ms "
     "drain_buffer_percent compact_sched symbolize_ksyms throttle_rss_stat disable_generic_events "
     "denser_generic_event_encoding syscall_events enable_function_graph function_filters "
     "function_graph_roots function_graph_max_depth print_filter preserve_ftrace_buffer "
     "use_monotonic_raw_clock instance_name kprobe_events tids_to_trace tracefs_options "
-    "tracing_cpumask sub_buffer_size_kb event_filters pids_to_trace follow_forks reader",
+    "tracing_cpumask sub_buffer_size_kb event_filters pids_to_trace follow_forks reader "
+    "cgroup_to_trace",
     "ProcessStatsConfig quirks scan_all_processes_on_start record_thread_names proc_stats_poll_ms "
     "proc_stats_cache_ttl_ms scan_smaps_rollup record_process_age record_process_runtime",
     "SysStatsConfig meminfo_period_ms meminfo_counters vmstat_period_ms vmstat_counters "
@@ -50,7 +53,8 @@ constexpr std::string_view kWorkingFields[] = {
 
 std::vector<std::string> OfferedSources() {
   return {std::string(kFtraceSource), std::string(kProcessSource),
-          std::string(kSystemCountersSource), std::string(kSystemInfoSource)};
+          std::string(kSystemCountersSource), std::string(kSystemInfoSource),
+          std::string(kMemorySource)};
 }
 
 bool IsOffered(const std::string& source) {
@@ -171,7 +175,21 @@ Mistake CheckFtrace(const pb::FtraceConfig& config) {
   if (config.tracing_cpumask().find_first_not_of("0123456789abcdefABCDEF,") != std::string::npos) {
     return At(config, "tracing_cpumask", "must be a hexadecimal mask, such as \"0f\"");
   }
+  if (config.has_cgroup_to_trace()) {
+    const std::vector<std::string_view> names = Split(config.cgroup_to_trace(), "/");
+    if (config.cgroup_to_trace().empty() || std::ranges::count(names, "..") != 0)
+      return At(config, "cgroup_to_trace", "must be a cgroup's path, such as /system.slice");
+    if (!config.pids_to_trace().empty() || !config.tids_to_trace().empty())
+      return At(config, "cgroup_to_trace", "cannot go with a list of processes");
+  }
   return CheckFtraceNames(config);
+}
+
+Mistake CheckMemory(const pb::MemoryConfig& config) {
+  const uint32_t kb = config.page_sample_kb();
+  if (kb != 0 && (kb < kMinPageSampleKb || kb > kMaxPageSampleKb))
+    return At(config, "page_sample_kb", "must be from 16 KiB to 64 MiB");
+  return std::nullopt;
 }
 
 Mistake CheckSource(const pb::TraceConfig& config, const pb::DataSourceConfig& source) {
@@ -188,6 +206,7 @@ Mistake CheckSource(const pb::TraceConfig& config, const pb::DataSourceConfig& s
         source, source.has_target_buffer_name() ? "target_buffer_name" : "target_buffer",
         fmt::format("names none of the config's {}", FormatCount(config.buffers_size(), "buffer")));
   }
+  if (Mistake mistake = CheckMemory(source.memory_config())) return mistake;
   return CheckFtrace(source.ftrace_config());
 }
 

@@ -36,6 +36,7 @@ cc_library(
         "//probes/atrace:source",
         "//probes/dmabuf",
         "//probes/ftrace",
+        "//probes/memory",
         "//probes/procfs:sources",
         "//probes/procfs:task_events",
     ],

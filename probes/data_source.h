@@ -23,6 +23,7 @@ namespace tracerd {
 class Atrace;
 class FtraceSource;
 class RingHub;
+class TaskNames;
 
 // What the recordings of one probes process share. It outlives them.
 struct ProbesContext {
@@ -40,6 +41,10 @@ struct SourceContext : ProbesContext {
   PacketSink* sink = nullptr;
   // Null if the recording has none. Later sources can listen in on them.
   FtraceSource* kernel_events = nullptr;
+  // Set with them.
+  std::string tracefs_root;
+  // Null if the recording has none.
+  TaskNames* task_names = nullptr;
   // What the user is told when the recording has started.
   control::Setup setup;
 

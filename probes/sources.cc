@@ -5,6 +5,10 @@
 #include "probes/ftrace/dump_info.h"
 #include "probes/ftrace/ftrace_source.h"
 #include "probes/ftrace/kernel_triggers.h"
+#include "probes/memory/cgroup_follower.h"
+#include "probes/memory/cgroup_poller.h"
+#include "probes/memory/inventory_source.h"
+#include "probes/memory/page_sampler.h"
 #include "probes/procfs/process_poller.h"
 #include "probes/procfs/system_counters.h"
 #include "probes/procfs/system_source.h"
@@ -19,9 +23,15 @@ std::vector<SourceFactory> LiveSources() {
       MakeFtraceSource,
       MakeDmaBufTracker,
       MakeKernelTriggers,
+      MakeCgroupFollower,
       MakeTaskNames,
+      // It asks that one who allocated.
+      MakePageSampler,
       MakeProcessPoller,
       MakeSystemCounters,
+      MakeCgroupPoller,
+      // It can be slow, and a triggered snapshot waits only so long for those after it.
+      MakeInventorySource,
       MakeAtraceSource,
   };
 }

@@ -22,6 +22,11 @@ cc_binary(
     deps = ["//base"],
 )
 
+cc_binary(
+    name = "hog",
+    srcs = ["hog.cc"],
+)
+
 cc_library(
     name = "or_throw",
     hdrs = ["or_throw.h"],
@@ -47,6 +52,7 @@ cc_library(
     data = [
         "own_tracefs.sh",
         "shell_helpers.sh",
+        ":hog",
         ":workload",
         "//analysis:tracerq",
         "//config:presets",

@@ -33,6 +33,11 @@ enum class StateTopic : uint8_t {
   kTaskName,
   // By process ID.
   kProcessSizes,
+  kMemoryInventory,
+  // These three are by an ID of their source's.
+  kPageStack,
+  kPageOwner,
+  kCgroup,
 };
 
 struct StateKey {

@@ -74,6 +74,11 @@ void AddFocus(CLI::App* command, FocusRequest* focus) {
                    "Only the processes of this name or ID. It may be repeated")
       ->type_name("NAME|PID")
       ->allow_extra_args(false);
+  command
+      ->add_option("--cgroup", focus->cgroup,
+                   "Only this cgroup and those below it: a path, a unit or a container")
+      ->check([](const std::string& path) { return path.empty() ? "is empty" : ""; })
+      ->type_name("PATH");
   const auto add_time = [&](const char* flag, std::optional<int64_t>* time, const char* help) {
     command
         ->add_option_function<std::string>(

@@ -6,7 +6,10 @@ package(default_visibility = [
 cc_library(
     name = "importers",
     srcs = glob(["*_importer.cc"]) + [
+        "cgroup_tracker.cc",
+        "container_names.cc",
         "import_context.cc",
+        "page_kinds.cc",
         "process_names.cc",
         "task_tracker.cc",
         "track_tracker.cc",

@@ -48,10 +48,8 @@ class BufferImporter : public Importer {
                   Change(event, kDmaHeap, inode.number(), change.number(), total.number(),
                          exporter.text());
                 });
-    context->OnPacket(fields::TracePacket::kTracerd, [this](int64_t ts, std::string_view message) {
-      MessageView(message).ForEachMessage(fields::TracerdPacket::kDmabufInventory,
-                                          [&](MessageView list) { TakeInventory(ts, list); });
-    });
+    context->OnOwnMessage(fields::TracerdPacket::kDmabufInventory,
+                          [this](int64_t ts, MessageView list) { TakeInventory(ts, list); });
   }
 
   // Names are final only now.

@@ -15,6 +15,20 @@ std::string ImportContext::SymbolName(const Event& event, Field field) const {
   return name;
 }
 
+void ImportContext::OnOwnMessage(uint32_t field,
+                                 const std::function<void(int64_t, MessageView)>& handler) {
+  own_fields_.insert(field);
+  OnPacket(fields::TracePacket::kTracerd, [field, handler](int64_t ts, std::string_view packet) {
+    MessageView(packet).ForEachMessage(field, [&](MessageView message) { handler(ts, message); });
+  });
+}
+
+bool ImportContext::WantsOwnMessage(MessageView packet) const {
+  bool is_wanted = false;
+  packet.ForEach([&](const WireField& field) { is_wanted |= own_fields_.contains(field.number); });
+  return is_wanted;
+}
+
 void ImportContext::PreviewPacket(uint32_t field, int64_t ts, std::string_view message) const {
   for (auto [next, end] = previews_.equal_range(field); next != end; ++next)
     next->second(ts, message);

@@ -6,14 +6,17 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "analysis/importers/cgroup_tracker.h"
 #include "analysis/importers/task_tracker.h"
 #include "analysis/importers/track_tracker.h"
 #include "analysis/model/trace_model.h"
+#include "protos/message_view.h"
 
 namespace tracerd {
 
@@ -51,7 +54,8 @@ class ImportContext {
  public:
   using PacketHandler = std::function<void(int64_t ts, std::string_view message)>;
 
-  explicit ImportContext(TraceModel* model) : trace(*model), tasks(model), tracks(model) {}
+  explicit ImportContext(TraceModel* model)
+      : trace(*model), tasks(model), tracks(model), cgroups(model) {}
 
   // `handler(event, field...)` gets each event of that kernel name, in the order of time.
   template <size_t kCount, typename Handler>
@@ -70,7 +74,9 @@ class ImportContext {
   void OnPacket(uint32_t field, PacketHandler handler) {
     packet_handlers_.emplace(field, std::move(handler));
   }
-  // The same, but before any event and in the order of the file.
+  // For each message in that field of a TracerdPacket.
+  void OnOwnMessage(uint32_t field, const std::function<void(int64_t ts, MessageView)>& handler);
+  // The same as OnPacket, but before any event and in the order of the file.
   void Preview(uint32_t field, PacketHandler handler) {
     previews_.emplace(field, std::move(handler));
   }
@@ -82,6 +88,8 @@ class ImportContext {
   bool WantsPacket(uint32_t field) const {
     return packet_handlers_.contains(field) || previews_.contains(field);
   }
+  // Of a TracerdPacket, only some fields happen at a time.
+  bool WantsOwnMessage(MessageView packet) const;
   void PreviewPacket(uint32_t field, int64_t ts, std::string_view message) const;
   void ImportPacket(uint32_t field, int64_t ts, std::string_view message) const;
   bool WantsEvents(uint16_t layout) {
@@ -93,6 +101,7 @@ class ImportContext {
   TraceModel& trace;
   TaskTracker tasks;
   TrackTracker tracks;
+  CgroupTracker cgroups;
 
  private:
   struct Subscription {
@@ -110,6 +119,7 @@ class ImportContext {
   std::multimap<std::string, Subscription> subscriptions_;
   std::multimap<uint32_t, PacketHandler> packet_handlers_;
   std::multimap<uint32_t, PacketHandler> previews_;
+  std::set<uint32_t> own_fields_;
   std::vector<std::vector<Binding>> bindings_;
   std::vector<Field> arguments_;
 };

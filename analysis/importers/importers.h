@@ -13,8 +13,11 @@ namespace tracerd {
 std::unique_ptr<Importer> MakeAtraceImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeBufferImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeCallImporter(ImportContext* context);
+std::unique_ptr<Importer> MakeCgroupImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeGaugeImporter(ImportContext* context);
+std::unique_ptr<Importer> MakeInventoryImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeMaliImporter(ImportContext* context);
+std::unique_ptr<Importer> MakePageSampleImporter(ImportContext* context);
 std::unique_ptr<Importer> MakePollImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeReclaimImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeRssImporter(ImportContext* context);
@@ -29,7 +32,8 @@ inline std::vector<std::unique_ptr<Importer>> MakeImporters(ImportContext* conte
   for (const auto make :
        {MakeTaskImporter, MakeAtraceImporter, MakeBufferImporter, MakeCallImporter,
         MakeGaugeImporter, MakeMaliImporter, MakeRssImporter, MakePollImporter, MakeReclaimImporter,
-        MakeSchedImporter, MakeSignalImporter})
+        MakeSchedImporter, MakeSignalImporter, MakeCgroupImporter, MakeInventoryImporter,
+        MakePageSampleImporter})
     importers.push_back(make(context));
   return importers;
 }

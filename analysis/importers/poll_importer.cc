@@ -39,6 +39,13 @@ constexpr PolledField kCpuFields[] = {
     {sys::CpuTimes::kStealNs, "cpustat", "cpu.times.steal_ns"},
 };
 
+constexpr PolledField kHiddenFields[] = {
+    {fields::HiddenMemory::kPerCpuFree, "hidden_memory", "mem.per_cpu_free"},
+    {fields::HiddenMemory::kTcp, "hidden_memory", "mem.tcp"},
+    {fields::HiddenMemory::kZram, "hidden_memory", "mem.zram"},
+    {fields::HiddenMemory::kTracer, "hidden_memory", "mem.tracer"},
+};
+
 // Those that rss_stat also gives are in rss_importer.cc.
 constexpr PolledField kProcessFields[] = {
     {process::kVmSizeKb, "process_memory", "mem.virt", 1024},
@@ -64,6 +71,14 @@ class PollImporter : public Importer {
     context->OnPacket(fields::TracePacket::kSysStats, [this](int64_t ts, std::string_view message) {
       ImportSystem(ts, MessageView(message));
     });
+    context->OnOwnMessage(fields::TracerdPacket::kMeminfoLine,
+                          [this](int64_t ts, MessageView line) {
+                            Count(ts, {0, "meminfo", line.Text(fields::MeminfoLine::kName)}, {},
+                                  line.Integer(fields::MeminfoLine::kValue));
+                          });
+    context->OnOwnMessage(
+        fields::TracerdPacket::kHiddenMemory,
+        [this](int64_t ts, MessageView sizes) { ImportFields(ts, sizes, kHiddenFields, {}); });
     context->OnPacket(
         fields::TracePacket::kProcessStats, [this, context](int64_t ts, std::string_view message) {
           const auto import_process = [&](MessageView values) {

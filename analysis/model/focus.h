@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "analysis/model/ids.h"
+
 namespace tracerd {
 
 // As it is made, it holds the whole trace.
@@ -27,6 +29,8 @@ struct Focus {
   std::vector<bool> processes;
   // The names and IDs that the user chose them by. Empty if they are those that were recorded.
   std::vector<std::string> chosen;
+  // If it is set, `processes` are those in it and below it.
+  uint32_t cgroup = kNone;
   // The trace's own end, which `to_ts` replaces as its `end_ts`.
   int64_t recorded_end_ts = 0;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/cgroup_path.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -100,6 +101,45 @@ Result<std::vector<bool>> FindProcesses(const TraceModel& trace, const std::vect
   return found;
 }
 
+Result<uint32_t> FindCgroup(const TraceModel& trace, const std::string& wanted) {
+  constexpr std::string_view kMountPoint = "/sys/fs/cgroup";
+  if (trace.cgroups.empty()) return Error("has no cgroups: `tracerd memory` records them");
+  std::string path = NormalizeCgroupPath(wanted);
+  if (IsWithinCgroup(path, kMountPoint))
+    path = NormalizeCgroupPath(path.substr(kMountPoint.size()));
+  std::vector<std::string> paths;
+  std::vector<uint32_t> named;
+  for (uint32_t id = 0; id < trace.cgroups.size(); ++id) {
+    const CgroupRow& cgroup = trace.cgroups[id];
+    paths.emplace_back(trace.strings[cgroup.path]);
+    if (paths.back() == path) return id;
+    // Those below a container have its name too. A container also goes by its ID alone.
+    const std::string_view name = trace.strings[cgroup.container];
+    const bool is_top =
+        cgroup.parent == kNone || trace.cgroups[cgroup.parent].container != cgroup.container;
+    if (is_top && !name.empty() && (name == wanted || name.ends_with(" " + wanted)))
+      named.push_back(id);
+  }
+  if (named.size() == 1) return named.front();
+  if (!named.empty())
+    return Error("has several cgroups named {}: give a path, such as {}", wanted,
+                 paths[named.front()]);
+  const std::optional<std::string> meant = NearestName(path, paths, 2);
+  return Error(
+      "has no cgroup {}{}", wanted,
+      meant ? fmt::format(": did you mean {}?", *meant) : ". The SQL table `cgroup` lists them");
+}
+
+Status NarrowToCgroup(const TraceModel& trace, const std::string& wanted, Focus* focus) {
+  ASSIGN_OR_RETURN(focus->cgroup, FindCgroup(trace, wanted));
+  std::vector<bool> within(trace.processes.size());
+  for (uint32_t upid = 0; upid < within.size(); ++upid)
+    within[upid] =
+        focus->HasProcess(upid) && trace.IsInCgroup(trace.processes[upid].cgroup, focus->cgroup);
+  focus->processes = std::move(within);
+  return {};
+}
+
 }  // namespace
 
 std::vector<bool> FindRecordedTree(const TraceModel& trace) {
@@ -121,6 +161,13 @@ std::vector<bool> FindRecordedTree(const TraceModel& trace) {
 Status FocusTrace(const FocusRequest& request, TraceModel* trace) {
   Focus focus = {.chosen = request.processes, .recorded_end_ts = trace->end_ts};
   if (trace->FindMetadataNumber("traced_pid")) focus.processes = FindRecordedTree(*trace);
+  const std::string cgroup =
+      request.cgroup.empty() ? std::string(trace->FindMetadata("traced_cgroup")) : request.cgroup;
+  if (!cgroup.empty()) {
+    RETURN_IF_ERROR(NarrowToCgroup(*trace, cgroup, &focus));
+    trace->SetMetadata(
+        {"chosen_cgroup", std::string(trace->strings[trace->cgroups[focus.cgroup].path])});
+  }
   if (!request.processes.empty()) {
     ASSIGN_OR_RETURN(focus.processes, FindProcesses(*trace, focus.processes, request.processes));
     trace->SetMetadata({"chosen_processes", Join(request.processes, ", ")});

@@ -19,13 +19,15 @@ std::vector<bool> FindRecordedTree(const TraceModel& trace);
 struct FocusRequest {
   // Each is a name or a process ID.
   std::vector<std::string> processes;
+  // A path, or the name of a unit or a container.
+  std::string cgroup;
   // Nanoseconds since the trace's start.
   std::optional<int64_t> from_time;
   std::optional<int64_t> to_time;
 };
 
-// If no process is asked for, a trace of some processes' events is narrowed to those processes.
-// It fails if nothing matches. The message follows the file's name.
+// If no process is asked for, a trace of some processes' or one cgroup's events is narrowed to
+// them. It fails if nothing matches. The message follows the file's name.
 Status FocusTrace(const FocusRequest& request, TraceModel* trace);
 
 }  // namespace tracerd

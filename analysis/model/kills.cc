@@ -8,6 +8,9 @@
 namespace tracerd {
 namespace {
 
+// By Kill::Killer. Those of daemons are their programs'.
+constexpr std::string_view kKillerNames[] = {"oom", "lmk", "systemd-oomd", "earlyoom", "oomd"};
+
 class KillLister {
  public:
   explicit KillLister(const TraceModel& trace) : trace_(trace) {}
@@ -18,7 +21,9 @@ class KillLister {
       const std::string_view name = trace_.strings[instant.name];
       if (name == "mem.oom_kill") AddMark(instant, Kill::Killer::kOom);
       if (name == "mem.lmk") AddMark(instant, Kill::Killer::kLowMemory);
-      if (name == "signal_generate" && instant.value == SIGKILL) AddSigkill(instant);
+      if (name != "signal_generate") continue;
+      if (instant.value == SIGKILL) AddSigkill(instant);
+      if (instant.value == SIGKILL || instant.value == SIGTERM) AddIfFromDaemon(instant);
     }
     return std::move(kills_);
   }
@@ -42,6 +47,24 @@ class KillLister {
     layout_ = &trace_.Decode(instant.event, &decoded_);
     const bool is_from_process = Number("code").value_or(SI_KERNEL) <= SI_USER;
     if (is_from_process) killed_by_process_.insert(trace_.threads[instant.owner.id].upid);
+  }
+
+  void AddIfFromDaemon(const InstantRow& instant) {
+    constexpr int64_t kLongestShutdown = 10 * kNanosPerSecond;
+    const uint32_t sender = trace_.threads[trace_.events[instant.event].utid].upid;
+    const uint32_t victim = trace_.threads[instant.owner.id].upid;
+    if (sender == kNone || victim == kNone || sender == victim) return;
+    const std::string_view program = trace_.strings[trace_.processes[sender].program];
+    for (const Kill::Killer killer :
+         {Kill::Killer::kSystemdOomd, Kill::Killer::kEarlyoom, Kill::Killer::kOomd}) {
+      if (program != NameOf(killer)) continue;
+      // earlyoom asks first. That is a kill only if the process obeys.
+      const std::optional<int64_t> end_ts = trace_.processes[victim].end_ts;
+      const bool has_ended = end_ts && *end_ts - instant.ts < kLongestShutdown;
+      if ((instant.value == SIGKILL || has_ended) && victims_.insert(victim).second)
+        kills_.push_back(
+            {.ts = instant.ts, .upid = victim, .killer = killer, .trigger_upid = sender});
+    }
   }
 
   void AddMark(const InstantRow& instant, Kill::Killer killer) {
@@ -87,6 +110,8 @@ class KillLister {
 };
 
 }  // namespace
+
+std::string_view NameOf(Kill::Killer killer) { return kKillerNames[static_cast<size_t>(killer)]; }
 
 std::vector<Kill> ListKills(const TraceModel& trace) { return KillLister(trace).List(); }
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "analysis/model/kills.h"
 #include "base/clock.h"
 
 namespace tracerd {
@@ -89,6 +90,8 @@ std::vector<Fate> FindFates(const TraceModel& trace) {
   for (const uint32_t upid : killed_threads.ProcessesWithNoneSpared(trace)) {
     if (fates[upid] == Fate::kFinished) fates[upid] = Fate::kStopped;
   }
+  // These include the victims of daemons.
+  for (const Kill& kill : ListKills(trace)) fates[kill.upid] = Fate::kKilledForMemory;
   return fates;
 }
 

@@ -12,24 +12,14 @@
 namespace tracerd {
 namespace {
 
-std::vector<bool> FindCountedProcesses(const TraceModel& trace) {
-  if (!trace.focus.processes.empty()) return trace.focus.processes;
-  std::vector<bool> counted = FindRecordedTree(trace);
-  if (!counted.empty()) return counted;
-  for (const ProcessRow& process : trace.processes)
-    counted.push_back(!IsRecorder(trace.strings[process.program]));
-  return counted;
-}
-
 // The changes of one moment are taken together: a page that passes from one process's share to
 // another's must not count twice on its way.
 class Totals {
  public:
-  explicit Totals(const TraceModel& trace)
-      : trace_(trace), parts_(trace.processes.size()), polls_(ListUnmappedShmem(trace)) {
-    // It cannot be laid on one process of many.
-    if (!trace.focus.chosen.empty()) polls_.clear();
+  explicit Totals(const TraceModel& trace) : trace_(trace), parts_(trace.processes.size()) {
     result_.processes = FindCountedProcesses(trace);
+    // It cannot be laid on one process of many.
+    if (trace.focus.chosen.empty()) polls_ = ListUnmappedShmem(trace, result_.processes);
     unmapped_.program = &programs_[kUnmappedShmem];
   }
 
@@ -167,6 +157,15 @@ class Totals {
 };
 
 }  // namespace
+
+std::vector<bool> FindCountedProcesses(const TraceModel& trace) {
+  if (!trace.focus.processes.empty()) return trace.focus.processes;
+  std::vector<bool> counted = FindRecordedTree(trace);
+  if (!counted.empty()) return counted;
+  for (const ProcessRow& process : trace.processes)
+    counted.push_back(!IsRecorder(trace.strings[process.program]));
+  return counted;
+}
 
 TotalMemory MeasureTotalMemory(const TraceModel& trace) { return Totals(trace).Measure(); }
 

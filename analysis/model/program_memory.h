@@ -50,6 +50,9 @@ struct TotalMemory {
 
 TotalMemory MeasureTotalMemory(const TraceModel& trace);
 
+// By upid, those that are in the total.
+std::vector<bool> FindCountedProcesses(const TraceModel& trace);
+
 }  // namespace tracerd
 
 #endif  // TRACERD_ANALYSIS_MODEL_PROGRAM_MEMORY_H_

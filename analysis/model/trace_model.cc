@@ -43,6 +43,11 @@ void TraceModel::SetMetadata(MetadataRow row) {
   (found == metadata.end() ? metadata.emplace_back() : *found) = std::move(row);
 }
 
+bool TraceModel::IsInCgroup(uint32_t cgroup, uint32_t top) const {
+  while (cgroup != kNone && cgroup != top) cgroup = cgroups[cgroup].parent;
+  return cgroup != kNone;
+}
+
 KernelDescription TraceModel::DescribeKernel(const EventLayout& layout) const {
   return {layout.long_size, std::string(FindMetadata("system_release")), kernel_variables};
 }

@@ -13,6 +13,8 @@
 
 #include "analysis/model/event_layout.h"
 #include "analysis/model/focus.h"
+#include "analysis/model/ids.h"
+#include "analysis/model/memory_records.h"
 #include "analysis/model/region.h"
 #include "analysis/model/stats.h"
 #include "analysis/model/string_pool.h"
@@ -22,8 +24,6 @@
 
 namespace tracerd {
 
-// An ID that refers to nothing.
-inline constexpr uint32_t kNone = UINT32_MAX;
 // The utid of the idle threads of all CPUs, and the upid of their process.
 inline constexpr uint32_t kIdle = 0;
 // The duration of what had not ended when the trace did.
@@ -57,6 +57,16 @@ struct ProcessRow {
   std::optional<int64_t> exec_ts;
   // When that program let go of its address space, or was killed for memory.
   std::optional<int64_t> teardown_ts;
+  // The last that it was seen in.
+  uint32_t cgroup = kNone;
+};
+
+// Its parent has a lower ID.
+struct CgroupRow {
+  StringId path = StringId::kNull;
+  uint32_t parent = kNone;
+  // See importers/container_names.h.
+  StringId container = StringId::kNull;
 };
 
 struct ThreadRow {
@@ -69,7 +79,7 @@ struct ThreadRow {
 
 // What a track or an instant belongs to.
 struct Owner {
-  enum class Kind : uint8_t { kNobody, kThread, kProcess, kCpu, kIrq, kSoftIrq };
+  enum class Kind : uint8_t { kNobody, kThread, kProcess, kCpu, kIrq, kSoftIrq, kCgroup };
 
   static Owner Thread(uint32_t utid) { return {Kind::kThread, utid}; }
   static Owner Process(uint32_t upid) { return {Kind::kProcess, upid}; }
@@ -179,6 +189,8 @@ class TraceModel {
   // Replaces a row of that name.
   void SetMetadata(MetadataRow row);
   KernelDescription DescribeKernel(const EventLayout& layout) const;
+  // Whether `cgroup` is `top` or below it. kNone is in none.
+  bool IsInCgroup(uint32_t cgroup, uint32_t top) const;
 
   // The bytes that events and symbols point into.
   std::shared_ptr<const void> source;
@@ -197,6 +209,8 @@ class TraceModel {
   Rows<ThreadStateRow> thread_states;
   std::vector<BufferRow> buffers;
   std::vector<BufferHolderRow> buffer_holders;
+  std::vector<CgroupRow> cgroups;
+  MemoryRecords memory;
   std::vector<MetadataRow> metadata;
   Stats stats;
   // Values for names that formats use and don't define.

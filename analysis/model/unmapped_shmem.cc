@@ -1,6 +1,8 @@
 #include "analysis/model/unmapped_shmem.h"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <optional>
 
 #include "analysis/model/memory_replay.h"
@@ -36,9 +38,38 @@ std::vector<UnmappedShmem> ListRises(const TraceModel& trace) {
   return rises;
 }
 
+// A stranger's shared memory is then left out. The bound is generous: it allows for the samples'
+// error, and for their being taken at other moments than the polls.
+void BoundBySamples(const TraceModel& trace, const std::vector<bool>& counted,
+                    std::vector<UnmappedShmem>* polls) {
+  constexpr int64_t kLag = 500'000'000;
+  const MemoryRecords& memory = trace.memory;
+  const bool are_kinds_known = std::ranges::any_of(
+      memory.owners, [](const SampledOwner& owner) { return owner.category.has_value(); });
+  if (!are_kinds_known || memory.has_lost_samples) return;
+  std::map<int64_t, int64_t> written = {{INT64_MIN, 0}};
+  for (const SampleChange& change : memory.changes) {
+    const SampledOwner& owner = memory.owners[change.owner];
+    if (owner.category != Category::kShmem || owner.upid == kNone || !counted[owner.upid]) continue;
+    const int64_t size = written.rbegin()->second + change.change;
+    written[change.ts] = size;
+  }
+  for (UnmappedShmem& poll : *polls) {
+    int64_t most = 0;
+    for (auto at = std::prev(written.upper_bound(poll.ts));
+         at != written.end() && at->first <= poll.ts + kLag; ++at)
+      most = std::max(most, at->second);
+    const double error =
+        std::sqrt(static_cast<double>(most) * static_cast<double>(memory.sample_interval));
+    poll.size = std::min<int64_t>(poll.size, most + std::llround(4 * error));
+    if (poll.size < kNoise) poll.size = 0;
+  }
+}
+
 }  // namespace
 
-std::vector<UnmappedShmem> ListUnmappedShmem(const TraceModel& trace) {
+std::vector<UnmappedShmem> ListUnmappedShmem(const TraceModel& trace,
+                                             const std::vector<bool>& counted) {
   std::vector<UnmappedShmem> polls = ListRises(trace);
   if (polls.empty()) return polls;
   struct Mapped {
@@ -66,6 +97,7 @@ std::vector<UnmappedShmem> ListUnmappedShmem(const TraceModel& trace) {
     added += mapped.added;
   });
   settle_polls_before(INT64_MAX);
+  BoundBySamples(trace, counted, &polls);
   return polls;
 }
 

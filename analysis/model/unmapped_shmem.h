@@ -2,7 +2,8 @@
 // not mapped. A program can move its whole heap there, and seem to have shrunk.
 //
 // No event tells whose it is. It is the rise of the machine's `Shmem` since the trace began, less
-// the shared memory that processes have mapped since then.
+// the shared memory that processes have mapped since then. Where pages were sampled, it is no more
+// than the processes in question have written.
 
 #ifndef TRACERD_ANALYSIS_MODEL_UNMAPPED_SHMEM_H_
 #define TRACERD_ANALYSIS_MODEL_UNMAPPED_SHMEM_H_
@@ -19,8 +20,10 @@ struct UnmappedShmem {
   int64_t size;
 };
 
-// One for each poll of meminfo, whatever the focus. A size within the noise is zero.
-std::vector<UnmappedShmem> ListUnmappedShmem(const TraceModel& trace);
+// One for each poll of meminfo, whatever the focus. A size within the noise is zero. `counted` is
+// by upid.
+std::vector<UnmappedShmem> ListUnmappedShmem(const TraceModel& trace,
+                                             const std::vector<bool>& counted);
 
 // Whether the trace has the polls that it takes.
 bool CanSeeUnmappedShmem(const TraceModel& trace);

@@ -8,9 +8,23 @@ embedded_text(
     symbol = "kPageMarkup",
 )
 
+genrule(
+    name = "joined_scripts",
+    # Each uses those before it.
+    # do not sort
+    srcs = [
+        "page_elements.js",
+        "page_charts.js",
+        "page_tables.js",
+        "page.js",
+    ],
+    outs = ["joined.js"],
+    cmd = "cat $(SRCS) >$@",
+)
+
 embedded_text(
     name = "page_script",
-    src = "page.js",
+    src = "joined.js",
     symbol = "kPageScript",
 )
 
@@ -25,6 +39,7 @@ cc_library(
     srcs = [
         "downsample.cc",
         "needs.cc",
+        "query_curves.cc",
         "query_result.cc",
         "report_builder.cc",
         "report_heading.cc",
@@ -37,6 +52,7 @@ cc_library(
         "downsample.h",
         "finding.h",
         "needs.h",
+        "query_curves.h",
         "query_result.h",
         "report.h",
         "report_builder.h",

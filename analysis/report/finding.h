@@ -2,7 +2,7 @@
 //
 //   - a query, whose rows become a table;
 //   - rules, which pick the rows that matter and put each into a sentence;
-//   - charts to draw below the table;
+//   - charts to draw beside the sentences, or below the table;
 //   - needs, which say what the reader can't know when an event was not recorded.
 //
 // Each finding is one file, with a function that returns a Finding. A report is a list of them (see
@@ -13,6 +13,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,21 @@
 #include "analysis/report/report.h"
 
 namespace tracerd {
+
+// A chart that a finding would like. It is left out if no track matches, if the section has enough
+// charts already, or if something graver has the same chart.
+struct ChartRequest {
+  std::string title;
+  // SQL that picks the tracks: a condition on `counter_track t`.
+  std::string track_condition;
+  ChartUnit unit;
+  // In place of tracks: a query for `ts`, `name` and `value`, in the order of time.
+  std::string points_sql;
+  // These three are as in Chart.
+  bool is_stacked = false;
+  bool has_changes = false;
+  std::optional<ChartLevel> level;
+};
 
 // Makes an observation of each row of a finding's query that is worth one.
 struct FindingRule {
@@ -39,15 +55,15 @@ struct FindingRule {
   std::function<ChartMark(const ResultRow&)> mark;
   // Optional. How much is at stake. Of equally grave observations, the weightier comes first.
   std::function<int64_t(const ResultRow&)> weight;
+  // Optional. It is drawn beside the sentence.
+  std::function<ChartRequest(const ResultRow&)> chart;
 };
 
-// A chart that a finding would like. It is left out if no track matches, if the section has enough
-// charts already, or if a finding with a graver rule has the chart of the same condition.
-struct ChartRequest {
+// A second query, whose rows tell more of the first one's: a row opens to show them, and rules can
+// read them. Its first column has the name and the value of a column of the row that it belongs to.
+struct Details {
   std::string title;
-  // SQL that picks the tracks: a condition on `counter_track t`.
-  std::string track_condition;
-  ChartUnit unit;
+  std::string_view sql;
 };
 
 struct Finding {
@@ -59,6 +75,8 @@ struct Finding {
   // The end of each column's name gives its unit: see query_result.h. The page shows this text,
   // comments and all. A query with no rows has no section, and one that fails is a blind spot.
   std::string_view sql;
+  // Optional.
+  Details details;
   // Optional. The query is run only on a trace in which this kernel event fired.
   std::string only_if_fired;
   // Optional. The query is run only on a trace for which this holds.
@@ -67,6 +85,8 @@ struct Finding {
   std::vector<FindingRule> rules;
   // Optional. It gets the query's rows, and lists the most wanted chart first.
   std::function<std::vector<ChartRequest>(const std::vector<ResultRow>&)> charts;
+  // Optional. It stands above the whole report, if the query has rows.
+  std::function<ChartRequest(const TraceModel&)> lead_chart;
   std::vector<Need> needs;
 };
 

@@ -34,6 +34,8 @@ class ResultRow {
   std::string Text(std::string_view column) const;
 
   std::vector<std::pair<std::string, Value>> cells;
+  // The rows of a second query that belong to this one.
+  std::vector<ResultRow> details;
 };
 
 struct QueryResult {

@@ -4,6 +4,7 @@
 #define TRACERD_ANALYSIS_REPORT_REPORT_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,34 @@ enum class Gravity {
   kBackground,  // It is said of a healthy trace too.
 };
 
+// What a chart's vertical axis counts in.
+struct ChartUnit {
+  std::string name;
+  // In the counters' own unit. For counters of nanoseconds, "ms" has the size 1e6.
+  double size = 1;
+  // Large values get a binary prefix before the name.
+  bool is_binary = false;
+};
+
+// A value that is drawn as a line across a chart.
+struct ChartLevel {
+  double value = 0;
+  std::string label;
+};
+
+// Curves that are drawn together, over the whole trace: counter tracks, or else a query's rows.
+struct Chart {
+  std::string title;
+  ChartUnit unit;
+  // It gives every point that the chart is drawn from, as `ts`, `name` and `value`.
+  std::string sql;
+  std::vector<uint32_t> tracks;
+  bool is_stacked = false;
+  // Each value is to be added to the one before.
+  bool has_changes = false;
+  std::optional<ChartLevel> level;
+};
+
 // One of the sentences that a report leads with. The text and the JSON list them as "findings".
 struct Observation {
   std::string kind;
@@ -29,6 +58,7 @@ struct Observation {
   // The row that the sentence was made from.
   ResultRow facts;
   int64_t weight = 0;
+  std::optional<Chart> chart;
 };
 
 // A labelled moment, drawn as a line across every chart.
@@ -38,28 +68,15 @@ struct ChartMark {
   std::string label;
 };
 
-// What a chart's vertical axis counts in.
-struct ChartUnit {
-  std::string name;
-  // In the counters' own unit. For counters of nanoseconds, "ms" has the size 1e6.
-  double size = 1;
-};
-
-// Counter tracks that are drawn together, over the whole trace.
-struct Chart {
-  std::string title;
-  ChartUnit unit;
-  // It gives every point that the chart is drawn from.
-  std::string sql;
-  std::vector<uint32_t> tracks;
-};
-
 // A finding's table and charts. It has at least one row.
 struct Section {
   std::string id;
   std::string title;
   std::string explanation;
   QueryResult result;
+  // Empty if its rows have no details.
+  std::string details_title;
+  std::string details_sql;
   std::vector<Chart> charts;
 };
 
@@ -75,6 +92,8 @@ struct Report {
   std::string started;
   // Which processes and times the report is about. Empty for all.
   std::string focus;
+  // It stands above all else.
+  std::optional<Chart> lead_chart;
   // The gravest come first, and among those the weightiest.
   std::vector<Observation> observations;
   std::vector<ChartMark> marks;

@@ -51,7 +51,7 @@ class ReportBuilder {
     AddHeading(trace_, &report_);
     for (const Finding& finding : plan_.findings) RunQuery(finding);
     AddObservations();
-    RETURN_IF_ERROR(AddCharts());
+    AddCharts();
     AddLosses();
     for (const std::string& note : NotesOfUnmetNeeds(plan_.findings, trace_)) AddBlindSpot(note);
     return std::move(report_);
@@ -68,9 +68,10 @@ class ReportBuilder {
     if (finding.is_wanted && !finding.is_wanted(trace_)) return;
     if (!finding.only_if_fired.empty() && !HasFired(trace_, finding.only_if_fired)) return;
     Result<QueryResult> result = RunAndKeep(database_, std::string(Trim(finding.sql)));
-    if (!result.ok()) {
+    const Status status = result.ok() ? AddDetails(finding, &result->rows) : result.status();
+    if (!status.ok()) {
       // A kernel's event may lack a field that the query names. The other findings still stand.
-      const std::string& error = result.status().message();
+      const std::string& error = status.message();
       const std::string first_line = error.substr(0, error.find('\n'));
       AddBlindSpot(fmt::format("{}: not known, for this trace has {}.", finding.title, first_line));
       return;
@@ -80,7 +81,23 @@ class ReportBuilder {
     report_.sections.push_back({.id = finding.id,
                                 .title = finding.title,
                                 .explanation = finding.explanation,
-                                .result = *std::move(result)});
+                                .result = *std::move(result),
+                                .details_title = finding.details.title,
+                                .details_sql = std::string(Trim(finding.details.sql))});
+    if (finding.lead_chart) report_.lead_chart = MakeChart(finding.lead_chart(trace_));
+  }
+
+  Status AddDetails(const Finding& finding, std::vector<ResultRow>* rows) const {
+    if (finding.details.sql.empty() || rows->empty()) return {};
+    ASSIGN_OR_RETURN(const QueryResult details,
+                     RunAndKeep(database_, std::string(finding.details.sql)));
+    for (const ResultRow& detail : details.rows) {
+      const auto& [column, key] = detail.cells.front();
+      for (ResultRow& row : *rows) {
+        if (row.Find(column) == key) row.details.push_back(detail);
+      }
+    }
+    return {};
   }
 
   // The gravest rules run first, so that a lesser one can tell what has been said already.
@@ -109,6 +126,7 @@ class ReportBuilder {
       ++made;
       report_.observations.push_back({rule.kind, rule.gravity, Printable(rule.sentence(row)), row});
       if (rule.weight) report_.observations.back().weight = rule.weight(row);
+      if (rule.chart) report_.observations.back().chart = MakeChart(rule.chart(row));
       if (rule.mark) {
         const ChartMark mark = rule.mark(row);
         report_.marks.push_back({TimeAxis(trace_).ClampTime(mark.time), Printable(mark.label)});
@@ -125,37 +143,41 @@ class ReportBuilder {
   }
 
   // The gravest findings choose first, so a chart that several want is beside the one that matters.
-  Status AddCharts() {
+  void AddCharts() {
     std::vector<Answer> gravest_first = answers_;
     std::ranges::stable_sort(gravest_first, {},
                              [](const Answer& answer) { return GravityOf(*answer.finding); });
-    std::set<std::string> charted_conditions;
     for (const Answer& answer : gravest_first) {
       if (!answer.finding->charts) continue;
       Section& section = report_.sections[answer.section_index];
       for (const ChartRequest& request : answer.finding->charts(section.result.rows)) {
         if (section.charts.size() == kChartsPerSection) break;
-        const bool is_new = charted_conditions.insert(request.track_condition).second;
-        if (!is_new) continue;
-        ASSIGN_OR_RETURN(Chart chart, MakeChart(request));
-        if (!chart.tracks.empty()) section.charts.push_back(std::move(chart));
+        if (std::optional<Chart> chart = MakeChart(request)) section.charts.push_back(*chart);
       }
     }
-    return {};
   }
 
-  Result<Chart> MakeChart(const ChartRequest& request) const {
-    Chart chart = {
-        .title = Printable(request.title),
-        .unit = request.unit,
-        .sql =
-            "select ts, name, value from counter join counter_track t on t.id = track_id\n"
-            "where " +
-            request.track_condition};
-    RETURN_IF_ERROR(database_->ForEachRow(
-        fmt::format("select id from counter_track t where {} order by name",
-                    request.track_condition),
-        [&](std::span<const Cell> row) { chart.tracks.push_back(row[0].integer); }));
+  // Empty if it has been drawn already, or has no tracks.
+  std::optional<Chart> MakeChart(const ChartRequest& request) {
+    Chart chart = {.title = Printable(request.title),
+                   .unit = request.unit,
+                   .sql = std::string(Trim(request.points_sql)),
+                   .is_stacked = request.is_stacked,
+                   .has_changes = request.has_changes,
+                   .level = request.level};
+    if (chart.sql.empty()) {
+      chart.sql =
+          "select ts, name, value from counter join counter_track t on t.id = track_id\nwhere " +
+          request.track_condition;
+      const Status listed = database_->ForEachRow(
+          fmt::format("select id from counter_track t where {} order by name",
+                      request.track_condition),
+          [&](std::span<const Cell> row) { chart.tracks.push_back(row[0].integer); });
+      if (!listed.ok())
+        AddBlindSpot(fmt::format("No chart of {}: {}.", chart.title, listed.message()));
+      if (chart.tracks.empty()) return std::nullopt;
+    }
+    if (!charted_.insert(chart.sql).second) return std::nullopt;
     return chart;
   }
 
@@ -173,6 +195,8 @@ class ReportBuilder {
   const TraceModel& trace_;
   Database* const database_;
   std::vector<Answer> answers_;
+  // The SQL of each chart so far.
+  std::set<std::string> charted_;
   Report report_;
 };
 

@@ -19,9 +19,13 @@ std::string DescribeFocus(const TraceModel& trace) {
   if (!focus.processes.empty()) {
     const std::string count =
         FormatCount(std::ranges::count(focus.processes, true), "process", "processes");
-    limits.push_back(focus.chosen.empty()
-                         ? fmt::format("the {} that the recording followed", count)
-                         : fmt::format("{} ({})", Join(focus.chosen, ", "), count));
+    std::string chosen = Join(focus.chosen, ", ");
+    if (focus.cgroup != kNone) {
+      chosen += fmt::format("{}the cgroup {}", chosen.empty() ? "" : " in ",
+                            trace.strings[trace.cgroups[focus.cgroup].path]);
+    }
+    limits.push_back(chosen.empty() ? fmt::format("the {} that the recording followed", count)
+                                    : fmt::format("{} ({})", chosen, count));
   }
   if (focus.has_start() || focus.has_end())
     limits.push_back(fmt::format("from {:.3f} s to {:.3f} s",

@@ -19,6 +19,7 @@ Json ToJson(const ResultRow& row) {
     if (const int64_t* const number = std::get_if<int64_t>(&value)) json[column] = *number;
     if (const std::string* const text = std::get_if<std::string>(&value)) json[column] = *text;
   }
+  for (const ResultRow& detail : row.details) json["details"].push_back(ToJson(detail));
   return json;
 }
 

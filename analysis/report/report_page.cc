@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/report/downsample.h"
+#include "analysis/report/query_curves.h"
 #include "analysis/report/row_text.h"
 #include "analysis/report/time_axis.h"
 #include "base/clock.h"
@@ -12,7 +13,7 @@
 
 namespace tracerd {
 
-// The build makes these from page.html, page.js and dygraphs.
+// The build makes these from page.html, page*.js and dygraphs.
 extern const char* const kPageMarkup;
 extern const char* const kPageScript;
 extern const char* const kChartLibrary;
@@ -52,67 +53,122 @@ const char* StyleOf(Gravity gravity) {
   return "";
 }
 
-Json TableData(const std::vector<ResultRow>& rows) {
-  Json table = Json::array();
-  for (const ResultRow& row : rows) {
-    Json& cells = table.emplace_back(Json::array());
-    for (const ShownCell& cell : ShowRow(row))
-      cells.push_back(
-          {{"heading", cell.heading}, {"text", cell.text}, {"isNumber", cell.is_number}});
+// A column that is NULL in every row is left out, and so is a detail's first, which is its row's.
+Json TableData(const std::vector<ResultRow>& rows, bool are_details) {
+  const std::vector<std::vector<ShownCell>> lines = ShowRowsWithoutEmptyColumns(rows);
+  Json table = {{"headings", Json::array()}, {"rows", Json::array()}};
+  for (size_t row = 0; row < rows.size(); ++row) {
+    Json cells = Json::array();
+    for (const ShownCell& cell : std::span(lines[row]).subspan(are_details ? 1 : 0)) {
+      if (row == 0) table["headings"].push_back(cell.heading);
+      cells.push_back({{"text", cell.short_text},
+                       {"isNumber", cell.is_number},
+                       {"number", cell.number ? Json(*cell.number) : Json()}});
+    }
+    table["rows"].push_back({{"cells", cells}});
+    if (!rows[row].details.empty())
+      table["rows"].back()["details"] = TableData(rows[row].details, /*are_details=*/true);
   }
   return table;
 }
 
-Json SectionData(const Section& section) {
-  Json charts = Json::array();
-  for (const Chart& chart : section.charts)
-    charts.push_back({{"title", chart.title},
-                      {"unit", {{"name", chart.unit.name}, {"size", chart.unit.size}}},
-                      {"sql", chart.sql},
-                      {"tracks", chart.tracks}});
-  return {{"title", section.title},
-          {"explanation", section.explanation},
-          {"sql", section.result.sql},
-          {"table", TableData(section.result.rows)},
-          {"charts", charts}};
-}
+// Only page.js reads what it makes, so the keys may change.
+class PageData {
+ public:
+  PageData(const Report& report, const TraceModel& trace)
+      : report_(report), trace_(trace), axis_(trace), database_(Database::Open(&trace)) {}
 
-// By the ID of each track in a chart: its name, and its points as microseconds and value in turn.
-Json SeriesData(const Report& report, const TraceModel& trace) {
-  std::vector<uint32_t> tracks;
-  for (const Section& section : report.sections) {
-    for (const Chart& chart : section.charts)
-      tracks.insert(tracks.end(), chart.tracks.begin(), chart.tracks.end());
-  }
-  const TimeAxis axis(trace);
-  Json series = Json::object();
-  for (const auto& [track, points] : Downsample(trace, tracks, kChartBuckets)) {
-    Json numbers = Json::array();
-    for (const ChartPoint& point : points) {
-      numbers.push_back(axis.TimeOf(point.ts) / kNanosPerMicro);
-      numbers.push_back(point.value);
+  Json Make() {
+    ThinTracks();
+    Json data = {{"subject", report_.subject},
+                 {"focus", report_.focus},
+                 {"fromSeconds", ToSeconds(axis_.TimeOf(trace_.focus.from_ts))},
+                 {"seconds", ToSeconds(axis_.length())},
+                 {"leadChart", ChartData(report_.lead_chart)},
+                 {"observations", Json::array()},
+                 {"marks", Json::array()},
+                 {"sections", Json::array()},
+                 {"blindSpots", report_.blind_spots}};
+    for (const Observation& observation : report_.observations) {
+      data["observations"].push_back({{"text", observation.sentence},
+                                      {"style", StyleOf(observation.gravity)},
+                                      {"chart", ChartData(observation.chart)}});
     }
-    series[std::to_string(track)] = {{"name", Printable(trace.strings[trace.tracks[track].name])},
-                                     {"points", numbers}};
+    for (const ChartMark& mark : report_.marks)
+      data["marks"].push_back({{"seconds", ToSeconds(mark.time)}, {"label", mark.label}});
+    for (const Section& section : report_.sections)
+      data["sections"].push_back(SectionData(section));
+    return data;
   }
-  return series;
-}
 
-// Only page.js reads this, so its keys may change.
-Json PageData(const Report& report, const TraceModel& trace) {
-  Json data = {{"subject", report.subject},       {"seconds", ToSeconds(TimeAxis(trace).length())},
-               {"observations", Json::array()},   {"marks", Json::array()},
-               {"sections", Json::array()},       {"series", SeriesData(report, trace)},
-               {"blindSpots", report.blind_spots}};
-  data["focus"] = report.focus;
-  for (const Observation& observation : report.observations)
-    data["observations"].push_back(
-        {{"text", observation.sentence}, {"style", StyleOf(observation.gravity)}});
-  for (const ChartMark& mark : report.marks)
-    data["marks"].push_back({{"seconds", ToSeconds(mark.time)}, {"label", mark.label}});
-  for (const Section& section : report.sections) data["sections"].push_back(SectionData(section));
-  return data;
-}
+ private:
+  // All at once, since that takes a pass over every counter.
+  void ThinTracks() {
+    std::vector<uint32_t> tracks;
+    const auto add = [&](const std::optional<Chart>& chart) {
+      if (chart) tracks.insert(tracks.end(), chart->tracks.begin(), chart->tracks.end());
+    };
+    add(report_.lead_chart);
+    for (const Observation& observation : report_.observations) add(observation.chart);
+    for (const Section& section : report_.sections) std::ranges::for_each(section.charts, add);
+    thinned_ = Downsample(trace_, tracks, kChartBuckets);
+  }
+
+  Result<std::vector<Curve>> CurvesOf(const Chart& chart) {
+    std::vector<Curve> curves;
+    for (const uint32_t track : chart.tracks)
+      curves.push_back({std::string(trace_.strings[trace_.tracks[track].name]), thinned_[track]});
+    if (!curves.empty()) return curves;
+    RETURN_IF_ERROR(database_.status());
+    return MakeCurves(chart, kChartBuckets, database_->get());
+  }
+
+  // Null if there is nothing to draw. A curve's points are microseconds and value in turn.
+  Json ChartData(const std::optional<Chart>& chart) {
+    if (!chart) return {};
+    const Result<std::vector<Curve>> curves = CurvesOf(*chart);
+    if (curves.ok() && curves->empty()) return {};
+    Json data = {{"title", curves.ok() ? chart->title : Printable(curves.status().message())},
+                 {"unit",
+                  {{"name", chart->unit.name},
+                   {"size", chart->unit.size},
+                   {"isBinary", chart->unit.is_binary}}},
+                 {"sql", chart->sql},
+                 {"isStacked", chart->is_stacked},
+                 {"curves", Json::array()}};
+    if (chart->level)
+      data["level"] = {{"value", chart->level->value}, {"label", chart->level->label}};
+    if (!curves.ok()) return data;
+    for (const Curve& curve : *curves) {
+      Json numbers = Json::array();
+      for (const ChartPoint& point : curve.points) {
+        numbers.push_back(axis_.TimeOf(point.ts) / kNanosPerMicro);
+        numbers.push_back(point.value);
+      }
+      data["curves"].push_back({{"name", Printable(curve.name)}, {"points", numbers}});
+    }
+    return data;
+  }
+
+  Json SectionData(const Section& section) {
+    Json charts = Json::array();
+    for (const Chart& chart : section.charts) {
+      if (Json data = ChartData(chart); !data.is_null()) charts.push_back(std::move(data));
+    }
+    return {{"title", section.title},
+            {"explanation", section.explanation},
+            {"sql", section.result.sql},
+            {"detailsSql", section.details_sql},
+            {"table", TableData(section.result.rows, /*are_details=*/false)},
+            {"charts", charts}};
+  }
+
+  const Report& report_;
+  const TraceModel& trace_;
+  const TimeAxis axis_;
+  const Result<std::unique_ptr<Database>> database_;
+  std::map<uint32_t, std::vector<ChartPoint>> thinned_;
+};
 
 // With no "<" in it, no name from the trace can end the element that holds it.
 std::string DumpForScriptElement(const Json& data) {
@@ -128,7 +184,7 @@ std::string FormatReportPage(const Report& report, const TraceModel& trace) {
   std::string page = ReplaceAll(kPageMarkup, "{{title}}", report.title);
   page = ReplaceAll(page, "{{command}}", report.command);
   page += fmt::format("<script id=\"report\" type=\"application/json\">{}</script>\n",
-                      DumpForScriptElement(PageData(report, trace)));
+                      DumpForScriptElement(PageData(report, trace).Make()));
   page += fmt::format("<script>{}</script>\n", kChartLibrary);
   page += fmt::format("<script>{}</script>\n", kPageScript);
   return page;

@@ -39,19 +39,37 @@ std::string FormatLine(const Line& line, const std::vector<ColumnShape>& shapes)
   return text + "\n";
 }
 
-}  // namespace
-
-std::string FormatRows(const std::vector<ResultRow>& rows) {
-  if (rows.empty()) return "";
-  Line headings = ShowRow(rows.front());
+std::string FormatTable(std::vector<Line> lines) {
+  if (lines.empty()) return "";
+  Line headings = lines.front();
   for (ShownCell& cell : headings) cell.text = cell.heading;
-  std::vector<Line> lines = {headings};
-  for (const ResultRow& row : rows) lines.push_back(ShowRow(row));
+  lines.insert(lines.begin(), headings);
 
   const std::vector<ColumnShape> shapes = MeasureColumns(lines);
   std::string text;
   for (const Line& line : lines) text += FormatLine(line, shapes);
   return text;
+}
+
+// The first few of each row's, as one table. The page and the JSON have them all.
+std::string FormatDetails(const Section& section) {
+  constexpr size_t kShownOfEach = 3;
+  std::vector<ResultRow> shown;
+  for (const ResultRow& row : section.result.rows)
+    std::copy_n(row.details.begin(), std::min(row.details.size(), kShownOfEach),
+                std::back_inserter(shown));
+  if (shown.empty()) return "";
+  return fmt::format("\n{}\n{}", section.details_title,
+                     FormatTable(ShowRowsWithoutEmptyColumns(shown)));
+}
+
+}  // namespace
+
+std::string FormatRows(const std::vector<ResultRow>& rows) {
+  std::vector<Line> lines;
+  lines.reserve(rows.size());
+  for (const ResultRow& row : rows) lines.push_back(ShowRow(row));
+  return FormatTable(std::move(lines));
 }
 
 std::string FormatReport(const Report& report) {
@@ -63,7 +81,9 @@ std::string FormatReport(const Report& report) {
   if (report.observations.empty()) text += "  None.\n";
 
   for (const Section& section : report.sections)
-    text += fmt::format("\n{}\n{}", section.title, FormatRows(section.result.rows));
+    text += fmt::format("\n{}\n{}{}", section.title,
+                        FormatTable(ShowRowsWithoutEmptyColumns(section.result.rows)),
+                        FormatDetails(section));
 
   if (!report.blind_spots.empty()) text += "\nWhat this report can't know\n";
   for (const std::string& spot : report.blind_spots) text += fmt::format("  - {}\n", spot);

@@ -18,6 +18,16 @@ std::string FormatMebibytes(int64_t bytes) {
   return fmt::format("{:.1f} MiB", mebibytes > -0.05 ? std::abs(mebibytes) : mebibytes);
 }
 
+std::string FormatSignedBytes(int64_t bytes) {
+  if (bytes == 0) return "0";
+  return bytes > 0 ? FormatBytes(bytes) : "-" + FormatBytes(-static_cast<uint64_t>(bytes));
+}
+
+bool IsForReaders(std::string_view column) {
+  return !column.ends_with("upid") && !column.ends_with("_id") && !column.starts_with("is_") &&
+         !column.starts_with("has_");
+}
+
 std::string FormatMoment(int64_t nanos) {
   return fmt::format("{:.3f} s", static_cast<double>(nanos) / kNanosPerSecond);
 }
@@ -49,7 +59,13 @@ std::string HeadingOf(std::string column) {
 }  // namespace
 
 std::string ShowValue(const ResultRow& row, std::string_view column) {
+  if (column.ends_with(kBytesSuffix) && !row.IsNull(column)) return ShowSize(row.Number(column));
   return FormatValue(column, row.Find(column));
+}
+
+std::string ShowSize(int64_t bytes) {
+  const double gibibytes = static_cast<double>(bytes) / (1 << 30);
+  return std::abs(gibibytes) < 10 ? FormatMebibytes(bytes) : fmt::format("{:.2f} GiB", gibibytes);
 }
 
 std::string ShowProcess(const ResultRow& row, std::string_view name_column,
@@ -62,12 +78,30 @@ std::string ShowProcess(const ResultRow& row, std::string_view name_column,
 std::vector<ShownCell> ShowRow(const ResultRow& row) {
   std::vector<ShownCell> shown;
   for (const auto& [column, value] : row.cells) {
-    if (column == "upid") continue;
-    shown.push_back({.heading = HeadingOf(column),
-                     .text = FormatValue(column, value),
-                     .is_number = !std::holds_alternative<std::string>(value)});
+    if (!IsForReaders(column)) continue;
+    ShownCell cell{.heading = HeadingOf(column),
+                   .text = FormatValue(column, value),
+                   .is_null = std::holds_alternative<std::monostate>(value),
+                   .is_number = !std::holds_alternative<std::string>(value)};
+    if (const int64_t* const number = std::get_if<int64_t>(&value)) cell.number = *number;
+    const bool is_size = cell.number && column.ends_with(kBytesSuffix);
+    cell.short_text = is_size ? FormatSignedBytes(*cell.number) : cell.text;
+    shown.push_back(std::move(cell));
   }
   return shown;
+}
+
+std::vector<std::vector<ShownCell>> ShowRowsWithoutEmptyColumns(
+    const std::vector<ResultRow>& rows) {
+  std::vector<std::vector<ShownCell>> lines;
+  lines.reserve(rows.size());
+  for (const ResultRow& row : rows) lines.push_back(ShowRow(row));
+  for (auto column = lines.empty() ? 0 : std::ssize(lines.front()); column-- > 0;) {
+    if (!std::ranges::all_of(lines, [&](const auto& line) { return line[column].is_null; }))
+      continue;
+    for (std::vector<ShownCell>& line : lines) line.erase(line.begin() + column);
+  }
+  return lines;
 }
 
 }  // namespace tracerd

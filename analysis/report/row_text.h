@@ -3,6 +3,7 @@
 #ifndef TRACERD_ANALYSIS_REPORT_ROW_TEXT_H_
 #define TRACERD_ANALYSIS_REPORT_ROW_TEXT_H_
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,9 @@ namespace tracerd {
 // NULL is "-". It is safe for a terminal.
 std::string ShowValue(const ResultRow& row, std::string_view column);
 
+// "12.0 MiB", and from 10 GiB on "10.50 GiB".
+std::string ShowSize(int64_t bytes);
+
 // "NAME (pid 12)", from two of the row's columns.
 std::string ShowProcess(const ResultRow& row, std::string_view name_column = "process",
                         std::string_view pid_column = "pid");
@@ -24,12 +28,18 @@ struct ShownCell {
   // The column's name in words, without its unit.
   std::string heading;
   std::string text;
+  // A size in the unit that suits it.
+  std::string short_text;
+  std::optional<int64_t> number;
+  bool is_null = false;
   // True for NULL too, so that a column of numbers with gaps is still aligned as numbers.
   bool is_number = false;
 };
 
-// It leaves out `upid`, which is there for scripts and for further queries.
+// It leaves out the columns that are there for scripts, rules and further queries: those that end
+// in `upid` or `_id`, and those that begin with `is_` or `has_`.
 std::vector<ShownCell> ShowRow(const ResultRow& row);
+std::vector<std::vector<ShownCell>> ShowRowsWithoutEmptyColumns(const std::vector<ResultRow>& rows);
 
 }  // namespace tracerd
 

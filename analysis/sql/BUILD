@@ -6,6 +6,7 @@ package(default_visibility = [
 cc_library(
     name = "sql",
     srcs = [
+        "account_tables.cc",
         "cell.cc",
         "column_index.cc",
         "database.cc",

@@ -56,8 +56,9 @@ Result<std::unique_ptr<Database>> Database::Open(const TraceModel* trace) {
                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
                       nullptr) != SQLITE_OK)
     return Error("cannot start SQLite: {}", sqlite3_errmsg(database->sqlite_));
-  std::array groups = {MakeTaskTables(*trace), MakeTrackTables(*trace), MakeMemoryTables(*trace),
-                       MakeEventTables(*trace), MakeSummaryTables(*trace, &database->text_)};
+  std::array groups = {MakeTaskTables(*trace),   MakeTrackTables(*trace),
+                       MakeMemoryTables(*trace), MakeAccountTables(*trace),
+                       MakeEventTables(*trace),  MakeSummaryTables(*trace, &database->text_)};
   for (std::vector<Table>& tables : groups) {
     for (Table& table : tables)
       RETURN_IF_ERROR(AddVirtualTable(database->sqlite_, std::move(table)));

@@ -36,6 +36,8 @@ constexpr View kViews[] = {
     {.table = "slice", .in_time = kInTime},
     {.table = "ftrace_event", .in_time = kInTime},
     {.table = "kill", .in_time = kInTime, .of_process = kOfProcess},
+    {.table = "memory_owner", .of_process = kOfProcess},
+    {.table = "cgroup_counter_track", .of_process = "+cgroup_id in focus_cgroup"},
     {.table = "instants",
      .in_time = kInTime,
      .of_process = "iif(ref_type = 'utid', ref in focus_thread, ref in focus_process)"},
@@ -57,15 +59,24 @@ Status AddLists(Database* database) {
   for (uint32_t upid = 0; upid < focus.processes.size(); ++upid) {
     if (focus.processes[upid]) upids.push_back(upid);
   }
-  return Execute(database, fmt::format(R"(
+  const TraceModel& trace = database->trace();
+  std::vector<uint32_t> cgroups;
+  for (uint32_t id = 0; id < trace.cgroups.size() && focus.cgroup != kNone; ++id) {
+    if (trace.IsInCgroup(id, focus.cgroup)) cgroups.push_back(id);
+  }
+  return Execute(database,
+                 fmt::format(R"(
+    create temp table focus_cgroup(id integer primary key);
     create temp table focus_process(upid integer primary key);
     create temp table focus_thread(utid integer primary key);
     create temp table focus_first_sample(id integer primary key);
     insert into focus_process select upid from main.process where upid in ({});
     insert into focus_thread select utid from main.thread where upid in focus_process;
+    insert into focus_cgroup select id from main.cgroup
+      where id in ({}) or id in (select cgroup_id from main.process where upid in focus_process);
     insert into focus_first_sample select max(id) from main.counter where ts < {} group by track_id;
   )",
-                                       fmt::join(upids, ", "), focus.from_ts));
+                             fmt::join(upids, ", "), fmt::join(cgroups, ", "), focus.from_ts));
 }
 
 Status AddView(Database* database, const View& view) {

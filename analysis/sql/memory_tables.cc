@@ -5,6 +5,7 @@
 
 #include "analysis/model/memory_share.h"
 #include "analysis/model/process_memory.h"
+#include "analysis/model/program_memory.h"
 #include "analysis/sql/event_fields.h"
 #include "analysis/sql/tables.h"
 
@@ -58,14 +59,19 @@ Table MakeProcessMemoryTable(const TraceModel& trace) {
 
 Table MakeMemoryShareTable(const TraceModel& trace) {
   const auto rows = std::make_shared<std::vector<MemoryShare>>();
-  Table table = TableBuilder("memory_share", trace, *rows)
-                    .Add(IdColumn("id"))
-                    .Sorted("ts", &MemoryShare::ts)
-                    .Id("upid", &MemoryShare::upid)
-                    .Integer("size", &MemoryShare::size)
-                    .Integer("change", &MemoryShare::change)
-                    .Build();
-  table.size = [rows, &trace] {
+  const auto counted = std::make_shared<std::vector<bool>>();
+  Table table =
+      TableBuilder("memory_share", trace, *rows)
+          .Add(IdColumn("id"))
+          .Sorted("ts", &MemoryShare::ts)
+          .Id("upid", &MemoryShare::upid)
+          .Integer("size", &MemoryShare::size)
+          .Integer("change", &MemoryShare::change)
+          .Integer("is_in_total",
+                   [counted](const MemoryShare& row) { return (*counted)[row.upid] ? 1 : 0; })
+          .Build();
+  table.size = [rows, counted, &trace] {
+    *counted = FindCountedProcesses(trace);
     *rows = ListMemoryShares(trace);
     return static_cast<uint32_t>(rows->size());
   };

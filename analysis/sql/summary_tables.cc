@@ -1,6 +1,5 @@
 #include <memory>
 
-#include "analysis/model/kills.h"
 #include "analysis/sql/tables.h"
 
 namespace tracerd {
@@ -31,35 +30,14 @@ Table MakeHolderTable(const TraceModel& trace) {
       .Build();
 }
 
-Table MakeKillTable(const TraceModel& trace) {
-  const auto rows = std::make_shared<std::vector<Kill>>();
-  Table table =
-      TableBuilder("kill", trace, *rows)
-          .Sorted("ts", &Kill::ts)
-          .Id("upid", &Kill::upid)
-          .Text("killer",
-                [](const Kill& kill) { return kill.killer == Kill::Killer::kOom ? "oom" : "lmk"; })
-          .Add(EmptyColumn("cgroup_id"))
-          .Add(EmptyColumn("limit_size"))
-          .Id("trigger_upid", &Kill::trigger_upid)
-          .Integer("anon_size", &Kill::anon_size)
-          .Integer("file_size", &Kill::file_size)
-          .Integer("shmem_size", &Kill::shmem_size)
-          .Build();
-  table.size = [rows, &trace] {
-    *rows = ListKills(trace);
-    return static_cast<uint32_t>(rows->size());
-  };
-  return table;
-}
-
 Table MakeMetadataTable(const TraceModel& trace) {
   return TableBuilder("metadata", trace, trace.metadata)
       .Add(IdColumn("id"))
       .Text("name", &MetadataRow::name)
       .Text("key_type",
             [](const MetadataRow& row) {
-              return row.name == "unavailable_event" ? "multi" : "single";
+              return row.name == "unavailable_event" || row.name == "memory_note" ? "multi"
+                                                                                  : "single";
             })
       .Integer("int_value", &MetadataRow::number)
       .Text("str_value", &MetadataRow::text)
@@ -120,8 +98,8 @@ Table MakeBoundsTable(const TraceModel& trace) {
 }  // namespace
 
 std::vector<Table> MakeSummaryTables(const TraceModel& trace, EventText* text) {
-  return {MakeBufferTable(trace),   MakeHolderTable(trace),      MakeKillTable(trace),
-          MakeMetadataTable(trace), MakeStatsTable(trace, text), MakeBoundsTable(trace)};
+  return {MakeBufferTable(trace), MakeHolderTable(trace), MakeMetadataTable(trace),
+          MakeStatsTable(trace, text), MakeBoundsTable(trace)};
 }
 
 }  // namespace tracerd

@@ -12,13 +12,15 @@ namespace tracerd {
 
 // ftrace_event, raw, args, and one for each type of event.
 std::vector<Table> MakeEventTables(const TraceModel& trace);
-// Processes, threads and scheduling.
+// Processes, threads, cgroups and scheduling.
 std::vector<Table> MakeTaskTables(const TraceModel& trace);
 // Tracks, and the counters, slices and instants on them.
 std::vector<Table> MakeTrackTables(const TraceModel& trace);
 std::vector<Table> MakeMemoryTables(const TraceModel& trace);
 Table MakeProgramTable(const TraceModel& trace);
-// Buffers, kills, metadata, statistics and bounds.
+// The ledger, its owners, and kills.
+std::vector<Table> MakeAccountTables(const TraceModel& trace);
+// Buffers, metadata, statistics and bounds.
 std::vector<Table> MakeSummaryTables(const TraceModel& trace, EventText* text);
 
 }  // namespace tracerd

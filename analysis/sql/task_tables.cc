@@ -28,6 +28,16 @@ Table MakeProcessTable(const TraceModel& trace) {
       .Name("program", &ProcessRow::program)
       .Name("display_name", &ProcessRow::display_name)
       .Integer("exec_ts", &ProcessRow::exec_ts)
+      .Id("cgroup_id", &ProcessRow::cgroup)
+      .Build();
+}
+
+Table MakeCgroupTable(const TraceModel& trace) {
+  return TableBuilder("cgroup", trace, trace.cgroups)
+      .Add(IdColumn("id"))
+      .Name("path", &CgroupRow::path)
+      .Id("parent_id", &CgroupRow::parent)
+      .Name("container", &CgroupRow::container)
       .Build();
 }
 
@@ -88,8 +98,9 @@ Table MakeThreadStateTable(const TraceModel& trace) {
 }  // namespace
 
 std::vector<Table> MakeTaskTables(const TraceModel& trace) {
-  return {MakeProcessTable(trace), MakeThreadTable(trace), MakeSchedTable("sched", trace),
-          MakeSchedTable("sched_slice", trace), MakeThreadStateTable(trace)};
+  return {MakeProcessTable(trace),        MakeThreadTable(trace),
+          MakeSchedTable("sched", trace), MakeSchedTable("sched_slice", trace),
+          MakeThreadStateTable(trace),    MakeCgroupTable(trace)};
 }
 
 }  // namespace tracerd

@@ -8,7 +8,8 @@ namespace {
 using Kind = Owner::Kind;
 
 // By Owner::Kind.
-constexpr std::string_view kOwnerColumns[] = {"", "utid", "upid", "cpu", "irq", "softirq"};
+constexpr std::string_view kOwnerColumns[] = {"",    "utid",    "upid",     "cpu",
+                                              "irq", "softirq", "cgroup_id"};
 
 std::string_view RefType(const Owner& owner) { return kOwnerColumns[static_cast<int>(owner.kind)]; }
 
@@ -27,6 +28,7 @@ constexpr TrackSelection kTrackTables[] = {
     {"thread_counter_track", true, Kind::kThread},
     {"process_counter_track", true, Kind::kProcess},
     {"cpu_counter_track", true, Kind::kCpu},
+    {"cgroup_counter_track", true, Kind::kCgroup},
 };
 
 struct NumberedTrack : TrackRow {

@@ -19,6 +19,7 @@ std::string DescribeMistake(const ConfigMistake& mistake, const ConfigFlags& fla
       {"kernel_event", "--trigger-on", !flags.triggers.empty()},
       {"condition", "the condition of --trigger-on", !flags.triggers.empty()},
       {"event", "--filter", !flags.filters.empty()},
+      {"cgroup_to_trace", "--cgroup", !flags.cgroup.empty()},
   };
   for (const Source& source : sources) {
     if (source.is_given && source.field == mistake.field)

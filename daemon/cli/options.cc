@@ -65,6 +65,21 @@ void AddOutput(CLI::App* app, Options* options) {
   app->add_flag("--no-clobber", options->no_clobber, "Refuse to replace a file");
 }
 
+void AddPageSample(CLI::App* app, ConfigFlags* flags) {
+  const auto to_bytes = [](std::string text) {
+    if (text == "off") return std::string("0");
+    const bool is_size = CLI::AsSizeValue(false)(text).empty() && text.size() < 10;
+    if (!is_size || CLI::Range(16 << 10, 64 << 20)(text) != "")
+      throw CLI::ValidationError("must be from 16kb to 64mb, or off");
+    return text;
+  };
+  app->add_option_function<uint64_t>(
+         "--page-sample", [flags](uint64_t size) { flags->page_sample_size = size; },
+         "Follow one page in each SIZE of memory to its owner (256kb), or none")
+      ->transform(to_bytes)
+      ->type_name("SIZE|off");
+}
+
 void AddConfigFlags(CLI::App* app, ConfigFlags* flags) {
   app->add_option("events", flags->events,
                   "Categories and events: memory, sched/sched_switch, 'kmem/*'")
@@ -93,8 +108,14 @@ void AddConfigFlags(CLI::App* app, ConfigFlags* flags) {
       ->needs(trigger);
   AddRepeatable(app, "--filter", &flags->filters, "'EVENT if FILTER'",
                 "Have the kernel filter an event");
-  AddRepeatable(app, "--pid", &flags->pids, "PID", "Record only this process");
-  app->add_flag("--follow", flags->follow, "Record only the process tree of --pid or -- COMMAND");
+  CLI::Option* pid = AddRepeatable(app, "--pid", &flags->pids, "PID", "Record only this process");
+  CLI::Option* follow = app->add_flag("--follow", flags->follow,
+                                      "Record only the process tree of --pid or -- COMMAND");
+  app->add_option("--cgroup", flags->cgroup, "Record only this cgroup and those below it")
+      ->type_name("PATH")
+      ->check([](const std::string& path) { return path.empty() ? "is empty" : ""; })
+      ->excludes(pid, follow);
+  AddPageSample(app, flags);
 }
 
 void AddRecording(CLI::App* app, Options* options) {

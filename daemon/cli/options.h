@@ -40,6 +40,9 @@ struct ConfigFlags {
   std::vector<std::string> filters;
   std::vector<uint32_t> pids;
   bool follow = false;
+  std::string cgroup;
+  // Zero is "off".
+  std::optional<uint64_t> page_sample_size;
 };
 
 struct Options {

@@ -63,6 +63,12 @@ Status ApplyKernelFlags(const ConfigFlags& flags, TraceConfig* config) {
   for (const std::string& app : flags.apps) Ftrace(config)->add_atrace_apps(app);
   for (const uint32_t pid : flags.pids) Ftrace(config)->add_pids_to_trace(pid);
   if (flags.follow) Ftrace(config)->set_follow_forks(true);
+  if (!flags.cgroup.empty()) Ftrace(config)->set_cgroup_to_trace(flags.cgroup);
+  if (flags.page_sample_size) {
+    FindOrAddSource(config, kMemorySource)
+        ->mutable_memory_config()
+        ->set_page_sample_kb(static_cast<uint32_t>(*flags.page_sample_size >> 10));
+  }
   if (!flags.reader.empty())
     Ftrace(config)->set_reader(flags.reader == "mmap" ? FtraceConfig::READER_MMAP
                                                       : FtraceConfig::READER_READ);

@@ -31,6 +31,7 @@ std::unique_ptr<DataSource> MakeFtraceSource(SourceContext* context) {
   if (!context->settings.ftrace) return nullptr;
   auto source = std::make_unique<FtraceSource>(context);
   context->kernel_events = source.get();
+  context->tracefs_root = source->tracefs().root();
   return source;
 }
 
@@ -54,14 +55,15 @@ void FtraceSource::Prepare(const Done& done) {
 void FtraceSource::OnOpen(RingHub::Opening opening) {
   set_up_lock_ = std::move(opening.set_up_lock);
   selection_ = std::move(opening.selection);
+  traced_cgroup_ = opening.traced_cgroup;
   context_->proc = opening.proc;
   proc_lease_ = std::move(opening.proc_lease);
   for (const std::string& note : opening.notes) context_->setup.add_note(note);
   WriteSubject(opening);
   long_size_ = Subscribe(std::move(opening.tap))->tap().rings().layout().long_size;
   for (const EventName& event : selection_.events) {
-    const bool is_at_top_level = std::ranges::count(opening.top_level_events, event) != 0;
-    const Status recorded = is_at_top_level ? RecordFromTopLevel(&opening, event) : Record(event);
+    const bool is_elsewhere = std::ranges::count(opening.other_events, event) != 0;
+    const Status recorded = is_elsewhere ? RecordFromOtherTap(&opening, event) : Record(event);
     if (!recorded.ok())
       selection_.unavailable.push_back(
           {event.FullName(), ReasonFor(recorded), selection_.optional_events.contains(event)});
@@ -74,6 +76,7 @@ void FtraceSource::WriteSubject(const RingHub::Opening& opening) {
   if (opening.command_pid != 0) subject.Integer(fields::Subject::kCommandPid, opening.command_pid);
   for (const uint32_t pid : opening.traced_pids) subject.Integer(fields::Subject::kTracedPid, pid);
   if (settings_.kernel.follow_forks) subject.Integer(fields::Subject::kFollowsForks, true);
+  if (!traced_cgroup_.empty()) subject.Bytes(fields::Subject::kCgroup, traced_cgroup_);
   if (subject.empty()) return;
   WireWriter packet;
   packet.Message(fields::TracePacket::kTracerd,
@@ -107,9 +110,9 @@ Status FtraceSource::Record(const EventName& event) {
   return RecordFrom(main, event, event);
 }
 
-Status FtraceSource::RecordFromTopLevel(RingHub::Opening* opening, const EventName& event) {
-  RETURN_IF_ERROR(opening->top_level_error);
-  if (opening->top_level_tap) Subscribe(std::exchange(opening->top_level_tap, nullptr));
+Status FtraceSource::RecordFromOtherTap(RingHub::Opening* opening, const EventName& event) {
+  RETURN_IF_ERROR(opening->other_tap_error);
+  if (opening->other_tap) Subscribe(std::exchange(opening->other_tap, nullptr));
   return RecordFrom(&subscriptions_.back(), event, event);
 }
 
@@ -153,9 +156,21 @@ void FtraceSource::AddPlan(EventPlan plan, std::string_view format_text, uint32_
 }
 
 Result<EventFormat> FtraceSource::Listen(const EventName& event) {
-  ASSIGN_OR_RETURN(const std::string text, tracefs().Read(event.Directory() + "/format"));
-  RETURN_IF_ERROR(subscriptions_.front().Enable(event));
-  return ParseEventFormat(text, long_size_);
+  ASSIGN_OR_RETURN(EventFormat format, ReadEventFormat(tracefs(), event, long_size_));
+  // One that is recorded may come from the other tap, and would then come twice.
+  if (!recorded_.contains(event)) RETURN_IF_ERROR(subscriptions_.front().Enable(event));
+  return format;
+}
+
+void FtraceSource::OnEach(const EventName& event,
+                          const std::function<void(uint64_t, const RecordFields&)>& callback) {
+  const Result<EventFormat> format = Listen(event);
+  if (!format.ok()) return;
+  Observe(format->id,
+          [this, callback, format = *format](uint32_t, uint64_t time, std::string_view record) {
+            callback(ToBootTime(time), RecordFields(format, record));
+            return true;
+          });
 }
 
 Result<EventFormat> FtraceSource::ListenToKprobe(bool on_return, const std::string& definition) {

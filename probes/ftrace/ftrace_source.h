@@ -35,6 +35,10 @@ class FtraceSource : public DataSource {
   // Enables an event without recording it.
   Result<EventFormat> Listen(const EventName& event);
   Result<EventFormat> ListenToKprobe(bool on_return, const std::string& definition);
+  // Listens, and tells of each record with its time on the boot clock. A bundle may be open then.
+  // Nothing comes of an event that the kernel lacks.
+  void OnEach(const EventName& event,
+              const std::function<void(uint64_t time, const RecordFields&)>& callback);
   // Records an event that the caller makes itself, with Inject.
   Status Declare(const EventName& event, const std::string& format_text, uint32_t long_size);
 
@@ -51,6 +55,8 @@ class FtraceSource : public DataSource {
   const std::map<EventName, const EventPlan*>& recorded() const { return recorded_; }
   EventSelection& selection() { return selection_; }
   const Tracefs& tracefs() const { return context_->hub->tracefs(); }
+  // Empty unless the events are those of one cgroup.
+  const std::string& traced_cgroup() const { return traced_cgroup_; }
   uint32_t long_size() const { return long_size_; }
   uint64_t ToBootTime(uint64_t record_time) const {
     return record_time + subscriptions_.front().clock_offset();
@@ -61,7 +67,7 @@ class FtraceSource : public DataSource {
   void WriteSubject(const RingHub::Opening& opening);
   Subscription* Subscribe(std::shared_ptr<Tap> tap);
   Status Record(const EventName& event);
-  Status RecordFromTopLevel(RingHub::Opening* opening, const EventName& event);
+  Status RecordFromOtherTap(RingHub::Opening* opening, const EventName& event);
   void FilterMarkers();
   Status RecordFrom(Subscription* from, const EventName& kernel_event, const EventName& event);
   void AddPlan(EventPlan plan, std::string_view format_text, uint32_t long_size);
@@ -79,6 +85,7 @@ class FtraceSource : public DataSource {
   SymbolInterner interner_;
   Transcoder transcoder_;
   EventSelection selection_;
+  std::string traced_cgroup_;
   uint32_t long_size_ = 8;
   // Whether some recorded event holds such an address, which may be a module's.
   bool names_code_ = false;
@@ -87,7 +94,7 @@ class FtraceSource : public DataSource {
   std::map<EventName, const EventPlan*> recorded_;
   std::vector<OnDrain> after_drain_;
   std::map<uint32_t, CpuStream> injected_;
-  // The first has the kernel events. A second brings markers from the top level.
+  // The first has the kernel events. A second brings those that the first cannot get.
   std::list<Subscription> subscriptions_;
   UniqueFd set_up_lock_;
   std::shared_ptr<RingHub::Lease> proc_lease_;

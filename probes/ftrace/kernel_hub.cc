@@ -1,6 +1,9 @@
 #include "probes/ftrace/kernel_hub.h"
 
+#include <algorithm>
+
 #include "probes/ftrace/task_numbering.h"
+#include "probes/procfs/cgroup_tree.h"
 
 namespace tracerd {
 namespace {
@@ -12,6 +15,24 @@ Status Renumber(const TaskNumbering& numbering, KernelSettings* settings) {
     }
   }
   return {};
+}
+
+// Narrows the settings to the threads of a cgroup, and returns its path.
+Result<std::string> TraceOnlyCgroup(const Procfs& proc, const std::string& wanted,
+                                    KernelSettings* settings) {
+  // An empty list would trace every task.
+  constexpr uint32_t kIdleTask = 0;
+  ASSIGN_OR_RETURN(const CgroupTree tree, CgroupTree::Find(proc));
+  ASSIGN_OR_RETURN(std::string cgroup, tree.Resolve(wanted));
+  for (const int32_t tid : tree.ListThreads(cgroup)) settings->tids.push_back(tid);
+  if (settings->tids.empty()) settings->tids.push_back(kIdleTask);
+  settings->follow_forks = true;
+  return cgroup;
+}
+
+// The kernel filters an event by the task that is running, and for these that is often a stranger.
+bool IsDoneByOthers(const EventName& event) {
+  return event == kOomKillEvent || event == kSignalEvent || event == kCgroupMoveEvent;
 }
 
 }  // namespace
@@ -47,22 +68,62 @@ Result<KernelHub::Acquired> KernelHub::Acquire(Muxer* muxer, Tracefs* tracefs,
   opening.traced_pids = kernel.pids;
   if (settings.command_pid != 0)
     opening.command_pid = numbering.ToKernel(settings.command_pid).value_or(0);
+  if (!settings.cgroup.empty()) {
+    ASSIGN_OR_RETURN(opening.traced_cgroup,
+                     TraceOnlyCgroup(opening.proc, settings.cgroup, &kernel));
+  }
 
   ASSIGN_OR_RETURN(acquired.instance, muxer->Acquire(kernel, opening.proc));
-  if (!kernel.pids.empty()) {
+  if (!kernel.pids.empty() || !settings.cgroup.empty()) {
     opening.proc = opening.proc.WithTracedTasksIn(
         fmt::format("{}/{}set_event_pid", tracefs->root(), acquired.instance->directory()));
   }
   if (std::string note = numbering.Note(); !note.empty()) opening.notes.push_back(std::move(note));
-  for (const EventName& event : opening.selection.events) {
-    if (!acquired.instance->Receives(event)) opening.top_level_events.push_back(event);
-  }
-  if (opening.top_level_events.empty()) return acquired;
-
-  Result<std::shared_ptr<Instance>> markers = muxer->AcquireForMarkers(settings.kernel);
-  opening.top_level_error = markers.status();
-  acquired.marker_instance = std::move(markers).value_or(nullptr);
+  AcquireOther(muxer, settings.kernel, &acquired);
   return acquired;
+}
+
+void KernelHub::AcquireOther(Muxer* muxer, const KernelSettings& settings, Acquired* acquired) {
+  Opening& opening = acquired->opening;
+  for (const EventName& event : opening.selection.events) {
+    if (!acquired->instance->Receives(event)) opening.other_events.push_back(event);
+  }
+  if (!opening.other_events.empty()) {
+    Result<std::shared_ptr<Instance>> markers = muxer->AcquireForMarkers(settings);
+    opening.other_tap_error = markers.status();
+    acquired->other_instance = std::move(markers).value_or(nullptr);
+  } else if (!opening.traced_cgroup.empty()) {
+    const KernelSettings unfiltered{.buffer_size_kb = 512,
+                                    .monotonic_raw_clock = settings.monotonic_raw_clock,
+                                    .filters = settings.filters};
+    acquired->other_instance = muxer->CreateUnshared(unfiltered).value_or(nullptr);
+  }
+  if (opening.traced_cgroup.empty() || !acquired->other_instance) return;
+  std::ranges::copy_if(opening.selection.events, std::back_inserter(opening.other_events),
+                       IsDoneByOthers);
+}
+
+void KernelHub::OpenOwn(const KernelSettings& settings, const std::vector<EventName>& events,
+                        const OnOpenOwn& then) {
+  using Made = Result<std::shared_ptr<Instance>>;
+  const auto make = [muxer = &muxer_, settings, events]() -> Made {
+    ASSIGN_OR_RETURN(std::shared_ptr<Instance> instance, muxer->CreateUnshared(settings));
+    for (const EventName& event : events) RETURN_IF_ERROR(instance->Enable(event));
+    return instance;
+  };
+  worker_.Run(
+      make, [this, then](Made made) { then(made.ok() ? TapOf(*std::move(made)) : made.status()); });
+}
+
+void KernelHub::Refilter(const Tap& own_tap, const std::vector<EventName>& events,
+                         const std::string& filter, const Callback& then) {
+  // The kernel waits for a grace period. The same worker removes the instance, and so only later.
+  worker_.Run([tracefs = tracefs_.get(), events, filter,
+               directory = static_cast<const KernelTap&>(own_tap).instance()->directory()] {
+    for (const EventName& event : events)
+      (void)tracefs->Replace(directory + event.Directory() + "/filter", filter);
+  });
+  worker_.WhenDone(then);
 }
 
 Result<RingHub::Opening> KernelHub::AddTaps(Acquired acquired) {
@@ -75,10 +136,10 @@ Result<RingHub::Opening> KernelHub::AddTaps(Acquired acquired) {
       opening.selection.Has(kMarkerEvent) || opening.selection.Has({"ftrace", "raw_data"});
   for (std::string& note : acquired.instance->Notes(wants_markers))
     opening.notes.push_back(std::move(note));
-  if (acquired.marker_instance) {
-    Result<std::shared_ptr<Tap>> markers = TapOf(std::move(acquired.marker_instance));
-    opening.top_level_error = markers.status();
-    opening.top_level_tap = std::move(markers).value_or(nullptr);
+  if (acquired.other_instance) {
+    Result<std::shared_ptr<Tap>> other = TapOf(std::move(acquired.other_instance));
+    opening.other_tap_error = other.status();
+    opening.other_tap = std::move(other).value_or(nullptr);
   }
   ASSIGN_OR_RETURN(opening.tap, TapOf(std::move(acquired.instance)));
   return std::move(opening);

@@ -19,6 +19,10 @@ class KernelHub : public RingHub {
   KernelHub(EventLoop* loop, std::unique_ptr<Tracefs> tracefs);
 
   void Open(const FtraceSettings& settings, bool has_atrace, const OnOpen& then) override;
+  void OpenOwn(const KernelSettings& settings, const std::vector<EventName>& events,
+               const OnOpenOwn& then) override;
+  void Refilter(const Tap& own_tap, const std::vector<EventName>& events, const std::string& filter,
+                const Callback& then) override;
   void ClearLeftovers() override;
   void WhenRestored(const Callback& then) override;
 
@@ -27,12 +31,13 @@ class KernelHub : public RingHub {
   struct Acquired {
     Opening opening;
     std::shared_ptr<Instance> instance;
-    std::shared_ptr<Instance> marker_instance;
+    std::shared_ptr<Instance> other_instance;
     std::shared_ptr<TracedTaskIds> traced_ids;
   };
 
   static Result<Acquired> Acquire(Muxer* muxer, Tracefs* tracefs, const FtraceSettings& settings,
                                   bool has_atrace);
+  static void AcquireOther(Muxer* muxer, const KernelSettings& settings, Acquired* acquired);
   Result<Opening> AddTaps(Acquired acquired);
   Result<std::shared_ptr<Tap>> TapOf(std::shared_ptr<Instance> instance);
 

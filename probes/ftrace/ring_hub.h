@@ -31,27 +31,41 @@ class RingHub {
   struct Opening {
     EventSelection selection;
     std::shared_ptr<Tap> tap;
-    // The selected events that `tap` does not get, such as app markers, and where they arrive.
-    std::vector<EventName> top_level_events;
-    std::shared_ptr<Tap> top_level_tap;
+    // The selected events that `tap` does not get, and where they arrive: app markers at the top
+    // level, or what strangers do to the processes of a traced cgroup.
+    std::vector<EventName> other_events;
+    std::shared_ptr<Tap> other_tap;
     // Why there is none.
-    Status top_level_error;
+    Status other_tap_error;
     // It numbers tasks as the kernel's events do, for as long as `proc_lease` is held.
     Procfs proc;
     std::shared_ptr<Lease> proc_lease;
     // The settings' processes, in those numbers. Zero is unknown.
     std::vector<uint32_t> traced_pids;
     uint32_t command_pid = 0;
+    // The path of the settings' cgroup.
+    std::string traced_cgroup;
     std::vector<std::string> notes;
     // While it is open, other tracerds don't take what is being set up for a dead one's leftovers.
     UniqueFd set_up_lock;
   };
   using OnOpen = std::function<void(Result<Opening>)>;
+  using OnOpenOwn = std::function<void(Result<std::shared_ptr<Tap>>)>;
 
   virtual ~RingHub() = default;
 
   // `has_atrace`: whether this machine can switch on app markers.
   virtual void Open(const FtraceSettings& settings, bool has_atrace, const OnOpen& then) = 0;
+  // A tap that nobody shares, with these events on. Only while an Opening's lock is held.
+  virtual void OpenOwn(const KernelSettings& /*settings*/, const std::vector<EventName>& /*events*/,
+                       const OnOpenOwn& then) {
+    then(Error("a dump has no instances"));
+  }
+  // Replaces the filter of some events of such a tap.
+  virtual void Refilter(const Tap& /*own_tap*/, const std::vector<EventName>& /*events*/,
+                        const std::string& /*filter*/, const Callback& then) {
+    then();
+  }
   // Removes what dead tracerds have left.
   virtual void ClearLeftovers() {}
   // Calls back when the taps that have gone have left no trace. That must precede destruction.

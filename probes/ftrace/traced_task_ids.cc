@@ -34,11 +34,6 @@ Status WriteScoreAlone(const std::string& path, const std::string& score) {
   return written;
 }
 
-Result<EventFormat> ReadFormat(const Tracefs& tracefs, const EventName& event, uint32_t long_size) {
-  ASSIGN_OR_RETURN(const std::string text, tracefs.Read(event.Directory() + "/format"));
-  return ParseEventFormat(text, long_size);
-}
-
 }  // namespace
 
 Result<std::shared_ptr<TracedTaskIds>> TracedTaskIds::Open(Tracefs* tracefs, Muxer* muxer) {
@@ -57,8 +52,8 @@ Status TracedTaskIds::SetUp(Muxer* muxer) {
   ASSIGN_OR_RETURN(rings_, RingSet::Open(*tracefs_, instance_->directory(), {.has_writer = true}));
   rings_->Subscribe(this);
   const uint32_t long_size = rings_->layout().long_size;
-  ASSIGN_OR_RETURN(marker_format_, ReadFormat(*tracefs_, kMarkerEvent, long_size));
-  ASSIGN_OR_RETURN(update_format_, ReadFormat(*tracefs_, kScoreUpdateEvent, long_size));
+  ASSIGN_OR_RETURN(marker_format_, ReadEventFormat(*tracefs_, kMarkerEvent, long_size));
+  ASSIGN_OR_RETURN(update_format_, ReadEventFormat(*tracefs_, kScoreUpdateEvent, long_size));
   RETURN_IF_ERROR(instance_->Enable(kScoreUpdateEvent));
   // Every instance filters these questions out, and this one is for them.
   RETURN_IF_ERROR(

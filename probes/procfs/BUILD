@@ -7,12 +7,19 @@ package(default_visibility = [
 cc_library(
     name = "procfs",
     srcs = [
+        "cgroup_tree.cc",
+        "hidden_memory.cc",
+        "mounts.cc",
         "pid_namespace.cc",
         "procfs.cc",
         "system_info.cc",
         "task_facts.cc",
     ],
     hdrs = [
+        "cgroup_tree.h",
+        "cpu_budget.h",
+        "hidden_memory.h",
+        "mounts.h",
         "pid_namespace.h",
         "procfs.h",
         "system_info.h",
@@ -20,6 +27,7 @@ cc_library(
     ],
     deps = [
         "//base",
+        "//base:cgroup_path",
         "//protos:wire",
     ],
 )

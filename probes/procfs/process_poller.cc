@@ -3,12 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <ctime>
 #include <map>
 #include <span>
+#include <unordered_map>
 
 #include "base/clock.h"
 #include "base/worker.h"
+#include "probes/procfs/cpu_budget.h"
 #include "protos/field_numbers.h"
 
 namespace tracerd {
@@ -38,7 +39,10 @@ constexpr size_t kUserTimeColumn = 14;
 constexpr size_t kSystemTimeColumn = 15;
 // Reading smaps_rollup walks a process's page tables. After a poll has walked them all, the next
 // such poll waits for this many times its CPU time, so on a large machine they take 2% of a core.
-constexpr uint64_t kRollupRestFactor = 50;
+constexpr uint64_t kPartsForWalks = 50;
+// Frugal polls take a third of a percent, and their walks a fifth.
+constexpr uint64_t kPartsForFrugalPolls = 300;
+constexpr uint64_t kPartsForFrugalWalks = 500;
 
 // By field number.
 using Values = std::map<uint32_t, int64_t>;
@@ -60,15 +64,20 @@ struct Reading {
   Activity activity;
 };
 
-// By pid, what a process had done when its smaps_rollup was last read.
-using ActivityAtRollup = std::map<int32_t, Activity>;
+// What a poll that does not walk every process goes by. Both are by pid.
+struct Earlier {
+  // What a process had done when its smaps_rollup was last read.
+  std::unordered_map<int32_t, Activity> at_rollup;
+  // One that has not run since is passed over.
+  std::unordered_map<int32_t, uint64_t> cpu_times;
+};
 
 // Between the polls that walk every process, one is walked if it is new, if its RSS has changed by
 // a tenth, or if it has faulted on a fiftieth of its pages. The change cost more than the walk
 // does.
-bool IsRollupStale(const ActivityAtRollup& rested, int32_t pid, const Activity& now) {
-  const auto found = rested.find(pid);
-  if (found == rested.end()) return true;
+bool IsRollupStale(const Earlier& earlier, int32_t pid, const Activity& now) {
+  const auto found = earlier.at_rollup.find(pid);
+  if (found == earlier.at_rollup.end()) return true;
   const Activity& then = found->second;
   const int64_t faulted_kb = (now.faults - then.faults) * (getpagesize() / 1024);
   return std::abs(now.rss_kb - then.rss_kb) > then.rss_kb / 10 || faulted_kb > then.rss_kb / 50;
@@ -76,14 +85,13 @@ bool IsRollupStale(const ActivityAtRollup& rested, int32_t pid, const Activity& 
 
 struct Readings {
   std::vector<Reading> processes;
-  uint64_t cpu_time = 0;
+  // Those that were passed over, and when.
+  std::vector<int32_t> idle;
+  uint64_t time = 0;
+  std::unordered_map<int32_t, uint64_t> cpu_times;
+  // The CPU time that the poll took.
+  uint64_t cost = 0;
 };
-
-uint64_t ThreadCpuNanos() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return time.tv_sec * kNanosPerSecond + time.tv_nsec;
-}
 
 int64_t CountFaults(std::string_view stat) {
   // StatTime takes the column for ticks, and scales it.
@@ -100,8 +108,8 @@ Values ParseLines(std::string_view text, std::span<const Line> lines) {
 }
 
 // Has no values for a kernel thread, or a process that has ended.
-Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings,
-                    const ActivityAtRollup& rested, int32_t pid) {
+Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings, const Earlier& earlier,
+                    int32_t pid) {
   Reading reading{.pid = pid};
   Values& values = reading.values;
   std::string status = proc.ReadTaskFile(pid, "status");
@@ -128,21 +136,29 @@ Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings,
     values[process::kRuntimeUserMode] = static_cast<int64_t>(StatTime(stat, kUserTimeColumn));
     values[process::kRuntimeKernelMode] = static_cast<int64_t>(StatTime(stat, kSystemTimeColumn));
   }
-  if (settings.smaps_rollup && IsRollupStale(rested, pid, reading.activity))
+  if (settings.smaps_rollup && IsRollupStale(earlier, pid, reading.activity))
     reading.rollup = ParseLines(proc.ReadTaskFile(tid, "smaps_rollup"), kRollupLines);
   reading.time = BootNanos();
   return reading;
 }
 
 Readings ReadProcesses(const Procfs& proc, const ProcessSettings& settings,
-                       const ActivityAtRollup& rested) {
-  const uint64_t cpu_time_before = ThreadCpuNanos();
-  Readings readings;
+                       const Earlier& earlier) {
+  const CpuStopwatch stopwatch;
+  Readings readings{.time = BootNanos()};
   for (const int32_t pid : proc.ListTracedProcesses()) {
-    Reading reading = ReadProcess(proc, settings, rested, pid);
+    if (const auto cpu_time = settings.is_frugal ? proc.CpuTimeOf(pid) : std::nullopt) {
+      readings.cpu_times[pid] = *cpu_time;
+      const auto before = earlier.cpu_times.find(pid);
+      if (before != earlier.cpu_times.end() && before->second == *cpu_time) {
+        readings.idle.push_back(pid);
+        continue;
+      }
+    }
+    Reading reading = ReadProcess(proc, settings, earlier, pid);
     if (!reading.values.empty()) readings.processes.push_back(std::move(reading));
   }
-  readings.cpu_time = ThreadCpuNanos() - cpu_time_before;
+  readings.cost = stopwatch.Elapsed();
   return readings;
 }
 
@@ -174,9 +190,11 @@ class ProcessPoller : public DataSource {
       : proc_(context->proc),
         sink_(context->sink),
         settings_(*context->settings.processes),
+        polls_(settings_.is_frugal ? kPartsForFrugalPolls : 0, kSavings),
+        walks_(settings_.is_frugal ? kPartsForFrugalWalks : kPartsForWalks),
         worker_(context->loop),
         timer_(Watch::Timer(context->loop, [this] {
-          if (!worker_.is_busy()) Poll();
+          if (!worker_.is_busy() && polls_.allows_work()) Poll(/*skips_idle=*/true);
         })) {}
 
   void Start(const Done& done) override {
@@ -185,7 +203,7 @@ class ProcessPoller : public DataSource {
   }
 
   void DescribePresent(const Callback& done) override {
-    Poll();
+    Poll(/*skips_idle=*/false);
     worker_.WhenDone(done);
   }
 
@@ -195,6 +213,9 @@ class ProcessPoller : public DataSource {
   }
 
  private:
+  // Enough for the first polls of a short recording.
+  static constexpr uint64_t kSavings = 5 * kNanosPerSecond;
+
   struct Known {
     Reading latest;
     bool has_baseline = false;
@@ -203,27 +224,36 @@ class ProcessPoller : public DataSource {
 
   static StateKey KeyOf(int32_t pid) { return {StateTopic::kProcessSizes, pid}; }
 
-  void Poll() {
-    const uint64_t now = BootNanos();
-    const bool walks_all = now >= walk_of_all_due_at_;
-    ActivityAtRollup rested;
+  void Poll(bool skips_idle) {
+    const bool walks_all = walks_.allows_work();
+    Earlier earlier;
     if (settings_.smaps_rollup && !walks_all) {
-      for (const auto& [pid, known] : known_) rested[pid] = known.at_rollup;
+      for (const auto& [pid, known] : known_) earlier.at_rollup[pid] = known.at_rollup;
     }
+    if (skips_idle && !walks_all) earlier.cpu_times = std::move(cpu_times_);
     worker_.Run([proc = proc_, settings = settings_,
-                 rested] { return ReadProcesses(proc, settings, rested); },
-                [this, now, walks_all](const Readings& readings) {
-                  if (walks_all) walk_of_all_due_at_ = now + kRollupRestFactor * readings.cpu_time;
-                  OnReadings(readings.processes);
+                 earlier = std::move(earlier)] { return ReadProcesses(proc, settings, earlier); },
+                [this, walks_all, skips_idle](Readings readings) {
+                  const CpuStopwatch stopwatch;
+                  OnReadings(readings);
+                  cpu_times_ = std::move(readings.cpu_times);
+                  const uint64_t cost = readings.cost + stopwatch.Elapsed();
+                  if (walks_all || skips_idle) (walks_all ? walks_ : polls_).Spend(cost);
                 });
   }
 
-  void OnReadings(const std::vector<Reading>& readings) {
+  void OnReadings(const Readings& readings) {
     const bool writes_all = BootNanos() - wrote_all_at_ >= settings_.cache_ttl_ms * kNanosPerMilli;
     if (writes_all) wrote_all_at_ = BootNanos();
     std::map<int32_t, Known> earlier = std::exchange(known_, {});
     std::vector<const Reading*> to_write;
-    for (const Reading& reading : readings) {
+    for (const int32_t pid : readings.idle) {
+      auto node = earlier.extract(pid);
+      if (!node) continue;
+      node.mapped().latest.time = readings.time;
+      known_.insert(std::move(node));
+    }
+    for (const Reading& reading : readings.processes) {
       Known& known = known_[reading.pid];
       if (auto node = earlier.extract(reading.pid)) known = std::move(node.mapped());
       if (writes_all || HasNews(reading, known.latest)) to_write.push_back(&reading);
@@ -267,7 +297,9 @@ class ProcessPoller : public DataSource {
   const ProcessSettings settings_;
   std::map<int32_t, Known> known_;
   uint64_t wrote_all_at_ = 0;
-  uint64_t walk_of_all_due_at_ = 0;
+  std::unordered_map<int32_t, uint64_t> cpu_times_;
+  CpuBudget polls_;
+  CpuBudget walks_;
   Worker worker_;
   Watch timer_;
 };

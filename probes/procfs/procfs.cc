@@ -55,6 +55,16 @@ std::string Procfs::PathOfTaskFile(int32_t tid, std::string_view name) const {
   return PathOf(fmt::format("{}/{}", DirectoryOf(tid), name));
 }
 
+std::optional<uint64_t> Procfs::CpuTimeOf(int32_t pid) const {
+  static const bool kSharesIds = Procfs().OwnPidNamespace() == kInitialPidNamespace;
+  clockid_t clock = 0;
+  timespec time{};
+  if (!root_.empty() || ids_ || !kSharesIds || clock_getcpuclockid(pid, &clock) != 0 ||
+      clock_gettime(clock, &time) != 0)
+    return std::nullopt;
+  return time.tv_sec * kNanosPerSecond + time.tv_nsec;
+}
+
 bool Procfs::HasTask(int32_t tid) const {
   return access(PathOf(DirectoryOf(tid)).c_str(), F_OK) == 0;
 }
@@ -136,5 +146,11 @@ bool Procfs::HasKernelIds() const {
 }
 
 uint64_t Procfs::OwnPidNamespace() const { return NamespaceAt(PathOf("/proc/self/ns/pid")); }
+
+bool Procfs::HasKernelCgroupPaths() const {
+  constexpr uint64_t kInitialCgroupNamespace = 4026531835;
+  const uint64_t own = NamespaceAt(PathOf("/proc/self/ns/cgroup"));
+  return own == 0 || own == kInitialCgroupNamespace;
+}
 
 }  // namespace tracerd

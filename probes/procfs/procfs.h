@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +41,8 @@ class Procfs {
   Procfs Translated(std::shared_ptr<TaskIds> ids) const;
   // The same /proc, for a recording of the tasks that the kernel lists in that file.
   Procfs WithTracedTasksIn(std::string list_path) const;
+  // Empty if all tasks are traced.
+  const std::string& traced_list_path() const { return traced_list_path_; }
   // False if tasks outside its namespace can be alive and yet missing.
   bool sees_all_tasks() const { return ids_ == nullptr; }
   // For an ID that stands in a file's text.
@@ -54,6 +57,9 @@ class Procfs {
   std::string ReadTaskFile(int32_t tid, std::string_view name) const;
   std::string BootId() const { return std::string(Trim(Read("/proc/sys/kernel/random/boot_id"))); }
 
+  // What all its threads have used, in nanoseconds. It costs a fiftieth of reading a file. Empty if
+  // this process's clocks do not know it by that ID.
+  std::optional<uint64_t> CpuTimeOf(int32_t pid) const;
   bool HasTask(int32_t tid) const;
   std::vector<int32_t> ListProcesses() const;
   // Only those whose events are recorded.
@@ -65,6 +71,8 @@ class Procfs {
   bool HasKernelIds() const;
   // The inode of this process's. Zero if the kernel has none.
   uint64_t OwnPidNamespace() const;
+  // False in a cgroup namespace, where /proc gives other paths than the kernel's events do.
+  bool HasKernelCgroupPaths() const;
 
  private:
   std::string DirectoryOf(int32_t tid) const;
@@ -72,7 +80,6 @@ class Procfs {
 
   std::string root_;
   std::shared_ptr<TaskIds> ids_;
-  // Empty if all are traced.
   std::string traced_list_path_;
 };
 

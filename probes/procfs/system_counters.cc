@@ -1,8 +1,10 @@
 #include "probes/procfs/system_counters.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/clock.h"
+#include "probes/procfs/hidden_memory.h"
 #include "probes/procfs/procfs.h"
 #include "protos/counter_names.h"
 #include "protos/field_numbers.h"
@@ -40,10 +42,13 @@ class SystemCounters : public DataSource {
       : context_(context), settings_(*context->settings.system_counters) {}
 
   void Start(const Done& done) override {
-    Add("/proc/meminfo", settings_.meminfo.period_ms,
-        [keys = KeysOf(MeminfoNames(), settings_.meminfo.wanted)](std::string_view text) {
-          return EncodeNamedCounters(text, keys, stats::kMeminfo);
-        });
+    const CounterKeys lines = KeysOf(MeminfoNames(), settings_.meminfo.wanted);
+    Add(
+        "/proc/meminfo", settings_.meminfo.period_ms,
+        [lines](std::string_view text) {
+          return EncodeNamedCounters(text, lines, stats::kMeminfo);
+        },
+        [this, lines](std::string_view text) { return EncodeRestOfMemory(text, lines); });
     Add("/proc/vmstat", settings_.vmstat.period_ms,
         [keys = KeysOf(VmstatNames(), settings_.vmstat.wanted)](std::string_view text) {
           return EncodeNamedCounters(text, keys, stats::kVmstat);
@@ -67,21 +72,51 @@ class SystemCounters : public DataSource {
  private:
   using Encode = std::function<WireWriter(std::string_view)>;
 
-  void Add(const char* path, uint32_t period_ms, const Encode& encode) {
+  // `encode` gives the fields of a SysStats, and `encode_own` those of a TracerdPacket.
+  void Add(const char* path, uint32_t period_ms, const Encode& encode,
+           const Encode& encode_own = nullptr) {
     if (period_ms == 0) return;
-    polls_.emplace_back([this, path, encode] {
+    polls_.emplace_back([this, path, encode, encode_own] {
       const uint64_t now = BootNanos();
+      const std::string text = context_->proc.Read(path);
       WireWriter packet;
       packet.Integer(fields::TracePacket::kTimestamp, now);
-      packet.Bytes(fields::TracePacket::kSysStats, encode(context_->proc.Read(path)).bytes());
+      packet.Bytes(fields::TracePacket::kSysStats, encode(text).bytes());
+      if (const WireWriter own = encode_own ? encode_own(text) : WireWriter(); !own.empty())
+        packet.Bytes(fields::TracePacket::kTracerd, own.bytes());
       context_->sink->WriteData(settings_.buffer, now, packet);
       context_->sink->Publish();
     });
     timers_.emplace_back(Watch::Timer(context_->loop, polls_.back())).StartEvery(period_ms);
   }
 
+  WireWriter EncodeRestOfMemory(std::string_view meminfo, const CounterKeys& numbered) {
+    WireWriter out;
+    if (context_->settings.memory) {
+      out.Bytes(fields::TracerdPacket::kHiddenMemory,
+                ReadHiddenMemory(context_->proc, context_->tracefs_root).bytes());
+    }
+    if (!settings_.meminfo.wanted.empty()) return out;
+    for (const std::string_view line : Split(meminfo, "\n")) {
+      const std::vector<std::string_view> words = Split(line, ": ");
+      if (words.size() < 2) continue;
+      const std::string name(words[0]);
+      if (numbered.contains(name)) continue;
+      const int64_t value = LeadingNumber(words[1]) * (words.back() == "kB" ? 1024 : 1);
+      if (value != 0) lines_in_use_.insert(name);
+      if (!lines_in_use_.contains(name)) continue;
+      out.Message(fields::TracerdPacket::kMeminfoLine, [&] {
+        out.Bytes(fields::MeminfoLine::kName, name);
+        out.Integer(fields::MeminfoLine::kValue, value);
+      });
+    }
+    return out;
+  }
+
   SourceContext* const context_;
   const SystemCounterSettings& settings_;
+  // The unnumbered lines of meminfo that have been other than zero.
+  std::set<std::string> lines_in_use_;
   std::vector<Callback> polls_;
   std::vector<Watch> timers_;
 };

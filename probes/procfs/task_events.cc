@@ -2,35 +2,50 @@
 
 #include <sched.h>
 
+#include <csignal>
+
 #include "probes/ftrace/ftrace_source.h"
+#include "probes/procfs/cgroup_tree.h"
 #include "probes/procfs/task_names.h"
 
 namespace tracerd {
 namespace {
 
 void FollowNewTasks(FtraceSource* kernel, TaskNames* names) {
-  const Result<EventFormat> format = kernel->Listen({"task", "task_newtask"});
-  if (!format.ok()) return;
-  kernel->Observe(format->id,
-                  [=, format = *format](uint32_t, uint64_t time, std::string_view record) {
-                    const RecordFields fields(format, record);
-                    const bool is_thread = (fields.Integer("clone_flags") & CLONE_THREAD) != 0;
-                    names->OnNewTask(kernel->ToBootTime(time), fields.Integer("common_pid"),
-                                     fields.Integer("pid"), is_thread, fields.Text("comm"));
-                    return true;
-                  });
+  kernel->OnEach({"task", "task_newtask"}, [names](uint64_t time, const RecordFields& fields) {
+    const bool is_thread = (fields.Integer("clone_flags") & CLONE_THREAD) != 0;
+    names->OnNewTask(time, fields.Integer("common_pid"), fields.Integer("pid"), is_thread,
+                     fields.Text("comm"));
+  });
 }
 
 void FollowRenames(FtraceSource* kernel, TaskNames* names) {
-  const Result<EventFormat> format = kernel->Listen({"task", "task_rename"});
-  if (!format.ok()) return;
-  // Linux 6.14 dropped the pid for some releases.
-  const char* const tid_field = format->FindField("pid") != nullptr ? "pid" : "common_pid";
-  kernel->Observe(format->id, [=, format = *format](uint32_t, uint64_t time,
-                                                    std::string_view record) {
-    const RecordFields fields(format, record);
-    names->OnRename(kernel->ToBootTime(time), fields.Integer(tid_field), fields.Text("newcomm"));
-    return true;
+  kernel->OnEach({"task", "task_rename"}, [names](uint64_t time, const RecordFields& fields) {
+    // Linux 6.14 dropped the pid for some releases.
+    const uint64_t tid = fields.Integer("pid");
+    names->OnRename(time, tid != 0 ? tid : fields.Integer("common_pid"), fields.Text("newcomm"));
+  });
+}
+
+void FollowMoves(const Procfs& proc, FtraceSource* kernel, TaskNames* names) {
+  const int64_t hierarchy = ParseMembership(proc.Read("/proc/self/cgroup")).hierarchy;
+  const bool has_same_paths = proc.HasKernelCgroupPaths();
+  const bool traces_all = proc.traced_list_path().empty();
+  kernel->OnEach(kCgroupMoveEvent, [=](uint64_t time, const RecordFields& fields) {
+    const auto tid = static_cast<int32_t>(fields.Integer("pid"));
+    if (static_cast<int64_t>(fields.Integer("dst_root")) != hierarchy) return;
+    if (traces_all || names->IsKnown(tid))
+      names->OnMove(time, tid, has_same_paths ? fields.Text("dst_path") : "");
+  });
+}
+
+// Whoever kills a process of the traced cgroup from outside needs a name: it may be systemd-oomd.
+void FollowKillers(FtraceSource* kernel, TaskNames* names) {
+  if (!kernel->recorded().contains(kSignalEvent)) return;
+  kernel->OnEach(kSignalEvent, [names](uint64_t time, const RecordFields& fields) {
+    const uint64_t signal = fields.Integer("sig");
+    if ((signal == SIGKILL || signal == SIGTERM) && names->IsKnown(fields.Integer("pid")))
+      names->OnStranger(time, fields.Integer("common_pid"));
   });
 }
 
@@ -39,12 +54,15 @@ void FollowRenames(FtraceSource* kernel, TaskNames* names) {
 std::unique_ptr<DataSource> MakeTaskNames(SourceContext* context) {
   if (!context->settings.processes) return nullptr;
   auto names = std::make_unique<TaskNames>(context);
+  context->task_names = names.get();
   FtraceSource* const kernel = context->kernel_events;
   if (kernel == nullptr) return names;
   if (context->settings.processes->follow_new_tasks) {
     FollowNewTasks(kernel, names.get());
     FollowRenames(kernel, names.get());
   }
+  if (context->settings.processes->cgroups) FollowMoves(context->proc, kernel, names.get());
+  if (!kernel->traced_cgroup().empty()) FollowKillers(kernel, names.get());
   kernel->AfterEachDrain([kernel, names = names.get()](uint64_t time) {
     names->OnDrained(time == FtraceSource::kEndOfTime ? time : kernel->ToBootTime(time));
   });

@@ -1,10 +1,11 @@
 #include "probes/procfs/task_facts.h"
 
 #include "base/clock.h"
+#include "probes/procfs/cgroup_tree.h"
 
 namespace tracerd {
 
-TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, bool with_start_time) {
+TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, bool with_start_time, bool with_cgroup) {
   constexpr size_t kMaxCommandLineSize = 4096;
   constexpr size_t kStartTimeColumn = 22;
 
@@ -22,6 +23,7 @@ TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, bool with_start_time) {
   if (with_start_time)
     facts.start_time = StatTime(proc.ReadTaskFile(tid, "stat"), kStartTimeColumn) -
                        NamespaceOffsetOf(CLOCK_BOOTTIME);
+  if (with_cgroup) facts.cgroup = ParseMembership(proc.ReadTaskFile(tid, "cgroup")).path;
   return facts;
 }
 

@@ -20,10 +20,11 @@ struct TaskFacts {
   // The arguments, with a NUL after each.
   std::string command_line;
   uint64_t start_time = 0;
+  std::string cgroup;
 };
 
 // It can block, so it belongs on a Worker.
-TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, bool with_start_time);
+TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, bool with_start_time, bool with_cgroup);
 
 }  // namespace tracerd
 

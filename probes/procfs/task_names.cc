@@ -10,6 +10,10 @@ namespace process = fields::ProcessTree::Process;
 namespace thread = fields::ProcessTree::Thread;
 
 constexpr uint64_t kSweepPeriodMs = 5000;
+// Frugal sweeps take a thousandth of a core.
+constexpr uint64_t kPartsForFrugalSweeps = 1000;
+// Reused IDs can make a circle of creators.
+constexpr int kMaxAncestors = 64;
 // A sweep that is younger still describes the present.
 constexpr uint64_t kFreshSweepNanos = 100 * kNanosPerMilli;
 constexpr uint64_t kLongestExecNanos = kNanosPerSecond;
@@ -31,10 +35,11 @@ TaskNames::TaskNames(SourceContext* context)
       sink_(context->sink),
       settings_(*context->settings.processes),
       drained_until_(context->settings.ftrace ? 0 : UINT64_MAX),
+      sweeps_(settings_.is_frugal ? kPartsForFrugalSweeps : 0),
       worker_(context->loop),
       sweep_timer_(Watch::Timer(context->loop, [this] {
         // The task events can be missing, denied, filtered or lost.
-        if (!worker_.is_busy()) StartSweep(settings_.follow_new_tasks);
+        if (!worker_.is_busy() && sweeps_.allows_work()) StartSweep(settings_.follow_new_tasks);
       })) {}
 
 void TaskNames::Start(const Done& done) {
@@ -63,7 +68,29 @@ void TaskNames::OnNewTask(uint64_t timestamp, int32_t creator, int32_t tid, bool
   task.creator = creator;
   task.is_thread = is_thread;
   task.pid = 0;
+  task.born_at = timestamp;
+  if (task.moved_at < timestamp) task.cgroup.clear();
   OnRename(timestamp, tid, name);
+}
+
+void TaskNames::OnMove(uint64_t timestamp, int32_t tid, std::string_view cgroup) {
+  Task& task = tasks_[tid];
+  if (timestamp < std::max(task.moved_at, task.born_at)) return;
+  if (!cgroup.empty()) task.cgroup = cgroup;
+  task.moved_at = timestamp;
+  noted_[tid] = std::max(timestamp, task.named_at) + 1;
+}
+
+void TaskNames::OnStranger(uint64_t timestamp, int32_t tid) {
+  if (tasks_.try_emplace(tid).second) noted_[tid] = timestamp - 1;
+}
+
+std::optional<TaskIdentity> TaskNames::Identify(int32_t tid) const {
+  const auto thread = tasks_.find(tid);
+  const auto process = tasks_.find(ProcessOf(tid));
+  if (thread == tasks_.end() || process == tasks_.end()) return std::nullopt;
+  return TaskIdentity{process->first, process->second.name, CgroupOf(process->first),
+                      thread->second.born_at};
 }
 
 void TaskNames::OnRename(uint64_t timestamp, int32_t tid, std::string_view name) {
@@ -90,6 +117,7 @@ void TaskNames::StartSweep(bool finds_new_tasks) {
   known.reserve(tasks_.size());
   for (const auto& [tid, task] : tasks_) known.push_back(tid);
   const auto sweep = [proc = proc_, known, finds_new_tasks] {
+    const CpuStopwatch stopwatch;
     Sweep found{.started_at = BootNanos()};
     for (const int32_t tid : known) {
       if (!proc.HasTask(tid)) found.missing.push_back(tid);
@@ -100,6 +128,7 @@ void TaskNames::StartSweep(bool finds_new_tasks) {
       }
     }
     found.ended_at = BootNanos();
+    found.cost = stopwatch.Elapsed();
     return found;
   };
   worker_.Run(sweep, [this](const Sweep& found) { OnSwept(found); });
@@ -107,6 +136,7 @@ void TaskNames::StartSweep(bool finds_new_tasks) {
 
 void TaskNames::OnSwept(const Sweep& sweep) {
   swept_at_ = sweep.ended_at;
+  if (sweeps_.allows_work()) sweeps_.Spend(sweep.cost);
   for (const int32_t tid : sweep.missing) {
     const auto task = tasks_.find(tid);
     // An event since then means that the ID has been given to a new task.
@@ -122,13 +152,13 @@ void TaskNames::OnSwept(const Sweep& sweep) {
 
 void TaskNames::LookUpNoted() {
   if (noted_.empty()) return;
-  const auto look_up = [proc = proc_, wants_age = settings_.age,
-                        noted = std::exchange(noted_, {})] {
+  const auto look_up = [proc = proc_, settings = settings_, noted = std::exchange(noted_, {})] {
     proc.LearnNewTasks();
     std::vector<Lookup> lookups;
     lookups.reserve(noted.size());
     for (const auto& [tid, holds_from] : noted)
-      lookups.push_back({ReadTaskFacts(proc, tid, wants_age), tid, holds_from});
+      lookups.push_back(
+          {ReadTaskFacts(proc, tid, settings.age, settings.cgroups), tid, holds_from});
     return lookups;
   };
   ++lookups_under_way_;
@@ -171,7 +201,32 @@ bool TaskNames::Write(const Lookup& lookup, Task* task) {
       out.Integer(thread::kTgid, task->pid);
     });
   });
+  if (settings_.cgroups && tid == task->pid) WriteCgroup(lookup, task, &out);
   return sink_->WriteState({StateTopic::kTaskName, tid}, lookup.holds_from - 1, out);
+}
+
+void TaskNames::WriteCgroup(const Lookup& lookup, Task* task, WireWriter* out) const {
+  // Version 1 shows a process that is exiting, and so has no command line, in the root.
+  const bool is_current = !lookup.command_line.empty() && !noted_.contains(lookup.tid);
+  const std::string known(CgroupOf(lookup.tid));
+  task->cgroup = known.empty() || (is_current && !lookup.cgroup.empty()) ? lookup.cgroup : known;
+  if (task->cgroup.empty()) return;
+  out->Message(fields::TracePacket::kTracerd, [&] {
+    out->Message(fields::TracerdPacket::kProcessCgroup, [&] {
+      out->Integer(fields::ProcessCgroup::kPid, lookup.tid);
+      out->Bytes(fields::ProcessCgroup::kPath, task->cgroup);
+    });
+  });
+}
+
+std::string_view TaskNames::CgroupOf(int32_t pid) const {
+  for (int depth = 0; depth < kMaxAncestors; ++depth) {
+    const auto found = tasks_.find(pid);
+    if (found == tasks_.end()) break;
+    if (!found->second.cgroup.empty()) return found->second.cgroup;
+    pid = ProcessOf(found->second.creator);
+  }
+  return {};
 }
 
 void TaskNames::EncodeProcess(const Lookup& lookup, int32_t creator, const std::string& name,
@@ -187,8 +242,7 @@ void TaskNames::EncodeProcess(const Lookup& lookup, int32_t creator, const std::
 }
 
 int32_t TaskNames::ProcessOf(int32_t tid) const {
-  // Reused IDs can make a circle of creators.
-  for (int depth = 0; depth < 64; ++depth) {
+  for (int depth = 0; depth < kMaxAncestors; ++depth) {
     const auto found = tasks_.find(tid);
     if (found == tasks_.end()) break;
     const Task& task = found->second;

@@ -1,23 +1,36 @@
 // The names of processes and threads, as state.
 //
 // The kernel's events tell of a new task or a new name at once, but not of its process, its command
-// line or its user. So each such task is *noted*, and looked up in /proc after the drain. One that
-// has ended by then is described from the events alone. Now and then a sweep finds the tasks that
-// no event has told of, and withdraws the names of the dead.
+// line, its user or its cgroup. So each such task is *noted*, and looked up in /proc after the
+// drain. One that has ended by then is described from the events alone. Now and then a sweep finds
+// the tasks that no event has told of, and withdraws the names of the dead.
 
 #ifndef TRACERD_PROBES_PROCFS_TASK_NAMES_H_
 #define TRACERD_PROBES_PROCFS_TASK_NAMES_H_
 
 #include <map>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "base/worker.h"
 #include "probes/data_source.h"
+#include "probes/procfs/cpu_budget.h"
 #include "probes/procfs/task_facts.h"
 
 namespace tracerd {
+
+// The process that a thread is in.
+struct TaskIdentity {
+  bool operator==(const TaskIdentity&) const = default;
+
+  int32_t pid = 0;
+  std::string_view name;
+  std::string_view cgroup;
+  // When the thread was made, or zero. It tells two threads with one ID apart.
+  uint64_t born_at = 0;
+};
 
 class TaskNames : public DataSource {
  public:
@@ -27,12 +40,21 @@ class TaskNames : public DataSource {
   void DescribePresent(const Callback& done) override;
   void Flush(const Callback& done) override;
 
-  // These two only take note, so they can be called while a bundle is open.
+  // These four only take note, so they can be called while a bundle is open.
   void OnNewTask(uint64_t timestamp, int32_t creator, int32_t tid, bool is_thread,
                  std::string_view name);
   void OnRename(uint64_t timestamp, int32_t tid, std::string_view name);
+  // `cgroup` is empty if the event's path means nothing here.
+  void OnMove(uint64_t timestamp, int32_t tid, std::string_view cgroup);
+  // For a task that is not traced, and has done something to one that is.
+  void OnStranger(uint64_t timestamp, int32_t tid);
   // All events from before `time` are in the sink.
   void OnDrained(uint64_t time);
+
+  // As far as the events so far tell. It knows a task until a few seconds after its end. The texts
+  // last until the loop goes on.
+  std::optional<TaskIdentity> Identify(int32_t tid) const;
+  bool IsKnown(int32_t tid) const { return tasks_.contains(tid); }
 
  private:
   struct Task {
@@ -42,6 +64,10 @@ class TaskNames : public DataSource {
     std::string name;
     uint64_t named_at = 0;
     int32_t pid = 0;
+    uint64_t born_at = 0;
+    // Empty while it is taken to be in its creator's.
+    std::string cgroup;
+    uint64_t moved_at = 0;
   };
 
   struct Lookup : TaskFacts {
@@ -52,6 +78,7 @@ class TaskNames : public DataSource {
   struct Sweep {
     uint64_t started_at = 0;
     uint64_t ended_at = 0;
+    uint64_t cost = 0;
     std::vector<int32_t> living;
     std::vector<int32_t> missing;
   };
@@ -64,6 +91,8 @@ class TaskNames : public DataSource {
   void EncodeProcess(const Lookup& lookup, int32_t creator, const std::string& name,
                      WireWriter* out) const;
   int32_t ProcessOf(int32_t tid) const;
+  std::string_view CgroupOf(int32_t pid) const;
+  void WriteCgroup(const Lookup& lookup, Task* task, WireWriter* out) const;
   void ForgetDead();
 
   const Procfs proc_;
@@ -77,6 +106,7 @@ class TaskNames : public DataSource {
   uint64_t drained_until_;
   uint64_t swept_at_ = 0;
   int lookups_under_way_ = 0;
+  CpuBudget sweeps_;
   Worker worker_;
   Watch sweep_timer_;
 };

@@ -28,4 +28,10 @@ verdicts=$("$tracerq" query "$directory/trace.pftrace" "
     end as verdict
   from started left join judged using (name)")
 echo "$verdicts"
-[[ $verdicts == *right* && $verdicts != *WRONG* ]]
+
+# Compilers and the rest fill caches and page tables, and none of that is a loss. One program
+# does leak shared memory.
+losses=$("$tracerq" report --format json "$directory/trace.pftrace" |
+  jq -r '.findings[] | select(.kind == "memory_growth") | .text | select(test("segments.py") | not)')
+[[ -z $losses ]] || echo "WRONG: $losses"
+[[ $verdicts == *right* && $verdicts != *WRONG* && -z $losses ]]

@@ -4,12 +4,14 @@ cc_test(
     srcs = [
         "field_judge_test.cc",
         "guest_files.h",
+        "memory_test.cc",
         "safety_test.cc",
         "scenarios_test.cc",
         "text_judge_test.cc",
     ],
     tags = ["manual"],
     deps = [
+        "//analysis/reader",
         "//analysis/report/memory",
         "//test:queryable_trace",
         "//tools/system:gtest_main",

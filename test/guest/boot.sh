@@ -18,7 +18,7 @@ results=$PWD/out/guests/$guest
 
 tools/install-packages.sh guest
 [[ $architecture == x86_64 ]] || tools/install-packages.sh cross
-tools/build-static.sh "$architecture" //test:workload
+tools/build-static.sh "$architecture" //test:workload //test:hog
 
 unpack_kernel
 tools/debian-unpack.sh "$debian" "$cache" "linux-headers-$flavour+" >/dev/null
@@ -27,10 +27,10 @@ test/guest/module/build.sh "$cache" "$release" "$cache/modules-$release" "${make
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir -p "$work"/root/{bin,modules,config}
-cp "out/$architecture"/{tracerd,workload} "$work/root/bin"
+cp "out/$architecture"/{tracerd,workload,hog} "$work/root/bin"
 cp config/*.pbtxt "$work/root/config"
 cp "$cache/modules-$release"/*.ko "$work/root/modules"
-cp -r test/guest/{scenarios,helpers.sh} "$work/root"
+cp -r test/guest/{scenarios,helpers.sh} test/bench/crowd_scenario.sh "$work/root"
 install test/guest/init.sh "$work/root/init"
 echo "$@" >"$work/root/wanted"
 mkfs.ext4 -q "$work/root/ext4.img" 4M >/dev/null

@@ -54,6 +54,35 @@ named() {
   exec "$@"
 }
 
+# The same for the hog.
+hog_named() {
+  ln -sf /bin/hog "/bin/$1"
+  exec "$@"
+}
+
+if [ -e /memory/tasks ]; then CGROUPS=/memory; else CGROUPS=/sys/fs/cgroup; fi
+
+# Usage: make_cgroup NAME [LIMIT]
+make_cgroup() {
+  local limit=memory.max
+  mkdir "$CGROUPS/$1"
+  if [ $CGROUPS = /memory ]; then limit=memory.limit_in_bytes; fi
+  if [ $# = 2 ]; then echo "$2" >"$CGROUPS/$1/$limit"; fi
+}
+
+# Only in a subshell. Usage: in_cgroup NAME COMMAND...
+in_cgroup() {
+  echo 0 >"$CGROUPS/$1/cgroup.procs"
+  shift
+  "$@"
+}
+
+# Ends the processes, whether they live or not.
+end() {
+  kill "$@" 2>/dev/null || true
+  wait "$@" || true
+}
+
 tracefs_state() (
   cd $TRACING || exit
   ls instances

@@ -12,6 +12,10 @@ mount -t devtmpfs dev /dev
 mount -t debugfs debugfs /sys/kernel/debug
 mount -t tracefs tracefs /sys/kernel/tracing
 mount -t cgroup2 cgroup /sys/fs/cgroup
+# A kernel that still has version 1 of the memory controller is tested with that.
+mkdir /memory /dev/shm
+mount -t cgroup -o memory cgroup /memory 2>/dev/null || echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+mount -t tmpfs -o size=100% shm /dev/shm
 while read -r driver; do insmod "/modules/$driver"; done </drivers
 ip link set lo up
 
@@ -21,7 +25,11 @@ for name in $wanted; do
   mkdir "/out/$name"
   cd "/out/$name" || exit
   start=$(date +%s)
-  timeout -s KILL 400 sh -exc ". /helpers.sh; . /scenarios/$name.sh" >log 2>&1 </dev/null
+  script=/scenarios/$name.sh
+  seconds=400
+  # A benchmark runs only when it is named.
+  [ -e "$script" ] || script=/$name.sh seconds=3000
+  timeout -s KILL "$seconds" sh -exc ". /helpers.sh; . $script" >log 2>&1 </dev/null
   status=$?
   echo "$status" >status
   echo "scenario $name: status $status, $(($(date +%s) - start)) s"

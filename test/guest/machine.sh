@@ -43,7 +43,8 @@ pack_initramfs() {
   mkdir -p "$root"/{bin,modules}
   cp "$cache/bin/busybox" "$root/bin"
   [[ -e $cache/lib/modules/$release/modules.dep ]] || depmod -b "$cache" "$release"
-  modprobe -d "$cache" -S "$release" --show-depends -a virtio_pci virtio_blk loop crc32c_generic ext4 |
+  modprobe -d "$cache" -S "$release" --show-depends -a virtio_pci virtio_blk loop crc32c_generic ext4 \
+    zram lzo_rle |
     awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | while read -r driver; do
     xz -dcf "$driver" >"$root/modules/$(basename "${driver%.xz}")"
     basename "${driver%.xz}" >>"$root/drivers"
@@ -57,8 +58,8 @@ run_guest() {
   local initramfs=$1 console_log=$2 disk drives=()
   for disk in "${@:3}"; do drives+=(-drive "file=$disk,format=raw,if=virtio"); done
   echo "Booting Linux $release" >&2
-  timeout --foreground -k 10 "${GUEST_SECONDS:-900}" "${qemu[@]}" -accel "tcg,thread=$threads" -smp 2 -m 768 -nic none \
-    -display none -no-reboot -serial "file:$console_log" "${drives[@]}" \
+  timeout --foreground -k 10 "${GUEST_SECONDS:-900}" "${qemu[@]}" -accel "tcg,thread=$threads" -smp 2 \
+    -m "${GUEST_MEBIBYTES:-768}" -nic none -display none -no-reboot -serial "file:$console_log" "${drives[@]}" \
     -kernel "$cache/boot/vmlinuz-$release" -initrd "$initramfs" \
     -append "console=$console panic=-1 quiet nokaslr no_hash_pointers" </dev/null
 }

@@ -170,23 +170,23 @@ TEST(Oom, TheVictimHasAllItsFields) {
       trace.Rows(
           "select pid, comm, uid, oom_score_adj, total_vm >= anon_rss, anon_rss between 50000 and "
           "66000, file_rss + shmem_rss > 0, pgtables > 0 from \"oom/mark_victim\" limit 1"),
-      GuestText("oom/victim") + " hog 0 0 1 1 1 1");
+      GuestText("oom/victim") + " glutton 0 0 1 1 1 1");
 }
 
 TEST(Oom, TheReportExplainsTheKillAndAccusesOnlyTheLeakers) {
   const QueryableTrace trace = GuestTrace("oom/memory");
   const std::vector<Observation> kills = Findings(trace, "kill");
   ASSERT_EQ(kills.size(), 1);
-  EXPECT_EQ(kills[0].facts.Text("victim"), "hog");
-  EXPECT_EQ(kills[0].facts.Text("grew_most"), "hog");
+  EXPECT_EQ(kills[0].facts.Text("victim"), "glutton");
+  EXPECT_EQ(kills[0].facts.Text("grew_most"), "glutton");
   EXPECT_NEAR(kills[0].facts.Number("anon_bytes"),
               trace.Number("select anon_rss * 1024 from \"oom/mark_victim\" limit 1"),
               2 * kMebibyte);
   // How long the leaker had depends on the guest's speed.
-  EXPECT_THAT(
-      trace.Rows("select name, pattern from process_memory join process using (upid) where "
-                 "name in ('cache', 'collector', 'hog', 'leaker') order by 1"),
-      testing::MatchesRegex("cache steady; collector sawtooth; hog leak; leaker (growing|leak)"));
+  EXPECT_THAT(trace.Rows("select name, pattern from process_memory join process using (upid) where "
+                         "name in ('cache', 'collector', 'glutton', 'leaker') order by 1"),
+              testing::MatchesRegex(
+                  "cache steady; collector sawtooth; glutton leak; leaker (growing|leak)"));
 }
 
 TEST(Oom, TheFlightRecorderShowsTheVictimClimbing) {

@@ -119,6 +119,8 @@ void TraceFacts::AddSubject(MessageView subject) {
     if (field.number == in::kCommand) words.push_back(QuoteForShell(field.bytes));
     if (field.number == in::kCommandPid) SetNumber("command_pid", number);
     if (field.number == in::kCommandExitStatus) SetNumber("command_exit_status", number);
+    if (field.number == in::kCgroup)
+      trace_->SetMetadata({"traced_cgroup", std::string(field.bytes)});
     if (field.number == in::kFollowsForks) SetNumber("follows_forks", number);
     if (field.number == in::kTracedPid && traced_pids_.insert(number).second)
       trace_->metadata.push_back({"traced_pid", "", number});
@@ -140,6 +142,9 @@ void TraceFacts::AddOwn(MessageView message) {
   message.ForEachMessage(in::kUnavailableEvent, [&](MessageView event) {
     AddOnce("unavailable_event", fmt::format("{}: {}", event.Text(fields::UnavailableEvent::kName),
                                              event.Text(fields::UnavailableEvent::kReason)));
+  });
+  message.ForEachMessage(in::kMemoryNote, [&](MessageView note) {
+    AddOnce("memory_note", std::string(note.bytes()));
   });
   if (message.Has(in::kHost)) {
     const MessageView host = message.Message(in::kHost);

@@ -134,9 +134,7 @@ class Indexer {
       AddClocks(message);
     }
     if (!context_->WantsPacket(number)) return skipped_.Add(number);
-    // Only the inventory in a TracerdPacket happens at a time.
-    if (number == packet_field::kTracerd && !message.Has(fields::TracerdPacket::kDmabufInventory))
-      return;
+    if (number == packet_field::kTracerd && !context_->WantsOwnMessage(message)) return;
     context_->PreviewPacket(number, ts, message.bytes());
     index_.packets.push_back({ts, number, message.bytes()});
   }

@@ -2,11 +2,13 @@
 // *_finding.cc file defines. memory_report.cc reads the list twice: to declare them and to call them.
 
 FINDING(TotalFinding)
-FINDING(SystemFinding)
+FINDING(KillsFinding)
+FINDING(LedgerFinding)
+FINDING(CgroupsFinding)
 FINDING(PeaksFinding)
 FINDING(GrowthFinding)
 FINDING(BuffersFinding)
-FINDING(KillsFinding)
 FINDING(SignalsFinding)
 FINDING(AllocationsFinding)
 FINDING(ReclaimFinding)
+FINDING(SystemFinding)

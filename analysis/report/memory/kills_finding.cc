@@ -1,20 +1,19 @@
-// Processes that were killed for lack of memory: what each held, and who grew most just before.
+// Processes that were killed for lack of memory: whose limit was reached, and what filled it.
 
 #include <fmt/format.h>
 
-#include <utility>
-
+#include "analysis/model/memory_account.h"
 #include "analysis/report/finding.h"
+#include "analysis/report/memory/kill_text.h"
 #include "analysis/report/memory/sizes.h"
 #include "analysis/report/row_text.h"
-#include "base/clock.h"
 #include "base/strings.h"
 
 namespace tracerd {
 namespace {
 
 constexpr std::string_view kSql = R"(
-with
+with recursive
 size_counter(name) as (
   values ('mem.rss.anon'), ('mem.rss.file'), ('mem.rss.shmem'), ('mem.swap')),
 
@@ -27,12 +26,22 @@ listed as materialized (
   order by ts
   limit 100),
 
--- For each kill, the size counters of every process that had not exited. The tables in `main`
+-- For each kill at a cgroup's limit, the cgroups that count towards it. If it is not known whose
+-- limit it was, the victim's own cgroup is sure to.
+within(number, cgroup_id) as (
+  select number, coalesce(listed.cgroup_id, process.cgroup_id)
+  from listed join process using (upid) where scope = 'cgroup'
+  union all
+  select number, cgroup.id from within join cgroup on cgroup.parent_id = within.cgroup_id),
+
+-- For each kill, the size counters of every process there that had not exited. The tables in `main`
 -- have them all, even if the report is about only some.
 live_track as (
   select number, listed.ts as kill_ts, earlier_ts, track.id, track.upid, track.name, process.exec_ts
   from listed, main.process_counter_track track join process on process.upid = track.upid
-  where track.name in size_counter and (process.end_ts is null or process.end_ts >= listed.ts)),
+  where track.name in size_counter and (process.end_ts is null or process.end_ts >= listed.ts)
+    and (scope is not 'cgroup' or process.upid = listed.upid
+      or (number, process.cgroup_id) in within)),
 
 -- Each of those counters at the kill, and earlier. A program that began in between is taken at
 -- zero. Another with no sample so early is taken at its first, which is what a fork gave it.
@@ -76,7 +85,7 @@ select victim.upid,
   number as kill,
   (select count(*) from kill) as out_of,
   listed.ts - trace_start() as at_time,
-  iif(killer = 'lmk', 'low-memory', 'OOM') as killer,
+  case killer when 'lmk' then 'low-memory' when 'oom' then 'OOM' else killer end as killer,
   victim.display_name as victim,
   victim.pid,
   coalesce(anon_size, anon) as anon_bytes,
@@ -86,46 +95,56 @@ select victim.upid,
   grower.display_name as grew_most,
   grower.pid as its_pid,
   most_growth.size as by_bytes,
+  scope,
+  listed.cgroup_id,
+  cgroup.path as cgroup,
+  iif(substr(cgroup.path, -length(container)) = container, null, container) as container,
+  limit_size as limit_bytes,
+  available_size as available_bytes,
+  asker.display_name as triggered_by,
+  asker.pid as trigger_pid,
+  -- The same program again, for the same reason.
+  coalesce(listed.ts - lag(listed.ts) over (
+    partition by victim.program, killer, scope, listed.cgroup_id order by number
+  ) < 10e9 and scope is not null, 0) as is_repeat,
   wall_time(listed.ts) as wall_clock
 from listed
   join process victim on victim.upid = listed.upid
   left join held_by_victim using (number)
   left join most_growth using (number)
   left join process grower on grower.upid = most_growth.upid
+  left join cgroup on cgroup.id = listed.cgroup_id
+  -- Someone outside who lowers a cgroup's limit has asked for no memory.
+  left join process asker on asker.upid = trigger_upid and killer = 'oom'
+    and (scope is not 'cgroup' or asker.upid = listed.upid or (number, asker.cgroup_id) in within)
 order by number
 )";
 
-constexpr int64_t kKillsTold = 20;
-// As in the query.
-constexpr int64_t kGrowthSpan = 10 * kNanosPerSecond;
+constexpr std::string_view kFillersSql = R"(
+with numbered as (select upid, row_number() over (order by ts) as number from kill)
+select number as kill,
+  category,
+  size as size_bytes,
+  nullif(error, 0) as error_bytes,
+  iif(category = 'anon', null, filler.name) as name,
+  kind,
+  filler.upid,
+  iif(processes > 1, program, display_name) as process,
+  iif(processes > 1, null, pid) as pid,
+  iif(processes > 1, processes, null) as processes,
+  nullif(allocator, filler.name) as allocator,
+  holders,
+  -- Others that are killed with it end a moment earlier.
+  end_ts < filler.ts - 1e8 as has_exited,
+  is_only_holder,
+  has_more_names
+from kill_filler filler
+  join numbered on numbered.upid = victim_upid
+  left join process on process.upid = filler.upid
+order by number, size desc
+)";
 
-// Such as "300.0 MiB anonymous", for each kind of which the victim held a MiB or more.
-std::vector<std::string> ListHoldings(const ResultRow& row) {
-  constexpr std::pair<const char*, const char*> kKinds[] = {{"anon_bytes", "anonymous"},
-                                                            {"file_bytes", "file"},
-                                                            {"shmem_bytes", "shared"},
-                                                            {"swap_bytes", "swapped"}};
-  std::vector<std::string> holdings;
-  for (const auto& [column, kind] : kKinds) {
-    if (row.Number(column) >= kMebibyte) holdings.push_back(ShowValue(row, column) + " " + kind);
-  }
-  return holdings;
-}
-
-std::string DescribeKill(const ResultRow& row) {
-  std::string sentence = fmt::format("The {} killer killed {} at {}.", row.Text("killer"),
-                                     ShowProcess(row, "victim"), ShowValue(row, "at_time"));
-  const std::vector<std::string> holdings = ListHoldings(row);
-  if (!holdings.empty()) sentence += fmt::format(" It held {}.", Join(holdings, ", "));
-  if (row.Number("by_bytes") != 0) {
-    const bool victim_grew_most = row.Number("its_pid") == row.Number("pid");
-    const std::string grower = victim_grew_most ? "it" : ShowProcess(row, "grew_most", "its_pid");
-    const char* const when =
-        row.Number("at_time") < kGrowthSpan ? "Until then" : "In the 10 s before";
-    sentence += fmt::format(" {}, {} grew most, by {}.", when, grower, ShowValue(row, "by_bytes"));
-  }
-  return sentence;
-}
+constexpr int64_t kKillsTold = MemoryAccount::kKillsExplained;
 
 bool IsFirstUntold(const ResultRow& row) { return row.Number("kill") == kKillsTold + 1; }
 
@@ -145,11 +164,35 @@ ChartMark MarkKill(const ResultRow& row) {
   return {.time = row.Number("at_time"), .label = victim + " killed"};
 }
 
-std::vector<ChartRequest> ChartsOfVictims(const std::vector<ResultRow>& rows) {
-  std::vector<ChartRequest> charts;
-  charts.reserve(rows.size());
-  for (const ResultRow& row : rows) charts.push_back(ChartOfProcess(row, "victim"));
-  return charts;
+// The kills for one limit have the same chart, so it is drawn once.
+ChartRequest ChartOfKill(const ResultRow& row) {
+  const bool is_machines = row.Text("scope") == "machine";
+  if (!is_machines && row.IsNull("cgroup_id")) return ChartOfProcess(row, "victim");
+  const std::string is_within = is_machines ? "1" : "cgroup_id in within";
+  ChartRequest chart = {
+      .title = is_machines ? "What filled the machine" : "What filled " + NameCgroupOfKill(row),
+      .unit = kBytes,
+      .points_sql = fmt::format(R"(
+with recursive within(id) as (
+  select {1} union all select cgroup.id from within join cgroup on parent_id = within.id)
+select ts, program, change from memory_share join process using (upid) where {0}
+union all
+select ts, coalesce(purpose, category) || coalesce(' of ' || program, ''), change
+from (select * from page_sample where {0}) left join process using (upid)
+where category not in ('anon', 'page_cache', 'zram', 'tracer')
+  -- Shared memory that is mapped is in the process's own curve.
+  and not (category = 'shmem'
+    and upid in (select upid from process_memory where peak_shmem > 4 * 1024 * 1024))
+order by ts)",
+                                is_within, row.Number("cgroup_id")),
+      .is_stacked = true,
+      .has_changes = true};
+  if (!row.IsNull("limit_bytes")) {
+    chart.level = {
+        static_cast<double>(row.Number("limit_bytes")),
+        fmt::format("{} {}", is_machines ? "RAM" : "limit", ShowValue(row, "limit_bytes"))};
+  }
+  return chart;
 }
 
 }  // namespace
@@ -158,18 +201,21 @@ Finding KillsFinding() {
   return {
       .id = "kills",
       .title = "Kills for lack of memory",
-      .explanation = "What each victim held, and who grew most in the 10 s before.",
+      .explanation =
+          "Whose limit was reached, what each victim held, and who there grew most in the 10 s "
+          "before. Open a kill to see what filled the memory.",
       .sql = kSql,
+      .details = {"What filled the memory", kFillersSql},
       .rules = {{.kind = "kill",
                  .gravity = Gravity::kFatal,
                  .limit = kKillsTold,
                  .sentence = DescribeKill,
-                 .mark = MarkKill},
+                 .mark = MarkKill,
+                 .chart = ChartOfKill},
                 {.kind = "more_kills",
                  .gravity = Gravity::kFatal,
                  .applies = IsFirstUntold,
                  .sentence = DescribeUntold}},
-      .charts = ChartsOfVictims,
       .needs = {NeedsAnyEvent({"mark_victim", "lowmemory_kill"},
                               "No kill events: a kill for lack of memory would not show."),
                 NeedsProcessSizes},

@@ -70,13 +70,13 @@ Finding PeaksFinding() {
                  .gravity = Gravity::kNotice,
                  .limit = 3,
                  .applies = IsNotableSwing,
-                 .sentence = DescribeSwing},
+                 .sentence = DescribeSwing,
+                 .chart = ChartOfItsProcess},
                 {.kind = "largest",
                  .gravity = Gravity::kBackground,
                  .limit = 1,
                  .applies = IsNotRecorder,
                  .sentence = DescribeLargest}},
-      .charts = ChartsOfProcesses,
       .needs = {NeedsProcessSizes, NeedsPss},
   };
 }

@@ -12,9 +12,7 @@
 namespace tracerd {
 
 ChartRequest ChartOfSizes(std::string title, std::string track_condition) {
-  return {.title = std::move(title),
-          .track_condition = std::move(track_condition),
-          .unit = {.name = "MiB", .size = kMebibyte}};
+  return {.title = std::move(title), .track_condition = std::move(track_condition), .unit = kBytes};
 }
 
 ChartRequest ChartOfProcess(const ResultRow& row, std::string_view name_column) {
@@ -24,13 +22,7 @@ ChartRequest ChartOfProcess(const ResultRow& row, std::string_view name_column) 
                                   row.Number("upid"), fmt::join(kMemoryCounters, "', '")));
 }
 
-std::vector<ChartRequest> ChartsOfProcesses(const std::vector<ResultRow>& rows) {
-  std::vector<ChartRequest> charts;
-  for (const ResultRow& row : rows) {
-    if (row.Text("pattern") != "recorder") charts.push_back(ChartOfProcess(row, "process"));
-  }
-  return charts;
-}
+ChartRequest ChartOfItsProcess(const ResultRow& row) { return ChartOfProcess(row, "process"); }
 
 std::optional<std::string> NeedsProcessSizes(const TraceModel& trace) {
   if (WasAnyWatched(trace, {"rss_stat", "rss_stat_throttled"})) return std::nullopt;

@@ -19,23 +19,25 @@ inline constexpr int64_t kMebibyte = 1 << 20;
 // A smaller rise or fall is not worth a sentence.
 inline constexpr int64_t kNotableBytes = 16 * kMebibyte;
 
+inline const ChartUnit kBytes = {.name = "B", .is_binary = true};
+
 // A chart of counters of bytes.
 ChartRequest ChartOfSizes(std::string title, std::string track_condition);
 
 // One process's memory by kind. The row has `upid`, `pid` and the process's name.
 ChartRequest ChartOfProcess(const ResultRow& row, std::string_view name_column);
 
-// One for each row's process, but for recorders. Rows have `upid`, `pid`, `process` and `pattern`.
-std::vector<ChartRequest> ChartsOfProcesses(const std::vector<ResultRow>& rows);
+// The same, for a row whose name is in `process`.
+ChartRequest ChartOfItsProcess(const ResultRow& row);
 
 // The Need of a finding that reads the processes' sizes.
 std::optional<std::string> NeedsProcessSizes(const TraceModel& trace);
 
-// The Need of one that tells shared pages and given-up pages from a process's own.
 // Only PSS shows the inherited pages that a child has copied. This is the most that those of the
 // `counted` processes whose PSS was never read had inherited at one time.
 int64_t MeasureUnseenCopies(const TraceModel& trace, const std::vector<bool>& counted);
 
+// The Need of one that tells shared pages and given-up pages from a process's own.
 std::optional<std::string> NeedsPss(const TraceModel& trace);
 
 }  // namespace tracerd

@@ -60,15 +60,13 @@ std::string DescribeFall(const ResultRow& row) {
                      ShowValue(row, "end_bytes"));
 }
 
-std::vector<ChartRequest> ChartsOfMachine(const std::vector<ResultRow>& /*rows*/) {
-  return {
-      ChartOfSizes(
-          "The machine",
-          "t.type = 'meminfo' and t.name in ('MemAvailable', 'AnonPages', 'Cached', 'Slab')"),
-      // The page has six colours.
-      ChartOfSizes("Buffer heaps",
-                   "t.id in (select id from counter_track where type = 'heap' limit 6)"),
-  };
+ChartRequest ChartOfAvailable(const ResultRow& /*row*/) {
+  return ChartOfSizes("Available memory", "t.type = 'meminfo' and t.name = 'MemAvailable'");
+}
+
+std::vector<ChartRequest> ChartsOfHeaps(const std::vector<ResultRow>& /*rows*/) {
+  return {ChartOfSizes("Buffer heaps",
+                       "t.id in (select id from counter_track where type = 'heap' limit 6)")};
 }
 
 }  // namespace
@@ -83,8 +81,9 @@ Finding SystemFinding() {
                  .limit = 1,
                  .applies = AvailableMemoryFell,
                  .sentence = DescribeFall,
-                 .weight = FallOf}},
-      .charts = ChartsOfMachine,
+                 .weight = FallOf,
+                 .chart = ChartOfAvailable}},
+      .charts = ChartsOfHeaps,
       .needs = {NeedsTrackOfType("meminfo", "No meminfo: the machine's free memory is not known.")},
   };
 }

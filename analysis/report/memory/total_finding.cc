@@ -62,6 +62,8 @@ select * from (
 )";
 
 bool HasSubject(const TraceModel& trace) {
+  // A cgroup has a total of its own, which the kernel keeps.
+  if (trace.focus.cgroup != kNone && trace.focus.chosen.empty()) return false;
   return !trace.focus.processes.empty() || !FindRecordedTree(trace).empty();
 }
 
@@ -89,6 +91,17 @@ std::string DescribeTotal(const ResultRow& row) {
 }
 
 ChartMark MarkTotal(const ResultRow& row) { return {row.Number("at_time"), "peak of the total"}; }
+
+ChartRequest ChartOfPrograms(const ResultRow& /*row*/) {
+  return {.title = "The programs in the total",
+          .unit = kBytes,
+          .points_sql = R"(
+select ts, program, change from memory_share join process using (upid)
+where is_in_total
+order by memory_share.id)",
+          .is_stacked = true,
+          .has_changes = true};
+}
 
 // What makes the total uncertain is told however small it is.
 bool IsLargePart(const ResultRow& row) {
@@ -124,7 +137,7 @@ std::optional<std::string> NeedsCommandToSucceed(const TraceModel& trace) {
 }
 
 std::optional<std::string> NeedsPollsOfForkedChildren(const TraceModel& trace) {
-  const int64_t size = MeasureUnseenCopies(trace, MeasureTotalMemory(trace).processes);
+  const int64_t size = MeasureUnseenCopies(trace, FindCountedProcesses(trace));
   if (size < kNotableBytes) return std::nullopt;
   return fmt::format("No PSS of some forked children: they may have copied up to {} more.",
                      FormatBytes(size));
@@ -145,7 +158,8 @@ Finding TotalFinding() {
                  .gravity = Gravity::kAnswer,
                  .applies = IsTotal,
                  .sentence = DescribeTotal,
-                 .mark = MarkTotal},
+                 .mark = MarkTotal,
+                 .chart = ChartOfPrograms},
                 {.kind = "part_of_total",
                  .gravity = Gravity::kAnswer,
                  .limit = 3,

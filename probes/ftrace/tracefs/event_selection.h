@@ -17,6 +17,9 @@ inline const EventName kMarkerEvent{"ftrace", "print"};
 inline const EventName kRssEvent{"kmem", "rss_stat"};
 inline const EventName kThrottledRssEvent{"synthetic", "rss_stat_throttled"};
 inline const EventName kScoreUpdateEvent{"oom", "oom_score_adj_update"};
+inline const EventName kOomKillEvent{"oom", "mark_victim"};
+inline const EventName kSignalEvent{"signal", "signal_generate"};
+inline const EventName kCgroupMoveEvent{"cgroup", "cgroup_attach_task"};
 inline const EventName kDmaHeapEvent{"dmabuf_heap", "dma_heap_stat"};
 // Events in these groups are named after a kernel function, and are made for the recording.
 inline constexpr std::string_view kKprobeGroup = "kprobe";

@@ -142,4 +142,10 @@ Result<PageLayout> ReadPageLayout(const Tracefs& tracefs, const std::string& dir
   return ParsePageLayout(text);
 }
 
+Result<EventFormat> ReadEventFormat(const Tracefs& tracefs, const EventName& event,
+                                    uint32_t long_size) {
+  ASSIGN_OR_RETURN(const std::string text, tracefs.Read(event.Directory() + "/format"));
+  return ParseEventFormat(text, long_size);
+}
+
 }  // namespace tracerd

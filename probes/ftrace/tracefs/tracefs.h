@@ -62,6 +62,8 @@ Result<std::vector<uint32_t>> ListCpus(const Tracefs& tracefs,
                                        const std::string& instance_directory);
 
 Result<PageLayout> ReadPageLayout(const Tracefs& tracefs, const std::string& directory);
+Result<EventFormat> ReadEventFormat(const Tracefs& tracefs, const EventName& event,
+                                    uint32_t long_size);
 
 }  // namespace tracerd
 

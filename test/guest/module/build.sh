@@ -14,7 +14,7 @@ kbuild=$(basename "$(dirname "$(readlink "$headers/scripts")")")
 "$source/../../../tools/debian-unpack.sh" "$(dpkg --print-architecture)" "$root" "$kbuild" >/dev/null
 
 mkdir -p "$output"
-cp -u "$source"/{Kbuild,events.h,t_printk.c} "$output"
+cp -u "$source"/{Kbuild,events.h,t_leak.c,t_printk.c} "$output"
 for object in $(sed -n 's/^obj-m := //p' "$source/Kbuild" | xargs); do
   cp -u "$source/group.c" "$output/${object%.o}.c"
 done

@@ -1,5 +1,5 @@
 # shellcheck shell=dash
-# A leaker, a sawtooth and a large steady process run side by side. Beside them a hog leaks until it
+# A leaker, a sawtooth and a large steady process run side by side. Beside them a glutton leaks until it
 # is killed for real, which fires the flight recorder.
 
 tracerd serve --socket /tmp/oom.socket -c /config/oom-flight-recorder.pbtxt 2>service.txt &
@@ -14,17 +14,12 @@ leaker=$!
 named collector sawtooth 24 800 100000 &
 collector=$!
 
-echo +memory >/sys/fs/cgroup/cgroup.subtree_control
-mkdir /sys/fs/cgroup/small
-echo 64M >/sys/fs/cgroup/small/memory.max
-(
-  echo 0 >/sys/fs/cgroup/small/cgroup.procs
-  named hog leak 512 100 1000
-) &
+make_cgroup small 64M
+in_cgroup small named glutton leak 512 100 1000 &
 echo $! >victim
 wait $! || true
 wait_for grep -q 'snapshot-0001\.pftrace' service.txt
 stop memory
 kill $service $cache $leaker $collector
 wait
-rmdir /sys/fs/cgroup/small
+rmdir "$CGROUPS/small"

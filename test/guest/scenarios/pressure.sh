@@ -50,7 +50,7 @@ done
 wait_for grep -q 'saved.*snapshot-0001' a.txt
 note_memory after
 
-umount /tmp/filler
+wait_for umount /tmp/filler
 # shellcheck disable=SC2086
 kill $small || true
 kill $recorder

@@ -1,0 +1,104 @@
+#include "analysis/model/kill_fillers.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace tracerd {
+namespace {
+
+constexpr size_t kMaxFillers = 10;
+constexpr int64_t kSmallestFiller = 1 << 20;
+
+// Where it is not known whose limit it was, the victim's own cgroup is sure to be within it.
+std::vector<MemoryOwner> ListOwnersInCgroup(const TraceModel& trace, const LimitedKill& kill,
+                                            std::span<const MemoryOwner> owners) {
+  const uint32_t cgroup = kill.cgroup != kNone ? kill.cgroup : trace.processes[kill.upid].cgroup;
+  std::vector<MemoryOwner> within;
+  ByCategory<int64_t> explained;
+  for (const MemoryOwner& owner : owners) {
+    // These are charged to no cgroup.
+    if (owner.category == Category::kZram || owner.category == Category::kHugetlb) continue;
+    if (owner.upid != kill.upid && (cgroup == kNone || !trace.IsInCgroup(owner.cgroup, cgroup)))
+      continue;
+    within.push_back(owner);
+    explained[owner.category] += owner.size;
+  }
+
+  // The cgroup's own figures have what is older than the samples. They are polled, so only what is
+  // there both before and after the kill is sure.
+  const Ledger ledger = kill.cgroup == kNone ? Ledger() : MeasureCgroup(trace, kill.cgroup);
+  if (ledger.samples.empty() || ledger.samples.front().ts > kill.ts) return within;
+  const LedgerSample& before = ledger.At(kill.ts);
+  const LedgerSample& after = &before == &ledger.samples.back() ? before : (&before)[1];
+  for (const Category category : kCategories) {
+    const bool was_removed = after.total == 0;
+    const int64_t size =
+        std::min(before.sizes[category], (was_removed ? before : after).sizes[category]);
+    const int64_t rest = size - explained[category];
+    if (category != Category::kAnon && rest > size / 4)
+      within.push_back({.ts = kill.ts, .category = category, .size = rest, .variance = {}});
+  }
+  return within;
+}
+
+Filler Merge(std::span<const MemoryOwner* const> pieces, uint32_t victim) {
+  Filler filler{*std::ranges::max(pieces, {}, &MemoryOwner::size)};
+  const int64_t largest = std::exchange(filler.size, 0);
+  filler.growth = 0;
+  filler.variance = 0;
+  std::set<uint32_t> processes;
+  int64_t under_its_name = 0;
+  for (const MemoryOwner* const piece : pieces) {
+    filler.size += piece->size;
+    filler.growth += piece->growth;
+    *filler.variance += piece->variance.value_or(0);
+    if (piece->upid != kNone) processes.insert(piece->upid);
+    if (piece->name == filler.name) under_its_name += piece->size;
+  }
+  filler.victim_upid = victim;
+  filler.processes = static_cast<int64_t>(processes.size());
+  filler.has_more_names = std::max(under_its_name, largest) < filler.size / 4 * 3;
+  return filler;
+}
+
+}  // namespace
+
+std::vector<Filler> ListFillers(const TraceModel& trace, const LimitedKill& kill,
+                                std::span<const MemoryOwner> owners) {
+  std::vector<MemoryOwner> within;
+  if (kill.scope == LimitedKill::Scope::kCgroup) {
+    within = ListOwnersInCgroup(trace, kill, owners);
+    owners = within;
+  }
+  // By category, and by program or else by name.
+  std::map<std::pair<Category, std::string_view>, std::vector<const MemoryOwner*>> groups;
+  for (const MemoryOwner& owner : owners) {
+    // The kernel drops what it can before it kills.
+    if (owner.category == Category::kPageCache) continue;
+    const std::string_view program =
+        owner.upid == kNone ? owner.name : trace.strings[trace.processes[owner.upid].program];
+    groups[{owner.category, program}].push_back(&owner);
+  }
+
+  std::vector<Filler> fillers;
+  for (auto& [key, pieces] : groups) {
+    // A process with a quarter of its program's share stands alone.
+    std::map<uint32_t, int64_t> by_process;
+    int64_t total = 0;
+    for (const MemoryOwner* const piece : pieces) {
+      by_process[piece->upid] += piece->size;
+      total += piece->size;
+    }
+    std::map<uint32_t, std::vector<const MemoryOwner*>> parts;
+    for (const MemoryOwner* const piece : pieces)
+      parts[by_process[piece->upid] > total / 4 ? piece->upid : kNone].push_back(piece);
+    for (const auto& [upid, part] : parts) fillers.push_back(Merge(part, kill.upid));
+  }
+  std::erase_if(fillers, [](const Filler& filler) { return filler.size < kSmallestFiller; });
+  std::ranges::stable_sort(fillers, std::greater(), &Filler::size);
+  if (fillers.size() > kMaxFillers) fillers.resize(kMaxFillers);
+  return fillers;
+}
+
+}  // namespace tracerd

@@ -1,0 +1,80 @@
+// The kinds of memory. Every byte of a machine is of exactly one.
+
+#ifndef TRACERD_ANALYSIS_MODEL_MEMORY_CATEGORY_H_
+#define TRACERD_ANALYSIS_MODEL_MEMORY_CATEGORY_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace tracerd {
+
+enum class Category : uint8_t {
+  kFree,
+  kAnon,
+  kPageCache,
+  kShmem,
+  kSwapCache,
+  kZram,
+  kZswap,
+  kSlabReclaimable,
+  kSlabUnreclaimable,
+  kPageTables,
+  kKernelStacks,
+  kVmalloc,
+  kPercpu,
+  kHugetlb,
+  kSockets,
+  kDmabuf,
+  kGpu,
+  kTracer,
+  kUnaccounted,
+};
+
+// As SQL has them.
+inline constexpr std::array<std::string_view, 19> kCategoryNames = {"free",
+                                                                    "anon",
+                                                                    "page_cache",
+                                                                    "shmem",
+                                                                    "swap_cache",
+                                                                    "zram",
+                                                                    "zswap",
+                                                                    "slab_reclaimable",
+                                                                    "slab_unreclaimable",
+                                                                    "page_tables",
+                                                                    "kernel_stacks",
+                                                                    "vmalloc",
+                                                                    "percpu",
+                                                                    "hugetlb",
+                                                                    "sockets",
+                                                                    "dmabuf",
+                                                                    "gpu",
+                                                                    "tracer",
+                                                                    "unaccounted"};
+
+inline std::string_view NameOf(Category category) {
+  return kCategoryNames[static_cast<size_t>(category)];
+}
+
+// A value for each category.
+template <typename T>
+struct ByCategory {
+  T& operator[](Category category) { return values[static_cast<size_t>(category)]; }
+  const T& operator[](Category category) const { return values[static_cast<size_t>(category)]; }
+
+  std::array<T, kCategoryNames.size()> values{};
+};
+
+inline constexpr std::array<Category, kCategoryNames.size()> kCategories = [] {
+  std::array<Category, kCategoryNames.size()> all{};
+  for (size_t i = 0; i < all.size(); ++i) all[i] = static_cast<Category>(i);
+  return all;
+}();
+
+// Keeps sums of sizes in range, whatever a trace says.
+inline constexpr int64_t kLargestSize = int64_t{1} << 46;
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_MODEL_MEMORY_CATEGORY_H_

@@ -1,0 +1,255 @@
+#include "analysis/model/memory_owners.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <span>
+
+#include "analysis/model/owner_matching.h"
+#include "analysis/model/process_snapshots.h"
+
+namespace tracerd {
+namespace {
+
+// Threads and stacks that differ in nothing that is shown are one owner.
+struct SampleKey {
+  bool operator<(const SampleKey& other) const {
+    return std::tie(category, upid, cgroup, purpose, allocator) <
+           std::tie(other.category, other.upid, other.cgroup, other.purpose, other.allocator);
+  }
+
+  Category category;
+  uint32_t upid;
+  uint32_t cgroup;
+  StringId purpose;
+  StringId allocator;
+};
+
+struct Estimate {
+  int64_t size = 0;
+  double variance = 0;
+};
+
+using Estimates = std::map<SampleKey, Estimate>;
+
+// Plays the samples' changes forwards.
+class SampleReplay {
+ public:
+  explicit SampleReplay(const MemoryRecords& memory) : memory_(memory) {}
+
+  Estimates AdvanceTo(int64_t ts) {
+    for (; next_ < memory_.changes.size() && memory_.changes[next_].ts <= ts; ++next_) {
+      const SampleChange& change = memory_.changes[next_];
+      held_[change.owner] = {change.size, change.variance};
+      if (change.size == 0) held_.erase(change.owner);
+    }
+    Estimates estimates;
+    for (const auto& [id, held] : held_) {
+      const SampledOwner& owner = memory_.owners[id];
+      if (!owner.category) continue;
+      // Of users' pages, the function says only by which road they came.
+      const bool is_users =
+          owner.category == Category::kShmem || owner.category == Category::kPageCache;
+      const bool names_function = !is_users && owner.purpose == StringId::kNull;
+      Estimate& sum = estimates[{*owner.category, owner.upid, owner.cgroup, owner.purpose,
+                                 names_function ? owner.allocator : StringId::kNull}];
+      sum.size += held.size;
+      sum.variance += held.variance;
+    }
+    return estimates;
+  }
+
+ private:
+  const MemoryRecords& memory_;
+  size_t next_ = 0;
+  std::map<uint32_t, Estimate> held_;
+};
+
+template <typename Map>
+typename Map::mapped_type FindOrZero(const Map& map, const typename Map::key_type& key) {
+  const auto found = map.find(key);
+  return found == map.end() ? typename Map::mapped_type() : found->second;
+}
+
+// All that is known of one moment.
+struct Knowledge {
+  int64_t ts = 0;
+  ProcessSnapshot processes;
+  Estimates samples;
+};
+
+class OwnerLister {
+ public:
+  OwnerLister(const TraceModel& trace, const Ledger& machine, Knowledge base)
+      : trace_(trace), memory_(trace.memory), machine_(machine), base_(std::move(base)) {}
+
+  std::vector<MemoryOwner> List(const Knowledge& now, Category category) const {
+    std::vector<MemoryOwner> owners;
+    const bool is_compressed_swap = (category == Category::kZram || category == Category::kZswap) &&
+                                    !machine_.samples.empty() && machine_.At(now.ts).swap_used > 0;
+    if (category == Category::kAnon) {
+      owners = ListProcesses(now, &ProcessShare::anon, 1);
+    } else if (is_compressed_swap) {
+      owners = ListSwappedProcesses(now, category);
+    } else {
+      // vmalloc takes most of its pages with no event.
+      owners = MatchOwners(
+          category == Category::kVmalloc ? std::vector<MemoryOwner>() : ListSampled(now, category),
+          ListItems(now.ts, category), memory_.sample_interval);
+    }
+    AddUnexplained(now.ts, category, &owners);
+    std::ranges::stable_sort(owners, std::greater(), &MemoryOwner::size);
+    for (MemoryOwner& owner : owners) {
+      owner.ts = now.ts;
+      owner.category = category;
+    }
+    return owners;
+  }
+
+ private:
+  std::vector<MemoryOwner> ListProcesses(const Knowledge& now, int64_t ProcessShare::*part,
+                                         double factor) const {
+    const auto scale = [factor](int64_t size) {
+      return std::llround(factor * static_cast<double>(size));
+    };
+    std::vector<MemoryOwner> owners;
+    for (const auto& [upid, share] : now.processes) {
+      if (scale(share.*part) == 0) continue;
+      const ProcessRow& process = trace_.processes[upid];
+      owners.push_back({.name = std::string(trace_.strings[process.display_name]),
+                        .upid = upid,
+                        .cgroup = process.cgroup,
+                        .size = scale(share.*part),
+                        .growth = scale(share.*part - FindOrZero(base_.processes, upid).*part)});
+    }
+    return owners;
+  }
+
+  // Whoever compressed a page is seldom its owner. All pages are taken to compress alike.
+  std::vector<MemoryOwner> ListSwappedProcesses(const Knowledge& now, Category category) const {
+    constexpr double kWorstRatio = 1.1;
+    const LedgerSample& sample = machine_.At(now.ts);
+    const double ratio =
+        static_cast<double>(sample.sizes[category]) / static_cast<double>(sample.swap_used);
+    std::vector<MemoryOwner> owners =
+        ListProcesses(now, &ProcessShare::swap, std::min(ratio, kWorstRatio));
+    for (MemoryOwner& owner : owners) {
+      owner.name = "swapped pages";
+      owner.variance.reset();
+    }
+    return owners;
+  }
+
+  std::vector<MemoryOwner> ListSampled(const Knowledge& now, Category category) const {
+    std::vector<MemoryOwner> owners;
+    for (const auto& [key, estimate] : now.samples) {
+      if (key.category != category) continue;
+      const StringId name = key.purpose != StringId::kNull ? key.purpose : key.allocator;
+      owners.push_back({.name = std::string(trace_.strings[name]),
+                        .allocator = trace_.strings[key.allocator],
+                        .upid = key.upid,
+                        .cgroup = key.cgroup,
+                        .size = estimate.size,
+                        .growth = estimate.size - FindOrZero(base_.samples, key).size,
+                        .variance = estimate.variance});
+    }
+    return owners;
+  }
+
+  // Of the inventories before and after `ts`, the one whose total is nearest to the category's
+  // size. After a kill, a file is still there to be listed, and a memfd is not.
+  std::span<const InventoryItemRow> FindInventory(int64_t ts, Category category) const {
+    const std::vector<int64_t>& times = memory_.inventory_times;
+    if (times.empty()) return {};
+    const auto next = std::ranges::upper_bound(times, ts);
+    const int64_t before = next == times.begin() ? *next : next[-1];
+    const int64_t after = next == times.end() ? before : *next;
+    const auto items_at = [&](int64_t time) {
+      return std::span(std::ranges::equal_range(memory_.items, time, {}, &InventoryItemRow::ts));
+    };
+    const auto total_at = [&](int64_t time) {
+      int64_t total = 0;
+      for (const InventoryItemRow& item : items_at(time))
+        total += item.category == category ? item.size : 0;
+      return total;
+    };
+    if (machine_.samples.empty() || before == ts)
+      return items_at(ts - before <= after - ts ? before : after);
+    const int64_t size = machine_.At(ts).sizes[category];
+    return items_at(std::abs(total_at(before) - size) <= std::abs(total_at(after) - size) ? before
+                                                                                          : after);
+  }
+
+  std::vector<ListedItem> ListItems(int64_t ts, Category category) const {
+    // What was new at the base already is no growth. It is known by its name.
+    std::map<StringId, int64_t> new_at_base;
+    const bool has_base =
+        !memory_.inventory_times.empty() && base_.ts > memory_.inventory_times.front();
+    for (const InventoryItemRow& item :
+         has_base ? FindInventory(base_.ts, category) : std::span<const InventoryItemRow>()) {
+      if (item.category == category) new_at_base[item.name] += item.size - item.size_at_start;
+    }
+    std::vector<ListedItem> items;
+    for (const InventoryItemRow& item : FindInventory(ts, category)) {
+      if (item.category != category) continue;
+      const uint32_t holder = item.holders.empty() ? kNone : item.holders.front();
+      const int64_t new_size = item.size - item.size_at_start;
+      const MemoryOwner whole{.name = std::string(trace_.strings[item.name]),
+                              .kind = item.kind,
+                              .upid = holder,
+                              .is_only_holder = holder != kNone,
+                              .cgroup = holder == kNone ? kNone : trace_.processes[holder].cgroup,
+                              .holders = item.holders,
+                              .size = item.size,
+                              .growth = new_size - FindOrZero(new_at_base, item.name)};
+      items.push_back({whole, std::max<int64_t>(new_size, 0)});
+    }
+    return items;
+  }
+
+  void AddUnexplained(int64_t ts, Category category, std::vector<MemoryOwner>* owners) const {
+    if (!machine_.has[category]) return;
+    MemoryOwner rest{.size = machine_.At(ts).sizes[category]};
+    rest.growth = rest.size - machine_.At(base_.ts).sizes[category];
+    for (const MemoryOwner& owner : *owners) {
+      rest.size -= owner.size;
+      rest.growth -= owner.growth;
+      *rest.variance += owner.variance.value_or(0);
+    }
+    if (rest.size > 0) owners->push_back(rest);
+  }
+
+  const TraceModel& trace_;
+  const MemoryRecords& memory_;
+  const Ledger& machine_;
+  const Knowledge base_;
+};
+
+}  // namespace
+
+std::vector<MemoryOwner> ListOwners(const TraceModel& trace, const Ledger& machine, int64_t base_ts,
+                                    std::vector<OwnerMoment> moments) {
+  std::erase_if(moments, [&](const OwnerMoment& moment) { return moment.ts < base_ts; });
+  std::ranges::stable_sort(moments, {}, &OwnerMoment::ts);
+  const auto repeats = std::ranges::unique(moments, {}, &OwnerMoment::ts);
+  moments.erase(repeats.begin(), repeats.end());
+  std::vector<int64_t> times = {base_ts};
+  for (const OwnerMoment& moment : moments) times.push_back(moment.ts);
+  std::vector<ProcessSnapshot> snapshots = SnapshotProcesses(trace, times);
+
+  SampleReplay samples(trace.memory);
+  const OwnerLister lister(trace, machine,
+                           {base_ts, std::move(snapshots.front()), samples.AdvanceTo(base_ts)});
+  std::vector<MemoryOwner> owners;
+  for (size_t i = 0; i < moments.size(); ++i) {
+    const Knowledge now{moments[i].ts, std::move(snapshots[i + 1]),
+                        samples.AdvanceTo(moments[i].samples_ts)};
+    for (const Category category : kCategories) {
+      if (category != Category::kFree)
+        std::ranges::move(lister.List(now, category), std::back_inserter(owners));
+    }
+  }
+  return owners;
+}
+
+}  // namespace tracerd

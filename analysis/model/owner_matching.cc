@@ -1,0 +1,136 @@
+#include "analysis/model/owner_matching.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+// Fewer samples say too little about a size.
+constexpr int64_t kLeastSamples = 8;
+constexpr size_t kMaxAlternatives = 3;
+
+int64_t Scale(int64_t value, int64_t numerator, int64_t denominator) {
+  return std::llround(static_cast<double>(value) * static_cast<double>(numerator) /
+                      static_cast<double>(std::max<int64_t>(denominator, 1)));
+}
+
+// How far an estimate may be from the truth.
+int64_t ToleranceOf(const MemoryOwner& sampled) {
+  return std::llround(3 * std::sqrt(sampled.variance.value_or(0))) + sampled.size / 20;
+}
+
+// Each item's `new_size` is the room in it that no sampled owner has taken yet.
+class Matcher {
+ public:
+  Matcher(std::vector<ListedItem> items, int64_t interval)
+      : items_(std::move(items)), least_size_(kLeastSamples * interval) {
+    std::ranges::stable_sort(items_, std::greater(), &ListedItem::new_size);
+  }
+
+  std::vector<MemoryOwner> Match(std::vector<MemoryOwner> sampled) {
+    std::ranges::stable_sort(sampled, std::greater(), &MemoryOwner::size);
+    int64_t unplaced = 0;
+    for (const MemoryOwner& owner : sampled) unplaced += owner.size;
+    std::vector<MemoryOwner> unmatched;
+    for (const MemoryOwner& owner : sampled) {
+      unplaced -= owner.size;
+      MemoryOwner rest = Place(owner, unplaced);
+      unplaced += rest.size;
+      if (rest.size > 0) unmatched.push_back(std::move(rest));
+    }
+    for (MemoryOwner& owner : unmatched) owners_.push_back(NameAlternatives(std::move(owner)));
+    AddRestOfItems(unplaced);
+    return std::move(owners_);
+  }
+
+ private:
+  int64_t TotalRoom() const {
+    int64_t room = 0;
+    for (const ListedItem& item : items_) room += item.new_size;
+    return room;
+  }
+
+  // `others` is what all other owners have yet to place. Returns what it could not place.
+  MemoryOwner Place(const MemoryOwner& owner, int64_t others) {
+    MemoryOwner rest = owner;
+    for (ListedItem& item : items_) {
+      if (item.new_size == 0 || rest.size <= 0 || owner.size < least_size_) continue;
+      const bool is_too_large_for_others = item.new_size > 2 * others + least_size_ / 2;
+      const bool holds_it = std::ranges::count(item.whole.holders, owner.upid) != 0;
+      if (is_too_large_for_others || holds_it) Take(owner, &item, &rest);
+    }
+    if (rest.size != owner.size && rest.size <= ToleranceOf(owner)) rest.size = 0;
+    if (rest.size <= 0 || items_.empty()) return rest;
+
+    ListedItem& roomiest = *std::ranges::max_element(items_, {}, &ListedItem::new_size);
+    const bool is_only_place = roomiest.new_size >= TotalRoom() / 5 * 4;
+    if (is_only_place && roomiest.new_size >= std::max(rest.size / 2, least_size_))
+      Take(owner, &roomiest, &rest);
+    return rest;
+  }
+
+  void Take(const MemoryOwner& owner, ListedItem* item, MemoryOwner* rest) {
+    // Where the two agree, the inventory's size is the better one.
+    const bool takes_all = item->new_size <= rest->size + ToleranceOf(owner);
+    MemoryOwner part = owner;
+    part.name = item->whole.name;
+    part.kind = item->whole.kind;
+    part.holders = item->whole.holders;
+    part.size = takes_all ? item->new_size : rest->size;
+    part.growth = Scale(owner.growth, part.size, owner.size);
+    if (takes_all && item->whole.variance == 0) part.variance = 0;
+
+    // What is left of the item is now an estimate too.
+    item->whole.variance = item->whole.variance.value_or(0) + part.variance.value_or(0);
+    item->whole.size -= part.size;
+    item->whole.growth -= part.growth;
+    item->new_size -= part.size;
+    rest->size = std::max<int64_t>(rest->size - part.size, 0);
+    rest->growth = Scale(owner.growth, rest->size, owner.size);
+    owners_.push_back(std::move(part));
+  }
+
+  MemoryOwner NameAlternatives(MemoryOwner owner) const {
+    std::vector<std::string> names;
+    int64_t room = 0;
+    for (const ListedItem& item : items_) {
+      if (item.new_size < std::max(owner.size / 4, least_size_)) continue;
+      names.push_back(item.whole.name);
+      room += item.new_size;
+    }
+    const bool covers_it = room >= owner.size - ToleranceOf(owner) && owner.size >= least_size_;
+    if (covers_it && names.size() > 1 && names.size() <= kMaxAlternatives)
+      owner.name = Join(names, " or ");
+    return owner;
+  }
+
+  // `unplaced` is in some of the items too, and must not count twice.
+  void AddRestOfItems(int64_t unplaced) {
+    const int64_t room = TotalRoom();
+    const bool fills_room = unplaced >= room / 10 * 9;
+    for (ListedItem& item : items_) {
+      const int64_t covered = fills_room ? item.new_size : Scale(item.new_size, unplaced, room);
+      MemoryOwner& rest = item.whole;
+      rest.size -= covered;
+      rest.growth = std::clamp<int64_t>(rest.growth - covered, 0, std::max<int64_t>(rest.size, 0));
+      if (covered != 0) rest.variance.reset();
+      if (rest.size > 0) owners_.push_back(std::move(rest));
+    }
+  }
+
+  std::vector<ListedItem> items_;
+  const int64_t least_size_;
+  std::vector<MemoryOwner> owners_;
+};
+
+}  // namespace
+
+std::vector<MemoryOwner> MatchOwners(std::vector<MemoryOwner> sampled,
+                                     std::vector<ListedItem> items, int64_t interval) {
+  return Matcher(std::move(items), interval).Match(std::move(sampled));
+}
+
+}  // namespace tracerd

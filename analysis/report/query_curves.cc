@@ -1,0 +1,116 @@
+#include "analysis/report/query_curves.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "analysis/report/time_axis.h"
+
+namespace tracerd {
+namespace {
+
+constexpr size_t kMaxCurves = 9;
+
+struct Point {
+  int64_t ts;
+  uint32_t curve;
+  double value;
+};
+
+struct Points {
+  // These two are by curve.
+  std::vector<std::string> names;
+  std::vector<double> peaks;
+  std::vector<Point> all;
+  // By time, which is within the trace's bounds and its focus.
+  std::vector<ChartPoint> totals;
+};
+
+Result<Points> ReadPoints(const Chart& chart, Database* database) {
+  const TraceModel& trace = database->trace();
+  const TimeAxis axis(trace);
+  Points points;
+  std::map<std::string, uint32_t> ids;
+  std::vector<double> latest;
+  double total = 0;
+  RETURN_IF_ERROR(database->ForEachRow(chart.sql, [&](std::span<const Cell> row) {
+    if (row[0].integer > trace.focus.to_ts) return;
+    const auto [entry, is_new] = ids.try_emplace(row[1].ToString(), ids.size());
+    const uint32_t curve = entry->second;
+    if (is_new) {
+      points.names.push_back(entry->first);
+      points.peaks.push_back(0);
+      latest.push_back(0);
+    }
+    double value =
+        row[2].type == Cell::Type::kReal ? row[2].real : static_cast<double>(row[2].integer);
+    if (chart.has_changes) value += latest[curve];
+    total += value - std::exchange(latest[curve], value);
+    points.peaks[curve] = std::max(points.peaks[curve], std::abs(value));
+
+    const int64_t ts = axis.ClampTimestamp(std::max(row[0].integer, trace.focus.from_ts));
+    points.all.push_back({ts, curve, value});
+    if (points.totals.empty() || points.totals.back().ts != ts) points.totals.push_back({ts});
+    points.totals.back().value = total;
+  }));
+  return points;
+}
+
+std::set<int64_t> ChooseTimes(const std::vector<ChartPoint>& totals, int64_t buckets) {
+  std::set<int64_t> times = {totals.front().ts};
+  const int64_t bucket_length = (totals.back().ts - totals.front().ts) / buckets + 1;
+  for (auto first = totals.begin(); first != totals.end();) {
+    const auto end = std::find_if(first, totals.end(), [&](const ChartPoint& point) {
+      return point.ts - first->ts >= bucket_length;
+    });
+    const auto [lowest, highest] = std::ranges::minmax_element(first, end, {}, &ChartPoint::value);
+    times.insert({lowest->ts, highest->ts, end[-1].ts});
+    first = end;
+  }
+  return times;
+}
+
+// For each of the query's curves, its place among `curves`.
+std::vector<size_t> ChooseCurves(const Points& points, std::vector<Curve>* curves) {
+  std::vector<double> by_height = points.peaks;
+  std::ranges::sort(by_height, std::greater());
+  const double least = std::max(std::reduce(by_height.begin(), by_height.end()) / 100,
+                                by_height.size() > kMaxCurves ? by_height[kMaxCurves] : 0);
+  std::vector<size_t> places(points.names.size(), SIZE_MAX);
+  bool has_others = false;
+  for (size_t curve = 0; curve < places.size(); ++curve) {
+    has_others |= points.peaks[curve] <= least && points.peaks[curve] != 0;
+    if (points.peaks[curve] <= least) continue;
+    places[curve] = curves->size();
+    curves->push_back({points.names[curve]});
+  }
+  if (has_others) curves->push_back({"others"});
+  // Those that are always zero add nothing to the last.
+  std::ranges::replace(places, SIZE_MAX, curves->size() - 1);
+  return places;
+}
+
+}  // namespace
+
+Result<std::vector<Curve>> MakeCurves(const Chart& chart, int64_t buckets, Database* database) {
+  ASSIGN_OR_RETURN(const Points points, ReadPoints(chart, database));
+  std::vector<Curve> curves;
+  const std::vector<size_t> places = ChooseCurves(points, &curves);
+  if (curves.empty()) return curves;
+  std::vector<double> latest(places.size());
+  std::vector<double> sums(curves.size());
+  auto next = points.all.begin();
+  for (const int64_t ts : ChooseTimes(points.totals, buckets)) {
+    for (; next != points.all.end() && next->ts <= ts; ++next)
+      sums[places[next->curve]] += next->value - std::exchange(latest[next->curve], next->value);
+    for (size_t curve = 0; curve < curves.size(); ++curve) {
+      std::vector<ChartPoint>& kept = curves[curve].points;
+      if (kept.empty() || kept.back().value != sums[curve]) kept.push_back({ts, sums[curve]});
+    }
+  }
+  return curves;
+}
+
+}  // namespace tracerd

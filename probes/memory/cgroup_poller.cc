@@ -1,0 +1,173 @@
+#include "probes/memory/cgroup_poller.h"
+
+#include "base/worker.h"
+#include "probes/ftrace/ftrace_source.h"
+#include "probes/memory/cgroup_usage.h"
+#include "probes/memory/memory_notes.h"
+#include "probes/memory/own_packet.h"
+#include "probes/procfs/cpu_budget.h"
+
+namespace tracerd {
+namespace {
+
+namespace field = fields::CgroupUsage;
+
+constexpr uint64_t kPartsOfCore = 500;
+// For the polls that kills and new processes call for.
+constexpr uint64_t kPartsOfCoreOutOfTurn = 200;
+
+// One that is held at a limit keeps its usage, while its events and its pressure go on.
+bool IsNearLimit(const CgroupValues& values) {
+  return std::ranges::any_of(std::array{field::kLimit, field::kHighLimit}, [&](uint32_t limit) {
+    return values.contains(limit) && values.at(field::kUsage) > values.at(limit) / 10 * 9;
+  });
+}
+
+WireWriter Encode(const std::string& path, const CgroupValues& values) {
+  WireWriter out;
+  out.Bytes(field::kPath, path);
+  for (const auto& [number, value] : values) out.Integer(number, value);
+  return out;
+}
+
+class CgroupPoller : public DataSource {
+ public:
+  CgroupPoller(SourceContext* context, CgroupTree tree)
+      : sink_(context->sink),
+        settings_(*context->settings.memory),
+        tree_(std::move(tree)),
+        top_(tree_.top()),
+        notes_(sink_),
+        worker_(context->loop),
+        timer_(Watch::Timer(context->loop, [this] {
+          if (!worker_.is_busy() && budget_.allows_work()) Poll(Depth::kChanged, &budget_);
+        })) {
+    if (context->kernel_events != nullptr) ListenTo(context->kernel_events);
+  }
+
+  void Start(const Done& done) override {
+    timer_.StartEvery(settings_.cgroup_period_ms);
+    Poll(Depth::kAll, nullptr);
+    worker_.WhenDone([done] { done({}); });
+  }
+
+  void DescribePresent(const Callback& done) override {
+    Poll(Depth::kChanged, nullptr);
+    worker_.WhenDone(done);
+  }
+
+  void Stop(const Callback& done) override {
+    timer_.Stop();
+    worker_.WhenDone(done);
+  }
+
+ private:
+  enum class Depth { kChanged, kAll };
+
+  struct Known {
+    int32_t id = 0;
+    CgroupValues values;
+  };
+
+  struct Polled {
+    CgroupReadings readings;
+    uint64_t time = 0;
+    uint64_t cost = 0;
+  };
+
+  // A container can come, reach its limit and be removed between two polls.
+  void ListenTo(FtraceSource* kernel) {
+    if (!kernel->traced_cgroup().empty()) top_ = kernel->traced_cgroup();
+    kernel->OnEach(kOomKillEvent, [this](uint64_t, const RecordFields&) { has_kill_ = true; });
+    kernel->OnEach(kCgroupMoveEvent, [this](uint64_t, const RecordFields& fields) {
+      has_new_cgroup_ |= !known_.contains(std::string(fields.Text("dst_path")));
+    });
+    kernel->AfterEachDrain([this](uint64_t) {
+      if (!timer_.started() || worker_.is_busy()) return;
+      if (has_kill_ && after_kills_.allows_work()) {
+        Poll(Depth::kAll, &after_kills_);
+        has_kill_ = has_new_cgroup_ = false;
+      } else if (has_new_cgroup_ && budget_.allows_work()) {
+        Poll(Depth::kChanged, &budget_);
+        has_new_cgroup_ = false;
+      }
+    });
+  }
+
+  void Poll(Depth depth, CpuBudget* payer) {
+    std::unordered_map<std::string, uint64_t> settled;
+    for (const auto& [path, known] : known_) {
+      if (depth == Depth::kChanged && !IsNearLimit(known.values))
+        settled[path] = known.values.at(field::kUsage);
+    }
+    const auto read = [tree = tree_, top = top_, settled = std::move(settled)] {
+      const CpuStopwatch stopwatch;
+      CgroupReadings readings = ReadCgroups(tree, top, settled);
+      return Polled{std::move(readings), BootNanos(), stopwatch.Elapsed()};
+    };
+    worker_.Run(read, [this, payer](const Polled& polled) {
+      const CpuStopwatch stopwatch;
+      Write(polled);
+      if (payer != nullptr) payer->Spend(polled.cost + stopwatch.Elapsed());
+    });
+  }
+
+  void Write(const Polled& polled) {
+    if (polled.readings.are_too_many) {
+      notes_.Add(
+          fmt::format("Only {} cgroups were polled, which is the bound: the deepest are "
+                      "known only as part of their parents.",
+                      FormatCount(kMaxCgroups)));
+    }
+    std::map<std::string, Known> earlier = std::exchange(known_, {});
+    for (const auto& [path, values] : polled.readings.cgroups) {
+      auto node = earlier.extract(path);
+      if (!node && values.empty()) continue;
+      Known& known = node ? known_.insert(std::move(node)).position->second : known_[path];
+      if (values.empty() || values == known.values) continue;
+      if (known.id == 0) known.id = ++last_id_;
+      known.values = values;
+      const WireWriter usage = Encode(path, values);
+      sink_->ForgetBaseline(settings_.buffer, {StateTopic::kCgroup, known.id}, polled.time);
+      sink_->WriteBaseline(settings_.buffer, {StateTopic::kCgroup, known.id}, polled.time,
+                           OwnPacket(std::nullopt, fields::TracerdPacket::kCgroupUsage, usage));
+      WriteData(polled.time, usage);
+    }
+    for (const auto& [path, gone] : earlier) {
+      sink_->ForgetBaseline(settings_.buffer, {StateTopic::kCgroup, gone.id}, polled.time);
+      if (!polled.readings.are_too_many)
+        WriteData(polled.time, Encode(path, {{field::kIsRemoved, 1}}));
+    }
+    sink_->Publish();
+  }
+
+  void WriteData(uint64_t time, const WireWriter& usage) {
+    sink_->WriteData(settings_.buffer, time,
+                     OwnPacket(time, fields::TracerdPacket::kCgroupUsage, usage));
+  }
+
+  PacketSink* const sink_;
+  const MemorySettings settings_;
+  const CgroupTree tree_;
+  std::string top_;
+  MemoryNotes notes_;
+  std::map<std::string, Known> known_;
+  int32_t last_id_ = 0;
+  bool has_kill_ = false;
+  bool has_new_cgroup_ = false;
+  CpuBudget budget_{kPartsOfCore, 10 * kNanosPerSecond};
+  CpuBudget after_kills_{kPartsOfCoreOutOfTurn, 120 * kNanosPerSecond};
+  Worker worker_;
+  Watch timer_;
+};
+
+}  // namespace
+
+std::unique_ptr<DataSource> MakeCgroupPoller(SourceContext* context) {
+  if (!context->settings.memory || context->settings.memory->cgroup_period_ms == 0) return nullptr;
+  Result<CgroupTree> tree = CgroupTree::Find(context->proc);
+  if (!tree.ok()) return nullptr;
+  return std::make_unique<CgroupPoller>(context, *std::move(tree));
+}
+
+}  // namespace tracerd

@@ -1,0 +1,54 @@
+// The things that hold memory and have names: files on tmpfs, memfds, slab caches and so on. Page
+// samples tell who took memory. An inventory tells what it is, and has what is older than they are.
+
+#ifndef TRACERD_PROBES_MEMORY_INVENTORY_H_
+#define TRACERD_PROBES_MEMORY_INVENTORY_H_
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "probes/procfs/procfs.h"
+#include "protos/wire_writer.h"
+
+namespace tracerd {
+
+// A smaller thing is not listed on its own.
+inline constexpr uint64_t kSmallestItem = 1 << 20;
+
+struct InventoryItem {
+  void AddHolder(int32_t pid);
+
+  // A MemoryInventory.Kind.
+  uint32_t kind = 0;
+  std::string name;
+  uint64_t size = 0;
+  // In seconds of the wall clock. Zero is unknown.
+  int64_t created_at = 0;
+  std::vector<int32_t> holders;
+};
+
+struct Inventory {
+  uint64_t time = 0;
+  int64_t wall_seconds = 0;
+  // By a key that stays the same when a file is renamed or deleted.
+  std::map<std::string, InventoryItem> items;
+  // Time ran out, so there is shared memory that it lacks.
+  bool lacks_shared_memory = false;
+  // What is missing and why, as sentences.
+  std::set<std::string> notes;
+};
+
+// It can block, so it belongs on a Worker. It stops looking after about `time_limit` nanoseconds.
+Inventory TakeInventory(const Procfs& proc, uint64_t time_limit);
+
+// The fields of a MemoryInventory, with the largest items and those that have grown most since
+// `first`. Adds to `notes` if it leaves some out.
+WireWriter EncodeInventory(const Inventory& inventory, const Inventory& first,
+                           std::set<std::string>* notes);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_PROBES_MEMORY_INVENTORY_H_

@@ -1,0 +1,145 @@
+#include "probes/memory/inventory_source.h"
+
+#include <array>
+
+#include "base/worker.h"
+#include "probes/ftrace/ftrace_source.h"
+#include "probes/memory/inventory.h"
+#include "probes/memory/memory_notes.h"
+#include "probes/memory/own_packet.h"
+#include "probes/procfs/cpu_budget.h"
+
+namespace tracerd {
+namespace {
+
+constexpr uint64_t kTimeLimit = kNanosPerSecond;
+// An inventory that is younger still describes the present.
+constexpr uint64_t kFreshFor = 100 * kNanosPerMilli;
+constexpr uint64_t kCheckPeriodMs = 250;
+// Growth and rotation may take a thousandth of a core for inventories, and kills a fiftieth. Both
+// can save up for a few in a row.
+constexpr uint64_t kPartsForGrowth = 1000;
+constexpr uint64_t kPartsForKills = 50;
+
+// The lines of meminfo that inventories explain.
+constexpr std::array<std::string_view, 4> kWatchedLines = {"Shmem", "Slab", "VmallocUsed",
+                                                           "Hugetlb"};
+using WatchedSizes = std::array<int64_t, kWatchedLines.size()>;
+
+WatchedSizes ReadWatchedSizes(const Procfs& proc) {
+  const std::string meminfo = proc.Read("/proc/meminfo");
+  WatchedSizes sizes{};
+  for (size_t i = 0; i < sizes.size(); ++i)
+    sizes[i] = LeadingNumber(ValueOf(meminfo, kWatchedLines[i])) << 10;
+  return sizes;
+}
+
+class InventorySource : public DataSource {
+ public:
+  explicit InventorySource(SourceContext* context)
+      : context_(context),
+        notes_(context->sink),
+        worker_(context->loop),
+        timer_(Watch::Timer(context->loop, [this] { TakeIfGrown(); })) {
+    FtraceSource* const kernel = context->kernel_events;
+    if (kernel == nullptr) return;
+    kernel->OnEach(kOomKillEvent, [this](uint64_t, const RecordFields&) { has_kill_ = true; });
+    kernel->AfterEachDrain([this](uint64_t) {
+      if (!has_kill_ || !timer_.started() || worker_.is_busy() || !for_kills_.allows_work()) return;
+      has_kill_ = false;
+      Take(&for_kills_);
+    });
+  }
+
+  // Before the start is announced, so that what a command makes counts as new.
+  void Start(const Done& done) override {
+    timer_.StartEvery(kCheckPeriodMs);
+    Take(nullptr);
+    worker_.WhenDone([done] { done({}); });
+  }
+
+  void DescribePresent(const Callback& done) override {
+    // Files can follow each other faster than inventories are taken.
+    const bool rotates = context_->settings.output.rotates();
+    is_owed_ = rotates && !for_growth_.allows_work();
+    const bool is_fresh = BootNanos() - taken_at_ < kFreshFor && !HasChanged(kSmallestItem);
+    if (!is_owed_ && !is_fresh) Take(rotates ? &for_growth_ : nullptr);
+    worker_.WhenDone(done);
+  }
+
+  void Stop(const Callback& done) override {
+    timer_.Stop();
+    if (is_owed_) Take(nullptr);
+    worker_.WhenDone(done);
+  }
+
+ private:
+  bool HasChanged(int64_t least) const {
+    const WatchedSizes now = ReadWatchedSizes(context_->proc);
+    for (size_t i = 0; i < now.size(); ++i) {
+      if (std::abs(now[i] - sizes_[i]) >= least) return true;
+    }
+    return false;
+  }
+
+  // The first rise of 16 MiB calls for one, and then each by a quarter of the rise so far.
+  void TakeIfGrown() {
+    constexpr int64_t kLeastRise = 16 << 20;
+    if (worker_.is_busy() || !for_growth_.allows_work()) return;
+    const WatchedSizes now = ReadWatchedSizes(context_->proc);
+    bool has_grown = false;
+    for (size_t i = 0; i < now.size(); ++i) {
+      sizes_[i] = std::min(sizes_[i], now[i]);
+      has_grown |= now[i] - sizes_[i] >= std::max(kLeastRise, (sizes_[i] - first_sizes_[i]) / 4);
+    }
+    if (has_grown) Take(&for_growth_);
+  }
+
+  void Take(CpuBudget* payer) {
+    sizes_ = ReadWatchedSizes(context_->proc);
+    if (taken_at_ == 0) first_sizes_ = sizes_;
+    const auto take = [proc = context_->proc] {
+      const CpuStopwatch stopwatch;
+      Inventory inventory = TakeInventory(proc, kTimeLimit);
+      return std::pair(std::move(inventory), stopwatch.Elapsed());
+    };
+    worker_.Run(take, [this, payer](std::pair<Inventory, uint64_t> taken) {
+      if (payer != nullptr) payer->Spend(taken.second);
+      Write(std::move(taken.first));
+    });
+  }
+
+  void Write(Inventory inventory) {
+    taken_at_ = BootNanos();
+    if (!first_) first_ = inventory;
+    const WireWriter message = EncodeInventory(inventory, *first_, &inventory.notes);
+    for (const std::string& note : inventory.notes) notes_.Add(note);
+    context_->sink->WriteState(
+        {StateTopic::kMemoryInventory}, inventory.time,
+        OwnPacket(inventory.time, fields::TracerdPacket::kMemoryInventory, message));
+    context_->sink->Publish();
+  }
+
+  SourceContext* const context_;
+  MemoryNotes notes_;
+  std::optional<Inventory> first_;
+  WatchedSizes first_sizes_{};
+  // The lowest since the last inventory.
+  WatchedSizes sizes_{};
+  uint64_t taken_at_ = 0;
+  bool has_kill_ = false;
+  bool is_owed_ = false;
+  CpuBudget for_growth_{kPartsForGrowth, 300 * kNanosPerSecond};
+  CpuBudget for_kills_{kPartsForKills, 10 * kNanosPerSecond};
+  Worker worker_;
+  Watch timer_;
+};
+
+}  // namespace
+
+std::unique_ptr<DataSource> MakeInventorySource(SourceContext* context) {
+  if (!context->settings.memory || !context->settings.memory->takes_inventories) return nullptr;
+  return std::make_unique<InventorySource>(context);
+}
+
+}  // namespace tracerd

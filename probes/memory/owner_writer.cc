@@ -1,0 +1,119 @@
+#include "probes/memory/owner_writer.h"
+
+#include "probes/memory/own_packet.h"
+
+namespace tracerd {
+namespace {
+
+namespace field = fields::PageOwner;
+
+constexpr size_t kFullPacketSize = 8 << 10;
+
+// Zero stands for none. By the time that they wrap, the first are long gone.
+int32_t NextId(int32_t* last) { return *last = *last % INT32_MAX + 1; }
+
+}  // namespace
+
+// Returns whether anything has changed.
+bool OwnerWriter::UpdateProcess(PageOwner* owner, HeldPages* pages) const {
+  if (owner->key.tid == 0 || owner->has_exited) return false;
+  const std::optional<TaskIdentity> task =
+      owner->is_closed ? std::nullopt : names_->Identify(owner->key.tid);
+  const bool is_same_thread = task && (owner->pid == 0 || task->born_at == owner->born_at);
+  if (!is_same_thread) {
+    pages->Close(owner);
+    const std::optional<TaskIdentity> process = names_->Identify(owner->pid);
+    owner->has_exited = !process || process->born_at > owner->since;
+    return owner->has_exited;
+  }
+  if (*task == TaskIdentity{owner->pid, owner->name, owner->cgroup, owner->born_at}) return false;
+  owner->pid = task->pid;
+  owner->name = task->name;
+  owner->cgroup = task->cgroup;
+  owner->born_at = task->born_at;
+  return true;
+}
+
+void OwnerWriter::WriteChanges(uint64_t time, HeldPages* pages) {
+  WireWriter changes;
+  const auto write_data = [&] {
+    WireWriter packet;
+    packet.Integer(fields::TracePacket::kTimestamp, time);
+    packet.Bytes(fields::TracePacket::kTracerd, changes.bytes());
+    sink_->WriteData(buffer_, time, packet);
+    changes.Clear();
+  };
+  for (PageOwner& owner : pages->owners()) {
+    const bool has_new_process = owner.samples != 0 && UpdateProcess(&owner, pages);
+    if (!has_new_process && owner.samples == owner.written_samples &&
+        owner.exact_samples == owner.written_exact_samples)
+      continue;
+    owner.written_samples = owner.samples;
+    owner.written_exact_samples = owner.exact_samples;
+    if (owner.id == 0) {
+      owner.id = NextId(&last_owner_id_);
+    } else {
+      sink_->ForgetBaseline(buffer_, {StateTopic::kPageOwner, owner.id}, time);
+    }
+    const WireWriter message = Encode(time, owner);
+    if (owner.samples != 0) {
+      sink_->WriteBaseline(buffer_, {StateTopic::kPageOwner, owner.id}, time,
+                           OwnPacket(std::nullopt, fields::TracerdPacket::kPageOwner, message));
+    }
+    changes.Bytes(fields::TracerdPacket::kPageOwner, message.bytes());
+    if (changes.bytes().size() > kFullPacketSize) write_data();
+  }
+  if (!changes.empty()) write_data();
+  pages->DropEmptyOwners();
+}
+
+// Writes its stack first, if that is new.
+WireWriter OwnerWriter::Encode(uint64_t time, const PageOwner& owner) {
+  WireWriter out;
+  out.Integer(field::kId, owner.id);
+  if (owner.samples == 0) return out;
+  out.Integer(field::kSamples, owner.samples);
+  if (owner.exact_samples != 0) out.Integer(field::kExactSamples, owner.exact_samples);
+  out.Integer(field::kMobility, owner.key.mobility);
+  if (KernelStack* const stack = owner.key.stack.get()) {
+    if (stack->id == 0) {
+      const int32_t id = NextId(&last_stack_id_);
+      WireWriter message;
+      message.Integer(fields::PageStack::kId, id);
+      EncodeFrames(*stack, fields::PageStack::kFrame, &message);
+      if (sink_->WriteState({StateTopic::kPageStack, id}, time,
+                            OwnPacket(time, fields::TracerdPacket::kPageStack, message)))
+        stack->id = id;
+    }
+    out.Integer(field::kStackId, stack->id);
+  }
+  if (owner.pid == 0) return out;
+  out.Integer(field::kPid, owner.pid);
+  out.Bytes(field::kName, owner.name);
+  if (!owner.cgroup.empty()) out.Bytes(field::kCgroup, owner.cgroup);
+  out.Integer(field::kSinceTs, owner.since);
+  if (owner.has_exited) out.Integer(field::kHasExited, true);
+  return out;
+}
+
+void OwnerWriter::EncodeFrames(const KernelStack& stack, uint32_t frame_field, WireWriter* out) {
+  bool has_name = false;
+  for (const uint64_t address : stack.addresses) {
+    // A return address follows its call, which may be its function's last instruction.
+    const std::optional<CodeTable::Symbol> symbol = symbols_->code().Find(address - 1);
+    has_name |= symbol.has_value();
+    // The compiler marks its copies of a function with ".isra.0" and the like.
+    std::string frame(symbol ? symbol->name.substr(0, symbol->name.find('.')) : "");
+    if (symbol && !symbol->module.empty()) frame += fmt::format(" [{}]", symbol->module);
+    out->Bytes(frame_field, frame);
+  }
+  has_nameless_stack_ |= !has_name && !stack.addresses.empty();
+}
+
+void OwnerWriter::WriteOomStack(uint64_t time, const KernelStack& stack) {
+  WireWriter message;
+  EncodeFrames(stack, fields::OomStack::kFrame, &message);
+  sink_->WriteData(buffer_, time, OwnPacket(time, fields::TracerdPacket::kOomStack, message));
+}
+
+}  // namespace tracerd

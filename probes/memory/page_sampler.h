@@ -1,0 +1,24 @@
+// Who holds the machine's pages, from a sample.
+//
+// The kernel passes on the allocation and the release of only those pages whose frame number is a
+// multiple of N, each with its stack. Since the same frames are watched at both ends, what has been
+// allocated and not released is still held, and each such page stands for N.
+//
+// Those events never reach the trace. Four times a second, the owners whose share has changed do.
+// Each owner is a baseline too, so a file that begins later still has it.
+
+#ifndef TRACERD_PROBES_MEMORY_PAGE_SAMPLER_H_
+#define TRACERD_PROBES_MEMORY_PAGE_SAMPLER_H_
+
+#include <memory>
+
+#include "probes/data_source.h"
+
+namespace tracerd {
+
+// It uses an instance of its own, since the option for stacks holds for all events of one.
+std::unique_ptr<DataSource> MakePageSampler(SourceContext* context);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_PROBES_MEMORY_PAGE_SAMPLER_H_

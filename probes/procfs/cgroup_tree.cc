@@ -1,0 +1,102 @@
+#include "probes/procfs/cgroup_tree.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/cgroup_path.h"
+#include "base/files.h"
+#include "probes/procfs/mounts.h"
+
+namespace tracerd {
+namespace {
+
+bool NamesMemory(std::string_view controllers) {
+  return std::ranges::count(Split(controllers, ","), "memory") != 0;
+}
+
+}  // namespace
+
+CgroupMembership ParseMembership(std::string_view text) {
+  constexpr std::string_view kRemovedMark = " (deleted)";
+  CgroupMembership unified;
+  // HIERARCHY:CONTROLLERS:PATH
+  for (const std::string_view line : Split(text, "\n")) {
+    const size_t first_colon = line.find(':');
+    const size_t second_colon = line.find(':', first_colon + 1);
+    if (second_colon == std::string_view::npos) continue;
+    std::string_view path = line.substr(second_colon + 1);
+    if (path.ends_with(kRemovedMark)) path.remove_suffix(kRemovedMark.size());
+    if (NamesMemory(line.substr(first_colon + 1, second_colon - first_colon - 1)))
+      return {LeadingNumber(line), std::string(path)};
+    if (line.starts_with("0::")) unified.path = path;
+  }
+  return unified;
+}
+
+Result<CgroupTree> CgroupTree::Find(const Procfs& proc) {
+  CgroupTree tree;
+  tree.proc_ = proc;
+  for (const Mount& mount : ParseMounts(proc.Read("/proc/self/mountinfo"))) {
+    const bool is_version_1 = mount.type == "cgroup" && NamesMemory(mount.options);
+    if (!is_version_1 && (mount.type != "cgroup2" || !tree.top_.empty())) continue;
+    tree.mount_point_ = mount.point;
+    tree.top_ = mount.root;
+    tree.is_version_1_ = is_version_1;
+    if (is_version_1) break;
+  }
+  if (tree.top_.empty()) return Error("no cgroup file system is mounted");
+  return tree;
+}
+
+std::string CgroupTree::DirectoryOf(std::string_view cgroup) const {
+  if (top_ != "/") cgroup.remove_prefix(top_.size());
+  return proc_.PathOf(mount_point_ + std::string(cgroup));
+}
+
+Result<std::string> CgroupTree::Resolve(std::string_view wanted) const {
+  std::string cgroup = NormalizeCgroupPath(wanted);
+  if (IsWithinCgroup(cgroup, mount_point_))
+    cgroup = NormalizeCgroupPath(top_ + cgroup.substr(mount_point_.size()));
+  std::error_code ignored;
+  if (!IsWithinCgroup(cgroup, top_) || !std::filesystem::is_directory(DirectoryOf(cgroup), ignored))
+    return Error("there is no cgroup {} in {}", Printable(cgroup), mount_point_);
+  return cgroup;
+}
+
+std::string CgroupTree::Read(const std::string& cgroup, std::string_view file) const {
+  return ReadFile(fmt::format("{}/{}", DirectoryOf(cgroup), file)).value_or("");
+}
+
+std::vector<std::string> CgroupTree::ListChildren(const std::string& cgroup) const {
+  // A directory has a link for each child beside these. Listing its dozens of files costs far more.
+  constexpr nlink_t kLinksOfLeaf = 2;
+  const std::string directory = DirectoryOf(cgroup);
+  std::vector<std::string> children;
+  struct stat info {};
+  if (stat(directory.c_str(), &info) != 0 || info.st_nlink == kLinksOfLeaf) return children;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (std::error_code gone; entry->is_directory(gone))
+      children.push_back((cgroup == "/" ? "" : cgroup) + "/" + entry->path().filename().string());
+  }
+  return children;
+}
+
+std::vector<int32_t> CgroupTree::ListThreads(const std::string& cgroup) const {
+  std::vector<int32_t> threads;
+  for (std::vector<std::string> pending{cgroup}; !pending.empty();) {
+    const std::string next = std::move(pending.back());
+    pending.pop_back();
+    const std::string list = Read(next, is_version_1_ ? "tasks" : "cgroup.threads");
+    for (const std::string_view id : Split(list)) {
+      if (const int32_t tid = proc_.Translate(LeadingNumber(id)); tid != 0) threads.push_back(tid);
+    }
+    for (std::string& child : ListChildren(next)) pending.push_back(std::move(child));
+  }
+  return threads;
+}
+
+}  // namespace tracerd

@@ -1,0 +1,55 @@
+// The hierarchy of cgroups that accounts for memory: that of version 1 if the memory controller is
+// mounted there, and else that of version 2. A cgroup's path is as in /proc/PID/cgroup.
+
+#ifndef TRACERD_PROBES_PROCFS_CGROUP_TREE_H_
+#define TRACERD_PROBES_PROCFS_CGROUP_TREE_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "probes/procfs/procfs.h"
+
+namespace tracerd {
+
+struct CgroupMembership {
+  // The hierarchy's number, which the kernel's events have too.
+  int64_t hierarchy = 0;
+  // Empty if it is not known.
+  std::string path;
+};
+
+// From the text of a task's `cgroup` file.
+CgroupMembership ParseMembership(std::string_view text);
+
+// A value that any thread may copy and use. Reading it can wait for the kernel's cgroup lock.
+class CgroupTree {
+ public:
+  static Result<CgroupTree> Find(const Procfs& proc);
+
+  bool is_version_1() const { return is_version_1_; }
+  // The highest cgroup that is mounted.
+  const std::string& top() const { return top_; }
+
+  // From a cgroup's path or directory as a user may write it. It must exist.
+  Result<std::string> Resolve(std::string_view wanted) const;
+  // Empty if it cannot be read.
+  std::string Read(const std::string& cgroup, std::string_view file) const;
+  std::vector<std::string> ListChildren(const std::string& cgroup) const;
+  // Those in the cgroup and below it.
+  std::vector<int32_t> ListThreads(const std::string& cgroup) const;
+
+ private:
+  std::string DirectoryOf(std::string_view cgroup) const;
+
+  Procfs proc_;
+  std::string mount_point_;
+  std::string top_;
+  bool is_version_1_ = false;
+};
+
+}  // namespace tracerd
+
+#endif  // TRACERD_PROBES_PROCFS_CGROUP_TREE_H_

@@ -1,0 +1,76 @@
+# shellcheck shell=dash
+# /web reaches its limit in several ways, while a neighbour in /batch grows by more. Then tmpfs fills
+# the machine, and a daemon kills.
+
+make_cgroup batch
+kills() { dmesg | grep -c 'Killed process' || true; }
+has_killed() { [ "$(kills)" -gt "$kills_before" ]; }
+has_taken() { [ "$(awk '/RssAnon/ { print int($2 / 1024) }' "/proc/$1/status")" -ge "$2" ]; }
+
+begin() {
+  kills_before=$(kills)
+  make_cgroup web 100M
+  start "$1" memory
+  in_cgroup batch named neighbour hold 110 1000000 &
+  neighbour=$!
+  wait_for has_taken $neighbour 110
+}
+
+# Usage: finish NAME PID...
+finish() {
+  wait_for has_killed
+  stop "$1"
+  shift
+  end "$@" $neighbour
+  rm -f taken
+  wait_for rmdir "$CGROUPS/web"
+}
+
+# This one is also recorded from within, from before the cgroup has a process.
+begin heap
+start within memory --cgroup /web
+in_cgroup web named web_main hold 60 1000000 &
+main=$!
+wait_for has_taken $main 60
+sleep 1
+in_cgroup web named web_worker leak 1024 30 50 &
+worker=$!
+wait_for has_killed
+stop within
+finish heap $main $worker
+
+begin tmpfs
+(in_cgroup web dd if=/dev/zero of=/dev/shm/uploads bs=1M count=80)
+in_cgroup web named web_main hold 40 1000000 &
+finish tmpfs $!
+rm /dev/shm/uploads
+
+for kind in pipes page-tables children; do
+  if [ $kind = page-tables ] && [ ! -e /proc/sys/vm/nr_overcommit_hugepages ]; then continue; fi
+  begin $kind
+  in_cgroup web hog_named web_main $kind 110 &
+  finish $kind $!
+done
+
+start oomd memory
+in_cgroup batch named job hold 40 1000000 &
+job=$!
+wait_for has_taken $job 40
+hog_named systemd-oomd kill-pid $job &
+daemon=$!
+wait $job || true
+stop oomd
+end $daemon
+rm -f taken
+wait_for rmdir "$CGROUPS/batch"
+
+# The victim is large enough to be the only one, and to leave room for the rest of this script.
+kills_before=$(kills)
+start machine memory
+available_mb=$(awk '/MemAvailable/ { print int($2 / 1024) }' /proc/meminfo)
+dd if=/dev/zero of=/dev/shm/spool bs=1M count=$((available_mb - 110))
+(echo 1000 >/proc/self/oom_score_adj && named bystander hold 300 1000000) &
+wait $! || true
+has_killed
+stop machine
+rm /dev/shm/spool

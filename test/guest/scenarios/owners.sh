@@ -1,0 +1,79 @@
+# shellcheck shell=dash
+# About 100 MiB go in each of many ways that no RSS shows, beside a busy and innocent neighbour. Each
+# way has a recording of its own.
+
+mkdir -p /run/app /tmp/scratch
+named neighbour sawtooth 16 1600 100000 &
+neighbour=$!
+(while dd if=/dev/zero of=/tmp/scratch/file bs=1M count=2 2>/dev/null; do sleep 0.5; done) &
+scribbler=$!
+
+# Usage: with_hog KIND [MIB]
+with_hog() {
+  start "$1" memory
+  hog_named culprit "$1" "${2:-100}" &
+  local culprit=$!
+  wait_for test -e taken
+  stop "$1"
+  end $culprit
+  rm taken
+}
+
+# Usage: with_driver KIND
+with_driver() {
+  start "$1" memory
+  # It comes after the recorder has read the kernel's symbols.
+  insmod /modules/t_leak.ko
+  fire leak "$1" 100
+  stop "$1"
+  rmmod t_leak
+}
+
+start idle memory
+sleep 2
+stop idle
+
+# A ring that wraps, and files that rotate, still know the writer when it is long gone.
+start tmpfs memory
+start wrapped memory -b 256kb
+start rotated memory --rotate-time 1s --keep 1
+dd if=/dev/zero of=/run/app/cache.db bs=1M count=100
+stop tmpfs
+sleep 7
+stop wrapped
+stop rotated
+mv rotated.*.pftrace rotated.pftrace
+rm /run/app/cache.db
+
+with_hog deleted
+with_hog memfd
+with_hog segment
+with_hog pipes
+with_hog unix
+# Its default for this machine is less.
+echo 60000 70000 80000 >/proc/sys/net/ipv4/tcp_mem
+with_hog tcp
+
+mount -o loop /ext4.img /mnt
+with_hog dentries
+wait_for umount /mnt
+
+# A 32-bit process has too few addresses for the first, and its kernel lacks the second.
+if [ -e /proc/sys/vm/nr_overcommit_hugepages ]; then
+  with_hog page-tables
+  echo 100 >/proc/sys/vm/nr_overcommit_hugepages
+  with_hog huge 96
+  echo 0 >/proc/sys/vm/nr_overcommit_hugepages
+fi
+
+echo 200M >/sys/block/zram0/disksize
+mkswap /dev/zram0
+swapon /dev/zram0
+with_hog swap
+swapoff /dev/zram0
+echo 1 >/sys/block/zram0/reset
+
+with_driver kmalloc
+with_driver pages
+with_driver vmalloc
+end $neighbour $scribbler

@@ -1,0 +1,209 @@
+// Takes memory in ways that its RSS does not show. It then makes the file `taken`, and waits to be
+// ended. Usage: hog KIND NUMBER, where the number is of MiB unless the kind says otherwise.
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/shm.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <random>
+#include <string>
+#include <vector>
+
+namespace tracerd {
+namespace {
+
+constexpr size_t kMebibyte = 1 << 20;
+
+template <typename T>
+T Require(T result, const char* what) {
+  if (result != T(-1)) return result;
+  std::perror(what);
+  std::exit(1);
+}
+
+char* Map(size_t size, int protection, int flags) {
+  return static_cast<char*>(
+      Require(mmap(nullptr, size, protection, MAP_ANONYMOUS | flags, -1, 0), "mmap"));
+}
+
+// Returns how much went in before it was full.
+size_t Fill(int fd, size_t size) {
+  static const std::vector<char> kChunk(64 << 10, 1);
+  size_t written = 0;
+  while (written < size) {
+    const ssize_t step = write(fd, kChunk.data(), std::min(kChunk.size(), size - written));
+    if (step <= 0) break;
+    written += step;
+  }
+  return written;
+}
+
+void DeletedFile(size_t mebibytes) {
+  const int fd = Require(open("/dev/shm/gone.log", O_CREAT | O_WRONLY, 0600), "open");
+  unlink("/dev/shm/gone.log");
+  Fill(fd, mebibytes * kMebibyte);
+}
+
+void Memfd(size_t mebibytes) {
+  Fill(Require(memfd_create("frames", 0), "memfd_create"), mebibytes * kMebibyte);
+}
+
+void Segment(size_t mebibytes) {
+  const int id = Require(shmget(IPC_PRIVATE, mebibytes * kMebibyte, 0600), "shmget");
+  void* const memory = Require(shmat(id, nullptr, 0), "shmat");
+  shmctl(id, IPC_RMID, nullptr);
+  std::memset(memory, 1, mebibytes * kMebibyte);
+}
+
+// In /mnt, whose file system must remember the names that it has not found.
+void NegativeDentries(size_t mebibytes) {
+  constexpr size_t kDentrySize = sizeof(long) == 8 ? 192 : 128;
+  const int directory = Require(open("/mnt", O_RDONLY), "/mnt");
+  for (size_t name = 0; name < mebibytes * kMebibyte / kDentrySize; ++name) {
+    if (faccessat(directory, std::to_string(name).c_str(), F_OK, 0) == 0) std::exit(1);
+  }
+}
+
+// Reading a page maps the page of zeros, which costs nothing but its table.
+void PageTables(size_t mebibytes) {
+  const size_t page_size = getpagesize();
+  const size_t reach_of_table = page_size / sizeof(long) * page_size;
+  const size_t size = mebibytes * kMebibyte / page_size * reach_of_table;
+  char* const memory = Map(size, PROT_READ, MAP_PRIVATE | MAP_NORESERVE);
+  madvise(memory, size, MADV_NOHUGEPAGE);
+  for (size_t at = 0; at < size; at += reach_of_table)
+    (void)static_cast<volatile char*>(memory)[at];
+}
+
+void Pipes(size_t mebibytes) {
+  for (size_t made = 0; made < mebibytes; ++made) {
+    int ends[2];
+    Require(pipe2(ends, O_NONBLOCK), "pipe");
+    Require(fcntl(ends[1], F_SETPIPE_SZ, kMebibyte), "F_SETPIPE_SZ");
+    Fill(ends[1], kMebibyte);
+  }
+}
+
+void TcpSockets(size_t mebibytes) {
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* const generic = reinterpret_cast<sockaddr*>(&address);
+  socklen_t length = sizeof(address);
+  const int listener = Require(socket(AF_INET, SOCK_STREAM, 0), "socket");
+  Require(bind(listener, generic, length), "bind");
+  Require(getsockname(listener, generic, &length), "getsockname");
+  Require(listen(listener, 1), "listen");
+  for (size_t left = mebibytes * kMebibyte; left != 0;) {
+    const int sender = Require(socket(AF_INET, SOCK_STREAM, 0), "socket");
+    Require(connect(sender, generic, length), "connect");
+    Require(accept(listener, nullptr, nullptr), "accept");
+    fcntl(sender, F_SETFL, O_NONBLOCK);
+    left -= Fill(sender, left);
+  }
+}
+
+void UnixSockets(size_t mebibytes) {
+  for (size_t left = mebibytes * kMebibyte; left != 0;) {
+    int ends[2];
+    Require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), "socketpair");
+    left -= Fill(ends[0], left);
+  }
+}
+
+void HugePages(size_t mebibytes) {
+  char* const memory =
+      Map(mebibytes * kMebibyte, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_HUGETLB);
+  for (size_t at = 0; at < mebibytes * kMebibyte; at += kMebibyte) memory[at] = 1;
+}
+
+// Pages that do not compress, and that go to swap as soon as they are written.
+void SwappedPages(size_t mebibytes) {
+  std::mt19937 random;
+  std::vector<char> noise(kMebibyte);
+  std::ranges::generate(noise, std::ref(random));
+  char* const memory = Map(mebibytes * kMebibyte, PROT_READ | PROT_WRITE, MAP_PRIVATE);
+  madvise(memory, mebibytes * kMebibyte, MADV_NOHUGEPAGE);
+  for (size_t at = 0; at < mebibytes * kMebibyte; at += kMebibyte) {
+    std::ranges::copy(noise, memory + at);
+    Require(madvise(memory + at, kMebibyte, MADV_PAGEOUT), "MADV_PAGEOUT");
+  }
+}
+
+// Calls `in_child` in that many children, which end with their parent.
+template <typename Function>
+void Fork(size_t count, const Function& in_child) {
+  int lifeline[2];
+  Require(pipe(lifeline), "pipe");
+  for (size_t child = 0; child < count; ++child) {
+    if (Require(fork(), "fork") != 0) continue;
+    close(lifeline[1]);
+    in_child();
+    char nothing = 0;
+    _exit(static_cast<int>(read(lifeline[0], &nothing, 1)));
+  }
+}
+
+// Each takes 2 MiB.
+void SmallChildren(size_t mebibytes) {
+  for (size_t child = 0; child < mebibytes / 2; ++child) {
+    Fork(1, [] { Map(2 * kMebibyte, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_POPULATE); });
+    usleep(30'000);
+  }
+}
+
+void IdleProcesses(size_t count) {
+  Fork(count, [] {});
+}
+
+// A hundredth of them have a page, in directories of a thousand below the current one.
+void Files(size_t count) {
+  for (size_t file = 0; file < count; ++file) {
+    const std::string directory = std::to_string(file / 1000);
+    if (file % 1000 == 0) Require(mkdir(directory.c_str(), 0700), "mkdir");
+    const int fd = Require(creat((directory + "/" + std::to_string(file)).c_str(), 0600), "creat");
+    if (file % 100 == 0) Fill(fd, 1);
+    close(fd);
+  }
+}
+
+// As a daemon does that kills for lack of memory.
+void Kill(size_t pid) { Require(kill(static_cast<pid_t>(pid), SIGKILL), "kill"); }
+
+int RunHog(int argc, char** argv) {
+  const std::map<std::string, void (*)(size_t)> kinds = {
+      {"deleted", DeletedFile},    {"memfd", Memfd},
+      {"segment", Segment},        {"dentries", NegativeDentries},
+      {"page-tables", PageTables}, {"pipes", Pipes},
+      {"tcp", TcpSockets},         {"unix", UnixSockets},
+      {"huge", HugePages},         {"swap", SwappedPages},
+      {"children", SmallChildren}, {"count-of-processes", IdleProcesses},
+      {"count-of-files", Files},   {"kill-pid", Kill}};
+  const auto kind = kinds.find(argc == 3 ? argv[1] : "");
+  if (kind == kinds.end()) {
+    for (const auto& [name, take] : kinds) std::fprintf(stderr, "hog %s NUMBER\n", name.c_str());
+    return 2;
+  }
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  kind->second(std::strtoull(argv[2], nullptr, 10));
+  close(Require(creat("taken", 0600), "taken"));
+  pause();
+  return 0;
+}
+
+}  // namespace
+}  // namespace tracerd
+
+int main(int argc, char** argv) { return tracerd::RunHog(argc, argv); }
