@@ -154,8 +154,15 @@ cc_test(
     ],
     tags = ["local"],
     deps = [
+        ":memory_packets",
         ":shell_fixture",
         "//tools/system:gtest_main",
         "//tools/system:json",
     ],
+)
+
+cc_library(
+    name = "memory_packets",
+    hdrs = ["memory_packets.h"],
+    deps = ["//base"],
 )

@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds, records a leak with config/mem.pbtxt and reports on it.
+# Installs what is missing, builds, records two kinds of loss with config/mem.pbtxt and reports on
+# them: a leaking heap, and a memfd that is in no process's RSS.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 tools/install-packages.sh build
-bazel build //daemon:tracerd //analysis:tracerq //test:workload
+bazel build //daemon:tracerd //analysis:tracerq //test:hog //test:workload
 mkdir -p out
 record=(bazel-bin/daemon/tracerd --config config/mem.pbtxt -o out/demo.pftrace)
 
@@ -18,7 +19,9 @@ with_tracefs() {
 }
 
 if with_tracefs test -w /sys/kernel/tracing/tracing_on 2>/dev/null; then
-  echo "Recording a process that leaks for 40 seconds: a shorter time would prove nothing." >&2
+  echo "Recording for 40 seconds: a shorter time would not prove a leak." >&2
+  (sleep 10 && cd out && exec -a frame_cache ../bazel-bin/test/hog memfd 150) &
+  trap 'kill $!; rm -f out/taken' EXIT
   with_tracefs "${record[@]}" -t 40s -- bazel-bin/test/workload leak 512 100 1000
 else
   echo "No access to tracefs, which takes root. Replaying a dump of Linux 6.12 instead." >&2

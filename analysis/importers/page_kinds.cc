@@ -48,7 +48,8 @@ constexpr Rule kRules[] = {
     {Category::kUnaccounted, "socket buffers",
      "unix_stream_sendmsg unix_dgram_sendmsg sock_alloc_send"},
     {Category::kPageCache, "",
-     "filemap_ page_cache_ pagecache_get_page ractl_alloc_folio do_read_cache_"},
+     "filemap_ page_cache_ pagecache_get_page ractl_alloc_folio do_read_cache_ "
+     "getblk sb_bread grow_dev_ bread_gfp breadahead"},
     {Category::kAnon, "",
      "anonymous_page alloc_anon_folio zeroed_movable wp_page_copy do_wp_page do_cow_fault "
      "do_swap_page swap_cache collapse_huge_page copy_present_ copy_pte_range"},

@@ -39,6 +39,7 @@ class PageSampleImporter : public Importer {
   void Finish() override {
     if (memory_.sample_interval != 0)
       trace_.SetMetadata({"page_sample_interval", "", memory_.sample_interval});
+    if (memory_.has_lost_samples) trace_.SetMetadata({"page_samples_were_lost", "", 1});
     if (memory_.owners.empty()) return;
     for (uint32_t upid = 0; upid < trace_.processes.size(); ++upid)
       upids_.emplace(trace_.processes[upid].pid, upid);

@@ -8,6 +8,7 @@
 
 #include "analysis/model/focused_replay.h"
 #include "analysis/model/memory_curve.h"
+#include "analysis/model/unmapped_shmem.h"
 #include "base/clock.h"
 
 namespace tracerd {
@@ -131,12 +132,10 @@ std::vector<std::unique_ptr<MemoryCurve>> FollowCurves(const TraceModel& trace,
 class MachineShmem {
  public:
   explicit MachineShmem(const TraceModel& trace) {
-    const auto track = std::ranges::find_if(trace.tracks, [&](const TrackRow& each) {
-      return trace.strings[each.type] == "meminfo" && trace.strings[each.name] == "Shmem";
-    });
-    if (track == trace.tracks.end()) return;
+    const std::optional<uint32_t> track = FindShmemTrack(trace);
+    if (!track) return;
     for (const CounterRow& row : trace.counters) {
-      if (row.track == track - trace.tracks.begin()) sizes_[row.ts] = row.value;
+      if (row.track == track) sizes_[row.ts] = row.value;
     }
   }
 

@@ -13,14 +13,6 @@ namespace {
 // The recorder's own rings are shared memory, and the kernel's count lags a little.
 constexpr int64_t kNoise = 4 << 20;
 
-std::optional<uint32_t> FindShmemTrack(const TraceModel& trace) {
-  for (uint32_t id = 0; id < trace.tracks.size(); ++id) {
-    const TrackRow& track = trace.tracks[id];
-    if (trace.strings[track.type] == "meminfo" && trace.strings[track.name] == "Shmem") return id;
-  }
-  return std::nullopt;
-}
-
 // At each poll, the machine's `Shmem` less the first poll's.
 std::vector<UnmappedShmem> ListRises(const TraceModel& trace) {
   // Keeps the sums in range, whatever a trace says.
@@ -99,6 +91,14 @@ std::vector<UnmappedShmem> ListUnmappedShmem(const TraceModel& trace,
   settle_polls_before(INT64_MAX);
   BoundBySamples(trace, counted, &polls);
   return polls;
+}
+
+std::optional<uint32_t> FindShmemTrack(const TraceModel& trace) {
+  for (uint32_t id = 0; id < trace.tracks.size(); ++id) {
+    const TrackRow& track = trace.tracks[id];
+    if (trace.strings[track.type] == "meminfo" && trace.strings[track.name] == "Shmem") return id;
+  }
+  return std::nullopt;
 }
 
 bool CanSeeUnmappedShmem(const TraceModel& trace) { return FindShmemTrack(trace).has_value(); }

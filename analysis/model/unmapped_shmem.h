@@ -9,6 +9,7 @@
 #define TRACERD_ANALYSIS_MODEL_UNMAPPED_SHMEM_H_
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "analysis/model/trace_model.h"
@@ -24,6 +25,9 @@ struct UnmappedShmem {
 // by upid.
 std::vector<UnmappedShmem> ListUnmappedShmem(const TraceModel& trace,
                                              const std::vector<bool>& counted);
+
+// That of meminfo's line.
+std::optional<uint32_t> FindShmemTrack(const TraceModel& trace);
 
 // Whether the trace has the polls that it takes.
 bool CanSeeUnmappedShmem(const TraceModel& trace);

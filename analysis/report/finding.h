@@ -61,6 +61,7 @@ struct FindingRule {
 
 // A second query, whose rows tell more of the first one's: a row opens to show them, and rules can
 // read them. Its first column has the name and the value of a column of the row that it belongs to.
+// The text has only those whose column `is_notable` is true.
 struct Details {
   std::string title;
   std::string_view sql;

@@ -4,7 +4,8 @@
 
 function drawObservation(list, {text, style, chart}) {
   const item = add(list, 'li', '', chart ? `${style} charted` : style);
-  add(item, 'div', text);
+  // A number stays on one line with its unit.
+  add(item, 'div', text.replace(/(\d) (?=[KMGT]iB|m?s\b)/g, '$1\u00a0'));
   if (chart) drawChart(add(item, 'figure'), chart);
 }
 
@@ -20,13 +21,15 @@ function drawSection(parent, section) {
 }
 
 function drawReport(main) {
-  add(main, 'p', `${report.subject}. Drag across a chart to zoom, and double-click to zoom out.`);
+  add(main, 'p', report.subject);
   if (report.focus) add(main, 'p', report.focus);
   if (report.leadChart) drawChart(add(main, 'figure', '', 'lead'), report.leadChart);
   const findings = add(main, 'ul');
   findings.id = 'findings';
   for (const observation of report.observations) drawObservation(findings, observation);
   if (report.observations.length === 0) add(findings, 'li', 'No findings.');
+  add(main, 'p', 'Drag across a chart to zoom, and double-click to zoom out. Click a name below it ' +
+      'to hide that curve, and a table\u2019s heading to sort.');
   const charts = [report.leadChart, ...report.observations.map(({chart}) => chart)].filter(Boolean);
   if (charts.length > 0) addQueries(main, charts.map(({sql}) => sql));
 

@@ -5,7 +5,8 @@
 
 // They are clear on a light page and on a dark one.
 const COLORS = ['#3d7fd9', '#e8862a', '#2fa56f', '#a26bd1', '#d9b52b', '#2bb3c0', '#d9649a',
-  '#8a6d4b', '#7f9c3a', '#8b94a3'];
+  '#8a6d4b', '#7f9c3a'];
+const OTHERS_COLOR = '#8b94a3';
 const GRID_COLOR = 'rgba(128, 136, 150, 0.25)';
 // More marks than this in one chart's width get no label of their own.
 const MARK_LABEL_LINES = 2;
@@ -13,6 +14,15 @@ const graphs = [];
 
 function cssColor(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(name);
+}
+
+// The highest curves get the first colours, which are the easiest to tell apart.
+function chooseColors(curves) {
+  const heightOf = ({points}) => Math.max(...points.filter((number, index) => index % 2 === 1));
+  const ranked = curves.filter(({name}) => name !== 'others');
+  ranked.sort((a, b) => heightOf(b) - heightOf(a));
+  return curves.map((curve) => ranked.includes(curve) ?
+    COLORS[ranked.indexOf(curve) % COLORS.length] : OTHERS_COLOR);
 }
 
 function formatValue(value, unit) {
@@ -40,6 +50,8 @@ function mergeCurves(chart) {
     if (chart.isStacked && rows.length > 0 && rows[rows.length - 1][0] === seconds) rows.pop();
     rows.push([seconds, ...values]);
   }
+  // The first poll comes a moment after the start.
+  if (chart.isStacked && rows[0][0] - report.fromSeconds < 1) rows[0][0] = report.fromSeconds;
   return [...rows, [report.seconds, ...values]];
 }
 
@@ -84,7 +96,7 @@ function drawOverlay(chart, graph) {
 }
 
 // Returns a function that shows the values of the row under the pointer, or none.
-function drawLegend(figure, chart, onToggle) {
+function drawLegend(figure, chart, colors, onToggle) {
   const legend = add(figure, 'div', '', 'legend');
   const readings = chart.curves.map(({name}, column) => {
     const button = addButton(legend, '', () => {
@@ -93,7 +105,7 @@ function drawLegend(figure, chart, onToggle) {
       onToggle(column, isShown);
     });
     button.setAttribute('aria-pressed', true);
-    add(button, 'span', '\u25a0 ').style.color = COLORS[column % COLORS.length];
+    add(button, 'span', '\u25a0 ').style.color = colors[column];
     add(button, 'span', name);
     return add(button, 'span');
   });
@@ -114,7 +126,7 @@ function zoomAll(from, to) {
   for (const graph of graphs) graph.updateOptions({dateWindow});
 }
 
-// There is room above the highest value for the labels of marks and of the level.
+// It leaves room above the level for its label.
 function valueRangeOf(chart, rows) {
   if (!chart.level) return null;
   const totalOf = (row) => row.slice(1).reduce((sum, value) => sum + value, 0);
@@ -127,13 +139,14 @@ function drawChart(figure, chart) {
   if (chart.curves.length === 0) return;
   const plot = add(figure, 'div', '', 'plot');
   const rows = mergeCurves(chart);
+  const colors = chooseColors(chart.curves);
   // The library stacks its last column lowest, and the first curve belongs there.
   const last = chart.curves.length - 1;
-  const showValues = drawLegend(figure, chart,
+  const showValues = drawLegend(figure, chart, colors,
       (column, isShown) => graph.setVisibility(last - column, isShown));
   const graph = new Dygraph(plot, rows.map(([seconds, ...values]) => [seconds, ...values.reverse()]), {
     labels: ['seconds', ...chart.curves.map((curve, column) => `curve ${column}`)],
-    colors: chart.curves.map((curve, column) => COLORS[column % COLORS.length]).reverse(),
+    colors: [...colors].reverse(),
     legend: 'never',
     stepPlot: true,
     stackedGraph: chart.isStacked,

@@ -8,6 +8,7 @@
 
 #include "analysis/reader/trace_loader.h"
 #include "analysis/report/downsample.h"
+#include "analysis/report/query_curves.h"
 #include "analysis/report/report_builder.h"
 #include "analysis/report/report_json.h"
 #include "analysis/report/report_page.h"
@@ -164,10 +165,8 @@ TEST(Engine, ThePageHasAFindingsChartAndMarks) {
   const json data = PageData(*Load(ThreeCpus()));
   const json& chart = data.at("sections").at(0).at("charts").at(0);
   EXPECT_EQ(chart.at("title"), "CPU 0");
-  EXPECT_EQ(chart.at("unit"), json({{"name", "MHz"}, {"size", 1000}}));
-  EXPECT_EQ(chart.at("tracks"), json::array({0}));
-  EXPECT_EQ(data.at("series").at("0").at("points"),
-            json({0, 2000, 2e6, 400, 4e6, 1500, 8e6, 1800}));
+  EXPECT_EQ(chart.at("unit"), json({{"name", "MHz"}, {"size", 1000}, {"isBinary", false}}));
+  EXPECT_EQ(chart.at("curves").at(0).at("points"), json({0, 2000, 2e6, 400, 4e6, 1500, 8e6, 1800}));
   EXPECT_EQ(data.at("marks").at(0), json({{"seconds", 2}, {"label", "slowed"}}));
   EXPECT_EQ(data.at("observations").at(0).at("style"), "warning");
 }
@@ -251,6 +250,35 @@ TEST(Engine, AQueryRunsOnlyIfItsEventFired) {
   EXPECT_EQ(report.sections[0].id, "busy");
 }
 
+TEST(Engine, DetailsGoWithTheirRowsAndTheTextHasTheNotableOnes) {
+  Finding finding = CountingFinding("counts", Gravity::kNotice, 1);
+  finding.details = {"Parts",
+                     "select column1 as n, column2 as part, column3 as is_notable "
+                     "from (values (2, 'loud', 1), (2, 'quiet', 0), (3, 'last', 1))"};
+  const Report report = Build(*Load(ThreeCpus()), {finding});
+  EXPECT_THAT(FormatReport(report),
+              testing::EndsWith("\nParts\n  n  part\n  2  loud\n  3  last\n"));
+  const json rows = json::parse(FormatReportJson(report)).at("sections").at(0).at("rows");
+  EXPECT_FALSE(rows.at(0).contains("details"));
+  EXPECT_EQ(rows.at(1).at("details").at(1).at("part"), "quiet");
+}
+
+TEST(Curves, ChangesAddUpAndWhatIsTooSmallToSeeIsMerged) {
+  const QueryableTrace trace = QueryableTrace::FromText(ThreeCpus());
+  const Chart chart = {
+      .sql =
+          "select column1 * 1000000000, column2, column3 from (values (2, 'a', 500), "
+          "(3, 'speck', 1), (3, 'b', 200), (4, 'mote', 2), (5, 'a', -100))",
+      .has_changes = true};
+  const std::vector<Curve> curves = OrThrow(MakeCurves(chart, 100, &trace.database()));
+  ASSERT_EQ(curves.size(), 3);
+  EXPECT_THAT(curves[0], FieldsAre("a", ElementsAre(FieldsAre(2 * kSecond, 500),
+                                                    FieldsAre(5 * kSecond, 400))));
+  EXPECT_THAT(curves[2],
+              FieldsAre("others", ElementsAre(FieldsAre(2 * kSecond, 0), FieldsAre(3 * kSecond, 1),
+                                              FieldsAre(4 * kSecond, 3))));
+}
+
 // ThreeCpus(), with events on both sides of its bounds.
 std::unique_ptr<TraceModel> WithBounds(int start_second, int end_second) {
   std::unique_ptr<TraceModel> trace = Load(ThreeCpus());
@@ -270,7 +298,8 @@ TEST(Bounds, AChartStaysWithinThem) {
   const json data = PageData(*WithBounds(4, 7));
   EXPECT_EQ(data.at("seconds"), 3);
   // The two samples before the start are both there, and the later one's value goes on.
-  EXPECT_EQ(data.at("series").at("0").at("points"), json({0, 2000, 0, 400, 1e6, 1500, 3e6, 1800}));
+  EXPECT_EQ(data.at("sections").at(0).at("charts").at(0).at("curves").at(0).at("points"),
+            json({0, 2000, 0, 400, 1e6, 1500, 3e6, 1800}));
 }
 
 TEST(Bounds, AnEndBeforeTheStartIsNoTime) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "analysis/report/row_text.h"
 
@@ -51,13 +52,16 @@ std::string FormatTable(std::vector<Line> lines) {
   return text;
 }
 
-// The first few of each row's, as one table. The page and the JSON have them all.
+// The first few of each row's that are notable, as one table. The page and the JSON have them all.
 std::string FormatDetails(const Section& section) {
   constexpr size_t kShownOfEach = 3;
   std::vector<ResultRow> shown;
-  for (const ResultRow& row : section.result.rows)
-    std::copy_n(row.details.begin(), std::min(row.details.size(), kShownOfEach),
-                std::back_inserter(shown));
+  for (const ResultRow& row : section.result.rows) {
+    for (const ResultRow& detail :
+         std::span(row.details).first(std::min(row.details.size(), kShownOfEach))) {
+      if (detail.Number("is_notable") != 0) shown.push_back(detail);
+    }
+  }
   if (shown.empty()) return "";
   return fmt::format("\n{}\n{}", section.details_title,
                      FormatTable(ShowRowsWithoutEmptyColumns(shown)));

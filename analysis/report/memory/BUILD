@@ -43,10 +43,17 @@ cc_test(
 )
 
 cc_test(
-    name = "kills_test",
-    srcs = ["kills_test.cc"],
+    name = "account_test",
+    srcs = [
+        "kills_test.cc",
+        "ledger_test.cc",
+    ],
+    data = ["//test:data/format-1.pftrace"],
     deps = [
         ":memory",
+        "//analysis/reader",
+        "//test:memory_packets",
+        "//test:proto_view",
         "//test:or_throw",
         "//test:queryable_trace",
         "//tools/system:gtest_main",

@@ -15,6 +15,13 @@ order by pages desc
 limit 10
 )";
 
+// Page samples tell more.
+std::optional<std::string> NeedsAllocations(const TraceModel& trace) {
+  if (trace.memory.sample_interval != 0 || WasAnyWatched(trace, {"mm_page_alloc"}))
+    return std::nullopt;
+  return "No kmem/mm_page_alloc events: the kernel's own allocations are not broken down.";
+}
+
 }  // namespace
 
 Finding AllocationsFinding() {
@@ -22,9 +29,7 @@ Finding AllocationsFinding() {
       .id = "allocations",
       .title = "Page allocations",
       .sql = kSql,
-      .needs = {NeedsAnyEvent(
-          {"mm_page_alloc"},
-          "No kmem/mm_page_alloc events: the kernel's own allocations are not broken down.")},
+      .needs = {NeedsAllocations},
   };
 }
 

@@ -84,7 +84,8 @@ select path as cgroup,
   peak_own_rss as peak_bytes,
   growth as growth_bytes,
   pattern,
-  fate
+  fate,
+  process.cgroup_id = cgroup.id and peak_own_rss >= 16 * 1024 * 1024 as is_notable
 from ranked join cgroup on cgroup.id = ranked.cgroup_id join process using (upid)
 where place <= 10
 order by place

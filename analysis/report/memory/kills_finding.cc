@@ -137,7 +137,8 @@ select number as kill,
   -- Others that are killed with it end a moment earlier.
   end_ts < filler.ts - 1e8 as has_exited,
   is_only_holder,
-  has_more_names
+  has_more_names,
+  size >= 4 * 1024 * 1024 and number <= 3 as is_notable
 from kill_filler filler
   join numbered on numbered.upid = victim_upid
   left join process on process.upid = filler.upid
@@ -175,9 +176,12 @@ ChartRequest ChartOfKill(const ResultRow& row) {
       .points_sql = fmt::format(R"(
 with recursive within(id) as (
   select {1} union all select cgroup.id from within join cgroup on parent_id = within.id)
-select ts, program, change from memory_share join process using (upid) where {0}
+select ts, 'heap of ' || program, change from memory_share join process using (upid) where {0}
 union all
-select ts, coalesce(purpose, category) || coalesce(' of ' || program, ''), change
+select ts,
+  coalesce(purpose, iif(category = 'shmem', 'shared memory', 'kernel memory'))
+    || coalesce(' from ' || program, ''),
+  change
 from (select * from page_sample where {0}) left join process using (upid)
 where category not in ('anon', 'page_cache', 'zram', 'tracer')
   -- Shared memory that is mapped is in the process's own curve.

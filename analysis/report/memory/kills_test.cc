@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "analysis/report/memory/memory_report.h"
+#include "test/memory_packets.h"
 #include "test/or_throw.h"
 #include "test/queryable_trace.h"
 
@@ -15,6 +16,7 @@ namespace {
 
 using testing::ElementsAre;
 using testing::SizeIs;
+using testing::StartsWith;
 
 constexpr int64_t kMilli = 1'000'000;
 
@@ -111,6 +113,71 @@ TEST(Kills, WhatAForkInheritsIsNotGrowth) {
       TextEvent(2, 4, "task_newtask { pid: 6 clone_flags: 0 }") + Anonymous(3, 6, 200 * 1024) +
       Anonymous(4, 6, 203 * 1024) + Mark(5, 4, 5);
   EXPECT_THAT(Sentences(text, "kill"), ElementsAre(testing::EndsWith("grew most, by 3.0 MiB.")));
+}
+
+// app (5) is in /web/a, worker (6) in /web/b, and stranger (4), which grows most, in /batch. Both
+// /web and /web/a have limits. The worker's allocation has the app killed at 5 s.
+std::string KillAmongCgroups() {
+  return TextProcess(4, "stranger") + TextProcess(5, "app") + TextProcess(6, "worker") +
+         TextMember(4, "/batch") + TextMember(5, "/web/a") + TextMember(6, "/web/b") +
+         TextCgroup(1, "/web", 60, 100, "oom_events: 3") +
+         TextCgroup(1, "/web/a", 60, 80, "oom_events: 0") +
+         TextMeminfo(1, {{"MEM_FREE", 338}, {"MEM_AVAILABLE", 338}}) +
+         Anonymous(1000 * kMilli, 5, 60 << 10) + Anonymous(1000 * kMilli, 4, 0) +
+         Anonymous(1000 * kMilli, 6, 0) + Anonymous(2000 * kMilli, 4, 400 << 10) +
+         Anonymous(3000 * kMilli, 6, 39 << 10) + Mark(5000 * kMilli, 6, 5);
+}
+
+std::string Limit(const std::string& text) {
+  return QueryableTrace::FromText(text).Rows(
+      "select scope, path, limit_size >> 20 from kill left join cgroup on id = cgroup_id");
+}
+
+TEST(Kills, TheCgroupThatCountedItIsTheOneAtItsLimit) {
+  const std::string text = KillAmongCgroups() + TextCgroup(5.1, "/web", 39, 100, "oom_events: 4");
+  EXPECT_EQ(Limit(text), "cgroup /web 100");
+  EXPECT_THAT(Sentences(text, "kill"),
+              ElementsAre("/web reached its 100.0 MiB limit, and the OOM killer killed app (pid 5) "
+                          "at 4.000 s, when "
+                          "worker (pid 6) asked for more. 60.0 MiB was the victim's own heap. 39.0 "
+                          "MiB was the heap of "
+                          "worker (pid 6). The machine had 338.0 MiB available."));
+}
+
+TEST(Kills, TheKernelsStackTellsTheMachinesLimitFromACgroups) {
+  const auto with_stack = [](const std::string& caller) {
+    return KillAmongCgroups() +
+           TextOwn(5.0001, "oom_stack { frame: 'out_of_memory' frame: '" + caller + "' }");
+  };
+  EXPECT_EQ(Limit(with_stack("__alloc_pages_slowpath")), "machine NULL 1000");
+  EXPECT_THAT(Sentences(with_stack("__alloc_pages_slowpath"), "kill"),
+              ElementsAre(testing::HasSubstr("400.0 MiB was the heap of stranger")));
+  // With no later poll, it is the one that had least room.
+  EXPECT_EQ(Limit(with_stack("mem_cgroup_out_of_memory")), "cgroup /web/a 80");
+}
+
+TEST(Kills, WithoutCgroupsAndWithMemoryToSpareNoStrangerIsBlamed) {
+  const std::string text =
+      TextProcess(4, "stranger") + TextProcess(5, "app") + Anonymous(1, 4, 0) +
+      Anonymous(2, 4, 90 << 10) + TextMeminfo(1, {{"MEM_FREE", 500}, {"MEM_AVAILABLE", 500}}) +
+      Mark(2000 * kMilli, 5, 5) + TextMeminfo(3, {{"MEM_FREE", 800}, {"MEM_AVAILABLE", 800}});
+  EXPECT_THAT(Sentences(text, "kill"),
+              ElementsAre(testing::AllOf(StartsWith("A cgroup reached its limit"),
+                                         testing::Not(testing::HasSubstr("stranger")))));
+}
+
+TEST(Kills, ADaemonsSignalIsOneAndAShellsIsNot) {
+  const auto killers = [](const std::string& sender, int signal, const std::string& later = "") {
+    return QueryableTrace::FromText(
+               TextProcess(4, sender) + TextProcess(5, "app") +
+               TextEvent(1, 4, fmt::format("signal_generate {{ sig: {} pid: 5 }}", signal)) + later)
+        .Rows("select killer from kill");
+  };
+  EXPECT_EQ(killers("/usr/lib/systemd/systemd-oomd", SIGKILL), "systemd-oomd");
+  EXPECT_EQ(killers("bash", SIGKILL), "");
+  EXPECT_EQ(killers("earlyoom", SIGTERM), "");
+  EXPECT_EQ(killers("earlyoom", SIGTERM, TextEvent(9, 5, "sched_process_exit { pid: 5 }")),
+            "earlyoom");
 }
 
 TEST(Kills, ThoseAfterTheTwentiethAreCounted) {

@@ -36,12 +36,10 @@ select category,
   iif(has_fallen_back, owners_ts - trace_start(), null) as peaked_time,
   rise <= coalesce(companion.size, 0) as is_side_effect,
   exists (select 1 from metadata where name = 'page_sample_interval') as has_samples,
-  exists (select 1 from memory_inventory) as has_inventories,
   exists (select 1 from counter_track where name = 'mem.per_cpu_free') as has_all_free_pages,
   exists (select 1 from metadata where name = 'command_pid') as has_command,
   exists (select 1 from metadata where name in ('traced_pid', 'chosen_processes')) as is_of_some,
-  exists (select 1 from stats where severity = 'data_loss' and name like '%overrun' and value > 0)
-    as has_losses
+  exists (select 1 from metadata where name = 'page_samples_were_lost') as has_losses
 from change left join companion using (category)
 where peak_size >= 1024 * 1024
 order by category = 'free', peak_size desc
@@ -94,7 +92,9 @@ select category,
   has_exited,
   is_only_holder,
   name is null and process is null as is_unexplained,
-  allocator = name as is_function
+  allocator = name as is_function,
+  category not in ('anon', 'page_cache', 'tracer')
+    and (growth >= 8 * 1024 * 1024 or size >= 64 * 1024 * 1024) as is_notable
 from ranked left join cgroup on cgroup.id = cgroup_id
 where by_growth <= 10 or by_size <= 10
 order by max(growth, size / 8) desc
@@ -217,65 +217,82 @@ std::string NameTaker(const ResultRow& owner) {
   return owner.Number("is_only_holder") != 0 ? "" : DescribeTaker(owner);
 }
 
-std::string NameHolders(const ResultRow& owner) { return owner.Text("holders"); }
+std::string NameHolders(const ResultRow& owner) {
+  return owner.IsNull("holders") ? "" : DescribeThing(owner) + '\n' + owner.Text("holders");
+}
+
 std::string NameCgroup(const ResultRow& owner) { return owner.Text("cgroup"); }
 
-std::string DescribeRise(const ResultRow& row) {
-  const std::string category = row.Text("category");
-  std::string subject(CategoryInWords(category));
-  std::vector<Part> things = FindMainParts(row, NameThing);
-  // These categories are one thing, and pipes are better known than their category.
-  const bool is_one_thing = category == "page_tables" || category == "hugetlb" ||
-                            category == "sockets" || category == "kernel_stacks" ||
-                            category[0] == 'z';
-  if (category == "unaccounted" && IsWhole(row, things))
-    subject = std::exchange(things, {}).front().text;
-  subject[0] = static_cast<char>(std::toupper(subject[0]));
+// These categories are one thing each, so its name would add nothing.
+bool IsOneThing(const std::string& category) {
+  constexpr std::string_view kCategories[] = {"page_tables",   "hugetlb", "sockets",
+                                              "kernel_stacks", "zram",    "zswap"};
+  return std::ranges::count(kCategories, category) != 0;
+}
 
-  std::string text = fmt::format("{} grew by {}", subject, ShowSize(RiseOf(row)));
+// What has grown, and whether that says what it is made of. Pipes are better known than their
+// category.
+std::pair<std::string, bool> NameSubject(const ResultRow& row, const std::vector<Part>& things) {
+  const std::string category = row.Text("category");
+  if (category == "unaccounted" && IsWhole(row, things)) return {things.front().text, true};
+  return {std::string(CategoryInWords(category)), IsOneThing(category)};
+}
+
+std::string Capitalized(std::string text) {
+  text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
+}
+
+std::string DescribeRise(const ResultRow& row) {
+  const std::vector<Part> things = FindMainParts(row, NameThing);
+  const auto [subject, names_things] = NameSubject(row, things);
+  std::string text = fmt::format("{} grew by {}", Capitalized(subject), ShowSize(RiseOf(row)));
   if (HasFallenBack(row)) text += fmt::format(" until {}", ShowValue(row, "peaked_time"));
-  if (!things.empty() && !is_one_thing)
-    text += (category.starts_with("slab") ? ", in " : ": ") + ListParts(row, things);
+  if (!things.empty() && !names_things)
+    text += (row.Text("category").starts_with("slab") ? ", in " : ": ") + ListParts(row, things);
   return text + ".";
 }
 
 std::string DescribeTakers(const ResultRow& row) {
-  const std::string category = row.Text("category");
   const std::vector<Part> functions = FindMainParts(row, NameFunction);
   const std::vector<Part> takers = FindMainParts(row, NameTaker);
   if (functions.empty() && takers.empty()) return "";
-  const bool is_swap = !takers.empty() && takers.front().largest->Text("name") == "swapped pages";
-  std::string text = is_swap               ? " It holds the swapped pages of "
-                     : category == "shmem" ? " It was written by "
-                                           : " It was allocated by ";
+  const bool is_plural = NameSubject(row, FindMainParts(row, NameThing)).first.ends_with('s');
+  std::string text = is_plural ? " They were allocated by " : " It was allocated by ";
+  if (row.Text("category") == "shmem") text = " It was written by ";
+  if (!takers.empty() && takers.front().largest->Text("name") == "swapped pages")
+    text = " It holds the swapped pages of ";
   if (!functions.empty())
     text += ListParts(row, functions) + (takers.empty() ? "" : ", on behalf of ");
-  return text + (takers.empty() ? "" : ListParts(row, takers)) + ".";
+  if (!takers.empty()) text += ListParts(row, takers);
+  if (const std::vector<Part> cgroups = FindMainParts(row, NameCgroup); IsWhole(row, cgroups))
+    text += (takers.size() > 1 ? ", all in " : ", in ") + cgroups.front().text;
+  return text + ".";
 }
 
 std::string DescribeHolders(const ResultRow& row) {
+  const std::vector<Part> held = FindMainParts(row, NameHolders);
   std::string text;
-  const std::vector<Part> holders = FindMainParts(row, NameHolders);
-  const std::vector<Part> takers = FindMainParts(row, NameTaker);
-  if (!holders.empty()) {
-    const bool are_the_same = ListParts(row, holders) == ListParts(row, takers);
-    text =
-        fmt::format(" It {} held by {}.", HasFallenBack(row) ? "was" : "is",
-                    are_the_same && holders.size() == 1 ? "that process" : ListParts(row, holders));
+  for (const Part& part : held) {
+    const ResultRow& owner = *part.largest;
+    const bool is_taker = IsWhole(row, held) && owner.Text("holders") == NameTaker(owner);
+    const std::string thing = DescribeThing(owner);
+    // A path keeps its case.
+    const std::string subject = IsWhole(row, held)          ? "The memory"
+                                : thing.starts_with("the ") ? Capitalized(thing)
+                                                            : thing;
+    text += fmt::format(" {} {} held by {}.", subject, HasFallenBack(row) ? "was" : "is still",
+                        is_taker ? "that process" : owner.Text("holders"));
   }
-  if (const std::vector<Part> cgroups = FindMainParts(row, NameCgroup); IsWhole(row, cgroups))
-    text += fmt::format(" That is in {}.", cgroups.front().text);
   return text;
 }
 
 std::string DescribeDoubts(const ResultRow& row) {
   const int64_t unexplained = RiseOf(row) - ExplainedGrowth(row);
   if (unexplained < RiseOf(row) / 4) {
-    return row.Number("has_losses") != 0 && row.Number("has_samples") != 0
-               ? " Events were lost, so an owner may be wrong."
-               : "";
+    return row.Number("has_losses") != 0 ? " Events were lost, so an owner may be wrong." : "";
   }
-  if (row.Number("has_samples") != 0 && row.Number("has_inventories") != 0) {
+  if (row.Number("has_samples") != 0) {
     if (ExplainedGrowth(row) < kMebibyte) return " No owner is known.";
     return fmt::format(" No owner is known of {}.", ShowSize(unexplained));
   }
@@ -359,7 +376,8 @@ Finding LedgerFinding() {
           "Each byte is of one kind. Open a kind to see its owners at the end or, if it fell back, "
           "at its peak. A size with an error is estimated from sampled pages.",
       .sql = kSql,
-      .details = {"Its main owners, at the end or at a peak", kOwnersSql},
+      .details = {"The main owners of what is in no process's heap, at the end or at its peak",
+                  kOwnersSql},
       .rules = {RuleFor("memory_growth", Gravity::kAnswer, IsLoss),
                 RuleFor("memory_peak", Gravity::kAnswer, IsPeak),
                 RuleFor("memory_growth", Gravity::kSerious, IsLoss),

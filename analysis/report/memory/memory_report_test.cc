@@ -358,18 +358,18 @@ TEST(Report, KindsAndSectionsKeepTheirNamesAndOrder) {
                                  "stalls", "largest"));
   std::vector<std::string> ids;
   for (const Section& section : report.sections) ids.push_back(section.id);
-  EXPECT_THAT(ids, ElementsAre("system", "peaks", "growth", "buffers", "kills", "signals",
-                               "allocations", "reclaim"));
+  EXPECT_THAT(ids, ElementsAre("kills", "peaks", "growth", "buffers", "signals", "allocations",
+                               "reclaim", "system"));
 }
 
 TEST(Report, AVictimIsChartedOnlyBesideItsKill) {
   const Report report = ReportOn(EveryTrouble());
   std::vector<std::string> charts;
-  for (const Section& section : report.sections) {
-    for (const Chart& chart : section.charts) charts.push_back(section.id + ": " + chart.title);
+  for (const Observation& finding : report.observations) {
+    if (finding.chart) charts.push_back(finding.kind + ": " + finding.chart->title);
   }
-  EXPECT_THAT(charts, ElementsAre("system: The machine", "system: Buffer heaps",
-                                  "peaks: spiker (pid 6)", "kills: leaker (pid 5)"));
+  EXPECT_THAT(charts, ElementsAre("kill: leaker (pid 5)", "available: Available memory",
+                                  "swing: spiker (pid 6)"));
   ASSERT_EQ(report.marks.size(), 1);
   EXPECT_EQ(report.marks[0].label, "leaker killed");
 }

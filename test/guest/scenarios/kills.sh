@@ -40,7 +40,7 @@ stop within
 finish heap $main $worker
 
 begin tmpfs
-(in_cgroup web dd if=/dev/zero of=/dev/shm/uploads bs=1M count=80)
+(in_cgroup web /bin/dd if=/dev/zero of=/dev/shm/uploads bs=1M count=80)
 in_cgroup web named web_main hold 40 1000000 &
 finish tmpfs $!
 rm /dev/shm/uploads
@@ -68,7 +68,7 @@ wait_for rmdir "$CGROUPS/batch"
 kills_before=$(kills)
 start machine memory
 available_mb=$(awk '/MemAvailable/ { print int($2 / 1024) }' /proc/meminfo)
-dd if=/dev/zero of=/dev/shm/spool bs=1M count=$((available_mb - 110))
+/bin/dd if=/dev/zero of=/dev/shm/spool bs=1M count=$((available_mb - 110))
 (echo 1000 >/proc/self/oom_score_adj && named bystander hold 300 1000000) &
 wait $! || true
 has_killed

@@ -37,7 +37,7 @@ stop idle
 start tmpfs memory
 start wrapped memory -b 256kb
 start rotated memory --rotate-time 1s --keep 1
-dd if=/dev/zero of=/run/app/cache.db bs=1M count=100
+/bin/dd if=/dev/zero of=/run/app/cache.db bs=1M count=100
 stop tmpfs
 sleep 7
 stop wrapped

@@ -1,0 +1,259 @@
+// The tables `memory_ledger` and `memory_owner`, and what the report makes of them.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "analysis/importers/container_names.h"
+#include "analysis/importers/page_kinds.h"
+#include "analysis/model/focusing.h"
+#include "analysis/reader/trace_loader.h"
+#include "analysis/report/memory/memory_report.h"
+#include "test/memory_packets.h"
+#include "test/or_throw.h"
+#include "test/proto_view.h"
+#include "test/queryable_trace.h"
+
+namespace tracerd {
+namespace {
+
+using testing::ElementsAre;
+using testing::EndsWith;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::StartsWith;
+
+constexpr const char* kWrite = "__alloc_pages;shmem_alloc_folio;shmem_write_begin;vfs_write";
+constexpr const char* kPipe = "__alloc_pages;pipe_write;vfs_write";
+
+Report ReportOn(const std::string& text, const FocusRequest& focus = {}) {
+  const auto trace = OrThrow(LoadTrace(TraceBytes::CopyOf(EncodeTrace(text)), "the trace"));
+  OrThrow(FocusTrace(focus, trace.get()));
+  return OrThrow(BuildMemoryReport(*trace));
+}
+
+std::vector<std::string> Sentences(const std::string& text, const FocusRequest& focus = {}) {
+  std::vector<std::string> sentences;
+  for (const Observation& finding : ReportOn(text, focus).observations) {
+    if (finding.kind.starts_with("memory_")) sentences.push_back(finding.sentence);
+  }
+  return sentences;
+}
+
+std::string Owners(const std::string& text) {
+  return QueryableTrace::FromText(text).Rows(
+      "select o.name, pid, size >> 20, error > 0 from memory_owner o left join process using "
+      "(upid) "
+      "where ts = trace_end() and category = 'shmem' order by size desc, pid");
+}
+
+// One line of meminfo rises by that much from 1 s to 9 s.
+std::string Rise(const std::string& line, int64_t size) {
+  return TextProcess(5, "indexer") + TextProcess(6, "backup") + TextSampling(1) +
+         TextInventory(1, "") + TextMeminfo(1, {{"MEM_FREE", 900}, {line, 0}}) +
+         TextMeminfo(9, {{"MEM_FREE", 900 - size}, {line, size}});
+}
+
+TEST(Ledger, CountsEachByteOnce) {
+  const std::string text = TextMeminfo(1,
+                                       {{"MEM_FREE", 300},
+                                        {"BUFFERS", 5},
+                                        {"CACHED", 200},
+                                        {"SHMEM", 50},
+                                        {"ANON_PAGES", 100},
+                                        {"SWAP_CACHED", 30},
+                                        {"ACTIVE_ANON", 160},
+                                        {"SLAB", 60},
+                                        {"SLAB_RECLAIMABLE", 40},
+                                        {"SLAB_UNRECLAIMABLE", 20},
+                                        {"KERNEL_STACK", 4},
+                                        {"VMALLOC_USED", 10},
+                                        {"PAGE_TABLES", 7}},
+                                       "hidden_memory { per_cpu_free: 20971520 zram: 3145728 } "
+                                       "meminfo_line { name: 'SecPageTables' value: 1048576 }");
+  EXPECT_EQ(
+      QueryableTrace::FromText(text).Rows("select category, size >> 20 from memory_ledger"),
+      "free 320; anon 100; page_cache 155; shmem 50; swap_cache 10; zram 3; slab_reclaimable 40; "
+      "slab_unreclaimable 20; page_tables 8; kernel_stacks 4; vmalloc 6; unaccounted 284");
+}
+
+TEST(Ledger, AddsUpOnATraceOfTheFirstRelease) {
+  EXPECT_EQ(QueryableTrace::FromFile("test/data/format-1.pftrace")
+                .Rows("select distinct sum(size) = (select max(value) from counters where name = "
+                      "'MemTotal'), "
+                      "count(*) > 8 from memory_ledger group by ts"),
+            "1 1");
+}
+
+TEST(Owners, AFileTakesTheNameOfItsOnlyWriterAndKeepsItsOlderPart) {
+  const std::string text = Rise("SHMEM", 150) +
+                           TextPageOwner(5, 1, 96, kWrite, "pid: 5 name: 'indexer'") +
+                           TextPageOwner(5, 2, 1, kWrite, "pid: 6 name: 'backup'") +
+                           TextInventory(9, TextItem("TMPFS_FILE", "/run/a", 130, 30));
+  EXPECT_EQ(Owners(text), "/run/a 5 100 0; /run/a NULL 30 0; NULL NULL 19 1; NULL 6 1 1");
+}
+
+TEST(Owners, TwoWritersOfTwoLikeFilesAreNotGuessedAt) {
+  const std::string text =
+      Rise("SHMEM", 100) + TextPageOwner(5, 1, 50, kWrite, "pid: 5") +
+      TextPageOwner(5, 2, 50, kWrite, "pid: 6") +
+      TextInventory(9, TextItem("TMPFS_FILE", "/a", 50) + TextItem("TMPFS_FILE", "/b", 50));
+  EXPECT_EQ(Owners(text), "/a or /b 5 50 1; /a or /b 6 50 1");
+}
+
+TEST(Owners, OneThatEndedBeforeTheFileIsNotItsNamesake) {
+  const std::string text =
+      Rise("SHMEM", 50) + TextPageOwner(1, 1, 50, kWrite, "pid: 5 name: 'dd' has_exited: true");
+  EXPECT_EQ(QueryableTrace::FromText(text).Rows(
+                "select distinct program from page_sample join process using (upid)"),
+            "dd");
+}
+
+TEST(Owners, NewProbesVoidTheSamplesOfDeadOnes) {
+  EXPECT_EQ(Owners(Rise("SHMEM", 50) + TextPageOwner(2, 1, 50, kWrite, "pid: 5") + TextSampling(3)),
+            "NULL NULL 50 0");
+}
+
+TEST(Growth, SaysWhatAndWho) {
+  EXPECT_THAT(
+      Sentences(Rise("SHMEM", 150) +
+                TextPageOwner(5, 1, 144, kWrite, "pid: 5 cgroup: '/a/x.service'") +
+                TextEvent(TextTime(6), 5, "sched_process_exit { pid: 5 }") +
+                TextInventory(9, TextItem("TMPFS_FILE", "/run/app/cache.db", 150))),
+      ElementsAre("Shared memory grew by 150.0 MiB: /run/app/cache.db on tmpfs. It was written by "
+                  "indexer (pid 5), which has exited, in x.service."));
+  EXPECT_THAT(
+      Sentences(Rise("SLAB_UNRECLAIMABLE", 80) +
+                TextPageOwner(5, 1, 78,
+                              "alloc_pages;allocate_slab;__kmalloc;kstrdup;queue_frame [camdrv]",
+                              "") +
+                TextInventory(9, TextItem("SLAB_CACHE", "kmalloc-4k", 83, 3))),
+      ElementsAre("Kernel memory grew by 80.0 MiB, in kmalloc-4k. It was allocated by queue_frame "
+                  "[camdrv]."));
+}
+
+TEST(Growth, SaysWhatItDoesNotKnow) {
+  const std::string bare = TextMeminfo(1, {{"MEM_FREE", 900}, {"SHMEM", 0}}) +
+                           TextMeminfo(9, {{"MEM_FREE", 800}, {"SHMEM", 100}});
+  EXPECT_THAT(Sentences(bare),
+              ElementsAre(StartsWith("Shared memory grew by 100.0 MiB. To learn whose it is")));
+  EXPECT_THAT(Sentences(Rise("SHMEM", 100) + TextPageOwner(5, 1, 40, kWrite, "pid: 5")),
+              ElementsAre(EndsWith("indexer (pid 5) (40.0 MiB). No owner is known of 60.0 MiB.")));
+  const std::string lossy = Rise("SHMEM", 100) + TextSampling(1, "has_lost_events: true") +
+                            TextPageOwner(5, 1, 99, kWrite, "pid: 5");
+  EXPECT_THAT(Sentences(lossy),
+              ElementsAre(EndsWith("Events were lost, so an owner may be wrong.")));
+  EXPECT_THAT(ReportOn(lossy).blind_spots, testing::Contains(HasSubstr("sampled pages were lost")));
+}
+
+TEST(Growth, IsNotWhatGoesWithOrdinaryWork) {
+  EXPECT_THAT(Sentences(Rise("SHMEM", 30)), IsEmpty());
+  EXPECT_THAT(Sentences(Rise("ANON_PAGES", 500)), IsEmpty());
+  const auto reading_files = [](int64_t cached) {
+    return TextMeminfo(1, {{"MEM_FREE", 900}, {"CACHED", 0}, {"SLAB_RECLAIMABLE", 0}}) +
+           TextMeminfo(9,
+                       {{"MEM_FREE", 800 - cached}, {"CACHED", cached}, {"SLAB_RECLAIMABLE", 100}});
+  };
+  EXPECT_THAT(Sentences(reading_files(600)), IsEmpty());
+  EXPECT_EQ(ReportOn(reading_files(0)).observations.at(0).kind, "memory_cache");
+  // Without the CPUs' own lists, free pages pass for unaccounted ones.
+  EXPECT_THAT(
+      Sentences(TextMeminfo(1, {{"MEM_FREE", 900}}, "") + TextMeminfo(9, {{"MEM_FREE", 700}}, "")),
+      IsEmpty());
+}
+
+TEST(Growth, ThatWasGivenBackIsToldAtItsPeak) {
+  const std::string text = Rise("SHMEM", 0) + TextMeminfo(4, {{"MEM_FREE", 800}}) +
+                           TextPageOwner(3, 1, 100, kPipe, "pid: 5") +
+                           TextOwn(5, "page_owner { id: 1 }");
+  EXPECT_THAT(Sentences(text),
+              ElementsAre("Pipe buffers grew by 100.0 MiB until 3.000 s. They were allocated by "
+                          "indexer (pid 5). Most of it was given back."));
+}
+
+TEST(Growth, OfAStrangerIsNotInAReportOnOneProcess) {
+  const std::string text = Rise("SHMEM", 100) + TextPageOwner(5, 1, 100, kWrite, "pid: 5");
+  EXPECT_THAT(Sentences(text, {.processes = {"backup"}}), IsEmpty());
+  EXPECT_THAT(Sentences(text, {.processes = {"indexer"}}),
+              ElementsAre(HasSubstr("written by indexer")));
+}
+
+TEST(Total, LeavesOutTheSharedMemoryThatAStrangerWrote) {
+  const auto total_with_writer = [](int pid) {
+    return QueryableTrace::FromText(
+               Rise("SHMEM", 100) + TextOwn(1, "subject { command_pid: 6 }") +
+               TextEvent(TextTime(2), 6, "rss_stat { member: 1 size: 1048576 }") +
+               TextPageOwner(5, 1, 100, kWrite, fmt::format("pid: {}", pid)))
+        .Number("select sum(size_at_total_peak) >> 20 from program_memory");
+  };
+  EXPECT_EQ(total_with_writer(6), 101);
+  EXPECT_EQ(total_with_writer(5), 1);
+}
+
+TEST(Cgroups, OneCloseToItsLimitIsToldOfUnlessItHoldsCachedFiles) {
+  const auto kinds = [](int64_t cached) {
+    std::vector<std::string> found;
+    const std::string text =
+        TextCgroup(1, "/db.service", 98, 100, fmt::format("file: {}", cached << 20));
+    for (const Observation& finding : ReportOn(text).observations)
+      found.push_back(finding.sentence);
+    return found;
+  };
+  EXPECT_THAT(
+      kinds(2),
+      ElementsAre(StartsWith("/db.service ended close to its 100.0 MiB limit: it held 96.0 MiB")));
+  EXPECT_THAT(kinds(50), IsEmpty());
+}
+
+TEST(Cgroups, AreChosenByPathOrByName) {
+  const std::string text = TextProcess(5, "db") + TextMember(5, "/system.slice/db.service/worker");
+  for (const std::string wanted :
+       {"db.service", "system.slice/db.service/", "/sys/fs/cgroup/system.slice/db.service"})
+    EXPECT_THAT(ReportOn(text, {.cgroup = wanted}).focus,
+                StartsWith("Only the cgroup /system.slice/db.service (1 process)"));
+  EXPECT_THAT([&] { ReportOn(text, {.cgroup = "/system.slic"}); },
+              testing::ThrowsMessage<std::runtime_error>(HasSubstr("did you mean /system.slice?")));
+}
+
+TEST(Cgroups, AreNamedAfterTheirUnitsAndContainers) {
+  const std::string id = "3f2a9c1b7d4e" + std::string(52, '0');
+  const std::pair<std::string, std::string> cases[] = {
+      {"/system.slice/nginx.service/workers", "nginx.service"},
+      {"/user.slice/user-1000.slice/user@1000.service/app.slice/app-my\\x2dtool.scope",
+       "app-my-tool.scope"},
+      {"/system.slice/docker-" + id + ".scope/system.slice/cron.service", "docker 3f2a9c1b7d4e"},
+      {"/docker/" + id, "docker 3f2a9c1b7d4e"},
+      {"/machine.slice/libpod-" + id + ".scope/container", "podman 3f2a9c1b7d4e"},
+      {"/kubepods.slice/kubepods-burstable.slice/"
+       "kubepods-burstable-pod0a1b2c3d_1111_2222_3333_444455556666.slice/"
+       "cri-containerd-" +
+           id + ".scope",
+       "pod 0a1b2c3d, container 3f2a9c1b7d4e"},
+      {"/kubepods/besteffort/pod0a1b2c3d-1111-2222-3333-444455556666", "pod 0a1b2c3d"},
+      {"/lxc.payload.web/init.scope", "lxc web"},
+      {"/machine.slice/machine-my\\x2dvm.scope", "machine my-vm"},
+      {"/system.slice", ""},
+      {"/podcasts", ""}};
+  for (const auto& [path, name] : cases) EXPECT_EQ(NameContainer(path), name) << path;
+}
+
+TEST(PageKinds, ADriverInAPageFaultIsNoHeap) {
+  const auto classify = [](std::string_view frames, int mobility) {
+    const PageKind kind = ClassifyPage(Split(frames, ";"), mobility);
+    return fmt::format("{} {}", kind.category ? NameOf(*kind.category) : "none", kind.allocator);
+  };
+  EXPECT_EQ(classify("alloc_pages;gpu_fault [gpu];__do_fault;do_fault;handle_mm_fault", 0),
+            "unaccounted gpu_fault [gpu]");
+  EXPECT_EQ(classify("vma_alloc_folio;__handle_mm_fault;handle_mm_fault", 1),
+            "anon __handle_mm_fault");
+  EXPECT_EQ(classify("alloc_pages;pte_alloc_one;do_anonymous_page", 0),
+            "page_tables pte_alloc_one");
+  EXPECT_EQ(classify("alloc_pages;allocate_slab;kmem_cache_alloc;shmem_alloc_inode", 0),
+            "slab_unreclaimable shmem_alloc_inode");
+  EXPECT_EQ(classify("alloc_pages;zs_malloc;zram_write [zram];shrink_folio_list;shmem_fault", 1),
+            "zram zram_write [zram]");
+  EXPECT_EQ(classify("folio_alloc;alloc_migration_target;migrate_pages", 1),
+            "none alloc_migration_target");
+}
+
+}  // namespace
+}  // namespace tracerd

@@ -1,0 +1,215 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "base/files.h"
+#include "probes/memory/cgroup_poller.h"
+#include "probes/memory/hot_frames.h"
+#include "probes/memory/inventory.h"
+#include "probes/memory/inventory_source.h"
+#include "probes/memory/page_events.h"
+#include "probes/memory/tmpfs_walk.h"
+#include "probes/procfs/cgroup_tree.h"
+#include "probes/procfs/system_counters.h"
+#include "test/or_throw.h"
+#include "test/source_fixture.h"
+
+namespace tracerd {
+namespace {
+
+using testing::ElementsAre;
+using testing::Pair;
+
+// By thread, the samples and the exact ones among them.
+std::map<int32_t, std::pair<uint32_t, uint32_t>> Holdings(HeldPages* pages) {
+  std::map<int32_t, std::pair<uint32_t, uint32_t>> holdings;
+  pages->DropEmptyOwners();
+  for (const PageOwner& owner : pages->owners())
+    holdings[owner.key.tid] = {owner.samples, owner.exact_samples};
+  return holdings;
+}
+
+TEST(HeldPages, ALargeBlockIsSeveralSamplesAndCanBeReleasedInPieces) {
+  HeldPages pages(64);
+  pages.Allocate(512, 9, {.tid = 1}, 0);
+  pages.Allocate(64, 3, {.tid = 2}, 0);
+  pages.Release(576, 0);
+  pages.Release(768, 7);
+  EXPECT_THAT(Holdings(&pages), ElementsAre(Pair(1, Pair(5, 5)), Pair(2, Pair(1, 0))));
+}
+
+TEST(HeldPages, AFrameThatIsTakenAgainLeavesItsOldOwner) {
+  HeldPages pages(64);
+  pages.Allocate(64, 0, {.tid = 1}, 0);
+  pages.Allocate(64, 0, {.tid = 2}, 0);
+  EXPECT_THAT(Holdings(&pages), ElementsAre(Pair(2, Pair(1, 0))));
+}
+
+TEST(HeldPages, MergingKeepsTheLargeOwnersAndEveryPage) {
+  HeldPages pages(2);
+  uint64_t frame = 0;
+  for (int32_t tid = 1; tid <= 4; ++tid) {
+    for (int32_t page = 0; page < tid; ++page) pages.Allocate(frame += 2, 0, {.tid = tid}, 0);
+  }
+  pages.MergeSmallOwners();
+  pages.Release(2, 0);
+  EXPECT_THAT(Holdings(&pages),
+              ElementsAre(Pair(0, Pair(2, 0)), Pair(3, Pair(3, 0)), Pair(4, Pair(4, 0))));
+}
+
+TEST(HotFrames, OneThatIsReusedOftenIsLeftOutForAWhile) {
+  HotFrames hot;
+  hot.Review(kNanosPerSecond);
+  for (int turn = 0; turn < 2000; ++turn) hot.CountAllocation(turn < 1500 ? 128 : 192);
+  EXPECT_TRUE(hot.Review(2 * kNanosPerSecond));
+  EXPECT_EQ(hot.Filter(64), "!(pfn & 63) && pfn != 128");
+  EXPECT_FALSE(hot.Review(3 * kNanosPerSecond));
+  EXPECT_TRUE(hot.Review(7 * kNanosPerSecond));
+  EXPECT_EQ(hot.Filter(64), "!(pfn & 63)");
+}
+
+TEST(PageEvents, ComeInTheOrderOfTimeEachWithItsOwnStack) {
+  enum Type : uint64_t { kAllocation = 1, kRelease, kStack };
+  const auto format = [](Type type, const char* first, const char* second) {
+    return EventFormat{.id = static_cast<uint32_t>(type),
+                       .fields = {{.name = first, .offset = 8, .size = 8, .element_size = 8},
+                                  {.name = second, .offset = 16, .size = 8, .element_size = 8}}};
+  };
+  PageEvents events({format(kAllocation, "pfn", "order"), format(kRelease, "pfn", "order"),
+                     format(kStack, "size", "caller")});
+  const auto add = [&](uint32_t cpu, uint64_t time, std::vector<uint64_t> words) {
+    events.AddRecord(cpu, time, {reinterpret_cast<const char*>(words.data()), words.size() * 8});
+  };
+  add(0, 30, {kRelease, 64, 0});
+  add(0, 31, {kStack, 1, 900});
+  // An interrupt comes between the first allocation and its stack.
+  add(1, 10, {kAllocation, 64, 0});
+  add(1, 11, {kAllocation, 128, 0});
+  add(1, 12, {kStack, 1, 200});
+  add(1, 13, {kStack, 2, 100, 101});
+  add(1, 50, {kAllocation, 192, 0});
+
+  const std::vector<PageEvent> taken = events.TakeBefore(40);
+  ASSERT_EQ(taken.size(), 3);
+  EXPECT_THAT(taken[0].key.stack->addresses, ElementsAre(100, 101));
+  EXPECT_THAT(taken[1].key.stack->addresses, ElementsAre(200));
+  EXPECT_EQ(taken[2].kind, PageEvent::Kind::kRelease);
+  add(1, 51, {kStack, 1, 300});
+  EXPECT_THAT(events.TakeBefore(60).at(0).key.stack->addresses, ElementsAre(300));
+}
+
+class MemorySourceTest : public SourceTest {
+ protected:
+  MemorySourceTest() { context_.settings.memory = {.cgroup_period_ms = 1'000'000}; }
+
+  void MountCgroups(const std::string& type_and_options) {
+    proc_.Write("/proc/self/mountinfo",
+                "30 1 0:26 / /sys/fs/cgroup rw shared:4 - " + type_and_options + "\n");
+  }
+
+  std::string TakeCgroupCounters() {
+    return TakeTrace().Rows(
+        "select path, t.name, cast(value as int) from counter join cgroup_counter_track t on t.id "
+        "= track_id "
+        "join cgroup on cgroup.id = cgroup_id order by counter.id");
+  }
+};
+
+TEST_F(MemorySourceTest, ACgroupIsWrittenWhenItChangesAndWhenItGoes) {
+  MountCgroups("cgroup2 cgroup2 rw");
+  proc_.Write("/sys/fs/cgroup/web/memory.current", "4096\n");
+  proc_.Write("/sys/fs/cgroup/web/memory.max", "max\n");
+  proc_.Write("/sys/fs/cgroup/web/memory.stat", "anon_thp 7\nanon 1024\n");
+  proc_.Write("/sys/fs/cgroup/web/memory.pressure",
+              "some avg10=0.00 avg60=0.00 avg300=0.00 total=55\n");
+  const std::unique_ptr<DataSource> poller = MakeCgroupPoller(&context_);
+  Start(poller.get());
+  EXPECT_EQ(TakeCgroupCounters(),
+            "/web memory.usage 4096; /web memory.anon 1024; /web pressure.some_us 55");
+  Await(poller.get(), &DataSource::DescribePresent);
+  EXPECT_THAT(Take(), testing::IsEmpty());
+
+  std::filesystem::remove_all(context_.proc.PathOf("/sys/fs/cgroup/web"));
+  Await(poller.get(), &DataSource::DescribePresent);
+  EXPECT_THAT(IdsOf(RecordKind::kForget, Take()), ElementsAre(1));
+}
+
+TEST_F(MemorySourceTest, VersionOneHasNoWordForNoLimit) {
+  MountCgroups("cgroup cgroup rw,memory");
+  for (const auto& [name, limit] : {std::pair("a", "9223372036854771712\n"), {"a/b", "8192\n"}}) {
+    proc_.Write(fmt::format("/sys/fs/cgroup/{}/memory.usage_in_bytes", name), "4096\n");
+    proc_.Write(fmt::format("/sys/fs/cgroup/{}/memory.limit_in_bytes", name), limit);
+  }
+  const std::unique_ptr<DataSource> poller = MakeCgroupPoller(&context_);
+  Start(poller.get());
+  EXPECT_EQ(TakeCgroupCounters(),
+            "/a memory.usage 4096; /a/b memory.usage 4096; /a/b memory.limit 8192");
+}
+
+TEST_F(MemorySourceTest, ACgroupIsFoundByItsPathOrItsDirectory) {
+  MountCgroups("cgroup2 cgroup2 rw");
+  proc_.Write("/sys/fs/cgroup/web/a/cgroup.threads", "7\n8\n");
+  const CgroupTree tree = OrThrow(CgroupTree::Find(context_.proc));
+  EXPECT_EQ(OrThrow(tree.Resolve("web/")), "/web");
+  EXPECT_EQ(OrThrow(tree.Resolve("/sys/fs/cgroup/web")), "/web");
+  EXPECT_EQ(tree.Resolve("/wep").status().message(), "there is no cgroup /wep in /sys/fs/cgroup");
+  EXPECT_THAT(tree.ListThreads("/web"), ElementsAre(7, 8));
+  EXPECT_EQ(ParseMembership("4:cpu,memory:/old\n0::/new (deleted)\n").path, "/old");
+  EXPECT_EQ(ParseMembership("4:cpu:/old\n0::/new (deleted)\n").path, "/new");
+}
+
+TEST_F(MemorySourceTest, TheKernelsListsGiveCachesAndCallers) {
+  const size_t pages = (8 << 20) / getpagesize();
+  proc_.Write("/proc/slabinfo",
+              fmt::format("dentry 1 1 192 21 1 : tunables 0 0 0 : slabdata 1 {} 0\n", pages));
+  proc_.Write("/sys/kernel/slab/dentry/reclaim_account", "1\n");
+  proc_.Write("/proc/sys/fs/dentry-state", "4\t4\t45\t0\t3\t0\n");
+  const std::string area = fmt::format(" pages={0} vmalloc N0={0}\n", pages);
+  proc_.Write("/proc/vmallocinfo", "0x1-0x2 9 load.isra.0+0x1/0x2 [cam]" + area +
+                                       "0x1-0x2 9 load+0x5/0x9 [cam]" + area +
+                                       "0x1-0x2 9 copy_process+0x1/0x2" + area +
+                                       "0x1-0x2 9 map_bar+0x1/0x2 phys=0x1 ioremap\n");
+  const std::unique_ptr<DataSource> source = MakeInventorySource(&context_);
+  Start(source.get());
+  EXPECT_EQ(
+      TakeTrace().Rows("select category, name, size >> 20 from memory_inventory order by size"),
+      "slab_reclaimable dentry 2; slab_reclaimable negative dentries 6; vmalloc load [cam] 16");
+}
+
+TEST_F(MemorySourceTest, SmallFilesAreSummedUpWhereTheyAreLargeTogether) {
+  const std::string quarter(kSmallestItem / 4, 'x');
+  proc_.Write("/sys/top/large", std::string(2 * kSmallestItem, 'x'));
+  for (int file = 0; file < 5; ++file)
+    proc_.Write(fmt::format("/sys/top/many/{0}/{0}", file), quarter);
+  proc_.Write("/sys/top/few/0", quarter);
+  const std::string path = context_.proc.PathOf("/sys/top");
+  struct statx top {};
+  ASSERT_TRUE(StatQuickly(AT_FDCWD, path.c_str(), 0, &top));
+  const TmpfsMount mount{.device = DeviceOf(top), .path = path, .name = "/run"};
+
+  Inventory inventory;
+  EXPECT_TRUE(AddTmpfsFiles(mount, UINT64_MAX, &inventory));
+  std::map<std::string, uint64_t> quarters;
+  for (const auto& [key, item] : inventory.items) quarters[item.name] = item.size / quarter.size();
+  EXPECT_THAT(quarters, ElementsAre(Pair("/run/large", 8), Pair("/run/many", 5)));
+  EXPECT_FALSE(AddTmpfsFiles(mount, /*deadline=*/0, &inventory));
+}
+
+TEST_F(MemorySourceTest, MeminfoComesWithItsOtherLinesAndWhatItLeavesOut) {
+  proc_.Write("/proc/meminfo", "MemTotal: 9 kB\nPercpu: 2 kB\nBalloon: 0 kB\nHugePages_Total: 3\n");
+  proc_.Write("/proc/zoneinfo",
+              "  pagesets\n    cpu: 0\n       count:    5\n    cpu: 1\n       count:    6\n");
+  proc_.Write("/proc/net/sockstat", "sockets: used 1\nTCP: inuse 1 orphan 0 tw 0 alloc 2 mem 7\n");
+  proc_.Write("/sys/block/zram0/mm_stat", "  900  400  500  0\n");
+  context_.settings.system_counters = {.meminfo = {.period_ms = 1'000'000}};
+  const std::unique_ptr<DataSource> counters = MakeSystemCounters(&context_);
+  Start(counters.get());
+  EXPECT_EQ(TakeTrace().Rows("select name, cast(value as int) from counters"),
+            fmt::format("MemTotal 9216; Percpu 2048; HugePages_Total 3; mem.per_cpu_free {}; "
+                        "mem.tcp {}; mem.zram 500",
+                        11 * getpagesize(), 7 * getpagesize()));
+}
+
+}  // namespace
+}  // namespace tracerd
