@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <numeric>
+#include <span>
 
 namespace tracerd {
 namespace {
@@ -142,6 +143,13 @@ const LedgerSample& FindPeak(const std::vector<LedgerSample>& samples, Category 
   return first[(last - first + 1) / 2];
 }
 
+int64_t MeasureLastingRise(std::span<const LedgerSample> samples, Category category) {
+  const size_t few = std::min<size_t>(samples.size(), 3);
+  const auto size_of = [category](const LedgerSample& sample) { return sample.sizes[category]; };
+  return size_of(std::ranges::min(samples.last(few), {}, size_of)) -
+         size_of(std::ranges::max(samples.first(few), {}, size_of));
+}
+
 }  // namespace
 
 const LedgerSample& Ledger::At(int64_t ts) const {
@@ -229,6 +237,7 @@ std::vector<CategoryChange> SummarizeLedger(const Ledger& ledger, int64_t end_ts
                           .start_size = ledger.samples.front().sizes[category],
                           .end_size = ledger.samples.back().sizes[category]};
     change.peak_size = std::max({peak.sizes[category], change.start_size, change.end_size});
+    change.lasting_rise = MeasureLastingRise(ledger.samples, category);
     const int64_t kept = change.end_size - change.start_size;
     const int64_t rise = change.peak_size - change.start_size;
     change.has_fallen_back = kept < kMuch && kept < rise / 2 && rise >= kLeastPeak;

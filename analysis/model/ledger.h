@@ -46,6 +46,8 @@ struct CategoryChange {
   int64_t start_size = 0;
   int64_t end_size = 0;
   int64_t peak_size = 0;
+  // From the highest of the first few samples to the lowest of the last few.
+  int64_t lasting_rise = 0;
   // The moment that tells most: the end or, if most of a rise was given back, the peak.
   int64_t telling_ts = 0;
   bool has_fallen_back = false;

@@ -33,10 +33,11 @@ struct ChartRequest {
   ChartUnit unit;
   // In place of tracks: a query for `ts`, `name` and `value`, in the order of time.
   std::string points_sql;
-  // These three are as in Chart.
+  // The rest is as in Chart.
   bool is_stacked = false;
   bool has_changes = false;
   std::optional<ChartLevel> level;
+  std::vector<std::string> color_names;
 };
 
 // Makes an observation of each row of a finding's query that is worth one.

@@ -5,7 +5,7 @@
 
 // They are clear on a light page and on a dark one.
 const COLORS = ['#3d7fd9', '#e8862a', '#2fa56f', '#a26bd1', '#d9b52b', '#2bb3c0', '#d9649a',
-  '#8a6d4b', '#7f9c3a'];
+  '#8a6d4b', '#7f9c3a', '#5a5fc7', '#b5533c', '#3f7f7a'];
 const OTHERS_COLOR = '#8b94a3';
 const GRID_COLOR = 'rgba(128, 136, 150, 0.25)';
 // More marks than this in one chart's width get no label of their own.
@@ -16,13 +16,14 @@ function cssColor(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(name);
 }
 
-// The highest curves get the first colours, which are the easiest to tell apart.
-function chooseColors(curves) {
+// After the colours that the chart has reserved, the highest curves get the clearest ones.
+function chooseColors({curves, colorNames}) {
   const heightOf = ({points}) => Math.max(...points.filter((number, index) => index % 2 === 1));
-  const ranked = curves.filter(({name}) => name !== 'others');
-  ranked.sort((a, b) => heightOf(b) - heightOf(a));
-  return curves.map((curve) => ranked.includes(curve) ?
-    COLORS[ranked.indexOf(curve) % COLORS.length] : OTHERS_COLOR);
+  const byHeight = [...curves].sort((a, b) => heightOf(b) - heightOf(a));
+  const reserved = colorNames.map((start) => byHeight.find(({name}) => name.startsWith(start)));
+  const ranked = [...reserved, ...byHeight.filter((curve) => !reserved.includes(curve))];
+  return curves.map(
+      (curve) => curve.name === 'others' ? OTHERS_COLOR : COLORS[ranked.indexOf(curve) % COLORS.length]);
 }
 
 function formatValue(value, unit) {
@@ -139,7 +140,7 @@ function drawChart(figure, chart) {
   if (chart.curves.length === 0) return;
   const plot = add(figure, 'div', '', 'plot');
   const rows = mergeCurves(chart);
-  const colors = chooseColors(chart.curves);
+  const colors = chooseColors(chart);
   // The library stacks its last column lowest, and the first curve belongs there.
   const last = chart.curves.length - 1;
   const showValues = drawLegend(figure, chart, colors,

@@ -48,6 +48,8 @@ struct Chart {
   // Each value is to be added to the one before.
   bool has_changes = false;
   std::optional<ChartLevel> level;
+  // Beginnings of curves' names, by colour. They keep one thing's colour alike in several charts.
+  std::vector<std::string> color_names;
 };
 
 // One of the sentences that a report leads with. The text and the JSON list them as "findings".

@@ -164,7 +164,8 @@ class ReportBuilder {
                    .sql = std::string(Trim(request.points_sql)),
                    .is_stacked = request.is_stacked,
                    .has_changes = request.has_changes,
-                   .level = request.level};
+                   .level = request.level,
+                   .color_names = request.color_names};
     if (chart.sql.empty()) {
       chart.sql =
           "select ts, name, value from counter join counter_track t on t.id = track_id\nwhere " +

@@ -135,6 +135,7 @@ class PageData {
                    {"isBinary", chart->unit.is_binary}}},
                  {"sql", chart->sql},
                  {"isStacked", chart->is_stacked},
+                 {"colorNames", chart->color_names},
                  {"curves", Json::array()}};
     if (chart->level)
       data["level"] = {{"value", chart->level->value}, {"label", chart->level->label}};

@@ -89,6 +89,7 @@ Table MakeChangeTable(const TraceModel& trace, const Account& account) {
         .Integer("start_size", &CategoryChange::start_size)
         .Integer("end_size", &CategoryChange::end_size)
         .Integer("peak_size", &CategoryChange::peak_size)
+        .Integer("lasting_rise", &CategoryChange::lasting_rise)
         .Integer("has_fallen_back", &CategoryChange::has_fallen_back)
         .Integer("owners_ts", &CategoryChange::telling_ts);
   });

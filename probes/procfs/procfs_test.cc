@@ -40,7 +40,7 @@ TEST_F(SourceTest, SystemCountersHaveTheirNamesAndUnits) {
   const std::unique_ptr<DataSource> counters = MakeSystemCounters(&context_);
   Start(counters.get());
   EXPECT_EQ(TakeTrace().Rows("select name, cast(value as int) from counters order by name"),
-            "MemFree 524288; MemTotal 2097152; num_forks 31; pgfault 77");
+            "MemFree 524288; MemTotal 2097152; UnheardOf 1024; num_forks 31; pgfault 77");
 }
 
 }  // namespace

@@ -78,7 +78,7 @@ std::string DescribeFiller(const ResultRow& filler, int64_t victim) {
 
   std::string thing = DescribeThing(filler);
   if (thing.empty()) {
-    thing = CategoryInWords(category);
+    thing = category == "unaccounted" ? "kernel memory" : CategoryInWords(category);
   } else if (filler.Text("kind") == "slab cache") {
     thing = "kernel memory in " + thing;
   } else if (filler.IsNull("kind") && thing.find('_') != std::string::npos && category != "shmem") {

@@ -190,7 +190,8 @@ where category not in ('anon', 'page_cache', 'zram', 'tracer')
 order by ts)",
                                 is_within, row.Number("cgroup_id")),
       .is_stacked = true,
-      .has_changes = true};
+      .has_changes = true,
+      .color_names = {"heap", "shared memory"}};
   if (!row.IsNull("limit_bytes")) {
     chart.level = {
         static_cast<double>(row.Number("limit_bytes")),

@@ -57,11 +57,12 @@ TEST(Kills, AProcessIsKilledOnceHoweverManyOfItsThreadsAreMarked) {
   const std::string text = TextProcess(4, "hog") + TextProcess(5, "app") + NewThread(1, 5, 6) +
                            NewThread(2, 5, 7) + Mark(10, 4, 5) + Mark(11, 6, 6, 1) +
                            Mark(12, 7, 7, 2);
-  EXPECT_EQ(QueryableTrace::FromText(text).Rows(
-                "select ts, victim.name, killer, cgroup_id, limit_size, cause.name, anon_size, "
-                "file_size, shmem_size from kill join process victim using (upid) "
-                "join process cause on cause.upid = trigger_upid"),
-            "10 app oom NULL NULL hog 314572800 2097152 0");
+  EXPECT_EQ(
+      QueryableTrace::FromText(text).Rows(
+          "select ts, victim.name, killer, kill.cgroup_id, limit_size, cause.name, anon_size, "
+          "file_size, shmem_size from kill join process victim using (upid) "
+          "join process cause on cause.upid = trigger_upid"),
+      "10 app oom NULL NULL hog 314572800 2097152 0");
   EXPECT_THAT(Sentences(text, "kill"), SizeIs(1));
 }
 
@@ -120,7 +121,7 @@ TEST(Kills, WhatAForkInheritsIsNotGrowth) {
 std::string KillAmongCgroups() {
   return TextProcess(4, "stranger") + TextProcess(5, "app") + TextProcess(6, "worker") +
          TextMember(4, "/batch") + TextMember(5, "/web/a") + TextMember(6, "/web/b") +
-         TextCgroup(1, "/web", 60, 100, "oom_events: 3") +
+         TextCgroup(1, "/web", 60, 100, "oom_events: 3 anon: 62914560") +
          TextCgroup(1, "/web/a", 60, 80, "oom_events: 0") +
          TextMeminfo(1, {{"MEM_FREE", 338}, {"MEM_AVAILABLE", 338}}) +
          Anonymous(1000 * kMilli, 5, 60 << 10) + Anonymous(1000 * kMilli, 4, 0) +
@@ -134,7 +135,8 @@ std::string Limit(const std::string& text) {
 }
 
 TEST(Kills, TheCgroupThatCountedItIsTheOneAtItsLimit) {
-  const std::string text = KillAmongCgroups() + TextCgroup(5.1, "/web", 39, 100, "oom_events: 4");
+  const std::string text =
+      KillAmongCgroups() + TextCgroup(5.1, "/web", 39, 100, "oom_events: 4 anon: 40894464");
   EXPECT_EQ(Limit(text), "cgroup /web 100");
   EXPECT_THAT(Sentences(text, "kill"),
               ElementsAre("/web reached its 100.0 MiB limit, and the OOM killer killed app (pid 5) "

@@ -35,6 +35,7 @@ select category,
   peak_size as peak_bytes,
   iif(has_fallen_back, owners_ts - trace_start(), null) as peaked_time,
   rise <= coalesce(companion.size, 0) as is_side_effect,
+  lasting_rise >= rise / 2 as is_lasting,
   exists (select 1 from metadata where name = 'page_sample_interval') as has_samples,
   exists (select 1 from counter_track where name = 'mem.per_cpu_free') as has_all_free_pages,
   exists (select 1 from metadata where name = 'command_pid') as has_command,
@@ -94,7 +95,9 @@ select category,
   name is null and process is null as is_unexplained,
   allocator = name as is_function,
   category not in ('anon', 'page_cache', 'tracer')
-    and (growth >= 8 * 1024 * 1024 or size >= 64 * 1024 * 1024) as is_notable
+    and (growth >= 8 * 1024 * 1024 or size >= 64 * 1024 * 1024)
+    and (coalesce(name, process) is not null
+      or category in (select category from memory_change where not has_fallen_back)) as is_notable
 from ranked left join cgroup on cgroup.id = cgroup_id
 where by_growth <= 10 or by_size <= 10
 order by max(growth, size / 8) desc
@@ -177,8 +180,9 @@ bool HasRisen(const ResultRow& row) {
   if (rise < (IsCache(row) ? 2 : 1) * kLeastRise || row.Number("is_side_effect") != 0) return false;
 
   // What no counter explains also moves while pages are on their way between two lists.
-  const bool may_be_noise = row.Text("category") == "unaccounted" &&
-                            (row.Number("has_all_free_pages") == 0 || HasFallenBack(row));
+  const bool may_be_noise =
+      row.Text("category") == "unaccounted" &&
+      (row.Number("has_all_free_pages") == 0 || row.Number("is_lasting") == 0);
   const bool needs_owners = may_be_noise || row.Number("is_of_some") != 0;
   return !needs_owners || ExplainedGrowth(row) >= rise / 2;
 }
@@ -312,7 +316,8 @@ ChartRequest ChartOfGrowth(const ResultRow& row) {
           .unit = kBytes,
           .points_sql = fmt::format("select ts, category, size - {} from memory_ledger\n"
                                     "where category = '{}'",
-                                    row.Number("start_bytes"), row.Text("category"))};
+                                    row.Number("start_bytes"), row.Text("category")),
+          .color_names = {"anon", "shmem"}};
 }
 
 ChartRequest ChartOfUsedMemory(const TraceModel& trace) {
@@ -326,7 +331,8 @@ ChartRequest ChartOfUsedMemory(const TraceModel& trace) {
 select ts, category, max(size, 0) from memory_ledger
 where category != 'free'
 order by ts, category = 'page_cache', category = 'anon', category = 'shmem')",
-          .is_stacked = true};
+          .is_stacked = true,
+          .color_names = {"anon", "shmem"}};
 }
 
 std::optional<std::string> NeedsPageSamples(const TraceModel& trace) {

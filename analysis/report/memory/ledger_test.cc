@@ -161,6 +161,19 @@ TEST(Growth, IsNotWhatGoesWithOrdinaryWork) {
       IsEmpty());
 }
 
+TEST(Growth, ThatNothingExplainsMustLast) {
+  const auto gone_from = [](int first_second) {
+    std::string text;
+    for (int second = 1; second <= 9; ++second)
+      text += TextMeminfo(second, {{"MEM_FREE", second < first_second ? 900 : 800}});
+    return Sentences(text);
+  };
+  EXPECT_THAT(gone_from(5),
+              ElementsAre(StartsWith("Kernel memory that meminfo does not list grew by 100.0")));
+  // A process was just exiting.
+  EXPECT_THAT(gone_from(9), IsEmpty());
+}
+
 TEST(Growth, ThatWasGivenBackIsToldAtItsPeak) {
   const std::string text = Rise("SHMEM", 0) + TextMeminfo(4, {{"MEM_FREE", 800}}) +
                            TextPageOwner(3, 1, 100, kPipe, "pid: 5") +
