@@ -43,11 +43,8 @@ constexpr CgroupCounter kCounters[] = {
 class CgroupImporter : public Importer {
  public:
   explicit CgroupImporter(ImportContext* context) : context_(context) {
-    context->OnOwnMessage(fields::TracerdPacket::kProcessCgroup, [=](int64_t, MessageView message) {
-      const uint32_t upid = context->tasks.Process(message.Integer(fields::ProcessCgroup::kPid));
-      context->trace.processes[upid].cgroup =
-          context->cgroups.Find(message.Text(fields::ProcessCgroup::kPath));
-    });
+    context->OnOwnMessage(fields::TracerdPacket::kProcessCgroup,
+                          [this](int64_t ts, MessageView message) { AddMember(ts, message); });
     context->OnOwnMessage(fields::TracerdPacket::kCgroupUsage,
                           [this](int64_t ts, MessageView message) { AddUsage(ts, message); });
   }
@@ -55,6 +52,15 @@ class CgroupImporter : public Importer {
   void Finish() override { context_->cgroups.Find(context_->trace.FindMetadata("traced_cgroup")); }
 
  private:
+  void AddMember(int64_t ts, MessageView message) {
+    const uint32_t upid = context_->tasks.Process(message.Integer(fields::ProcessCgroup::kPid));
+    const uint32_t cgroup = context_->cgroups.Find(message.Text(fields::ProcessCgroup::kPath));
+    ProcessRow& process = context_->trace.processes[upid];
+    if (cgroup == process.cgroup) return;
+    process.earlier_cgroup = std::exchange(process.cgroup, cgroup);
+    process.moved_ts = ts;
+  }
+
   void AddUsage(int64_t ts, MessageView message) {
     const uint32_t cgroup = context_->cgroups.Find(message.Text(usage::kPath));
     if (cgroup == kNone) return;

@@ -41,7 +41,8 @@ void AddItem(int64_t ts, MessageView message, ImportContext* context) {
                        .kind = known->name,
                        .name = context->trace.strings.Intern(message.Text(item::kName)),
                        .size = size_in(item::kSize),
-                       .size_at_start = size_in(item::kSizeAtStart)};
+                       .size_at_start = size_in(item::kSizeAtStart),
+                       .was_written = message.Integer(item::kWasWritten) != 0};
   message.ForEach([&](const WireField& field) {
     if (field.number == item::kHolderPid)
       row.holders.push_back(context->tasks.Process(static_cast<int32_t>(field.value)));

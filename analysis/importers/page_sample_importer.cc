@@ -30,8 +30,9 @@ class PageSampleImporter : public Importer {
     context->OnOwnMessage(own::kPageOwner,
                           [this](int64_t ts, MessageView message) { AddChange(ts, message); });
     context->OnOwnMessage(own::kOomStack, [this](int64_t ts, MessageView message) {
+      const std::vector<std::string_view> frames = FramesIn(message, fields::OomStack::kFrame);
       memory_.oom_contexts.push_back(
-          {ts, IsAtCgroupLimit(FramesIn(message, fields::OomStack::kFrame))});
+          {ts, IsAtCgroupLimit(frames), std::ranges::count(frames, "moom_callback") != 0});
     });
   }
 

@@ -10,6 +10,26 @@ namespace {
 constexpr size_t kMaxFillers = 10;
 constexpr int64_t kSmallestFiller = 1 << 20;
 
+// A process that moves leaves its charges behind. This is the heap that it had when it came from
+// outside the cgroup.
+int64_t MeasureHeapFromOutside(const TraceModel& trace, uint32_t upid, uint32_t cgroup) {
+  const ProcessRow& process = trace.processes[upid];
+  if (process.earlier_cgroup == kNone || trace.IsInCgroup(process.earlier_cgroup, cgroup) ||
+      process.exec_ts >= process.moved_ts)
+    return 0;
+  const auto track = std::ranges::find_if(trace.tracks, [&](const TrackRow& each) {
+    return each.owner.kind == Owner::Kind::kProcess && each.owner.id == upid &&
+           trace.strings[each.name] == "mem.rss.anon";
+  });
+  auto row = std::ranges::upper_bound(trace.counters, process.moved_ts, {}, &CounterRow::ts);
+  while (track != trace.tracks.end() && row != trace.counters.begin()) {
+    --row;
+    if (row->track == track - trace.tracks.begin())
+      return static_cast<int64_t>(std::clamp<double>(row->value, 0, kLargestSize));
+  }
+  return 0;
+}
+
 // Where it is not known whose limit it was, the victim's own cgroup is sure to be within it.
 std::vector<MemoryOwner> ListOwnersInCgroup(const TraceModel& trace, const LimitedKill& kill,
                                             std::span<const MemoryOwner> owners) {
@@ -21,8 +41,12 @@ std::vector<MemoryOwner> ListOwnersInCgroup(const TraceModel& trace, const Limit
     if (owner.category == Category::kZram || owner.category == Category::kHugetlb) continue;
     if (owner.upid != kill.upid && (cgroup == kNone || !trace.IsInCgroup(owner.cgroup, cgroup)))
       continue;
-    within.push_back(owner);
-    explained[owner.category] += owner.size;
+    MemoryOwner& part = within.emplace_back(owner);
+    // One of them may be a stranger's.
+    if (part.has_alternatives) part.name.clear();
+    if (part.category == Category::kAnon && cgroup != kNone && part.size >= kSmallestFiller)
+      part.size -= std::min(part.size, MeasureHeapFromOutside(trace, part.upid, cgroup));
+    explained[part.category] += part.size;
   }
 
   // The cgroup's own figures have what is older than the samples. They are polled, so only what is

@@ -36,6 +36,11 @@ class CgroupCounters {
   // A limit may have been set since the last poll, and the one after a kill comes at once.
   int64_t LimitAt(uint32_t cgroup, int64_t ts) const { return After(cgroup, "memory.limit", ts); }
 
+  // Zero is none.
+  int64_t EarlierLimit(uint32_t cgroup, int64_t ts) const {
+    return Before(cgroup, "memory.limit", ts - static_cast<int64_t>(kNanosPerSecond / 10));
+  }
+
   int64_t RoomAt(uint32_t cgroup, int64_t ts) const {
     return LimitAt(cgroup, ts) - Before(cgroup, "memory.usage", ts);
   }
@@ -138,10 +143,16 @@ class LimitFinder {
     if (context != nullptr) kill->samples_ts = context->ts;
     const std::optional<bool> told =
         context != nullptr ? context->is_at_cgroup_limit : std::nullopt;
-    if (!told.value_or(cgroup != kNone || HadMachineRoom(*kill))) {
-      // Version 1 does not count them, so only a cgroup without a limit is sure to be innocent.
+    if (context != nullptr && context->is_forced) return;
+    const bool are_limits_known =
+        !counters_.empty() && trace_.processes[kill->upid].cgroup != kNone;
+    const bool may_have_limit = !are_limits_known || !limited.empty();
+    const bool had_room = HadMachineRoom(*kill);
+    if (!told.value_or(cgroup != kNone || (had_room && may_have_limit))) {
+      // Version 1 does not count them, so only a cgroup that was not at its limit is sure to be
+      // innocent.
       const bool is_sure =
-          told || (!counters_.empty() && first_that_counted("events.limit") == kNone);
+          told || (are_limits_known && !had_room && first_that_counted("events.limit") == kNone);
       if (is_sure) kill->scope = Scope::kMachine;
       if (is_sure && !machine_.samples.empty()) kill->limit_size = machine_.At(kill->ts).total;
       return;
@@ -154,8 +165,11 @@ class LimitFinder {
       cgroup = std::ranges::min(limited, {},
                                 [&](uint32_t each) { return counters_.RoomAt(each, kill->ts); });
     }
+    if (cgroup == kNone) return;
     kill->cgroup = cgroup;
-    if (cgroup != kNone) kill->limit_size = counters_.LimitAt(cgroup, kill->ts);
+    kill->limit_size = counters_.LimitAt(cgroup, kill->ts);
+    if (counters_.RoomAt(cgroup, kill->ts) < -*kill->limit_size / 20)
+      kill->earlier_limit_size = counters_.EarlierLimit(cgroup, kill->ts);
   }
 
   const TraceModel& trace_;

@@ -23,6 +23,8 @@ struct LimitedKill : Kill {
   // For kCgroup, if it is known which. A daemon chooses a cgroup by its pressure, not at a limit.
   uint32_t cgroup = kNone;
   std::optional<int64_t> limit_size;
+  // Set if the limit had just been lowered below what the cgroup held.
+  std::optional<int64_t> earlier_limit_size;
   // The machine's MemAvailable, as last polled.
   std::optional<int64_t> available_size;
   // When the sampled pages were written down for it.

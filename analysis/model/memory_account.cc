@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/model/listed_items.h"
 #include "analysis/model/memory_owners.h"
 
 namespace tracerd {
@@ -49,8 +50,17 @@ const std::vector<MemoryOwner>& MemoryAccount::owners() {
   const std::vector<int64_t>& inventories = trace_.memory.inventory_times;
   for (size_t i = 0; i < inventories.size(); i += inventories.size() / kInventoriesShown + 1)
     add(inventories[i]);
-  const int64_t base_ts = std::max(trace_.start_ts, trace_.focus.from_ts);
-  return owners_.emplace(ListOwners(trace_, machine(), base_ts, std::move(moments)));
+  return owners_.emplace(ListOwners(trace_, machine(), base_ts(), std::move(moments)));
+}
+
+std::vector<MemoryOwner> MemoryAccount::ListChangedItems() {
+  std::vector<MemoryOwner> items;
+  for (const CategoryChange& change : changes()) {
+    for (ListedItem& item :
+         ListItems(trace_, machine(), change.category, base_ts(), change.telling_ts))
+      items.push_back(std::move(item.whole));
+  }
+  return items;
 }
 
 const std::vector<Filler>& MemoryAccount::fillers() {

@@ -27,9 +27,12 @@ class MemoryAccount {
   // At the end, at some inventories, at each kill, and at the peak of each category that fell back.
   const std::vector<MemoryOwner>& owners();
   const std::vector<Filler>& fillers();
+  // The inventory's items of each category, at the moment that tells most of it.
+  std::vector<MemoryOwner> ListChangedItems();
 
  private:
   const Ledger& machine();
+  int64_t base_ts() const { return std::max(trace_.start_ts, trace_.focus.from_ts); }
   std::vector<LimitedKill> ExplainedKills();
 
   const TraceModel& trace_;

@@ -19,6 +19,8 @@ struct MemoryOwner {
   Category category = Category::kUnaccounted;
   // A file, a slab cache, a purpose or a kernel function.
   std::string name;
+  // The name is "A or B".
+  bool has_alternatives = false;
   // What sort of thing the name is, if an inventory has it.
   std::string_view kind;
   // The kernel function that asked for it, if samples tell.

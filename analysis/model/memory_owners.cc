@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <span>
 
+#include "analysis/model/listed_items.h"
 #include "analysis/model/owner_matching.h"
 #include "analysis/model/process_snapshots.h"
 
@@ -95,7 +95,7 @@ class OwnerLister {
       // vmalloc takes most of its pages with no event.
       owners = MatchOwners(
           category == Category::kVmalloc ? std::vector<MemoryOwner>() : ListSampled(now, category),
-          ListItems(now.ts, category), memory_.sample_interval);
+          ListItems(trace_, machine_, category, base_.ts, now.ts), memory_.sample_interval);
     }
     AddUnexplained(now.ts, category, &owners);
     std::ranges::stable_sort(owners, std::greater(), &MemoryOwner::size);
@@ -154,57 +154,6 @@ class OwnerLister {
                         .variance = estimate.variance});
     }
     return owners;
-  }
-
-  // Of the inventories before and after `ts`, the one whose total is nearest to the category's
-  // size. After a kill, a file is still there to be listed, and a memfd is not.
-  std::span<const InventoryItemRow> FindInventory(int64_t ts, Category category) const {
-    const std::vector<int64_t>& times = memory_.inventory_times;
-    if (times.empty()) return {};
-    const auto next = std::ranges::upper_bound(times, ts);
-    const int64_t before = next == times.begin() ? *next : next[-1];
-    const int64_t after = next == times.end() ? before : *next;
-    const auto items_at = [&](int64_t time) {
-      return std::span(std::ranges::equal_range(memory_.items, time, {}, &InventoryItemRow::ts));
-    };
-    const auto total_at = [&](int64_t time) {
-      int64_t total = 0;
-      for (const InventoryItemRow& item : items_at(time))
-        total += item.category == category ? item.size : 0;
-      return total;
-    };
-    if (machine_.samples.empty() || before == ts)
-      return items_at(ts - before <= after - ts ? before : after);
-    const int64_t size = machine_.At(ts).sizes[category];
-    return items_at(std::abs(total_at(before) - size) <= std::abs(total_at(after) - size) ? before
-                                                                                          : after);
-  }
-
-  std::vector<ListedItem> ListItems(int64_t ts, Category category) const {
-    // What was new at the base already is no growth. It is known by its name.
-    std::map<StringId, int64_t> new_at_base;
-    const bool has_base =
-        !memory_.inventory_times.empty() && base_.ts > memory_.inventory_times.front();
-    for (const InventoryItemRow& item :
-         has_base ? FindInventory(base_.ts, category) : std::span<const InventoryItemRow>()) {
-      if (item.category == category) new_at_base[item.name] += item.size - item.size_at_start;
-    }
-    std::vector<ListedItem> items;
-    for (const InventoryItemRow& item : FindInventory(ts, category)) {
-      if (item.category != category) continue;
-      const uint32_t holder = item.holders.empty() ? kNone : item.holders.front();
-      const int64_t new_size = item.size - item.size_at_start;
-      const MemoryOwner whole{.name = std::string(trace_.strings[item.name]),
-                              .kind = item.kind,
-                              .upid = holder,
-                              .is_only_holder = holder != kNone,
-                              .cgroup = holder == kNone ? kNone : trace_.processes[holder].cgroup,
-                              .holders = item.holders,
-                              .size = item.size,
-                              .growth = new_size - FindOrZero(new_at_base, item.name)};
-      items.push_back({whole, std::max<int64_t>(new_size, 0)});
-    }
-    return items;
   }
 
   void AddUnexplained(int64_t ts, Category category, std::vector<MemoryOwner>* owners) const {

@@ -48,6 +48,7 @@ struct InventoryItemRow {
   int64_t size = 0;
   // When the recording began, which may be before the file does.
   int64_t size_at_start = 0;
+  bool was_written = false;
   // The upids of some that have it open or mapped.
   std::vector<uint32_t> holders;
 };
@@ -56,6 +57,8 @@ struct InventoryItemRow {
 struct OomContext {
   int64_t ts = 0;
   std::optional<bool> is_at_cgroup_limit;
+  // Someone asked for it with SysRq, and no limit was reached.
+  bool is_forced = false;
 };
 
 struct MemoryRecords {

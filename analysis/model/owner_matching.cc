@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "base/strings.h"
 
@@ -22,6 +23,15 @@ int64_t ToleranceOf(const MemoryOwner& sampled) {
   return std::llround(3 * std::sqrt(sampled.variance.value_or(0))) + sampled.size / 20;
 }
 
+MemoryOwner Sum(const std::vector<MemoryOwner>& owners) {
+  MemoryOwner sum;
+  for (const MemoryOwner& owner : owners) {
+    sum.size += owner.size;
+    *sum.variance += owner.variance.value_or(0);
+  }
+  return sum;
+}
+
 // Each item's `new_size` is the room in it that no sampled owner has taken yet.
 class Matcher {
  public:
@@ -32,17 +42,22 @@ class Matcher {
 
   std::vector<MemoryOwner> Match(std::vector<MemoryOwner> sampled) {
     std::ranges::stable_sort(sampled, std::greater(), &MemoryOwner::size);
-    int64_t unplaced = 0;
-    for (const MemoryOwner& owner : sampled) unplaced += owner.size;
-    std::vector<MemoryOwner> unmatched;
-    for (const MemoryOwner& owner : sampled) {
-      unplaced -= owner.size;
-      MemoryOwner rest = Place(owner, unplaced);
-      unplaced += rest.size;
-      if (rest.size > 0) unmatched.push_back(std::move(rest));
+    const MemoryOwner all = Sum(sampled);
+    has_rewrites_ = all.size > TotalRoom() + ToleranceOf(all) &&
+                    std::ranges::all_of(items_, &ListedItem::is_current);
+    MatchLikeSizes(&sampled);
+    // What one round has placed can settle another owner's case.
+    for (int round = 0; round < 2; ++round) {
+      int64_t unplaced = Sum(sampled).size;
+      for (MemoryOwner& owner : sampled) {
+        unplaced -= owner.size;
+        owner = Place(owner, unplaced);
+        unplaced += owner.size;
+      }
     }
-    for (MemoryOwner& owner : unmatched) owners_.push_back(NameAlternatives(std::move(owner)));
-    AddRestOfItems(unplaced);
+    std::erase_if(sampled, [](const MemoryOwner& owner) { return owner.size <= 0; });
+    for (const MemoryOwner& owner : sampled) owners_.push_back(NameAlternatives(owner));
+    AddRestOfItems(Sum(sampled).size);
     return std::move(owners_);
   }
 
@@ -51,6 +66,42 @@ class Matcher {
     int64_t room = 0;
     for (const ListedItem& item : items_) room += item.new_size;
     return room;
+  }
+
+  // Whether the owner may have written just this item: its new part or, in a rewrite, all of it.
+  std::optional<int64_t> FindLikeSize(const MemoryOwner& owner, const ListedItem& item) const {
+    const int64_t rewritten = has_rewrites_ && item.was_written ? item.whole.size : 0;
+    for (const int64_t size : {item.new_size, rewritten}) {
+      if (size >= least_size_ && std::abs(size - owner.size) <= ToleranceOf(owner)) return size;
+    }
+    return std::nullopt;
+  }
+
+  // Pairs an owner and an item that agree with each other and with no other. That holds only if
+  // every large owner has such a partner, and the small ones could not fill an item between them.
+  void MatchLikeSizes(std::vector<MemoryOwner>* sampled) {
+    const int64_t least = std::max(least_size_, Sum(*sampled).size / 20);
+    std::map<ListedItem*, MemoryOwner*> pairs;
+    int64_t small = 0;
+    int64_t smallest_pair = INT64_MAX;
+    for (MemoryOwner& owner : *sampled) {
+      if (owner.size < least) {
+        small += owner.size;
+        continue;
+      }
+      const auto agrees = [&](const ListedItem& item) {
+        return FindLikeSize(owner, item).has_value();
+      };
+      if (std::ranges::count_if(items_, agrees) != 1) return;
+      if (!pairs.emplace(&*std::ranges::find_if(items_, agrees), &owner).second) return;
+      smallest_pair = std::min(smallest_pair, owner.size);
+    }
+    if (small >= smallest_pair / 2) return;
+    for (const auto& [item, owner] : pairs) {
+      item->new_size = *FindLikeSize(*owner, *item);
+      Take(MemoryOwner(*owner), item, owner);
+      owner->size = 0;
+    }
   }
 
   // `others` is what all other owners have yet to place. Returns what it could not place.
@@ -63,7 +114,7 @@ class Matcher {
       if (is_too_large_for_others || holds_it) Take(owner, &item, &rest);
     }
     if (rest.size != owner.size && rest.size <= ToleranceOf(owner)) rest.size = 0;
-    if (rest.size <= 0 || items_.empty()) return rest;
+    if (rest.size <= 0 || items_.empty() || has_rewrites_) return rest;
 
     ListedItem& roomiest = *std::ranges::max_element(items_, {}, &ListedItem::new_size);
     const bool is_only_place = roomiest.new_size >= TotalRoom() / 5 * 4;
@@ -73,21 +124,25 @@ class Matcher {
   }
 
   void Take(const MemoryOwner& owner, ListedItem* item, MemoryOwner* rest) {
-    // Where the two agree, the inventory's size is the better one.
     const bool takes_all = item->new_size <= rest->size + ToleranceOf(owner);
+    const bool agrees = takes_all && rest->size <= item->new_size + ToleranceOf(owner);
+    const int64_t taken = takes_all ? item->new_size : rest->size;
     MemoryOwner part = owner;
     part.name = item->whole.name;
     part.kind = item->whole.kind;
     part.holders = item->whole.holders;
-    part.size = takes_all ? item->new_size : rest->size;
+    // Where the two agree, the inventory's size is the better one, unless it is of another time.
+    part.size = agrees && !item->is_current ? rest->size : taken;
     part.growth = Scale(owner.growth, part.size, owner.size);
+    if (item->is_current)
+      part.growth = std::min(part.growth, std::max<int64_t>(item->whole.growth, 0));
     if (takes_all && item->whole.variance == 0) part.variance = 0;
 
     // What is left of the item is now an estimate too.
-    item->whole.variance = item->whole.variance.value_or(0) + part.variance.value_or(0);
-    item->whole.size -= part.size;
+    if (item->whole.variance) *item->whole.variance += part.variance.value_or(0);
+    item->whole.size -= taken;
     item->whole.growth -= part.growth;
-    item->new_size -= part.size;
+    item->new_size -= taken;
     rest->size = std::max<int64_t>(rest->size - part.size, 0);
     rest->growth = Scale(owner.growth, rest->size, owner.size);
     owners_.push_back(std::move(part));
@@ -102,8 +157,9 @@ class Matcher {
       room += item.new_size;
     }
     const bool covers_it = room >= owner.size - ToleranceOf(owner) && owner.size >= least_size_;
-    if (covers_it && names.size() > 1 && names.size() <= kMaxAlternatives)
-      owner.name = Join(names, " or ");
+    owner.has_alternatives =
+        covers_it && !has_rewrites_ && names.size() > 1 && names.size() <= kMaxAlternatives;
+    if (owner.has_alternatives) owner.name = Join(names, " or ");
     return owner;
   }
 
@@ -123,6 +179,7 @@ class Matcher {
 
   std::vector<ListedItem> items_;
   const int64_t least_size_;
+  bool has_rewrites_ = false;
   std::vector<MemoryOwner> owners_;
 };
 

@@ -4,22 +4,19 @@
 // its file or its cache, so they are matched by size, and only where the sizes leave little doubt.
 // Say that 100 MiB were written by A and 2 MiB by B, and that the only new file has 101 MiB: most
 // of it must be A's. With two writers and two files of 50 MiB each, both get the name "X or Y".
+//
+// A program that rewrites an old file has samples too, and has added nothing. That shows as more
+// samples than the items have room for, and then only a size that agrees with just one item counts.
 
 #ifndef TRACERD_ANALYSIS_MODEL_OWNER_MATCHING_H_
 #define TRACERD_ANALYSIS_MODEL_OWNER_MATCHING_H_
 
 #include <vector>
 
+#include "analysis/model/listed_items.h"
 #include "analysis/model/memory_owner.h"
 
 namespace tracerd {
-
-struct ListedItem {
-  // Its name, kind, holders, size and growth.
-  MemoryOwner whole;
-  // The part that is younger than the recording, and so than the samples.
-  int64_t new_size = 0;
-};
 
 // Returns owners that count each byte once. `interval` is what a sample stands for.
 std::vector<MemoryOwner> MatchOwners(std::vector<MemoryOwner> sampled,

@@ -59,6 +59,9 @@ struct ProcessRow {
   std::optional<int64_t> teardown_ts;
   // The last that it was seen in.
   uint32_t cgroup = kNone;
+  // The one before that, and when it left it.
+  uint32_t earlier_cgroup = kNone;
+  int64_t moved_ts = 0;
 };
 
 // Its parent has a lower ID.

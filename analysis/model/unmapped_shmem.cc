@@ -53,7 +53,7 @@ void BoundBySamples(const TraceModel& trace, const std::vector<bool>& counted,
       most = std::max(most, at->second);
     const double error =
         std::sqrt(static_cast<double>(most) * static_cast<double>(memory.sample_interval));
-    poll.size = std::min<int64_t>(poll.size, most + std::llround(4 * error));
+    poll.size = std::min<int64_t>(poll.size, most + std::llround(3 * error));
     if (poll.size < kNoise) poll.size = 0;
   }
 }

@@ -79,6 +79,8 @@ struct Finding {
   std::string_view sql;
   // Optional.
   Details details;
+  // Optional. Rows that belong to the first query's as details do, and that are not shown.
+  std::string_view evidence_sql;
   // Optional. The query is run only on a trace in which this kernel event fired.
   std::string only_if_fired;
   // Optional. The query is run only on a trace for which this holds.

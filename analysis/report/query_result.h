@@ -36,6 +36,8 @@ class ResultRow {
   std::vector<std::pair<std::string, Value>> cells;
   // The rows of a second query that belong to this one.
   std::vector<ResultRow> details;
+  // The same, of a query that only rules read.
+  std::vector<ResultRow> evidence;
 };
 
 struct QueryResult {

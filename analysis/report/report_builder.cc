@@ -88,13 +88,18 @@ class ReportBuilder {
   }
 
   Status AddDetails(const Finding& finding, std::vector<ResultRow>* rows) const {
-    if (finding.details.sql.empty() || rows->empty()) return {};
-    ASSIGN_OR_RETURN(const QueryResult details,
-                     RunAndKeep(database_, std::string(finding.details.sql)));
-    for (const ResultRow& detail : details.rows) {
-      const auto& [column, key] = detail.cells.front();
+    RETURN_IF_ERROR(Attach(finding.details.sql, &ResultRow::details, rows));
+    return Attach(finding.evidence_sql, &ResultRow::evidence, rows);
+  }
+
+  Status Attach(std::string_view sql, std::vector<ResultRow> ResultRow::*list,
+                std::vector<ResultRow>* rows) const {
+    if (sql.empty() || rows->empty()) return {};
+    ASSIGN_OR_RETURN(const QueryResult attached, RunAndKeep(database_, std::string(sql)));
+    for (const ResultRow& each : attached.rows) {
+      const auto& [column, key] = each.cells.front();
       for (ResultRow& row : *rows) {
-        if (row.Find(column) == key) row.details.push_back(detail);
+        if (row.Find(column) == key) (row.*list).push_back(each);
       }
     }
     return {};

@@ -143,6 +143,19 @@ Table MakeInventoryTable(const TraceModel& trace) {
   });
 }
 
+Table MakeItemChangeTable(const TraceModel& trace, const Account& account) {
+  using Row = WithHolders<MemoryOwner>;
+  const auto list = [account, &trace] { return NameHolders(trace, account->ListChangedItems()); };
+  return MakeLazyTable<Row>("inventory_change", trace, list, [](auto& table) {
+    table.Text("category", kCategoryName)
+        .Text("kind", &Row::kind)
+        .Text("name", &Row::name)
+        .Integer("size", &Row::size)
+        .Integer("growth", &Row::growth)
+        .Text("holders", &Row::holders_text);
+  });
+}
+
 Table MakeSampleTable(const TraceModel& trace) {
   const auto of_owner = [&trace](auto member) {
     return [&trace, member](const SampleChange& row) {
@@ -180,7 +193,8 @@ Table MakeKillTable(const TraceModel& trace, const Account& account) {
         .Integer("file_size", &Kill::file_size)
         .Integer("shmem_size", &Kill::shmem_size)
         .Text("scope", [](const LimitedKill& kill) { return NameOf(kill.scope); })
-        .Integer("available_size", &LimitedKill::available_size);
+        .Integer("available_size", &LimitedKill::available_size)
+        .Integer("earlier_limit_size", &LimitedKill::earlier_limit_size);
   });
 }
 
@@ -191,7 +205,7 @@ std::vector<Table> MakeAccountTables(const TraceModel& trace) {
   return {MakeLedgerTable(trace, account), MakeChangeTable(trace, account),
           MakeOwnerTable(trace, account),  MakeFillerTable(trace, account),
           MakeKillTable(trace, account),   MakeInventoryTable(trace),
-          MakeSampleTable(trace)};
+          MakeSampleTable(trace),          MakeItemChangeTable(trace, account)};
 }
 
 }  // namespace tracerd

@@ -25,13 +25,16 @@ struct KernelStack {
 
 struct PageOwnerKey {
   bool operator<(const PageOwnerKey& other) const {
-    return std::tie(tid, stack, mobility) < std::tie(other.tid, other.stack, other.mobility);
+    return std::tie(tid, moved_at, stack, mobility) <
+           std::tie(other.tid, other.moved_at, other.stack, other.mobility);
   }
 
   // Zero and null are unknown.
   int32_t tid = 0;
   std::shared_ptr<KernelStack> stack;
   uint8_t mobility = 0;
+  // When the process came to its cgroup. What it took before stays charged to the earlier one.
+  uint64_t moved_at = 0;
 };
 
 struct PageOwner {

@@ -26,13 +26,28 @@ struct Compared {
   uint64_t size_at_start;
 };
 
+using SizesByName = std::map<std::string_view, uint64_t>;
+
+// A file is often replaced by renaming another over it. These are the files that have gone.
+SizesByName ListReplaced(const Inventory& inventory, const Inventory& first) {
+  SizesByName replaced;
+  for (const auto& [key, item] : first.items) {
+    if (item.kind == kind::kTmpfsFile && !inventory.items.contains(key))
+      replaced[item.name] = item.size;
+  }
+  return replaced;
+}
+
 // Where an inventory was cut short, growth is claimed only if it is certain.
 uint64_t SizeAtStart(const std::string& key, const InventoryItem& item, const Inventory& inventory,
-                     const Inventory& first) {
+                     const Inventory& first, const SizesByName& replaced) {
   const bool is_either_cut = first.lacks_shared_memory || inventory.lacks_shared_memory;
   if (item.kind == kind::kTmpfsFiles && is_either_cut) return item.size;
   if (const auto found = first.items.find(key); found != first.items.end())
     return found->second.size;
+  if (const auto found = replaced.find(item.name);
+      item.kind == kind::kTmpfsFile && found != replaced.end())
+    return found->second;
   const bool is_shared_memory = item.kind <= kind::kSharedMapping;
   const bool may_have_been_missed =
       is_shared_memory && first.lacks_shared_memory && item.created_at <= first.wall_seconds;
@@ -59,10 +74,11 @@ Inventory TakeInventory(const Procfs& proc, uint64_t time_limit) {
 WireWriter EncodeInventory(const Inventory& inventory, const Inventory& first,
                            std::set<std::string>* notes) {
   namespace field = fields::MemoryInventory::Item;
+  const SizesByName replaced = ListReplaced(inventory, first);
   std::vector<Compared> items;
   items.reserve(inventory.items.size());
   for (const auto& [key, item] : inventory.items)
-    items.push_back({&item, SizeAtStart(key, item, inventory, first)});
+    items.push_back({&item, SizeAtStart(key, item, inventory, first, replaced)});
   if (items.size() > 2 * kItemsKept) {
     std::ranges::nth_element(items, items.begin() + kItemsKept, std::greater(), &Compared::growth);
     std::ranges::nth_element(items.begin() + kItemsKept, items.begin() + 2 * kItemsKept,
@@ -80,6 +96,7 @@ WireWriter EncodeInventory(const Inventory& inventory, const Inventory& first,
       out.Bytes(field::kName, each.item->name);
       out.Integer(field::kSize, each.item->size);
       out.Integer(field::kSizeAtStart, each.size_at_start);
+      if (each.item->written_at >= first.wall_seconds) out.Integer(field::kWasWritten, true);
       for (const int32_t pid : each.item->holders) out.Integer(field::kHolderPid, pid);
     });
   }

@@ -28,6 +28,7 @@ struct InventoryItem {
   // In seconds of the wall clock. Zero is unknown.
   int64_t created_at = 0;
   std::vector<int32_t> holders;
+  int64_t written_at = 0;
 };
 
 struct Inventory {

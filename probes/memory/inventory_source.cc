@@ -82,15 +82,22 @@ class InventorySource : public DataSource {
     return false;
   }
 
-  // The first rise of 16 MiB calls for one, and then each by a quarter of the rise so far.
+  // The first rise of 16 MiB calls for one, and then each by a quarter of the rise so far. So does
+  // a smaller one that has come to rest, for the final sizes.
   void TakeIfGrown() {
     constexpr int64_t kLeastRise = 16 << 20;
-    if (worker_.is_busy() || !for_growth_.allows_work()) return;
+    constexpr int64_t kLeastRestingRise = 4 << 20;
     const WatchedSizes now = ReadWatchedSizes(context_->proc);
+    const WatchedSizes before = std::exchange(last_checked_, now);
+    if (worker_.is_busy() || !for_growth_.allows_work()) return;
     bool has_grown = false;
     for (size_t i = 0; i < now.size(); ++i) {
       sizes_[i] = std::min(sizes_[i], now[i]);
-      has_grown |= now[i] - sizes_[i] >= std::max(kLeastRise, (sizes_[i] - first_sizes_[i]) / 4);
+      const int64_t so_far = sizes_[i] - first_sizes_[i];
+      const bool rests =
+          so_far >= kLeastRise && std::abs(now[i] - before[i]) < kLeastRestingRise / 32;
+      has_grown |=
+          now[i] - sizes_[i] >= (rests ? kLeastRestingRise : std::max(kLeastRise, so_far / 4));
     }
     if (has_grown) Take(&for_growth_);
   }
@@ -124,6 +131,7 @@ class InventorySource : public DataSource {
   MemoryNotes notes_;
   std::optional<Inventory> first_;
   WatchedSizes first_sizes_{};
+  WatchedSizes last_checked_{};
   // The lowest since the last inventory.
   WatchedSizes sizes_{};
   uint64_t taken_at_ = 0;

@@ -20,18 +20,23 @@ bool OwnerWriter::UpdateProcess(PageOwner* owner, HeldPages* pages) const {
   const std::optional<TaskIdentity> task =
       owner->is_closed ? std::nullopt : names_->Identify(owner->key.tid);
   const bool is_same_thread = task && (owner->pid == 0 || task->born_at == owner->born_at);
-  if (!is_same_thread) {
-    pages->Close(owner);
-    const std::optional<TaskIdentity> process = names_->Identify(owner->pid);
-    owner->has_exited = !process || process->born_at > owner->since;
-    return owner->has_exited;
+  bool has_changed = false;
+  if (is_same_thread) {
+    const std::string_view cgroup =
+        task->moved_at == owner->key.moved_at ? task->cgroup : owner->cgroup;
+    has_changed = task->pid != owner->pid || task->name != owner->name || cgroup != owner->cgroup;
+    if (has_changed) {
+      owner->pid = task->pid;
+      owner->name = task->name;
+      owner->cgroup = std::string(cgroup);
+      owner->born_at = task->born_at;
+    }
   }
-  if (*task == TaskIdentity{owner->pid, owner->name, owner->cgroup, owner->born_at}) return false;
-  owner->pid = task->pid;
-  owner->name = task->name;
-  owner->cgroup = task->cgroup;
-  owner->born_at = task->born_at;
-  return true;
+  const std::optional<TaskIdentity> process = is_same_thread ? task : names_->Identify(owner->pid);
+  owner->has_exited =
+      !process || process->has_exited || (!is_same_thread && process->born_at > owner->since);
+  if (!is_same_thread || owner->has_exited) pages->Close(owner);
+  return has_changed || owner->has_exited;
 }
 
 void OwnerWriter::WriteChanges(uint64_t time, HeldPages* pages) {

@@ -182,7 +182,12 @@ class PageSampler : public DataSource, private RingSubscriber {
       case PageEvent::Kind::kAllocation:
         hot_.CountAllocation(event.frame);
         if (hot_.IsLeftOut(event.frame)) return;
-        if (!context_->task_names->IsKnown(event.key.tid)) event.key.tid = 0;
+        if (const std::optional<TaskIdentity> task =
+                context_->task_names->Identify(event.key.tid)) {
+          if (task->moved_at <= event.time) event.key.moved_at = task->moved_at;
+        } else if (!context_->task_names->IsKnown(event.key.tid)) {
+          event.key.tid = 0;
+        }
         return pages_.Allocate(event.frame, event.order, event.key, event.time);
       case PageEvent::Kind::kRelease:
         return pages_.Release(event.frame, event.order);

@@ -119,7 +119,8 @@ std::string KeyOfFile(const struct statx& info) {
 InventoryItem ItemOfFile(uint32_t kind, std::string name, const struct statx& info) {
   const bool tells_birth = (info.stx_mask & STATX_BTIME) != 0;
   name.resize(std::min(name.size(), kMaxNameSize));
-  return {kind, std::move(name), MemoryOf(info), tells_birth ? info.stx_btime.tv_sec : 0};
+  return {kind, std::move(name),      MemoryOf(info), tells_birth ? info.stx_btime.tv_sec : 0,
+          {},   info.stx_mtime.tv_sec};
 }
 
 bool AddTmpfsFiles(const TmpfsMount& mount, uint64_t deadline, Inventory* inventory) {

@@ -89,8 +89,9 @@ std::optional<TaskIdentity> TaskNames::Identify(int32_t tid) const {
   const auto thread = tasks_.find(tid);
   const auto process = tasks_.find(ProcessOf(tid));
   if (thread == tasks_.end() || process == tasks_.end()) return std::nullopt;
-  return TaskIdentity{process->first, process->second.name, CgroupOf(process->first),
-                      thread->second.born_at};
+  return TaskIdentity{process->first,           process->second.name,
+                      CgroupOf(process->first), thread->second.born_at,
+                      process->second.moved_at, dead_.contains(process->first)};
 }
 
 void TaskNames::OnRename(uint64_t timestamp, int32_t tid, std::string_view name) {

@@ -23,13 +23,14 @@ namespace tracerd {
 
 // The process that a thread is in.
 struct TaskIdentity {
-  bool operator==(const TaskIdentity&) const = default;
-
   int32_t pid = 0;
   std::string_view name;
   std::string_view cgroup;
   // When the thread was made, or zero. It tells two threads with one ID apart.
   uint64_t born_at = 0;
+  // When the process last moved to another cgroup, or zero.
+  uint64_t moved_at = 0;
+  bool has_exited = false;
 };
 
 class TaskNames : public DataSource {

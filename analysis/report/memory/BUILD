@@ -6,6 +6,8 @@ cc_library(
         "diff.cc",
         "finding_list.inc",
         "gate.cc",
+        "growth_text.cc",
+        "growth_text.h",
         "kill_text.cc",
         "kill_text.h",
         "memory_report.cc",

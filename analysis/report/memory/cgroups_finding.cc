@@ -38,7 +38,8 @@ summary as (
     sum(last) filter (where name = 'memory.shmem') as shmem,
     sum(last) filter (where name = 'memory.kernel') as kernel,
     sum(last - first) filter (where name = 'events.limit') as times_at_limit,
-    sum(last - first) filter (where name = 'events.oom_kill') as kills,
+    (select count(*) from kill join process using (upid)
+     where process.cgroup_id = reading.cgroup_id) as kills,
     sum(last - first) filter (where name = 'pressure.some_us') as stalled_us
   from reading
   group by cgroup_id)
@@ -48,7 +49,9 @@ select cgroup_id,
   iif(substr(path, -length(container)) = container, null, container) as container,
   usage as end_bytes,
   change as change_bytes,
-  peak as peak_bytes,
+  -- It may have been at its limit only between two polls.
+  max(peak, iif(times_at_limit > 0 or cgroup.id in (select cgroup_id from kill),
+                coalesce(size_limit, 0), 0)) as peak_bytes,
   size_limit as limit_bytes,
   anon as anon_bytes,
   file - coalesce(shmem, 0) as cache_bytes,

@@ -47,6 +47,10 @@ std::string Capitalized(std::string text) {
 std::string DescribeLimit(const ResultRow& row) {
   if (row.Text("scope") == "machine") return "The machine ran out of memory";
   if (row.IsNull("cgroup")) return "A cgroup reached its limit";
+  if (!row.IsNull("earlier_limit_bytes")) {
+    return fmt::format("The limit of {} was lowered to {}", NameCgroupOfKill(row),
+                       ShowValue(row, "limit_bytes"));
+  }
   return fmt::format("{} reached its {} limit", NameCgroupOfKill(row),
                      ShowValue(row, "limit_bytes"));
 }
@@ -106,6 +110,10 @@ std::string DescribeFillers(const ResultRow& row) {
     text += fmt::format(" {}{} was {}.", about, ShowValue(filler, "size_bytes"),
                         DescribeFiller(filler, row.Number("upid")));
   }
+  // As when only a part of the cgroup was recorded.
+  const int64_t limit = row.Text("scope") == "cgroup" ? row.Number("limit_bytes") : 0;
+  if (!text.empty() && limit - known > limit / 4)
+    text += fmt::format(" What filled the other {} is not known.", ShowSize(limit - known));
   return text;
 }
 

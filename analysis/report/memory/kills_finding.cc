@@ -100,13 +100,14 @@ select victim.upid,
   cgroup.path as cgroup,
   iif(substr(cgroup.path, -length(container)) = container, null, container) as container,
   limit_size as limit_bytes,
+  earlier_limit_size as earlier_limit_bytes,
   available_size as available_bytes,
   asker.display_name as triggered_by,
   asker.pid as trigger_pid,
-  -- The same program again, for the same reason.
-  coalesce(listed.ts - lag(listed.ts) over (
-    partition by victim.program, killer, scope, listed.cgroup_id order by number
-  ) < 10e9 and scope is not null, 0) as is_repeat,
+  -- For the same reason as the kill before: of the same program, or of a whole cgroup at once.
+  coalesce(listed.ts - lag(listed.ts) over same_limit
+    < iif(victim.program = lag(victim.program) over same_limit, 10e9, 1e8), 0)
+    and scope is not null and killer != 'lmk' as is_repeat,
   wall_time(listed.ts) as wall_clock
 from listed
   join process victim on victim.upid = listed.upid
@@ -117,6 +118,7 @@ from listed
   -- Someone outside who lowers a cgroup's limit has asked for no memory.
   left join process asker on asker.upid = trigger_upid and killer = 'oom'
     and (scope is not 'cgroup' or asker.upid = listed.upid or (number, asker.cgroup_id) in within)
+window same_limit as (partition by killer, scope, listed.cgroup_id order by number)
 order by number
 )";
 
@@ -207,7 +209,8 @@ Finding KillsFinding() {
       .id = "kills",
       .title = "Kills for lack of memory",
       .explanation =
-          "Whose limit was reached, what each victim held, and who there grew most in the 10 s "
+          "Whose limit was reached, what each victim held, and whose RSS there grew most in the 10 "
+          "s "
           "before. Open a kill to see what filled the memory.",
       .sql = kSql,
       .details = {"What filled the memory", kFillersSql},

@@ -158,6 +158,19 @@ TEST(Kills, TheKernelsStackTellsTheMachinesLimitFromACgroups) {
   EXPECT_EQ(Limit(with_stack("mem_cgroup_out_of_memory")), "cgroup /web/a 80");
 }
 
+TEST(Kills, OneThatWasAskedForReachedNoLimit) {
+  EXPECT_EQ(Limit(KillAmongCgroups() + TextOwn(5, "oom_stack { frame: 'moom_callback' }") +
+                  TextMeminfo(6, {{"MEM_FREE", 900}, {"MEM_AVAILABLE", 900}})),
+            "NULL NULL NULL");
+}
+
+TEST(Kills, AHeapThatCameFromAnotherCgroupFilledNothing) {
+  const std::string text = KillAmongCgroups() +
+                           TextOwn(4, "process_cgroup { pid: 4 path: '/web/b' }") +
+                           TextCgroup(5.1, "/web", 39, 100, "oom_events: 4 anon: 40894464");
+  EXPECT_EQ(QueryableTrace::FromText(text).Rows("select name from kill_filler"), "app; worker");
+}
+
 TEST(Kills, WithoutCgroupsAndWithMemoryToSpareNoStrangerIsBlamed) {
   const std::string text =
       TextProcess(4, "stranger") + TextProcess(5, "app") + Anonymous(1, 4, 0) +

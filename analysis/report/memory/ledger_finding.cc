@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "analysis/report/finding.h"
+#include "analysis/report/memory/growth_text.h"
 #include "analysis/report/memory/owner_text.h"
 #include "analysis/report/memory/sizes.h"
 #include "analysis/report/row_text.h"
@@ -103,95 +103,46 @@ where by_growth <= 10 or by_size <= 10
 order by max(growth, size / 8) desc
 )";
 
+// The inventory's own view, whose sizes are exact. It cannot be narrowed to some processes.
+constexpr std::string_view kItemsSql = R"(
+select category, name, kind, growth as growth_bytes, holders
+from inventory_change
+where growth > 0 and kind not in ('vmalloc caller', 'mapping')
+  and not exists (
+    select 1 from metadata where name in ('traced_pid', 'chosen_processes', 'chosen_cgroup'))
+order by growth desc
+)";
+
 // A smaller rise is within what busy machines do all the time.
 constexpr int64_t kLeastRise = 32 * kMebibyte;
 
-bool HasFallenBack(const ResultRow& row) { return !row.IsNull("peaked_time"); }
-
-int64_t RiseOf(const ResultRow& row) {
-  return row.Number(HasFallenBack(row) ? "peak_bytes" : "end_bytes") - row.Number("start_bytes");
-}
-
-// What the rows with one description have gained together.
-struct Part {
-  std::string text;
-  const ResultRow* largest = nullptr;
-  int64_t growth = 0;
-};
-
-// The parts worth naming, largest first. Rows that `describe` has no words for are left out.
-std::vector<Part> FindMainParts(const ResultRow& row, std::string (*describe)(const ResultRow&)) {
-  constexpr size_t kMaxParts = 3;
-  std::map<std::string, Part> by_text;
-  for (const ResultRow& owner : row.details) {
-    const std::string text = owner.Number("is_unexplained") != 0 ? "" : describe(owner);
-    if (text.empty()) continue;
-    Part& part = by_text.try_emplace(text, Part{text, &owner}).first->second;
-    part.growth += owner.Number("growth_bytes");
-  }
-  std::vector<Part> parts;
-  for (const auto& [text, part] : by_text) {
-    if (part.growth >= RiseOf(row) / 8) parts.push_back(part);
-  }
-  std::ranges::stable_sort(parts, std::greater(), &Part::growth);
-  if (parts.size() > kMaxParts) parts.resize(kMaxParts);
-  return parts;
-}
-
-bool IsWhole(const ResultRow& row, const std::vector<Part>& parts) {
-  return parts.size() == 1 && parts.front().growth >= RiseOf(row) / 4 * 3;
-}
-
-// One part that is nearly all of the rise needs no size.
-std::string ListParts(const ResultRow& row, const std::vector<Part>& parts) {
-  if (IsWhole(row, parts)) return parts.front().text;
-  std::vector<std::string> texts;
-  texts.reserve(parts.size());
-  for (const Part& part : parts)
-    texts.push_back(fmt::format("{} ({})", part.text, ShowSize(part.growth)));
-  return ListInWords(texts);
-}
-
-int64_t ExplainedGrowth(const ResultRow& row) {
+// It reads /proc, which fills the kernel's caches, and sets room aside for its snapshots.
+int64_t RecordersOwnGrowth(const ResultRow& row) {
   int64_t growth = 0;
   for (const ResultRow& owner : row.details) {
-    if (owner.Number("is_unexplained") == 0)
-      growth += std::max<int64_t>(owner.Number("growth_bytes"), 0);
+    if (owner.Text("process").starts_with("tracerd") && owner.Text("kind") != "tmpfs file")
+      growth += owner.Number("growth_bytes");
   }
   return growth;
 }
-
-int64_t RecordersGrowth(const ResultRow& row) {
-  int64_t growth = 0;
-  for (const ResultRow& owner : row.details) {
-    if (owner.Text("process").starts_with("tracerd")) growth += owner.Number("growth_bytes");
-  }
-  return growth;
-}
-
-bool IsCache(const ResultRow& row) { return row.Text("category") == "slab_reclaimable"; }
 
 bool HasRisen(const ResultRow& row) {
   constexpr std::string_view kToldElsewhere[] = {"free",   "anon",   "page_cache",
                                                  "dmabuf", "tracer", "swap_cache"};
   if (std::ranges::count(kToldElsewhere, row.Text("category")) != 0) return false;
-  // Reading /proc fills the kernel's caches.
-  const int64_t rise = RiseOf(row) - (IsCache(row) ? RecordersGrowth(row) : 0);
+  const int64_t rise = RiseOf(row) - RecordersOwnGrowth(row);
   if (rise < (IsCache(row) ? 2 : 1) * kLeastRise || row.Number("is_side_effect") != 0) return false;
-
   // What no counter explains also moves while pages are on their way between two lists.
   const bool may_be_noise =
       row.Text("category") == "unaccounted" &&
       (row.Number("has_all_free_pages") == 0 || row.Number("is_lasting") == 0);
-  const bool needs_owners = may_be_noise || row.Number("is_of_some") != 0;
-  return !needs_owners || ExplainedGrowth(row) >= rise / 2;
+  return !may_be_noise || ExplainedGrowth(row) >= rise / 2;
 }
 
 // The kernel fills its caches whenever files are used. Names that were not found are another
 // matter.
 bool IsMereCache(const ResultRow& row) {
-  const std::vector<Part> things = FindMainParts(row, DescribeThing);
-  return IsCache(row) && (things.empty() || things.front().text != "negative dentries");
+  return IsCache(row) && NameMainThing(row) != "negative dentries";
 }
 
 bool IsLoss(const ResultRow& row) {
@@ -202,113 +153,6 @@ bool IsGrownCache(const ResultRow& row) {
 }
 bool IsPeak(const ResultRow& row) {
   return HasRisen(row) && HasFallenBack(row) && !IsMereCache(row);
-}
-
-// A thing's name, unless it is only the function that allocated it.
-std::string NameThing(const ResultRow& owner) {
-  const bool is_function =
-      owner.Number("is_function") != 0 || owner.Text("kind") == "vmalloc caller";
-  return is_function ? "" : DescribeThing(owner);
-}
-
-std::string NameFunction(const ResultRow& owner) {
-  if (NameThing(owner).empty()) return owner.Text("name");
-  // What fills the cache of dentries or of inodes goes without saying.
-  return owner.Text("category") == "slab_reclaimable" ? "" : owner.Text("allocator");
-}
-
-std::string NameTaker(const ResultRow& owner) {
-  return owner.Number("is_only_holder") != 0 ? "" : DescribeTaker(owner);
-}
-
-std::string NameHolders(const ResultRow& owner) {
-  return owner.IsNull("holders") ? "" : DescribeThing(owner) + '\n' + owner.Text("holders");
-}
-
-std::string NameCgroup(const ResultRow& owner) { return owner.Text("cgroup"); }
-
-// These categories are one thing each, so its name would add nothing.
-bool IsOneThing(const std::string& category) {
-  constexpr std::string_view kCategories[] = {"page_tables",   "hugetlb", "sockets",
-                                              "kernel_stacks", "zram",    "zswap"};
-  return std::ranges::count(kCategories, category) != 0;
-}
-
-// What has grown, and whether that says what it is made of. Pipes are better known than their
-// category.
-std::pair<std::string, bool> NameSubject(const ResultRow& row, const std::vector<Part>& things) {
-  const std::string category = row.Text("category");
-  if (category == "unaccounted" && IsWhole(row, things)) return {things.front().text, true};
-  return {std::string(CategoryInWords(category)), IsOneThing(category)};
-}
-
-std::string Capitalized(std::string text) {
-  text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
-  return text;
-}
-
-std::string DescribeRise(const ResultRow& row) {
-  const std::vector<Part> things = FindMainParts(row, NameThing);
-  const auto [subject, names_things] = NameSubject(row, things);
-  std::string text = fmt::format("{} grew by {}", Capitalized(subject), ShowSize(RiseOf(row)));
-  if (HasFallenBack(row)) text += fmt::format(" until {}", ShowValue(row, "peaked_time"));
-  if (!things.empty() && !names_things)
-    text += (row.Text("category").starts_with("slab") ? ", in " : ": ") + ListParts(row, things);
-  return text + ".";
-}
-
-std::string DescribeTakers(const ResultRow& row) {
-  const std::vector<Part> functions = FindMainParts(row, NameFunction);
-  const std::vector<Part> takers = FindMainParts(row, NameTaker);
-  if (functions.empty() && takers.empty()) return "";
-  const bool is_plural = NameSubject(row, FindMainParts(row, NameThing)).first.ends_with('s');
-  std::string text = is_plural ? " They were allocated by " : " It was allocated by ";
-  if (row.Text("category") == "shmem") text = " It was written by ";
-  if (!takers.empty() && takers.front().largest->Text("name") == "swapped pages")
-    text = " It holds the swapped pages of ";
-  if (!functions.empty())
-    text += ListParts(row, functions) + (takers.empty() ? "" : ", on behalf of ");
-  if (!takers.empty()) text += ListParts(row, takers);
-  if (const std::vector<Part> cgroups = FindMainParts(row, NameCgroup); IsWhole(row, cgroups))
-    text += (takers.size() > 1 ? ", all in " : ", in ") + cgroups.front().text;
-  return text + ".";
-}
-
-std::string DescribeHolders(const ResultRow& row) {
-  const std::vector<Part> held = FindMainParts(row, NameHolders);
-  std::string text;
-  for (const Part& part : held) {
-    const ResultRow& owner = *part.largest;
-    const bool is_taker = IsWhole(row, held) && owner.Text("holders") == NameTaker(owner);
-    const std::string thing = DescribeThing(owner);
-    // A path keeps its case.
-    const std::string subject = IsWhole(row, held)          ? "The memory"
-                                : thing.starts_with("the ") ? Capitalized(thing)
-                                                            : thing;
-    text += fmt::format(" {} {} held by {}.", subject, HasFallenBack(row) ? "was" : "is still",
-                        is_taker ? "that process" : owner.Text("holders"));
-  }
-  return text;
-}
-
-std::string DescribeDoubts(const ResultRow& row) {
-  const int64_t unexplained = RiseOf(row) - ExplainedGrowth(row);
-  if (unexplained < RiseOf(row) / 4) {
-    return row.Number("has_losses") != 0 ? " Events were lost, so an owner may be wrong." : "";
-  }
-  if (row.Number("has_samples") != 0) {
-    if (ExplainedGrowth(row) < kMebibyte) return " No owner is known.";
-    return fmt::format(" No owner is known of {}.", ShowSize(unexplained));
-  }
-  return " To learn whose it is, record with `tracerd memory` and sample pages.";
-}
-
-std::string DescribeGrowth(const ResultRow& row) {
-  std::string text =
-      DescribeRise(row) + DescribeTakers(row) + DescribeHolders(row) + DescribeDoubts(row);
-  if (HasFallenBack(row)) text += " Most of it was given back.";
-  if (IsCache(row)) text += " The kernel can drop it when memory is short.";
-  return text;
 }
 
 ChartRequest ChartOfGrowth(const ResultRow& row) {
@@ -384,6 +228,7 @@ Finding LedgerFinding() {
       .sql = kSql,
       .details = {"The main owners of what is in no process's heap, at the end or at its peak",
                   kOwnersSql},
+      .evidence_sql = kItemsSql,
       .rules = {RuleFor("memory_growth", Gravity::kAnswer, IsLoss),
                 RuleFor("memory_peak", Gravity::kAnswer, IsPeak),
                 RuleFor("memory_growth", Gravity::kSerious, IsLoss),

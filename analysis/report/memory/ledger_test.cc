@@ -100,6 +100,51 @@ TEST(Owners, TwoWritersOfTwoLikeFilesAreNotGuessedAt) {
   EXPECT_EQ(Owners(text), "/a or /b 5 50 1; /a or /b 6 50 1");
 }
 
+TEST(Owners, UnlikeSizesTellWhoseFileIsWhose) {
+  const std::string text =
+      Rise("SHMEM", 160) + TextPageOwner(5, 1, 97, kWrite, "pid: 5") +
+      TextPageOwner(5, 2, 62, kWrite, "pid: 6") +
+      TextInventory(9, TextItem("TMPFS_FILE", "/a", 60) + TextItem("TMPFS_FILE", "/b", 100));
+  EXPECT_EQ(Owners(text), "/b 5 100 0; /a 6 60 0");
+}
+
+// The indexer rewrites its old file of 100 MiB, and only the backup adds anything.
+std::string RewriteBesideLeak(int64_t leaked) {
+  return Rise("SHMEM", leaked) + TextPageOwner(5, 1, 96, kWrite, "pid: 5") +
+         TextPageOwner(5, 2, leaked + 2, kWrite, "pid: 6") +
+         TextInventory(
+             9,
+             "item { kind: TMPFS_FILE name: '/state' size: 104857600 size_at_start: 104857600 "
+             "was_written: true }" +
+                 TextItem("TMPFS_FILE", "/leak", leaked));
+}
+
+TEST(Owners, OneThatRewritesItsOldFileIsNotAccused) {
+  EXPECT_THAT(
+      Sentences(RewriteBesideLeak(50)),
+      ElementsAre(
+          "Shared memory grew by 50.0 MiB: /leak on tmpfs. It was written by backup (pid 6)."));
+  EXPECT_THAT(Sentences(RewriteBesideLeak(100)),
+              ElementsAre(StartsWith(
+                  "Shared memory grew by 100.0 MiB: /leak on tmpfs. Its owner is not certain")));
+}
+
+TEST(Owners, AHolderThatHasExitedHoldsNothing) {
+  const std::string text =
+      Rise("SHMEM", 50) +
+      TextInventory(3, "item { kind: TMPFS_FILE name: '/a' size: 52428800 holder_pid: 5 }") +
+      TextEvent(TextTime(4), 5, "sched_process_exit { pid: 5 }");
+  EXPECT_THAT(Sentences(text), ElementsAre("Shared memory grew by 50.0 MiB: /a on tmpfs."));
+}
+
+TEST(Growth, ManySmallThingsAreNamedByTheirDirectory) {
+  std::string items;
+  for (int file = 0; file < 20; ++file)
+    items += TextItem("TMPFS_FILES", fmt::format("/run/src/{}", file), 5);
+  EXPECT_THAT(Sentences(Rise("SHMEM", 100) + TextInventory(9, items)),
+              ElementsAre("Shared memory grew by 100.0 MiB: files below /run/src on tmpfs."));
+}
+
 TEST(Owners, OneThatEndedBeforeTheFileIsNotItsNamesake) {
   const std::string text =
       Rise("SHMEM", 50) + TextPageOwner(1, 1, 50, kWrite, "pid: 5 name: 'dd' has_exited: true");

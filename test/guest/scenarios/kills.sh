@@ -5,7 +5,8 @@
 make_cgroup batch
 kills() { dmesg | grep -c 'Killed process' || true; }
 has_killed() { [ "$(kills)" -gt "$kills_before" ]; }
-has_taken() { [ "$(awk '/RssAnon/ { print int($2 / 1024) }' "/proc/$1/status")" -ge "$2" ]; }
+# The kernel's count lags a little.
+has_taken() { [ "$(awk '/RssAnon/ { print int($2 / 1024) + 1 }' "/proc/$1/status")" -ge "$2" ]; }
 
 begin() {
   kills_before=$(kills)

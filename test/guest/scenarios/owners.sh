@@ -39,7 +39,8 @@ start wrapped memory -b 256kb
 start rotated memory --rotate-time 1s --keep 1
 /bin/dd if=/dev/zero of=/run/app/cache.db bs=1M count=100
 stop tmpfs
-sleep 7
+workload memory 20000 0 0
+sleep 2
 stop wrapped
 stop rotated
 mv rotated.*.pftrace rotated.pftrace
