@@ -55,6 +55,8 @@ struct KernelSettings {
   std::vector<uint32_t> tids;
   std::vector<uint32_t> pids;
   bool follow_forks = false;
+  // The probes set it, to the cgroup that `tids` are of. More of its tasks are added later.
+  std::string cgroup;
   std::map<std::string, bool> options;
   // From an event, as the config names it, to its filter.
   std::map<std::string, std::string> filters;

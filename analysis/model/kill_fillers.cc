@@ -30,37 +30,67 @@ int64_t MeasureHeapFromOutside(const TraceModel& trace, uint32_t upid, uint32_t 
   return 0;
 }
 
+// Drivers' pages and most other kernel memory are charged to no cgroup.
+bool MayBeCharged(const MemoryOwner& owner, const LimitedKill& kill) {
+  constexpr Category kNeverCharged[] = {Category::kZram, Category::kHugetlb, Category::kDmabuf,
+                                        Category::kGpu, Category::kTracer};
+  if (std::ranges::count(kNeverCharged, owner.category) != 0) return false;
+  if (owner.category == Category::kUnaccounted) return owner.name.ends_with(" buffers");
+  const bool is_over_limit = kill.limit_size && !kill.earlier_limit_size &&
+                             owner.size > *kill.limit_size + *kill.limit_size / 4;
+  return owner.category == Category::kAnon || !is_over_limit;
+}
+
+// The cgroup's own figures have what is older than the samples. They are polled, so only what is
+// there both before and after the kill is sure.
+Ledger MeasureLastingCharges(const TraceModel& trace, const LimitedKill& kill) {
+  Ledger ledger = kill.cgroup == kNone ? Ledger() : MeasureCgroup(trace, kill.cgroup);
+  LedgerSample lasting;
+  if (!ledger.samples.empty() && ledger.samples.front().ts <= kill.ts) {
+    lasting = ledger.At(kill.ts);
+    const auto after = std::ranges::upper_bound(ledger.samples, kill.ts, {}, &LedgerSample::ts);
+    // One that has been removed reads zero.
+    for (const Category category : kCategories) {
+      if (after != ledger.samples.end() && after->total != 0)
+        lasting.sizes[category] = std::min(lasting.sizes[category], after->sizes[category]);
+    }
+  }
+  ledger.samples = {lasting};
+  return ledger;
+}
+
 // Where it is not known whose limit it was, the victim's own cgroup is sure to be within it.
 std::vector<MemoryOwner> ListOwnersInCgroup(const TraceModel& trace, const LimitedKill& kill,
                                             std::span<const MemoryOwner> owners) {
   const uint32_t cgroup = kill.cgroup != kNone ? kill.cgroup : trace.processes[kill.upid].cgroup;
+  const Ledger charges = MeasureLastingCharges(trace, kill);
+  ByCategory<int64_t> unexplained = charges.samples.front().sizes;
   std::vector<MemoryOwner> within;
-  ByCategory<int64_t> explained;
-  for (const MemoryOwner& owner : owners) {
-    // These are charged to no cgroup.
-    if (owner.category == Category::kZram || owner.category == Category::kHugetlb) continue;
-    if (owner.upid != kill.upid && (cgroup == kNone || !trace.IsInCgroup(owner.cgroup, cgroup)))
-      continue;
-    MemoryOwner& part = within.emplace_back(owner);
+  std::vector<MemoryOwner> only_held;
+  for (MemoryOwner owner : owners) {
+    const bool is_within =
+        cgroup == kNone ? owner.upid == kill.upid : trace.IsInCgroup(owner.cgroup, cgroup);
+    if (!is_within || !MayBeCharged(owner, kill)) continue;
     // One of them may be a stranger's.
-    if (part.has_alternatives) part.name.clear();
-    if (part.category == Category::kAnon && cgroup != kNone && part.size >= kSmallestFiller)
-      part.size -= std::min(part.size, MeasureHeapFromOutside(trace, part.upid, cgroup));
-    explained[part.category] += part.size;
+    if (owner.has_alternatives) owner.name.clear();
+    if (owner.category == Category::kAnon && cgroup != kNone && owner.size >= kSmallestFiller)
+      owner.size -= std::min(owner.size, MeasureHeapFromOutside(trace, owner.upid, cgroup));
+    // Version 1 has no figure for each kind of kernel memory.
+    if (!owner.is_only_holder)
+      unexplained[charges.has[owner.category] ? owner.category : Category::kUnaccounted] -=
+          owner.size;
+    (owner.is_only_holder ? only_held : within).push_back(std::move(owner));
   }
-
-  // The cgroup's own figures have what is older than the samples. They are polled, so only what is
-  // there both before and after the kill is sure.
-  const Ledger ledger = kill.cgroup == kNone ? Ledger() : MeasureCgroup(trace, kill.cgroup);
-  if (ledger.samples.empty() || ledger.samples.front().ts > kill.ts) return within;
-  const LedgerSample& before = ledger.At(kill.ts);
-  const LedgerSample& after = &before == &ledger.samples.back() ? before : (&before)[1];
+  // A file that is open here may be charged elsewhere. It counts only if the charges have room for
+  // it.
+  for (MemoryOwner& owner : only_held) {
+    if (unexplained[owner.category] < owner.size / 4 * 3) continue;
+    unexplained[owner.category] -= owner.size;
+    within.push_back(std::move(owner));
+  }
   for (const Category category : kCategories) {
-    const bool was_removed = after.total == 0;
-    const int64_t size =
-        std::min(before.sizes[category], (was_removed ? before : after).sizes[category]);
-    const int64_t rest = size - explained[category];
-    if (category != Category::kAnon && rest > size / 4)
+    const int64_t rest = unexplained[category];
+    if (category != Category::kAnon && rest > charges.samples.front().sizes[category] / 4)
       within.push_back({.ts = kill.ts, .category = category, .size = rest, .variance = {}});
   }
   return within;

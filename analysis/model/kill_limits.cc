@@ -115,13 +115,15 @@ class LimitFinder {
     return nearest;
   }
 
-  // A tenth of it before the kill, and as much after it without what the victim gave back.
-  bool HadMachineRoom(const LimitedKill& kill) const {
-    if (!kill.available_size || !kill.anon_size) return false;
+  // Whether it had a tenth to spare before the kill, and as much after it without what the victim
+  // gave back. Empty if the polls do not tell.
+  std::optional<bool> HadMachineRoom(const LimitedKill& kill) const {
+    if (!kill.available_size) return std::nullopt;
+    const int64_t tenth = machine_.At(kill.ts).total / 10;
+    if (*kill.available_size <= tenth) return false;
     const auto after = std::ranges::upper_bound(machine_.samples, kill.ts, {}, &LedgerSample::ts);
-    if (after == machine_.samples.end()) return false;
-    return std::min(*kill.available_size, after->available.value_or(0) - *kill.anon_size) >
-           after->total / 10;
+    if (after == machine_.samples.end() || !kill.anon_size) return std::nullopt;
+    return after->available.value_or(0) - *kill.anon_size > tenth;
   }
 
   void FindOomLimit(LimitedKill* kill) const {
@@ -147,12 +149,12 @@ class LimitFinder {
     const bool are_limits_known =
         !counters_.empty() && trace_.processes[kill->upid].cgroup != kNone;
     const bool may_have_limit = !are_limits_known || !limited.empty();
-    const bool had_room = HadMachineRoom(*kill);
-    if (!told.value_or(cgroup != kNone || (had_room && may_have_limit))) {
+    const std::optional<bool> had_room = HadMachineRoom(*kill);
+    if (!told.value_or(cgroup != kNone || (had_room == true && may_have_limit))) {
       // Version 1 does not count them, so only a cgroup that was not at its limit is sure to be
       // innocent.
-      const bool is_sure =
-          told || (are_limits_known && !had_room && first_that_counted("events.limit") == kNone);
+      const bool is_sure = told || (are_limits_known && had_room == false &&
+                                    first_that_counted("events.limit") == kNone);
       if (is_sure) kill->scope = Scope::kMachine;
       if (is_sure && !machine_.samples.empty()) kill->limit_size = machine_.At(kill->ts).total;
       return;

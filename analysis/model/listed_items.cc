@@ -1,6 +1,7 @@
 #include "analysis/model/listed_items.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <span>
 
@@ -43,6 +44,19 @@ bool IsUnchanged(const Ledger& machine, Category category, int64_t one_ts, int64
   return std::abs(last.sizes[category] - machine.At(first_ts).sizes[category]) < kNoise;
 }
 
+// A file's size includes its pages in swap. Which files those are is not known.
+void ShrinkTo(int64_t size_of_category, std::vector<ListedItem>* items) {
+  int64_t total = 0;
+  for (const ListedItem& item : *items) total += item.whole.size;
+  if (total <= size_of_category + size_of_category / 8 + (16 << 20)) return;
+  const double factor = static_cast<double>(size_of_category) / static_cast<double>(total);
+  for (ListedItem& item : *items) {
+    for (int64_t* const size : {&item.whole.size, &item.whole.growth, &item.new_size})
+      *size = std::llround(factor * static_cast<double>(*size));
+    item.whole.variance.reset();
+  }
+}
+
 }  // namespace
 
 std::vector<ListedItem> ListItems(const TraceModel& trace, const Ledger& machine, Category category,
@@ -72,7 +86,7 @@ std::vector<ListedItem> ListItems(const TraceModel& trace, const Ledger& machine
                       .name = std::string(trace.strings[item.name]),
                       .kind = item.kind,
                       .size = item.size,
-                      .growth = std::min(new_size - old_growth, new_size)};
+                      .growth = new_size - old_growth};
     if (!is_current) whole.variance.reset();
     std::ranges::copy_if(item.holders, std::back_inserter(whole.holders), [&](uint32_t upid) {
       const ProcessRow& holder = trace.processes[upid];
@@ -86,6 +100,7 @@ std::vector<ListedItem> ListItems(const TraceModel& trace, const Ledger& machine
     items.push_back(
         {std::move(whole), std::max<int64_t>(new_size, 0), item.was_written, is_current});
   }
+  if (is_current && machine.has[category]) ShrinkTo(machine.At(ts).sizes[category], &items);
   return items;
 }
 

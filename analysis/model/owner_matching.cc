@@ -23,6 +23,10 @@ int64_t ToleranceOf(const MemoryOwner& sampled) {
   return std::llround(3 * std::sqrt(sampled.variance.value_or(0))) + sampled.size / 20;
 }
 
+bool Holds(const MemoryOwner& owner, const ListedItem& item) {
+  return std::ranges::count(item.whole.holders, owner.upid) != 0;
+}
+
 MemoryOwner Sum(const std::vector<MemoryOwner>& owners) {
   MemoryOwner sum;
   for (const MemoryOwner& owner : owners) {
@@ -107,11 +111,15 @@ class Matcher {
   // `others` is what all other owners have yet to place. Returns what it could not place.
   MemoryOwner Place(const MemoryOwner& owner, int64_t others) {
     MemoryOwner rest = owner;
+    // Otherwise it only reads some of them.
+    int64_t held = 0;
+    for (const ListedItem& item : items_) held += Holds(owner, item) ? item.new_size : 0;
+    const bool wrote_all_it_holds = held <= owner.size + ToleranceOf(owner);
     for (ListedItem& item : items_) {
       if (item.new_size == 0 || rest.size <= 0 || owner.size < least_size_) continue;
       const bool is_too_large_for_others = item.new_size > 2 * others + least_size_ / 2;
-      const bool holds_it = std::ranges::count(item.whole.holders, owner.upid) != 0;
-      if (is_too_large_for_others || holds_it) Take(owner, &item, &rest);
+      if (is_too_large_for_others || (wrote_all_it_holds && Holds(owner, item)))
+        Take(owner, &item, &rest);
     }
     if (rest.size != owner.size && rest.size <= ToleranceOf(owner)) rest.size = 0;
     if (rest.size <= 0 || items_.empty() || has_rewrites_) return rest;

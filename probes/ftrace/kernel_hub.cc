@@ -27,6 +27,7 @@ Result<std::string> TraceOnlyCgroup(const Procfs& proc, const std::string& wante
   for (const int32_t tid : tree.ListThreads(cgroup)) settings->tids.push_back(tid);
   if (settings->tids.empty()) settings->tids.push_back(kIdleTask);
   settings->follow_forks = true;
+  settings->cgroup = cgroup;
   return cgroup;
 }
 

@@ -36,7 +36,7 @@ struct Inventory {
   int64_t wall_seconds = 0;
   // By a key that stays the same when a file is renamed or deleted.
   std::map<std::string, InventoryItem> items;
-  // Time ran out, so there is shared memory that it lacks.
+  // It was cut short, so there is shared memory that it lacks.
   bool lacks_shared_memory = false;
   // What is missing and why, as sentences.
   std::set<std::string> notes;

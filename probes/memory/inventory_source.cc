@@ -121,9 +121,10 @@ class InventorySource : public DataSource {
     if (!first_) first_ = inventory;
     const WireWriter message = EncodeInventory(inventory, *first_, &inventory.notes);
     for (const std::string& note : inventory.notes) notes_.Add(note);
-    context_->sink->WriteState(
+    const bool is_written = context_->sink->WriteState(
         {StateTopic::kMemoryInventory}, inventory.time,
         OwnPacket(inventory.time, fields::TracerdPacket::kMemoryInventory, message));
+    if (!is_written) ++context_->sink->losses()[{fields::Loss::Cause::kServiceTooSlow, 0}].gaps;
     context_->sink->Publish();
   }
 

@@ -49,6 +49,8 @@ void OwnerWriter::WriteChanges(uint64_t time, HeldPages* pages) {
     changes.Clear();
   };
   for (PageOwner& owner : pages->owners()) {
+    // The sink is full, and this one is tried again next time.
+    if (owner.samples != 0 && owner.key.stack && !WriteIfNew(time, owner.key.stack.get())) continue;
     const bool has_new_process = owner.samples != 0 && UpdateProcess(&owner, pages);
     if (!has_new_process && owner.samples == owner.written_samples &&
         owner.exact_samples == owner.written_exact_samples)
@@ -60,7 +62,7 @@ void OwnerWriter::WriteChanges(uint64_t time, HeldPages* pages) {
     } else {
       sink_->ForgetBaseline(buffer_, {StateTopic::kPageOwner, owner.id}, time);
     }
-    const WireWriter message = Encode(time, owner);
+    const WireWriter message = Encode(owner);
     if (owner.samples != 0) {
       sink_->WriteBaseline(buffer_, {StateTopic::kPageOwner, owner.id}, time,
                            OwnPacket(std::nullopt, fields::TracerdPacket::kPageOwner, message));
@@ -72,26 +74,26 @@ void OwnerWriter::WriteChanges(uint64_t time, HeldPages* pages) {
   pages->DropEmptyOwners();
 }
 
-// Writes its stack first, if that is new.
-WireWriter OwnerWriter::Encode(uint64_t time, const PageOwner& owner) {
+bool OwnerWriter::WriteIfNew(uint64_t time, KernelStack* stack) {
+  if (stack->id != 0) return true;
+  const int32_t id = NextId(&last_stack_id_);
+  WireWriter message;
+  message.Integer(fields::PageStack::kId, id);
+  EncodeFrames(*stack, fields::PageStack::kFrame, &message);
+  if (sink_->WriteState({StateTopic::kPageStack, id}, time,
+                        OwnPacket(time, fields::TracerdPacket::kPageStack, message)))
+    stack->id = id;
+  return stack->id != 0;
+}
+
+WireWriter OwnerWriter::Encode(const PageOwner& owner) {
   WireWriter out;
   out.Integer(field::kId, owner.id);
   if (owner.samples == 0) return out;
   out.Integer(field::kSamples, owner.samples);
   if (owner.exact_samples != 0) out.Integer(field::kExactSamples, owner.exact_samples);
   out.Integer(field::kMobility, owner.key.mobility);
-  if (KernelStack* const stack = owner.key.stack.get()) {
-    if (stack->id == 0) {
-      const int32_t id = NextId(&last_stack_id_);
-      WireWriter message;
-      message.Integer(fields::PageStack::kId, id);
-      EncodeFrames(*stack, fields::PageStack::kFrame, &message);
-      if (sink_->WriteState({StateTopic::kPageStack, id}, time,
-                            OwnPacket(time, fields::TracerdPacket::kPageStack, message)))
-        stack->id = id;
-    }
-    out.Integer(field::kStackId, stack->id);
-  }
+  if (owner.key.stack) out.Integer(field::kStackId, owner.key.stack->id);
   if (owner.pid == 0) return out;
   out.Integer(field::kPid, owner.pid);
   out.Bytes(field::kName, owner.name);

@@ -25,7 +25,9 @@ class OwnerWriter {
 
  private:
   bool UpdateProcess(PageOwner* owner, HeldPages* pages) const;
-  WireWriter Encode(uint64_t time, const PageOwner& owner);
+  // Returns whether the stack is in the trace.
+  bool WriteIfNew(uint64_t time, KernelStack* stack);
+  static WireWriter Encode(const PageOwner& owner);
   void EncodeFrames(const KernelStack& stack, uint32_t field, WireWriter* out);
 
   PacketSink* const sink_;

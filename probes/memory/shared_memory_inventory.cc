@@ -54,6 +54,9 @@ class SharedMemoryLister {
       const uint64_t now = BootNanos();
       const uint64_t time_left = std::max(start + time_limit, now) - now;
       is_whole &= AddTmpfsFiles(mount, now + time_left / std::min<size_t>(left--, 2), inventory_);
+      // It was reached through a process, and is cut short if that has ended.
+      const std::string root = mount.path.substr(0, mount.path.size() - mount.name.size());
+      inventory_->lacks_shared_memory |= access(root.c_str(), F_OK) != 0 && errno == ENOENT;
     }
     return is_whole;
   }
@@ -114,7 +117,10 @@ class SharedMemoryLister {
       if (columns.size() <= kPath || !columns[kPermissions].ends_with('s') || IsLate()) continue;
       if (columns[kPath].starts_with(kSegmentPrefix)) {
         const auto segment = inventory_->items.find(fmt::format("segment {}", columns[kInode]));
-        if (segment != inventory_->items.end()) segment->second.AddHolder(pid);
+        // Each IPC namespace numbers its own, and only this one's are listed.
+        if (segment != inventory_->items.end() &&
+            ReadLink(directory + "/ns/ipc") == ReadLink(proc_.PathOf("/proc/self/ns/ipc")))
+          segment->second.AddHolder(pid);
         continue;
       }
       // There the addresses have no leading zeros.
@@ -178,8 +184,8 @@ class SharedMemoryLister {
 }  // namespace
 
 void AddSharedMemory(const Procfs& proc, uint64_t time_limit, Inventory* inventory) {
-  inventory->lacks_shared_memory = !SharedMemoryLister(proc, inventory).List(time_limit);
-  if (!inventory->lacks_shared_memory) return;
+  if (SharedMemoryLister(proc, inventory).List(time_limit)) return;
+  inventory->lacks_shared_memory = true;
   inventory->notes.insert(fmt::format(
       "An inventory reached its bound of {}: some shared memory has no name or no holder.",
       FormatDuration(time_limit)));

@@ -36,12 +36,14 @@ cc_library(
     name = "sources",
     srcs = [
         "process_poller.cc",
+        "ring_meter.cc",
         "system_counters.cc",
         "system_source.cc",
         "task_names.cc",
     ],
     hdrs = [
         "process_poller.h",
+        "ring_meter.h",
         "system_counters.h",
         "system_source.h",
         "task_names.h",

@@ -36,26 +36,16 @@ int64_t MeasureZram(const Procfs& proc) {
   return size;
 }
 
-int64_t MeasureRings(const std::string& tracefs) {
-  const std::string instances = tracefs + "/instances/";
-  int64_t kibibytes = 0;
-  for (const std::string& name : ListDirectory(instances).value_or({})) {
-    if (name.starts_with("tracerd-"))
-      kibibytes += LeadingNumber(ReadFile(instances + name + "/buffer_total_size_kb").value_or(""));
-  }
-  return kibibytes << 10;
-}
-
 }  // namespace
 
-WireWriter ReadHiddenMemory(const Procfs& proc, const std::string& tracefs) {
+WireWriter ReadHiddenMemory(const Procfs& proc, std::optional<int64_t> ring_size) {
   namespace field = fields::HiddenMemory;
   WireWriter out;
   if (const std::string zones = proc.Read("/proc/zoneinfo"); !zones.empty())
     out.Integer(field::kPerCpuFree, CountPerCpuFreePages(zones) * getpagesize());
   out.Integer(field::kTcp, CountTcpPages(proc.Read("/proc/net/sockstat")) * getpagesize());
   out.Integer(field::kZram, MeasureZram(proc));
-  if (!tracefs.empty()) out.Integer(field::kTracer, MeasureRings(tracefs));
+  if (ring_size) out.Integer(field::kTracer, *ring_size);
   return out;
 }
 

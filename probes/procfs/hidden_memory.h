@@ -1,14 +1,17 @@
 #ifndef TRACERD_PROBES_PROCFS_HIDDEN_MEMORY_H_
 #define TRACERD_PROBES_PROCFS_HIDDEN_MEMORY_H_
 
+#include <cstdint>
+#include <optional>
+
 #include "probes/procfs/procfs.h"
 #include "protos/wire_writer.h"
 
 namespace tracerd {
 
 // Reads the memory that is in no line of meminfo, and returns the fields of a HiddenMemory.
-// `tracefs` is its mount point, or empty. It does not block.
-WireWriter ReadHiddenMemory(const Procfs& proc, const std::string& tracefs);
+// It does not block.
+WireWriter ReadHiddenMemory(const Procfs& proc, std::optional<int64_t> ring_size);
 
 }  // namespace tracerd
 

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "probes/procfs/hidden_memory.h"
 #include "probes/procfs/procfs.h"
+#include "probes/procfs/ring_meter.h"
 #include "protos/counter_names.h"
 #include "protos/field_numbers.h"
 
@@ -42,6 +43,8 @@ class SystemCounters : public DataSource {
       : context_(context), settings_(*context->settings.system_counters) {}
 
   void Start(const Done& done) override {
+    if (context_->settings.memory && !context_->tracefs_root.empty())
+      rings_.emplace(context_->loop, context_->tracefs_root);
     const CounterKeys lines = KeysOf(MeminfoNames(), settings_.meminfo.wanted);
     Add(
         "/proc/meminfo", settings_.meminfo.period_ms,
@@ -93,8 +96,10 @@ class SystemCounters : public DataSource {
   WireWriter EncodeRestOfMemory(std::string_view meminfo, const CounterKeys& numbered) {
     WireWriter out;
     if (context_->settings.memory) {
-      out.Bytes(fields::TracerdPacket::kHiddenMemory,
-                ReadHiddenMemory(context_->proc, context_->tracefs_root).bytes());
+      out.Bytes(
+          fields::TracerdPacket::kHiddenMemory,
+          ReadHiddenMemory(context_->proc, rings_ ? std::optional(rings_->Size()) : std::nullopt)
+              .bytes());
     }
     if (!settings_.meminfo.wanted.empty()) return out;
     for (const std::string_view line : Split(meminfo, "\n")) {
@@ -117,6 +122,7 @@ class SystemCounters : public DataSource {
   const SystemCounterSettings& settings_;
   // The unnumbered lines of meminfo that have been other than zero.
   std::set<std::string> lines_in_use_;
+  std::optional<RingMeter> rings_;
   std::vector<Callback> polls_;
   std::vector<Watch> timers_;
 };

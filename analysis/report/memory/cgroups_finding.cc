@@ -27,6 +27,15 @@ reading as (
     join main.counter first_sample on first_sample.id = first_id
     join main.counter last_sample on last_sample.id = last_id),
 
+-- A count begins anew with its cgroup, as when a service is restarted.
+counted as (
+  select cgroup_id, name, sum(iif(value >= earlier, value - earlier, value)) as total
+  from (
+    select cgroup_id, name, value, lag(value, 1, first) over (partition by track.id order by ts) as earlier
+    from cgroup_counter_track track join reading using (cgroup_id, name) join counter on track_id = track.id
+    where name in ('events.limit', 'pressure.some_us'))
+  group by cgroup_id, name),
+
 summary as (
   select cgroup_id,
     sum(last) filter (where name = 'memory.usage') as usage,
@@ -37,11 +46,11 @@ summary as (
     sum(last) filter (where name = 'memory.file') as file,
     sum(last) filter (where name = 'memory.shmem') as shmem,
     sum(last) filter (where name = 'memory.kernel') as kernel,
-    sum(last - first) filter (where name = 'events.limit') as times_at_limit,
+    sum(total) filter (where name = 'events.limit') as times_at_limit,
     (select count(*) from kill join process using (upid)
      where process.cgroup_id = reading.cgroup_id) as kills,
-    sum(last - first) filter (where name = 'pressure.some_us') as stalled_us
-  from reading
+    sum(total) filter (where name = 'pressure.some_us') as stalled_us
+  from reading left join counted using (cgroup_id, name)
   group by cgroup_id)
 
 select cgroup_id,

@@ -47,16 +47,19 @@ bool IsKnown(const ResultRow& owner) {
          owner.Number("error_bytes") <= owner.Number("size_bytes") / 3;
 }
 
+bool IsRestOfThings(const ResultRow& owner) { return owner.Text("name") == "(smaller ones)"; }
+
 // A thing's name, unless it is only the function that allocated it.
 std::string NameThing(const ResultRow& owner) {
   const bool is_function =
       owner.Number("is_function") != 0 || owner.Text("kind") == "vmalloc caller";
-  return is_function || !IsKnown(owner) ? "" : DescribeThing(owner);
+  return is_function || !IsKnown(owner) || IsRestOfThings(owner) ? "" : DescribeThing(owner);
 }
 
 std::string NameFunction(const ResultRow& owner) {
   // What fills the cache of dentries or of inodes goes without saying.
-  if (!IsKnown(owner) || (IsCache(owner) && !NameThing(owner).empty())) return "";
+  if (!IsKnown(owner) || IsRestOfThings(owner) || (IsCache(owner) && !NameThing(owner).empty()))
+    return "";
   return owner.Text(NameThing(owner).empty() ? "name" : "allocator");
 }
 
@@ -108,6 +111,8 @@ class GrowthText {
 
   std::string Describe() const {
     std::string text = DescribeRise() + DescribeTakers() + DescribeHolders() + DescribeDoubts();
+    if (SumOf(things_) > rise_ + rise_ / 3)
+      text += " Older memory of this kind was released meanwhile.";
     if (HasFallenBack(row_)) text += " Most of it was given back.";
     if (IsCache(row_)) text += " The kernel can drop it when memory is short.";
     return text;

@@ -171,6 +171,25 @@ TEST(Kills, AHeapThatCameFromAnotherCgroupFilledNothing) {
   EXPECT_EQ(QueryableTrace::FromText(text).Rows("select name from kill_filler"), "app; worker");
 }
 
+TEST(Kills, AFileThatIsOnlyOpenInTheCgroupCountsIfItIsChargedThere) {
+  const auto fillers_with_charge = [](int64_t mebibytes) {
+    const std::string charges =
+        fmt::format("anon: 1 file: {0} shmem: {0} oom_events:", mebibytes << 20);
+    return QueryableTrace::FromText(
+               KillAmongCgroups() + TextCgroup(4, "/web", mebibytes, 100, charges + "3") +
+               TextCgroup(5.1, "/web", mebibytes, 100, charges + "4") +
+               TextInventory(4,
+                             "item { kind: TMPFS_FILE name: '/old' size: 31457280 holder_pid: 6 }"))
+        .Rows("select name from kill_filler");
+  };
+  EXPECT_EQ(fillers_with_charge(30), "app; worker; /old");
+  EXPECT_EQ(fillers_with_charge(0), "app; worker");
+}
+
+TEST(Kills, TheMachineIsNotBlamedForWantOfACgroupThatCountedIt) {
+  EXPECT_EQ(Limit(KillAmongCgroups()), "NULL NULL NULL");
+}
+
 TEST(Kills, WithoutCgroupsAndWithMemoryToSpareNoStrangerIsBlamed) {
   const std::string text =
       TextProcess(4, "stranger") + TextProcess(5, "app") + Anonymous(1, 4, 0) +

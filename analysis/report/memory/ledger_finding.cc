@@ -37,7 +37,8 @@ select category,
   rise <= coalesce(companion.size, 0) as is_side_effect,
   lasting_rise >= rise / 2 as is_lasting,
   exists (select 1 from metadata where name = 'page_sample_interval') as has_samples,
-  exists (select 1 from counter_track where name = 'mem.per_cpu_free') as has_all_free_pages,
+  exists (select 1 from counter_track where name = 'mem.per_cpu_free')
+    and not exists (select 1 from metadata where name = 'chosen_cgroup') as has_all_free_pages,
   exists (select 1 from metadata where name = 'command_pid') as has_command,
   exists (select 1 from metadata where name in ('traced_pid', 'chosen_processes')) as is_of_some,
   exists (select 1 from metadata where name = 'page_samples_were_lost') as has_losses
@@ -48,28 +49,41 @@ order by category = 'free', peak_size desc
 
 constexpr std::string_view kOwnersSql = R"(
 with
+of_moment as materialized (
+  select memory_owner.*, iif(memory_owner.category = 'anon', null, name) as thing
+  from memory_change
+    join memory_owner on ts = owners_ts and memory_owner.category = memory_change.category),
+
+main_thing as (
+  select category, thing,
+    row_number() over (partition by category order by max(sum(growth), sum(size) / 8) desc) <= 8 as is_main
+  from of_moment where thing is not null
+  group by category, thing),
+
+-- Only the main things of a category keep their names.
+labelled as (
+  select of_moment.*, is_main is not 0 as is_named, iif(is_main = 0, '(smaller ones)', thing) as label
+  from of_moment left join main_thing using (category, thing)),
+
 -- The processes of one program are one row, if there are more than three.
 owner as (
-  select memory_owner.*, owners_ts, process.program, process.display_name, process.pid,
-    process.end_ts <= owners_ts as has_exited,
-    iif(count(*) over (partition by memory_owner.category, program, allocator, kind,
-                         iif(memory_owner.category = 'anon', null, memory_owner.name)) > 3,
-        null, upid) as lone_upid
-  from memory_change
-    join memory_owner on memory_owner.ts = owners_ts and memory_owner.category = memory_change.category
-    left join process using (upid)),
+  select category, label as name, iif(is_named, kind, null) as kind,
+    iif(is_named, allocator, null) as allocator, iif(is_named, holders, null) as holders,
+    upid, labelled.cgroup_id, size, growth, error, is_only_holder,
+    program, display_name, pid, end_ts <= ts as has_exited,
+    iif(count(*) over (partition by category, program, label) > 3, null, upid) as lone_upid
+  from labelled left join process using (upid)),
 
 -- SQLite takes the other columns from the row with the maximum.
 merged as (
-  select category, iif(category = 'anon', null, name) as name, kind, allocator, lone_upid as upid,
-    max(size), count(distinct upid) as processes,
+  select category, name, kind, allocator, upid, max(size), count(distinct upid) as processes,
     iif(count(distinct upid) > 1, program, display_name) as process,
     iif(count(distinct upid) > 1, null, pid) as pid,
     has_exited, is_only_holder, holders,
     iif(count(distinct cgroup_id) = 1, cgroup_id, null) as cgroup_id,
     sum(size) as size, sum(growth) as growth, sqrt(sum(1.0 * error * error)) as error
   from owner
-  group by category, iif(category = 'anon', null, name), kind, allocator, program, lone_upid),
+  group by category, name, kind, allocator, program, lone_upid),
 
 ranked as (
   select *, row_number() over (partition by category order by growth desc) as by_growth,
@@ -83,7 +97,7 @@ select category,
   size as size_bytes,
   growth as growth_bytes,
   nullif(error, 0) as error_bytes,
-  upid,
+  iif(processes > 1, null, upid) as upid,
   process,
   pid,
   iif(processes > 1, processes, null) as processes,
@@ -99,7 +113,7 @@ select category,
     and (coalesce(name, process) is not null
       or category in (select category from memory_change where not has_fallen_back)) as is_notable
 from ranked left join cgroup on cgroup.id = cgroup_id
-where by_growth <= 10 or by_size <= 10
+where by_growth <= 15 or by_size <= 10
 order by max(growth, size / 8) desc
 )";
 

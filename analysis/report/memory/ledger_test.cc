@@ -262,6 +262,13 @@ TEST(Cgroups, OneCloseToItsLimitIsToldOfUnlessItHoldsCachedFiles) {
   EXPECT_THAT(kinds(50), IsEmpty());
 }
 
+TEST(Cgroups, ACountThatBeginsAnewIsStillSummedUp) {
+  const Report report = ReportOn(TextCgroup(1, "/a", 9, 90, "limit_events: 5") +
+                                 TextCgroup(2, "/a", 9, 90, "limit_events: 7") +
+                                 TextCgroup(3, "/a", 9, 90, "limit_events: 1"));
+  EXPECT_EQ(report.sections.at(0).result.rows.at(0).Number("times_at_limit"), 3);
+}
+
 TEST(Cgroups, AreChosenByPathOrByName) {
   const std::string text = TextProcess(5, "db") + TextMember(5, "/system.slice/db.service/worker");
   for (const std::string wanted :
