@@ -75,6 +75,7 @@ class PageSampler : public DataSource, private RingSubscriber {
   void Start(const Done& done) override {
     if (!tap_) return done({});
     started_at_ = BootNanos();
+    context_->task_names->KeepDeadSince(started_at_);
     WriteSampling();
     // The timer here drains it, and so does its watermark.
     tap_->Subscribe(this, 4 * kPeriodMs);
@@ -167,6 +168,7 @@ class PageSampler : public DataSource, private RingSubscriber {
     for (const PageEvent& event : events_->TakeBefore(now)) Apply(event);
     if (!is_refiltering_ && hot_.Review(now)) Refilter();
     WriteOwners(now);
+    context_->task_names->KeepDeadSince(now);
     events_->DropUnusedStacks([this](int32_t id) {
       context_->sink->ForgetState({StateTopic::kPageStack, id});
     });

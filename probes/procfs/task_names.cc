@@ -257,9 +257,10 @@ int32_t TaskNames::ProcessOf(int32_t tid) const {
 void TaskNames::ForgetDead() {
   // A task that is being looked up may be dead itself, or need its dead creator.
   if (lookups_under_way_ != 0) return;
+  const uint64_t needed_since = std::min(drained_until_, keep_dead_since_);
   std::erase_if(dead_, [&](const auto& entry) {
     const auto& [tid, last_needed] = entry;
-    if (last_needed >= drained_until_ || noted_.contains(tid)) return false;
+    if (last_needed >= needed_since || noted_.contains(tid)) return false;
     sink_->ForgetState({StateTopic::kTaskName, tid});
     tasks_.erase(tid);
     return true;

@@ -51,6 +51,8 @@ class TaskNames : public DataSource {
   void OnStranger(uint64_t timestamp, int32_t tid);
   // All events from before `time` are in the sink.
   void OnDrained(uint64_t time);
+  // For a source with rings of its own, whose events from `time` on have yet to be identified.
+  void KeepDeadSince(uint64_t time) { keep_dead_since_ = time; }
 
   // As far as the events so far tell. It knows a task until a few seconds after its end. The texts
   // last until the loop goes on.
@@ -105,6 +107,7 @@ class TaskNames : public DataSource {
   // With the time after which no event can need their names.
   std::map<int32_t, uint64_t> dead_;
   uint64_t drained_until_;
+  uint64_t keep_dead_since_ = UINT64_MAX;
   uint64_t swept_at_ = 0;
   int lookups_under_way_ = 0;
   CpuBudget sweeps_;

@@ -82,6 +82,17 @@ TEST_F(TaskNamesTest, ForgetsTheDeadOnlyAfterTheirLastEventsAreDrained) {
   EXPECT_THAT(IdsOf(RecordKind::kForget, Take()), ElementsAre(10, 11));
 }
 
+TEST_F(TaskNamesTest, KeepsTheDeadWhileAnotherSourcesEventsWait) {
+  names_->KeepDeadSince(BootNanos());
+  proc_.End(11);
+  Sweep();
+  Drain();
+  EXPECT_TRUE(names_->Identify(11));
+  names_->KeepDeadSince(BootNanos());
+  Drain();
+  EXPECT_FALSE(names_->Identify(11));
+}
+
 TEST_F(TaskNamesTest, KeepsTheNameOfANewTaskWithADeadOnesId) {
   proc_.End(10);
   Sweep();

@@ -47,10 +47,10 @@ std::string Owners(const std::string& text) {
 }
 
 // One line of meminfo rises by that much from 1 s to 9 s.
-std::string Rise(const std::string& line, int64_t size) {
+std::string Rise(const std::string& line, int64_t size, int64_t from = 0) {
   return TextProcess(5, "indexer") + TextProcess(6, "backup") + TextSampling(1) +
-         TextInventory(1, "") + TextMeminfo(1, {{"MEM_FREE", 900}, {line, 0}}) +
-         TextMeminfo(9, {{"MEM_FREE", 900 - size}, {line, size}});
+         TextInventory(1, "") + TextMeminfo(1, {{"MEM_FREE", 900}, {line, from}}) +
+         TextMeminfo(9, {{"MEM_FREE", 900 - size}, {line, from + size}});
 }
 
 TEST(Ledger, CountsEachByteOnce) {
@@ -110,7 +110,7 @@ TEST(Owners, UnlikeSizesTellWhoseFileIsWhose) {
 
 // The indexer rewrites its old file of 100 MiB, and only the backup adds anything.
 std::string RewriteBesideLeak(int64_t leaked) {
-  return Rise("SHMEM", leaked) + TextPageOwner(5, 1, 96, kWrite, "pid: 5") +
+  return Rise("SHMEM", leaked, 100) + TextPageOwner(5, 1, 96, kWrite, "pid: 5") +
          TextPageOwner(5, 2, leaked + 2, kWrite, "pid: 6") +
          TextInventory(
              9,
