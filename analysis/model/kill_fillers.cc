@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "analysis/model/common_directory.h"
+
 namespace tracerd {
 namespace {
 
@@ -96,6 +98,17 @@ std::vector<MemoryOwner> ListOwnersInCgroup(const TraceModel& trace, const Limit
   return within;
 }
 
+void NameByDirectory(std::span<const MemoryOwner* const> pieces, Filler* filler) {
+  CommonDirectory directories;
+  for (const MemoryOwner* const piece : pieces)
+    directories.Add(piece->kind, piece->name, piece->size);
+  const std::optional<CommonDirectory::Found> found = directories.Find(filler->size);
+  if (!found) return;
+  filler->name = found->path;
+  filler->kind = "tmpfs directory";
+  filler->has_more_names = false;
+}
+
 Filler Merge(std::span<const MemoryOwner* const> pieces, uint32_t victim) {
   Filler filler{*std::ranges::max(pieces, {}, &MemoryOwner::size)};
   const int64_t largest = std::exchange(filler.size, 0);
@@ -113,6 +126,7 @@ Filler Merge(std::span<const MemoryOwner* const> pieces, uint32_t victim) {
   filler.victim_upid = victim;
   filler.processes = static_cast<int64_t>(processes.size());
   filler.has_more_names = std::max(under_its_name, largest) < filler.size / 4 * 3;
+  if (filler.has_more_names) NameByDirectory(pieces, &filler);
   return filler;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/model/common_directory.h"
 #include "analysis/report/memory/owner_text.h"
 #include "analysis/report/memory/sizes.h"
 #include "analysis/report/row_text.h"
@@ -78,24 +79,14 @@ std::string Capitalized(std::string text) {
   return text;
 }
 
-// The deepest directory that has three quarters of the rise, where no single file has much of it.
+// For a rise of which no single file has much.
 std::optional<Part> FindCommonDirectory(const std::vector<ResultRow>& items, int64_t rise) {
-  std::map<std::string, int64_t> by_directory;
-  for (const ResultRow& item : items) {
-    if (!item.Text("kind").starts_with("tmpfs")) continue;
-    const std::string path =
-        item.Text("name") + (item.Text("kind") == "tmpfs directory" ? "/" : "");
-    for (size_t slash = path.find('/', 1); slash != std::string::npos;
-         slash = path.find('/', slash + 1))
-      by_directory[path.substr(0, slash)] += item.Number("growth_bytes");
-  }
-  // Those that have so much contain each other, so the last is the deepest.
-  std::optional<Part> deepest;
-  for (const auto& [directory, growth] : by_directory) {
-    if (growth >= rise / 4 * 3)
-      deepest = {fmt::format("files below {} on tmpfs", directory), nullptr, growth};
-  }
-  return deepest;
+  CommonDirectory directories;
+  for (const ResultRow& item : items)
+    directories.Add(item.Text("kind"), item.Text("name"), item.Number("growth_bytes"));
+  const std::optional<CommonDirectory::Found> found = directories.Find(rise);
+  if (!found) return std::nullopt;
+  return Part{fmt::format("files below {} on tmpfs", found->path), nullptr, found->size};
 }
 
 class GrowthText {

@@ -186,6 +186,19 @@ TEST(Kills, AFileThatIsOnlyOpenInTheCgroupCountsIfItIsChargedThere) {
   EXPECT_EQ(fillers_with_charge(0), "app; worker");
 }
 
+TEST(Kills, ManyFilesOfOneWriterGoByTheirDirectory) {
+  std::string items;
+  for (int file = 0; file < 10; ++file)
+    items += TextItem("TMPFS_FILE", fmt::format("/run/uploads/{}.png", file), 3);
+  const std::string text =
+      KillAmongCgroups() + TextSampling(1) +
+      TextPageOwner(4, 1, 30, "shmem_alloc_folio;shmem_write_begin", "pid: 6 cgroup: '/web/b'") +
+      TextInventory(4, items) + TextCgroup(5.1, "/web", 39, 100, "oom_events: 4 anon: 40894464");
+  EXPECT_THAT(Sentences(text, "kill"),
+              ElementsAre(testing::HasSubstr(
+                  "30.0 MiB was files below /run/uploads on tmpfs, written by worker")));
+}
+
 TEST(Kills, TheMachineIsNotBlamedForWantOfACgroupThatCountedIt) {
   EXPECT_EQ(Limit(KillAmongCgroups()), "NULL NULL NULL");
 }

@@ -49,10 +49,26 @@ order by category = 'free', peak_size desc
 
 constexpr std::string_view kOwnersSql = R"(
 with
-of_moment as materialized (
-  select memory_owner.*, iif(memory_owner.category = 'anon', null, name) as thing
+with_directory as (
+  select memory_owner.*,
+    iif(kind = 'tmpfs file', rtrim(rtrim(name, replace(name, '/', '')), '/'), '') as directory
   from memory_change
     join memory_owner on ts = owners_ts and memory_owner.category = memory_change.category),
+
+-- One of many like files goes by its directory.
+with_crowd as (
+  select *, directory != '' and count(*) over siblings > 8
+    and sum(size) over file < sum(size) over siblings / 4
+    and sum(growth) over file <= sum(growth) over siblings / 4 as is_in_crowd
+  from with_directory
+  window file as (partition by name), siblings as (partition by directory)),
+
+of_moment as materialized (
+  select ts, category, upid, cgroup_id, size, growth, error, allocator, is_only_holder,
+    case when is_in_crowd then directory when category != 'anon' then name end as thing,
+    iif(is_in_crowd, 'tmpfs directory', kind) as kind,
+    iif(is_in_crowd, null, holders) as holders
+  from with_crowd),
 
 main_thing as (
   select category, thing,

@@ -145,6 +145,17 @@ TEST(Growth, ManySmallThingsAreNamedByTheirDirectory) {
               ElementsAre("Shared memory grew by 100.0 MiB: files below /run/src on tmpfs."));
 }
 
+TEST(Growth, ManyLikeFilesAreOneOwnerInTheTable) {
+  std::string items = TextItem("TMPFS_FILE", "/run/uploads/video", 60);
+  for (int file = 0; file < 20; ++file)
+    items += TextItem("TMPFS_FILE", fmt::format("/run/uploads/{}.png", file), 4);
+  const Report report = ReportOn(Rise("SHMEM", 140) + TextInventory(9, items));
+  std::vector<std::string> owners;
+  for (const ResultRow& owner : report.observations.at(0).facts.details)
+    owners.push_back(fmt::format("{} {}", owner.Text("name"), owner.Number("size_bytes") >> 20));
+  EXPECT_THAT(owners, ElementsAre("/run/uploads 80", "/run/uploads/video 60"));
+}
+
 TEST(Owners, OneThatEndedBeforeTheFileIsNotItsNamesake) {
   const std::string text =
       Rise("SHMEM", 50) + TextPageOwner(1, 1, 50, kWrite, "pid: 5 name: 'dd' has_exited: true");
