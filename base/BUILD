@@ -55,6 +55,16 @@ cc_library(
 )
 
 cc_test(
+    name = "event_loop_test",
+    size = "small",
+    srcs = ["event_loop_test.cc"],
+    deps = [
+        ":event_loop",
+        "//tools/system:gtest_main",
+    ],
+)
+
+cc_test(
     name = "worker_test",
     srcs = ["worker_test.cc"],
     deps = [

@@ -2,24 +2,46 @@
 
 #include <event2/event.h>
 
+#include <chrono>
 #include <cstdlib>
+#include <numeric>
 #include <utility>
 
 namespace tracerd {
 
+using std::chrono::microseconds;
+using std::chrono::milliseconds;
+
 struct Watch::State : std::enable_shared_from_this<State> {
   ~State() { event_free(handle); }
 
+  void Schedule(microseconds delay) const {
+    const timeval time{static_cast<time_t>(delay.count() / 1'000'000),
+                       static_cast<suseconds_t>(delay.count() % 1'000'000)};
+    event_add(handle, &time);
+  }
+
+  void ScheduleInStep() const {
+    constexpr int64_t kLongestStepMs = 500;
+    const milliseconds step(std::gcd(period.count(), kLongestStepMs));
+    const auto now = std::chrono::steady_clock::now().time_since_epoch();
+    Schedule(period - std::chrono::floor<microseconds>(now % step));
+  }
+
+  enum class Repetition { kEvery, kOnce, kInStep };
+
   event* handle = nullptr;
   Callback callback;
-  bool once = false;
+  Repetition repetition = Repetition::kEvery;
+  milliseconds period{};
 };
 
 Watch::Watch(EventLoop* loop, int fd, int16_t what, Callback callback)
     : state_(std::make_shared<State>()) {
   const auto dispatch = [](evutil_socket_t, int16_t, void* argument) {
     const std::shared_ptr<State> state = static_cast<State*>(argument)->shared_from_this();
-    if (state->once) event_del(state->handle);
+    if (state->repetition == State::Repetition::kOnce) event_del(state->handle);
+    if (state->repetition == State::Repetition::kInStep) state->ScheduleInStep();
     state->callback();
   };
   state_->callback = std::move(callback);
@@ -46,14 +68,22 @@ void Watch::Start() { event_add(state_->handle, nullptr); }
 
 void Watch::StartOnce(uint64_t delay_ms) {
   StartEvery(delay_ms);
-  state_->once = true;
+  state_->repetition = State::Repetition::kOnce;
 }
 
 void Watch::StartEvery(uint64_t period_ms) {
-  const timeval period{static_cast<time_t>(period_ms / 1000),
-                       static_cast<suseconds_t>(period_ms % 1000 * 1000)};
-  state_->once = false;
-  event_add(state_->handle, &period);
+  state_->repetition = State::Repetition::kEvery;
+  state_->period = milliseconds(period_ms);
+  state_->Schedule(state_->period);
+}
+
+void Watch::StartInStep(uint64_t period_ms) {
+  StartEvery(period_ms);
+  // With a finer step, the lateness of each tick would add up.
+  constexpr uint64_t kShortestStepMs = 50;
+  if (period_ms == 0 || period_ms % kShortestStepMs != 0) return;
+  state_->repetition = State::Repetition::kInStep;
+  state_->ScheduleInStep();
 }
 
 void Watch::Stop() {

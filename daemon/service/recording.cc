@@ -150,7 +150,7 @@ void Recording::OnStarted(const control::Setup& setup) {
   if (fired_ != nullptr) WriteTrigger(*fired_, start_trigger_time_);
   if (fired_ != nullptr || (settings_.duration_ms != 0 && !setup.is_replay()))
     stop_timer_.StartOnce(fired_ != nullptr ? fired_->delay_ms : settings_.duration_ms);
-  progress_timer_.StartEvery(kProgressPeriodMs);
+  progress_timer_.StartInStep(kProgressPeriodMs);
   control::Reply reply;
   *reply.mutable_started() = State(true);
   owner_->Send(reply);

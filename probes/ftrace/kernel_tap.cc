@@ -54,7 +54,7 @@ void KernelTap::RestartTimer() {
   uint32_t shortest_ms = UINT32_MAX;
   for (const auto& [subscriber, period_ms] : periods_ms_)
     shortest_ms = std::min(shortest_ms, period_ms);
-  timer_.StartEvery(shortest_ms);
+  timer_.StartInStep(shortest_ms);
   for (Watermark& watermark : watermarks_) watermark.watch.Start();
 }
 

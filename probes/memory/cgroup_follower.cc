@@ -58,7 +58,7 @@ class CgroupFollower : public DataSource {
   }
 
   void Start(const Done& done) override {
-    timer_.StartEvery(kPeriodMs);
+    timer_.StartInStep(kPeriodMs);
     done({});
   }
 

@@ -12,7 +12,7 @@ namespace {
 
 namespace field = fields::CgroupUsage;
 
-constexpr uint64_t kPartsOfCore = 500;
+constexpr uint64_t kPartsOfCore = 1000;
 // For the polls that kills and new processes call for.
 constexpr uint64_t kPartsOfCoreOutOfTurn = 200;
 
@@ -46,7 +46,7 @@ class CgroupPoller : public DataSource {
   }
 
   void Start(const Done& done) override {
-    timer_.StartEvery(settings_.cgroup_period_ms);
+    timer_.StartInStep(settings_.cgroup_period_ms);
     Poll(Depth::kAll, nullptr);
     worker_.WhenDone([done] { done({}); });
   }
@@ -155,7 +155,7 @@ class CgroupPoller : public DataSource {
   int32_t last_id_ = 0;
   bool has_kill_ = false;
   bool has_new_cgroup_ = false;
-  CpuBudget budget_{kPartsOfCore, 10 * kNanosPerSecond};
+  CpuBudget budget_{kPartsOfCore, 30 * kNanosPerSecond};
   CpuBudget after_kills_{kPartsOfCoreOutOfTurn, 120 * kNanosPerSecond};
   Worker worker_;
   Watch timer_;

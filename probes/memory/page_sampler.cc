@@ -79,7 +79,7 @@ class PageSampler : public DataSource, private RingSubscriber {
     WriteSampling();
     // The timer here drains it, and so does its watermark.
     tap_->Subscribe(this, 4 * kPeriodMs);
-    timer_.StartEvery(kPeriodMs);
+    timer_.StartInStep(kPeriodMs);
     done(tap_->SetTracing(true));
   }
 

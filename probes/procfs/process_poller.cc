@@ -40,9 +40,9 @@ constexpr size_t kSystemTimeColumn = 15;
 // Reading smaps_rollup walks a process's page tables. After a poll has walked them all, the next
 // such poll waits for this many times its CPU time, so on a large machine they take 2% of a core.
 constexpr uint64_t kPartsForWalks = 50;
-// Frugal polls take a third of a percent, and their walks a fifth.
-constexpr uint64_t kPartsForFrugalPolls = 300;
-constexpr uint64_t kPartsForFrugalWalks = 500;
+// Frugal polls take a fifth of a percent, and their walks a tenth.
+constexpr uint64_t kPartsForFrugalPolls = 500;
+constexpr uint64_t kPartsForFrugalWalks = 1000;
 
 // By field number.
 using Values = std::map<uint32_t, int64_t>;
@@ -198,7 +198,7 @@ class ProcessPoller : public DataSource {
         })) {}
 
   void Start(const Done& done) override {
-    if (settings_.poll_period_ms != 0) timer_.StartEvery(settings_.poll_period_ms);
+    if (settings_.poll_period_ms != 0) timer_.StartInStep(settings_.poll_period_ms);
     done({});
   }
 

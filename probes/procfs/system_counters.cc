@@ -90,7 +90,7 @@ class SystemCounters : public DataSource {
       context_->sink->WriteData(settings_.buffer, now, packet);
       context_->sink->Publish();
     });
-    timers_.emplace_back(Watch::Timer(context_->loop, polls_.back())).StartEvery(period_ms);
+    timers_.emplace_back(Watch::Timer(context_->loop, polls_.back())).StartInStep(period_ms);
   }
 
   WireWriter EncodeRestOfMemory(std::string_view meminfo, const CounterKeys& numbered) {

@@ -10,8 +10,8 @@ namespace process = fields::ProcessTree::Process;
 namespace thread = fields::ProcessTree::Thread;
 
 constexpr uint64_t kSweepPeriodMs = 5000;
-// Frugal sweeps take a thousandth of a core.
-constexpr uint64_t kPartsForFrugalSweeps = 1000;
+// Frugal sweeps take a twentieth of a percent of a core.
+constexpr uint64_t kPartsForFrugalSweeps = 2000;
 // Reused IDs can make a circle of creators.
 constexpr int kMaxAncestors = 64;
 // A sweep that is younger still describes the present.
@@ -43,7 +43,7 @@ TaskNames::TaskNames(SourceContext* context)
       })) {}
 
 void TaskNames::Start(const Done& done) {
-  sweep_timer_.StartEvery(kSweepPeriodMs);
+  sweep_timer_.StartInStep(kSweepPeriodMs);
   // Before the start is announced: a command that is let go then may be gone in a moment.
   if (settings_.scan_at_start) StartSweep(true);
   Flush([done] { done({}); });
