@@ -4,7 +4,7 @@ namespace tracerd {
 
 void CommonDirectory::Add(std::string_view kind, const std::string& name, int64_t size) {
   if (!kind.starts_with("tmpfs")) return;
-  const std::string path = kind == "tmpfs directory" ? name + "/" : name;
+  const std::string path = kind == kKind ? name + "/" : name;
   for (size_t slash = path.find('/', 1); slash != std::string::npos;
        slash = path.find('/', slash + 1))
     sizes_[path.substr(0, slash)] += size;

@@ -13,6 +13,9 @@ namespace tracerd {
 
 class CommonDirectory {
  public:
+  // As an inventory has it.
+  static constexpr std::string_view kKind = "tmpfs directory";
+
   struct Found {
     std::string path;
     int64_t size = 0;

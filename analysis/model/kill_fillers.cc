@@ -105,7 +105,7 @@ void NameByDirectory(std::span<const MemoryOwner* const> pieces, Filler* filler)
   const std::optional<CommonDirectory::Found> found = directories.Find(filler->size);
   if (!found) return;
   filler->name = found->path;
-  filler->kind = "tmpfs directory";
+  filler->kind = CommonDirectory::kKind;
   filler->has_more_names = false;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "analysis/model/common_directory.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -60,7 +61,8 @@ class Matcher {
       }
     }
     std::erase_if(sampled, [](const MemoryOwner& owner) { return owner.size <= 0; });
-    for (const MemoryOwner& owner : sampled) owners_.push_back(NameAlternatives(owner));
+    for (const MemoryOwner& owner : sampled)
+      owners_.push_back(NameDirectory(NameAlternatives(owner)));
     AddRestOfItems(Sum(sampled).size);
     return std::move(owners_);
   }
@@ -168,6 +170,21 @@ class Matcher {
     owner.has_alternatives =
         covers_it && !has_rewrites_ && names.size() > 1 && names.size() <= kMaxAlternatives;
     if (owner.has_alternatives) owner.name = Join(names, " or ");
+    return owner;
+  }
+
+  // Its pages are in many files, and there is little room for them outside one directory.
+  MemoryOwner NameDirectory(MemoryOwner owner) const {
+    if (owner.has_alternatives || has_rewrites_ || owner.size < least_size_) return owner;
+    CommonDirectory directories;
+    for (const ListedItem& item : items_)
+      directories.Add(item.whole.kind, item.whole.name, item.new_size);
+    const int64_t room = TotalRoom();
+    const std::optional<CommonDirectory::Found> found = directories.Find(room);
+    if (!found || room - found->size > owner.size / 4 || room < owner.size - ToleranceOf(owner))
+      return owner;
+    owner.name = found->path;
+    owner.kind = CommonDirectory::kKind;
     return owner;
   }
 

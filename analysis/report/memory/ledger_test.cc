@@ -108,6 +108,19 @@ TEST(Owners, UnlikeSizesTellWhoseFileIsWhose) {
   EXPECT_EQ(Owners(text), "/b 5 100 0; /a 6 60 0");
 }
 
+TEST(Owners, AWriterOfManyFilesHasTheirDirectoryUnlessThereIsRoomElsewhere) {
+  const auto beside = [](int64_t elsewhere) {
+    std::string items = TextItem("TMPFS_FILE", "/tmp/log", elsewhere / 2) +
+                        TextItem("TMPFS_FILE", "/tmp/old.log", elsewhere / 2);
+    for (int file = 0; file < 30; ++file)
+      items += TextItem("TMPFS_FILE", fmt::format("/run/uploads/{}.png", file), 3);
+    return Owners(Rise("SHMEM", 90 + elsewhere) + TextPageOwner(5, 1, 60, kWrite, "pid: 5") +
+                  TextPageOwner(5, 2, 30 + elsewhere, kWrite, "pid: 6") + TextInventory(9, items));
+  };
+  EXPECT_EQ(beside(4), "/run/uploads 5 60 1; /run/uploads 6 34 1");
+  EXPECT_EQ(beside(20), "NULL 5 60 1; NULL 6 50 1");
+}
+
 // The indexer rewrites its old file of 100 MiB, and only the backup adds anything.
 std::string RewriteBesideLeak(int64_t leaked) {
   return Rise("SHMEM", leaked, 100) + TextPageOwner(5, 1, 96, kWrite, "pid: 5") +
