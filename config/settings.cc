@@ -74,6 +74,8 @@ FtraceSettings ResolveFtrace(const pb::FtraceConfig& config) {
   ftrace.userspace_only = config.atrace_userspace_only();
   ftrace.kernel = ResolveKernel(config);
   if (config.drain_period_ms() != 0) ftrace.drain_period_ms = config.drain_period_ms();
+  if (config.has_rss_step_kb()) ftrace.rss_step = uint64_t{config.rss_step_kb()} << 10;
+  ftrace.uses_bpf = !config.disable_bpf();
   ftrace.compact_sched = !config.compact_sched().has_enabled() || config.compact_sched().enabled();
   ftrace.symbolize = !config.has_symbolize_ksyms() || config.symbolize_ksyms();
   ftrace.generic_events = !config.disable_generic_events();
@@ -212,7 +214,7 @@ void ResolveTriggers(const pb::TraceConfig::TriggerConfig& config, RecordingSett
     if (!trigger.has_kernel_event()) continue;
     if (!settings->ftrace) settings->ftrace.emplace();
     if (std::ranges::count(settings->ftrace->optional_events, trigger.kernel_event()) == 0)
-      settings->ftrace->events.push_back(trigger.kernel_event());
+      settings->ftrace->trigger_events.push_back(trigger.kernel_event());
   }
 }
 

@@ -81,6 +81,8 @@ struct FtraceSettings {
   std::vector<std::string> events;
   // It is no surprise if the kernel lacks these.
   std::vector<std::string> optional_events;
+  // Those that triggers wait for. They are recorded too.
+  std::vector<std::string> trigger_events;
   std::vector<std::string> categories;
   std::vector<std::string> apps;
   std::vector<std::string> syscalls;
@@ -88,6 +90,9 @@ struct FtraceSettings {
   bool userspace_only = false;
   KernelSettings kernel;
   uint32_t drain_period_ms = 100;
+  // For the category `memory`. Zero records every change.
+  uint64_t rss_step = 512 << 10;
+  bool uses_bpf = true;
   bool compact_sched = true;
   bool symbolize = true;
   bool generic_events = true;
@@ -96,6 +101,9 @@ struct FtraceSettings {
   // As the user wrote it. Empty records all.
   std::string cgroup;
   uint8_t buffer = 0;
+
+  // The probes set it, when a BPF program stands in for kmem/rss_stat.
+  bool has_rss_program = false;
 
   // These two come from the client, and not from its config: see control::Origin.
   uint64_t pid_namespace = 0;

@@ -18,8 +18,8 @@ constexpr int kMaxBuffers = 64;
 constexpr uint32_t kMaxKernelBufferKb = 1 << 20;
 constexpr uint32_t kMaxSubBufferKb = 512;
 constexpr uint64_t kMinFileSize = 16 << 10;
-constexpr uint32_t kMinPageSampleKb = 16;
-constexpr uint32_t kMaxPageSampleKb = 64 << 10;
+constexpr uint32_t kMinIntervalKb = 16;
+constexpr uint32_t kMaxIntervalKb = 64 << 10;
 constexpr size_t kMaxNameSize = 128;
 
 // Each line is a message and its fields that take effect. The messages that are not here work in
@@ -44,7 +44,7 @@ constexpr std::string_view kWorkingFields[] = {
     "function_graph_roots function_graph_max_depth print_filter preserve_ftrace_buffer "
     "use_monotonic_raw_clock instance_name kprobe_events tids_to_trace tracefs_options "
     "tracing_cpumask sub_buffer_size_kb event_filters pids_to_trace follow_forks reader "
-    "cgroup_to_trace",
+    "cgroup_to_trace rss_step_kb disable_bpf",
     "ProcessStatsConfig quirks scan_all_processes_on_start record_thread_names proc_stats_poll_ms "
     "proc_stats_cache_ttl_ms scan_smaps_rollup record_process_age record_process_runtime",
     "SysStatsConfig meminfo_period_ms meminfo_counters vmstat_period_ms vmstat_counters "
@@ -163,7 +163,15 @@ Mistake CheckFtraceNames(const pb::FtraceConfig& config) {
   return std::nullopt;
 }
 
+// Zero is "off".
+Mistake CheckInterval(const google::protobuf::Message& config, const char* field, uint32_t kb) {
+  if (kb != 0 && (kb < kMinIntervalKb || kb > kMaxIntervalKb))
+    return At(config, field, "must be from 16 KiB to 64 MiB");
+  return std::nullopt;
+}
+
 Mistake CheckFtrace(const pb::FtraceConfig& config) {
+  if (Mistake mistake = CheckInterval(config, "rss_step_kb", config.rss_step_kb())) return mistake;
   if (config.buffer_size_kb() > kMaxKernelBufferKb) {
     return At(config, "buffer_size_kb", fmt::format("is over the limit of {}", kMaxKernelBufferKb));
   }
@@ -186,10 +194,7 @@ Mistake CheckFtrace(const pb::FtraceConfig& config) {
 }
 
 Mistake CheckMemory(const pb::MemoryConfig& config) {
-  const uint32_t kb = config.page_sample_kb();
-  if (kb != 0 && (kb < kMinPageSampleKb || kb > kMaxPageSampleKb))
-    return At(config, "page_sample_kb", "must be from 16 KiB to 64 MiB");
-  return std::nullopt;
+  return CheckInterval(config, "page_sample_kb", config.page_sample_kb());
 }
 
 Mistake CheckSource(const pb::TraceConfig& config, const pb::DataSourceConfig& source) {

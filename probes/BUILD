@@ -34,6 +34,7 @@ cc_library(
         "//base:memory_protection",
         "//probes/atrace",
         "//probes/atrace:source",
+        "//probes/bpf:rss_steps",
         "//probes/dmabuf",
         "//probes/ftrace",
         "//probes/memory",

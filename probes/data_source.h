@@ -9,6 +9,7 @@
 #define TRACERD_PROBES_DATA_SOURCE_H_
 
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "base/event_loop.h"
@@ -21,6 +22,7 @@
 namespace tracerd {
 
 class Atrace;
+class BpfObject;
 class FtraceSource;
 class RingHub;
 class TaskNames;
@@ -45,6 +47,9 @@ struct SourceContext : ProbesContext {
   std::string tracefs_root;
   // Null if the recording has none.
   TaskNames* task_names = nullptr;
+  // The BPF program that gives RSS in steps or, if one was wanted, why there is none.
+  std::shared_ptr<BpfObject> rss_program;
+  Status rss_program_error;
   // What the user is told when the recording has started.
   control::Setup setup;
 

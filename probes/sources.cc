@@ -1,6 +1,7 @@
 #include "probes/sources.h"
 
 #include "probes/atrace/atrace_source.h"
+#include "probes/bpf/rss_steps.h"
 #include "probes/dmabuf/dmabuf_tracker.h"
 #include "probes/ftrace/dump_info.h"
 #include "probes/ftrace/ftrace_source.h"
@@ -19,8 +20,10 @@ namespace tracerd {
 std::vector<SourceFactory> LiveSources() {
   return {
       MakeSystemSource,
+      MakeRssProgramLoader,
       // Those below can listen in on it, and are flushed when its rings have been drained.
       MakeFtraceSource,
+      MakeRssSteps,
       MakeDmaBufTracker,
       MakeKernelTriggers,
       MakeCgroupFollower,

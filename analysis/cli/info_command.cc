@@ -68,6 +68,8 @@ Status PrintInfo(const TraceModel& trace) {
   PrintFact("Recording", trace.FindMetadata("unique_session_name"));
   PrintCommand(trace);
   PrintFact("Trigger", trace.FindMetadata("trace_trigger"));
+  PrintFact("RSS by", trace.FindMetadata("rss_source"));
+  PrintFact("Samples by", trace.FindMetadata("page_sample_source"));
   PrintFact("DMA-BUFs", trace.FindMetadata("dmabuf_source"));
   // The idle task is neither.
   PrintFact("Tasks", FormatCount(trace.processes.size() - 1, "process", "processes") + ", " +

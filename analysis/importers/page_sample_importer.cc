@@ -74,6 +74,9 @@ class PageSampleImporter : public Importer {
     }
     memory_.sample_interval =
         std::clamp<int64_t>(message.Integer(fields::PageSampling::kInterval), 0, kLargestInterval);
+    if (message.Has(fields::PageSampling::kSource))
+      trace_.SetMetadata(
+          {"page_sample_source", std::string(message.Text(fields::PageSampling::kSource))});
     memory_.has_lost_samples |= message.Integer(fields::PageSampling::kHasLostEvents) != 0;
   }
 

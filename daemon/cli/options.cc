@@ -65,7 +65,8 @@ void AddOutput(CLI::App* app, Options* options) {
   app->add_flag("--no-clobber", options->no_clobber, "Refuse to replace a file");
 }
 
-void AddPageSample(CLI::App* app, ConfigFlags* flags) {
+void AddInterval(CLI::App* app, const char* name, std::optional<uint64_t>* interval,
+                 const char* help) {
   const auto to_bytes = [](std::string text) {
     if (text == "off") return std::string("0");
     const bool is_size = CLI::AsSizeValue(false)(text).empty() && text.size() < 10;
@@ -74,8 +75,7 @@ void AddPageSample(CLI::App* app, ConfigFlags* flags) {
     return text;
   };
   app->add_option_function<uint64_t>(
-         "--page-sample", [flags](uint64_t size) { flags->page_sample_size = size; },
-         "Follow one page in each SIZE of memory to its owner (256kb), or none")
+         name, [interval](uint64_t size) { *interval = size; }, help)
       ->transform(to_bytes)
       ->type_name("SIZE|off");
 }
@@ -115,7 +115,11 @@ void AddConfigFlags(CLI::App* app, ConfigFlags* flags) {
       ->type_name("PATH")
       ->check([](const std::string& path) { return path.empty() ? "is empty" : ""; })
       ->excludes(pid, follow);
-  AddPageSample(app, flags);
+  AddInterval(app, "--page-sample", &flags->page_sample_size,
+              "Follow one page in each SIZE of memory to its owner (256kb), or none");
+  AddInterval(app, "--rss-step", &flags->rss_step,
+              "With `memory`, record RSS when it has moved by SIZE (512kb), or every change");
+  app->add_flag("--no-bpf", flags->no_bpf, "Do without BPF, at a higher cost");
 }
 
 void AddRecording(CLI::App* app, Options* options) {

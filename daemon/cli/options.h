@@ -41,8 +41,10 @@ struct ConfigFlags {
   std::vector<uint32_t> pids;
   bool follow = false;
   std::string cgroup;
-  // Zero is "off".
+  // For these two, zero is "off".
   std::optional<uint64_t> page_sample_size;
+  std::optional<uint64_t> rss_step;
+  bool no_bpf = false;
 };
 
 struct Options {

@@ -69,6 +69,8 @@ Status ApplyKernelFlags(const ConfigFlags& flags, TraceConfig* config) {
         ->mutable_memory_config()
         ->set_page_sample_kb(static_cast<uint32_t>(*flags.page_sample_size >> 10));
   }
+  if (flags.rss_step) Ftrace(config)->set_rss_step_kb(static_cast<uint32_t>(*flags.rss_step >> 10));
+  if (flags.no_bpf) Ftrace(config)->set_disable_bpf(true);
   if (!flags.reader.empty())
     Ftrace(config)->set_reader(flags.reader == "mmap" ? FtraceConfig::READER_MMAP
                                                       : FtraceConfig::READER_READ);

@@ -15,7 +15,7 @@ class DumpTap : public Tap {
   void Disable(const EventName&) override {}
   Status SetTracing(bool) override { return {}; }
   Result<EventName> DefineKprobe(bool, const std::string&) override { return NoNewEvents(); }
-  Result<EventName> DefineThrottledRss() override { return NoNewEvents(); }
+  Result<EventName> DefineThrottledRss(uint64_t) override { return NoNewEvents(); }
 
   void Subscribe(RingSubscriber* subscriber, uint32_t) override {
     rings_->Subscribe(subscriber);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/strings.h"
 #include "probes/atrace/atrace.h"
 #include "probes/ftrace/record_conditions.h"
 #include "protos/field_numbers.h"
@@ -49,7 +50,9 @@ void FtraceSource::Prepare(const Done& done) {
     OnOpen(*std::move(opening));
     symbols_->WhenRead(lifetime_.Guard([done] { done({}); }));
   };
-  context_->hub->Open(settings_, Atrace::IsAvailable(), lifetime_.Guard(on_open));
+  FtraceSettings settings = settings_;
+  settings.has_rss_program = context_->rss_program != nullptr;
+  context_->hub->Open(settings, Atrace::IsAvailable(), lifetime_.Guard(on_open));
 }
 
 void FtraceSource::OnOpen(RingHub::Opening opening) {
@@ -68,6 +71,7 @@ void FtraceSource::OnOpen(RingHub::Opening opening) {
       selection_.unavailable.push_back(
           {event.FullName(), ReasonFor(recorded), selection_.optional_events.contains(event)});
   }
+  if (context_->rss_program) TellOfRssSteps("BPF", settings_.rss_step, "");
   if (recorded_.contains(kMarkerEvent) && !settings_.marker_rules.empty()) FilterMarkers();
 }
 
@@ -98,8 +102,11 @@ Status FtraceSource::Record(const EventName& event) {
                      main->tap().DefineKprobe(event.group == kKretprobeGroup, event.name));
     return RecordFrom(main, probe, event);
   }
+  if (event == kRssEvent && tracefs().is_live() && WantsRssInSteps(settings_))
+    return RecordRssWithoutProgram();
   if (event == kThrottledRssEvent) {
-    const Result<EventName> throttled = main->tap().DefineThrottledRss();
+    constexpr uint64_t kPerfettosStep = 512 << 10;
+    const Result<EventName> throttled = main->tap().DefineThrottledRss(kPerfettosStep);
     if (throttled.ok()) return RecordFrom(main, *throttled, event);
     // Android's init makes one for the top level.
     if (main->tap().is_top_level() && RecordFrom(main, event, event).ok()) return {};
@@ -108,6 +115,34 @@ Status FtraceSource::Record(const EventName& event) {
                  throttled.status().message());
   }
   return RecordFrom(main, event, event);
+}
+
+Status FtraceSource::RecordRssWithoutProgram() {
+  Subscription* const main = &subscriptions_.front();
+  const std::string no_bpf =
+      fmt::format("; no BPF: {}",
+                  settings_.uses_bpf ? context_->rss_program_error.message() : "it is disabled");
+  const Result<EventName> throttled = main->tap().DefineThrottledRss(settings_.rss_step);
+  if (throttled.ok() && RecordFrom(main, *throttled, kRssEvent).ok()) {
+    TellOfRssSteps("a histogram trigger", settings_.rss_step, no_bpf);
+    return {};
+  }
+  RETURN_IF_ERROR(RecordFrom(main, kRssEvent, kRssEvent));
+  TellOfRssSteps("plain events", 0, no_bpf + "; no histogram trigger either");
+  return {};
+}
+
+void FtraceSource::TellOfRssSteps(std::string_view source, uint64_t step, std::string_view why) {
+  const std::string pace = step == 0 ? "for every page" : "in steps of " + FormatBytes(step);
+  context_->setup.add_note(fmt::format("RSS is recorded {}, with {}{}", pace, source, why));
+  WireWriter packet;
+  packet.Message(fields::TracePacket::kTracerd, [&] {
+    packet.Message(fields::TracerdPacket::kRssSteps, [&] {
+      packet.Bytes(fields::RssSteps::kSource, source);
+      if (step != 0) packet.Integer(fields::RssSteps::kStep, step);
+    });
+  });
+  sink_->WritePermanentState(packet);
 }
 
 Status FtraceSource::RecordFromOtherTap(RingHub::Opening* opening, const EventName& event) {

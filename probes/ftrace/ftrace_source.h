@@ -67,6 +67,8 @@ class FtraceSource : public DataSource {
   void WriteSubject(const RingHub::Opening& opening);
   Subscription* Subscribe(std::shared_ptr<Tap> tap);
   Status Record(const EventName& event);
+  Status RecordRssWithoutProgram();
+  void TellOfRssSteps(std::string_view source, uint64_t step, std::string_view why);
   Status RecordFromOtherTap(RingHub::Opening* opening, const EventName& event);
   void FilterMarkers();
   Status RecordFrom(Subscription* from, const EventName& kernel_event, const EventName& event);

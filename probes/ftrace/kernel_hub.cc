@@ -31,6 +31,14 @@ Result<std::string> TraceOnlyCgroup(const Procfs& proc, const std::string& wante
   return cgroup;
 }
 
+// If only rare events remain, small rings will do.
+void LeaveRssToProgram(EventSelection* selection, KernelSettings* settings) {
+  constexpr uint32_t kSmallRingKb = 1024;
+  std::erase(selection->events, kRssEvent);
+  if (settings->buffer_size_kb == 0 && std::ranges::all_of(selection->events, IsRare))
+    settings->buffer_size_kb = kSmallRingKb;
+}
+
 // The kernel filters an event by the task that is running, and for these that is often a stranger.
 bool IsDoneByOthers(const EventName& event) {
   return event == kOomKillEvent || event == kSignalEvent || event == kCgroupMoveEvent;
@@ -59,6 +67,7 @@ Result<KernelHub::Acquired> KernelHub::Acquire(Muxer* muxer, Tracefs* tracefs,
   opening.set_up_lock = muxer->BeginSetUp();
   opening.selection = SelectEvents(*tracefs, settings, has_atrace);
   KernelSettings kernel = settings.kernel;
+  if (settings.has_rss_program) LeaveRssToProgram(&opening.selection, &kernel);
   if (!opening.selection.syscall_filter.empty())
     kernel.filters["raw_syscalls/sys_*"] = opening.selection.syscall_filter;
 

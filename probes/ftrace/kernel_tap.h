@@ -33,7 +33,9 @@ class KernelTap : public Tap {
   Result<EventName> DefineKprobe(bool on_return, const std::string& definition) override {
     return instance_->DefineKprobe(on_return, definition);
   }
-  Result<EventName> DefineThrottledRss() override { return instance_->DefineThrottledRss(); }
+  Result<EventName> DefineThrottledRss(uint64_t step) override {
+    return instance_->DefineThrottledRss(step);
+  }
   Status SetTracing(bool is_on) override { return instance_->SetTracing(is_on); }
 
   void Subscribe(RingSubscriber* subscriber, uint32_t period_ms) override;

@@ -35,7 +35,7 @@ class Tap {
   virtual void Disable(const EventName& event) = 0;
   // Both return the name of the new event. `definition` is a function and what to fetch there.
   virtual Result<EventName> DefineKprobe(bool on_return, const std::string& definition) = 0;
-  virtual Result<EventName> DefineThrottledRss() = 0;
+  virtual Result<EventName> DefineThrottledRss(uint64_t step) = 0;
   virtual Status SetTracing(bool is_on) = 0;
 
   // From now on the rings are drained, at least this often.

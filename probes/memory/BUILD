@@ -11,6 +11,8 @@ cc_library(
         "//base",
         "//base:worker",
         "//probes:data_source",
+        "//probes/bpf",
+        "//probes/bpf:page_samples_elf",
         "//probes/ftrace",
         "//probes/procfs",
         "//probes/procfs:sources",

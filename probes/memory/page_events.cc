@@ -22,7 +22,7 @@ void PageEvents::AddRecord(uint32_t cpu, uint64_t time, std::string_view record)
     if (awaiting.empty()) return;
     PageEvent& event = waiting_[awaiting.back()];
     awaiting.pop_back();
-    if (event.kind != PageEvent::Kind::kRelease) event.key.stack = InternStack(record);
+    if (event.kind != PageEvent::Kind::kRelease) event.key.stack = StackIn(record);
     return;
   }
 
@@ -49,7 +49,7 @@ void PageEvents::AddRecord(uint32_t cpu, uint64_t time, std::string_view record)
   waiting_.push_back(std::move(event));
 }
 
-std::shared_ptr<KernelStack> PageEvents::InternStack(std::string_view record) {
+std::shared_ptr<KernelStack> PageEvents::StackIn(std::string_view record) {
   // The format says that there are eight frames, but the record has as many as `size` says.
   const FieldFormat* const callers = formats_.stack.FindField("caller");
   if (callers == nullptr || callers->offset > record.size()) return nullptr;
@@ -57,12 +57,15 @@ std::shared_ptr<KernelStack> PageEvents::InternStack(std::string_view record) {
   const size_t frames =
       std::min<uint64_t>({RecordFields(formats_.stack, record).Integer("size"), kMaxFrames,
                           (record.size() - callers->offset) / long_size});
-  const std::string_view bytes = record.substr(callers->offset, frames * long_size);
-  std::shared_ptr<KernelStack>& stack = stacks_[std::string(bytes)];
+  return InternStack(record.substr(callers->offset, frames * long_size), long_size);
+}
+
+std::shared_ptr<KernelStack> PageEvents::InternStack(std::string_view addresses, size_t long_size) {
+  std::shared_ptr<KernelStack>& stack = stacks_[std::string(addresses)];
   if (stack) return stack;
   stack = std::make_shared<KernelStack>();
-  for (size_t frame = 0; frame < frames; ++frame)
-    stack->addresses.push_back(LoadInteger(bytes.substr(frame * long_size, long_size), false));
+  for (size_t at = 0; at < addresses.size(); at += long_size)
+    stack->addresses.push_back(LoadInteger(addresses.substr(at, long_size), false));
   return stack;
 }
 

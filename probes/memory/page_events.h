@@ -1,4 +1,4 @@
-// Turns the records of the sampler's instance into page events, in the order of time. Pure.
+// Puts page events in the order of time, and makes them of ftrace's records if need be. Pure.
 //
 // A page can be allocated on one CPU and released on another, and the CPUs' rings are read one
 // after the other. So events wait here until every ring has been read past their time.
@@ -42,8 +42,14 @@ class PageEvents {
     uint32_t long_size = 8;
   };
 
+  PageEvents() = default;
   explicit PageEvents(Formats formats) : formats_(std::move(formats)) {}
 
+  void Add(PageEvent event) { waiting_.push_back(std::move(event)); }
+  // `addresses` are the kernel's longs, as it stores them.
+  std::shared_ptr<KernelStack> InternStack(std::string_view addresses, size_t long_size);
+
+  // Only with formats.
   void AddRecord(uint32_t cpu, uint64_t time, std::string_view record);
   // After a loss, the next stack may be that of a lost event.
   void OnGap(uint32_t cpu) { awaiting_stack_.erase(cpu); }
@@ -55,9 +61,9 @@ class PageEvents {
   void DropUnusedStacks(const std::function<void(int32_t id)>& forget);
 
  private:
-  std::shared_ptr<KernelStack> InternStack(std::string_view record);
+  std::shared_ptr<KernelStack> StackIn(std::string_view record);
 
-  const Formats formats_;
+  Formats formats_;
   std::vector<PageEvent> waiting_;
   // By CPU. The kernel writes a stack after its event, and an interrupt can come between the two
   // with a pair of its own. These are places in `waiting_`.

@@ -6,21 +6,15 @@
 
 #include "base/clock.h"
 #include "probes/ftrace/ftrace_source.h"
-#include "probes/memory/hot_frames.h"
 #include "probes/memory/memory_notes.h"
 #include "probes/memory/own_packet.h"
 #include "probes/memory/owner_writer.h"
-#include "probes/memory/page_events.h"
+#include "probes/memory/page_feed.h"
 
 namespace tracerd {
 namespace {
 
-const EventName kAllocationEvent{"kmem", "mm_page_alloc"};
-const EventName kReleaseEvent{"kmem", "mm_page_free"};
-const EventName kStackEvent{"ftrace", "kernel_stack"};
-
 constexpr uint64_t kPeriodMs = 250;
-constexpr uint32_t kRingKb = 2048;
 constexpr size_t kMaxOwners = 8192;
 // Beyond this, events no longer wait for the kernel's symbols.
 constexpr size_t kMaxWaitingEvents = 250'000;
@@ -37,7 +31,7 @@ uint64_t ChooseStride(const std::optional<uint64_t>& wanted_size) {
   return std::max<uint64_t>(std::bit_floor(size / page_size), 2);
 }
 
-class PageSampler : public DataSource, private RingSubscriber {
+class PageSampler : public DataSource {
  public:
   explicit PageSampler(SourceContext* context)
       : context_(context),
@@ -49,38 +43,19 @@ class PageSampler : public DataSource, private RingSubscriber {
         notes_(context->sink),
         timer_(Watch::Timer(context->loop, [this] { CatchUp(); })) {}
 
-  ~PageSampler() override {
-    if (tap_) tap_->Unsubscribe(this);
-  }
-
   void Prepare(const Done& done) override {
-    const std::string filter = hot_.Filter(stride_);
-    const KernelSettings settings{
-        .buffer_size_kb = kRingKb,
-        .options = {{"stacktrace", true}},
-        .filters = {{kAllocationEvent.FullName(), filter}, {kReleaseEvent.FullName(), filter}}};
-    std::vector<EventName> events = {kAllocationEvent, kReleaseEvent};
-    if (context_->hub->tracefs().Exists(kOomKillEvent.Directory())) events.push_back(kOomKillEvent);
-    const auto on_open = [this, done](Result<std::shared_ptr<Tap>> tap) {
-      const Status adopted = tap.ok() ? Adopt(*std::move(tap)) : tap.status();
-      if (!adopted.ok()) {
-        context_->setup.add_note("pages are not sampled: " + adopted.message());
-        notes_.Add(fmt::format("Pages could not be sampled: {}.", adopted.message()));
-      }
-      done({});
-    };
-    context_->hub->OpenOwn(settings, events, lifetime_.Guard(on_open));
+    if (!context_->settings.ftrace->uses_bpf) return OpenFilteredFeed(done);
+    Open(MakeBpfPageFeed, "BPF",
+         [this, done](const Status& opened) { opened.ok() ? done({}) : OpenFilteredFeed(done); });
   }
 
   void Start(const Done& done) override {
-    if (!tap_) return done({});
+    if (!feed_) return done({});
     started_at_ = BootNanos();
     context_->task_names->KeepDeadSince(started_at_);
     WriteSampling();
-    // The timer here drains it, and so does its watermark.
-    tap_->Subscribe(this, 4 * kPeriodMs);
     timer_.StartInStep(kPeriodMs);
-    done(tap_->SetTracing(true));
+    done(feed_->Start());
   }
 
   void HandOver() override { CatchUp(); }
@@ -99,7 +74,7 @@ class PageSampler : public DataSource, private RingSubscriber {
   }
 
   void StopCollecting() override {
-    if (tap_) (void)tap_->SetTracing(false);
+    if (feed_) feed_->Stop();
     if (stopped_at_ == UINT64_MAX) stopped_at_ = BootNanos();
   }
 
@@ -109,40 +84,39 @@ class PageSampler : public DataSource, private RingSubscriber {
     Flush(done);
   }
 
-  bool has_data() const override { return tap_ != nullptr; }
+  bool has_data() const override { return feed_ != nullptr; }
 
  private:
-  Status Adopt(std::shared_ptr<Tap> tap) {
-    if (tap->clock() != "boot") return Error("this kernel's tracer has no clock \"boot\"");
-    const Tracefs& tracefs = context_->hub->tracefs();
-    PageEvents::Formats formats{.long_size = tap->rings().layout().long_size};
-    ASSIGN_OR_RETURN(formats.allocation,
-                     ReadEventFormat(tracefs, kAllocationEvent, formats.long_size));
-    ASSIGN_OR_RETURN(formats.release, ReadEventFormat(tracefs, kReleaseEvent, formats.long_size));
-    ASSIGN_OR_RETURN(formats.stack, ReadEventFormat(tracefs, kStackEvent, formats.long_size));
-    formats.oom_kill = ReadEventFormat(tracefs, kOomKillEvent, formats.long_size).value_or({});
-    events_.emplace(std::move(formats));
-    symbols_->WantCode();
-    tap_ = std::move(tap);
-    return {};
+  using FeedFactory = std::unique_ptr<PageFeed> (*)(const PageFeed::Setup&);
+
+  void Open(FeedFactory make, std::string_view source, const Done& done) {
+    const auto on_loss = [this](uint32_t cpu, std::optional<uint64_t> count) {
+      OnLoss(cpu, count);
+    };
+    PageFeed* const feed =
+        tried_feeds_.emplace_back(make({context_, stride_, &events_, on_loss})).get();
+    feed->Open([this, feed, source, done](const Status& opened) {
+      if (opened.ok()) {
+        feed_ = feed;
+        source_ = source;
+        symbols_->WantCode();
+        context_->setup.add_note(fmt::format("pages are sampled with {}", source));
+      }
+      done(opened);
+    });
   }
 
-  void OnDrainStart() override {}
-  void OnCpuDrained(uint32_t) override {}
-  void OnDrained(uint64_t) override {}
-  void OnExhausted() override {}
-
-  void OnPage(uint32_t cpu, const RingPage& page) override {
-    if (page.follows_loss) OnLoss(cpu, page.lost_events);
-    uint64_t clock = page.timestamp;
-    const bool is_whole = WalkRecords(
-        page.records, &clock,
-        [&](uint64_t time, std::string_view record) { events_->AddRecord(cpu, time, record); });
-    if (!is_whole) OnLoss(cpu, std::nullopt);
+  void OpenFilteredFeed(const Done& done) {
+    Open(MakeFilteredPageFeed, "ftrace's filters", [this, done](const Status& opened) {
+      if (!opened.ok()) {
+        context_->setup.add_note("pages are not sampled: " + opened.message());
+        notes_.Add(fmt::format("Pages could not be sampled: {}.", opened.message()));
+      }
+      done({});
+    });
   }
 
   void OnLoss(uint32_t cpu, std::optional<uint64_t> count) {
-    events_->OnGap(cpu);
     context_->sink->losses()[{fields::Loss::Cause::kKernelOverrun, cpu}].Add(
         {count.value_or(0), count ? 0u : 1u});
     if (!std::exchange(has_lost_events_, true)) WriteSampling();
@@ -151,25 +125,26 @@ class PageSampler : public DataSource, private RingSubscriber {
   void WriteSampling() {
     WireWriter message;
     message.Integer(fields::PageSampling::kInterval, stride_ * getpagesize());
+    message.Bytes(fields::PageSampling::kSource, source_);
     if (has_lost_events_) message.Integer(fields::PageSampling::kHasLostEvents, true);
     context_->sink->WritePermanentState(
         OwnPacket(started_at_, fields::TracerdPacket::kPageSampling, message));
   }
 
   void CatchUp() {
-    if (!tap_) return;
+    if (!feed_) return;
     const uint64_t now = std::min(BootNanos() - kSettlingTime, stopped_at_);
-    tap_->rings().Drain();
+    feed_->Drain();
     // Those rings tell of the tasks that allocated.
     context_->kernel_events->Drain();
-    if (events_->waiting() != 0) symbols_->CheckModules();
-    if (symbols_->is_reading() && events_->waiting() < kMaxWaitingEvents) return;
+    if (events_.waiting() != 0) symbols_->CheckModules();
+    if (symbols_->is_reading() && events_.waiting() < kMaxWaitingEvents) return;
 
-    for (const PageEvent& event : events_->TakeBefore(now)) Apply(event);
-    if (!is_refiltering_ && hot_.Review(now)) Refilter();
+    for (const PageEvent& event : events_.TakeBefore(now)) Apply(event);
+    for (const uint64_t frame : feed_->LeaveOutBusyFrames(now)) pages_.Release(frame, 0);
     WriteOwners(now);
     context_->task_names->KeepDeadSince(now);
-    events_->DropUnusedStacks([this](int32_t id) {
+    events_.DropUnusedStacks([this](int32_t id) {
       context_->sink->ForgetState({StateTopic::kPageStack, id});
     });
     if (writer_.has_nameless_stack())
@@ -182,8 +157,7 @@ class PageSampler : public DataSource, private RingSubscriber {
     if (event.time > written_at_ + 2 * kPeriodMs * kNanosPerMilli) WriteOwners(event.time - 1);
     switch (event.kind) {
       case PageEvent::Kind::kAllocation:
-        hot_.CountAllocation(event.frame);
-        if (hot_.IsLeftOut(event.frame)) return;
+        if (!feed_->Admit(event.frame)) return;
         if (const std::optional<TaskIdentity> task =
                 context_->task_names->Identify(event.key.tid)) {
           if (task->moved_at <= event.time) event.key.moved_at = task->moved_at;
@@ -213,29 +187,22 @@ class PageSampler : public DataSource, private RingSubscriber {
                     FormatCount(kMaxOwners)));
   }
 
-  void Refilter() {
-    for (const auto& [frame, until] : hot_.left_out()) pages_.Release(frame, 0);
-    is_refiltering_ = true;
-    // Releases come first, so that a frame that comes back is never seen taken and not given back.
-    context_->hub->Refilter(*tap_, {kReleaseEvent, kAllocationEvent}, hot_.Filter(stride_),
-                            lifetime_.Guard([this] { is_refiltering_ = false; }));
-  }
-
   SourceContext* const context_;
   const uint64_t stride_;
   const std::shared_ptr<KernelSymbols> symbols_;
+  PageEvents events_;
+  // One that fails to open is kept, since it says so from within a call of its own.
+  std::vector<std::unique_ptr<PageFeed>> tried_feeds_;
   // Null if pages cannot be sampled.
-  std::shared_ptr<Tap> tap_;
-  std::optional<PageEvents> events_;
+  PageFeed* feed_ = nullptr;
+  std::string_view source_;
   HeldPages pages_;
-  HotFrames hot_;
   OwnerWriter writer_;
   MemoryNotes notes_;
   uint64_t started_at_ = 0;
   uint64_t written_at_ = 0;
   uint64_t stopped_at_ = UINT64_MAX;
   bool has_lost_events_ = false;
-  bool is_refiltering_ = false;
   Watch timer_;
   Lifetime lifetime_;
 };

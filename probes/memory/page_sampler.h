@@ -16,7 +16,6 @@
 
 namespace tracerd {
 
-// It uses an instance of its own, since the option for stacks holds for all events of one.
 std::unique_ptr<DataSource> MakePageSampler(SourceContext* context);
 
 }  // namespace tracerd

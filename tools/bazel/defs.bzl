@@ -31,3 +31,25 @@ def cc_proto(name, src, imports = [], deps = [], **attributes):
         deps = deps + ["//tools/system:protobuf"],
         **attributes
     )
+
+def embedded_bpf(name, src, hdrs, symbol, **attributes):
+    """A library that defines `const std::string_view tracerd::SYMBOL`, `src` compiled for BPF."""
+    native.genrule(
+        name = name + "_source",
+        srcs = [src] + hdrs,
+        outs = [name + ".cc"],
+        # BTF comes only with -g, and the rest of what that adds is stripped.
+        cmd = """
+            object=$(@D)/{name}.o
+            clang -target bpf -O2 -g -Wall -Werror -I. -idirafter /usr/include/$$(gcc -print-multiarch) \\
+                -fdebug-compilation-dir=. -c $(location {src}) -o $$object
+            $$(clang -print-prog-name=llvm-strip) --strip-debug $$object
+            {{
+                echo '#include <string_view>'
+                echo 'alignas(8) static constexpr char kBytes[] ='
+                od -An -v -to1 $$object | sed 's/ /\\\\/g; s/.*/"&"/'
+                echo '; namespace tracerd {{'
+                echo 'extern constexpr std::string_view {symbol}(kBytes, sizeof(kBytes) - 1); }}'
+            }} >$@""".format(name = name, src = src, symbol = symbol),
+    )
+    native.cc_library(name = name, srcs = [name + ".cc"], **attributes)

@@ -139,6 +139,11 @@ void TraceFacts::AddOwn(MessageView message) {
   }
   if (message.Has(in::kDmabufSource))
     trace_->SetMetadata({"dmabuf_source", std::string(message.Text(in::kDmabufSource))});
+  message.ForEachMessage(in::kRssSteps, [&](MessageView steps) {
+    trace_->SetMetadata({"rss_source", std::string(steps.Text(fields::RssSteps::kSource))});
+    if (steps.Has(fields::RssSteps::kStep))
+      SetNumber("rss_step", steps.Integer(fields::RssSteps::kStep));
+  });
   message.ForEachMessage(in::kUnavailableEvent, [&](MessageView event) {
     AddOnce("unavailable_event", fmt::format("{}: {}", event.Text(fields::UnavailableEvent::kName),
                                              event.Text(fields::UnavailableEvent::kReason)));

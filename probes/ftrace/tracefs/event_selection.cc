@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "base/strings.h"
@@ -171,6 +172,7 @@ EventSelection SelectEvents(const Tracefs& tracefs, const FtraceSettings& settin
                             bool has_atrace) {
   Selector selector(tracefs, settings);
   for (const std::string& pattern : settings.events) selector.AddPattern(pattern, false);
+  for (const std::string& pattern : settings.trigger_events) selector.AddPattern(pattern, false);
   for (const std::string& pattern : settings.optional_events) selector.AddPattern(pattern, true);
   for (const std::string& category : settings.categories)
     selector.AddCategory(category, has_atrace);
@@ -183,6 +185,28 @@ EventSelection SelectEvents(const Tracefs& tracefs, const FtraceSettings& settin
   }
   selector.AddDefinitions();
   return std::move(selector.selection);
+}
+
+bool WantsRssInSteps(const FtraceSettings& settings) {
+  const auto names_rss = [](const std::string& pattern) { return kRssEvent.Matches(pattern); };
+  const KernelSettings& kernel = settings.kernel;
+  const bool is_in_category =
+      !settings.userspace_only && std::ranges::count(settings.categories, "memory") != 0;
+  const bool is_named = std::ranges::any_of(settings.events, names_rss) ||
+                        std::ranges::any_of(settings.optional_events, names_rss) ||
+                        std::ranges::any_of(std::views::keys(kernel.filters), names_rss);
+  const bool is_narrowed = !kernel.tids.empty() || !kernel.pids.empty() ||
+                           !settings.cgroup.empty() || !kernel.cpu_mask.empty();
+  return settings.rss_step != 0 && is_in_category && !is_named && !is_narrowed &&
+         !kernel.throttle_rss_stat && !kernel.preserve_buffer;
+}
+
+bool IsRare(const EventName& event) {
+  constexpr std::string_view kRare =
+      "cgroup/* dmabuf_heap/* gpu_mem/* ion/* kmem/ion_heap_* lowmemorykiller/* mm_event/* oom/* "
+      "sched/sched_process_* signal/* task/* vmscan/*_reclaim_begin vmscan/*_reclaim_end";
+  return std::ranges::any_of(
+      Split(kRare), [&](std::string_view pattern) { return event.Matches(std::string(pattern)); });
 }
 
 std::string ReasonFor(const Status& error) {

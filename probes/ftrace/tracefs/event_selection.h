@@ -51,6 +51,12 @@ struct EventSelection {
 EventSelection SelectEvents(const Tracefs& tracefs, const FtraceSettings& settings,
                             bool has_atrace);
 
+// Whether kmem/rss_stat is wanted only as a part of a category, and for the whole machine.
+bool WantsRssInSteps(const FtraceSettings& settings);
+
+// Whether a busy machine makes at most thousands of it a second, and not millions.
+bool IsRare(const EventName& event);
+
 // All that a pattern matches, in order.
 Result<std::vector<EventName>> MatchEvents(const Tracefs& tracefs, const std::string& pattern);
 

@@ -315,19 +315,21 @@ Result<EventName> Instance::DefineKprobe(bool on_return, const std::string& defi
   return defined_[key] = event;
 }
 
-Result<EventName> Instance::DefineThrottledRss() {
-  const std::string key = "rss";
+Result<EventName> Instance::DefineThrottledRss(uint64_t step) {
+  const std::string key = fmt::format("rss{}", step >> 10);
   if (defined_.contains(key)) return defined_[key];
   // Under a name of its own, no other tracer's trigger can fire it.
-  const EventName event{"synthetic", EventPrefix() + "_rss"};
+  const EventName event{"synthetic", EventPrefix() + "_" + key};
   const std::string definition =
       event.name + " unsigned int mm_id; unsigned int curr; int member; long size";
   RETURN_IF_ERROR(changes_->AddLine("synthetic_events", definition, "!" + event.name));
-  // The histogram never evicts a key, so it needs room for many address spaces.
+  // The histogram never evicts a key, so it needs room for many address spaces. Readers need a
+  // space's first event as its owner's, and its first as another's: `curr` is a key for that, and
+  // the buckets count from one because a new key begins at zero.
   const std::string trigger = fmt::format(
-      "hist:keys=mm_id,member:bucket=size/"
-      "0x80000:size=65536:onchange($bucket).trace({},mm_id,curr,member,size)",
-      event.name);
+      "hist:keys=mm_id,member,curr:bucket=size/{}+1:size=65536:"
+      "onchange($bucket).trace({},mm_id,curr,member,size)",
+      step, event.name);
   RETURN_IF_ERROR(
       changes_->AddLine(directory_ + kRssEvent.Directory() + "/trigger", trigger, "!" + trigger));
   return defined_[key] = event;

@@ -41,7 +41,7 @@ class Instance {
   // Both return the kernel's name for the new event, which lasts as long as the instance.
   // `definition` is a function and what to fetch there.
   Result<EventName> DefineKprobe(bool on_return, const std::string& definition);
-  Result<EventName> DefineThrottledRss();
+  Result<EventName> DefineThrottledRss(uint64_t step);
 
   // False for markers and trace_printk's records where only the top level gets them.
   bool Receives(const EventName& event) const;

@@ -1,0 +1,45 @@
+load("//tools/bazel:defs.bzl", "embedded_bpf")
+
+package(default_visibility = ["//probes:__subpackages__"])
+
+PROGRAM_HEADERS = glob(["*.bpf.h"]) + ["messages.h"]
+
+embedded_bpf(
+    name = "rss_steps_elf",
+    src = "rss_steps.bpf.c",
+    hdrs = PROGRAM_HEADERS,
+    symbol = "kRssStepsElf",
+)
+
+embedded_bpf(
+    name = "page_samples_elf",
+    src = "page_samples.bpf.c",
+    hdrs = PROGRAM_HEADERS,
+    symbol = "kPageSamplesElf",
+)
+
+cc_library(
+    name = "bpf",
+    srcs = ["bpf_object.cc"],
+    hdrs = [
+        "bpf_object.h",
+        "messages.h",
+    ],
+    deps = [
+        "//base",
+        "//tools/system:libbpf",
+    ],
+)
+
+cc_library(
+    name = "rss_steps",
+    srcs = ["rss_steps.cc"],
+    hdrs = ["rss_steps.h"],
+    deps = [
+        ":bpf",
+        ":rss_steps_elf",
+        "//base:worker",
+        "//probes:data_source",
+        "//probes/ftrace",
+    ],
+)

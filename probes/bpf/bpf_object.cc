@@ -1,0 +1,123 @@
+#include "probes/bpf/bpf_object.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <malloc.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
+#include "probes/bpf/messages.h"
+
+namespace tracerd {
+namespace {
+
+constexpr const char* kKernelTypes = "/sys/kernel/btf/vmlinux";
+
+Status ExplainRefusal(int error_number) {
+  if (error_number == EPERM) return Error("it takes CAP_BPF and CAP_PERFMON");
+  if (error_number == ENOSYS) return Error("this kernel has no BPF");
+  return Error("this kernel refuses the program ({})", std::strerror(error_number));
+}
+
+}  // namespace
+
+Result<std::shared_ptr<BpfObject>> BpfObject::Load(const Image& image) {
+  if (sizeof(void*) != sizeof(uint64_t)) return Error("it takes a 64-bit tracerd");
+  if (access(kKernelTypes, R_OK) != 0) return ErrnoError("cannot read {}", kKernelTypes);
+  std::shared_ptr<BpfObject> loaded(new BpfObject);
+  const Status opened = loaded->Open(image);
+  // The kernel's BTF took megabytes, which a worker's heap would otherwise keep.
+  malloc_trim(0);
+  RETURN_IF_ERROR(opened);
+  return loaded;
+}
+
+Status BpfObject::Open(const Image& image) {
+  libbpf_set_print(nullptr);
+  bpf_object_open_opts options{};
+  options.sz = sizeof(options);
+  options.object_name = "tracerd";
+  object_ = bpf_object__open_mem(image.elf.data(), image.elf.size(), &options);
+  if (object_ == nullptr) return ErrnoError("cannot open the program");
+  if (bpf_map__set_initial_value(bpf_object__find_map_by_name(object_, ".rodata"),
+                                 image.constants.data(), image.constants.size()) != 0)
+    return ErrnoError("cannot set the program's constants");
+  for (const auto& [name, size] : image.map_sizes)
+    bpf_map__set_max_entries(bpf_object__find_map_by_name(object_, name.c_str()), size);
+  if (bpf_object__load(object_) != 0) return ExplainRefusal(errno);
+
+  const auto deliver = [](void* self, void* bytes, size_t size) {
+    (*static_cast<BpfObject*>(self)->on_message_)({static_cast<const char*>(bytes), size});
+    return 0;
+  };
+  ring_ =
+      ring_buffer__new(bpf_object__find_map_fd_by_name(object_, "ring"), deliver, this, nullptr);
+  if (ring_ == nullptr) return ErrnoError("cannot map the program's ring");
+  return {};
+}
+
+BpfObject::~BpfObject() {
+  Detach();
+  ring_buffer__free(ring_);
+  bpf_object__close(object_);
+}
+
+// From the last program to the first: each file has what ends a thing after what begins it, and
+// nothing may be seen to begin whose end is missed.
+Status BpfObject::Attach() {
+  for (bpf_program* program = bpf_object__prev_program(object_, nullptr); program != nullptr;
+       program = bpf_object__prev_program(object_, program)) {
+    bpf_link* const link = bpf_program__attach(program);
+    if (link == nullptr) {
+      const Status error = ErrnoError("cannot attach to {}", bpf_program__section_name(program));
+      Detach();
+      return error;
+    }
+    links_.push_back(link);
+  }
+  return {};
+}
+
+void BpfObject::Detach() {
+  for (; !links_.empty(); links_.pop_back()) bpf_link__destroy(links_.back());
+}
+
+int BpfObject::wake_fd() const { return ring_buffer__epoll_fd(ring_); }
+
+void BpfObject::ReadRing(const OnMessage& on_message) {
+  on_message_ = &on_message;
+  ring_buffer__consume(ring_);
+  on_message_ = nullptr;
+}
+
+void BpfObject::TakeValues(const char* map_name, const OnMessage& on_value) {
+  constexpr uint32_t kBatch = 64;
+  const bpf_map* const map = bpf_object__find_map_by_name(object_, map_name);
+  const size_t value_size = bpf_map__value_size(map);
+  uint64_t keys[kBatch];
+  std::string values(kBatch * value_size, '\0');
+  uint32_t bucket = 0;
+  for (bool has_more = true; has_more;) {
+    uint32_t count = kBatch;
+    // The last batch comes with ENOENT.
+    has_more = bpf_map_lookup_and_delete_batch(bpf_map__fd(map), &bucket, &bucket, keys,
+                                               values.data(), &count, nullptr) == 0;
+    if (!has_more && errno != ENOENT) return;
+    for (uint32_t i = 0; i < count; ++i)
+      on_value(std::string_view(values).substr(i * value_size, value_size));
+  }
+}
+
+uint64_t BpfObject::TakeLosses() {
+  const uint32_t only_key = 0;
+  BpfState state{};
+  if (bpf_map__lookup_elem(bpf_object__find_map_by_name(object_, ".bss"), &only_key,
+                           sizeof(only_key), &state, sizeof(state), 0) != 0)
+    return 0;
+  return state.lost - std::exchange(losses_taken_, state.lost);
+}
+
+}  // namespace tracerd

@@ -1,0 +1,44 @@
+// What each BPF program has: a ring to the probes, and a count of losses.
+
+#ifndef TRACERD_PROBES_BPF_COMMON_BPF_H_
+#define TRACERD_PROBES_BPF_COMMON_BPF_H_
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+// These need the kernel's types first.
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "probes/bpf/messages.h"
+
+// A kernel structure is declared with only the members that are used. libbpf finds their places in
+// the running kernel, and ignores the part of a structure's name from three underscores on.
+#define KERNEL_STRUCT __attribute__((preserve_access_index))
+
+// The kernel lets no other program read its memory.
+char kLicense[] SEC("license") = "GPL";
+
+struct BpfState state;
+
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+  __uint(max_entries, kBpfRingSize);
+} ring SEC(".maps");
+
+static __always_inline void CountLoss(void) { __sync_fetch_and_add(&state.lost, 1); }
+
+// The probes look at the ring by themselves, and are woken only if it fills up meanwhile.
+static __always_inline void Send(void* message, __u64 size) {
+  const bool is_filling = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > kBpfRingSize / 4;
+  if (bpf_ringbuf_output(&ring, message, size, is_filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+    CountLoss();
+}
+
+// The verifier allows sums on a copy of a pointer, but not on the pointer.
+static __always_inline __u64 AddressOf(const void* pointer) {
+  __u64 address = 0;
+  bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+  return address;
+}
+
+#endif  // TRACERD_PROBES_BPF_COMMON_BPF_H_

@@ -1,0 +1,138 @@
+// Samples pages by their frame, with the task and the kernel stack that took them.
+//
+// A sample first waits in the map `young`, which the probes empty a few times a second. If its page
+// is released before that, it is simply dropped: most pages never leave the kernel. All else goes
+// through the ring.
+
+#include "probes/bpf/common.bpf.h"
+
+// Only its size matters.
+struct page {
+  int unused;
+} KERNEL_STRUCT;
+
+struct task_struct {
+  void* stack;
+} KERNEL_STRUCT;
+
+const volatile struct PageConstants constants;
+
+// By frame.
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(max_entries, 2048);
+  __type(key, __u64);
+  __type(value, struct PageMessage);
+} young SEC(".maps");
+
+struct Reuse {
+  __u64 frame;
+  __u64 since;
+  __u32 count;
+  // Its latest allocation was no sample, so its release is none either.
+  __u32 is_passed_over;
+};
+
+enum { kReuseSlots = 256 };
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(max_entries, kReuseSlots);
+  __type(key, __u32);
+  __type(value, struct Reuse);
+} reuses SEC(".maps");
+
+#define NANOS_PER_SECOND 1000000000ULL
+
+// Returns zero if the block has none.
+static __always_inline __u64 FirstSampledFrame(__u64 page, __u32 order) {
+  const __u64 frame = page / bpf_core_type_size(struct page);
+  const __u64 sampled = (frame + constants.stride - 1) & ~(constants.stride - 1);
+  return sampled - frame < 1ULL << order ? sampled : 0;
+}
+
+// A larger block can be released piece by piece, which the probes keep track of.
+static __always_inline bool IsOneSample(__u32 order) { return 1ULL << order <= constants.stride; }
+
+static __always_inline struct Reuse* ReuseSlotOf(__u64 frame) {
+  const __u32 slot = frame / constants.stride % kReuseSlots;
+  return bpf_map_lookup_elem(&reuses, &slot);
+}
+
+// The kernel hands out the page that was released last, so a tight loop can get one sampled frame
+// over and over. A stack for each turn would slow it down.
+static __always_inline bool IsReusedTooOften(__u64 frame, __u32 order, __u64 now) {
+  const __u32 kMostInATenthOfASecond = 100;
+  struct Reuse* const reuse = ReuseSlotOf(frame);
+  if (!reuse) return false;
+  if (reuse->frame != frame || now - reuse->since > NANOS_PER_SECOND / 10)
+    *reuse = (struct Reuse){.frame = frame, .since = now};
+  reuse->is_passed_over = ++reuse->count > kMostInATenthOfASecond && IsOneSample(order);
+  return reuse->is_passed_over;
+}
+
+// An interrupt runs on a stack of its own, and a tracepoint's arguments lie on the running stack.
+static __always_inline bool IsInInterrupt(const __u64* arguments) {
+  const struct task_struct* const task = (const void*)bpf_get_current_task();
+  return AddressOf(arguments) - (__u64)BPF_CORE_READ(task, stack) >= constants.stack_size;
+}
+
+static __always_inline void AddStack(__u64* arguments, struct PageMessage* message) {
+  const long size = bpf_get_stack(arguments, message->stack, sizeof(message->stack), 0);
+  message->depth = size < 0 ? 0 : size / sizeof(message->stack[0]);
+}
+
+static __noinline void Sample(__u64* arguments, __u64 frame, __u32 order, __u32 mobility) {
+  const __u64 now = bpf_ktime_get_boot_ns();
+  if (IsReusedTooOften(frame, order, now)) return;
+  struct PageMessage message = {
+      .time = now,
+      .frame = frame,
+      .tid = IsInInterrupt(arguments) ? 0 : (__u32)bpf_get_current_pid_tgid(),
+      .kind = kPageAllocated,
+      .order = order,
+      .mobility = mobility};
+  AddStack(arguments, &message);
+  if (!IsOneSample(order) || bpf_map_update_elem(&young, &frame, &message, BPF_ANY) != 0)
+    Send(&message, sizeof(message));
+}
+
+SEC("raw_tp/mm_page_alloc")
+int OnAllocation(__u64* arguments) {
+  const __u32 order = arguments[1];
+  const __u64 frame = FirstSampledFrame(arguments[0], order);
+  if (frame != 0) Sample(arguments, frame, order, arguments[3]);
+  return 0;
+}
+
+static __noinline void Release(__u64 frame, __u32 order) {
+  const struct Reuse* const reuse = ReuseSlotOf(frame);
+  if (reuse && reuse->frame == frame && reuse->is_passed_over && IsOneSample(order)) return;
+  const __u64 now = bpf_ktime_get_boot_ns();
+  // What filled the memory at a kill is released right after it, and must be told however young.
+  const bool follows_kill = now - state.kill_time < NANOS_PER_SECOND * 2;
+  if (IsOneSample(order)) {
+    struct PageMessage* const untold = follows_kill ? bpf_map_lookup_elem(&young, &frame) : NULL;
+    if (untold) Send(untold, sizeof(*untold));
+    if (bpf_map_delete_elem(&young, &frame) == 0 && !untold) return;
+  }
+  struct PageMessage message = {.time = now, .frame = frame, .kind = kPageReleased, .order = order};
+  Send(&message, __builtin_offsetof(struct PageMessage, stack));
+}
+
+SEC("raw_tp/mm_page_free")
+int OnRelease(const __u64* arguments) {
+  const __u32 order = arguments[1];
+  const __u64 frame = FirstSampledFrame(arguments[0], order);
+  if (frame != 0) Release(frame, order);
+  return 0;
+}
+
+SEC("raw_tp/mark_victim")
+int OnOomKill(__u64* arguments) {
+  state.kill_time = bpf_ktime_get_boot_ns();
+  struct PageMessage message = {.time = state.kill_time, .kind = kOomKillBegun};
+  AddStack(arguments, &message);
+  Send(&message, sizeof(message));
+  return 0;
+}

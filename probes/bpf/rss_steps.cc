@@ -1,0 +1,152 @@
+#include "probes/bpf/rss_steps.h"
+
+#include <bpf/libbpf.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/worker.h"
+#include "probes/bpf/bpf_object.h"
+#include "probes/bpf/messages.h"
+#include "probes/ftrace/ftrace_source.h"
+#include "protos/field_numbers.h"
+
+namespace tracerd {
+
+extern const std::string_view kRssStepsElf;
+
+namespace {
+
+// Not the kernel's own ID: a recording that shares the rings may have the exact event on.
+constexpr uint16_t kMadeEventId = 65534;
+
+// As every kernel that can run the program lays it out.
+struct MadeRecord {
+  uint16_t type = kMadeEventId;
+  uint16_t flags = 0;
+  int32_t pid = 0;
+  uint32_t mm_id = 0;
+  uint32_t curr = 0;
+  int32_t member = 0;
+  int64_t size = 0;
+};
+
+constexpr const char* kMadeFormat = R"(name: rss_stat
+ID: 65534
+format:
+ field:unsigned short common_type; offset:0; size:2; signed:0;
+ field:unsigned char common_flags; offset:2; size:1; signed:0;
+ field:unsigned char common_preempt_count; offset:3; size:1; signed:0;
+ field:int common_pid; offset:4; size:4; signed:1;
+
+ field:unsigned int mm_id; offset:8; size:4; signed:0;
+ field:unsigned int curr; offset:12; size:4; signed:0;
+ field:int member; offset:16; size:4; signed:1;
+ field:long size; offset:24; size:8; signed:1;
+
+print fmt: "mm_id=%u curr=%d type=%s size=%ldB", REC->mm_id, REC->curr, __print_symbolic(REC->member, { 0, "MM_FILEPAGES" }, { 1, "MM_ANONPAGES" }, { 2, "MM_SWAPENTS" }, { 3, "MM_SHMEMPAGES" }), REC->size
+)";
+
+Result<std::shared_ptr<BpfObject>> LoadProgram(uint64_t step) {
+  const uint64_t page_size = getpagesize();
+  const RssConstants constants{
+      .step_pages = static_cast<uint32_t>(std::max<uint64_t>(step / page_size, 1)),
+      .possible_cpus = static_cast<uint32_t>(std::max(libbpf_num_possible_cpus(), 1))};
+  // The map is allocated ahead, since it must work when memory has run out.
+  constexpr uint64_t kMemoryPerSpace = 2 << 20;
+  const auto spaces = static_cast<uint32_t>(
+      std::clamp<uint64_t>(sysconf(_SC_PHYS_PAGES) * page_size / kMemoryPerSpace, 4096, 131072));
+  return BpfObject::Load({kRssStepsElf, std::string(BytesOf(constants)), {{"spaces", spaces}}});
+}
+
+class RssProgramLoader : public DataSource {
+ public:
+  explicit RssProgramLoader(SourceContext* context) : context_(context), worker_(context->loop) {}
+
+  void Prepare(const Done& done) override {
+    worker_.Run([step = context_->settings.ftrace->rss_step] { return LoadProgram(step); },
+                [this, done](Result<std::shared_ptr<BpfObject>> program) {
+                  context_->rss_program_error = program.status();
+                  context_->rss_program = std::move(program).value_or(nullptr);
+                  done({});
+                });
+  }
+
+  bool has_data() const override { return false; }
+
+ private:
+  SourceContext* const context_;
+  Worker worker_;
+};
+
+class RssSteps : public DataSource {
+ public:
+  explicit RssSteps(SourceContext* context)
+      : context_(context),
+        kernel_(context->kernel_events),
+        program_(context->rss_program),
+        filling_(
+            Watch::Readable(context->loop, program_->wake_fd(), [this] { kernel_->Drain(); })) {}
+
+  void Prepare(const Done& done) override {
+    kernel_->AfterEachDrain([this](uint64_t time) {
+      // What happens after the last drain would otherwise fill the ring, and wake the loop.
+      if (time == FtraceSource::kEndOfTime) StopCollecting();
+      InjectMessages();
+    });
+    done(kernel_->Declare(kRssEvent, kMadeFormat, sizeof(int64_t)));
+  }
+
+  void Start(const Done& done) override {
+    filling_.Start();
+    done(program_->Attach());
+  }
+
+  void StopCollecting() override {
+    filling_.Stop();
+    program_->Detach();
+  }
+
+ private:
+  void InjectMessages() {
+    std::vector<RssMessage> messages;
+    program_->ReadRing([&](std::string_view bytes) {
+      std::memcpy(&messages.emplace_back(), bytes.data(), sizeof(RssMessage));
+    });
+    // Each change of CPU begins a new bundle.
+    std::ranges::stable_sort(messages, {}, [](const RssMessage& message) {
+      return std::pair(message.cpu, message.time);
+    });
+    const uint64_t clock_offset = kernel_->ToBootTime(0);
+    for (const RssMessage& message : messages) {
+      const MadeRecord record{.pid = static_cast<int32_t>(message.tid),
+                              .mm_id = message.space_id,
+                              .curr = message.is_current,
+                              .member = message.member,
+                              .size = static_cast<int64_t>(message.pages * getpagesize())};
+      kernel_->Inject(message.cpu, message.time - clock_offset, BytesOf(record));
+    }
+    if (const uint64_t lost = program_->TakeLosses(); lost != 0)
+      context_->sink->losses()[{fields::Loss::Cause::kKernelOverrun, 0}].events += lost;
+  }
+
+  SourceContext* const context_;
+  FtraceSource* const kernel_;
+  const std::shared_ptr<BpfObject> program_;
+  Watch filling_;
+};
+
+}  // namespace
+
+std::unique_ptr<DataSource> MakeRssProgramLoader(SourceContext* context) {
+  const std::optional<FtraceSettings>& settings = context->settings.ftrace;
+  if (!settings || !settings->uses_bpf || !WantsRssInSteps(*settings)) return nullptr;
+  return std::make_unique<RssProgramLoader>(context);
+}
+
+std::unique_ptr<DataSource> MakeRssSteps(SourceContext* context) {
+  return context->rss_program ? std::make_unique<RssSteps>(context) : nullptr;
+}
+
+}  // namespace tracerd

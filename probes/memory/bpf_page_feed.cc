@@ -1,0 +1,85 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/worker.h"
+#include "probes/bpf/bpf_object.h"
+#include "probes/bpf/messages.h"
+#include "probes/memory/page_feed.h"
+
+namespace tracerd {
+
+extern const std::string_view kPageSamplesElf;
+
+namespace {
+
+Result<std::shared_ptr<BpfObject>> LoadProgram(uint64_t stride) {
+  const PageConstants constants{.stride = stride,
+                                .stack_size = std::max<uint64_t>(32 << 10, getpagesize())};
+  return BpfObject::Load({kPageSamplesElf, std::string(BytesOf(constants))});
+}
+
+PageEvent::Kind KindOf(const PageMessage& message) {
+  if (message.kind == kPageAllocated) return PageEvent::Kind::kAllocation;
+  return message.kind == kPageReleased ? PageEvent::Kind::kRelease : PageEvent::Kind::kOomKill;
+}
+
+class BpfPageFeed : public PageFeed {
+ public:
+  explicit BpfPageFeed(Setup setup) : setup_(std::move(setup)), worker_(setup_.context->loop) {}
+
+  void Open(const DataSource::Done& done) override {
+    worker_.Run([stride = setup_.stride] { return LoadProgram(stride); },
+                [this, done](Result<std::shared_ptr<BpfObject>> program) {
+                  const Status status = program.status();
+                  program_ = std::move(program).value_or(nullptr);
+                  done(status);
+                });
+  }
+
+  Status Start() override {
+    filling_ = Watch::Readable(setup_.context->loop, program_->wake_fd(), [this] { Drain(); });
+    filling_.Start();
+    return program_->Attach();
+  }
+
+  void Stop() override { program_->Detach(); }
+
+  void Drain() override {
+    const BpfObject::OnMessage add = [this](std::string_view bytes) { Add(bytes); };
+    program_->TakeValues("young", add);
+    program_->ReadRing(add);
+    if (const uint64_t lost = program_->TakeLosses(); lost != 0) setup_.on_loss(0, lost);
+  }
+
+ private:
+  void Add(std::string_view bytes) {
+    PageMessage message{};
+    std::memcpy(&message, bytes.data(), std::min(bytes.size(), sizeof(message)));
+    PageEvent event{.time = message.time,
+                    .frame = message.frame,
+                    .key = {.tid = static_cast<int32_t>(message.tid), .mobility = message.mobility},
+                    .order = message.order,
+                    .kind = KindOf(message)};
+    if (message.depth != 0) {
+      const std::string_view stack = BytesOf(message.stack);
+      event.key.stack = setup_.events->InternStack(
+          stack.substr(0, message.depth * sizeof(uint64_t)), sizeof(uint64_t));
+    }
+    setup_.events->Add(std::move(event));
+  }
+
+  const Setup setup_;
+  std::shared_ptr<BpfObject> program_;
+  Worker worker_;
+  Watch filling_;
+};
+
+}  // namespace
+
+std::unique_ptr<PageFeed> MakeBpfPageFeed(const PageFeed::Setup& setup) {
+  return std::make_unique<BpfPageFeed>(setup);
+}
+
+}  // namespace tracerd
