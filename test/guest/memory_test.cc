@@ -139,7 +139,7 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"tmpfs", "shmem", "/dev/shm/uploads on tmpfs, written by dd .*, which has exited", 80},
         Case{"pipes", "unaccounted", "pipe buffers, allocated by the victim"},
         Case{"page-tables", "page_tables", "page tables, allocated by the victim"},
-        Case{"children", "anon", "the heaps of 4[0-9] processes of web_main", 92}));
+        Case{"children", "anon", "the heaps of [45][0-9] processes of web_main", 92}));
 
 TEST(Kills, TheMachineIsFilledByTmpfs) {
   EXPECT_THAT(

@@ -3,6 +3,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <map>
+#include <sstream>
+
 #include "test/guest/guest_files.h"
 
 namespace tracerd {
@@ -21,8 +24,17 @@ TEST(Pressure, TheRecorderIsSparedAndItsCommandIsNot) {
 TEST(Pressure, SavingASnapshotTakesNoMoreMemory) {
   const auto kb = [](const std::string& name) { return std::stoll(GuestText("pressure/" + name)); };
   EXPECT_LT(kb("heap_kb_after"), kb("heap_kb_before") + 256);
-  EXPECT_GT(kb("files_kb_after"), 0);
-  EXPECT_LT(kb("files_kb_after"), kb("files_kb_before"));
+
+  // Each line has an inode and its blocks.
+  const auto blocks_by_inode = [](const std::string& name) {
+    std::map<int64_t, int64_t> blocks;
+    std::istringstream lines(GuestText("pressure/" + name));
+    for (int64_t inode = 0; lines >> inode;) lines >> blocks[inode];
+    return blocks;
+  };
+  const auto [inode, blocks] = *blocks_by_inode("file_after").begin();
+  EXPECT_GT(blocks, 0);
+  EXPECT_LT(blocks, blocks_by_inode("files_before")[inode]);
 }
 
 TEST(Recovery, APreservedBufferGetsItsTimesOrIsRefused) {

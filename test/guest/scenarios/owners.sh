@@ -8,13 +8,21 @@ neighbour=$!
 (while dd if=/dev/zero of=/tmp/scratch/file bs=1M count=2 2>/dev/null; do sleep 0.5; done) &
 scribbler=$!
 
+# While the neighbour unmaps its pages they are in no count, and would be unaccounted at the end.
+stop_at_rest() {
+  kill -STOP $neighbour
+  wait_for grep -q '^State:.T' /proc/$neighbour/status
+  stop "$1"
+  kill -CONT $neighbour
+}
+
 # Usage: with_hog KIND [MIB]
 with_hog() {
   start "$1" memory
   hog_named culprit "$1" "${2:-100}" &
   local culprit=$!
   wait_for test -e taken
-  stop "$1"
+  stop_at_rest "$1"
   end $culprit
   rm taken
 }
@@ -25,7 +33,7 @@ with_driver() {
   # It comes after the recorder has read the kernel's symbols.
   insmod /modules/t_leak.ko
   fire leak "$1" 100
-  stop "$1"
+  stop_at_rest "$1"
   rmmod t_leak
 }
 
@@ -38,7 +46,7 @@ start tmpfs memory
 start wrapped memory -b 256kb
 start rotated memory --rotate-time 1s --keep 1
 /bin/dd if=/dev/zero of=/run/app/cache.db bs=1M count=100
-stop tmpfs
+stop_at_rest tmpfs
 workload memory 20000 0 0
 sleep 2
 stop wrapped

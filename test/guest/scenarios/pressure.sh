@@ -19,13 +19,15 @@ wait_for grep -qs 'tracerd: recording' a.txt
 probes=$(cat /proc/$recorder/task/$recorder/children)
 cat /proc/$recorder/oom_score_adj "/proc/${probes% }/oom_score_adj" >>scores
 
-note_memory() {
-  awk '/RssAnon/ { print $2 }' /proc/$recorder/status >"heap_kb_$1"
-  df -k /tmp/snapshots | awk 'END { print $3 }' >"files_kb_$1"
-}
+note_heap() { awk '/RssAnon/ { print $2 }' /proc/$recorder/status >"heap_kb_$1"; }
 # The ring and the reserve for saving it are taken in steps.
 sleep 3
-note_memory before
+note_heap before
+for descriptor in /proc/"$recorder"/fd/*; do
+  case $(readlink "$descriptor") in
+    /tmp/snapshots/*deleted*) stat -L -c '%i %b' "$descriptor" >>files_before ;;
+  esac
+done
 
 # This shell must see the end, and the processes that it starts must not be spared.
 echo -1000 >/proc/$$/oom_score_adj
@@ -48,7 +50,8 @@ for _ in $(seq 80); do
   start_small
 done
 wait_for grep -q 'saved.*snapshot-0001' a.txt
-note_memory after
+note_heap after
+stat -c '%i %b' /tmp/snapshots/a.snapshot-0001.pftrace >file_after
 
 wait_for umount /tmp/filler
 # shellcheck disable=SC2086
