@@ -3,9 +3,9 @@
 # Usage: tools/bench.sh [--tracebox PATH] [--trace-processor PATH] [--trace-cmd PATH]
 #                       [--baseline DIRECTORY] [--benchmark_filter=REGEX]
 set -euo pipefail
-project=$(dirname "$0")/..
+project=$(cd "$(dirname "$0")/.." && pwd)
 
-"$project/tools/install-packages.sh" build test
-(cd "$project" && bazel build //test/bench/... //daemon:tracerd //analysis:tracerq //test:workload)
-exec "$project/bazel-bin/test/bench/bench" --benchmark_repetitions=5 \
+"$project/tools/install-packages.sh" build test bench
+(cd "$project" && bazel build //test/bench/... //daemon:tracerd //analysis:tracerq //test:{workload,hog})
+TRACERD_PROJECT=$project exec "$project/bazel-bin/test/bench/bench" --benchmark_repetitions=5 \
   --benchmark_enable_random_interleaving=true "$@"

@@ -3,16 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <span>
 
 #include "base/clock.h"
 
 namespace tracerd {
 namespace {
-
-std::span<const InventoryItemRow> ItemsAt(const MemoryRecords& memory, int64_t time) {
-  return std::ranges::equal_range(memory.items, time, {}, &InventoryItemRow::ts);
-}
 
 // Of the inventories before and after `ts`, the time of the one whose total is nearest to the
 // category's size. After a kill, a file is still there to be listed, and a memfd is not.
@@ -25,7 +20,7 @@ int64_t ChooseInventory(const MemoryRecords& memory, const Ledger& machine, Cate
   if (machine.samples.empty() || before == ts) return ts - before <= after - ts ? before : after;
   const auto distance_at = [&](int64_t time) {
     int64_t total = 0;
-    for (const InventoryItemRow& item : ItemsAt(memory, time)) {
+    for (const InventoryItemRow& item : RowsAt(memory.items, time)) {
       if (item.category == category) total += item.size;
     }
     return std::abs(total - machine.At(ts).sizes[category]);
@@ -67,7 +62,7 @@ std::vector<ListedItem> ListItems(const TraceModel& trace, const Ledger& machine
   std::map<StringId, int64_t> new_at_base;
   if (base_ts > memory.inventory_times.front()) {
     for (const InventoryItemRow& item :
-         ItemsAt(memory, ChooseInventory(memory, machine, category, base_ts))) {
+         RowsAt(memory.items, ChooseInventory(memory, machine, category, base_ts))) {
       if (item.category == category) new_at_base[item.name] += item.size - item.size_at_start;
     }
   }
@@ -75,7 +70,7 @@ std::vector<ListedItem> ListItems(const TraceModel& trace, const Ledger& machine
   const int64_t time = ChooseInventory(memory, machine, category, ts);
   const bool is_current = IsUnchanged(machine, category, time, ts);
   std::vector<ListedItem> items;
-  for (const InventoryItemRow& item : ItemsAt(memory, time)) {
+  for (const InventoryItemRow& item : RowsAt(memory.items, time)) {
     if (item.category != category) continue;
     const int64_t new_size = item.size - item.size_at_start;
     // Items with one name take their turns.

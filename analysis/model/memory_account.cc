@@ -67,7 +67,7 @@ const std::vector<Filler>& MemoryAccount::fillers() {
   if (fillers_) return *fillers_;
   fillers_.emplace();
   for (const LimitedKill& kill : ExplainedKills()) {
-    const auto then = std::ranges::equal_range(owners(), kill.ts, {}, &MemoryOwner::ts);
+    const auto then = RowsAt(owners(), kill.ts);
     std::ranges::move(ListFillers(trace_, kill, then), std::back_inserter(*fillers_));
   }
   return *fillers_;

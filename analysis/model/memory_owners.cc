@@ -180,8 +180,8 @@ std::vector<MemoryOwner> ListOwners(const TraceModel& trace, const Ledger& machi
                                     std::vector<OwnerMoment> moments) {
   std::erase_if(moments, [&](const OwnerMoment& moment) { return moment.ts < base_ts; });
   std::ranges::stable_sort(moments, {}, &OwnerMoment::ts);
-  const auto repeats = std::ranges::unique(moments, {}, &OwnerMoment::ts);
-  moments.erase(repeats.begin(), repeats.end());
+  const auto is_repeat = [](const OwnerMoment& a, const OwnerMoment& b) { return a.ts == b.ts; };
+  moments.erase(std::unique(moments.begin(), moments.end(), is_repeat), moments.end());
   std::vector<int64_t> times = {base_ts};
   for (const OwnerMoment& moment : moments) times.push_back(moment.ts);
   std::vector<ProcessSnapshot> snapshots = SnapshotProcesses(trace, times);

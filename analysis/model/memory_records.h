@@ -4,8 +4,10 @@
 #ifndef TRACERD_ANALYSIS_MODEL_MEMORY_RECORDS_H_
 #define TRACERD_ANALYSIS_MODEL_MEMORY_RECORDS_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -14,6 +16,13 @@
 #include "analysis/model/string_pool.h"
 
 namespace tracerd {
+
+// The rows of one moment, of rows that are in the order of time.
+template <typename Row>
+std::span<const Row> RowsAt(const std::vector<Row>& rows, int64_t ts) {
+  return {std::ranges::lower_bound(rows, ts, {}, &Row::ts),
+          std::ranges::upper_bound(rows, ts, {}, &Row::ts)};
+}
 
 // One thread's sampled pages from one kernel stack.
 struct SampledOwner {

@@ -311,7 +311,8 @@ bool MayLoseEarlierSizes(const RecordingSettings& settings) {
     return event.find("rss_stat") != std::string::npos || event == "kmem/*";
   };
   return std::ranges::count(settings.ftrace->categories, "memory") != 0 ||
-         std::ranges::any_of(settings.ftrace->events, is_rss);
+         std::ranges::any_of(settings.ftrace->events, is_rss) ||
+         std::ranges::any_of(settings.ftrace->trigger_events, is_rss);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "probes/symbols/kernel_symbols.h"
 
+#include <malloc.h>
+
 #include <fstream>
 
 #include "base/files.h"
@@ -48,6 +50,8 @@ void KernelSymbols::ReadCode() {
   };
   worker_.Run(read, [this](CodeTable table) {
     code_ = std::move(table);
+    // Building a table leaves more garbage than the table is large.
+    worker_.Run([] { malloc_trim(0); });
     is_reading_ = false;
     if (is_code_outdated_) ReadCode();
   });

@@ -21,6 +21,10 @@ cc_binary(
         "ratios.h",
         "recorders.cc",
         "recorders.h",
+        "running_recorder.cc",
+        "running_recorder.h",
+        "whole_cost.cc",
+        "whole_cost.h",
     ],
     copts = ["-O0"],
     deps = [

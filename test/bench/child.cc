@@ -80,6 +80,23 @@ double Child::PssMib() const {
   return sum;
 }
 
+double Child::BpfMapsMib() const {
+  double bytes = 0;
+  for (const pid_t pid : Family()) {
+    for (const std::string& fd : ListDirectory(fmt::format("/proc/{}/fdinfo", pid)).value_or({}))
+      bytes += ProcNumber(pid, ("fdinfo/" + fd).c_str(), "memlock");
+  }
+  return bytes / (1 << 20);
+}
+
+double Child::CpuSecondsSoFar() const {
+  double sum = 0;
+  for (const pid_t pid : Family()) {
+    if (clockid_t clock = 0; clock_getcpuclockid(pid, &clock) == 0) sum += ClockNanos(clock) / 1e9;
+  }
+  return sum;
+}
+
 double Child::ContextSwitches() const {
   double sum = 0;
   for (const pid_t pid : Family())

@@ -36,6 +36,8 @@ class Child {
 
   // Of it and its descendants.
   double PssMib() const;
+  double BpfMapsMib() const;
+  double CpuSecondsSoFar() const;
   double ContextSwitches() const;
   std::string Log() const;
 

@@ -12,6 +12,7 @@
 
 #include "test/bench/queries.h"
 #include "test/bench/ratios.h"
+#include "test/bench/whole_cost.h"
 
 namespace tracerd {
 namespace {
@@ -87,6 +88,25 @@ void AddOtherRecordings(const Peers& peers) {
   AddRecording("every-core/perfetto", WithDefaultBuffers(perfetto), OnEveryCore());
 }
 
+void AddWholeCosts(const Peers& peers) {
+  const std::map<std::string, Recorder> recorders = {
+      {"tracerd", {Kind::kTracerd, "tracerd"}},
+      {"no-pages", {Kind::kTracerd, "tracerd", "--page-sample off"}},
+      {"no-bpf", {Kind::kTracerd, "tracerd", "--no-bpf"}},
+      {"perfetto", {Kind::kPerfetto, peers.tracebox}}};
+  for (const auto& [name, recorder] : recorders) {
+    if (recorder.program.empty()) continue;
+    Add("whole/memory/" + name,
+        [recorder = recorder] { return MeasureWholeCost(recorder, UnpacedMemoryWorkload()); });
+    if (name != "tracerd" && name != "perfetto") continue;
+    Add("whole/build/" + name,
+        [recorder = recorder] { return MeasureWholeCost(recorder, ParallelBuildWorkload()); });
+  }
+  Add("whole/idle", [] {
+    return MeasureIdleMachine({Kind::kTracerd, "tracerd", "--compress zstd"});
+  });
+}
+
 // The path of a trace that `programs` recorded takes the place of {} in the command.
 void AddQuery(const std::string& name, const Programs& programs, const std::string& command,
               int pages = 1'000'000) {
@@ -121,6 +141,7 @@ void AddBenchmarks(const Peers& peers, const std::string& baseline_directory) {
     AddOwnQueries(programs);
   }
   AddOtherRecordings(peers);
+  AddWholeCosts(peers);
   if (!peers.trace_processor.empty()) AddPerfettosQueries(peers.trace_processor);
 }
 

@@ -13,6 +13,12 @@ struct Ratio {
 };
 
 constexpr Ratio kRatios[] = {
+    {"whole_s", "whole/memory/tracerd", "whole/memory/perfetto"},
+    {"whole_s", "whole/memory/no-pages", "whole/memory/perfetto"},
+    {"whole_s", "whole/memory/no-bpf", "whole/memory/perfetto"},
+    {"whole_s", "whole/build/tracerd", "whole/build/perfetto"},
+    {"file_mib", "whole/memory/tracerd", "whole/memory/perfetto"},
+    {"file_mib", "whole/build/tracerd", "whole/build/perfetto"},
     {"cpu_ns", "memory/read", "memory/floor"},
     {"cpu_ns", "memory/mmap", "memory/floor"},
     {"cpu_ns", "memory/read", "memory/perfetto"},

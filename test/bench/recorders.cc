@@ -1,7 +1,6 @@
 #include "test/bench/recorders.h"
 
 #include <fmt/format.h>
-#include <sys/mount.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -11,16 +10,13 @@
 
 #include "base/files.h"
 #include "base/strings.h"
-#include "test/bench/child.h"
+#include "test/bench/running_recorder.h"
 #include "test/or_throw.h"
 
 namespace tracerd {
 namespace {
 
 using Kind = Recorder::Kind;
-
-constexpr const char* kTracefs = "/sys/kernel/tracing";
-constexpr const char* kInstance = "/sys/kernel/tracing/instances/benchmark";
 
 // Both tracerd and Perfetto get this one.
 std::string ConfigFor(const Recorder& recorder, const Load& load) {
@@ -41,47 +37,13 @@ data_sources {{ config {{ name: "linux.ftrace" ftrace_config {{
 std::string CommandFor(const Recorder& recorder, const Load& load) {
   switch (recorder.kind) {
     case Kind::kFloor:
-      return fmt::format("floor {} {} >{}", kInstance, Join(load.events, " "), kRecordedTrace);
+      return fmt::format("floor {} {} >{}", kPeerInstance, Join(load.events, " "), kRecordedTrace);
     case Kind::kTraceCmd:
       return fmt::format("{} record -B benchmark -d -k -b 16384 --compression none -e {} -o {}",
                          recorder.program, Join(load.events, " -e "), kRecordedTrace);
     default:
       return fmt::format("{} --txt -c config.pbtxt -o {} {}", recorder.program, kRecordedTrace,
                          recorder.flags);
-  }
-}
-
-// An instance for a peer. Perfetto resets the top level of tracefs, so it sees the instance there.
-class PeerInstance {
- public:
-  explicit PeerInstance(Kind kind) : is_mounted_(kind == Kind::kPerfetto) {
-    if (!is_mounted_) return;
-    std::filesystem::create_directory(kInstance);
-    if (mount(kInstance, kTracefs, nullptr, MS_BIND, nullptr) != 0)
-      throw std::runtime_error("cannot mount the instance");
-  }
-  ~PeerInstance() {
-    if (is_mounted_) umount(kTracefs);
-    rmdir(kInstance);
-  }
-
-  bool IsRecording(const std::string& event) const {
-    const auto is_on = [&](const std::string& file) {
-      const Result<std::string> text =
-          ReadFile(fmt::format("{}/{}", is_mounted_ ? kTracefs : kInstance, file));
-      return text.ok() && text->starts_with('1');
-    };
-    return is_on("events/" + event + "/enable") && is_on("tracing_on");
-  }
-
- private:
-  const bool is_mounted_;
-};
-
-template <typename Condition>
-void WaitUntil(const Child& child, const Condition& condition) {
-  for (const double end = NowSeconds() + 20; !condition(); usleep(1000)) {
-    if (NowSeconds() > end) throw std::runtime_error("it did not start: " + child.Log());
   }
 }
 
@@ -109,8 +71,7 @@ void CountEvents(const Recorder& recorder, Figures* figures) {
   const bool is_raw = recorder.kind == Kind::kTraceCmd;
   (*figures)["events"] =
       is_raw ? stat("read events") + stat("entries") : query("select count(*) from ftrace_event");
-  (*figures)["lost"] =
-      is_raw ? stat("overrun") : query("select total(value) from stats where name like 'lost%'");
+  (*figures)["lost"] = is_raw ? stat("overrun") : CountLostEvents();
   (*figures)["bytes"] = std::filesystem::file_size(kRecordedTrace) / (*figures)["events"];
 }
 
@@ -135,21 +96,10 @@ Load OnEveryCore() {
 
 Figures MeasureRecording(const Recorder& recorder, const Load& load) {
   if (recorder.kind == Kind::kNone) return {{"workload_s", RunWorkloads(load)}};
-  std::filesystem::remove(kRecordedTrace);
   OrThrow(WriteFile("config.pbtxt", ConfigFor(recorder, load)));
-  const PeerInstance instance(recorder.kind);
-
-  Figures figures;
-  const double start = NowSeconds();
-  Child child("recorder", CommandFor(recorder, load));
-  WaitUntil(child, [&] {
-    return recorder.kind == Kind::kTracerd
-               ? child.Log().find("tracerd: recording") != std::string::npos
-               : instance.IsRecording(load.events.back());
-  });
-  figures["start_ms"] = (NowSeconds() - start) * 1000;
-  // A peer's readers may start after its events.
-  usleep(300'000);
+  RunningRecorder running(recorder.kind, CommandFor(recorder, load), load.events.back());
+  Child& child = running.child();
+  Figures figures = {{"start_ms", running.start_seconds() * 1000}};
   figures["workload_s"] = RunWorkloads(load);
   figures["pss_mib"] = child.PssMib();
   const Cost cost = child.Stop(recorder.kind == Kind::kTraceCmd ? SIGINT : SIGTERM);

@@ -3,7 +3,6 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <ranges>
 #include <set>
 
 #include "base/strings.h"
@@ -194,7 +193,9 @@ bool WantsRssInSteps(const FtraceSettings& settings) {
       !settings.userspace_only && std::ranges::count(settings.categories, "memory") != 0;
   const bool is_named = std::ranges::any_of(settings.events, names_rss) ||
                         std::ranges::any_of(settings.optional_events, names_rss) ||
-                        std::ranges::any_of(std::views::keys(kernel.filters), names_rss);
+                        std::ranges::any_of(kernel.filters, [&](const auto& filter) {
+                          return names_rss(filter.first);
+                        });
   const bool is_narrowed = !kernel.tids.empty() || !kernel.pids.empty() ||
                            !settings.cgroup.empty() || !kernel.cpu_mask.empty();
   return settings.rss_step != 0 && is_in_category && !is_named && !is_narrowed &&

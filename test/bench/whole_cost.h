@@ -1,0 +1,22 @@
+// What config/mem.pbtxt costs in all: the recorder's CPU time, and the workload's in tracepoints.
+
+#ifndef TRACERD_TEST_BENCH_WHOLE_COST_H_
+#define TRACERD_TEST_BENCH_WHOLE_COST_H_
+
+#include <string>
+
+#include "test/bench/recorders.h"
+
+namespace tracerd {
+
+// Shell commands.
+std::string UnpacedMemoryWorkload();
+std::string ParallelBuildWorkload();
+
+// Only for tracerd and Perfetto.
+Figures MeasureWholeCost(const Recorder& recorder, const std::string& workload);
+Figures MeasureIdleMachine(const Recorder& recorder);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_TEST_BENCH_WHOLE_COST_H_

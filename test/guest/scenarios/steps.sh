@@ -1,0 +1,28 @@
+# shellcheck shell=dash
+# One workload is recorded on each of the roads that RSS and pages can take, all at once. Then
+# a recorder is killed, and its programs must go with it.
+
+start bpf memory
+start trigger memory --no-bpf
+start exact memory --no-bpf --rss-step off
+mkdir /tmp/steps
+(named peaker hold 60 300)
+/bin/dd if=/dev/zero of=/tmp/steps/spool bs=1M count=50
+named stayer hold 30 1000000 &
+stayer=$!
+wait_for sh -c "grep -q 'RssAnon:.* 3[0-9][0-9][0-9][0-9] kB' /proc/$stayer/status"
+for name in bpf trigger exact; do stop $name; done
+end $stayer
+rm -r /tmp/steps
+
+count_programs() { grep -c 'bpf_prog_.*_On[A-Z]' /proc/kallsyms || true; }
+has_no_programs() { [ "$(count_programs)" = 0 ]; }
+wait_for has_no_programs
+start killed memory
+count_programs >programs
+service=$(cat /tmp/killed.pid)
+kill -KILL "$(cut -d ' ' -f 1 "/proc/$service/task/$service/children")" "$service"
+wait || true
+wait_for has_no_programs
+# This removes the instance that is left.
+tracerd -t 10ms -o /dev/null signal/signal_generate
