@@ -8,32 +8,33 @@ neighbour=$!
 (while dd if=/dev/zero of=/tmp/scratch/file bs=1M count=2 2>/dev/null; do sleep 0.5; done) &
 scribbler=$!
 
-# While the neighbour unmaps its pages they are in no count, and would be unaccounted at the end.
-stop_at_rest() {
+# While the neighbour unmaps its pages they are in no count. An emulator is slow enough at that to
+# spoil the first or the last reading of the ledger. Usage: at_rest COMMAND...
+at_rest() {
   kill -STOP $neighbour
   wait_for grep -q '^State:.T' /proc/$neighbour/status
-  stop "$1"
+  "$@"
   kill -CONT $neighbour
 }
 
 # Usage: with_hog KIND [MIB]
 with_hog() {
-  start "$1" memory
+  at_rest start "$1" memory
   hog_named culprit "$1" "${2:-100}" &
   local culprit=$!
   wait_for test -e taken
-  stop_at_rest "$1"
+  at_rest stop "$1"
   end $culprit
   rm taken
 }
 
 # Usage: with_driver KIND
 with_driver() {
-  start "$1" memory
+  at_rest start "$1" memory
   # It comes after the recorder has read the kernel's symbols.
   insmod /modules/t_leak.ko
   fire leak "$1" 100
-  stop_at_rest "$1"
+  at_rest stop "$1"
   rmmod t_leak
 }
 
@@ -42,11 +43,11 @@ sleep 2
 stop idle
 
 # A ring that wraps, and files that rotate, still know the writer when it is long gone.
-start tmpfs memory
-start wrapped memory -b 256kb
+at_rest start tmpfs memory
+start wrapped memory --rss-step off -b 256kb
 start rotated memory --rotate-time 1s --keep 1
 /bin/dd if=/dev/zero of=/run/app/cache.db bs=1M count=100
-stop_at_rest tmpfs
+at_rest stop tmpfs
 workload memory 20000 0 0
 sleep 2
 stop wrapped
