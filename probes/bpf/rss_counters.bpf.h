@@ -8,8 +8,7 @@
 
 #include "probes/bpf/common.bpf.h"
 
-// File, anonymous, swapped and shared.
-enum { kMembers = 4 };
+enum { kFilePages, kAnonymousPages, kSwappedPages, kSharedPages, kMembers };
 
 struct percpu_counter {
   __s64 count;
@@ -86,11 +85,10 @@ static long AddCpu(__u32 cpu, struct PerCpuSum* sum) {
 
 static __always_inline __u64 ExactPages(const struct mm_struct* mm, __u32 member, __u32 cpus) {
   struct PerCpuSum sum = {.sum = RoughPages(mm, member)};
-  if (!bpf_core_type_exists(struct mm_rss_stat) &&
-      bpf_core_field_exists(mm->rss_stat[0].counters)) {
+  if (!bpf_core_type_exists(struct mm_rss_stat) && bpf_core_field_exists(mm->rss_stat[0].counters))
     sum.counters = AddressOf(OF_MEMBER(member, mm->rss_stat, counters));
-    bpf_loop(cpus, AddCpu, &sum, 0);
-  }
+  // Linux 6.1 refuses a program with a callback that is never reached.
+  bpf_loop(sum.counters == 0 ? 0 : cpus, AddCpu, &sum, 0);
   return sum.sum < 0 ? 0 : sum.sum;
 }
 

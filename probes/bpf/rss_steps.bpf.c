@@ -92,7 +92,12 @@ static __always_inline bool HasMovedByAStep(const struct Space* space) {
   __u32 moved = 0;
   for (__u32 member = 0; member < kMembers; ++member)
     moved += __builtin_abs(space->seen[member] - space->seen_when_sent[member]);
-  return moved >= constants.step_pages;
+  if (moved >= constants.step_pages) return true;
+  // Many small processes can fill a cgroup, and their sum would be short by a step for each. So a
+  // small heap has finer steps: an eighth of its size, and at least a quarter of a step.
+  const __s32 heap_growth = space->seen[kAnonymousPages] - space->seen_when_sent[kAnonymousPages];
+  return heap_growth >= (__s32)(constants.step_pages / 4) &&
+         heap_growth > (__s32)(space->sent[kAnonymousPages] / 8);
 }
 
 SEC("tp_btf/rss_stat")

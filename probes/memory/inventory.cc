@@ -48,9 +48,11 @@ uint64_t SizeAtStart(const std::string& key, const InventoryItem& item, const In
   if (const auto found = replaced.find(item.name);
       item.kind == kind::kTmpfsFile && found != replaced.end())
     return found->second;
-  const bool is_shared_memory = item.kind <= kind::kSharedMapping;
+  // The kernel's list of segments is always read whole.
+  const bool takes_searching =
+      item.kind <= kind::kSharedMapping && item.kind != kind::kSystemVSegment;
   const bool may_have_been_missed =
-      is_shared_memory && first.lacks_shared_memory && item.created_at <= first.wall_seconds;
+      takes_searching && first.lacks_shared_memory && item.created_at <= first.wall_seconds;
   return may_have_been_missed ? item.size : 0;
 }
 

@@ -20,7 +20,9 @@ while read -r driver; do insmod "/modules/$driver"; done </drivers
 ip link set lo up
 
 wanted=$(cat /wanted)
-[ -n "$wanted" ] || wanted=$(cd /scenarios && printf '%s\n' * | sed 's/\.sh$//')
+# The judges come last: their many files on tmpfs would take up an inventory's time.
+list_scenarios() { (cd /scenarios && printf '%s\n' * | sed 's/\.sh$//'); }
+[ -n "$wanted" ] || wanted="$(list_scenarios | grep -v ^judge) $(list_scenarios | grep ^judge)"
 for name in $wanted; do
   mkdir "/out/$name"
   cd "/out/$name" || exit

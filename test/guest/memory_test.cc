@@ -30,6 +30,8 @@ Report ReportOn(const std::string& name, const FocusRequest& focus = {}) {
 Observation FirstFinding(const std::string& name) { return ReportOn(name).observations.at(0); }
 
 bool CannotRunHere(std::string_view name) {
+  // Its huge pages have 32 MiB, and so small a machine seldom has three in one piece.
+  if (GuestIs("aarch64")) return name.ends_with("huge");
   return GuestIs("armv7") && (name.ends_with("page-tables") || name.ends_with("huge"));
 }
 
@@ -53,10 +55,16 @@ TEST_P(Owners, TheFirstFindingHasTheKindTheCulpritAndTheSize) {
   EXPECT_EQ(first.facts.Text("category"), expected.category);
   EXPECT_THAT(first.sentence, ContainsRegex(expected.pattern));
   EXPECT_THAT(first.sentence, Not(HasSubstr("neighbour")));
-  EXPECT_NEAR(first.facts.Number("change_bytes") / kMebibyte, expected.mebibytes,
-              0.15 * expected.mebibytes);
-
   const QueryableTrace trace = GuestTrace("owners/" + expected.name);
+  // A socket's buffer has its head in the slab, and with large pages that is much of it.
+  const double heads = expected.name != "unix"
+                           ? 0
+                           : trace.Number(
+                                 "select end_size - start_size from memory_change where category = "
+                                 "'slab_unreclaimable'");
+  EXPECT_NEAR((static_cast<double>(first.facts.Number("change_bytes")) + heads) / kMebibyte,
+              expected.mebibytes, 0.15 * expected.mebibytes);
+
   EXPECT_EQ(trace.Troubles(), "");
   EXPECT_LT(
       trace.Number("select coalesce(sum(growth), 0) from memory_owner where ts = trace_end() and "
@@ -124,8 +132,10 @@ TEST_P(CgroupKills, AreExplainedFromWithin) {
   EXPECT_THAT(first.facts.Text("grew_most"), Not(HasSubstr("neighbour")));
   const ResultRow& filler = first.facts.details.at(0);
   EXPECT_EQ(filler.Text("category"), expected.category);
+  // There RSS comes from a histogram trigger, and each process may be short by a step.
+  const double steps = GuestIs("armv7") ? 0.5 * static_cast<double>(filler.Number("processes")) : 0;
   EXPECT_NEAR(filler.Number("size_bytes") / kMebibyte, expected.mebibytes,
-              0.15 * expected.mebibytes);
+              0.15 * expected.mebibytes + steps);
 }
 
 INSTANTIATE_TEST_SUITE_P(
@@ -145,7 +155,7 @@ TEST(Kills, TheMachineIsFilledByTmpfs) {
   EXPECT_THAT(
       FirstFinding("kills/machine").sentence,
       ContainsRegex("^The machine ran out of memory, and the OOM killer killed bystander [^A-Z]* "
-                    "[0-9.]+ MiB was /dev/shm/spool on tmpfs, written by dd"));
+                    "(About )?[0-9.]+ MiB was /dev/shm/spool on tmpfs, written by dd"));
 }
 
 TEST(Kills, ADaemonsSigkillIsOne) {

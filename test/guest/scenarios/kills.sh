@@ -42,6 +42,8 @@ finish heap $main $worker
 
 begin tmpfs
 (in_cgroup web /bin/dd if=/dev/zero of=/dev/shm/uploads bs=1M count=80)
+# One that ends within a moment of the kill is not said to have exited.
+sleep 0.3
 in_cgroup web named web_main hold 40 1000000 &
 finish tmpfs $!
 rm /dev/shm/uploads

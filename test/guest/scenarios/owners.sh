@@ -68,9 +68,9 @@ mount -o loop /ext4.img /mnt
 with_hog dentries
 wait_for umount /mnt
 
-# A 32-bit process has too few addresses for the first, and its kernel lacks the second.
-if [ -e /proc/sys/vm/nr_overcommit_hugepages ]; then
-  with_hog page-tables
+# A 32-bit process has too few addresses for the first. Only x86-64 has small enough huge pages.
+if [ -e /proc/sys/vm/nr_overcommit_hugepages ]; then with_hog page-tables; fi
+if grep -q 'Hugepagesize: *2048 kB' /proc/meminfo; then
   echo 100 >/proc/sys/vm/nr_overcommit_hugepages
   with_hog huge 96
   echo 0 >/proc/sys/vm/nr_overcommit_hugepages
