@@ -12,6 +12,7 @@
 #include "probes/memory/tmpfs_walk.h"
 #include "probes/procfs/cgroup_tree.h"
 #include "probes/procfs/system_counters.h"
+#include "protos/message_view.h"
 #include "test/or_throw.h"
 #include "test/source_fixture.h"
 
@@ -175,6 +176,21 @@ TEST_F(MemorySourceTest, TheKernelsListsGiveCachesAndCallers) {
   EXPECT_EQ(
       TakeTrace().Rows("select category, name, size >> 20 from memory_inventory order by size"),
       "slab_reclaimable dentry 2; slab_reclaimable negative dentries 6; vmalloc load [cam] 16");
+}
+
+TEST(Inventory, ASegmentIsNewEvenIfTheFirstInventoryWasCutShort) {
+  namespace kind = fields::MemoryInventory::Kind;
+  const auto size_at_start = [](uint32_t item_kind) {
+    const Inventory first{.wall_seconds = 100, .lacks_shared_memory = true};
+    const Inventory later{.items = {{"key", {item_kind, "name", 5 << 20}}}};
+    std::set<std::string> notes;
+    const WireWriter encoded = EncodeInventory(later, first, &notes);
+    return MessageView(encoded.bytes())
+        .Message(fields::MemoryInventory::kItem)
+        .Integer(fields::MemoryInventory::Item::kSizeAtStart);
+  };
+  EXPECT_EQ(size_at_start(kind::kSystemVSegment), 0);
+  EXPECT_EQ(size_at_start(kind::kMemfd), 5 << 20);
 }
 
 TEST_F(MemorySourceTest, SmallFilesAreSummedUpWhereTheyAreLargeTogether) {
