@@ -19,17 +19,14 @@ typedef struct {
   int counter;
 } KERNEL_STRUCT atomic_t;
 
-typedef struct {
-  __s64 counter;
-} KERNEL_STRUCT atomic64_t;
-
 struct mm_struct {
   atomic_t mm_users;
   struct percpu_counter rss_stat[kMembers];
 } KERNEL_STRUCT;
 
+// Before Linux 6.2. It is only a long for each member.
 struct mm_rss_stat {
-  atomic64_t count[kMembers];
+  __s64 count[kMembers];
 } KERNEL_STRUCT;
 
 struct mm_struct___plain_counts {
@@ -68,7 +65,10 @@ static __always_inline __u64 DistanceToCpu(__u32 cpu) {
 static __always_inline __s64 RoughPages(const struct mm_struct* mm, __u32 member) {
   if (!bpf_core_type_exists(struct mm_rss_stat)) return OF_MEMBER(member, mm->rss_stat, count);
   const struct mm_struct___plain_counts* const plain = (const void*)mm;
-  return OF_MEMBER(member, plain->rss_stat.count, counter);
+  // The verifier of those kernels refuses a direct load from this array.
+  __s64 pages = 0;
+  bpf_probe_read_kernel(&pages, sizeof(pages), (const __s64*)&plain->rss_stat + member % kMembers);
+  return pages;
 }
 
 struct PerCpuSum {
@@ -87,7 +87,6 @@ static __always_inline __u64 ExactPages(const struct mm_struct* mm, __u32 member
   struct PerCpuSum sum = {.sum = RoughPages(mm, member)};
   if (!bpf_core_type_exists(struct mm_rss_stat) && bpf_core_field_exists(mm->rss_stat[0].counters))
     sum.counters = AddressOf(OF_MEMBER(member, mm->rss_stat, counters));
-  // Linux 6.1 refuses a program with a callback that is never reached.
   bpf_loop(sum.counters == 0 ? 0 : cpus, AddCpu, &sum, 0);
   return sum.sum < 0 ? 0 : sum.sum;
 }
