@@ -46,7 +46,9 @@ struct {
 
 // Returns zero if the block has none.
 static __always_inline __u64 FirstSampledFrame(__u64 page, __u32 order) {
-  const __u64 frame = page / bpf_core_type_size(struct page);
+  const __u64 size = bpf_core_type_size(struct page);
+  // This runs for each page, and the usual size needs no division.
+  const __u64 frame = size == 64 ? page >> 6 : page / size;
   const __u64 sampled = (frame + constants.stride - 1) & ~(constants.stride - 1);
   return sampled - frame < 1ULL << order ? sampled : 0;
 }

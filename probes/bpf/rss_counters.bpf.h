@@ -54,21 +54,39 @@ static __always_inline __u64 DistanceToCpu(__u32 cpu) {
          (__u64)BPF_CORE_READ(array, pptrs[0]);
 }
 
-// The verifier wants a constant index into a kernel structure. With `array` in parentheses, clang
-// would take the elements' size from our declaration.
-#define OF_MEMBER(member, array, field) \
-  ((member) == 0   ? array[0].field     \
-   : (member) == 1 ? array[1].field     \
-   : (member) == 2 ? array[2].field     \
-                   : array[3].field)
+static __always_inline bool HasPlainCounts(void) {
+  return bpf_core_type_exists(struct mm_rss_stat);
+}
 
-static __always_inline __s64 RoughPages(const struct mm_struct* mm, __u32 member) {
-  if (!bpf_core_type_exists(struct mm_rss_stat)) return OF_MEMBER(member, mm->rss_stat, count);
-  const struct mm_struct___plain_counts* const plain = (const void*)mm;
-  // The verifier of those kernels refuses a direct load from this array.
-  __s64 pages = 0;
-  bpf_probe_read_kernel(&pages, sizeof(pages), (const __s64*)&plain->rss_stat + member % kMembers);
-  return pages;
+static __always_inline __s64 ReadLong(__u64 address) {
+  __s64 value = 0;
+  bpf_probe_read_kernel(&value, sizeof(value), (void*)address);
+  return value;
+}
+
+static __always_inline const struct percpu_counter* CounterOf(__u64 mm, __u32 member) {
+  return (void*)(mm + bpf_core_field_offset(struct mm_struct, rss_stat) +
+                 member * bpf_core_type_size(struct percpu_counter));
+}
+
+// `mm` is the address of an mm_struct.
+static __always_inline __s64 RoughPages(__u64 mm, __u32 member) {
+  if (HasPlainCounts()) {
+    return ReadLong(mm + bpf_core_field_offset(struct mm_struct___plain_counts, rss_stat) +
+                    member * sizeof(__s64));
+  }
+  const struct percpu_counter* const counter = CounterOf(mm, member);
+  return BPF_CORE_READ(counter, count);
+}
+
+// The same for each event. A direct load is quicker, but the verifier wants its index constant,
+// and that of kernels with plain counts refuses it anyway.
+static __always_inline __s64 QuickRoughPages(const struct mm_struct* mm, __u32 member) {
+  if (HasPlainCounts()) return RoughPages(AddressOf(mm), member);
+  if (member == kAnonymousPages) return mm->rss_stat[kAnonymousPages].count;
+  if (member == kFilePages) return mm->rss_stat[kFilePages].count;
+  if (member == kSharedPages) return mm->rss_stat[kSharedPages].count;
+  return mm->rss_stat[kSwappedPages].count;
 }
 
 struct PerCpuSum {
@@ -83,10 +101,14 @@ static long AddCpu(__u32 cpu, struct PerCpuSum* sum) {
   return 0;
 }
 
-static __always_inline __u64 ExactPages(const struct mm_struct* mm, __u32 member, __u32 cpus) {
+// Neither this nor some functions of the program are static, so that the verifier checks each only
+// once, and not for each path that leads there.
+__noinline int ExactPages(__u64 mm, __u32 member, __u32 cpus) {
   struct PerCpuSum sum = {.sum = RoughPages(mm, member)};
-  if (!bpf_core_type_exists(struct mm_rss_stat) && bpf_core_field_exists(mm->rss_stat[0].counters))
-    sum.counters = AddressOf(OF_MEMBER(member, mm->rss_stat, counters));
+  if (!HasPlainCounts() && bpf_core_field_exists(struct percpu_counter, counters)) {
+    const struct percpu_counter* const counter = CounterOf(mm, member);
+    sum.counters = (__u64)BPF_CORE_READ(counter, counters);
+  }
   bpf_loop(sum.counters == 0 ? 0 : cpus, AddCpu, &sum, 0);
   return sum.sum < 0 ? 0 : sum.sum;
 }

@@ -35,8 +35,25 @@ struct {
   __type(value, struct Space);
 } spaces SEC(".maps");
 
-static __noinline void SendSize(struct Space* space, __u32 member, __u64 pages, bool is_current) {
-  if (member >= kMembers) return;
+// What an event tells.
+struct Change {
+  __u64 mm;
+  __s32 rough_pages;
+  __u32 pid;
+  __u32 member;
+  __u32 is_current;
+};
+
+// Each CPU's last.
+struct {
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint(max_entries, 1);
+  __type(key, __u32);
+  __type(value, struct Change);
+} last_change SEC(".maps");
+
+__noinline int SendSize(struct Space* space, __u32 member, __u32 pages, bool is_current) {
+  if (!space) return 0;
   struct RssMessage message = {.time = bpf_ktime_get_boot_ns(),
                                .pages = pages,
                                .cpu = bpf_get_smp_processor_id(),
@@ -44,48 +61,62 @@ static __noinline void SendSize(struct Space* space, __u32 member, __u64 pages, 
                                .space_id = space->id,
                                .member = member,
                                .is_current = is_current};
-  space->sent[member] = pages;
+  space->sent[member % kMembers] = pages;
   Send(&message, sizeof(message));
+  return 0;
 }
 
-static __noinline __u64 Measure(const struct mm_struct* mm, __u32 member) {
+static __always_inline __u32 Measure(__u64 mm, __u32 member) {
   return ExactPages(mm, member, constants.possible_cpus);
 }
 
 // Those that shrink come first, so that their sum makes no false peak.
-static __always_inline void SendChanges(const struct mm_struct* mm, struct Space* space,
-                                        bool is_current) {
-  __u64 pages[kMembers];
+static __always_inline void SendStep(struct Space* space, const struct Change* change) {
+  __u32 pages[kMembers];
   for (__u32 member = 0; member < kMembers; ++member) {
-    space->seen_when_sent[member] = space->seen[member] = RoughPages(mm, member);
-    pages[member] = Measure(mm, member);
-    if (pages[member] < space->sent[member]) SendSize(space, member, pages[member], is_current);
+    const bool has_moved = space->seen[member] != space->seen_when_sent[member];
+    space->seen_when_sent[member] = space->seen[member];
+    pages[member] = has_moved ? Measure(change->mm, member) : space->sent[member];
+    if (pages[member] < space->sent[member])
+      SendSize(space, member, pages[member], change->is_current);
   }
   if (space->is_dying) return;
   for (__u32 member = 0; member < kMembers; ++member) {
-    if (pages[member] > space->sent[member]) SendSize(space, member, pages[member], is_current);
+    if (pages[member] > space->sent[member])
+      SendSize(space, member, pages[member], change->is_current);
   }
 }
 
-static __always_inline void Claim(const struct mm_struct* mm, __u64 key, __u32 pid) {
-  struct Space fresh = {.id = bpf_get_prandom_u32(), .owner_pid = pid};
+// However small it is. It is sent as the running task's own.
+static __always_inline void SendAllGrowth(struct Space* space, __u64 mm) {
+  for (__u32 member = 0; member < kMembers; ++member) {
+    const __u32 pages = Measure(mm, member);
+    if (pages > space->sent[member]) SendSize(space, member, pages, true);
+  }
+}
+
+static __always_inline void Claim(const struct Change* change) {
+  struct Space fresh = {.id = bpf_get_prandom_u32(), .owner_pid = change->pid};
+  for (__u32 member = 0; member < kMembers; ++member)
+    fresh.seen[member] = fresh.seen_when_sent[member] = RoughPages(change->mm, member);
+  const __u64 key = change->mm;
   // It also fails if another thread was quicker.
   const bool is_new = bpf_map_update_elem(&spaces, &key, &fresh, BPF_NOEXIST) == 0;
   struct Space* const space = bpf_map_lookup_elem(&spaces, &key);
   if (!space) return CountLoss();
-  if (is_new) SendChanges(mm, space, true);
+  if (is_new) SendAllGrowth(space, change->mm);
 }
 
-// What it gained since the last step is sent as its owner's, which it was until a moment ago.
-static __always_inline void BeginTeardown(const struct mm_struct* mm, struct Space* space,
-                                          __u32 changing, __u32 pid) {
+static __always_inline void BeginTeardown(struct Space* space, const struct Change* change) {
   space->is_dying = true;
-  for (__u32 member = 0; member < kMembers; ++member) {
-    const __u64 pages = Measure(mm, member);
-    if (pid == space->owner_pid && pages > space->sent[member])
-      SendSize(space, member, pages, true);
-  }
-  SendSize(space, changing, space->sent[changing % kMembers], false);
+  // The space was this task's until a moment ago.
+  if (change->pid == space->owner_pid) SendAllGrowth(space, change->mm);
+  SendSize(space, change->member, space->sent[change->member % kMembers], false);
+}
+
+static __always_inline bool HasUsers(__u64 address) {
+  const struct mm_struct* const mm = (void*)address;
+  return BPF_CORE_READ(mm, mm_users.counter) != 0;
 }
 
 static __always_inline bool HasMovedByAStep(const struct Space* space) {
@@ -100,30 +131,40 @@ static __always_inline bool HasMovedByAStep(const struct Space* space) {
          heap_growth > (__s32)(space->sent[kAnonymousPages] / 8);
 }
 
-SEC("tp_btf/rss_stat")
-int OnRssChange(const __u64* arguments) {
-  const __u64 key = arguments[0];
-  const struct mm_struct* const mm = (const void*)key;
-  const __u32 member = arguments[1];
-  if (member >= kMembers) return 0;
-  const struct task_struct* const task = bpf_get_current_task_btf();
-  const bool is_current = task->mm == mm && !(task->flags & kIsKernelThread);
-
+__noinline int ApplyChange(const struct Change* change) {
+  if (!change) return 0;
+  // Older verifiers want a key on the stack.
+  const __u64 key = change->mm;
   struct Space* const space = bpf_map_lookup_elem(&spaces, &key);
   if (!space) {
-    if (is_current) Claim(mm, key, task->tgid);
+    if (change->is_current) Claim(change);
     return 0;
   }
-  if (!is_current && !space->is_dying && mm->mm_users.counter == 0)
-    BeginTeardown(mm, space, member, task->tgid);
-
-  const __s32 pages = RoughPages(mm, member);
-  // Most events end here, without a write that other threads' CPUs would have to fetch.
-  if (pages == space->seen[member % kMembers]) return 0;
-  space->seen[member % kMembers] = pages;
+  if (!change->is_current && !space->is_dying && !HasUsers(change->mm))
+    BeginTeardown(space, change);
+  space->seen[change->member % kMembers] = change->rough_pages;
   if (!HasMovedByAStep(space)) return 0;
-  if (is_current) space->owner_pid = task->tgid;
-  SendChanges(mm, space, is_current);
+  if (change->is_current) space->owner_pid = change->pid;
+  SendStep(space, change);
+  return 0;
+}
+
+SEC("tp_btf/rss_stat")
+int OnRssChange(const __u64* arguments) {
+  const struct mm_struct* const mm = (const void*)arguments[0];
+  const __u32 member = arguments[1];
+  const __u32 only_key = 0;
+  struct Change* const last = bpf_map_lookup_elem(&last_change, &only_key);
+  if (member >= kMembers || !last) return 0;
+  const struct task_struct* const task = bpf_get_current_task_btf();
+  const __s32 rough_pages = QuickRoughPages(mm, member);
+  const __u32 is_current = task->mm == mm && !(task->flags & kIsKernelThread);
+  // Most events end here, since the shared count moves only in batches.
+  if (last->mm == (__u64)mm && last->rough_pages == rough_pages && last->pid == task->tgid &&
+      last->member == member && last->is_current == is_current)
+    return 0;
+  *last = (struct Change){(__u64)mm, rough_pages, task->tgid, member, is_current};
+  ApplyChange(last);
   return 0;
 }
 

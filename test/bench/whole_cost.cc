@@ -17,6 +17,7 @@ namespace {
 
 constexpr double kMebibyte = 1 << 20;
 constexpr int kNanosPerSample = 500'000;
+constexpr int kSecondsToSettle = 3;
 
 // tools/bench.sh sets it.
 std::string ProjectDirectory() {
@@ -29,7 +30,8 @@ std::string ProjectDirectory() {
 std::string MemoryConfigFor(const Recorder& recorder) {
   std::string preset = OrThrow(ReadFile(ProjectDirectory() + "/config/mem.pbtxt"));
   if (recorder.kind == Recorder::Kind::kTracerd) return preset;
-  std::string config;
+  // With its default of 5 s, the buffer would wrap before it is written.
+  std::string config = "file_write_period_ms: 250\n";
   for (const std::string_view line : Split(preset, "\n")) {
     const auto has = [&](std::string_view part) { return line.find(part) != std::string::npos; };
     if (has("optional_ftrace_events") || has("tracerd.memory")) continue;
@@ -72,14 +74,18 @@ std::string ParallelBuildWorkload() {
 
 Figures MeasureWholeCost(const Recorder& recorder, const std::string& workload) {
   RunningRecorder running(recorder.kind, CommandFor(recorder), "kmem/rss_stat");
+  sleep(kSecondsToSettle);
+  const double cpu_before = running.child().CpuSecondsSoFar();
   Child("workload",
         fmt::format("perf record -q -e cpu-clock -c {} -g --kernel-callchains -o profile -- {}",
                     kNanosPerSample, workload))
       .Wait();
-  Figures figures;
+  // For the last events.
+  usleep(500'000);
+  Figures figures = {{"recorder_s", running.child().CpuSecondsSoFar() - cpu_before}};
   if (recorder.kind == Recorder::Kind::kTracerd)
     figures["memory_mib"] = running.child().PssMib() + running.child().BpfMapsMib() + RingsMib();
-  figures["recorder_s"] = running.child().Stop(SIGTERM).cpu_seconds;
+  figures["start_and_stop_s"] = running.child().Stop(SIGTERM).cpu_seconds - figures["recorder_s"];
   figures["tracepoints_s"] = SecondsInTracepoints();
   figures["whole_s"] = figures["recorder_s"] + figures["tracepoints_s"];
   const double workload_seconds =
@@ -92,7 +98,6 @@ Figures MeasureWholeCost(const Recorder& recorder, const std::string& workload) 
 }
 
 Figures MeasureIdleMachine(const Recorder& recorder) {
-  constexpr int kSecondsToSettle = 15;
   constexpr int kSecondsMeasured = 60;
   constexpr double kSecondsPerDay = 24 * 60 * 60;
   const Child crowd("crowd", "hog count-of-processes 500");
