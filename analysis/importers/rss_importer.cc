@@ -63,6 +63,10 @@ class RssImporter : public Importer {
                   const uint32_t owner = OwnerFor(tasks_.ProcessOf(event.utid));
                   ProcessState(tasks_.ProcessOf(tasks_.Thread(tid.number()))).lender = owner;
                 });
+    // `exec` renames a process between giving back a borrowed address space and filling its own.
+    context->On("task_rename", {"newcomm"}, [this](const Event& event, Field) {
+      ProcessState(tasks_.ProcessOf(event.utid)).was_renamed = true;
+    });
     context->On("sched_process_exec", {"pid"}, [this](const Event& event, Field) {
       const uint32_t upid = tasks_.ProcessOf(event.utid);
       Process& process = ProcessState(upid);
@@ -107,6 +111,7 @@ class RssImporter : public Importer {
     Space* space = nullptr;
     // The parent whose address space a vfork child runs in.
     uint32_t lender = kNone;
+    bool was_renamed = false;
     std::array<Counter, kMembers.size()> counters;
   };
 
@@ -133,7 +138,8 @@ class RssImporter : public Importer {
     if (counter.poll_row != kNone) {
       // Some recorders stamp a poll before they read it, so it may have seen this event already.
       CounterRow& poll = trace_.counters[std::exchange(counter.poll_row, kNone)];
-      if (counter.event_ts && when.ts - poll.ts < kLeastSilence)
+      if (counter.event_ts && when.ts - poll.ts < kLeastSilence &&
+          !IsPartOfAStep(counter, counter.value))
         poll.value = static_cast<double>(counter.event_value);
     }
     counter.event_ts = when.ts;
@@ -146,13 +152,21 @@ class RssImporter : public Importer {
     for (size_t member = 0; member < kPolledMembers.size(); ++member) {
       if (!values.Has(kPolledMembers[member])) continue;
       Counter& counter = ProcessState(upid).counters[member];
-      if (counter.event_ts && ts - *counter.event_ts < kLeastSilence) continue;
+      const auto size =
+          static_cast<int64_t>(values.Integer(kPolledMembers[member]) * uint64_t{1024});
+      const bool is_near_event = counter.event_ts && ts - *counter.event_ts < kLeastSilence;
+      if (is_near_event && !IsPartOfAStep(counter, size)) continue;
       // If an earlier poll saw a change that no event told of, the last event is out of date.
-      if (counter.value != counter.event_value) counter.event_ts.reset();
+      if (counter.value != counter.event_value && !is_near_event) counter.event_ts.reset();
       counter.poll_row = trace_.counters.size();
-      AddRow({ts}, upid, member,
-             static_cast<int64_t>(values.Integer(kPolledMembers[member]) * uint64_t{1024}));
+      AddRow({ts}, upid, member, size);
     }
+  }
+
+  // Where events come in steps, only a poll tells of growth that is too small for one.
+  bool IsPartOfAStep(const Counter& counter, int64_t polled_size) const {
+    return polled_size > counter.event_value &&
+           polled_size - counter.event_value <= trace_.rss_step;
   }
 
   // What the process held before is gone, though no event may have said so.
@@ -221,6 +235,7 @@ class RssImporter : public Importer {
       if (space->owner == lender) return;
       // Any other address space than the lender's is the child's own, after `exec`.
       const bool is_lenders = ProcessState(lender).space == nullptr &&
+                              !ProcessState(running).was_renamed &&
                               std::ranges::count(space->sizes, kUnseen) == std::ssize(space->sizes);
       if (is_lenders) {
         running = lender;

@@ -192,6 +192,9 @@ class Replay {
     // An idle parent has no counters unless it is polled, but its child tells its size.
     if (!parent.preview.first[kAnon] && parent.holding.kinds[kAnon] == 0)
       parent.holding.kinds[kAnon] = *first_anon;
+    // The child's first size is what the parent had, whose own last event may be a step behind.
+    if (trace_.rss_step != 0)
+      parent.holding.kinds[kAnon] = std::max(parent.holding.kinds[kAnon], *first_anon);
     Settle(parent_upid);
 
     child.has_begun = true;

@@ -108,6 +108,38 @@ TEST_F(ProcessModelTest, AnExecEndsWhatWasOnlyPolled) {
   EXPECT_EQ(Total(), "250 1");
 }
 
+constexpr const char* kStepsOfFourMebibytes =
+    "packet { tracerd { rss_steps { source: 'BPF' step: 4194304 } } }\n";
+
+TEST_F(ProcessModelTest, WhatAParentGainedSinceItsLastStepCountsOnce) {
+  text_ += kStepsOfFourMebibytes;
+  Anon(kServer, 200);
+  for (int worker = 11; worker <= 18; ++worker) {
+    NewTask(kServer, worker, 0);
+    Anon(worker, 203);
+  }
+  EXPECT_EQ(Total(), "203 203");
+}
+
+TEST_F(ProcessModelTest, APollTellsOfGrowthThatIsLessThanAStep) {
+  text_ += kStepsOfFourMebibytes;
+  Anon(kServer, 48);
+  Poll(kServer, {{"rss_anon", 50}});
+  Poll(kServer, {{"rss_anon", 56}});
+  Anon(kServer, 52);
+  EXPECT_EQ(Rows("select cast(value as int) >> 20 from counter"), "48; 50; 52");
+}
+
+TEST_F(ProcessModelTest, AVforkChildsNewAddressSpaceIsNotItsIdleParents) {
+  Poll(kServer, {{"rss_anon", 200}});
+  NewTask(kServer, 11, CLONE_VM | CLONE_VFORK);
+  Add(11, "task_rename { pid: 11 newcomm: 'sleep' }");
+  Anon(11, 1);
+  Add(11, "sched_process_exec { pid: 11 old_pid: 11 filename: '/bin/sleep' }");
+  EXPECT_EQ(Summary(kServer, "end_size >> 20"), "200");
+  EXPECT_EQ(Summary(11, "end_size >> 20"), "1");
+}
+
 TEST_F(ProcessModelTest, InheritedMemoryIsNotGrowthAndCountsOnce) {
   Anon(kServer, 200);
   for (int worker = 11; worker <= 18; ++worker) {

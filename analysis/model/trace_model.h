@@ -214,6 +214,8 @@ class TraceModel {
   std::vector<BufferHolderRow> buffer_holders;
   std::vector<CgroupRow> cgroups;
   MemoryRecords memory;
+  // How far RSS can move without an event. Zero if each change has one.
+  int64_t rss_step = 0;
   std::vector<MetadataRow> metadata;
   Stats stats;
   // Values for names that formats use and don't define.

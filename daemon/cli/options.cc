@@ -70,7 +70,7 @@ void AddInterval(CLI::App* app, const char* name, std::optional<uint64_t>* inter
   const auto to_bytes = [](std::string text) {
     if (text == "off") return std::string("0");
     const bool is_size = CLI::AsSizeValue(false)(text).empty() && text.size() < 10;
-    if (!is_size || CLI::Range(16 << 10, 64 << 20)(text) != "")
+    if (!is_size || !CLI::Range(16 << 10, 64 << 20)(text).empty())
       throw CLI::ValidationError("must be from 16kb to 64mb, or off");
     return text;
   };

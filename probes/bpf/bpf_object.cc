@@ -15,6 +15,9 @@ namespace tracerd {
 namespace {
 
 constexpr const char* kKernelTypes = "/sys/kernel/btf/vmlinux";
+// The map that holds the BpfState.
+constexpr const char* kVariables = ".bss";
+constexpr uint32_t kOnlyKey = 0;
 
 Status ExplainRefusal(int error_number) {
   if (error_number == EPERM) return Error("it takes CAP_BPF and CAP_PERFMON");
@@ -56,7 +59,7 @@ Status BpfObject::Open(const Image& image) {
   ring_ =
       ring_buffer__new(bpf_object__find_map_fd_by_name(object_, "ring"), deliver, this, nullptr);
   if (ring_ == nullptr) return ErrnoError("cannot map the program's ring");
-  return {};
+  return Attach();
 }
 
 BpfObject::~BpfObject() {
@@ -65,24 +68,28 @@ BpfObject::~BpfObject() {
   bpf_object__close(object_);
 }
 
-// From the last program to the first: each file has what ends a thing after what begins it, and
-// nothing may be seen to begin whose end is missed.
 Status BpfObject::Attach() {
-  for (bpf_program* program = bpf_object__prev_program(object_, nullptr); program != nullptr;
-       program = bpf_object__prev_program(object_, program)) {
+  for (bpf_program* program = bpf_object__next_program(object_, nullptr); program != nullptr;
+       program = bpf_object__next_program(object_, program)) {
     bpf_link* const link = bpf_program__attach(program);
-    if (link == nullptr) {
-      const Status error = ErrnoError("cannot attach to {}", bpf_program__section_name(program));
-      Detach();
-      return error;
-    }
+    if (link == nullptr)
+      return ErrnoError("cannot attach to {}", bpf_program__section_name(program));
     links_.push_back(link);
   }
   return {};
 }
 
+Status BpfObject::Start() {
+  const BpfState state{.has_started = 1};
+  if (bpf_map__update_elem(bpf_object__find_map_by_name(object_, kVariables), &kOnlyKey,
+                           sizeof(kOnlyKey), &state, sizeof(state), BPF_ANY) != 0)
+    return ErrnoError("cannot start a BPF program");
+  return {};
+}
+
+// In the order of the file, which has what begins a thing before what ends it.
 void BpfObject::Detach() {
-  for (; !links_.empty(); links_.pop_back()) bpf_link__destroy(links_.back());
+  for (bpf_link* const link : std::exchange(links_, {})) bpf_link__destroy(link);
 }
 
 int BpfObject::wake_fd() const { return ring_buffer__epoll_fd(ring_); }
@@ -112,10 +119,9 @@ void BpfObject::TakeValues(const char* map_name, const OnMessage& on_value) {
 }
 
 uint64_t BpfObject::TakeLosses() {
-  const uint32_t only_key = 0;
   BpfState state{};
-  if (bpf_map__lookup_elem(bpf_object__find_map_by_name(object_, ".bss"), &only_key,
-                           sizeof(only_key), &state, sizeof(state), 0) != 0)
+  if (bpf_map__lookup_elem(bpf_object__find_map_by_name(object_, kVariables), &kOnlyKey,
+                           sizeof(kOnlyKey), &state, sizeof(state), 0) != 0)
     return 0;
   return state.lost - std::exchange(losses_taken_, state.lost);
 }

@@ -46,7 +46,8 @@ class BpfObject {
   BpfObject& operator=(const BpfObject&) = delete;
   ~BpfObject();
 
-  Status Attach();
+  // Until then its programs are attached, and do nothing.
+  Status Start();
   void Detach();
 
   // Readable when the ring is filling up.
@@ -60,6 +61,7 @@ class BpfObject {
  private:
   BpfObject() = default;
   Status Open(const Image& image);
+  Status Attach();
 
   bpf_object* object_ = nullptr;
   ring_buffer* ring_ = nullptr;

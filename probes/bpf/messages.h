@@ -10,6 +10,8 @@ enum { kBpfRingSize = 1 << 20 };
 
 // All that a program keeps in variables.
 struct BpfState {
+  // The probes set it.
+  __u64 has_started;
   // Messages that found no room in the ring, or in a map.
   __u64 lost;
   // Of the last OOM kill, on the boot clock.

@@ -1,8 +1,8 @@
 // Samples pages by their frame, with the task and the kernel stack that took them.
 //
 // A sample first waits in the map `young`, which the probes empty a few times a second. If its page
-// is released before that, it is simply dropped: most pages never leave the kernel. All else goes
-// through the ring.
+// is released before that, it is simply dropped: pages that come and go never leave the kernel. All
+// else goes through the ring.
 
 #include "probes/bpf/common.bpf.h"
 
@@ -103,13 +103,16 @@ SEC("raw_tp/mm_page_alloc")
 int OnAllocation(__u64* arguments) {
   const __u32 order = arguments[1];
   const __u64 frame = FirstSampledFrame(arguments[0], order);
-  if (frame != 0) Sample(arguments, frame, order, arguments[3]);
+  if (frame != 0 && state.has_started) Sample(arguments, frame, order, arguments[3]);
   return 0;
 }
 
 static __noinline void Release(__u64 frame, __u32 order) {
-  const struct Reuse* const reuse = ReuseSlotOf(frame);
-  if (reuse && reuse->frame == frame && reuse->is_passed_over && IsOneSample(order)) return;
+  struct Reuse* const reuse = ReuseSlotOf(frame);
+  if (reuse && reuse->frame == frame && reuse->is_passed_over) {
+    reuse->is_passed_over = false;
+    if (IsOneSample(order)) return;
+  }
   const __u64 now = bpf_ktime_get_boot_ns();
   // What filled the memory at a kill is released right after it, and must be told however young.
   const bool follows_kill = now - state.kill_time < NANOS_PER_SECOND * 2;
@@ -126,12 +129,13 @@ SEC("raw_tp/mm_page_free")
 int OnRelease(const __u64* arguments) {
   const __u32 order = arguments[1];
   const __u64 frame = FirstSampledFrame(arguments[0], order);
-  if (frame != 0) Release(frame, order);
+  if (frame != 0 && state.has_started) Release(frame, order);
   return 0;
 }
 
 SEC("raw_tp/mark_victim")
 int OnOomKill(__u64* arguments) {
+  if (!state.has_started) return 0;
   state.kill_time = bpf_ktime_get_boot_ns();
   struct PageMessage message = {.time = state.kill_time, .kind = kOomKillBegun};
   AddStack(arguments, &message);

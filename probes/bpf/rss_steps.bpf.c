@@ -74,9 +74,11 @@ static __always_inline __u32 Measure(__u64 mm, __u32 member) {
 static __always_inline void SendStep(struct Space* space, const struct Change* change) {
   __u32 pages[kMembers];
   for (__u32 member = 0; member < kMembers; ++member) {
-    const bool has_moved = space->seen[member] != space->seen_when_sent[member];
+    // A small program's whole heap can be less than a batch.
+    const bool may_have_moved =
+        member == kAnonymousPages || space->seen[member] != space->seen_when_sent[member];
     space->seen_when_sent[member] = space->seen[member];
-    pages[member] = has_moved ? Measure(change->mm, member) : space->sent[member];
+    pages[member] = may_have_moved ? Measure(change->mm, member) : space->sent[member];
     if (pages[member] < space->sent[member])
       SendSize(space, member, pages[member], change->is_current);
   }
@@ -143,9 +145,8 @@ __noinline int ApplyChange(const struct Change* change) {
   if (!change->is_current && !space->is_dying && !HasUsers(change->mm))
     BeginTeardown(space, change);
   space->seen[change->member % kMembers] = change->rough_pages;
-  if (!HasMovedByAStep(space)) return 0;
   if (change->is_current) space->owner_pid = change->pid;
-  SendStep(space, change);
+  if (HasMovedByAStep(space)) SendStep(space, change);
   return 0;
 }
 
@@ -155,7 +156,7 @@ int OnRssChange(const __u64* arguments) {
   const __u32 member = arguments[1];
   const __u32 only_key = 0;
   struct Change* const last = bpf_map_lookup_elem(&last_change, &only_key);
-  if (member >= kMembers || !last) return 0;
+  if (member >= kMembers || !last || !state.has_started) return 0;
   const struct task_struct* const task = bpf_get_current_task_btf();
   const __s32 rough_pages = QuickRoughPages(mm, member);
   const __u32 is_current = task->mm == mm && !(task->flags & kIsKernelThread);

@@ -100,7 +100,7 @@ class RssSteps : public DataSource {
 
   void Start(const Done& done) override {
     filling_.Start();
-    done(program_->Attach());
+    done(program_->Start());
   }
 
   void StopCollecting() override {

@@ -41,7 +41,7 @@ class BpfPageFeed : public PageFeed {
   Status Start() override {
     filling_ = Watch::Readable(setup_.context->loop, program_->wake_fd(), [this] { Drain(); });
     filling_.Start();
-    return program_->Attach();
+    return program_->Start();
   }
 
   void Stop() override { program_->Detach(); }

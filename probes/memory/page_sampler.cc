@@ -44,9 +44,12 @@ class PageSampler : public DataSource {
         timer_(Watch::Timer(context->loop, [this] { CatchUp(); })) {}
 
   void Prepare(const Done& done) override {
-    if (!context_->settings.ftrace->uses_bpf) return OpenFilteredFeed(done);
-    Open(MakeBpfPageFeed, "BPF",
-         [this, done](const Status& opened) { opened.ok() ? done({}) : OpenFilteredFeed(done); });
+    if (!context_->settings.ftrace->uses_bpf) return OpenFilteredFeed("it is disabled", done);
+    Open(MakeBpfPageFeed, "BPF", [this, done](const Status& opened) {
+      if (!opened.ok()) return OpenFilteredFeed(opened.message(), done);
+      context_->setup.add_note("pages are sampled with BPF");
+      done({});
+    });
   }
 
   void Start(const Done& done) override {
@@ -100,15 +103,16 @@ class PageSampler : public DataSource {
         feed_ = feed;
         source_ = source;
         symbols_->WantCode();
-        context_->setup.add_note(fmt::format("pages are sampled with {}", source));
       }
       done(opened);
     });
   }
 
-  void OpenFilteredFeed(const Done& done) {
-    Open(MakeFilteredPageFeed, "ftrace's filters", [this, done](const Status& opened) {
-      if (!opened.ok()) {
+  void OpenFilteredFeed(const std::string& why, const Done& done) {
+    Open(MakeFilteredPageFeed, "ftrace's filters", [this, why, done](const Status& opened) {
+      if (opened.ok()) {
+        context_->setup.add_note("pages are sampled with ftrace's filters; no BPF: " + why);
+      } else {
         context_->setup.add_note("pages are not sampled: " + opened.message());
         notes_.Add(fmt::format("Pages could not be sampled: {}.", opened.message()));
       }

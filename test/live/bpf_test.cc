@@ -15,7 +15,9 @@ class LiveBpf : public LiveTest {
     if (IsSkipped()) return;
     // The guests have BPF whatever this machine has.
     const std::string summary = Try("tracerd memory -t 10ms -o probe.pftrace").err;
-    if (summary.find("no BPF") != std::string::npos) GTEST_SKIP() << summary;
+    for (const char* lack : {"no BPF: cannot read", "no BPF: it takes", "this kernel has no BPF"}) {
+      if (summary.find(lack) != std::string::npos) GTEST_SKIP() << summary;
+    }
   }
 
   int64_t CountRssEvents(const std::string& name) const {

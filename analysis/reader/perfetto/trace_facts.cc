@@ -141,8 +141,8 @@ void TraceFacts::AddOwn(MessageView message) {
     trace_->SetMetadata({"dmabuf_source", std::string(message.Text(in::kDmabufSource))});
   message.ForEachMessage(in::kRssSteps, [&](MessageView steps) {
     trace_->SetMetadata({"rss_source", std::string(steps.Text(fields::RssSteps::kSource))});
-    if (steps.Has(fields::RssSteps::kStep))
-      SetNumber("rss_step", steps.Integer(fields::RssSteps::kStep));
+    trace_->rss_step = steps.Integer(fields::RssSteps::kStep);
+    if (trace_->rss_step != 0) SetNumber("rss_step", trace_->rss_step);
   });
   message.ForEachMessage(in::kUnavailableEvent, [&](MessageView event) {
     AddOnce("unavailable_event", fmt::format("{}: {}", event.Text(fields::UnavailableEvent::kName),

@@ -37,7 +37,7 @@ std::string_view CategoryInWords(std::string_view category) {
 }
 
 std::string DescribeThing(const ResultRow& owner) {
-  const std::string name = owner.Text("name");
+  std::string name = owner.Text("name");
   const std::string kind = owner.Text("kind");
   if (kind == "tmpfs file") return name + " on tmpfs";
   if (kind == "deleted file") return fmt::format("the deleted file {} on tmpfs", name);

@@ -323,9 +323,9 @@ Result<EventName> Instance::DefineThrottledRss(uint64_t step) {
   const std::string definition =
       event.name + " unsigned int mm_id; unsigned int curr; int member; long size";
   RETURN_IF_ERROR(changes_->AddLine("synthetic_events", definition, "!" + event.name));
-  // The histogram never evicts a key, so it needs room for many address spaces. Readers need a
-  // space's first event as its owner's, and its first as another's: `curr` is a key for that, and
-  // the buckets count from one because a new key begins at zero.
+  // The histogram never evicts a key, so it needs room for many address spaces. Readers go by a
+  // space's first event as its owner's, and its first as another's. So `curr` is a key, and the
+  // buckets count from one, because a new key begins at zero.
   const std::string trigger = fmt::format(
       "hist:keys=mm_id,member,curr:bucket=size/{}+1:size=65536:"
       "onchange($bucket).trace({},mm_id,curr,member,size)",
