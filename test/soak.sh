@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
 # Watches the service's memory and descriptors through many recordings, then through rotation under
-# load, and fails if either grows. It needs root.
-# Usage: test/soak.sh [CYCLES [MINUTES]]
+# load, then while processes come and go, and fails if either grows. It needs root.
+# Usage: test/soak.sh [CYCLES [MINUTES_OF_LOAD [MINUTES_OF_CHURN]]]
 set -euo pipefail
 cd "$(dirname "$0")/.."
-cycles=${1:-1000} minutes=${2:-10}
+cycles=${1:-1000} minutes=${2:-10} churn_minutes=${3:-60}
 
-if [[ ${3:-} != inside ]]; then
+if [[ ${4:-} != inside ]]; then
   bazel build //daemon:tracerd //test:workload
-  exec unshare --mount test/soak.sh "$cycles" "$minutes" inside
+  exec unshare --mount test/soak.sh "$cycles" "$minutes" "$churn_minutes" inside
 fi
 [[ -e /sys/kernel/tracing/events ]] || mount -t tracefs none /sys/kernel/tracing
 work=$(mktemp -d)
@@ -53,9 +53,18 @@ load() {
   while ((SECONDS < end)); do workload memory 100000 100000 0; done
 }
 
+churn() {
+  local end=$((SECONDS + churn_minutes * 6))
+  while ((SECONDS < end)); do workload hold 2 50; done
+}
+
 serve --output-dir .
 watch_steps cycles start_and_stop
 start rotation -c mem.pbtxt kmem/mm_page_alloc --rotate-size 16mb --keep 3
 watch_steps rotation load
 stop rotation
 tail -n 3 rotation.log
+start processes -c mem.pbtxt --rotate-time 20s --keep 3
+watch_steps churn churn
+stop processes
+grep wrote processes.log | tail -n 1
