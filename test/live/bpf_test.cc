@@ -13,6 +13,8 @@ class LiveBpf : public LiveTest {
   void SetUp() override {
     LiveTest::SetUp();
     if (IsSkipped()) return;
+    // Other tests and tools on this machine may be running the workload too.
+    Sh(R"sh(cp "$(command -v workload)" stepper)sh");
     // The guests have BPF whatever this machine has.
     const std::string summary = Try("tracerd memory -t 10ms -o probe.pftrace").err;
     for (const char* lack : {"no BPF: cannot read", "no BPF: it takes", "this kernel has no BPF"}) {
@@ -23,14 +25,14 @@ class LiveBpf : public LiveTest {
   int64_t CountRssEvents(const std::string& name) const {
     return static_cast<int64_t>(
         Trace(name).Number("select count(*) from ftrace_event e join thread t using (utid) where "
-                           "e.name = 'rss_stat' and t.name = 'workload'"));
+                           "e.name = 'rss_stat' and t.name = 'stepper'"));
   }
 };
 
 TEST_F(LiveBpf, TheStepIsSettableAndAnEventThatIsNamedStaysExact) {
   Sh(R"(start default memory; start coarse memory --rss-step 8mb
     start named memory kmem/rss_stat; start off memory --rss-step off
-    workload hold 64 0
+    ./stepper hold 64 0
     for name in default coarse named off; do stop $name; done)");
   EXPECT_THAT(CountRssEvents("default"), testing::AllOf(testing::Ge(100), testing::Le(300)));
   EXPECT_THAT(CountRssEvents("coarse"), testing::AllOf(testing::Ge(8), testing::Le(40)));
@@ -41,18 +43,18 @@ TEST_F(LiveBpf, TheStepIsSettableAndAnEventThatIsNamedStaysExact) {
 
 TEST_F(LiveBpf, TheSizeAtAnExitIsExactHoweverLargeTheStep) {
   Sh(R"(start coarse memory --rss-step 64mb; start exact kmem/rss_stat
-    workload hold 21 0
+    ./stepper hold 21 0
     stop coarse; stop exact)");
   const std::string peak =
       "select max(value) from counter c join process_counter_track t on t.id = track_id join "
-      "process p using (upid) where t.name = 'mem.rss.anon' and p.program = 'workload'";
+      "process p using (upid) where t.name = 'mem.rss.anon' and p.program = 'stepper'";
   EXPECT_GT(Trace("exact").Number(peak), 21 << 20);
   EXPECT_NEAR(Trace("coarse").Number(peak), Trace("exact").Number(peak), 16 << 10);
 }
 
 TEST_F(LiveBpf, ATriggerOnASizeFires) {
   Sh(R"(start a memory --trigger-on 'rss_stat if member == 1 && size > 700000000' --max-snapshots 1
-    workload hold 700 0
+    ./stepper hold 700 0
     wait_for grep -q saved a.log
     stop a)");
   EXPECT_EQ(
@@ -73,7 +75,7 @@ TEST_F(LiveBpf, AFullRingIsCountedAsLoss) {
 TEST_F(LiveBpf, WithoutTheCapabilitiesItRecordsAllTheSameAndSaysWhy) {
   const Outcome outcome =
       Try("setpriv --bounding-set -bpf,-perfmon,-sys_admin tracerd memory -o a.pftrace -- "
-          "workload hold 32 0");
+          "./stepper hold 32 0");
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.err, HasSubstr("no BPF: it takes CAP_BPF and CAP_PERFMON"));
   EXPECT_THAT(outcome.err, HasSubstr("pages are sampled with ftrace's filters"));
