@@ -30,8 +30,8 @@ verdicts=$("$tracerq" query "$directory/trace.pftrace" "
 echo "$verdicts"
 
 # Compilers and the rest fill caches and page tables, and none of that is a loss. One program
-# does leak shared memory.
+# does leak shared memory, and one does fill a memfd.
 losses=$("$tracerq" report --format json "$directory/trace.pftrace" |
-  jq -r '.findings[] | select(.kind == "memory_growth") | .text | select(test("segments.py") | not)')
+  jq -r '.findings[] | select(.kind == "memory_growth") | .text | select(test("segments.py|mapped_file.py") | not)')
 [[ -z $losses ]] || echo "WRONG: $losses"
 [[ $verdicts == *right* && $verdicts != *WRONG* && -z $losses ]]
