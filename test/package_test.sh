@@ -42,13 +42,17 @@ setpriv --reuid=nobody --regid=tracerd --clear-groups \
 tracerq info member.pftrace | grep sched_switch >/dev/null
 kill "$(head -n 1 calls | cut -d ' ' -f 1)"
 wait $!
+# Prints the system calls that these calls and sets of calls stand for.
 allowed_calls() {
-  local name
-  for name in $(systemd-analyze syscall-filter "$1" | sed -n 's/^ *\([@a-z_][^ ]*\)$/\1/p' | tail -n +2); do
-    if [[ $name == @* ]]; then allowed_calls "$name"; else echo "$name"; fi
+  local name members
+  for name in "$@"; do
+    if [[ $name != @* ]]; then echo "$name" && continue; fi
+    mapfile -t members < <(systemd-analyze syscall-filter "$name" | sed -n 's/^ *\([@a-z_][^ ]*\)$/\1/p')
+    allowed_calls "${members[@]:1}"
   done
 }
-allowed_calls "$(sed -n 's/^SystemCallFilter=//p' $unit)" >allowed
+read -ra filter < <(sed -n 's/^SystemCallFilter=//p' $unit)
+allowed_calls "${filter[@]}" >allowed
 sed -n '/execve("\/usr\/bin\/tracerd/,$s/^[0-9]* *\([a-z_0-9]*\)(.*/\1/p' calls | sort -u >used
 grep -qx memfd_create used
 if grep -vxFf allowed used >&2; then false; fi
