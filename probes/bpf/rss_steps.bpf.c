@@ -11,6 +11,7 @@ enum { kIsKernelThread = 0x00200000 };
 
 struct task_struct {
   unsigned int flags;
+  int pid;
   int tgid;
   struct mm_struct* mm;
 } KERNEL_STRUCT;
@@ -52,12 +53,15 @@ struct {
   __type(value, struct Change);
 } last_change SEC(".maps");
 
-__noinline int SendSize(struct Space* space, __u32 member, __u32 pages, bool is_current) {
+static __always_inline __u32 RunningTid(void) { return bpf_get_current_pid_tgid(); }
+
+__noinline int SendSize(struct Space* space, __u32 member, __u32 pages, bool is_current,
+                        __u32 tid) {
   if (!space) return 0;
   struct RssMessage message = {.time = bpf_ktime_get_boot_ns(),
                                .pages = pages,
                                .cpu = bpf_get_smp_processor_id(),
-                               .tid = (__u32)bpf_get_current_pid_tgid(),
+                               .tid = tid,
                                .space_id = space->id,
                                .member = member,
                                .is_current = is_current};
@@ -80,40 +84,39 @@ static __always_inline void SendStep(struct Space* space, const struct Change* c
     space->seen_when_sent[member] = space->seen[member];
     pages[member] = may_have_moved ? Measure(change->mm, member) : space->sent[member];
     if (pages[member] < space->sent[member])
-      SendSize(space, member, pages[member], change->is_current);
+      SendSize(space, member, pages[member], change->is_current, RunningTid());
   }
   if (space->is_dying) return;
   for (__u32 member = 0; member < kMembers; ++member) {
     if (pages[member] > space->sent[member])
-      SendSize(space, member, pages[member], change->is_current);
+      SendSize(space, member, pages[member], change->is_current, RunningTid());
   }
 }
 
-// However small it is. It is sent as the running task's own.
-static __always_inline void SendAllGrowth(struct Space* space, __u64 mm) {
+// However small it is. It is sent as that thread's own.
+static __always_inline void SendAllGrowth(struct Space* space, __u64 mm, __u32 tid) {
   for (__u32 member = 0; member < kMembers; ++member) {
     const __u32 pages = Measure(mm, member);
-    if (pages > space->sent[member]) SendSize(space, member, pages, true);
+    if (pages > space->sent[member]) SendSize(space, member, pages, true, tid);
   }
 }
 
-static __always_inline void Claim(const struct Change* change) {
-  struct Space fresh = {.id = bpf_get_prandom_u32(), .owner_pid = change->pid};
+static __always_inline void Claim(__u64 mm, __u32 pid, __u32 tid) {
+  struct Space fresh = {.id = bpf_get_prandom_u32(), .owner_pid = pid};
   for (__u32 member = 0; member < kMembers; ++member)
-    fresh.seen[member] = fresh.seen_when_sent[member] = RoughPages(change->mm, member);
-  const __u64 key = change->mm;
+    fresh.seen[member] = fresh.seen_when_sent[member] = RoughPages(mm, member);
   // It also fails if another thread was quicker.
-  const bool is_new = bpf_map_update_elem(&spaces, &key, &fresh, BPF_NOEXIST) == 0;
-  struct Space* const space = bpf_map_lookup_elem(&spaces, &key);
+  const bool is_new = bpf_map_update_elem(&spaces, &mm, &fresh, BPF_NOEXIST) == 0;
+  struct Space* const space = bpf_map_lookup_elem(&spaces, &mm);
   if (!space) return CountLoss();
-  if (is_new) SendAllGrowth(space, change->mm);
+  if (is_new) SendAllGrowth(space, mm, tid);
 }
 
 static __always_inline void BeginTeardown(struct Space* space, const struct Change* change) {
   space->is_dying = true;
   // The space was this task's until a moment ago.
-  if (change->pid == space->owner_pid) SendAllGrowth(space, change->mm);
-  SendSize(space, change->member, space->sent[change->member % kMembers], false);
+  if (change->pid == space->owner_pid) SendAllGrowth(space, change->mm, RunningTid());
+  SendSize(space, change->member, space->sent[change->member % kMembers], false, RunningTid());
 }
 
 static __always_inline bool HasUsers(__u64 address) {
@@ -139,7 +142,7 @@ __noinline int ApplyChange(const struct Change* change) {
   const __u64 key = change->mm;
   struct Space* const space = bpf_map_lookup_elem(&spaces, &key);
   if (!space) {
-    if (change->is_current) Claim(change);
+    if (change->is_current) Claim(change->mm, change->pid, RunningTid());
     return 0;
   }
   if (!change->is_current && !space->is_dying && !HasUsers(change->mm))
@@ -169,13 +172,24 @@ int OnRssChange(const __u64* arguments) {
   return 0;
 }
 
+// A child's first sizes must be just what it has inherited, so they are sent for it before it runs.
+SEC("tp_btf/sched_process_fork")
+int OnFork(const __u64* arguments) {
+  const struct task_struct* const parent = (const void*)arguments[0];
+  const struct task_struct* const child = (const void*)arguments[1];
+  const __u64 mm = AddressOf(child->mm);
+  if (state.has_started && mm != 0 && mm != AddressOf(parent->mm))
+    Claim(mm, child->tgid, child->pid);
+  return 0;
+}
+
 SEC("tp_btf/exit_mmap")
 int OnSpaceEmptied(const __u64* arguments) {
   const __u64 key = arguments[0];
   struct Space* const space = bpf_map_lookup_elem(&spaces, &key);
   if (!space) return 0;
   for (__u32 member = 0; member < kMembers; ++member) {
-    if (space->sent[member] != 0) SendSize(space, member, 0, false);
+    if (space->sent[member] != 0) SendSize(space, member, 0, false, RunningTid());
   }
   bpf_map_delete_elem(&spaces, &key);
   return 0;

@@ -44,11 +44,11 @@ stop idle
 
 # A ring that wraps, and files that rotate, still know the writer when it is long gone.
 at_rest start tmpfs memory
-start wrapped memory --rss-step off -b 256kb
+start wrapped memory -b 256kb
 start rotated memory --rotate-time 1s --keep 1
 /bin/dd if=/dev/zero of=/run/app/cache.db bs=1M count=100
 at_rest stop tmpfs
-workload memory 20000 0 0
+workload signals 8000 0
 sleep 2
 stop wrapped
 stop rotated
