@@ -93,6 +93,7 @@ class Replay {
   Replay(const TraceModel& trace, const HoldingHandler& on_change)
       : trace_(trace),
         on_change_(on_change),
+        has_exact_forks_(trace.FindMetadata("rss_source") == "BPF"),
         processes_(trace.processes.size()),
         forked_(trace.processes.size(), [this](uint32_t upid) { affected_.push_back(upid); }) {}
 
@@ -193,7 +194,7 @@ class Replay {
     if (!parent.preview.first[kAnon] && parent.holding.kinds[kAnon] == 0)
       parent.holding.kinds[kAnon] = *first_anon;
     // The child's first size is what the parent had, whose own last event may be a step behind.
-    if (trace_.rss_step != 0)
+    if (has_exact_forks_)
       parent.holding.kinds[kAnon] = std::max(parent.holding.kinds[kAnon], *first_anon);
     Settle(parent_upid);
 
@@ -299,6 +300,7 @@ class Replay {
 
   const TraceModel& trace_;
   const HoldingHandler& on_change_;
+  const bool has_exact_forks_;
   std::vector<Process> processes_;
   std::vector<LifeEvent> life_events_;
   ForkedPages forked_;

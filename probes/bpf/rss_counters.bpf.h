@@ -69,8 +69,9 @@ static __always_inline const struct percpu_counter* CounterOf(__u64 mm, __u32 me
                  member * bpf_core_type_size(struct percpu_counter));
 }
 
-// `mm` is the address of an mm_struct.
-static __always_inline __s64 RoughPages(__u64 mm, __u32 member) {
+// `mm` is the address of an mm_struct. Within a caller's loop, the compiler would look up both
+// layouts ahead of the test, and each kernel has only one.
+__noinline int RoughPages(__u64 mm, __u32 member) {
   if (HasPlainCounts()) {
     return ReadLong(mm + bpf_core_field_offset(struct mm_struct___plain_counts, rss_stat) +
                     member * sizeof(__s64));
