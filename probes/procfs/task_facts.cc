@@ -5,7 +5,7 @@
 
 namespace tracerd {
 
-TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, bool with_start_time, bool with_cgroup) {
+TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, const WantedFacts& wanted) {
   constexpr size_t kMaxCommandLineSize = 4096;
   constexpr size_t kStartTimeColumn = 22;
 
@@ -19,12 +19,20 @@ TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, bool with_start_time, b
 
   facts.parent = proc.Translate(LeadingNumber(ValueOf(status, "PPid")));
   facts.uid = LeadingNumber(ValueOf(status, "Uid"));
-  facts.command_line = proc.ReadTaskFile(tid, "cmdline").substr(0, kMaxCommandLineSize);
-  if (with_start_time)
+  if (wanted.command_line)
+    facts.command_line = proc.ReadTaskFile(tid, "cmdline").substr(0, kMaxCommandLineSize);
+  if (wanted.start_time)
     facts.start_time = StatTime(proc.ReadTaskFile(tid, "stat"), kStartTimeColumn) -
                        NamespaceOffsetOf(CLOCK_BOOTTIME);
-  if (with_cgroup) facts.cgroup = ParseMembership(proc.ReadTaskFile(tid, "cgroup")).path;
+  if (wanted.cgroup) facts.cgroup = ParseMembership(proc.ReadTaskFile(tid, "cgroup")).path;
   return facts;
+}
+
+bool HasMemoryToReadCommandLines(const Procfs& proc) {
+  constexpr int64_t kLeastAvailableKb = 16 << 10;
+  const std::string meminfo = proc.Read("/proc/meminfo");
+  const std::string_view available = ValueOf(meminfo, "MemAvailable");
+  return available.empty() || LeadingNumber(available) >= kLeastAvailableKb;
 }
 
 }  // namespace tracerd

@@ -23,8 +23,19 @@ struct TaskFacts {
   std::string cgroup;
 };
 
+struct WantedFacts {
+  bool command_line = true;
+  bool start_time = false;
+  bool cgroup = false;
+};
+
 // It can block, so it belongs on a Worker.
-TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, bool with_start_time, bool with_cgroup);
+TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, const WantedFacts& wanted);
+
+// To read a command line, the kernel holds on to the process's memory and then asks for a page. If
+// there is none and that process is the OOM killer's victim, nothing is freed, and others are
+// killed.
+bool HasMemoryToReadCommandLines(const Procfs& proc);
 
 }  // namespace tracerd
 

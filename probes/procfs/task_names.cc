@@ -155,11 +155,11 @@ void TaskNames::LookUpNoted() {
   if (noted_.empty()) return;
   const auto look_up = [proc = proc_, settings = settings_, noted = std::exchange(noted_, {})] {
     proc.LearnNewTasks();
+    const WantedFacts wanted{HasMemoryToReadCommandLines(proc), settings.age, settings.cgroups};
     std::vector<Lookup> lookups;
     lookups.reserve(noted.size());
     for (const auto& [tid, holds_from] : noted)
-      lookups.push_back(
-          {ReadTaskFacts(proc, tid, settings.age, settings.cgroups), tid, holds_from});
+      lookups.push_back({ReadTaskFacts(proc, tid, wanted), tid, holds_from});
     return lookups;
   };
   ++lookups_under_way_;

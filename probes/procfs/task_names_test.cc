@@ -65,6 +65,14 @@ TEST_F(TaskNamesTest, ReadsACommandLineAgainIfExecHadNotSetItYet) {
   EXPECT_EQ(TakeTrace().Rows("select name from process where pid = 20"), "./worker");
 }
 
+TEST_F(TaskNamesTest, ReadsNoCommandLineWhileMemoryHasRunOut) {
+  proc_.Write("/proc/meminfo", "MemAvailable:       2048 kB\n");
+  proc_.Set({.tid = 20, .name = "worker", .command_line = "./worker --all"});
+  names_->OnRename(BootNanos(), 20, "worker");
+  Drain();
+  EXPECT_EQ(TakeTrace().Rows("select name from process where pid = 20"), "worker");
+}
+
 TEST_F(TaskNamesTest, FindsATaskThatNoEventToldOf) {
   Take();
   proc_.Set({.tid = 30, .name = "quiet"});

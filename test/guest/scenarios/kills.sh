@@ -72,7 +72,7 @@ kills_before=$(kills)
 start machine memory
 available_mb=$(awk '/MemAvailable/ { print int($2 / 1024) }' /proc/meminfo)
 /bin/dd if=/dev/zero of=/dev/shm/spool bs=1M count=$((available_mb - 110))
-(echo 1000 >/proc/self/oom_score_adj && named bystander hold 300 1000000) &
+(echo 1000 >/proc/self/oom_score_adj && named bystander leak 4096 40 100) &
 wait $! || true
 has_killed
 stop machine
