@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the checks that are too slow for .ci/run. Run it before a release, and after a change to the
-# unit or to what the service asks of the kernel. It needs root, and takes more than an hour.
+# unit or to what the service asks of the kernel. It needs root, and takes about three hours.
 # A failure does not stop the later checks.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
