@@ -13,6 +13,7 @@ run() {
 
 run test/systemd/run.sh       # The package and its unit under systemd
 run test/guest/run.sh arm-6.1 # Every scenario on a 32-bit kernel
+run test/guest/run.sh x86_64-6.1 arm64-6.12 # CI leaves out their longest scenario
 run test/corpus/run.sh        # The leak rule on all the real programs
 run test/soak.sh              # The service does not grow
 run test/fuzz/run.sh 600      # Ten minutes for each fuzzer

@@ -31,6 +31,7 @@ cp "out/$architecture"/{tracerd,workload,hog} "$work/root/bin"
 cp config/*.pbtxt "$work/root/config"
 cp "$cache/modules-$release"/*.ko "$work/root/modules"
 cp -r test/guest/{scenarios,helpers.sh} test/bench/crowd_scenario.sh "$work/root"
+[[ -z ${GUEST_SKIPS_OWNERS:-} ]] || rm "$work/root/scenarios/owners.sh"
 install test/guest/init.sh "$work/root/init"
 echo "$@" >"$work/root/wanted"
 mkfs.ext4 -q "$work/root/ext4.img" 4M >/dev/null

@@ -28,7 +28,7 @@ for name in $wanted; do
   cd "/out/$name" || exit
   start=$(date +%s)
   script=/scenarios/$name.sh
-  seconds=400
+  seconds=600
   # A benchmark runs only when it is named.
   [ -e "$script" ] || script=/$name.sh seconds=3000
   timeout -s KILL "$seconds" sh -exc ". /helpers.sh; . $script" >log 2>&1 </dev/null

@@ -58,7 +58,7 @@ run_guest() {
   local initramfs=$1 console_log=$2 disk drives=()
   for disk in "${@:3}"; do drives+=(-drive "file=$disk,format=raw,if=virtio"); done
   echo "Booting Linux $release" >&2
-  timeout --foreground -k 10 "${GUEST_SECONDS:-900}" "${qemu[@]}" -accel "tcg,thread=$threads" -smp 2 \
+  timeout --foreground -k 10 "${GUEST_SECONDS:-1500}" "${qemu[@]}" -accel "tcg,thread=$threads" -smp 2 \
     -m "${GUEST_MEBIBYTES:-768}" -nic none -display none -no-reboot -serial "file:$console_log" "${drives[@]}" \
     -kernel "$cache/boot/vmlinuz-$release" -initrd "$initramfs" \
     -append "console=$console panic=-1 quiet nokaslr no_hash_pointers" </dev/null
