@@ -22,7 +22,7 @@ struct Watch::State : std::enable_shared_from_this<State> {
   }
 
   void ScheduleInStep() const {
-    constexpr int64_t kLongestStepMs = 500;
+    constexpr int64_t kLongestStepMs = 4000;
     const milliseconds step(std::gcd(period.count(), kLongestStepMs));
     const auto now = std::chrono::steady_clock::now().time_since_epoch();
     Schedule(period - std::chrono::floor<microseconds>(now % step));

@@ -33,7 +33,7 @@ class Watch {
   void StartOnce(uint64_t delay_ms);
   void StartEvery(uint64_t period_ms);
   // To wake up costs more than most polls do. So this one ticks at round times of the clock,
-  // together with its like. Its first tick can be up to half a second early.
+  // together with its like. Its first tick can be early.
   void StartInStep(uint64_t period_ms);
   void Stop();
   bool started() const;

@@ -224,6 +224,11 @@ struct RecordingSettings {
   std::optional<MemorySettings> memory;
 
   uint64_t TotalBufferSize() const;
+  // Whether the probes may look less often while memory does not move.
+  bool allows_lulls() const {
+    return memory && triggers.empty() &&
+           ftrace->drain_period_ms == FtraceSettings().drain_period_ms;
+  }
   // It keeps a ring until a trigger saves it.
   bool is_flight_recorder() const {
     return !output.streams &&

@@ -6,7 +6,11 @@ package(default_visibility = [
 
 cc_library(
     name = "data_source",
-    hdrs = ["data_source.h"],
+    srcs = ["lull.cc"],
+    hdrs = [
+        "data_source.h",
+        "lull.h",
+    ],
     deps = [
         "//base",
         "//base:event_loop",

@@ -15,6 +15,7 @@
 #include "base/event_loop.h"
 #include "base/status.h"
 #include "config/settings.h"
+#include "probes/lull.h"
 #include "probes/procfs/procfs.h"
 #include "protos/control.pb.h"
 #include "transport/packet_sink.h"
@@ -52,6 +53,7 @@ struct SourceContext : ProbesContext {
   Status rss_program_error;
   // What the user is told when the recording has started.
   control::Setup setup;
+  Lull lull;
 
   std::function<void(const std::string& trigger)> fire;
   // Tells the service what the sink has counted.

@@ -68,7 +68,7 @@ void AddOutput(CLI::App* app, Options* options) {
 void AddInterval(CLI::App* app, const char* name, std::optional<uint64_t>* interval,
                  const char* help) {
   const auto to_bytes = [](std::string text) {
-    if (text == "off") return std::string("0");
+    if (CLI::detail::to_lower(text) == "off") return std::string("0");
     const bool is_size = CLI::AsSizeValue(false)(text).empty() && text.size() < 10;
     if (!is_size || !CLI::Range(16 << 10, 64 << 20)(text).empty())
       throw CLI::ValidationError("must be from 16kb to 64mb, or off");

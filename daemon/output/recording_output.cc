@@ -60,7 +60,7 @@ void RecordingOutput::Begin(const std::vector<Record>& first_records) {
   // would only show an empty file for weeks.
   if (settings_.output.streams || settings_.trigger_mode != TriggerMode::kSnapshot)
     files_.StartFile();
-  if (settings_.output.streams) write_timer_.StartEvery(settings_.output.write_period_ms);
+  if (settings_.output.streams) write_timer_.StartInStep(settings_.output.write_period_ms);
   RestartRotationTimer();
   GrowReserves();
   for (const Record& record : first_records) Accept(record);

@@ -13,6 +13,8 @@ namespace {
 constexpr uint64_t kRestartPauseMs = 200;
 constexpr uint64_t kTimeToExitMs = 10'000;
 constexpr uint32_t kMaxMotionlessSeconds = 10;
+// Each wakes two processes, which is much of what an idle recording costs.
+constexpr uint32_t kSecondsBetweenPings = 4;
 // Switching on thousands of events keeps a slow machine busy for long.
 constexpr uint32_t kMaxSilentSeconds = 60;
 
@@ -74,7 +76,7 @@ Status ProbesLink::Start() {
 
 void ProbesLink::SetWatched(bool is_watched) {
   if (!is_watched) return health_timer_.Stop();
-  if (!health_timer_.started()) health_timer_.StartEvery(1000);
+  if (!health_timer_.started()) health_timer_.StartInStep(1000);
 }
 
 void ProbesLink::CheckHealth() {
@@ -83,6 +85,7 @@ void ProbesLink::CheckHealth() {
   ++silent_seconds_;
   if (motionless_seconds_ >= kMaxMotionlessSeconds || silent_seconds_ >= kMaxSilentSeconds)
     return Replace(fmt::format("did not answer for {} s", silent_seconds_));
+  if (silent_seconds_ < kSecondsBetweenPings) return;
   control::ProbesRequest ping;
   ping.set_ping(true);
   Send(ping);

@@ -10,7 +10,7 @@ namespace {
 
 using NeedOutput = control::Reply::NeedOutput;
 
-constexpr uint64_t kProgressPeriodMs = 500;
+constexpr uint64_t kProgressPeriodMs = 1000;
 constexpr uint32_t kSecondsToStart = 120;
 constexpr uint32_t kSecondsToStop = 60;
 constexpr uint32_t kMaxFailedStarts = 3;

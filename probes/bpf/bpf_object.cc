@@ -9,15 +9,12 @@
 #include <cstring>
 #include <utility>
 
-#include "probes/bpf/messages.h"
-
 namespace tracerd {
 namespace {
 
 constexpr const char* kKernelTypes = "/sys/kernel/btf/vmlinux";
 // The map that holds the BpfState.
 constexpr const char* kVariables = ".bss";
-constexpr uint32_t kOnlyKey = 0;
 
 Status ExplainRefusal(int error_number) {
   if (error_number == EPERM) return Error("it takes CAP_BPF and CAP_PERFMON");
@@ -59,6 +56,9 @@ Status BpfObject::Open(const Image& image) {
   ring_ =
       ring_buffer__new(bpf_object__find_map_fd_by_name(object_, "ring"), deliver, this, nullptr);
   if (ring_ == nullptr) return ErrnoError("cannot map the program's ring");
+  ASSIGN_OR_RETURN(variables_, Mapping::Create(getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED,
+                                               bpf_object__find_map_fd_by_name(object_, kVariables),
+                                               "the program's variables"));
   return Attach();
 }
 
@@ -76,14 +76,6 @@ Status BpfObject::Attach() {
       return ErrnoError("cannot attach to {}", bpf_program__section_name(program));
     links_.push_back(link);
   }
-  return {};
-}
-
-Status BpfObject::Start() {
-  const BpfState state{.has_started = 1};
-  if (bpf_map__update_elem(bpf_object__find_map_by_name(object_, kVariables), &kOnlyKey,
-                           sizeof(kOnlyKey), &state, sizeof(state), BPF_ANY) != 0)
-    return ErrnoError("cannot start a BPF program");
   return {};
 }
 
@@ -119,11 +111,8 @@ void BpfObject::TakeValues(const char* map_name, const OnMessage& on_value) {
 }
 
 uint64_t BpfObject::TakeLosses() {
-  BpfState state{};
-  if (bpf_map__lookup_elem(bpf_object__find_map_by_name(object_, kVariables), &kOnlyKey,
-                           sizeof(kOnlyKey), &state, sizeof(state), 0) != 0)
-    return 0;
-  return state.lost - std::exchange(losses_taken_, state.lost);
+  const uint64_t lost = state().lost;
+  return lost - std::exchange(losses_taken_, lost);
 }
 
 }  // namespace tracerd

@@ -14,7 +14,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/mapping.h"
 #include "base/status.h"
+#include "probes/bpf/messages.h"
 
 struct bpf_link;
 struct bpf_object;
@@ -47,11 +49,12 @@ class BpfObject {
   ~BpfObject();
 
   // Until then its programs are attached, and do nothing.
-  Status Start();
+  void Start() { state().has_started = 1; }
   void Detach();
 
-  // Readable when the ring is filling up.
+  // Readable when the ring is filling up, and once after WakeAfter.
   int wake_fd() const;
+  void WakeAfter(uint64_t events) { state().events_until_wakeup = events; }
   void ReadRing(const OnMessage& on_message);
   // Empties a hash map whose keys have eight bytes, and passes on its values.
   void TakeValues(const char* map_name, const OnMessage& on_value);
@@ -62,9 +65,11 @@ class BpfObject {
   BpfObject() = default;
   Status Open(const Image& image);
   Status Attach();
+  volatile BpfState& state() const { return *reinterpret_cast<BpfState*>(variables_.data()); }
 
   bpf_object* object_ = nullptr;
   ring_buffer* ring_ = nullptr;
+  Mapping variables_;
   std::vector<bpf_link*> links_;
   // Set while the ring is read.
   const OnMessage* on_message_ = nullptr;

@@ -27,11 +27,21 @@ struct {
 
 static __always_inline void CountLoss(void) { __sync_fetch_and_add(&state.lost, 1); }
 
-// The probes look at the ring by themselves, and are woken only if it fills up meanwhile.
-static __always_inline void Send(void* message, __u64 size) {
-  const bool is_filling = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > kBpfRingSize / 4;
-  if (bpf_ringbuf_output(&ring, message, size, is_filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
-    CountLoss();
+// The probes look at the ring by themselves, and are woken only if they ask, or if it fills up.
+static __always_inline __u64 WakeupFlag(void) {
+  if (state.events_until_wakeup == 1) {
+    state.events_until_wakeup = 0;
+    return BPF_RB_FORCE_WAKEUP;
+  }
+  const bool is_filling =
+      bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4;
+  return is_filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline bool Send(void* message, __u64 size) {
+  const bool is_sent = bpf_ringbuf_output(&ring, message, size, WakeupFlag()) == 0;
+  if (!is_sent) CountLoss();
+  return is_sent;
 }
 
 // The verifier allows sums on a copy of a pointer, but not on the pointer.

@@ -12,6 +12,8 @@ enum { kBpfRingSize = 1 << 20 };
 struct BpfState {
   // The probes set it.
   __u64 has_started;
+  // The probes set it, to be woken after so many more events. Zero asks for nothing.
+  __u64 events_until_wakeup;
   // Messages that found no room in the ring, or in a map.
   __u64 lost;
   // Of the last OOM kill, on the boot clock.

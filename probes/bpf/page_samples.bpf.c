@@ -95,7 +95,10 @@ static __noinline void Sample(__u64* arguments, __u64 frame, __u32 order, __u32 
       .order = order,
       .mobility = mobility};
   AddStack(arguments, &message);
-  if (!IsOneSample(order) || bpf_map_update_elem(&young, &frame, &message, BPF_ANY) != 0)
+  const __u64 events_left = state.events_until_wakeup;
+  if (events_left > 1) state.events_until_wakeup = events_left - 1;
+  if (!IsOneSample(order) || events_left == 1 ||
+      bpf_map_update_elem(&young, &frame, &message, BPF_ANY) != 0)
     Send(&message, sizeof(message));
 }
 

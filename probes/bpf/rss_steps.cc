@@ -100,7 +100,8 @@ class RssSteps : public DataSource {
 
   void Start(const Done& done) override {
     filling_.Start();
-    done(program_->Start());
+    program_->Start();
+    done({});
   }
 
   void StopCollecting() override {
@@ -114,6 +115,7 @@ class RssSteps : public DataSource {
     program_->ReadRing([&](std::string_view bytes) {
       std::memcpy(&messages.emplace_back(), bytes.data(), sizeof(RssMessage));
     });
+    PaceRecording(/*is_quiet=*/messages.empty());
     // Each change of CPU begins a new bundle.
     std::ranges::stable_sort(messages, {}, [](const RssMessage& message) {
       return std::pair(message.cpu, message.time);
@@ -129,6 +131,14 @@ class RssSteps : public DataSource {
     }
     if (const uint64_t lost = program_->TakeLosses(); lost != 0)
       context_->sink->losses()[{fields::Loss::Cause::kKernelOverrun, 0}].events += lost;
+  }
+
+  // A new process, or one whose size moves, makes a message and so ends a lull without delay.
+  void PaceRecording(bool is_quiet) {
+    Lull& lull = context_->lull;
+    if (!is_quiet || !context_->settings.allows_lulls()) return lull.NoteActivity();
+    lull.BeginIfQuiet();
+    if (lull.is_on()) program_->WakeAfter(1);
   }
 
   SourceContext* const context_;

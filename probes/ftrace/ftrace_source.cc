@@ -261,6 +261,11 @@ Status FtraceSource::Begin() {
   WriteStats(fields::FtraceStats::Phase::kStartOfTrace);
   for (Subscription& subscription : subscriptions_)
     RETURN_IF_ERROR(subscription.Start(settings_.drain_period_ms));
+  context_->lull.OnChange([this] {
+    for (Subscription& subscription : subscriptions_)
+      subscription.SetDrainPeriod(context_->lull.is_on() ? Lull::kPeriodMs
+                                                         : settings_.drain_period_ms);
+  });
   return {};
 }
 

@@ -40,6 +40,10 @@ Status KernelTap::OpenRings() {
 
 void KernelTap::Subscribe(RingSubscriber* subscriber, uint32_t period_ms) {
   rings_->Subscribe(subscriber);
+  SetPeriod(subscriber, period_ms);
+}
+
+void KernelTap::SetPeriod(RingSubscriber* subscriber, uint32_t period_ms) {
   periods_ms_[subscriber] = period_ms;
   RestartTimer();
 }

@@ -39,6 +39,7 @@ class KernelTap : public Tap {
   Status SetTracing(bool is_on) override { return instance_->SetTracing(is_on); }
 
   void Subscribe(RingSubscriber* subscriber, uint32_t period_ms) override;
+  void SetPeriod(RingSubscriber* subscriber, uint32_t period_ms) override;
   void Unsubscribe(RingSubscriber* subscriber) override;
 
   std::optional<RingStats> ReadStats(uint32_t cpu) const override;

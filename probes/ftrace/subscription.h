@@ -28,6 +28,9 @@ class Subscription : public RingSubscriber {
 
   Status Enable(const EventName& event);
   Status Start(uint32_t drain_period_ms);
+  void SetDrainPeriod(uint32_t period_ms) {
+    if (is_subscribed_) tap_->SetPeriod(this, period_ms);
+  }
   // Returns how many pages it read.
   size_t Drain() { return tap_->rings().Drain(); }
   // Delivers the last event.

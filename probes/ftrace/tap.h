@@ -40,6 +40,7 @@ class Tap {
 
   // From now on the rings are drained, at least this often.
   virtual void Subscribe(RingSubscriber* subscriber, uint32_t period_ms) = 0;
+  virtual void SetPeriod(RingSubscriber* /*subscriber*/, uint32_t /*period_ms*/) {}
   virtual void Unsubscribe(RingSubscriber* subscriber) = 0;
 
   virtual std::optional<RingStats> ReadStats(uint32_t cpu) const = 0;

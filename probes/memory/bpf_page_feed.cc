@@ -39,9 +39,14 @@ class BpfPageFeed : public PageFeed {
   }
 
   Status Start() override {
-    filling_ = Watch::Readable(setup_.context->loop, program_->wake_fd(), [this] { Drain(); });
+    filling_ = Watch::Readable(setup_.context->loop, program_->wake_fd(), [this] {
+      setup_.context->lull.NoteActivity();
+      Drain();
+    });
     filling_.Start();
-    return program_->Start();
+    setup_.context->lull.OnChange([this] { AskForWakeup(); });
+    program_->Start();
+    return {};
   }
 
   void Stop() override { program_->Detach(); }
@@ -51,9 +56,16 @@ class BpfPageFeed : public PageFeed {
     program_->TakeValues("young", add);
     program_->ReadRing(add);
     if (const uint64_t lost = program_->TakeLosses(); lost != 0) setup_.on_loss(0, lost);
+    AskForWakeup();
   }
 
  private:
+  // Memory that is in no process's RSS must end a lull too.
+  void AskForWakeup() {
+    constexpr uint64_t kSamplesOfActivity = 16;
+    program_->WakeAfter(setup_.context->lull.is_on() ? kSamplesOfActivity : 0);
+  }
+
   void Add(std::string_view bytes) {
     PageMessage message{};
     std::memcpy(&message, bytes.data(), std::min(bytes.size(), sizeof(message)));

@@ -38,15 +38,18 @@ class CgroupPoller : public DataSource {
         tree_(std::move(tree)),
         top_(tree_.top()),
         notes_(sink_),
+        lull_(&context->lull),
+        chore_(lull_, kPeriodInLullMs),
         worker_(context->loop),
         timer_(Watch::Timer(context->loop, [this] {
-          if (!worker_.is_busy() && budget_.allows_work()) Poll(Depth::kChanged, &budget_);
+          if (!worker_.is_busy() && budget_.allows_work() && chore_.IsDue())
+            Poll(Depth::kChanged, &budget_);
         })) {
     if (context->kernel_events != nullptr) ListenTo(context->kernel_events);
   }
 
   void Start(const Done& done) override {
-    timer_.StartInStep(settings_.cgroup_period_ms);
+    lull_->Pace(&timer_, settings_.cgroup_period_ms);
     Poll(Depth::kAll, nullptr);
     worker_.WhenDone([done] { done({}); });
   }
@@ -62,6 +65,8 @@ class CgroupPoller : public DataSource {
   }
 
  private:
+  static constexpr uint64_t kPeriodInLullMs = 30'000;
+
   enum class Depth { kChanged, kAll };
 
   struct Known {
@@ -157,6 +162,8 @@ class CgroupPoller : public DataSource {
   bool has_new_cgroup_ = false;
   CpuBudget budget_{kPartsOfCore, 30 * kNanosPerSecond};
   CpuBudget after_kills_{kPartsOfCoreOutOfTurn, 120 * kNanosPerSecond};
+  Lull* const lull_;
+  Lull::Chore chore_;
   Worker worker_;
   Watch timer_;
 };

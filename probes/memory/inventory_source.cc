@@ -53,7 +53,7 @@ class InventorySource : public DataSource {
 
   // Before the start is announced, so that what a command makes counts as new.
   void Start(const Done& done) override {
-    timer_.StartInStep(kCheckPeriodMs);
+    context_->lull.Pace(&timer_, kCheckPeriodMs);
     Take(nullptr);
     worker_.WhenDone([done] { done({}); });
   }

@@ -18,6 +18,8 @@ constexpr uint64_t kPeriodMs = 250;
 constexpr size_t kMaxOwners = 8192;
 // Beyond this, events no longer wait for the kernel's symbols.
 constexpr size_t kMaxWaitingEvents = 250'000;
+// Fewer in one period come on an idle machine too.
+constexpr size_t kEventsOfActivity = 8;
 // An event has its time a moment before it and its stack can be read.
 constexpr uint64_t kSettlingTime = kNanosPerMilli;
 
@@ -57,7 +59,7 @@ class PageSampler : public DataSource {
     started_at_ = BootNanos();
     context_->task_names->KeepDeadSince(started_at_);
     WriteSampling();
-    timer_.StartInStep(kPeriodMs);
+    context_->lull.Pace(&timer_, kPeriodMs);
     done(feed_->Start());
   }
 
@@ -141,6 +143,7 @@ class PageSampler : public DataSource {
     feed_->Drain();
     // Those rings tell of the tasks that allocated.
     context_->kernel_events->Drain();
+    if (events_.waiting() >= kEventsOfActivity) context_->lull.NoteActivity();
     if (events_.waiting() != 0) symbols_->CheckModules();
     if (symbols_->is_reading() && events_.waiting() < kMaxWaitingEvents) return;
 

@@ -192,13 +192,16 @@ class ProcessPoller : public DataSource {
         settings_(*context->settings.processes),
         polls_(settings_.is_frugal ? kPartsForFrugalPolls : 0, kSavings),
         walks_(settings_.is_frugal ? kPartsForFrugalWalks : kPartsForWalks),
+        lull_(&context->lull),
+        chore_(lull_, kPeriodInLullMs),
         worker_(context->loop),
         timer_(Watch::Timer(context->loop, [this] {
-          if (!worker_.is_busy() && polls_.allows_work()) Poll(/*skips_idle=*/true);
+          if (!worker_.is_busy() && polls_.allows_work() && chore_.IsDue())
+            Poll(/*skips_idle=*/true);
         })) {}
 
   void Start(const Done& done) override {
-    if (settings_.poll_period_ms != 0) timer_.StartInStep(settings_.poll_period_ms);
+    if (settings_.poll_period_ms != 0) lull_->Pace(&timer_, settings_.poll_period_ms);
     done({});
   }
 
@@ -215,6 +218,7 @@ class ProcessPoller : public DataSource {
  private:
   // Enough for the first polls of a short recording.
   static constexpr uint64_t kSavings = 5 * kNanosPerSecond;
+  static constexpr uint64_t kPeriodInLullMs = 30'000;
 
   struct Known {
     Reading latest;
@@ -225,7 +229,7 @@ class ProcessPoller : public DataSource {
   static StateKey KeyOf(int32_t pid) { return {StateTopic::kProcessSizes, pid}; }
 
   void Poll(bool skips_idle) {
-    const bool walks_all = walks_.allows_work();
+    const bool walks_all = walks_.allows_work() && !(skips_idle && lull_->is_on());
     Earlier earlier;
     if (settings_.smaps_rollup && !walks_all) {
       for (const auto& [pid, known] : known_) earlier.at_rollup[pid] = known.at_rollup;
@@ -300,6 +304,8 @@ class ProcessPoller : public DataSource {
   std::unordered_map<int32_t, uint64_t> cpu_times_;
   CpuBudget polls_;
   CpuBudget walks_;
+  Lull* const lull_;
+  Lull::Chore chore_;
   Worker worker_;
   Watch timer_;
 };

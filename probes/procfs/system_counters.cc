@@ -1,6 +1,7 @@
 #include "probes/procfs/system_counters.h"
 
 #include <algorithm>
+#include <deque>
 #include <set>
 
 #include "base/clock.h"
@@ -46,12 +47,14 @@ class SystemCounters : public DataSource {
     if (context_->settings.memory && !context_->tracefs_root.empty())
       rings_.emplace(context_->loop, context_->tracefs_root);
     const CounterKeys lines = KeysOf(MeminfoNames(), settings_.meminfo.wanted);
-    Add(
+    Watch* const meminfo_timer = Add(
         "/proc/meminfo", settings_.meminfo.period_ms,
-        [lines](std::string_view text) {
+        [this, lines](std::string_view text) {
+          NoteFreeMemory(LeadingNumber(ValueOf(text, "MemFree")));
           return EncodeNamedCounters(text, lines, stats::kMeminfo);
         },
         [this, lines](std::string_view text) { return EncodeRestOfMemory(text, lines); });
+    if (meminfo_timer != nullptr) context_->lull.Pace(meminfo_timer, settings_.meminfo.period_ms);
     Add("/proc/vmstat", settings_.vmstat.period_ms,
         [keys = KeysOf(VmstatNames(), settings_.vmstat.wanted)](std::string_view text) {
           return EncodeNamedCounters(text, keys, stats::kVmstat);
@@ -68,17 +71,18 @@ class SystemCounters : public DataSource {
   }
 
   void Stop(const Callback& done) override {
-    timers_.clear();
+    for (Watch& timer : timers_) timer.Stop();
     done();
   }
 
  private:
   using Encode = std::function<WireWriter(std::string_view)>;
 
-  // `encode` gives the fields of a SysStats, and `encode_own` those of a TracerdPacket.
-  void Add(const char* path, uint32_t period_ms, const Encode& encode,
-           const Encode& encode_own = nullptr) {
-    if (period_ms == 0) return;
+  // `encode` gives the fields of a SysStats, and `encode_own` those of a TracerdPacket. Returns
+  // the file's timer, if it has one.
+  Watch* Add(const char* path, uint32_t period_ms, const Encode& encode,
+             const Encode& encode_own = nullptr) {
+    if (period_ms == 0) return nullptr;
     polls_.emplace_back([this, path, encode, encode_own] {
       const uint64_t now = BootNanos();
       const std::string text = context_->proc.Read(path);
@@ -91,6 +95,13 @@ class SystemCounters : public DataSource {
       context_->sink->Publish();
     });
     timers_.emplace_back(Watch::Timer(context_->loop, polls_.back())).StartInStep(period_ms);
+    return &timers_.back();
+  }
+
+  void NoteFreeMemory(int64_t free_kb) {
+    constexpr int64_t kLeastMoveKb = 4 << 10;
+    if (std::abs(free_kb - std::exchange(free_kb_, free_kb)) >= kLeastMoveKb)
+      context_->lull.NoteActivity();
   }
 
   WireWriter EncodeRestOfMemory(std::string_view meminfo, const CounterKeys& numbered) {
@@ -124,7 +135,8 @@ class SystemCounters : public DataSource {
   std::set<std::string> lines_in_use_;
   std::optional<RingMeter> rings_;
   std::vector<Callback> polls_;
-  std::vector<Watch> timers_;
+  std::deque<Watch> timers_;
+  int64_t free_kb_ = 0;
 };
 
 }  // namespace

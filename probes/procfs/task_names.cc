@@ -9,7 +9,8 @@ namespace {
 namespace process = fields::ProcessTree::Process;
 namespace thread = fields::ProcessTree::Thread;
 
-constexpr uint64_t kSweepPeriodMs = 5000;
+constexpr uint64_t kSweepPeriodMs = 4000;
+constexpr uint64_t kSweepPeriodInLullMs = 120'000;
 // Frugal sweeps take a twentieth of a percent of a core.
 constexpr uint64_t kPartsForFrugalSweeps = 2000;
 // Reused IDs can make a circle of creators.
@@ -36,10 +37,12 @@ TaskNames::TaskNames(SourceContext* context)
       settings_(*context->settings.processes),
       drained_until_(context->settings.ftrace ? 0 : UINT64_MAX),
       sweeps_(settings_.is_frugal ? kPartsForFrugalSweeps : 0),
+      sweep_chore_(&context->lull, kSweepPeriodInLullMs),
       worker_(context->loop),
       sweep_timer_(Watch::Timer(context->loop, [this] {
         // The task events can be missing, denied, filtered or lost.
-        if (!worker_.is_busy() && sweeps_.allows_work()) StartSweep(settings_.follow_new_tasks);
+        if (!worker_.is_busy() && sweeps_.allows_work() && sweep_chore_.IsDue())
+          StartSweep(settings_.follow_new_tasks);
       })) {}
 
 void TaskNames::Start(const Done& done) {

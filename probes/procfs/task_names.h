@@ -111,6 +111,7 @@ class TaskNames : public DataSource {
   uint64_t swept_at_ = 0;
   int lookups_under_way_ = 0;
   CpuBudget sweeps_;
+  Lull::Chore sweep_chore_;
   Worker worker_;
   Watch sweep_timer_;
 };
