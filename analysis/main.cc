@@ -23,6 +23,8 @@ Status Run(const QueryOptions& options) {
       return PrintInfo(*trace);
     case Command::kReport:
       return PrintReport(*trace, options);
+    case Command::kExport:
+      return Export(*trace, options);
     case Command::kDiff:
       break;
   }

@@ -76,6 +76,12 @@ std::string Join(const std::vector<std::string>& pieces, std::string_view separa
   return joined;
 }
 
+std::string ToHex(std::string_view bytes) {
+  std::string hex;
+  for (const uint8_t byte : bytes) hex += fmt::format("{:02x}", byte);
+  return hex;
+}
+
 bool MatchesGlob(const std::string& pattern, const std::string& text) {
   return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }

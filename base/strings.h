@@ -34,6 +34,9 @@ std::string FormatWallTime(int64_t unix_ns);
 
 std::string Join(const std::vector<std::string>& pieces, std::string_view separator);
 
+// Two small digits for each byte.
+std::string ToHex(std::string_view bytes);
+
 // Whether `text` matches a shell pattern.
 bool MatchesGlob(const std::string& pattern, const std::string& text);
 

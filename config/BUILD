@@ -24,6 +24,8 @@ cc_library(
         "categories.cc",
         "config_parser.cc",
         "event_condition.cc",
+        "sampler_settings.cc",
+        "sampler_settings.h",
         "settings.cc",
         "validation.cc",
     ],

@@ -22,13 +22,15 @@ using google::protobuf::Message;
 using perfetto::protos::TraceConfig;
 using FieldPath = std::vector<const FieldDescriptor*>;
 
-// Some fields matter only beside others, and some are overruled by others. So there are three.
+// Some fields matter only beside others, and some are overruled by others. So there are several.
 constexpr const char* kStartingConfigs[] = {
     R"(buffers { size_kb: 64 } buffers { size_kb: 64 }
        data_sources { config { name: "linux.ftrace" } }
        data_sources { config { name: "linux.sys_stats" } }
        data_sources { config { name: "linux.process_stats" } })",
-    R"(data_sources { config { name: "tracerd.memory" } })",
+    R"(data_sources { config { name: "tracerd.memory" } }
+       data_sources { config { name: "linux.perf" perf_event_config { callstack_sampling {} } } })",
+    R"(data_sources { config { name: "linux.perf" perf_event_config { timebase { tracepoint { name: "e" } } } } })",
     R"(buffers { size_kb: 64 name: "a" } buffers { size_kb: 64 name: "b" }
        trigger_config { trigger_mode: STOP_TRACING triggers { name: "t" kernel_event: "e" } }
        data_sources { config { name: "linux.ftrace" target_buffer_name: "b" ftrace_config {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/sampler_settings.h"
 #include "config/validation.h"
 #include "protos/trace_config.pb.h"
 
@@ -22,6 +23,10 @@ std::vector<T> ToVector(const Repeated& repeated) {
 
 uint32_t AtLeast(uint32_t period_ms, uint32_t least) {
   return period_ms == 0 ? 0 : std::max(period_ms, least);
+}
+
+bool HasOption(const KernelSettings& kernel, const std::string& name) {
+  return kernel.options.contains(name) && kernel.options.at(name);
 }
 
 KernelSettings ResolveKernel(const pb::FtraceConfig& config) {
@@ -73,6 +78,8 @@ FtraceSettings ResolveFtrace(const pb::FtraceConfig& config) {
   if (!ftrace.cgroup.empty()) ftrace.optional_events.emplace_back("cgroup/cgroup_attach_task");
   ftrace.userspace_only = config.atrace_userspace_only();
   ftrace.kernel = ResolveKernel(config);
+  if (HasOption(ftrace.kernel, "stacktrace"))
+    ftrace.optional_events.emplace_back("ftrace/kernel_stack");
   if (config.drain_period_ms() != 0) ftrace.drain_period_ms = config.drain_period_ms();
   if (config.has_rss_step_kb()) ftrace.rss_step = uint64_t{config.rss_step_kb()} << 10;
   ftrace.uses_bpf = !config.disable_bpf();
@@ -120,6 +127,12 @@ MemorySettings ResolveMemory(const pb::MemoryConfig& config) {
   if (config.has_cgroup_poll_ms())
     memory.cgroup_period_ms = AtLeast(config.cgroup_poll_ms(), kMinProcessPollMs);
   memory.takes_inventories = !config.disable_inventories();
+  memory.page_stacks = config.page_stacks();
+  memory.heap = config.heap();
+  memory.kernel_heap = config.kernel_heap();
+  if (config.has_heap_sample_kb())
+    memory.heap_sample_size = uint64_t{config.heap_sample_kb()} << 10;
+  if (config.has_heap_budget_percent()) memory.heap_budget_percent = config.heap_budget_percent();
   return memory;
 }
 
@@ -175,6 +188,36 @@ void ResolveSources(const pb::TraceConfig& config, RecordingSettings* settings) 
     settings->memory->buffer = source->target_buffer();
     AddWhatMemoryNeeds(settings);
   }
+}
+
+// The kernel's own user stacks need frame pointers and have no names. They are kept only for those
+// who name their event.
+void ReplaceUserStackOption(RecordingSettings* settings) {
+  if (!settings->ftrace || !HasOption(settings->ftrace->kernel, "userstacktrace")) return;
+  FtraceSettings& ftrace = *settings->ftrace;
+  if (std::ranges::any_of(ftrace.events,
+                          [](const std::string& event) { return event.ends_with("user_stack"); }))
+    return;
+  ftrace.kernel.options.erase("userstacktrace");
+  settings->samplers.push_back(
+      {.samples_recorded_events = true, .period = 1, .user_frames = true, .buffer = ftrace.buffer});
+}
+
+// Unlike those of other data sources, each entry stands alone.
+void ResolveSamplers(const pb::TraceConfig& config, RecordingSettings* settings) {
+  for (const auto& source : config.data_sources()) {
+    if (source.config().name() != kPerfSource) continue;
+    settings->samplers.push_back(ResolveSampler(source.config().perf_event_config()));
+    settings->samplers.back().buffer = *TargetBuffer(config, source.config());
+  }
+  ReplaceUserStackOption(settings);
+  if (settings->samplers.empty()) return;
+  // Samples need the names of their tasks, and so the events of those tasks' births.
+  constexpr uint32_t kSmallRingKb = 1024;
+  const uint8_t buffer = settings->samplers.front().buffer;
+  if (!settings->ftrace)
+    settings->ftrace = {.kernel = {.buffer_size_kb = kSmallRingKb}, .buffer = buffer};
+  if (!settings->processes) settings->processes = {.thread_names = true, .buffer = buffer};
 }
 
 OutputSettings ResolveOutput(const pb::TraceConfig& config) {
@@ -236,6 +279,20 @@ uint64_t RecordingSettings::TotalBufferSize() const {
   return total;
 }
 
+bool RecordingSettings::WantsStacks() const {
+  return WantsUserStacks() || !samplers.empty() || (memory && memory->kernel_heap);
+}
+
+bool RecordingSettings::WantsUserStacks() const {
+  return (memory && (memory->page_stacks || memory->heap)) ||
+         std::ranges::any_of(samplers, &SamplerSettings::user_frames);
+}
+
+bool RecordingSettings::AllowsLulls() const {
+  return memory && triggers.empty() && !WantsStacks() &&
+         ftrace->drain_period_ms == FtraceSettings().drain_period_ms;
+}
+
 Result<RecordingSettings> ResolveSettings(std::string_view config_bytes) {
   pb::TraceConfig config;
   if (!config.ParseFromArray(config_bytes.data(), static_cast<int>(config_bytes.size()))) {
@@ -264,6 +321,7 @@ Result<RecordingSettings> ResolveSettings(std::string_view config_bytes) {
 
   ResolveSources(config, &settings);
   ResolveTriggers(config.trigger_config(), &settings);
+  ResolveSamplers(config, &settings);
   settings.bundle_size = BundleSize(settings);
   return settings;
 }

@@ -19,6 +19,7 @@ inline constexpr std::string_view kFtraceSource = "linux.ftrace";
 inline constexpr std::string_view kProcessSource = "linux.process_stats";
 inline constexpr std::string_view kSystemCountersSource = "linux.sys_stats";
 inline constexpr std::string_view kSystemInfoSource = "linux.system_info";
+inline constexpr std::string_view kPerfSource = "linux.perf";
 inline constexpr std::string_view kMemorySource = "tracerd.memory";
 
 struct KprobeSettings {
@@ -152,6 +153,47 @@ struct MemorySettings {
   std::optional<uint64_t> page_sample_size;
   uint32_t cgroup_period_ms = 1000;
   bool takes_inventories = true;
+  bool page_stacks = false;
+  bool heap = false;
+  bool kernel_heap = false;
+  uint64_t heap_sample_size = 16 << 10;
+  uint32_t heap_budget_percent = 25;
+  uint8_t buffer = 0;
+};
+
+// Which processes a sampler keeps the stacks of. With no targets, all but those excluded.
+struct SamplerScope {
+  bool operator==(const SamplerScope&) const = default;
+
+  std::vector<int32_t> pids;
+  std::vector<int32_t> excluded_pids;
+  // Patterns for a program's name or, if they begin with a slash, its path.
+  std::vector<std::string> commands;
+  std::vector<std::string> excluded_commands;
+};
+
+// Samples of a tracepoint or a counter, with call stacks.
+struct SamplerSettings {
+  bool operator==(const SamplerSettings&) const = default;
+
+  // An event or a pattern. Empty for a counter.
+  std::string tracepoint;
+  std::string filter;
+  // In place of those two: every event of the recording, with its filter.
+  bool samples_recorded_events = false;
+  // A value of PerfEvents.Counter. Zero is one that tracerd does not offer.
+  int counter = 0;
+  std::string name;
+  // One sample for so many events or, if that is zero, so many in a second.
+  uint64_t period = 0;
+  uint64_t frequency = 0;
+  bool kernel_frames = false;
+  bool user_frames = false;
+  SamplerScope scope;
+  // Empty for all.
+  std::vector<uint32_t> cpus;
+  // For each CPU. Zero leaves the choice to the probes.
+  uint32_t ring_pages = 0;
   uint8_t buffer = 0;
 };
 
@@ -222,13 +264,14 @@ struct RecordingSettings {
   std::optional<SystemCounterSettings> system_counters;
   // With it come the three above.
   std::optional<MemorySettings> memory;
+  // With them come kernel events and processes.
+  std::vector<SamplerSettings> samplers;
 
   uint64_t TotalBufferSize() const;
+  bool WantsStacks() const;
+  bool WantsUserStacks() const;
   // Whether the probes may look less often while memory does not move.
-  bool allows_lulls() const {
-    return memory && triggers.empty() &&
-           ftrace->drain_period_ms == FtraceSettings().drain_period_ms;
-  }
+  bool AllowsLulls() const;
   // It keeps a ring until a trigger saves it.
   bool is_flight_recorder() const {
     return !output.streams &&

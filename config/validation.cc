@@ -36,7 +36,11 @@ constexpr std::string_view kWorkingFields[] = {
     "Trigger name stop_delay_ms max_per_24_h skip_probability kernel_event condition "
     "anyone_may_fire",
     "DataSourceConfig name target_buffer target_buffer_name ftrace_config process_stats_config "
-    "sys_stats_config memory_config",
+    "sys_stats_config perf_event_config memory_config",
+    "PerfEventConfig timebase callstack_sampling target_cpu ring_buffer_pages sampling_frequency "
+    "kernel_frames target_pid target_cmdline exclude_pid exclude_cmdline",
+    "Timebase period frequency counter tracepoint name",
+    "Scope target_pid target_cmdline exclude_pid exclude_cmdline",
     "FtraceConfig ftrace_events atrace_categories atrace_apps optional_ftrace_events "
     "atrace_userspace_only buffer_size_kb buffer_size_lower_bound drain_period_ms "
     "drain_buffer_percent compact_sched symbolize_ksyms throttle_rss_stat disable_generic_events "
@@ -52,9 +56,9 @@ constexpr std::string_view kWorkingFields[] = {
 };
 
 std::vector<std::string> OfferedSources() {
-  return {std::string(kFtraceSource), std::string(kProcessSource),
+  return {std::string(kFtraceSource),         std::string(kProcessSource),
           std::string(kSystemCountersSource), std::string(kSystemInfoSource),
-          std::string(kMemorySource)};
+          std::string(kPerfSource),           std::string(kMemorySource)};
 }
 
 bool IsOffered(const std::string& source) {
@@ -193,7 +197,22 @@ Mistake CheckFtrace(const pb::FtraceConfig& config) {
   return CheckFtraceNames(config);
 }
 
+Mistake CheckSampler(const pb::PerfEventConfig& config) {
+  const pb::PerfEvents::Tracepoint& tracepoint = config.timebase().tracepoint();
+  if (config.timebase().has_tracepoint() && !IsEventPattern(tracepoint.name()))
+    return At(tracepoint, "name", "must name an event");
+  return std::nullopt;
+}
+
 Mistake CheckMemory(const pb::MemoryConfig& config) {
+  if (config.has_heap_sample_kb() &&
+      (config.heap_sample_kb() == 0 || config.heap_sample_kb() > kMaxIntervalKb))
+    return At(config, "heap_sample_kb", "must be from 1 KiB to 64 MiB");
+  if (config.has_heap_budget_percent() &&
+      (config.heap_budget_percent() == 0 || config.heap_budget_percent() > 100))
+    return At(config, "heap_budget_percent", "must be from 1 to 100");
+  if (config.page_stacks() && config.has_page_sample_kb() && config.page_sample_kb() == 0)
+    return At(config, "page_stacks", "needs sampled pages, which are off");
   return CheckInterval(config, "page_sample_kb", config.page_sample_kb());
 }
 
@@ -212,6 +231,7 @@ Mistake CheckSource(const pb::TraceConfig& config, const pb::DataSourceConfig& s
         fmt::format("names none of the config's {}", FormatCount(config.buffers_size(), "buffer")));
   }
   if (Mistake mistake = CheckMemory(source.memory_config())) return mistake;
+  if (Mistake mistake = CheckSampler(source.perf_event_config())) return mistake;
   return CheckFtrace(source.ftrace_config());
 }
 

@@ -7,5 +7,6 @@ cc_binary(
         "//daemon/cli",
         "//daemon/service",
         "//probes",
+        "//probes/unwinder:process",
     ],
 )

@@ -4,6 +4,7 @@
 #include "daemon/cli/options.h"
 #include "daemon/service/probes_link.h"
 #include "probes/probes_process.h"
+#include "probes/unwinder/unwinder_process.h"
 
 namespace tracerd {
 namespace {
@@ -29,6 +30,8 @@ int Run(const Options& options) {
     case Command::kProbes:
       RunProbes(UniqueFd(kProbesSocket), options.tracefs);
       return kExitDone;
+    case Command::kUnwinder:
+      return RunUnwinder().ok() ? kExitDone : kExitFailed;
   }
   return kExitBadUsage;
 }

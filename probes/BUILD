@@ -10,6 +10,8 @@ cc_library(
     hdrs = [
         "data_source.h",
         "lull.h",
+        "memory_notes.h",
+        "own_packet.h",
     ],
     deps = [
         "//base",
@@ -44,6 +46,7 @@ cc_library(
         "//probes/memory",
         "//probes/procfs:sources",
         "//probes/procfs:task_events",
+        "//probes/stacks",
     ],
 )
 

@@ -26,6 +26,7 @@ class Atrace;
 class BpfObject;
 class FtraceSource;
 class RingHub;
+class StackSource;
 class TaskNames;
 
 // What the recordings of one probes process share. It outlives them.
@@ -48,6 +49,8 @@ struct SourceContext : ProbesContext {
   std::string tracefs_root;
   // Null if the recording has none.
   TaskNames* task_names = nullptr;
+  // Null if the recording wants no stacks, or can have none.
+  StackSource* stacks = nullptr;
   // The BPF program that gives RSS in steps or, if one was wanted, why there is none.
   std::shared_ptr<BpfObject> rss_program;
   Status rss_program_error;
@@ -56,6 +59,8 @@ struct SourceContext : ProbesContext {
   Lull lull;
 
   std::function<void(const std::string& trigger)> fire;
+  // Adds to `setup`, before the start or after it.
+  std::function<void(const control::Setup&)> remark;
   // Tells the service what the sink has counted.
   Callback report_losses;
   // Ends the recording, since nothing more will come.

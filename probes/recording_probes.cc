@@ -29,6 +29,12 @@ RecordingProbes::RecordingProbes(const ProbesContext& shared, RecordingSettings 
     fired_.insert(trigger);
     if (has_started_) SendFired();
   };
+  context_.remark = [this](const control::Setup& remarks) {
+    if (!has_started_) return context_.setup.MergeFrom(remarks);
+    control::ProbesReply reply;
+    *reply.mutable_remarks() = remarks;
+    Send(reply);
+  };
   context_.report_losses = [this] {
     if (!sink_.losses().empty()) Send({});
   };

@@ -14,6 +14,10 @@
 #include "probes/procfs/system_counters.h"
 #include "probes/procfs/system_source.h"
 #include "probes/procfs/task_events.h"
+#include "probes/stacks/heap_tracker.h"
+#include "probes/stacks/kernel_heap_tracker.h"
+#include "probes/stacks/perf_samplers.h"
+#include "probes/stacks/stack_source.h"
 
 namespace tracerd {
 
@@ -28,7 +32,12 @@ std::vector<SourceFactory> LiveSources() {
       MakeKernelTriggers,
       MakeCgroupFollower,
       MakeTaskNames,
-      // It asks that one who allocated.
+      // It names the stacks of the next four.
+      MakeStackSource,
+      MakePerfSamplers,
+      MakeHeapTracker,
+      MakeKernelHeapTracker,
+      // It asks the task names who allocated.
       MakePageSampler,
       MakeProcessPoller,
       MakeSystemCounters,

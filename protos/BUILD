@@ -22,7 +22,10 @@ genrule(
     name = "trace_descriptors",
     srcs = glob(
         ["*.proto"],
-        exclude = ["control.proto"],
+        exclude = [
+            "control.proto",
+            "unwinder.proto",
+        ],
     ) + ["ftrace_event.proto"],
     outs = ["trace.descriptors"],
     cmd = "protoc -I. -I$(GENDIR) --include_imports --descriptor_set_out=$@ protos/trace.proto",
@@ -89,10 +92,21 @@ cc_library(
 )
 
 cc_proto(
+    name = "perf_config_proto",
+    src = "perf_config.proto",
+)
+
+cc_proto(
     name = "data_source_config_proto",
     src = "data_source_config.proto",
-    imports = ["system_counters.proto"],
-    deps = [":system_counters_proto"],
+    imports = [
+        "perf_config.proto",
+        "system_counters.proto",
+    ],
+    deps = [
+        ":perf_config_proto",
+        ":system_counters_proto",
+    ],
 )
 
 cc_proto(
@@ -100,6 +114,7 @@ cc_proto(
     src = "trace_config.proto",
     imports = [
         "data_source_config.proto",
+        "perf_config.proto",
         "system_counters.proto",
     ],
     deps = [":data_source_config_proto"],
@@ -108,6 +123,11 @@ cc_proto(
 cc_proto(
     name = "control_proto",
     src = "control.proto",
+)
+
+cc_proto(
+    name = "unwinder_proto",
+    src = "unwinder.proto",
 )
 
 embedded_text(
@@ -133,8 +153,10 @@ filegroup(
         "control.pb.h",
         "data_source_config.pb.h",
         "field_numbers.h",
+        "perf_config.pb.h",
         "system_counters.pb.h",
         "trace_config.pb.h",
+        "unwinder.pb.h",
     ],
 )
 

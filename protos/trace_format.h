@@ -51,7 +51,24 @@ inline constexpr LossCause kLossCauses[] = {
     {"probes_restarted", "while the probes process was restarted"},
     {"file_full", "after the file had reached its size limit"},
     {"source_too_slow", "because a data source, such as /proc, did not answer in time"},
+    {"samples_overrun", "as samples with stacks came faster than they could be read"},
 };
+
+// Values of heap_name. The first is Perfetto's too.
+inline constexpr std::string_view kMallocHeap = "libc.malloc";
+inline constexpr std::string_view kKernelHeap = "kernel.slab";
+// Sampled pages by their first touch: in an allocator's heap, in other anonymous memory, or shared.
+inline constexpr std::string_view kHeapPages = "pages.heap";
+inline constexpr std::string_view kMappedPages = "pages.mapped";
+inline constexpr std::string_view kSharedPages = "pages.shared";
+
+// Frames that stand at the root, for what is not known of a stack.
+inline constexpr std::string_view kTruncatedStack = "[truncated]";
+inline constexpr std::string_view kNoStack = "[no stack]";
+inline constexpr std::string_view kOtherStacks = "[other stacks]";
+
+// The mapping of the kernel's frames, as in Perfetto. A module's is its name in brackets.
+inline constexpr std::string_view kKernelMapping = "/kernel";
 
 }  // namespace tracerd
 

@@ -11,6 +11,8 @@ while read -r purpose packages; do
     [[ $status == installed ]] || missing+=("$package")
   done
 done <"$(dirname "$0")/packages.txt"
+# Any npm will do, and many have a newer one than Debian's.
+[[ " $* " != *" build "* ]] || command -v npm >/dev/null || missing+=(npm)
 ((${#missing[@]})) || exit 0
 
 as_root=()

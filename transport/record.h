@@ -34,10 +34,15 @@ enum class StateTopic : uint8_t {
   // By process ID.
   kProcessSizes,
   kMemoryInventory,
-  // These three are by an ID of their source's.
+  kStackCounts,
+  // The rest are by an ID of their source's.
   kPageStack,
   kPageOwner,
   kCgroup,
+  kCodeModule,
+  kFrame,
+  kCallstack,
+  kHeldSite,
 };
 
 struct StateKey {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "analysis/cli/symbol_files.h"
 #include "analysis/cli/terminal.h"
 #include "analysis/reader/trace_loader.h"
 #include "base/clock.h"
@@ -49,7 +50,12 @@ Result<std::unique_ptr<TraceModel>> LoadForCommand(const std::string& path,
     Warn(fmt::format("warning: {}: {}", path, damage));
   const bool is_report = options.command == QueryOptions::Command::kReport;
   const bool is_diff = options.command == QueryOptions::Command::kDiff;
-  if (is_report || is_diff) {
+  if (!options.symbol_directories.empty()) {
+    ASSIGN_OR_RETURN(const size_t matched, AddSymbolsFrom(options.symbol_directories, trace.get()));
+    if (matched == 0)
+      Warn(fmt::format("warning: no file of --symbols has the build ID of any code in {}", path));
+  }
+  if (is_report || is_diff || options.command == QueryOptions::Command::kExport) {
     const Status focused = FocusTrace(options.focus, trace.get());
     if (!focused.ok()) return Error("{} {}", path, focused.message());
   }

@@ -13,7 +13,8 @@
 
 namespace tracerd {
 
-// Shows progress on a terminal, and warns of damage. For a report or a diff, it sets the focus.
+// Shows progress on a terminal, and warns of damage. For a report, a diff or an export, it sets the
+// focus.
 Result<std::unique_ptr<TraceModel>> LoadForCommand(const std::string& path,
                                                    const QueryOptions& options);
 
@@ -21,6 +22,7 @@ Status RunQuery(const TraceModel& trace, const RewriteGuard& guard, const QueryO
 Status PrintText(const TraceModel& trace);
 Status PrintInfo(const TraceModel& trace);
 Status PrintReport(const TraceModel& trace, const QueryOptions& options);
+Status Export(const TraceModel& trace, const QueryOptions& options);
 Status PrintDiff(const TraceModel& before, const QueryOptions& options);
 
 }  // namespace tracerd

@@ -28,6 +28,14 @@ void PrintCommand(const TraceModel& trace) {
   PrintFact("Status", status ? std::to_string(*status) : "it was still running");
 }
 
+std::vector<std::string> ListMetadata(const TraceModel& trace, std::string_view name) {
+  std::vector<std::string> texts;
+  for (const MetadataRow& row : trace.metadata) {
+    if (row.name == name) texts.push_back(row.text);
+  }
+  return texts;
+}
+
 // Each as it is among the notes.
 std::vector<std::string> ListSkipped(const TraceModel& trace) {
   std::vector<std::string> lines;
@@ -85,11 +93,8 @@ Status PrintInfo(const TraceModel& trace) {
   PrintList("Damage", damage);
   PrintList("Skipped, since tracerq does not read them", skipped);
   PrintList("Events by name", CountEvents(trace));
-  std::vector<std::string> unavailable;
-  for (const MetadataRow& row : trace.metadata) {
-    if (row.name == "unavailable_event") unavailable.push_back(row.text);
-  }
-  PrintList("Not recorded", unavailable);
+  PrintList("Not recorded", ListMetadata(trace, "unavailable_event"));
+  PrintList("Cost", ListMetadata(trace, "heap_cost"));
   std::vector<std::string> notes = trace.stats.Describe(Stats::Severity::kInfo);
   for (const std::string& told : skipped) std::erase(notes, told);
   PrintList("Notes", notes);

@@ -16,9 +16,21 @@ constexpr const char* kExamples = R"(Examples:
   tracerq report mem.pftrace -o mem.html
   tracerq diff before.pftrace after.pftrace --fail-above 20mb
   tracerq query mem.pftrace "select name, max(value) from counters group by name"
+  tracerq export --format pprof mem.pftrace -o heap.pb.gz
   tracerq text mem.pftrace | less
 
 Exit status: 0 done, 1 failed, 2 bad usage.)";
+
+void AddSymbols(CLI::App* app, QueryOptions* options) {
+  const auto store = [options](const std::vector<std::string>& directories) {
+    std::vector<std::string>& all = options->symbol_directories;
+    all.insert(all.end(), directories.begin(), directories.end());
+  };
+  app->add_option_function<std::vector<std::string>>(
+         "--symbols", store, "Name stripped code from the files below DIR, by build ID")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
+}
 
 CLI::App* AddCommand(CLI::App* app, const char* name, const char* help, Command command,
                      QueryOptions* options) {
@@ -28,6 +40,7 @@ CLI::App* AddCommand(CLI::App* app, const char* name, const char* help, Command 
       ->add_option("TRACE", options->trace,
                    "A trace of tracerd's or Perfetto's. - is standard input")
       ->required();
+  AddSymbols(added, options);
   return added;
 }
 
@@ -102,6 +115,23 @@ void AddLimit(CLI::App* command, const char* help, QueryOptions* options) {
       ->type_name("SIZE");
 }
 
+void AddExport(CLI::App* app, QueryOptions* options) {
+  CLI::App* const command = AddCommand(
+      app, "export", "Write the call stacks for pprof or a flame graph", Command::kExport, options);
+  command->add_option("--format", options->export_format, "The file's format")
+      ->check(CLI::IsMember({"pprof", "folded"}))
+      ->required();
+  command->add_option("-o,--output", options->output, "The default is standard output")
+      ->type_name("FILE");
+  command
+      ->add_option("--kind", options->stack_kind,
+                   "Which stacks. The default is the first of these that it has")
+      ->check(CLI::IsMember({"heap", "kernel", "pages", "samples"}));
+  command->add_flag("--peak", options->is_at_peak,
+                    "What each process held at its peak, and not at its end");
+  AddFocus(command, &options->focus);
+}
+
 }  // namespace
 
 std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* options) {
@@ -143,6 +173,8 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
   AddLimit(diff,
            "Exit with status 1 if a program or the total grew by more, or the traces can't tell",
            options);
+  AddExport(&app, options);
+  AddSymbols(&app, options);
 
   try {
     app.parse(argc, argv);
@@ -156,7 +188,7 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
     if (app.get_subcommands().empty() && !app.remaining().empty())
       app.failure_message([](const CLI::App* self, const CLI::Error&) {
         return Printable(self->remaining()[0]) +
-               " is not a command: use query, text, info, report or diff\n";
+               " is not a command: use query, text, info, report, diff or export\n";
       });
     return app.exit(error) == 0 ? kExitDone : kExitBadUsage;
   }

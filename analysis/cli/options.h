@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "analysis/model/focusing.h"
 #include "analysis/sql/result_writers.h"
@@ -18,7 +19,7 @@ inline constexpr int kExitFailed = 1;
 inline constexpr int kExitBadUsage = 2;
 
 struct QueryOptions {
-  enum class Command { kQuery, kText, kInfo, kReport, kDiff };
+  enum class Command { kQuery, kText, kInfo, kReport, kDiff, kExport };
 
   Command command = Command::kQuery;
   std::string trace;
@@ -27,9 +28,13 @@ struct QueryOptions {
   ResultFormat format = ResultFormat::kTable;
   std::string output;
   std::map<std::string, uint64_t, std::less<>> kernel_variables;
-  // These are for `report` and `diff`.
+  std::vector<std::string> symbol_directories;
   FocusRequest focus;
   std::optional<uint64_t> limit_bytes;
+  // These are for `export`.
+  std::string export_format;
+  std::string stack_kind;
+  bool is_at_peak = false;
 };
 
 // Returns an exit status if there is nothing more to do.

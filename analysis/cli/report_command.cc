@@ -5,6 +5,7 @@
 
 #include "analysis/cli/commands.h"
 #include "analysis/cli/terminal.h"
+#include "analysis/report/memory/code_diff.h"
 #include "analysis/report/memory/diff.h"
 #include "analysis/report/memory/gate.h"
 #include "analysis/report/memory/memory_report.h"
@@ -41,6 +42,28 @@ std::vector<ResultRow> WithoutTotal(std::vector<ResultRow> changes) {
   return changes;
 }
 
+// Each program's stacks become its details. The kernel's get a row of their own.
+std::vector<ResultRow> WithStacks(std::vector<ResultRow> changes,
+                                  const std::vector<ResultRow>& stacks) {
+  for (const ResultRow& stack : stacks) {
+    const std::string program = stack.Text("process");
+    auto row = std::ranges::find(changes, program,
+                                 [](const ResultRow& each) { return each.Text("process"); });
+    if (row == changes.end()) row = changes.insert(row, UnchangedRow(program));
+    row->details.push_back(stack);
+  }
+  return changes;
+}
+
+std::string FormatStacks(std::vector<ResultRow> stacks) {
+  constexpr size_t kMostShown = 15;
+  std::erase_if(stacks, [](const ResultRow& row) { return row.Number("change_bytes") < 0; });
+  stacks.resize(std::min(stacks.size(), kMostShown));
+  // Whole stacks are too long for a table. The JSON has them.
+  for (ResultRow& row : stacks) row.cells.pop_back();
+  return stacks.empty() ? "" : "\nStacks that grew\n" + FormatRows(stacks);
+}
+
 // After the result, so that the reason is the last thing in a log.
 Status Announce(const Verdict& verdict) {
   FlushOut();
@@ -74,11 +97,13 @@ Status PrintDiff(const TraceModel& before, const QueryOptions& options) {
   ASSIGN_OR_RETURN(const std::unique_ptr<TraceModel> after,
                    LoadForCommand(options.second_trace, options));
   ASSIGN_OR_RETURN(const std::vector<ResultRow> rows, CompareTraces(before, *after));
+  const std::vector<ResultRow> stacks = CompareStacks(before, *after);
   if (options.format == ResultFormat::kJson) {
-    WriteOut(FormatRowsJson(WithoutTotal(rows)));
+    WriteOut(FormatRowsJson(WithStacks(WithoutTotal(rows), stacks)));
   } else {
     WriteOut(DescribeTrace("Before", before) + DescribeTrace("After ", *after) + "\n");
     WriteOut(rows.empty() ? "No process's memory differs.\n" : FormatRows(WithoutNoise(rows)));
+    WriteOut(FormatStacks(stacks));
   }
   if (!options.limit_bytes) return {};
   return Announce(JudgeGrowth({options.trace, before}, {options.second_trace, *after}, rows,

@@ -8,6 +8,8 @@
 #include "analysis/cli/commands.h"
 #include "analysis/cli/terminal.h"
 #include "analysis/model/event_text.h"
+#include "analysis/model/stack_names.h"
+#include "base/clock.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -20,7 +22,7 @@ using InexactCounts = std::map<std::pair<uint16_t, std::string_view>, uint64_t>;
 
 // Formats every so-many-th batch, each on a thread of its own.
 struct Worker {
-  explicit Worker(const TraceModel* model) : trace(model), text(model) {}
+  explicit Worker(const TraceModel* model) : trace(model), text(model), names(model) {}
 
   void Start(uint64_t first) {
     done = std::async(std::launch::async, [this, first] {
@@ -29,14 +31,36 @@ struct Worker {
            event < std::min<uint64_t>(first + kEventsPerBatch, trace->events.size()); ++event) {
         if (const std::string_view reason = text.AppendLine(event, &lines); !reason.empty())
           ++inexact[{trace->events[event].layout, reason}];
+        const bool is_last = event + 1 == trace->events.size();
+        AppendSamples(trace->events[event].ts, is_last ? INT64_MAX : trace->events[event + 1].ts);
       }
       // The newlines and tabs that the printer has left are the formats' own.
       if (!IsPlainText(lines)) lines = Printable(lines, "\n\t");
     });
   }
 
+  // In the way of the kernel's own stack records.
+  void AppendSamples(int64_t from_ts, int64_t until_ts) {
+    const std::vector<PerfSampleRow>& samples = trace->stacks.samples;
+    for (auto sample = std::ranges::lower_bound(samples, from_ts, {}, &PerfSampleRow::ts);
+         sample != samples.end() && sample->ts < until_ts; ++sample) {
+      if (sample->is_event || sample->callsite == kNone) continue;
+      const ThreadRow& thread = trace->threads[sample->utid];
+      const std::string_view task =
+          thread.name == StringId::kNull ? "<...>" : trace->strings[thread.name];
+      lines += fmt::format("{:>16}-{:<7} [{:03}] ..... {:5}.{:06}: <stack trace of {}>\n",
+                           Printable(task), thread.tid, sample->cpu, sample->ts / kNanosPerSecond,
+                           sample->ts % kNanosPerSecond / 1000,
+                           Printable(trace->strings[sample->event]));
+      const std::vector<const NamedFrame*> stack = names.OfCallsite(sample->callsite);
+      for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame)
+        lines += " => " + Printable((*frame)->Describe()) + "\n";
+    }
+  }
+
   const TraceModel* const trace;
   EventText text;
+  StackNames names;
   std::string lines;
   InexactCounts inexact;
   std::future<void> done;
@@ -57,6 +81,9 @@ void WarnOfInexactLines(const TraceModel& trace, const InexactCounts& counts) {
 }  // namespace
 
 Status PrintText(const TraceModel& trace) {
+  Worker before_events(&trace);
+  before_events.AppendSamples(INT64_MIN, trace.events.size() == 0 ? INT64_MAX : trace.events[0].ts);
+  WriteOut(before_events.lines);
   std::deque<Worker> workers;
   uint64_t started = 0;
   for (unsigned i = 0; i < std::clamp(std::thread::hardware_concurrency() + 1, 2u, 8u);

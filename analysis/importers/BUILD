@@ -11,6 +11,7 @@ cc_library(
         "import_context.cc",
         "page_kinds.cc",
         "process_names.cc",
+        "stack_tracker.cc",
         "task_tracker.cc",
         "track_tracker.cc",
     ],

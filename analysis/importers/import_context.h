@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "analysis/importers/cgroup_tracker.h"
+#include "analysis/importers/stack_tracker.h"
 #include "analysis/importers/task_tracker.h"
 #include "analysis/importers/track_tracker.h"
 #include "analysis/model/trace_model.h"
@@ -55,7 +56,7 @@ class ImportContext {
   using PacketHandler = std::function<void(int64_t ts, std::string_view message)>;
 
   explicit ImportContext(TraceModel* model)
-      : trace(*model), tasks(model), tracks(model), cgroups(model) {}
+      : trace(*model), tasks(model), tracks(model), cgroups(model), stacks(model) {}
 
   // `handler(event, field...)` gets each event of that kernel name, in the order of time.
   template <size_t kCount, typename Handler>
@@ -102,6 +103,7 @@ class ImportContext {
   TaskTracker tasks;
   TrackTracker tracks;
   CgroupTracker cgroups;
+  StackTracker stacks;
 
  private:
   struct Subscription {

@@ -15,9 +15,11 @@ std::unique_ptr<Importer> MakeBufferImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeCallImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeCgroupImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeGaugeImporter(ImportContext* context);
+std::unique_ptr<Importer> MakeHeapProfileImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeInventoryImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeMaliImporter(ImportContext* context);
 std::unique_ptr<Importer> MakePageSampleImporter(ImportContext* context);
+std::unique_ptr<Importer> MakePerfSampleImporter(ImportContext* context);
 std::unique_ptr<Importer> MakePollImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeReclaimImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeRssImporter(ImportContext* context);
@@ -33,7 +35,7 @@ inline std::vector<std::unique_ptr<Importer>> MakeImporters(ImportContext* conte
        {MakeTaskImporter, MakeAtraceImporter, MakeBufferImporter, MakeCallImporter,
         MakeGaugeImporter, MakeMaliImporter, MakeRssImporter, MakePollImporter, MakeReclaimImporter,
         MakeSchedImporter, MakeSignalImporter, MakeCgroupImporter, MakeInventoryImporter,
-        MakePageSampleImporter})
+        MakePageSampleImporter, MakePerfSampleImporter, MakeHeapProfileImporter})
     importers.push_back(make(context));
   return importers;
 }

@@ -14,6 +14,7 @@ cc_library(
         "//analysis/print",
         "//base",
         "//base:cgroup_path",
+        "//elf:function_names",
         "//protos:wire",
     ],
 )

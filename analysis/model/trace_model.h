@@ -16,6 +16,7 @@
 #include "analysis/model/ids.h"
 #include "analysis/model/memory_records.h"
 #include "analysis/model/region.h"
+#include "analysis/model/stack_records.h"
 #include "analysis/model/stats.h"
 #include "analysis/model/string_pool.h"
 #include "analysis/model/symbol_table.h"
@@ -214,6 +215,7 @@ class TraceModel {
   std::vector<BufferHolderRow> buffer_holders;
   std::vector<CgroupRow> cgroups;
   MemoryRecords memory;
+  StackRecords stacks;
   // How far RSS can move without an event. Zero if each change has one.
   int64_t rss_step = 0;
   std::vector<MetadataRow> metadata;

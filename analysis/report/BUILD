@@ -15,6 +15,7 @@ genrule(
     srcs = [
         "page_elements.js",
         "page_charts.js",
+        "page_flames.js",
         "page_tables.js",
         "page.js",
     ],
@@ -34,10 +35,17 @@ embedded_text(
     symbol = "kChartLibrary",
 )
 
+embedded_text(
+    name = "flame_library",
+    src = "//tools/system:flame_graph",
+    symbol = "kFlameLibrary",
+)
+
 cc_library(
     name = "report",
     srcs = [
         "downsample.cc",
+        "flame_tree.cc",
         "needs.cc",
         "query_curves.cc",
         "query_result.cc",
@@ -51,6 +59,7 @@ cc_library(
     hdrs = [
         "downsample.h",
         "finding.h",
+        "flame_tree.h",
         "needs.h",
         "query_curves.h",
         "query_result.h",
@@ -70,6 +79,7 @@ cc_library(
     ],
     deps = [
         ":chart_library",
+        ":flame_library",
         ":page_markup",
         ":page_script",
         "//analysis/sql",

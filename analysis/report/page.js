@@ -1,5 +1,5 @@
 // Lays the report out.
-/* global add, addQueries, drawChart, drawTable, report */
+/* global add, addQueries, drawChart, drawFlameGraph, drawTable, report */
 'use strict';
 
 function drawObservation(list, {text, style, chart}) {
@@ -17,7 +17,9 @@ function drawSection(parent, section) {
   // Every figure takes its place first, so that each chart knows its width.
   const figures = section.charts.map(() => add(charts, 'figure'));
   section.charts.forEach((chart, index) => drawChart(figures[index], chart));
-  addQueries(parent, [section.sql, section.detailsSql, ...section.charts.map(({sql}) => sql)]);
+  for (const flame of section.flames) drawFlameGraph(parent, flame);
+  const drawn = [...section.charts, ...section.flames];
+  addQueries(parent, [section.sql, section.detailsSql, ...drawn.map(({sql}) => sql)]);
 }
 
 function drawReport(main) {

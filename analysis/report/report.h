@@ -52,6 +52,15 @@ struct Chart {
   std::vector<std::string> color_names;
 };
 
+// It is left out if its query has no rows.
+struct FlameGraph {
+  std::string title;
+  // It gives a name for the root of each stack, a `callsite_id` and a weight.
+  std::string sql;
+  // The weights are bytes, and else samples.
+  bool is_of_bytes = false;
+};
+
 // One of the sentences that a report leads with. The text and the JSON list them as "findings".
 struct Observation {
   std::string kind;
@@ -80,6 +89,7 @@ struct Section {
   std::string details_title;
   std::string details_sql;
   std::vector<Chart> charts;
+  std::vector<FlameGraph> flame_graphs;
 };
 
 // Its sentences, notes, titles and labels are safe for a terminal. Its rows are as in the trace.

@@ -84,6 +84,8 @@ class ReportBuilder {
                                 .result = *std::move(result),
                                 .details_title = finding.details.title,
                                 .details_sql = std::string(Trim(finding.details.sql))});
+    Section& section = report_.sections.back();
+    if (finding.flame_graphs) section.flame_graphs = finding.flame_graphs(section.result.rows);
     if (finding.lead_chart) report_.lead_chart = MakeChart(finding.lead_chart(trace_));
   }
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/report/downsample.h"
+#include "analysis/report/flame_tree.h"
 #include "analysis/report/query_curves.h"
 #include "analysis/report/row_text.h"
 #include "analysis/report/time_axis.h"
@@ -13,10 +14,11 @@
 
 namespace tracerd {
 
-// The build makes these from page.html, page*.js and dygraphs.
+// The build makes these from page.html, page*.js, dygraphs and d3-flame-graph.
 extern const char* const kPageMarkup;
 extern const char* const kPageScript;
 extern const char* const kChartLibrary;
+extern const char* const kFlameLibrary;
 
 namespace {
 
@@ -70,6 +72,15 @@ Json TableData(const std::vector<ResultRow>& rows, bool are_details) {
       table["rows"].back()["details"] = TableData(rows[row].details, /*are_details=*/true);
   }
   return table;
+}
+
+// As d3-flame-graph takes it.
+Json FlameData(const std::string& name, const FlameNode& node) {
+  Json data = {{"n", name.empty() ? "?" : Printable(name)}, {"v", node.weight}};
+  if (node.is_kernel) data["l"] = "kernel";
+  for (const auto& [child_name, child] : node.children)
+    data["c"].push_back(FlameData(child_name, child));
+  return data;
 }
 
 // Only page.js reads what it makes, so the keys may change.
@@ -156,7 +167,18 @@ class PageData {
     for (const Chart& chart : section.charts) {
       if (Json data = ChartData(chart); !data.is_null()) charts.push_back(std::move(data));
     }
+    Json flames = Json::array();
+    for (const FlameGraph& graph : section.flame_graphs) {
+      const FlameNode root =
+          database_.ok() ? MakeFlameTree(graph, database_->get()).value_or({}) : FlameNode();
+      if (root.weight == 0) continue;
+      flames.push_back({{"title", Printable(graph.title)},
+                        {"sql", graph.sql},
+                        {"isOfBytes", graph.is_of_bytes},
+                        {"root", FlameData("all", root)}});
+    }
     return {{"title", section.title},
+            {"flames", flames},
             {"explanation", section.explanation},
             {"sql", section.result.sql},
             {"detailsSql", section.details_sql},
@@ -187,6 +209,9 @@ std::string FormatReportPage(const Report& report, const TraceModel& trace) {
   page += fmt::format("<script id=\"report\" type=\"application/json\">{}</script>\n",
                       DumpForScriptElement(PageData(report, trace).Make()));
   page += fmt::format("<script>{}</script>\n", kChartLibrary);
+  if (std::ranges::any_of(report.sections,
+                          [](const Section& section) { return !section.flame_graphs.empty(); }))
+    page += fmt::format("<script>{}</script>\n", kFlameLibrary);
   page += fmt::format("<script>{}</script>\n", kPageScript);
   return page;
 }

@@ -19,6 +19,7 @@ cc_library(
         "program_table.cc",
         "result_writers.cc",
         "row_search.cc",
+        "stack_tables.cc",
         "summary_tables.cc",
         "task_tables.cc",
         "track_tables.cc",

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "analysis/model/stack_names.h"
 #include "analysis/sql/database_export.h"
 #include "analysis/sql/focus_views.h"
 #include "analysis/sql/percentile.h"
@@ -58,7 +59,8 @@ Result<std::unique_ptr<Database>> Database::Open(const TraceModel* trace) {
     return Error("cannot start SQLite: {}", sqlite3_errmsg(database->sqlite_));
   std::array groups = {MakeTaskTables(*trace),   MakeTrackTables(*trace),
                        MakeMemoryTables(*trace), MakeAccountTables(*trace),
-                       MakeEventTables(*trace),  MakeSummaryTables(*trace, &database->text_)};
+                       MakeEventTables(*trace),  MakeSummaryTables(*trace, &database->text_),
+                       MakeStackTables(*trace)};
   for (std::vector<Table>& tables : groups) {
     for (Table& table : tables)
       RETURN_IF_ERROR(AddVirtualTable(database->sqlite_, std::move(table)));
@@ -88,8 +90,30 @@ std::optional<uint32_t> Database::EventOf(const Cell& id) const {
   return static_cast<uint32_t>(id.integer);
 }
 
+void Database::AddStackFunctions() {
+  const auto names = std::make_shared<StackNames>(trace_);
+  const auto add = [this](const char* name, const std::function<std::string(uint32_t)>& describe) {
+    AddFunction(name, 1, [this, describe](std::span<const Cell> arguments) {
+      const Cell& id = arguments[0];
+      if (id.type != Cell::Type::kInteger || id.integer < 0 ||
+          id.integer >= std::ssize(trace_->stacks.callsites))
+        return Cell();
+      result_ = describe(id.integer);
+      return result_.empty() ? Cell() : Cell::Text(result_);
+    });
+  };
+  add("stack_str", [names](uint32_t callsite) { return names->Folded(callsite); });
+  add("stack_code",
+      [names](uint32_t callsite) { return names->BlameFor(callsite).code->Describe(); });
+  add("stack_caller", [names](uint32_t callsite) {
+    const NamedFrame* const caller = names->BlameFor(callsite).caller;
+    return caller == nullptr ? "" : caller->function;
+  });
+}
+
 void Database::AddFunctions() {
   AddPercentileFunctions(sqlite_);
+  AddStackFunctions();
   AddFunction("extract_arg", 2, [this](std::span<const Cell> arguments) {
     const std::optional<uint32_t> event = EventOf(arguments[0]);
     return event ? fields_.Value(fields_.Select(*event).FindField(arguments[1].text)) : Cell();

@@ -55,6 +55,7 @@ class Database {
 
   void AddFunction(const char* name, int argument_count, Function function);
   void AddFunctions();
+  void AddStackFunctions();
   std::optional<uint32_t> EventOf(const Cell& id) const;
   Status DescribeError(std::string_view sql, size_t statement_start);
 

@@ -35,6 +35,7 @@ constexpr View kViews[] = {
     {.table = "counter", .in_time = "(+ts between {0} and {1} or +id in focus_first_sample)"},
     {.table = "slice", .in_time = kInTime},
     {.table = "ftrace_event", .in_time = kInTime},
+    {.table = "perf_sample", .in_time = kInTime, .of_process = kOfThread},
     {.table = "kill", .in_time = kInTime, .of_process = kOfProcess},
     {.table = "memory_owner", .of_process = kOfProcess},
     {.table = "cgroup_counter_track", .of_process = "+cgroup_id in focus_cgroup"},

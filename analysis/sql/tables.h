@@ -20,6 +20,8 @@ std::vector<Table> MakeMemoryTables(const TraceModel& trace);
 Table MakeProgramTable(const TraceModel& trace);
 // The ledger, its owners, and kills.
 std::vector<Table> MakeAccountTables(const TraceModel& trace);
+// Call stacks, their samples, and the memory that they hold.
+std::vector<Table> MakeStackTables(const TraceModel& trace);
 // Buffers, metadata, statistics and bounds.
 std::vector<Table> MakeSummaryTables(const TraceModel& trace, EventText* text);
 

@@ -15,6 +15,8 @@ constexpr const char* kExamples = R"(Examples:
   tracerd --config mem.pbtxt -o mem.pftrace         until Ctrl-C
   tracerd -t 10s memory sched/sched_switch 'kmem/*'
   tracerd memory --follow -- make -j8               one process tree
+  tracerd memory --stacks                           which code holds the memory
+  tracerd memory --heap --pid 1234                  what it has not freed
   tracerd memory --trigger-on oom/mark_victim       a flight recorder
 
 Exit status: 0 done, 1 failed, 2 bad usage or config.)";
@@ -122,6 +124,28 @@ void AddConfigFlags(CLI::App* app, ConfigFlags* flags) {
   app->add_flag("--no-bpf", flags->no_bpf, "Do without BPF, at a higher cost");
 }
 
+void AddStackFlags(CLI::App* app, ConfigFlags* flags) {
+  app->add_flag("--stacks", flags->page_stacks,
+                "Name the code that first touched the pages that are held");
+  CLI::Option* heap = app->add_flag(
+      "--heap", flags->heap,
+      "Name the code whose malloc or new is not freed, in --pid or -- COMMAND. It slows them");
+  app->add_flag("--kernel-heap", flags->kernel_heap, "The same, for kmalloc and the slab caches");
+  AddSize(app, "--heap-sample", &flags->heap_sample_size,
+          "For those two, sample one block in each SIZE (16kb)");
+  const auto drop_percent_sign = [](const std::string& text) {
+    return text.ends_with('%') ? text.substr(0, text.size() - 1) : text;
+  };
+  app->add_option("--heap-budget", flags->heap_budget_percent,
+                  "Let a process go if --heap takes more of its time (25); 100 is never")
+      ->check(CLI::Range(1, 100).description(""))
+      ->transform(drop_percent_sign)
+      ->type_name("PERCENT")
+      ->needs(heap);
+  AddRepeatable(app, "--stack-on", &flags->stack_events, "'EVENT [if FILTER]'",
+                "Record the kernel's and the program's stack at the event");
+}
+
 void AddRecording(CLI::App* app, Options* options) {
   AddRepeatable(app, "-c,--config", &options->config_files, "FILE",
                 "A Perfetto config; - is standard input")
@@ -131,6 +155,7 @@ void AddRecording(CLI::App* app, Options* options) {
       ->excludes(text);
   AddOutput(app, options);
   AddConfigFlags(app, &options->config);
+  AddStackFlags(app, &options->config);
   AddTracefs(app, options);
   AddSocket(app, options);
   app->add_flag("--dry-run", options->dry_run,
@@ -194,6 +219,8 @@ void AddSubcommands(CLI::App* app, Options* options) {
   add_named("trigger", Command::kTrigger, "Fire a trigger");
   // The service starts this one.
   add("probes", Command::kProbes, "")->group("")->add_option("tracefs", options->tracefs);
+  // And the probes this one.
+  add("unwinder", Command::kUnwinder, "")->group("");
 }
 
 }  // namespace

@@ -14,7 +14,18 @@ inline constexpr int kExitDone = 0;
 inline constexpr int kExitFailed = 1;
 inline constexpr int kExitBadUsage = 2;
 
-enum class Command { kRecord, kList, kDump, kServe, kStatus, kStop, kSnapshot, kTrigger, kProbes };
+enum class Command {
+  kRecord,
+  kList,
+  kDump,
+  kServe,
+  kStatus,
+  kStop,
+  kSnapshot,
+  kTrigger,
+  kProbes,
+  kUnwinder
+};
 
 // What flags add to a config, or override in it. Zero and empty stand for "not given".
 struct ConfigFlags {
@@ -45,6 +56,15 @@ struct ConfigFlags {
   std::optional<uint64_t> page_sample_size;
   std::optional<uint64_t> rss_step;
   bool no_bpf = false;
+  bool page_stacks = false;
+  bool heap = false;
+  bool kernel_heap = false;
+  uint64_t heap_sample_size = 0;
+  uint32_t heap_budget_percent = 0;
+  // Each is "EVENT" or "EVENT if FILTER".
+  std::vector<std::string> stack_events;
+
+  bool wants_stacks_of_memory() const { return page_stacks || heap || kernel_heap; }
 };
 
 struct Options {

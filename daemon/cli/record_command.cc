@@ -161,7 +161,7 @@ class Recorder {
 Status CheckUsage(const Options& options) {
   const ConfigFlags& flags = options.config;
   if (options.config_files.empty() && flags.events.empty() && flags.apps.empty() &&
-      flags.triggers.empty())
+      flags.triggers.empty() && flags.stack_events.empty() && !flags.wants_stacks_of_memory())
     return Error(
         "name a config with --config, or categories and events to record.\nRun `tracerd --help` "
         "for the options.");
@@ -184,6 +184,10 @@ int RecordOnce(const Options& options) {
   if (!plan.ok()) return ExitStatus(plan.status(), kExitBadUsage);
   for (const std::string& warning : plan->warnings) Say("warning: " + warning);
   const RecordingSettings& settings = plan->settings;
+  if (settings.memory && settings.memory->heap && settings.ftrace->kernel.pids.empty() &&
+      options.workload.empty())
+    return ExitStatus(Error("--heap needs --pid or -- COMMAND: it would slow every process down"),
+                      kExitBadUsage);
   if (options.config.keep_files != 0 && !settings.output.rotates() &&
       settings.trigger_mode != TriggerMode::kSnapshot)
     Say("warning: --keep has no effect without --rotate-size, --rotate-time or --trigger-on");

@@ -39,6 +39,8 @@ void RecordingClient::Stop(std::optional<int> command_status) {
 void RecordingClient::OnReply(const control::Reply& reply) {
   if (has_ended_ || reply.has_status()) return;
   ShowProgress(reply.has_progress() ? DescribeProgress(reply.progress()) : "");
+  for (const auto* state : {&reply.started(), &reply.progress(), &reply.finished()})
+    SayNewWarnings(state->setup());
   if (reply.has_error()) End(reply.error());
   if (reply.has_file_closed()) OnFileClosed(reply.file_closed());
   if (reply.has_finished()) Finish(reply.finished());
@@ -56,6 +58,13 @@ void RecordingClient::OnReply(const control::Reply& reply) {
     ShowProgress("");
     if (!style_.quiet) Say("waiting for a trigger");
     Ready();
+  }
+}
+
+void RecordingClient::SayNewWarnings(const control::Setup& setup) {
+  for (; warnings_said_ < setup.warning_size(); ++warnings_said_) {
+    ShowProgress("");
+    Say("warning: " + setup.warning(warnings_said_));
   }
 }
 

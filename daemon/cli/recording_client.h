@@ -41,6 +41,7 @@ class RecordingClient {
   void OnFileClosed(const control::Reply::FileClosed& file);
   void Finish(const control::RecordingState& state);
   void End(const std::string& error);
+  void SayNewWarnings(const control::Setup& setup);
   void Ready();
   void ShowProgress(const std::string& line);
 
@@ -53,6 +54,7 @@ class RecordingClient {
   std::string last_path_;
   bool is_ready_ = false;
   bool is_stopping_ = false;
+  int warnings_said_ = 0;
   bool has_ended_ = false;
   bool has_failed_snapshot_ = false;
   bool has_progress_line_ = false;

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/files.h"
@@ -85,6 +86,34 @@ Status ApplyKernelFlags(const ConfigFlags& flags, TraceConfig* config) {
   return {};
 }
 
+Status ApplyStackFlags(const ConfigFlags& flags, TraceConfig* config) {
+  for (const std::string& text : flags.stack_events) {
+    const auto [event, filter] = SplitAtIf(text);
+    DataSourceConfig* const source = config->add_data_sources()->mutable_config();
+    source->set_name(std::string(kPerfSource));
+    auto* const sampler = source->mutable_perf_event_config();
+    sampler->mutable_timebase()->set_period(1);
+    sampler->mutable_timebase()->mutable_tracepoint()->set_name(event);
+    if (!filter.empty()) sampler->mutable_timebase()->mutable_tracepoint()->set_filter(filter);
+    sampler->mutable_callstack_sampling()->set_kernel_frames(true);
+  }
+  if (!flags.wants_stacks_of_memory() && flags.heap_sample_size == 0) return {};
+  // The findings that stacks add to are those of the preset.
+  const bool has_memory_source = std::ranges::any_of(
+      config->data_sources(),
+      [](const auto& source) { return source.config().name() == kMemorySource; });
+  if (!has_memory_source) RETURN_IF_ERROR(AddMemoryPreset(config));
+  auto* const memory = FindOrAddSource(config, kMemorySource)->mutable_memory_config();
+  if (flags.page_stacks) memory->set_page_stacks(true);
+  if (flags.heap) memory->set_heap(true);
+  if (flags.kernel_heap) memory->set_kernel_heap(true);
+  if (flags.heap_budget_percent != 0) memory->set_heap_budget_percent(flags.heap_budget_percent);
+  if (flags.heap_sample_size == 0) return {};
+  memory->set_heap_sample_kb(static_cast<uint32_t>(flags.heap_sample_size >> 10));
+  if (memory->heap() || memory->kernel_heap()) return {};
+  return Error("--heap-sample needs --heap or --kernel-heap");
+}
+
 void ApplyTriggerFlags(const ConfigFlags& flags, TraceConfig* config) {
   for (const std::string& text : flags.triggers) {
     const auto [event, condition] = SplitAtIf(text);
@@ -151,6 +180,7 @@ Result<RecordingPlan> PlanRecording(const std::string& config_file, bool is_bina
   if (!plan.triggers_to_fire.empty()) return plan;
 
   RETURN_IF_ERROR(ApplyKernelFlags(flags, &config));
+  RETURN_IF_ERROR(ApplyStackFlags(flags, &config));
   ApplyTriggerFlags(flags, &config);
   ApplyOutputFlags(flags, &config);
   plan.output_path = config.output_path();

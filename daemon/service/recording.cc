@@ -47,6 +47,7 @@ void Recording::OnProgressTimer() {
   if (owner_->open_files() == trace_files) output_.OnSnapshotsWritten();
   control::Reply reply;
   *reply.mutable_progress() = State(false);
+  *reply.mutable_progress()->mutable_setup()->mutable_warning() = setup_.warning();
   if (!owner_->has_backlog()) owner_->Send(reply);
 }
 
@@ -125,6 +126,7 @@ void Recording::OnProbesReply(const control::ProbesReply& reply) {
     OnStarted(reply.started());
     ReadRing();
   }
+  if (reply.has_remarks()) setup_.MergeFrom(reply.remarks());
   if (reply.has_failed()) End(Status(reply.failed()));
   if (reply.has_stopped()) End({});
   if (reply.has_exhausted()) Stop();

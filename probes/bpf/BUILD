@@ -18,14 +18,31 @@ embedded_bpf(
     symbol = "kPageSamplesElf",
 )
 
+embedded_bpf(
+    name = "heap_elf",
+    src = "heap.bpf.c",
+    hdrs = PROGRAM_HEADERS,
+    symbol = "kHeapElf",
+)
+
+embedded_bpf(
+    name = "kernel_heap_elf",
+    src = "kernel_heap.bpf.c",
+    hdrs = PROGRAM_HEADERS,
+    symbol = "kKernelHeapElf",
+)
+
+cc_library(
+    name = "messages",
+    hdrs = ["messages.h"],
+)
+
 cc_library(
     name = "bpf",
     srcs = ["bpf_object.cc"],
-    hdrs = [
-        "bpf_object.h",
-        "messages.h",
-    ],
+    hdrs = ["bpf_object.h"],
     deps = [
+        ":messages",
         "//base",
         "//tools/system:libbpf",
     ],

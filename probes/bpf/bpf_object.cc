@@ -22,6 +22,11 @@ Status ExplainRefusal(int error_number) {
   return Error("this kernel refuses the program ({})", std::strerror(error_number));
 }
 
+Result<BpfLink> Own(bpf_link* link, std::string_view place) {
+  if (link == nullptr) return ErrnoError("cannot attach to {}", place);
+  return BpfLink(link, bpf_link__destroy);
+}
+
 }  // namespace
 
 Result<std::shared_ptr<BpfObject>> BpfObject::Load(const Image& image) {
@@ -71,17 +76,62 @@ BpfObject::~BpfObject() {
 Status BpfObject::Attach() {
   for (bpf_program* program = bpf_object__next_program(object_, nullptr); program != nullptr;
        program = bpf_object__next_program(object_, program)) {
-    bpf_link* const link = bpf_program__attach(program);
-    if (link == nullptr)
-      return ErrnoError("cannot attach to {}", bpf_program__section_name(program));
-    links_.push_back(link);
+    const char* const section = bpf_program__section_name(program);
+    if (std::strchr(section, '/') == nullptr) continue;
+    ASSIGN_OR_RETURN(BpfLink link, Own(bpf_program__attach(program), section));
+    links_.push_back(std::move(link));
   }
   return {};
 }
 
+Result<BpfLink> BpfObject::AttachUprobe(const char* program, const Uprobe& uprobe) const {
+  bpf_uprobe_opts options{};
+  options.sz = sizeof(options);
+  options.bpf_cookie = uprobe.cookie;
+  options.retprobe = uprobe.is_on_return;
+  return Own(
+      bpf_program__attach_uprobe_opts(bpf_object__find_program_by_name(object_, program),
+                                      uprobe.pid, uprobe.path.c_str(), uprobe.offset, &options),
+      "its allocator");
+}
+
+Result<BpfLink> BpfObject::AttachKprobe(const char* program, const char* function) const {
+  return Own(bpf_program__attach_kprobe(bpf_object__find_program_by_name(object_, program),
+                                        /*retprobe=*/false, function),
+             function);
+}
+
+uint32_t BpfObject::Call(const char* program, std::array<uint64_t, 2> arguments) const {
+  bpf_test_run_opts options{};
+  options.sz = sizeof(options);
+  options.ctx_in = arguments.data();
+  options.ctx_size_in = sizeof(arguments);
+  const int fd = bpf_program__fd(bpf_object__find_program_by_name(object_, program));
+  return bpf_prog_test_run_opts(fd, &options) == 0 ? options.retval : 0;
+}
+
+Status BpfObject::Put(const char* map_name, std::string_view key, std::string_view value) {
+  if (bpf_map__update_elem(bpf_object__find_map_by_name(object_, map_name), key.data(), key.size(),
+                           value.data(), value.size(), BPF_ANY) != 0)
+    return ErrnoError("cannot add to the BPF map {}", map_name);
+  return {};
+}
+
+std::string BpfObject::Find(const char* map_name, std::string_view key) const {
+  const bpf_map* const map = bpf_object__find_map_by_name(object_, map_name);
+  std::string value(bpf_map__value_size(map), '\0');
+  const int error =
+      bpf_map__lookup_elem(map, key.data(), key.size(), value.data(), value.size(), 0);
+  return error == 0 ? value : "";
+}
+
+void BpfObject::Erase(const char* map_name, std::string_view key) {
+  bpf_map__delete_elem(bpf_object__find_map_by_name(object_, map_name), key.data(), key.size(), 0);
+}
+
 // In the order of the file, which has what begins a thing before what ends it.
 void BpfObject::Detach() {
-  for (bpf_link* const link : std::exchange(links_, {})) bpf_link__destroy(link);
+  for (BpfLink& link : std::exchange(links_, {})) link.reset();
 }
 
 int BpfObject::wake_fd() const { return ring_buffer__epoll_fd(ring_); }

@@ -6,6 +6,7 @@
 #ifndef TRACERD_PROBES_BPF_BPF_OBJECT_H_
 #define TRACERD_PROBES_BPF_BPF_OBJECT_H_
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -29,6 +30,17 @@ std::string_view BytesOf(const Message& message) {
   return {reinterpret_cast<const char*>(&message), sizeof(message)};
 }
 
+// A shorter message leaves the rest zero.
+template <typename Message>
+Message MessageFrom(std::string_view bytes) {
+  Message message{};
+  bytes.copy(reinterpret_cast<char*>(&message), sizeof(message));
+  return message;
+}
+
+// A program stays attached while this lasts. Letting go takes tens of milliseconds.
+using BpfLink = std::shared_ptr<bpf_link>;
+
 class BpfObject {
  public:
   using OnMessage = std::function<void(std::string_view bytes)>;
@@ -48,9 +60,30 @@ class BpfObject {
   BpfObject& operator=(const BpfObject&) = delete;
   ~BpfObject();
 
-  // Until then its programs are attached, and do nothing.
+  // Until then, the programs whose sections name a place are attached, and do nothing.
   void Start() { state().has_started = 1; }
+  void Stop() { state().has_started = 0; }
   void Detach();
+
+  // These two are for the other programs. Any thread may call them.
+  struct Uprobe {
+    int32_t pid = 0;
+    std::string path;
+    uint64_t offset = 0;
+    bool is_on_return = false;
+    uint64_t cookie = 0;
+  };
+  Result<BpfLink> AttachUprobe(const char* program, const Uprobe& uprobe) const;
+  Result<BpfLink> AttachKprobe(const char* program, const char* function) const;
+  // Runs a program once. A failure gives zero.
+  uint32_t Call(const char* program, std::array<uint64_t, 2> arguments) const;
+
+  // Keys and values are the bytes of the map's types.
+  Status Put(const char* map_name, std::string_view key, std::string_view value);
+  // Empty if it is not there.
+  std::string Find(const char* map_name, std::string_view key) const;
+  void Erase(const char* map_name, std::string_view key);
+  void SetBlockInterval(uint64_t size) { state().block_interval = size; }
 
   // Readable when the ring is filling up, and once after WakeAfter.
   int wake_fd() const;
@@ -70,7 +103,7 @@ class BpfObject {
   bpf_object* object_ = nullptr;
   ring_buffer* ring_ = nullptr;
   Mapping variables_;
-  std::vector<bpf_link*> links_;
+  std::vector<BpfLink> links_;
   // Set while the ring is read.
   const OnMessage* on_message_ = nullptr;
   uint64_t losses_taken_ = 0;

@@ -15,6 +15,8 @@
 // the running kernel, and ignores the part of a structure's name from three underscores on.
 #define KERNEL_STRUCT __attribute__((preserve_access_index))
 
+#define NANOS_PER_SECOND 1000000000ULL
+
 // The kernel lets no other program read its memory.
 char kLicense[] SEC("license") = "GPL";
 
@@ -42,6 +44,12 @@ static __always_inline bool Send(void* message, __u64 size) {
   const bool is_sent = bpf_ringbuf_output(&ring, message, size, WakeupFlag()) == 0;
   if (!is_sent) CountLoss();
   return is_sent;
+}
+
+static __always_inline __u64 WordAt(const void* words, __u64 index) {
+  __u64 word = 0;
+  bpf_probe_read_kernel(&word, sizeof(word), (const __u64*)words + index);
+  return word;
 }
 
 // The verifier allows sums on a copy of a pointer, but not on the pointer.

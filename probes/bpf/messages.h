@@ -18,6 +18,48 @@ struct BpfState {
   __u64 lost;
   // Of the last OOM kill, on the boot clock.
   __u64 kill_time;
+  // The probes set it, and raise it as the table of sampled blocks fills up.
+  __u64 block_interval;
+};
+
+// The first byte of each message that is not about RSS.
+enum MessageKind {
+  kPageAllocated,
+  kPageReleased,
+  kOomKillBegun,
+  kStackBegun,
+  kStackContinued,
+  kBlockAllocated,
+  kBlockFreed
+};
+
+// Where things are in the kernel's struct pt_regs, in words. A program serves all architectures.
+struct RegisterLayout {
+  __u32 size;
+  __u32 pc;
+  __u32 stack_pointer;
+  __u32 result;
+  __u32 arguments[4];
+};
+
+enum { kMostRegisters = 34, kStackChunkSize = 4096, kMostStackChunks = 16 };
+
+// A thread's user registers. Its chunks follow, and then the message that it is the stack of.
+struct StackMessage {
+  __u8 kind;
+  __u32 tid;
+  __u32 pid;
+  __u64 time;
+  // For a page's stack: its struct page.
+  __u64 page;
+  __u64 registers[kMostRegisters];
+};
+
+struct StackChunk {
+  __u8 kind;
+  __u32 tid;
+  __u64 address;
+  char bytes[kStackChunkSize];
 };
 
 struct RssConstants {
@@ -41,23 +83,71 @@ struct PageConstants {
   __u64 stride;
   // At least the size of a task's kernel stack.
   __u64 stack_size;
+  // Without a size, no user stacks are taken.
+  struct RegisterLayout registers;
 };
 
-enum PageMessageKind { kPageAllocated, kPageReleased, kOomKillBegun };
+// What LocatePage returns. Any other value is the mebibyte in which an anonymous page is mapped.
+enum { kPageIsOther = 0, kPageIsShared = 0xffffffff };
+
 enum { kPageMessageFrames = 28 };
 
 // A release ends before `stack`.
 struct PageMessage {
-  __u64 time;
-  // The block's first sampled frame. Frames are numbered from an arbitrary start.
-  __u64 frame;
-  // Zero in an interrupt.
-  __u32 tid;
   __u8 kind;
   __u8 order;
   __u8 mobility;
   __u8 depth;
+  // Zero in an interrupt.
+  __u32 tid;
+  __u64 time;
+  // The block's first sampled frame. Frames are numbered from an arbitrary start.
+  __u64 frame;
   __u64 stack[kPageMessageFrames];
+};
+
+// How an allocator's function takes its arguments.
+enum HeapCall {
+  kCallFree,
+  kCallMalloc,
+  kCallCalloc,
+  kCallRealloc,
+  kCallMemalign,
+  kCallPosixMemalign
+};
+
+// Of a process whose heap is followed.
+struct HeapProbeUse {
+  __u64 entries;
+  __u64 returns;
+  // About the median of the time from an entry's probe to its return's.
+  __u64 typical_nanos;
+};
+
+enum { kMostBlocks = 65536, kBlockMessageFrames = 32 };
+
+struct BlockKey {
+  __u64 address;
+  // Zero for the kernel.
+  __u64 pid;
+};
+
+struct FreeMessage {
+  __u64 kind;
+  struct BlockKey key;
+};
+
+// A sampled block of a heap. Only the kernel's own allocations go on to `stack`.
+struct BlockMessage {
+  __u8 kind;
+  __u8 depth;
+  __u32 tid;
+  __u64 time;
+  struct BlockKey key;
+  __u64 size;
+  // How many bytes it stands for.
+  __u64 weight;
+  __u64 stack[kBlockMessageFrames];
 };
 
 #endif  // TRACERD_PROBES_BPF_MESSAGES_H_

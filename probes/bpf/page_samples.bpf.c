@@ -4,16 +4,19 @@
 // is released before that, it is simply dropped: pages that come and go never leave the kernel. All
 // else goes through the ring.
 
-#include "probes/bpf/common.bpf.h"
+#include "probes/bpf/user_stack.bpf.h"
 
 // Only its size matters.
 struct page {
   int unused;
 } KERNEL_STRUCT;
 
-struct task_struct {
-  void* stack;
+struct folio {
+  struct address_space* mapping;
+  unsigned long index;
 } KERNEL_STRUCT;
+
+enum pageflags { PG_swapbacked };
 
 const volatile struct PageConstants constants;
 
@@ -41,8 +44,6 @@ struct {
   __type(key, __u32);
   __type(value, struct Reuse);
 } reuses SEC(".maps");
-
-#define NANOS_PER_SECOND 1000000000ULL
 
 // Returns zero if the block has none.
 static __always_inline __u64 FirstSampledFrame(__u64 page, __u32 order) {
@@ -84,6 +85,17 @@ static __always_inline void AddStack(__u64* arguments, struct PageMessage* messa
   message->depth = size < 0 ? 0 : size / sizeof(message->stack[0]);
 }
 
+// The pages of a process's own are movable.
+static __always_inline void AddUserStack(__u64 page, const struct PageMessage* message) {
+  const __u32 kMovable = 1;
+  const __u32 kKernelThreadFlag = 0x00200000;
+  if (constants.registers.size == 0 || message->tid == 0 || message->mobility != kMovable) return;
+  const struct task_struct* const task = (const void*)bpf_get_current_task();
+  if (BPF_CORE_READ(task, flags) & kKernelThreadFlag) return;
+  const void* const registers = (const void*)bpf_task_pt_regs(bpf_get_current_task_btf());
+  SendUserStack(&constants.registers, (const void*)AddressOf(registers), message->time, page);
+}
+
 static __noinline void Sample(__u64* arguments, __u64 frame, __u32 order, __u32 mobility) {
   const __u64 now = bpf_ktime_get_boot_ns();
   if (IsReusedTooOften(frame, order, now)) return;
@@ -95,6 +107,7 @@ static __noinline void Sample(__u64* arguments, __u64 frame, __u32 order, __u32 
       .order = order,
       .mobility = mobility};
   AddStack(arguments, &message);
+  AddUserStack(arguments[0], &message);
   const __u64 events_left = state.events_until_wakeup;
   if (events_left > 1) state.events_until_wakeup = events_left - 1;
   if (!IsOneSample(order) || events_left == 1 ||
@@ -144,4 +157,18 @@ int OnOomKill(__u64* arguments) {
   AddStack(arguments, &message);
   Send(&message, sizeof(message));
   return 0;
+}
+
+// The probes call it: what a page is for is not known until after its allocation.
+SEC("raw_tp")
+int LocatePage(const __u64* arguments) {
+  const __u64 kAnonymousFlag = 1;
+  if (constants.registers.size == 0) return kPageIsOther;
+  const struct folio* const folio = (const void*)arguments[0];
+  const __u64 pages_per_mebibyte = arguments[1];
+  const __u64 mapping = (__u64)BPF_CORE_READ(folio, mapping);
+  if (mapping & kAnonymousFlag) return BPF_CORE_READ(folio, index) / pages_per_mebibyte;
+  const __u64 flags = WordAt(folio, 0);
+  const bool is_swap_backed = flags >> bpf_core_enum_value(enum pageflags, PG_swapbacked) & 1;
+  return mapping != 0 && is_swap_backed ? kPageIsShared : kPageIsOther;
 }

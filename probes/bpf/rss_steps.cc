@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/worker.h"
 #include "probes/bpf/bpf_object.h"
@@ -112,9 +111,8 @@ class RssSteps : public DataSource {
  private:
   void InjectMessages() {
     std::vector<RssMessage> messages;
-    program_->ReadRing([&](std::string_view bytes) {
-      std::memcpy(&messages.emplace_back(), bytes.data(), sizeof(RssMessage));
-    });
+    program_->ReadRing(
+        [&](std::string_view bytes) { messages.push_back(MessageFrom<RssMessage>(bytes)); });
     PaceRecording(/*is_quiet=*/messages.empty());
     // Each change of CPU begins a new bundle.
     std::ranges::stable_sort(messages, {}, [](const RssMessage& message) {
@@ -136,7 +134,7 @@ class RssSteps : public DataSource {
   // A new process, or one whose size moves, makes a message and so ends a lull without delay.
   void PaceRecording(bool is_quiet) {
     Lull& lull = context_->lull;
-    if (!is_quiet || !context_->settings.allows_lulls()) return lull.NoteActivity();
+    if (!is_quiet || !context_->settings.AllowsLulls()) return lull.NoteActivity();
     lull.BeginIfQuiet();
     if (lull.is_on()) program_->WakeAfter(1);
   }

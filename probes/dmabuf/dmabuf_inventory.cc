@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "probes/procfs/memory_maps.h"
 #include "protos/field_numbers.h"
 
 namespace tracerd {
@@ -61,16 +62,10 @@ void AddDescriptors(const Procfs& proc, int32_t pid, DmaBufInventory* inventory)
 void AddMappings(const Procfs& proc, int32_t pid, DmaBufInventory* inventory) {
   const std::string maps = proc.ReadTaskFile(pid, "maps");
   if (maps.find(kPathPrefix) == std::string::npos) return;
-  for (const std::string_view line : Split(maps, "\n")) {
-    // start-end, permissions, offset, device, inode, path
-    const std::vector<std::string_view> columns = Split(line, " -");
-    if (columns.size() < 7 || !columns.back().starts_with(kPathPrefix)) continue;
-    DmaBufInventory::Buffer& buffer =
-        inventory->buffers[LeadingNumber(columns[columns.size() - 2])];
-    const auto address = [&](size_t column) {
-      return ParseNumber<uint64_t>(columns[column], 16).value_or(0);
-    };
-    buffer.size = std::max(buffer.size, address(1) - address(0));
+  for (const MemoryMap& map : ParseMemoryMaps(maps)) {
+    if (!map.path.starts_with(kPathPrefix)) continue;
+    DmaBufInventory::Buffer& buffer = inventory->buffers[map.inode];
+    buffer.size = std::max(buffer.size, map.end - map.start);
     ++buffer.holders[pid].mappings;
   }
 }

@@ -221,6 +221,16 @@ Status FtraceSource::Declare(const EventName& event, const std::string& format_t
   return {};
 }
 
+Result<uint16_t> FtraceSource::DeclareCopy(const EventName& event) {
+  constexpr uint16_t kMostCopies = 1000;
+  if (recorded_.contains(event) || copies_ == kMostCopies) return Error("it is recorded already");
+  ASSIGN_OR_RETURN(const std::string text, tracefs().Read(event.Directory() + "/format"));
+  ASSIGN_OR_RETURN(EventFormat format, ParseEventFormat(text, long_size_));
+  const uint16_t id = format.id = kFirstMadeId + copies_++;
+  AddPlan(PlanEvent(event, std::move(format), settings_.dense_generic_events), text, long_size_);
+  return id;
+}
+
 void FtraceSource::Inject(uint32_t cpu, uint64_t timestamp, std::string_view record) {
   CpuStream& stream =
       injected_.try_emplace(cpu, subscriptions_.front().NewStream(cpu)).first->second;

@@ -41,6 +41,11 @@ class FtraceSource : public DataSource {
               const std::function<void(uint64_t time, const RecordFields&)>& callback);
   // Records an event that the caller makes itself, with Inject.
   Status Declare(const EventName& event, const std::string& format_text, uint32_t long_size);
+  // The same for a kernel event that is not recorded, and of which the caller has some records.
+  // Returns the ID to give them.
+  Result<uint16_t> DeclareCopy(const EventName& event);
+  // Whether its records come from Inject.
+  static bool IsMade(const EventPlan& plan) { return plan.format.id >= kFirstMadeId; }
 
   void Observe(uint32_t event_id, Transcoder::Observer observer) {
     transcoder_.Observe(event_id, std::move(observer));
@@ -63,6 +68,9 @@ class FtraceSource : public DataSource {
   }
 
  private:
+  // Far above the kernel's own, since a recording that shares the rings may have any event on.
+  static constexpr uint16_t kFirstMadeId = 64000;
+
   void OnOpen(RingHub::Opening opening);
   void WriteSubject(const RingHub::Opening& opening);
   Subscription* Subscribe(std::shared_ptr<Tap> tap);
@@ -94,6 +102,7 @@ class FtraceSource : public DataSource {
   bool names_strings_ = false;
   bool has_stopped_collecting_ = false;
   std::map<EventName, const EventPlan*> recorded_;
+  uint16_t copies_ = 0;
   std::vector<OnDrain> after_drain_;
   std::map<uint32_t, CpuStream> injected_;
   // The first has the kernel events. A second brings those that the first cannot get.

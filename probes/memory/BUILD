@@ -16,6 +16,7 @@ cc_library(
         "//probes/ftrace",
         "//probes/procfs",
         "//probes/procfs:sources",
+        "//probes/stacks",
     ],
 )
 

@@ -1,12 +1,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/worker.h"
 #include "probes/bpf/bpf_object.h"
 #include "probes/bpf/messages.h"
 #include "probes/memory/page_feed.h"
+#include "probes/memory/page_stacks.h"
 
 namespace tracerd {
 
@@ -14,10 +14,15 @@ extern const std::string_view kPageSamplesElf;
 
 namespace {
 
-Result<std::shared_ptr<BpfObject>> LoadProgram(uint64_t stride) {
-  const PageConstants constants{.stride = stride,
-                                .stack_size = std::max<uint64_t>(32 << 10, getpagesize())};
-  return BpfObject::Load({kPageSamplesElf, std::string(BytesOf(constants))});
+Result<std::shared_ptr<BpfObject>> LoadProgram(uint64_t stride, bool wants_user_stacks) {
+  constexpr uint32_t kRingSizeForStacks = 8 << 20;
+  const PageConstants constants{
+      .stride = stride,
+      .stack_size = std::max<uint64_t>(32 << 10, getpagesize()),
+      .registers = wants_user_stacks ? OwnRegisterLayout() : RegisterLayout()};
+  BpfObject::Image image{kPageSamplesElf, std::string(BytesOf(constants))};
+  if (wants_user_stacks) image.map_sizes["ring"] = kRingSizeForStacks;
+  return BpfObject::Load(image);
 }
 
 PageEvent::Kind KindOf(const PageMessage& message) {
@@ -30,13 +35,21 @@ class BpfPageFeed : public PageFeed {
   explicit BpfPageFeed(Setup setup) : setup_(std::move(setup)), worker_(setup_.context->loop) {}
 
   void Open(const DataSource::Done& done) override {
-    worker_.Run([stride = setup_.stride] { return LoadProgram(stride); },
-                [this, done](Result<std::shared_ptr<BpfObject>> program) {
+    SourceContext* const context = setup_.context;
+    const bool wants_user_stacks = context->settings.memory->page_stacks &&
+                                   context->stacks != nullptr && context->stacks->code() != nullptr;
+    worker_.Run([stride = setup_.stride,
+                 wants_user_stacks] { return LoadProgram(stride, wants_user_stacks); },
+                [this, wants_user_stacks, done](Result<std::shared_ptr<BpfObject>> program) {
                   const Status status = program.status();
                   program_ = std::move(program).value_or(nullptr);
+                  if (program_ && wants_user_stacks)
+                    user_stacks_.emplace(setup_.context, program_, setup_.stride);
                   done(status);
                 });
   }
+
+  PageStacks* user_stacks() override { return user_stacks_ ? &*user_stacks_ : nullptr; }
 
   Status Start() override {
     filling_ = Watch::Readable(setup_.context->loop, program_->wake_fd(), [this] {
@@ -67,8 +80,8 @@ class BpfPageFeed : public PageFeed {
   }
 
   void Add(std::string_view bytes) {
-    PageMessage message{};
-    std::memcpy(&message, bytes.data(), std::min(bytes.size(), sizeof(message)));
+    if (user_stacks_ && user_stacks_->AddMessage(bytes)) return;
+    const auto message = MessageFrom<PageMessage>(bytes);
     PageEvent event{.time = message.time,
                     .frame = message.frame,
                     .key = {.tid = static_cast<int32_t>(message.tid), .mobility = message.mobility},
@@ -84,6 +97,7 @@ class BpfPageFeed : public PageFeed {
 
   const Setup setup_;
   std::shared_ptr<BpfObject> program_;
+  std::optional<PageStacks> user_stacks_;
   Worker worker_;
   Watch filling_;
 };

@@ -3,8 +3,8 @@
 #include "base/worker.h"
 #include "probes/ftrace/ftrace_source.h"
 #include "probes/memory/cgroup_usage.h"
-#include "probes/memory/memory_notes.h"
-#include "probes/memory/own_packet.h"
+#include "probes/memory_notes.h"
+#include "probes/own_packet.h"
 #include "probes/procfs/cpu_budget.h"
 
 namespace tracerd {

@@ -1,8 +1,7 @@
 #include "probes/memory/owner_writer.h"
 
-#include <span>
-
-#include "probes/memory/own_packet.h"
+#include "probes/own_packet.h"
+#include "probes/symbols/kernel_frames.h"
 
 namespace tracerd {
 namespace {
@@ -13,17 +12,6 @@ constexpr size_t kFullPacketSize = 8 << 10;
 
 // Zero stands for none. By the time that they wrap, the first are long gone.
 int32_t NextId(int32_t* last) { return *last = *last % INT32_MAX + 1; }
-
-// A stack from BPF begins within the program, whose code the table may not know.
-std::span<const uint64_t> SkipBpfFrames(const CodeTable& code, std::span<const uint64_t> stack) {
-  constexpr size_t kMostBpfFrames = 6;
-  for (size_t count = std::min(stack.size(), kMostBpfFrames); count > 0; --count) {
-    const std::optional<CodeTable::Symbol> symbol = code.Find(stack[count - 1] - 1);
-    if (symbol && symbol->name.find("bpf_trace_") != std::string_view::npos)
-      return stack.subspan(count);
-  }
-  return stack;
-}
 
 }  // namespace
 
@@ -118,14 +106,11 @@ WireWriter OwnerWriter::Encode(const PageOwner& owner) {
 
 void OwnerWriter::EncodeFrames(const KernelStack& stack, uint32_t frame_field, WireWriter* out) {
   bool has_name = false;
-  for (const uint64_t address : SkipBpfFrames(symbols_->code(), stack.addresses)) {
-    // A return address follows its call, which may be its function's last instruction.
-    const std::optional<CodeTable::Symbol> symbol = symbols_->code().Find(address - 1);
-    has_name |= symbol.has_value();
-    // The compiler marks its copies of a function with ".isra.0" and the like.
-    std::string frame(symbol ? symbol->name.substr(0, symbol->name.find('.')) : "");
-    if (symbol && !symbol->module.empty()) frame += fmt::format(" [{}]", symbol->module);
-    out->Bytes(frame_field, frame);
+  for (const KernelFrame& frame : NameKernelFrames(symbols_->code(), stack.addresses)) {
+    has_name |= !frame.function.empty();
+    out->Bytes(frame_field, frame.module.empty()
+                                ? std::string(frame.function)
+                                : fmt::format("{} [{}]", frame.function, frame.module));
   }
   has_nameless_stack_ |= !has_name && !stack.addresses.empty();
 }

@@ -12,6 +12,8 @@
 
 namespace tracerd {
 
+class PageStacks;
+
 class PageFeed {
  public:
   // All of it outlives the feed.
@@ -32,6 +34,9 @@ class PageFeed {
   virtual void Stop() = 0;
   // Adds all that has happened to the events.
   virtual void Drain() = 0;
+
+  // Null unless the recording wants them, and this feed has them.
+  virtual PageStacks* user_stacks() { return nullptr; }
 
   // These two are for a feed that leaves out busy frames for a while. The first is asked of each
   // allocation, in order. The second returns the frames whose releases will be missed from now on.

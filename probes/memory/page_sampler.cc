@@ -6,10 +6,11 @@
 
 #include "base/clock.h"
 #include "probes/ftrace/ftrace_source.h"
-#include "probes/memory/memory_notes.h"
-#include "probes/memory/own_packet.h"
 #include "probes/memory/owner_writer.h"
 #include "probes/memory/page_feed.h"
+#include "probes/memory/page_stacks.h"
+#include "probes/memory_notes.h"
+#include "probes/own_packet.h"
 
 namespace tracerd {
 namespace {
@@ -74,7 +75,7 @@ class PageSampler : public DataSource {
     CatchUp();
     symbols_->WhenRead(lifetime_.Guard([this, done] {
       CatchUp();
-      done();
+      user_stacks() != nullptr ? user_stacks()->Flush(done) : done();
     }));
   }
 
@@ -94,6 +95,8 @@ class PageSampler : public DataSource {
  private:
   using FeedFactory = std::unique_ptr<PageFeed> (*)(const PageFeed::Setup&);
 
+  PageStacks* user_stacks() const { return feed_ != nullptr ? feed_->user_stacks() : nullptr; }
+
   void Open(FeedFactory make, std::string_view source, const Done& done) {
     const auto on_loss = [this](uint32_t cpu, std::optional<uint64_t> count) {
       OnLoss(cpu, count);
@@ -111,6 +114,9 @@ class PageSampler : public DataSource {
   }
 
   void OpenFilteredFeed(const std::string& why, const Done& done) {
+    if (context_->settings.memory->page_stacks && context_->stacks != nullptr)
+      context_->stacks->Warn(
+          fmt::format("No stacks of pages are recorded, for want of BPF: {}.", why));
     Open(MakeFilteredPageFeed, "ftrace's filters", [this, why, done](const Status& opened) {
       if (opened.ok()) {
         context_->setup.add_note("pages are sampled with ftrace's filters; no BPF: " + why);
@@ -150,6 +156,7 @@ class PageSampler : public DataSource {
     for (const PageEvent& event : events_.TakeBefore(now)) Apply(event);
     for (const uint64_t frame : feed_->LeaveOutBusyFrames(now)) pages_.Release(frame, 0);
     WriteOwners(now);
+    if (user_stacks() != nullptr) user_stacks()->OnCaughtUp(now);
     context_->task_names->KeepDeadSince(now);
     events_.DropUnusedStacks([this](int32_t id) {
       context_->sink->ForgetState({StateTopic::kPageStack, id});
@@ -171,15 +178,18 @@ class PageSampler : public DataSource {
         } else if (!context_->task_names->IsKnown(event.key.tid)) {
           event.key.tid = 0;
         }
-        return pages_.Allocate(event.frame, event.order, event.key, event.time);
+        pages_.Allocate(event.frame, event.order, event.key, event.time);
+        break;
       case PageEvent::Kind::kRelease:
-        return pages_.Release(event.frame, event.order);
+        pages_.Release(event.frame, event.order);
+        break;
       case PageEvent::Kind::kOomKill:
         // What filled the memory is gone a moment later.
         WriteOwners(event.time - 1);
         if (event.key.stack) writer_.WriteOomStack(event.time, *event.key.stack);
         return;
     }
+    if (user_stacks() != nullptr) user_stacks()->Apply(event);
   }
 
   void WriteOwners(uint64_t time) {

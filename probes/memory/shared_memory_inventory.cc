@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "probes/memory/tmpfs_walk.h"
+#include "probes/procfs/memory_maps.h"
 #include "probes/procfs/mounts.h"
 #include "protos/field_numbers.h"
 
@@ -110,24 +111,18 @@ class SharedMemoryLister {
   }
 
   void AddMappings(int32_t pid, const std::string& directory) {
-    enum Column { kRange, kPermissions, kOffset, kDevice, kInode, kPath };
     const std::string maps = proc_.ReadTaskFile(pid, "maps");
-    for (const std::string_view line : Split(maps, "\n")) {
-      const std::vector<std::string_view> columns = Split(line);
-      if (columns.size() <= kPath || !columns[kPermissions].ends_with('s') || IsLate()) continue;
-      if (columns[kPath].starts_with(kSegmentPrefix)) {
-        const auto segment = inventory_->items.find(fmt::format("segment {}", columns[kInode]));
+    for (const MemoryMap& map : ParseMemoryMaps(maps)) {
+      if (map.path.empty() || !map.access.ends_with('s') || IsLate()) continue;
+      if (map.path.starts_with(kSegmentPrefix)) {
+        const auto segment = inventory_->items.find(fmt::format("segment {}", map.inode));
         // Each IPC namespace numbers its own, and only this one's are listed.
         if (segment != inventory_->items.end() &&
             ReadLink(directory + "/ns/ipc") == ReadLink(proc_.PathOf("/proc/self/ns/ipc")))
           segment->second.AddHolder(pid);
         continue;
       }
-      // There the addresses have no leading zeros.
-      const std::vector<std::string_view> ends = Split(columns[kRange], "-");
-      AddHeldFile(pid, fmt::format("{}/map_files/{:x}-{:x}", directory,
-                                   ParseNumber<uint64_t>(ends.front(), 16).value_or(0),
-                                   ParseNumber<uint64_t>(ends.back(), 16).value_or(0)));
+      AddHeldFile(pid, fmt::format("{}/map_files/{:x}-{:x}", directory, map.start, map.end));
     }
   }
 

@@ -9,6 +9,7 @@ cc_library(
     srcs = [
         "cgroup_tree.cc",
         "hidden_memory.cc",
+        "memory_maps.cc",
         "mounts.cc",
         "pid_namespace.cc",
         "procfs.cc",
@@ -19,6 +20,7 @@ cc_library(
         "cgroup_tree.h",
         "cpu_budget.h",
         "hidden_memory.h",
+        "memory_maps.h",
         "mounts.h",
         "pid_namespace.h",
         "procfs.h",

@@ -63,6 +63,7 @@ WireWriter ClockSnapshotPacket() {
       {id::kBoottime, BootNanos()},
       {id::kMonotonicRaw, ClockNanos(CLOCK_MONOTONIC_RAW)},
       {id::kMonotonic, ClockNanos(CLOCK_MONOTONIC)},
+      {id::kMonotonicCoarse, ClockNanos(CLOCK_MONOTONIC_COARSE)},
       {id::kRealtime, ClockNanos(CLOCK_REALTIME)}};
   WireWriter out;
   out.Message(fields::TracePacket::kClockSnapshot, [&] {

@@ -7,11 +7,13 @@ cc_library(
     name = "symbols",
     srcs = [
         "code_table.cc",
+        "kernel_frames.cc",
         "kernel_symbols.cc",
         "symbol_interner.cc",
     ],
     hdrs = [
         "code_table.h",
+        "kernel_frames.h",
         "kernel_symbols.h",
         "symbol_interner.h",
     ],

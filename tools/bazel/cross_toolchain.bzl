@@ -2,8 +2,11 @@
 
 _LIBRARIES = [
     "libbpf-dev",
+    "libbz2-dev",
+    "libdw-dev",
     "libelf-dev",
     "libevent-dev",
+    "liblzma-dev",
     "libprotobuf-dev",
     "libzstd-dev",
     "zlib1g-dev",

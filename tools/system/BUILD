@@ -1,4 +1,4 @@
-# Debian's libraries. tools/packages.txt names their packages.
+# Debian's libraries, whose packages tools/packages.txt names, and two from npm that Debian lacks.
 
 package(default_visibility = ["//visibility:public"])
 
@@ -46,6 +46,17 @@ cc_library(
 )
 
 cc_library(
+    name = "libdw",
+    linkopts = [
+        "-l:libdw.a",
+        "-l:libelf.a",
+        "-l:libbz2.a",
+        "-l:liblzma.a",
+        "-l:libz.a",
+    ],
+)
+
+cc_library(
     name = "libevent",
     linkopts = ["-l:libevent_core.a"],
 )
@@ -77,6 +88,17 @@ genrule(
     name = "dygraphs",
     outs = ["dygraphs.js"],
     cmd = "grep -v '^//# sourceMappingURL' /usr/share/javascript/dygraphs/dygraph.min.js >$@",
+)
+
+genrule(
+    name = "flame_graph",
+    # do not sort
+    srcs = [
+        "@d3//:dist/d3.min.js",
+        "@d3_flame_graph//:dist/d3-flamegraph.umd.min.js",
+    ],
+    outs = ["flame_graph.js"],
+    cmd = "awk 1 $(SRCS) >$@",
 )
 
 cc_library(

@@ -13,7 +13,6 @@ namespace {
 
 namespace packet_field = fields::TracePacket;
 
-constexpr uint32_t kTracePacketDefaults = 59;
 constexpr uint32_t kTraceProvenance = 124;
 
 // The reader itself takes these, or they only describe the file.
@@ -30,18 +29,17 @@ constexpr uint32_t kNotSkipped[] = {packet_field::kFtraceEvents,
                                     packet_field::kTraceUuid,
                                     packet_field::kCloneSnapshotTrigger,
                                     packet_field::kTracerd,
-                                    kTracePacketDefaults,
+                                    packet_field::kTracePacketDefaults,
                                     kTraceProvenance};
 
 constexpr std::pair<uint32_t, std::string_view> kCommonKinds[] = {
     {5, "Chrome's events"},       {11, "track events, from Chrome or Perfetto's SDK"},
-    {37, "heap profiles"},        {38, "battery counters"},
-    {39, "Android's log"},        {40, "power rails"},
-    {43, "process descriptors"},  {44, "thread descriptors"},
-    {47, "package lists"},        {51, "Chrome's metadata"},
-    {52, "GPU counters"},         {53, "GPU render stages"},
-    {54, "Chrome's CPU samples"}, {56, "Java heap graphs"},
-    {60, "track descriptors"},    {66, "CPU samples"},
+    {38, "battery counters"},     {39, "Android's log"},
+    {40, "power rails"},          {43, "process descriptors"},
+    {44, "thread descriptors"},   {47, "package lists"},
+    {51, "Chrome's metadata"},    {52, "GPU counters"},
+    {53, "GPU render stages"},    {54, "Chrome's CPU samples"},
+    {56, "Java heap graphs"},     {60, "track descriptors"},
     {67, "descriptions of CPUs"}, {73, "Chrome's memory snapshots"},
     {76, "frame timelines"},      {84, "statsd atoms"},
     {95, "Windows events"},

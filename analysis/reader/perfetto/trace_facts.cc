@@ -151,6 +151,8 @@ void TraceFacts::AddOwn(MessageView message) {
   message.ForEachMessage(in::kMemoryNote, [&](MessageView note) {
     AddOnce("memory_note", std::string(note.bytes()));
   });
+  message.ForEachMessage(
+      in::kHeapCost, [&](MessageView note) { AddOnce("heap_cost", std::string(note.bytes())); });
   if (message.Has(in::kHost)) {
     const MessageView host = message.Message(in::kHost);
     trace_->SetMetadata({"system_hostname", std::string(host.Text(fields::Host::kName))});

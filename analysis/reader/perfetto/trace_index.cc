@@ -39,15 +39,29 @@ class Indexer {
   void AddPacket(MessageView packet) {
     uint32_t sequence = 0;
     bool clears_state = false;
-    int64_t ts = latest_ts_;
+    std::optional<uint64_t> time;
+    std::optional<uint64_t> clock;
+    MessageView interned("");
+    std::optional<MessageView> defaults;
     packet.ForEach([&](const WireField& field) {
       if (field.number == packet_field::kTrustedPacketSequenceId) sequence = field.value;
       if (field.number == packet_field::kTimestamp && field.value < kMaxTimestamp)
-        ts = static_cast<int64_t>(field.value);
+        time = field.value;
+      if (field.number == packet_field::kTimestampClockId) clock = field.value;
+      if (field.number == packet_field::kInternedData) interned = MessageView(field.bytes);
+      if (field.number == packet_field::kTracePacketDefaults) defaults.emplace(field.bytes);
       clears_state |= field.number == packet_field::kIncrementalStateCleared && field.value != 0;
       clears_state |= field.number == packet_field::kSequenceFlags &&
                       (field.value & packet_field::SequenceFlags::kSeqIncrementalStateCleared) != 0;
     });
+    context_->stacks.BeginPacket(sequence, clears_state);
+    if (!interned.bytes().empty()) context_->stacks.AddInternedData(interned);
+    if (defaults) {
+      context_->stacks.SetDefaults(*defaults);
+      default_clocks_[sequence] = defaults->Integer(fields::TracePacketDefaults::kTimestampClockId);
+    }
+    const int64_t ts =
+        time ? ToBootTime(*time, clock.value_or(default_clocks_[sequence])) : latest_ts_;
     latest_ts_ = std::max(latest_ts_, ts);
     SymbolTable::Scope*& scope = scopes_[sequence];
     if (scope == nullptr || (clears_state && !scope->empty())) scope = trace_.symbols.NewScope();
@@ -119,6 +133,14 @@ class Indexer {
   }
 
  private:
+  // By the latest snapshot. Perfetto's samples are on other clocks.
+  int64_t ToBootTime(uint64_t time, uint64_t clock) const {
+    const auto offset = clock_offsets_.find(static_cast<int64_t>(clock));
+    return std::clamp<int64_t>(
+        static_cast<int64_t>(time) + (offset == clock_offsets_.end() ? 0 : offset->second), 0,
+        kMaxTimestamp - 1);
+  }
+
   void AddField(uint32_t number, MessageView message, int64_t ts, SymbolTable::Scope* scope) {
     if (number == packet_field::kFtraceEvents) {
       scope_ = scope;
@@ -166,6 +188,9 @@ class Indexer {
     const auto boot = times.find(clock::BuiltinClocks::kBoottime);
     if (raw != times.end() && boot != times.end())
       raw_clock_offsets_[raw->second] = boot->second - raw->second;
+    for (const auto& [id, time] : times) {
+      if (boot != times.end() && id != 0) clock_offsets_[id] = boot->second - time;
+    }
   }
 
   void SurveyColumns(MessageView columns, uint64_t* first, uint64_t* count) {
@@ -192,6 +217,10 @@ class Indexer {
   // For packets that have no time.
   int64_t latest_ts_ = 0;
   std::map<uint32_t, SymbolTable::Scope*> scopes_;
+  // By sequence.
+  std::map<uint32_t, uint64_t> default_clocks_;
+  // By clock.
+  std::map<int64_t, int64_t> clock_offsets_;
   std::vector<uint32_t> on_raw_clock_;
   // By the time on that clock, which stops while the machine sleeps.
   std::map<int64_t, int64_t> raw_clock_offsets_;

@@ -3,6 +3,9 @@
 cc_library(
     name = "memory",
     srcs = glob(["*_finding.cc"]) + [
+        "code_diff.cc",
+        "code_text.cc",
+        "code_text.h",
         "diff.cc",
         "finding_list.inc",
         "gate.cc",
@@ -17,6 +20,7 @@ cc_library(
         "sizes.h",
     ],
     hdrs = [
+        "code_diff.h",
         "diff.h",
         "gate.h",
         "memory_report.h",

@@ -84,6 +84,8 @@ ResultRow DescribeChange(std::string_view name, const Sizes& before, const Sizes
 
 }  // namespace
 
+ResultRow UnchangedRow(std::string_view program) { return DescribeChange(program, {}, {}, 0, 0); }
+
 int64_t LargestRise(const ResultRow& row) {
   return std::max({row.Number("peak_change_bytes"), row.Number("end_change_bytes"),
                    row.Number("buffers_change_bytes")});

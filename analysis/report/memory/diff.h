@@ -18,6 +18,9 @@ inline constexpr std::string_view kTotalRow = "(total)";
 // No rows if nothing differs.
 Result<std::vector<ResultRow>> CompareTraces(const TraceModel& before, const TraceModel& after);
 
+// Such a row with all its figures zero.
+ResultRow UnchangedRow(std::string_view program);
+
 // The largest of such a row's changes: in the peak, in the size at the end and in live buffers.
 int64_t LargestRise(const ResultRow& row);
 

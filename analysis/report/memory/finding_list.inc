@@ -3,6 +3,8 @@
 
 FINDING(TotalFinding)
 FINDING(KillsFinding)
+FINDING(CodeFinding)
+FINDING(SamplesFinding)
 FINDING(LedgerFinding)
 FINDING(CgroupsFinding)
 FINDING(PeaksFinding)

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "analysis/report/finding.h"
+#include "analysis/report/memory/code_text.h"
 #include "analysis/report/memory/sizes.h"
 #include "analysis/report/row_text.h"
 #include "base/clock.h"
@@ -74,18 +75,26 @@ std::string DescribeEnd(const ResultRow& row) {
   return "at the end";
 }
 
+std::string DescribeItsCode(const ResultRow& row) {
+  return DescribeCode(row.evidence, GrowthOf(row), row.Number("pid"),
+                      row.Text("fate") != "running");
+}
+
 std::string DescribeLeak(const ResultRow& row) {
   return fmt::format("{} looks like a leak: {}, which is {} a minute. It had not slowed {}.",
                      ShowProcess(row), DescribeRise(row), ShowValue(row, "leak_per_minute_bytes"),
-                     DescribeEnd(row));
+                     DescribeEnd(row)) +
+         DescribeItsCode(row);
 }
 
 std::string DescribeGrowing(const ResultRow& row) {
   return fmt::format(
-      "{} was still growing {}: {}. That is too little to tell a leak from a warm-up: record it "
-      "for {}.",
-      ShowProcess(row), DescribeEnd(row), DescribeRise(row),
-      FormatCount(row.Number("record_for_dur") / kMinute, "minute"));
+             "{} was still growing {}: {}. That is too little to tell a leak from a warm-up: "
+             "record it "
+             "for {}.",
+             ShowProcess(row), DescribeEnd(row), DescribeRise(row),
+             FormatCount(row.Number("record_for_dur") / kMinute, "minute")) +
+         DescribeItsCode(row);
 }
 
 bool HasUnlistedLeaks(const ResultRow& row) { return !row.IsNull("unlisted_leaks"); }
@@ -99,6 +108,7 @@ std::string DescribeUnlistedLeaks(const ResultRow& row) {
 }  // namespace
 
 Finding GrowthFinding() {
+  static const std::string kPlacesSql = CodePlacesSql("upid");
   return {
       .id = "growth",
       .title = "Processes by growth",
@@ -106,6 +116,7 @@ Finding GrowthFinding() {
           "Growth is in anonymous, shared and swapped memory, and leaves out what was inherited. "
           "A leak is a floor that rises far, for 30 s or more, without slowing.",
       .sql = kSql,
+      .evidence_sql = kPlacesSql,
       .rules = {{.kind = "leak",
                  .gravity = Gravity::kSerious,
                  .limit = 10,

@@ -1,5 +1,5 @@
-#ifndef TRACERD_PROBES_MEMORY_MEMORY_NOTES_H_
-#define TRACERD_PROBES_MEMORY_MEMORY_NOTES_H_
+#ifndef TRACERD_PROBES_MEMORY_NOTES_H_
+#define TRACERD_PROBES_MEMORY_NOTES_H_
 
 #include <set>
 #include <string>
@@ -29,4 +29,4 @@ class MemoryNotes {
 
 }  // namespace tracerd
 
-#endif  // TRACERD_PROBES_MEMORY_MEMORY_NOTES_H_
+#endif  // TRACERD_PROBES_MEMORY_NOTES_H_

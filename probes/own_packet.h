@@ -1,5 +1,5 @@
-#ifndef TRACERD_PROBES_MEMORY_OWN_PACKET_H_
-#define TRACERD_PROBES_MEMORY_OWN_PACKET_H_
+#ifndef TRACERD_PROBES_OWN_PACKET_H_
+#define TRACERD_PROBES_OWN_PACKET_H_
 
 #include <cstdint>
 #include <optional>
@@ -20,4 +20,4 @@ inline WireWriter OwnPacket(std::optional<uint64_t> time, uint32_t field,
 
 }  // namespace tracerd
 
-#endif  // TRACERD_PROBES_MEMORY_OWN_PACKET_H_
+#endif  // TRACERD_PROBES_OWN_PACKET_H_

@@ -1,0 +1,168 @@
+// Which code holds the memory. That of a process which leaks, or may leak, is told with its growth.
+
+#include <fmt/format.h>
+
+#include "analysis/report/finding.h"
+#include "analysis/report/memory/code_text.h"
+#include "analysis/report/memory/sizes.h"
+#include "analysis/report/row_text.h"
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+constexpr std::string_view kSql = R"(
+with
+held as (
+  select upid, max(kind = 'heap') as has_heap,
+    sum(size) filter (where kind != 'pages') as allocated,
+    sum(size_at_peak) filter (where kind != 'pages') as allocated_at_peak,
+    sum(growth) filter (where kind != 'pages') as allocated_growth,
+    sum(size) filter (where kind = 'pages') as touched
+  from memory_site
+  group by upid),
+
+slab as (select sum(end_size - start_size) as growth from memory_change where category like 'slab%')
+
+select {} as holder, upid, pid as process_id,
+  iif(upid is null, slab.growth, end_size - start_size) as growth_bytes,
+  allocated as not_freed_bytes,
+  allocated_at_peak as allocated_at_peak_bytes,
+  touched as first_touched_bytes,
+  fate,
+  allocated_growth as has_allocated,
+  has_heap,
+  coalesce(pattern = 'leak' or (pattern = 'growing' and fate != 'killed'), 0)
+    and rise_to - rise_from >= 2 * 1024 * 1024 as is_told,
+  fate in ('running', 'killed') or exists (select 1 from metadata where name = 'command_pid' and int_value = pid) as is_of_interest
+from held left join process using (upid) left join process_memory using (upid), slab
+where pattern is not 'recorder' and (allocated is not null or touched >= 2 * 1024 * 1024)
+order by coalesce(allocated, 0) + coalesce(touched, 0) + has_heap * 1e12 desc
+limit 20
+)";
+
+constexpr std::string_view kFlameSql = R"(
+select {}, callsite_id, {} from memory_site left join process using (upid)
+where kind = '{}' and program is not 'tracerd')";
+
+bool IsKernel(const ResultRow& row) { return row.IsNull("upid"); }
+bool HasEnded(const ResultRow& row) { return !row.IsNull("fate") && row.Text("fate") != "running"; }
+int64_t GrowthOf(const ResultRow& row) { return row.Number("growth_bytes"); }
+int64_t AllocatedBy(const ResultRow& row) { return row.Number("has_allocated"); }
+
+std::string CodeOf(const ResultRow& row, int64_t size) {
+  return DescribeCode(row.details, size, row.Number("process_id"), HasEnded(row));
+}
+
+bool HasGrown(const ResultRow& row) {
+  return !IsKernel(row) && row.Number("is_told") == 0 && GrowthOf(row) >= kNotableBytes &&
+         !CodeOf(row, GrowthOf(row)).empty();
+}
+
+bool HasFollowedHeap(const ResultRow& row) {
+  return row.Number("has_heap") != 0 && row.Number("is_told") == 0;
+}
+
+bool HasGrownByPages(const ResultRow& row) {
+  return row.Number("has_heap") == 0 && row.Number("is_of_interest") != 0 && HasGrown(row);
+}
+
+std::string DescribeGrowth(const ResultRow& row) {
+  return fmt::format("{} grew by {}.{}", row.Text("holder"), ShowSize(GrowthOf(row)),
+                     CodeOf(row, GrowthOf(row)));
+}
+
+std::string DescribeHeap(const ResultRow& row) {
+  // Its RSS can also have grown by what it has freed, which the allocator keeps.
+  if (HasGrown(row)) return DescribeGrowth(row);
+  const int64_t size = std::max<int64_t>(AllocatedBy(row), 0);
+  return fmt::format("{} {} {} that it {} allocated in this time{}.{}", row.Text("holder"),
+                     HasEnded(row) ? "had not freed" : "has not freed", FormatBytes(size),
+                     HasEnded(row) ? "had" : "has", HasEnded(row) ? ", when it ended" : "",
+                     CodeOf(row, size));
+}
+
+// Objects can be freed unseen, so they must show in the slab's own figures too.
+bool IsInSlab(const ResultRow& row) {
+  return row.IsNull("growth_bytes") || AllocatedBy(row) <= GrowthOf(row) * 2 + kMebibyte;
+}
+
+std::string DescribeKernel(const ResultRow& row) {
+  const int64_t size = std::max<int64_t>(AllocatedBy(row), 0);
+  if (IsInSlab(row))
+    return fmt::format(
+        "The kernel has not freed {} of the objects that it has allocated in this time.{}",
+        FormatBytes(size), CodeOf(row, size));
+  return fmt::format(
+      "The kernel's objects show no leak: {} were not seen to be freed, but its slab changed by "
+      "only {}.",
+      FormatBytes(size), ShowSize(GrowthOf(row)));
+}
+
+std::vector<FlameGraph> FlameGraphs(const std::vector<ResultRow>& rows) {
+  const auto graph = [](const char* title, const char* kind, const char* size) {
+    return FlameGraph{title, std::string(Trim(fmt::format(kFlameSql, kHolderSql, size, kind))),
+                      /*is_of_bytes=*/true};
+  };
+  std::vector<FlameGraph> graphs = {graph("Allocated and not freed", "heap", "size")};
+  const bool has_higher_peak = std::ranges::any_of(rows, [](const ResultRow& row) {
+    return !IsKernel(row) &&
+           row.Number("allocated_at_peak_bytes") > row.Number("not_freed_bytes") * 5 / 4;
+  });
+  if (has_higher_peak)
+    graphs.push_back(graph("Allocated at each process's peak", "heap", "size_at_peak"));
+  graphs.push_back(graph("The kernel's objects that are not freed", "kernel", "size"));
+  graphs.push_back(graph("Pages that are held, by their first touch", "pages", "size"));
+  return graphs;
+}
+
+std::optional<std::string> NeedsWholeStacks(const TraceModel& trace) {
+  const auto count = [&](const char* name) -> int64_t {
+    const auto found = trace.stats.entries().find({name, std::nullopt});
+    return found == trace.stats.entries().end() ? 0 : found->second.value;
+  };
+  const int64_t partial = count("stacks_incomplete") + count("stacks_missing");
+  if (partial == 0) return std::nullopt;
+  return fmt::format("Of {}, {} lack their outer frames and {} could not be unwound at all.",
+                     FormatCount(partial + count("stacks_complete"), "call stack"),
+                     FormatCount(count("stacks_incomplete")), FormatCount(count("stacks_missing")));
+}
+
+}  // namespace
+
+Finding CodeFinding() {
+  static const std::string kHoldersSql = fmt::format(kSql, kHolderSql);
+  static const std::string kPlacesSql = CodePlacesSql("holder");
+  return {
+      .id = "code",
+      .title = "Memory by code",
+      .explanation =
+          "Sizes are estimated from samples, and are of what was taken during the recording. For a "
+          "process that has "
+          "ended, they are of its last moment. Open a row to see its code.",
+      .sql = kHoldersSql,
+      .details = {"The code that holds most", kPlacesSql},
+      .is_wanted = [](const TraceModel& trace) { return !trace.stacks.sites.empty(); },
+      .rules = {{.kind = "heap",
+                 .gravity = Gravity::kAnswer,
+                 .limit = 5,
+                 .applies = HasFollowedHeap,
+                 .sentence = DescribeHeap,
+                 .weight = AllocatedBy},
+                {.kind = "kernel_heap",
+                 .gravity = Gravity::kAnswer,
+                 .applies = IsKernel,
+                 .sentence = DescribeKernel,
+                 .weight = AllocatedBy},
+                {.kind = "first_touches",
+                 .gravity = Gravity::kNotice,
+                 .limit = 5,
+                 .applies = HasGrownByPages,
+                 .sentence = DescribeGrowth,
+                 .weight = GrowthOf}},
+      .flame_graphs = FlameGraphs,
+      .needs = {NeedsWholeStacks},
+  };
+}
+
+}  // namespace tracerd

@@ -1,0 +1,111 @@
+#include "analysis/report/memory/code_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "base/strings.h"
+#include "protos/trace_format.h"
+
+namespace tracerd {
+namespace {
+
+constexpr std::string_view kSql = R"(
+with
+by_caller as (
+  select upid, kind, stack_code(callsite_id) as code, stack_caller(callsite_id) as caller,
+    sum(size) as size, sum(growth) as growth, sum(size_at_peak) as size_at_peak,
+    sum(1.0 * error * error) as variance, total(growth) filter (where heap_name = 'pages.heap') as in_heap
+  from memory_site
+  group by upid, kind, code, caller),
+
+-- SQLite takes the caller from the row with the maximum.
+by_code as (
+  select upid, kind, code, iif(max(size + size_at_peak) * 2 >= sum(size + size_at_peak), caller, null) as caller,
+    sum(size) as size, sum(growth) as growth, sum(size_at_peak) as size_at_peak,
+    sqrt(sum(variance)) as error, sum(in_heap) * 2 > sum(growth) as is_in_heap
+  from by_caller
+  group by upid, kind, code),
+
+-- Where the heap was followed, its first touches would only mislead.
+ranked as (
+  select *, row_number() over (partition by upid order by growth desc, size_at_peak desc) as rank
+  from by_code
+  where not (is_in_heap and upid in (select upid from by_code where kind = 'heap')))
+
+select {}, kind, code, caller, size as held_bytes, growth as growth_bytes,
+  size_at_peak as at_peak_bytes, nullif(error, 0) as error_bytes, is_in_heap,
+  size + size_at_peak >= 512 * 1024 and (kind != 'pages' or growth >= 8 * 1024 * 1024) as is_notable
+from ranked left join process using (upid)
+where rank <= 15
+order by rank
+)";
+
+// A handful of samples accuses nobody, and nor does a stack that is not known.
+bool IsKnown(const ResultRow& place) {
+  return place.Number("error_bytes") <= place.Number("held_bytes") / 3 &&
+         place.Text("code") != kNoStack && place.Text("code") != kOtherStacks;
+}
+
+int64_t GrowthOf(const ResultRow& place) { return place.Number("growth_bytes"); }
+
+std::string NameOf(const ResultRow& place) {
+  return place.Text("code") + (place.IsNull("caller") ? "" : ", called by " + place.Text("caller"));
+}
+
+std::vector<const ResultRow*> FindMainPlaces(const std::vector<ResultRow>& places, int64_t size,
+                                             bool are_in_heap) {
+  constexpr size_t kMostPlaces = 3;
+  std::vector<const ResultRow*> found;
+  for (const ResultRow& place : places) {
+    const bool is_main = GrowthOf(place) > 0 && GrowthOf(place) >= size / 8 && IsKnown(place);
+    if (is_main && (place.Number("is_in_heap") != 0) == are_in_heap && found.size() < kMostPlaces)
+      found.push_back(&place);
+  }
+  return found;
+}
+
+std::string DescribeHolders(const std::vector<const ResultRow*>& places, int64_t size,
+                            bool has_ended) {
+  const ResultRow& first = *places.front();
+  // Memory that is allocated and never touched is in no RSS.
+  const bool is_part = GrowthOf(first) <= size + size / 4;
+  std::string text =
+      fmt::format(" {}{} {} still held from {}.",
+                  FormatBytes(is_part ? std::min(GrowthOf(first), size) : GrowthOf(first)),
+                  is_part ? " of it" : "", has_ended ? "was" : "is", NameOf(first));
+  for (const ResultRow* const place : std::span(places).subspan(1))
+    text += fmt::format(" Another {} {} from {}.", FormatBytes(GrowthOf(*place)),
+                        has_ended ? "was" : "is", NameOf(*place));
+  if (first.Text("kind") == "pages") text += " That is the code that first touched the pages.";
+  if (first.Text("code").find("+0x") != std::string::npos)
+    text += " To name it, give --symbols a directory with its debug file.";
+  return text;
+}
+
+}  // namespace
+
+std::string CodePlacesSql(std::string_view key) {
+  return fmt::format(kSql,
+                     key == "holder" ? fmt::format("{} as holder", kHolderSql) : std::string(key));
+}
+
+std::string DescribeCode(const std::vector<ResultRow>& places, int64_t size, int64_t pid,
+                         bool has_ended) {
+  const std::vector<const ResultRow*> holders = FindMainPlaces(places, size, /*are_in_heap=*/false);
+  std::string text = holders.empty() ? "" : DescribeHolders(holders, size, has_ended);
+  int64_t in_heap = 0;
+  for (const ResultRow& place : places)
+    in_heap += place.Number("is_in_heap") != 0 ? GrowthOf(place) : 0;
+  if (in_heap == 0 || in_heap < size / 8) return text;
+  text += fmt::format(
+      " {} in its malloc heap, where only first touches were recorded, and they do not tell what "
+      "is kept. "
+      "To learn that, run `tracerd memory --heap {}`.",
+      holders.empty() ? "It grew" : "It also grew",
+      has_ended ? "-- COMMAND" : fmt::format("--pid {}", pid));
+  return text;
+}
+
+}  // namespace tracerd

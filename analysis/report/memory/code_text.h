@@ -1,0 +1,31 @@
+// Which code holds a process's memory, in words.
+
+#ifndef TRACERD_ANALYSIS_REPORT_MEMORY_CODE_TEXT_H_
+#define TRACERD_ANALYSIS_REPORT_MEMORY_CODE_TEXT_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/report/query_result.h"
+
+namespace tracerd {
+
+// "billing (pid 812)" or "the kernel", in a query that has joined `process`.
+inline constexpr std::string_view kHolderSql =
+    "iif(upid is null, 'the kernel', printf('%s (pid %d)', coalesce(display_name, 'an unnamed "
+    "process'), pid))";
+
+// The main places in the code of each process and of the kernel, the largest first. Its first
+// column is `key`: `upid`, or `holder` for a name to show.
+std::string CodePlacesSql(std::string_view key);
+
+// Sentences to follow one that has told of `size` bytes, each after a space. Empty if the places,
+// which are rows of that query, explain too little of it.
+std::string DescribeCode(const std::vector<ResultRow>& places, int64_t size, int64_t pid,
+                         bool has_ended);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_REPORT_MEMORY_CODE_TEXT_H_

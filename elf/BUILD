@@ -1,0 +1,36 @@
+# What addresses in programs and libraries stand for. The recorder's unwinder and tracerq share it.
+
+package(default_visibility = ["//visibility:public"])
+
+cc_library(
+    name = "function_names",
+    srcs = ["function_names.cc"],
+    hdrs = ["function_names.h"],
+)
+
+cc_library(
+    name = "elf",
+    srcs = [
+        "code_file.cc",
+        "source_lines.cc",
+    ],
+    hdrs = [
+        "code_file.h",
+        "source_lines.h",
+    ],
+    deps = [
+        ":function_names",
+        "//base",
+        "//tools/system:libdw",
+    ],
+)
+
+cc_test(
+    name = "function_names_test",
+    size = "small",
+    srcs = ["function_names_test.cc"],
+    deps = [
+        ":function_names",
+        "//tools/system:gtest_main",
+    ],
+)

@@ -1,0 +1,77 @@
+// Samples a heap's blocks by their size, and matches the sampled ones with their frees.
+//
+// A block of the interval's size or more is a sample, and a smaller one is by chance, in proportion
+// to its size. Each sample has a weight, which is its size divided by that chance. So the weights
+// of the samples that are not freed add up to an estimate of what is held.
+
+#ifndef TRACERD_PROBES_BPF_BLOCK_SAMPLES_BPF_H_
+#define TRACERD_PROBES_BPF_BLOCK_SAMPLES_BPF_H_
+
+#include "probes/bpf/common.bpf.h"
+
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(max_entries, kMostBlocks);
+  __type(key, struct BlockKey);
+  __type(value, __u8);
+} blocks SEC(".maps");
+
+struct RecentSamples {
+  __u64 since;
+  __u64 count;
+};
+
+enum { kSiteSlots = 1024 };
+
+// By a hash of where they were allocated.
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(max_entries, kSiteSlots);
+  __type(key, __u32);
+  __type(value, struct RecentSamples);
+} sites SEC(".maps");
+
+// A loop that takes a large buffer and frees it would have a stack for each turn. So a site's
+// chance is halved for every so many samples in a second. Returns zero, or what divides the chance.
+static __always_inline __u64 ThinOut(__u64 site) {
+  const __u64 kSamplesPerHalving = 256;
+  const __u64 kMostHalvings = 16;
+  const __u32 slot = (site * 0x9e3779b97f4a7c15ULL >> 32) % kSiteSlots;
+  struct RecentSamples* const recent = bpf_map_lookup_elem(&sites, &slot);
+  if (!recent) return 1;
+  const __u64 now = bpf_ktime_get_boot_ns();
+  if (now - recent->since > NANOS_PER_SECOND) *recent = (struct RecentSamples){.since = now};
+  const __u64 halvings = recent->count / kSamplesPerHalving;
+  const __u64 divisor = 1ULL << (halvings < kMostHalvings ? halvings : kMostHalvings);
+  if (bpf_get_prandom_u32() % divisor != 0) return 0;
+  ++recent->count;
+  return divisor;
+}
+
+// Zero if the block is no sample.
+static __always_inline __u64 ChooseWeight(__u64 size, __u64 site) {
+  const __u64 interval = state.block_interval;
+  if (size < interval && bpf_get_prandom_u32() % interval >= size) return 0;
+  return (size < interval ? interval : size) * ThinOut(site);
+}
+
+static __always_inline void SendAllocation(struct BlockMessage* message, __u64 size) {
+  const __u8 unused = 0;
+  if (bpf_map_update_elem(&blocks, &message->key, &unused, BPF_ANY) != 0) {
+    CountLoss();
+  } else if (!Send(message, size)) {
+    bpf_map_delete_elem(&blocks, &message->key);
+  }
+}
+
+static __always_inline void NoteFree(__u64 pid, __u64 address) {
+  struct BlockKey key = {.address = address, .pid = pid};
+  // A lookup takes no lock, and few blocks are samples.
+  if (!state.has_started || !bpf_map_lookup_elem(&blocks, &key) ||
+      bpf_map_delete_elem(&blocks, &key) != 0)
+    return;
+  struct FreeMessage message = {.kind = kBlockFreed, .key = key};
+  Send(&message, sizeof(message));
+}
+
+#endif  // TRACERD_PROBES_BPF_BLOCK_SAMPLES_BPF_H_

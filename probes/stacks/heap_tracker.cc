@@ -1,0 +1,309 @@
+#include "probes/stacks/heap_tracker.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/clock.h"
+#include "probes/ftrace/ftrace_source.h"
+#include "probes/procfs/task_names.h"
+#include "probes/stacks/block_reader.h"
+#include "probes/stacks/probe_budget.h"
+
+namespace tracerd {
+
+extern const std::string_view kHeapElf;
+
+namespace {
+
+using AllocatorFunction = unwinder::Reply::AllocatorFunction;
+
+constexpr uint64_t kPeriodMs = 100;
+// A command's own allocator can be probed only once it is mapped, so at first that is looked for
+// more often.
+constexpr uint64_t kFirstPeriodMs = 5;
+constexpr uint64_t kFirstMoments = 300 * kNanosPerMilli;
+// Probes take far longer to remove than a short child lives.
+constexpr uint64_t kLeastAgeOfChild = 200 * kNanosPerMilli;
+constexpr size_t kMostProcesses = 32;
+constexpr size_t kMostCostNotes = 20;
+
+struct Attached {
+  std::set<uint64_t> inodes;
+  std::vector<BpfLink> links;
+  Status status;
+};
+
+// No allocation may be seen before its free and its return would be.
+Status AttachTo(const std::vector<AllocatorFunction>& functions, const BpfObject& program,
+                int32_t pid, std::vector<BpfLink>* links) {
+  enum class Round { kFrees, kReturns, kEntries };
+  for (const Round round : {Round::kFrees, Round::kReturns, Round::kEntries}) {
+    for (const AllocatorFunction& function : functions) {
+      if ((function.call() == kCallFree) != (round == Round::kFrees)) continue;
+      const bool is_return = round == Round::kReturns;
+      ASSIGN_OR_RETURN(BpfLink link, program.AttachUprobe(is_return ? "OnReturn" : "OnEntry",
+                                                          {pid, function.path(), function.offset(),
+                                                           is_return, function.call()}));
+      links->push_back(std::move(link));
+    }
+  }
+  return {};
+}
+
+bool IsAlive(int32_t pid) { return kill(pid, 0) == 0 || errno != ESRCH; }
+
+class HeapTracker : public DataSource {
+ public:
+  explicit HeapTracker(SourceContext* context)
+      : context_(context),
+        stacks_(context->stacks),
+        code_(stacks_->code()),
+        settings_(*context->settings.ftrace),
+        worker_(context->loop),
+        timer_(Watch::Timer(context->loop, [this] { Tick(); })) {}
+
+  void Prepare(const Done& done) override {
+    roots_.assign(settings_.kernel.pids.begin(), settings_.kernel.pids.end());
+    follows_children_ = roots_.empty() || settings_.kernel.follow_forks;
+    if (roots_.empty() && settings_.command_pid != 0) roots_.push_back(settings_.command_pid);
+    if (roots_.empty()) return Refuse(Error("it takes pids_to_trace, or a command"), done);
+    LoadBlockProgram(
+        *context_, kHeapElf, &worker_, [this, done](Result<std::shared_ptr<BpfObject>> program) {
+          if (!program.ok()) return Refuse(program.status(), done);
+          reader_.emplace(context_, *std::move(program));
+          if (follows_children_) code_->maps().Follow(roots_);
+          FollowNewProcesses();
+          for (auto& [pid, process] : processes_) ProbeNewCode(pid, &process);
+          stacks_->UseUnwinder([](UnwinderLink*) { return true; }, [done](bool) { done({}); });
+        });
+  }
+
+  void Start(const Done& done) override {
+    if (!reader_) return done({});
+    started_at_ = BootNanos();
+    for (auto& [pid, process] : processes_) process.budget = NewBudget();
+    reader_->Start();
+    timer_.StartOnce(kFirstPeriodMs);
+    done({});
+  }
+
+  void Flush(const Callback& done) override {
+    if (!reader_) return done();
+    CatchUp();
+    reader_->held().Flush(done);
+  }
+
+  void StopCollecting() override {
+    if (!reader_ || std::exchange(has_stopped_, true)) return;
+    timer_.Stop();
+    CatchUp();
+    reader_->Stop();
+    for (auto& [pid, process] : processes_) LetGo(pid, &process);
+  }
+
+  void Stop(const Callback& done) override {
+    StopCollecting();
+    Flush(done);
+  }
+
+  bool has_data() const override { return reader_.has_value(); }
+
+ private:
+  struct Process {
+    ProbeBudget budget;
+    uint64_t born_at = 0;
+    // Of the program that it runs, as last seen.
+    uint64_t program_since = 0;
+    uint64_t probed_version = 0;
+    std::string name;
+    std::set<uint64_t> probed_inodes;
+    std::vector<BpfLink> links;
+    bool is_attaching = false;
+    bool is_let_go = false;
+  };
+
+  void Refuse(const Status& why, const Done& done) {
+    stacks_->Warn(fmt::format("No heap is recorded: {}.", why.message()));
+    done({});
+  }
+
+  ProbeBudget NewBudget() const {
+    return {context_->settings.memory->heap_budget_percent, BootNanos()};
+  }
+
+  void Tick() {
+    CatchUp();
+    FollowNewProcesses();
+    for (auto& [pid, process] : processes_) ProbeNewCode(pid, &process);
+    reader_->held().Tick();
+    timer_.StartOnce(BootNanos() - started_at_ < kFirstMoments ? kFirstPeriodMs : kPeriodMs);
+  }
+
+  void CatchUp() {
+    // Those that have ended by now have nothing more to say after this drain.
+    std::set<int32_t> ended;
+    for (const auto& [pid, process] : processes_) {
+      if (!IsAlive(pid)) ended.insert(pid);
+    }
+    reader_->Drain();
+    code_->CatchUp();
+    for (auto entry = processes_.begin(); entry != processes_.end();) {
+      auto& [pid, process] = *entry;
+      const CodeMaps::Program* const program = code_->maps().ProgramAt(pid, UINT64_MAX);
+      const bool has_ended =
+          ended.contains(pid) || program == nullptr || program->born_at != process.born_at;
+      if (!has_ended) Update(pid, *program, &process);
+      if (has_ended) End(pid, &process);
+      entry = has_ended ? processes_.erase(entry) : std::next(entry);
+    }
+  }
+
+  void Update(int32_t pid, const CodeMaps::Program& program, Process* process) {
+    if (std::exchange(process->program_since, program.since) != program.since)
+      reader_->EraseBlocks(pid, reader_->held().ReleaseOlder(pid, program.since));
+    if (process->is_let_go) return;
+    UpdateCost(pid, process);
+    if (!process->budget.is_spent()) return;
+    stacks_->Warn(
+        fmt::format("The probes took over {}% of the time of {}, so its heap is known only until "
+                    "{} into the recording. "
+                    "`--heap-budget 100` allows any cost.",
+                    context_->settings.memory->heap_budget_percent, process->name,
+                    FormatDuration(BootNanos() - started_at_)));
+    LetGo(pid, process);
+  }
+
+  void End(int32_t pid, Process* process) {
+    LetGo(pid, process);
+    std::erase(roots_, pid);
+    reader_->held().ForgetProcess(pid);
+  }
+
+  void UpdateCost(int32_t pid, Process* process) {
+    const std::optional<TaskIdentity> task = context_->task_names->Identify(pid);
+    if (task || process->name.empty())
+      process->name = fmt::format("{} (pid {})", task ? task->name : "a process", pid);
+    const std::string use = reader_->program()->Find("followed", BytesOf(pid));
+    if (!use.empty()) process->budget.Update(MessageFrom<HeapProbeUse>(use), BootNanos());
+  }
+
+  void LetGo(int32_t pid, Process* process) {
+    if (std::exchange(process->is_let_go, true)) return;
+    context_->kernel_events->Drain();
+    UpdateCost(pid, process);
+    reader_->program()->Erase("followed", BytesOf(pid));
+    reader_->Drain();
+    reader_->EraseBlocks(pid, reader_->held().Abandon(pid));
+    TellCost(*process);
+    Detach(std::move(process->links));
+  }
+
+  void Detach(std::vector<BpfLink> links) {
+    worker_.Run([links = std::move(links)] {});
+  }
+
+  void TellCost(const Process& process) {
+    const ProbeBudget& budget = process.budget;
+    if (budget.calls() == 0) {
+      if (process.born_at == 0 && process.probed_inodes.empty())
+        stacks_->Warn(fmt::format(
+            "{} has no allocator that could be found: no malloc in its symbols.", process.name));
+      return;
+    }
+    if (++cost_notes_ > kMostCostNotes) return;
+    const std::string note =
+        fmt::format("following its heap cost {} about {} in {}, over {}", process.name,
+                    FormatDuration(budget.cost()), FormatDuration(budget.elapsed()),
+                    FormatCount(budget.calls(), "call"));
+    control::Setup remarks;
+    remarks.add_note(note);
+    context_->remark(remarks);
+    WireWriter packet;
+    packet.Message(fields::TracePacket::kTracerd,
+                   [&] { packet.Bytes(fields::TracerdPacket::kHeapCost, note); });
+    context_->sink->WritePermanentState(packet);
+  }
+
+  void FollowNewProcesses() {
+    std::vector<int32_t> pids = roots_;
+    pids.insert(pids.end(), code_->maps().followed().begin(), code_->maps().followed().end());
+    for (const int32_t pid : pids) {
+      const CodeMaps::Program* const program = code_->maps().ProgramAt(pid, UINT64_MAX);
+      if (processes_.contains(pid) || program == nullptr || pid == getpid() || pid == getppid())
+        continue;
+      if (BootNanos() - program->born_at < kLeastAgeOfChild || !IsAlive(pid)) continue;
+      if (processes_.size() == kMostProcesses)
+        return stacks_->Warn(
+            fmt::format("The heaps of only {} processes are recorded at a time.", kMostProcesses));
+      processes_.emplace(pid, Process{NewBudget(), program->born_at, program->since});
+    }
+  }
+
+  void ProbeNewCode(int32_t pid, Process* process) {
+    const CodeMaps::Program* const program = code_->maps().ProgramAt(pid, UINT64_MAX);
+    if (process->is_attaching || process->is_let_go || program == nullptr ||
+        std::exchange(process->probed_version, program->version) == program->version)
+      return;
+    process->is_attaching = true;
+    const auto attach = [pid, request = code_->maps().RequestFor(pid, *program),
+                         probed = process->probed_inodes,
+                         bpf = reader_->program()](UnwinderLink* unwinder) {
+      std::vector<AllocatorFunction> functions = unwinder->FindAllocators(request);
+      std::erase_if(functions, [&](const AllocatorFunction& function) {
+        return probed.contains(function.inode());
+      });
+      Attached attached;
+      for (const AllocatorFunction& function : functions) attached.inodes.insert(function.inode());
+      attached.status = AttachTo(functions, *bpf, pid, &attached.links);
+      return attached;
+    };
+    stacks_->UseUnwinder(attach,
+                         [this, pid](Attached attached) { OnAttached(pid, std::move(attached)); });
+  }
+
+  void OnAttached(int32_t pid, Attached attached) {
+    const auto found = processes_.find(pid);
+    if (found == processes_.end() || found->second.is_let_go)
+      return Detach(std::move(attached.links));
+    Process& process = found->second;
+    process.is_attaching = false;
+    const bool is_first = process.links.empty() && !attached.links.empty();
+    process.probed_inodes.merge(attached.inodes);
+    std::ranges::move(attached.links, std::back_inserter(process.links));
+    Status status = attached.status;
+    if (status.ok() && is_first)
+      status = reader_->program()->Put("followed", BytesOf(pid), BytesOf(HeapProbeUse{}));
+    if (status.ok()) return;
+    if (status.error_number() != ESRCH && IsAlive(pid))
+      stacks_->Warn(
+          fmt::format("The heap of process {} is not recorded: {}.", pid, status.message()));
+    LetGo(pid, &process);
+  }
+
+  SourceContext* const context_;
+  StackSource* const stacks_;
+  CodeWatcher* const code_;
+  const FtraceSettings& settings_;
+  // Those that were asked for, and have not ended.
+  std::vector<int32_t> roots_;
+  bool follows_children_ = false;
+  std::optional<BlockReader> reader_;
+  std::map<int32_t, Process> processes_;
+  uint64_t started_at_ = 0;
+  bool has_stopped_ = false;
+  size_t cost_notes_ = 0;
+  Worker worker_;
+  Watch timer_;
+};
+
+}  // namespace
+
+std::unique_ptr<DataSource> MakeHeapTracker(SourceContext* context) {
+  const std::optional<MemorySettings>& settings = context->settings.memory;
+  if (!settings || !settings->heap || context->stacks == nullptr ||
+      context->stacks->code() == nullptr)
+    return nullptr;
+  return std::make_unique<HeapTracker>(context);
+}
+
+}  // namespace tracerd

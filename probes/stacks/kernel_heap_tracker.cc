@@ -1,0 +1,99 @@
+#include "probes/stacks/kernel_heap_tracker.h"
+
+#include "probes/stacks/block_reader.h"
+
+namespace tracerd {
+
+extern const std::string_view kKernelHeapElf;
+
+namespace {
+
+constexpr uint64_t kPeriodMs = 250;
+
+// Each is tried, since kernels differ in which they have.
+std::vector<BpfLink> ProbeUntracedFrees(const BpfObject& program) {
+  constexpr std::pair<const char*, const char*> kProbes[] = {{"OnBulkFree", "kmem_cache_free_bulk"},
+                                                             {"OnDeferredFree", "kvfree_call_rcu"}};
+  std::vector<BpfLink> links;
+  for (const auto& [name, function] : kProbes) {
+    if (Result<BpfLink> link = program.AttachKprobe(name, function); link.ok())
+      links.push_back(*std::move(link));
+  }
+  return links;
+}
+
+class KernelHeapTracker : public DataSource {
+ public:
+  explicit KernelHeapTracker(SourceContext* context)
+      : context_(context), worker_(context->loop), timer_(Watch::Timer(context->loop, [this] {
+          reader_->Drain();
+          reader_->held().Tick();
+        })) {}
+
+  void Prepare(const Done& done) override {
+    LoadBlockProgram(*context_, kKernelHeapElf, &worker_,
+                     [this, done](Result<std::shared_ptr<BpfObject>> program) {
+                       if (!program.ok()) {
+                         context_->stacks->Warn(fmt::format(
+                             "The kernel's heap is not recorded: {}.", program.status().message()));
+                         return done({});
+                       }
+                       reader_.emplace(context_, *program);
+                       context_->stacks->WantKernelNames();
+                       worker_.Run([program = *program] { return ProbeUntracedFrees(*program); },
+                                   [this, done](std::vector<BpfLink> links) {
+                                     links_ = std::move(links);
+                                     done({});
+                                   });
+                     });
+  }
+
+  void Start(const Done& done) override {
+    if (!reader_) return done({});
+    if (links_.empty()) {
+      context_->stacks->Warn(
+          "Without kprobes, the objects that the kernel frees in bulk or through RCU count as held "
+          "until their place is reused.");
+    }
+    reader_->Start();
+    timer_.StartInStep(kPeriodMs);
+    done({});
+  }
+
+  void Flush(const Callback& done) override {
+    if (!reader_) return done();
+    reader_->Drain();
+    reader_->held().Flush(done);
+  }
+
+  void StopCollecting() override {
+    if (reader_) reader_->Stop();
+  }
+
+  void Stop(const Callback& done) override {
+    StopCollecting();
+    timer_.Stop();
+    if (reader_)
+      worker_.Run([links = std::move(links_), program = reader_->program()] { program->Detach(); });
+    Flush(done);
+  }
+
+  bool has_data() const override { return reader_.has_value(); }
+
+ private:
+  SourceContext* const context_;
+  std::optional<BlockReader> reader_;
+  std::vector<BpfLink> links_;
+  Worker worker_;
+  Watch timer_;
+};
+
+}  // namespace
+
+std::unique_ptr<DataSource> MakeKernelHeapTracker(SourceContext* context) {
+  const std::optional<MemorySettings>& settings = context->settings.memory;
+  if (!settings || !settings->kernel_heap || context->stacks == nullptr) return nullptr;
+  return std::make_unique<KernelHeapTracker>(context);
+}
+
+}  // namespace tracerd

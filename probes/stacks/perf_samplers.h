@@ -1,0 +1,16 @@
+// The data source linux.perf: samples of tracepoints and counters, with call stacks.
+
+#ifndef TRACERD_PROBES_STACKS_PERF_SAMPLERS_H_
+#define TRACERD_PROBES_STACKS_PERF_SAMPLERS_H_
+
+#include <memory>
+
+#include "probes/data_source.h"
+
+namespace tracerd {
+
+std::unique_ptr<DataSource> MakePerfSamplers(SourceContext* context);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_PROBES_STACKS_PERF_SAMPLERS_H_

@@ -1,0 +1,26 @@
+#ifndef TRACERD_PROBES_SYMBOLS_KERNEL_FRAMES_H_
+#define TRACERD_PROBES_SYMBOLS_KERNEL_FRAMES_H_
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "probes/symbols/code_table.h"
+
+namespace tracerd {
+
+// The views point into the table, and are empty for what it does not know.
+struct KernelFrame {
+  std::string_view function;
+  std::string_view module;
+};
+
+// From the leaf, and without the frames of the tracepoint's own machinery. All are return
+// addresses, unless the stack is that of an interrupted instruction.
+std::vector<KernelFrame> NameKernelFrames(const CodeTable& code, std::span<const uint64_t> stack,
+                                          bool is_interrupted = false);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_PROBES_SYMBOLS_KERNEL_FRAMES_H_

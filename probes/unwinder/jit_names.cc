@@ -1,0 +1,73 @@
+#include "probes/unwinder/jit_names.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "probes/procfs/procfs.h"
+#include "probes/unwinder/mapped_files.h"
+
+namespace tracerd {
+namespace {
+
+constexpr size_t kLargestFile = 128 << 20;
+
+// A process in a container knows itself by another ID, and has another /tmp.
+std::string PathOfMap(int32_t pid) {
+  const std::string status = Procfs().ReadTaskFile(pid, "status");
+  const std::vector<std::string_view> ids = Split(ValueOf(status, "NSpid"));
+  if (ids.empty() || ValueOf(status, "VmSize").empty()) return fmt::format("/tmp/perf-{}.map", pid);
+  return fmt::format("/proc/{}/root/tmp/perf-{}.map", pid, ids.back());
+}
+
+std::optional<uint64_t> TakeHexNumber(std::string_view* text) {
+  std::string_view word = text->substr(0, text->find(' '));
+  *text = Trim(text->substr(word.size()));
+  if (word.starts_with("0x")) word.remove_prefix(2);
+  return ParseNumber<uint64_t>(word, 16);
+}
+
+bool IsDeleted(const UniqueFd& file) {
+  struct stat status {};
+  return fstat(file.get(), &status) == 0 && status.st_nlink == 0;
+}
+
+}  // namespace
+
+void JitNames::Update(int32_t pid) {
+  if (!file_.valid() || IsDeleted(file_)) {
+    UniqueFd file = OpenRegularFile(PathOfMap(pid));
+    if (!file.valid()) return;
+    *this = {};
+    file_ = std::move(file);
+  }
+  if (bytes_read_ >= kLargestFile) return;
+  const Result<std::string> text = ReadToEnd(file_.get(), "", kLargestFile - bytes_read_);
+  bytes_read_ = text.ok() ? bytes_read_ + text->size() : kLargestFile;
+  if (text.ok()) AddText(*text);
+}
+
+void JitNames::AddText(std::string_view text) {
+  unfinished_line_ += text;
+  const size_t end = unfinished_line_.rfind('\n') + 1;
+  for (const std::string_view line : Split({unfinished_line_.data(), end}, "\r\n")) AddLine(line);
+  unfinished_line_.erase(0, end);
+}
+
+void JitNames::AddLine(std::string_view line) {
+  const std::optional<uint64_t> start = TakeHexNumber(&line);
+  const std::optional<uint64_t> size = TakeHexNumber(&line);
+  if (!start || !size || *start + *size <= *start) return;
+  // Newer code takes the place of older.
+  functions_.erase(functions_.lower_bound(*start), functions_.lower_bound(*start + *size));
+  functions_[*start] = {*start + *size, std::string(line)};
+}
+
+std::string_view JitNames::Find(uint64_t address) const {
+  const auto after = functions_.upper_bound(address);
+  if (after == functions_.begin() || address >= std::prev(after)->second.end) return {};
+  return std::prev(after)->second.name;
+}
+
+}  // namespace tracerd
