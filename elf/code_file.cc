@@ -30,6 +30,7 @@ bool CodeFile::Read(Dwfl_Module* module) {
   Elf* const elf = dwfl_module_getelf(module, &bias_);
   size_t segments = 0;
   if (elf == nullptr || elf_getphdrnum(elf, &segments) != 0) return false;
+  if (GElf_Ehdr header; gelf_getehdr(elf, &header) != nullptr) entry_ = header.e_entry;
   for (size_t index = 0; index < segments; ++index) {
     GElf_Phdr segment;
     if (gelf_getphdr(elf, static_cast<int>(index), &segment) == nullptr) return false;
@@ -59,6 +60,11 @@ std::optional<uint64_t> CodeFile::OffsetOfAddress(uint64_t address) const {
       return address - segment.p_vaddr + segment.p_offset;
   }
   return std::nullopt;
+}
+
+bool CodeFile::IsAtEntry(uint64_t address) const {
+  constexpr uint64_t kEntrySize = 128;
+  return entry_ != 0 && address - entry_ < kEntrySize;
 }
 
 // libdw's own search goes through all the symbols for each address.

@@ -37,6 +37,9 @@ class CodeFile {
   std::optional<uint64_t> AddressOfOffset(uint64_t offset) const;
   std::optional<uint64_t> OffsetOfAddress(uint64_t address) const;
 
+  // Whether the address is in the few instructions that a process begins with.
+  bool IsAtEntry(uint64_t address) const;
+
   // In the order of their addresses.
   const std::vector<Function>& Functions();
   // The innermost inlined function comes first. Empty if nothing is known.
@@ -52,6 +55,7 @@ class CodeFile {
   std::string path_;
   Dwfl_Module* module_ = nullptr;
   uint64_t bias_ = 0;
+  uint64_t entry_ = 0;
   std::string build_id_;
   std::vector<GElf_Phdr> code_segments_;
   std::optional<std::vector<Function>> functions_;

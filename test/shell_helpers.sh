@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What the scripts in ShellTest's tests share.
 
-export PATH=$PROJECT/daemon:$PROJECT/analysis:$PROJECT/test:$PATH
+export PATH=$PROJECT/daemon:$PROJECT/analysis:$PROJECT/test:$PROJECT/test/stacks:$PATH
 export TRACING=/sys/kernel/tracing
 unset TRACERD_SOCKET
 # Exactly the signals of `workload signals`.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <future>
 
 #include "base/clock.h"
 #include "probes/ftrace/ftrace_source.h"
@@ -198,8 +199,12 @@ class HeapTracker : public DataSource {
     Detach(std::move(process->links));
   }
 
+  // Each waits for the kernel, and they can do so together.
   void Detach(std::vector<BpfLink> links) {
-    worker_.Run([links = std::move(links)] {});
+    worker_.Run([links = std::make_shared<std::vector<BpfLink>>(std::move(links))] {
+      std::vector<std::future<void>> detaching;
+      for (BpfLink& link : *links) detaching.push_back(std::async([&link] { link.reset(); }));
+    });
   }
 
   void TellCost(const Process& process) {

@@ -50,6 +50,11 @@ WalkedStack FrameWalker::Walk(const unwinder::Stack& stack) {
   const int result = dwfl_getthread_frames(files_->code().dwfl(), kAnyId, add_frame, this);
   // libdw takes a return address that it cannot read for the end of the stack.
   walked_.is_complete = result == 0 && !has_read_past_copy_;
+  // The dynamic linker's first function does not say that it is the first.
+  if (!walked_.frames.empty()) {
+    const WalkedFrame& root = walked_.frames.back();
+    walked_.is_complete |= root.file != nullptr && root.file->IsAtEntry(root.address);
+  }
   return std::exchange(walked_, {});
 }
 

@@ -1,10 +1,14 @@
 # It counts events on the whole machine, so it runs alone.
 cc_test(
     name = "live_test",
-    srcs = glob(["*_test.cc"]),
+    srcs = glob(["*_test.cc"]) + ["stack_fixture.h"],
     size = "large",
     data = [
         "stand_in_adb.sh",
+        "//test/stacks:awkward",
+        "//test/stacks:billing",
+        "//test/stacks:billing.cc",
+        "//test/stacks:plugin.so",
         "//tools:adb-record.sh",
     ],
     tags = [

@@ -42,7 +42,9 @@ limit 20
 )";
 
 constexpr std::string_view kFlameSql = R"(
-select {}, callsite_id, {} from memory_site left join process using (upid)
+select {} || iif(heap_name = 'pages.heap', ': malloc heap, where a first touch is not what is kept', ''),
+  callsite_id, {}
+from memory_site left join process using (upid)
 where kind = '{}' and program is not 'tracerd')";
 
 bool IsKernel(const ResultRow& row) { return row.IsNull("upid"); }

@@ -13,22 +13,24 @@ namespace {
 
 constexpr std::string_view kSql = R"(
 with
+-- First touches in a heap do not tell what is kept, so their code goes unnamed.
 by_caller as (
-  select upid, kind, stack_code(callsite_id) as code, stack_caller(callsite_id) as caller,
+  select upid, kind, heap_name = 'pages.heap' as is_in_heap,
+    iif(heap_name = 'pages.heap', '(in its malloc heap)', stack_code(callsite_id)) as code,
+    iif(heap_name = 'pages.heap', null, stack_caller(callsite_id)) as caller,
     sum(size) as size, sum(growth) as growth, sum(size_at_peak) as size_at_peak,
-    sum(1.0 * error * error) as variance, total(growth) filter (where heap_name = 'pages.heap') as in_heap
+    sum(1.0 * error * error) as variance
   from memory_site
-  group by upid, kind, code, caller),
+  group by upid, kind, is_in_heap, code, caller),
 
 -- SQLite takes the caller from the row with the maximum.
 by_code as (
-  select upid, kind, code, iif(max(size + size_at_peak) * 2 >= sum(size + size_at_peak), caller, null) as caller,
-    sum(size) as size, sum(growth) as growth, sum(size_at_peak) as size_at_peak,
-    sqrt(sum(variance)) as error, sum(in_heap) * 2 > sum(growth) as is_in_heap
+  select upid, kind, is_in_heap, code,
+    iif(max(size + size_at_peak) * 2 >= sum(size + size_at_peak), caller, null) as caller,
+    sum(size) as size, sum(growth) as growth, sum(size_at_peak) as size_at_peak, sqrt(sum(variance)) as error
   from by_caller
-  group by upid, kind, code),
+  group by upid, kind, is_in_heap, code),
 
--- Where the heap was followed, its first touches would only mislead.
 ranked as (
   select *, row_number() over (partition by upid order by growth desc, size_at_peak desc) as rank
   from by_code
@@ -54,14 +56,19 @@ std::string NameOf(const ResultRow& place) {
   return place.Text("code") + (place.IsNull("caller") ? "" : ", called by " + place.Text("caller"));
 }
 
-std::vector<const ResultRow*> FindMainPlaces(const std::vector<ResultRow>& places, int64_t size,
-                                             bool are_in_heap) {
+// A block that has a mapping of its own is both allocated and touched, and must not count twice.
+std::vector<const ResultRow*> FindMainPlaces(const std::vector<ResultRow>& places, int64_t size) {
   constexpr size_t kMostPlaces = 3;
   std::vector<const ResultRow*> found;
+  int64_t told = 0;
   for (const ResultRow& place : places) {
     const bool is_main = GrowthOf(place) > 0 && GrowthOf(place) >= size / 8 && IsKnown(place);
-    if (is_main && (place.Number("is_in_heap") != 0) == are_in_heap && found.size() < kMostPlaces)
-      found.push_back(&place);
+    const bool overlaps = !found.empty() && place.Text("kind") != found.front()->Text("kind") &&
+                          told + GrowthOf(place) > size + size / 8;
+    if (!is_main || overlaps || place.Number("is_in_heap") != 0 || found.size() == kMostPlaces)
+      continue;
+    found.push_back(&place);
+    told += GrowthOf(place);
   }
   return found;
 }
@@ -93,7 +100,7 @@ std::string CodePlacesSql(std::string_view key) {
 
 std::string DescribeCode(const std::vector<ResultRow>& places, int64_t size, int64_t pid,
                          bool has_ended) {
-  const std::vector<const ResultRow*> holders = FindMainPlaces(places, size, /*are_in_heap=*/false);
+  const std::vector<const ResultRow*> holders = FindMainPlaces(places, size);
   std::string text = holders.empty() ? "" : DescribeHolders(holders, size, has_ended);
   int64_t in_heap = 0;
   for (const ResultRow& place : places)
