@@ -15,6 +15,7 @@ constexpr uint64_t kDefaultBufferSize = 8 << 20;
 // Reading /proc more often would cost more than it tells.
 constexpr uint32_t kMinProcessPollMs = 100;
 constexpr uint32_t kMinSystemPollMs = 10;
+constexpr uint32_t kMeminfoPeriodMs = 250;
 
 template <typename T, typename Repeated>
 std::vector<T> ToVector(const Repeated& repeated) {
@@ -139,7 +140,6 @@ MemorySettings ResolveMemory(const pb::MemoryConfig& config) {
 // Owners need the names of processes and the events of their births, and the ledger needs all of
 // meminfo.
 void AddWhatMemoryNeeds(RecordingSettings* settings) {
-  constexpr uint32_t kMeminfoPeriodMs = 250;
   const uint8_t buffer = settings->memory->buffer;
   if (!settings->ftrace) settings->ftrace = {.buffer = buffer};
   if (!settings->processes) settings->processes = {.buffer = buffer};
@@ -289,8 +289,15 @@ bool RecordingSettings::WantsUserStacks() const {
 }
 
 bool RecordingSettings::AllowsLulls() const {
-  return memory && triggers.empty() && !WantsStacks() &&
-         ftrace->drain_period_ms == FtraceSettings().drain_period_ms;
+  if (!memory || !triggers.empty() || WantsStacks()) return false;
+  // Whoever asks for more than the preset does means it.
+  constexpr uint32_t kPresetsPollPeriodMs = 1000;
+  const auto is_leisurely = [](uint32_t period_ms) {
+    return period_ms == 0 || period_ms >= kPresetsPollPeriodMs;
+  };
+  return ftrace->drain_period_ms == FtraceSettings().drain_period_ms &&
+         system_counters->meminfo.period_ms >= kMeminfoPeriodMs &&
+         is_leisurely(processes->poll_period_ms) && is_leisurely(memory->cgroup_period_ms);
 }
 
 Result<RecordingSettings> ResolveSettings(std::string_view config_bytes) {

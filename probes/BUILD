@@ -52,7 +52,10 @@ cc_library(
 
 cc_test(
     name = "recording_probes_test",
-    srcs = ["recording_probes_test.cc"],
+    srcs = [
+        "lull_test.cc",
+        "recording_probes_test.cc",
+    ],
     deps = [
         ":probes",
         "//test:source_fixture",

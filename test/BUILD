@@ -147,6 +147,7 @@ cc_test(
         "tracerd_command_test.cc",
         "tracerq_command_test.cc",
         "tracerq_gate_test.cc",
+        "tracerq_stacks_test.cc",
     ],
     data = glob(["data/*"]) + [
         "//docs:queries.md",

@@ -53,6 +53,13 @@ std::string ShellTest::Sh(const std::string& script) const {
   return std::string(Trim(outcome.out));
 }
 
+Outcome ShellTest::Browse(const std::string& page) const {
+  return Try(
+      "HOME=$PWD chromium --headless --no-sandbox --disable-gpu --disable-background-networking "
+      "--host-resolver-rules='MAP * ~NOTFOUND' --enable-logging=stderr --dump-dom file://$PWD/" +
+      page);
+}
+
 std::string ShellTest::Read(const std::string& name) const { return OrThrow(ReadFile(Path(name))); }
 
 void ShellTest::Write(const std::string& name, std::string_view content) const {

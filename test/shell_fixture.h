@@ -28,6 +28,8 @@ class ShellTest : public testing::Test {
   Outcome Try(const std::string& script) const;
   // Throws unless it succeeds. Returns its output, trimmed.
   std::string Sh(const std::string& script) const;
+  // The page's document once it has run. Whatever it says to the console is in `err`.
+  Outcome Browse(const std::string& page) const;
 
   std::string Path(const std::string& name) const { return directory_ + "/" + name; }
   std::string Read(const std::string& name) const;

@@ -33,14 +33,6 @@ class TracerqTest : public ShellTest {
                         fmt::format("rss_stat {{ member: 1 size: {} }}", mebibytes * step << 14));
     Write(name, EncodeTrace(text));
   }
-
-  // The page's document once it has run. Whatever it says to the console is in `err`.
-  Outcome Browse(const std::string& page) const {
-    return Try(
-        "HOME=$PWD chromium --headless --no-sandbox --disable-gpu --disable-background-networking "
-        "--host-resolver-rules='MAP * ~NOTFOUND' --enable-logging=stderr --dump-dom file://$PWD/" +
-        page);
-  }
 };
 
 TEST_F(TracerqTest, EachFormatKeepsNumbersExact) {

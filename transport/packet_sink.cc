@@ -27,18 +27,19 @@ std::string PacketSink::Wrap(const WireWriter& fields) const {
   return trace.bytes();
 }
 
-void PacketSink::WriteData(uint8_t buffer, uint64_t time, const WireWriter& fields) {
+bool PacketSink::WriteData(uint8_t buffer, uint64_t time, const WireWriter& fields) {
   const std::string packet = Wrap(fields);
   char* room = Reserve(packet.size());
   if (room == nullptr) {
     ++losses_[kTooSlow].gaps;
-    return;
+    return false;
   }
   packet.copy(room, packet.size());
   Commit({.size = static_cast<uint32_t>(packet.size()),
           .buffer = buffer,
           .first_time = time,
           .last_time = time});
+  return true;
 }
 
 void PacketSink::WritePermanentState(const WireWriter& fields, uint64_t needed_from) {

@@ -22,7 +22,7 @@ class PacketSink {
 
   // `fields` are those of a TracePacket. RecordKind says what becomes of each kind. Those that
   // return false have written nothing, since too much is waiting already.
-  void WriteData(uint8_t buffer, uint64_t time, const WireWriter& fields);
+  bool WriteData(uint8_t buffer, uint64_t time, const WireWriter& fields);
   void WritePermanentState(const WireWriter& fields, uint64_t needed_from = 0);
   bool WriteState(StateKey key, uint64_t needed_from, const WireWriter& fields);
   void ForgetState(StateKey key);

@@ -6,6 +6,7 @@
 #include "analysis/cli/terminal.h"
 #include "analysis/export/pprof.h"
 #include "base/files.h"
+#include "base/strings.h"
 
 namespace tracerd {
 
@@ -18,8 +19,14 @@ Status Export(const TraceModel& trace, const QueryOptions& options) {
     return Error("pprof's format is binary: name a file with -o");
   const Result<Profile> profile = MakeProfile(trace, options.stack_kind, options.is_at_peak);
   if (!profile.ok()) return Error("{} {}", options.trace, profile.status().message());
-  if (profile->stacks.empty())
+  if (profile->heap_pages != 0) {
+    Warn(
+        fmt::format("warning: {} in malloc heaps is left out, since first touches there do not "
+                    "tell what is kept. Record with --heap",
+                    FormatBytes(profile->heap_pages)));
+  } else if (profile->stacks.empty()) {
     Warn("warning: no stack holds anything at the end. --peak gives each process's peak");
+  }
   const std::string bytes = is_pprof ? FormatPprof(trace, *profile) : FormatFolded(trace, *profile);
   if (!is_to_standard_output) return WriteFile(options.output, bytes);
   WriteOut(bytes);

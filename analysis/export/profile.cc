@@ -7,6 +7,7 @@
 #include "analysis/model/held_sites.h"
 #include "analysis/model/stack_names.h"
 #include "base/strings.h"
+#include "protos/trace_format.h"
 
 namespace tracerd {
 namespace {
@@ -48,8 +49,12 @@ Result<Profile> MakeProfile(const TraceModel& trace, std::string_view kind, bool
   Profile profile{.is_of_memory = true};
   for (const SiteSummary& summary : SummarizeSites(trace)) {
     const Held held = is_at_peak ? summary.at_peak : summary.held;
-    if (summary.site.kind == kind && held.size != 0)
+    if (summary.site.kind != kind || held.size == 0) continue;
+    if (trace.strings[summary.site.heap] == kHeapPages) {
+      profile.heap_pages += held.size;
+    } else {
       profile.stacks.push_back({summary.site.upid, summary.site.callsite, held.count, held.size});
+    }
   }
   return profile;
 }

@@ -29,6 +29,8 @@ struct Profile {
 
   bool is_of_memory = false;
   std::vector<Stack> stacks;
+  // The size of what is left out, since first touches in a heap do not tell what is kept.
+  int64_t heap_pages = 0;
 };
 
 // With no `kind`, it is the first that the trace has of heap, kernel, pages and samples.

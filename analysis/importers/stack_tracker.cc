@@ -12,6 +12,7 @@ namespace interned = fields::InternedData;
 
 // Every kind of interned message has it there.
 constexpr uint32_t kIidField = 1;
+constexpr size_t kLongestText = 4096;
 // A stack that is deeper keeps its innermost frames.
 constexpr size_t kDeepestStack = 2048;
 
@@ -82,7 +83,7 @@ std::optional<MessageView> StackTracker::Find(uint32_t field, uint64_t id) const
 
 std::string_view StackTracker::StringOf(uint32_t field, uint64_t id) const {
   const std::optional<MessageView> message = Find(field, id);
-  return message ? message->Text(fields::InternedString::kStr) : "";
+  return message ? message->Text(fields::InternedString::kStr).substr(0, kLongestText) : "";
 }
 
 template <typename Make>
@@ -108,8 +109,10 @@ uint32_t StackTracker::CallsiteOf(uint64_t callstack) {
 uint32_t StackTracker::MakeMapping(MessageView mapping) {
   namespace field = fields::Mapping;
   std::string name;
-  for (const uint64_t part : NumbersIn(mapping, field::kPathStringIds))
-    name.append("/").append(StringOf(interned::kMappingPaths, part));
+  for (const uint64_t part : NumbersIn(mapping, field::kPathStringIds)) {
+    if (name.size() < kLongestText)
+      name.append("/").append(StringOf(interned::kMappingPaths, part));
+  }
   if (name.starts_with("/[")) name.erase(0, 1);
   return Intern(MappingRow{
       Intern(name), Intern(ToHex(StringOf(interned::kBuildIds, mapping.Integer(field::kBuildId)))),

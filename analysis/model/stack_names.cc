@@ -11,24 +11,23 @@
 namespace tracerd {
 namespace {
 
+constexpr size_t kLongestName = 1024;
+
 // Patterns for the code that takes or fills memory on behalf of its caller.
-constexpr std::string_view kHelperModules =
-    "libc.so* libc-2.* ld-musl-* libstdc++.so* libc++.so* libc++abi.so* libc++_shared.so "
-    "libgcc_s.so* "
-    "libjemalloc* libtcmalloc* libmimalloc* [[]vdso]";
-constexpr std::string_view kHelperFunctions =
-    "std::* __gnu_cxx::* operator?new* malloc calloc realloc reallocarray memalign aligned_alloc "
-    "posix_memalign strdup strndup asprintf vasprintf memset memcpy memmove __mem* __str* __libc_* "
-    "_int_* sysmalloc* xmalloc xcalloc xrealloc xstrdup zmalloc zcalloc zrealloc ztry*alloc* "
-    "g_malloc* g_realloc* g_strdup* CRYPTO_*alloc PyMem_* _PyMem_* PyObject_*alloc "
-    "_PyObject_*alloc "
-    "Perl_safesys*alloc sqlite3*[Mm]alloc* sqlite3*Realloc* __rust_* __rdl_* alloc::* core::* "
-    "<alloc::*";
-constexpr std::string_view kKernelHelpers =
-    "kmalloc* __kmalloc* ___kmalloc* __do_kmalloc* kmem_cache_alloc* __kmem_cache_alloc* kvmalloc* "
-    "__kvmalloc* kvrealloc* krealloc* __do_krealloc* kstrdup* kstrndup kmemdup* kvmemdup* "
-    "memdup_user* "
-    "kvasprintf* kasprintf trace_*";
+constexpr std::string_view kHelperModules = R"(
+    libc.so* libc-2.* ld-musl-* libstdc++.so* libc++.so* libc++abi.so* libc++_shared.so
+    libgcc_s.so* libjemalloc* libtcmalloc* libmimalloc* [[]vdso])";
+constexpr std::string_view kHelperFunctions = R"(
+    std::* __gnu_cxx::* operator?new* malloc calloc realloc reallocarray memalign aligned_alloc
+    posix_memalign strdup strndup asprintf vasprintf memset memcpy memmove __mem* __str* __libc_*
+    _int_* sysmalloc* xmalloc xcalloc xrealloc xstrdup zmalloc zcalloc zrealloc ztry*alloc*
+    g_malloc* g_realloc* g_strdup* CRYPTO_*alloc PyMem_* _PyMem_* PyObject_*alloc _PyObject_*alloc
+    Perl_safesys*alloc sqlite3*[Mm]alloc* sqlite3*Realloc* __rust_* __rdl_* alloc::* core::*
+    <alloc::*)";
+constexpr std::string_view kKernelHelpers = R"(
+    kmalloc* __kmalloc* ___kmalloc* __do_kmalloc* kmem_cache_alloc* __kmem_cache_alloc* kvmalloc*
+    __kvmalloc* kvrealloc* krealloc* __do_krealloc* kstrdup* kstrndup kmemdup* kvmemdup*
+    memdup_user* kvasprintf* kasprintf trace_*)";
 
 std::string_view LastPartOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
@@ -64,8 +63,8 @@ const std::vector<NamedFrame>& StackNames::OfFrame(uint32_t frame) {
   std::vector<SymbolRow> symbols = row.symbols;
   if (symbols.empty()) symbols.push_back({row.name});
   for (auto symbol = symbols.rbegin(); symbol != symbols.rend(); ++symbol) {
-    NamedFrame added{WithoutTypes(Demangle(strings[symbol->function])), strings[symbol->file],
-                     symbol->line, module};
+    NamedFrame added{WithoutTypes(Demangle(strings[symbol->function].substr(0, kLongestName))),
+                     strings[symbol->file], symbol->line, module};
     added.has_name = !added.function.empty();
     added.is_kernel = row.is_kernel;
     if (!added.has_name && row.is_kernel) added.function = "[unknown kernel code]";
@@ -100,9 +99,11 @@ Blame StackNames::BlameFor(uint32_t callsite) {
   // Where a program has called the kernel, its own code says more.
   if (!stack.front()->is_kernel)
     std::erase_if(stack, [](const NamedFrame* frame) { return frame->is_kernel; });
-  const NamedFrame* const leaf = stack.back();
+  // If only helpers are left of a stack that is cut short, their caller is what is missing.
+  const NamedFrame* const last_resort =
+      stack.front()->function == kTruncatedStack ? stack.front() : stack.back();
   std::erase_if(stack, [](const NamedFrame* frame) { return frame->is_helper; });
-  if (stack.empty()) return {leaf};
+  if (stack.empty()) return {last_resort};
   const NamedFrame* const code = stack.back();
   const auto caller = std::find_if(stack.rbegin(), stack.rend(), [&](const NamedFrame* frame) {
     return frame->function != code->function;

@@ -5,7 +5,8 @@
 
 function showWeight(weight, isOfBytes) {
   if (!isOfBytes) return `${weight.toLocaleString('en')} ${weight === 1 ? 'sample' : 'samples'}`;
-  return weight < 2 ** 20 ? `${(weight / 2 ** 10).toFixed(1)} KiB` : `${(weight / 2 ** 20).toFixed(1)} MiB`;
+  const [size, prefix] = weight < 2 ** 20 ? [2 ** 10, 'Ki'] : [2 ** 20, 'Mi'];
+  return `${(weight / size).toFixed(1)} ${prefix}B`;
 }
 
 // Pale, so that black names can be read on all of them.
@@ -34,7 +35,7 @@ function drawFlameGraph(parent, {title, isOfBytes, root}) {
   const hint = () => search.value === '' ? 'Callers are above. Click a function to zoom.' :
                                            `Matches: ${describe(weightOfMatches(root, matches))}`;
   const details = add(figure, 'div', hint(), 'details');
-  const place = add(figure, 'div');
+  const place = add(figure, 'div', '', 'frames');
 
   const graph = flamegraph.default()
       .width(place.clientWidth)

@@ -33,7 +33,7 @@ Table MakeFrameTable(const TraceModel& trace) {
   const std::vector<FrameRow>& rows = trace.stacks.frames;
   return TableBuilder("stack_profile_frame", trace, rows)
       .Add(IdColumn("id"))
-      .Add(NeverNull("name", trace, rows, &FrameRow::name))
+      .Name("name", &FrameRow::name)
       .Id("mapping", &FrameRow::mapping)
       .Integer("rel_pc", &FrameRow::rel_pc)
       .Add({"symbol_set_id", Column::Type::kInteger,

@@ -1,6 +1,14 @@
 load("//tools/bazel:defs.bzl", "embedded_bpf")
 
-package(default_visibility = ["//probes:__subpackages__"])
+package(default_visibility = [
+    "//probes:__subpackages__",
+    "//test/bench:__pkg__",
+])
+
+exports_files([
+    "common.bpf.h",
+    "messages.h",
+])
 
 PROGRAM_HEADERS = glob(["*.bpf.h"]) + ["messages.h"]
 

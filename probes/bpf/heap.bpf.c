@@ -23,8 +23,9 @@ struct Call {
 };
 
 // By thread. It has only the outermost call, since one allocation function may call another.
+// A thread that is killed in a call leaves it behind.
 struct {
-  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(type, BPF_MAP_TYPE_LRU_HASH);
   __uint(max_entries, 8192);
   __type(key, __u32);
   __type(value, struct Call);
@@ -93,6 +94,8 @@ static __always_inline __u64 BlockOf(const struct Call* call, __u64 result) {
 SEC("uretprobe")
 int OnReturn(void* context) {
   const __u64 ids = bpf_get_current_pid_tgid();
+  // The kernel runs the return probes of all processes at a function, whichever has returned.
+  if (bpf_get_attach_cookie(context) != ids >> 32) return 0;
   const __u32 tid = ids;
   const void* const registers = (const void*)AddressOf(context);
   const __u64 stack_pointer = WordAt(registers, constants.stack_pointer);

@@ -193,7 +193,8 @@ void FtraceSource::AddPlan(EventPlan plan, std::string_view format_text, uint32_
 Result<EventFormat> FtraceSource::Listen(const EventName& event) {
   ASSIGN_OR_RETURN(EventFormat format, ReadEventFormat(tracefs(), event, long_size_));
   // One that is recorded may come from the other tap, and would then come twice.
-  if (!recorded_.contains(event)) RETURN_IF_ERROR(subscriptions_.front().Enable(event));
+  if (!recorded_.contains(event) || copies_.contains(event))
+    RETURN_IF_ERROR(subscriptions_.front().Enable(event));
   return format;
 }
 
@@ -222,11 +223,15 @@ Status FtraceSource::Declare(const EventName& event, const std::string& format_t
 }
 
 Result<uint16_t> FtraceSource::DeclareCopy(const EventName& event) {
-  constexpr uint16_t kMostCopies = 1000;
-  if (recorded_.contains(event) || copies_ == kMostCopies) return Error("it is recorded already");
+  constexpr size_t kMostCopies = 1000;
+  if (const auto known = copies_.find(event); known != copies_.end()) return known->second;
+  if (recorded_.contains(event) || copies_.size() == kMostCopies)
+    return Error("it is recorded already");
   ASSIGN_OR_RETURN(const std::string text, tracefs().Read(event.Directory() + "/format"));
   ASSIGN_OR_RETURN(EventFormat format, ParseEventFormat(text, long_size_));
-  const uint16_t id = format.id = kFirstMadeId + copies_++;
+  const uint16_t id = kFirstMadeId + copies_.size();
+  format.id = id;
+  copies_[event] = id;
   AddPlan(PlanEvent(event, std::move(format), settings_.dense_generic_events), text, long_size_);
   return id;
 }

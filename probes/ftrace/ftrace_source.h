@@ -102,7 +102,8 @@ class FtraceSource : public DataSource {
   bool names_strings_ = false;
   bool has_stopped_collecting_ = false;
   std::map<EventName, const EventPlan*> recorded_;
-  uint16_t copies_ = 0;
+  // With their IDs.
+  std::map<EventName, uint16_t> copies_;
   std::vector<OnDrain> after_drain_;
   std::map<uint32_t, CpuStream> injected_;
   // The first has the kernel events. A second brings those that the first cannot get.

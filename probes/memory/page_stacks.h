@@ -29,7 +29,7 @@ class PageStacks {
  private:
   const std::shared_ptr<BpfObject> program_;
   const uint64_t stride_;
-  StackAssembler assembler_{StackSource::kMostWaitingBytes};
+  StackAssembler assembler_;
   HeldMemory held_;
 };
 

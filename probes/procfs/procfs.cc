@@ -65,6 +65,13 @@ std::optional<uint64_t> Procfs::CpuTimeOf(int32_t pid) const {
   return time.tv_sec * kNanosPerSecond + time.tv_nsec;
 }
 
+std::string Procfs::ReadMaps(int32_t pid) const {
+  if (std::string maps = ReadTaskFile(pid, "maps"); !maps.empty()) return maps;
+  const std::vector<int32_t> threads = ListThreads(pid);
+  const auto other = std::ranges::find_if(threads, [&](int32_t tid) { return tid != pid; });
+  return other == threads.end() ? "" : ReadTaskFile(*other, "maps");
+}
+
 bool Procfs::HasTask(int32_t tid) const {
   return access(PathOf(DirectoryOf(tid)).c_str(), F_OK) == 0;
 }

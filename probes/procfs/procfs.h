@@ -55,6 +55,8 @@ class Procfs {
   std::string Read(std::string_view path) const;
   std::string PathOfTaskFile(int32_t tid, std::string_view name) const;
   std::string ReadTaskFile(int32_t tid, std::string_view name) const;
+  // A main thread that has exited has none, and then they are another thread's.
+  std::string ReadMaps(int32_t pid) const;
   std::string BootId() const { return std::string(Trim(Read("/proc/sys/kernel/random/boot_id"))); }
 
   // What all its threads have used, in nanoseconds. It costs a fiftieth of reading a file. Empty if

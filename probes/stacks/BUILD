@@ -21,3 +21,15 @@ cc_library(
         "//probes/unwinder:link",
     ],
 )
+
+cc_test(
+    name = "stacks_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":stacks",
+        "//probes/unwinder:process",
+        "//test:fake_tracefs",
+        "//test:source_fixture",
+        "//tools/system:gtest_main",
+    ],
+)

@@ -36,7 +36,7 @@ class BlockReader {
   SourceContext* const context_;
   const std::shared_ptr<BpfObject> program_;
   const uint64_t interval_;
-  StackAssembler assembler_{StackSource::kMostWaitingBytes};
+  StackAssembler assembler_;
   HeldMemory held_;
   bool has_stopped_ = false;
   Watch filling_;

@@ -23,12 +23,7 @@ struct ScannedProcess {
 };
 
 std::string ReadCodeMaps(const Procfs& proc, int32_t pid) {
-  std::string maps = proc.ReadTaskFile(pid, "maps");
-  // A main thread that has exited has none, but the threads that live on do.
-  if (maps.empty()) {
-    const std::vector<int32_t> threads = proc.ListThreads(pid);
-    if (threads.size() > 1) maps = proc.ReadTaskFile(threads.back(), "maps");
-  }
+  const std::string maps = proc.ReadMaps(pid);
   std::string code;
   for (const std::string_view line : Split(maps, "\n")) {
     if (line.substr(line.find(' ') + 1, 4).find('x') != line.npos) code.append(line) += '\n';

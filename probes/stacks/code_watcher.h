@@ -23,6 +23,9 @@ class CodeWatcher {
   void Open(const DataSource::Done& done);
   // Takes in all that has happened so far.
   void CatchUp();
+  // After a loss it reads /proc again, and the maps are behind until then.
+  bool is_scanning() const { return is_scanning_; }
+  void WhenScanned(const Callback& then) { worker_.WhenDone(then); }
   CodeMaps& maps() { return maps_; }
 
  private:

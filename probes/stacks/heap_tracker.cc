@@ -29,6 +29,7 @@ constexpr size_t kMostProcesses = 32;
 constexpr size_t kMostCostNotes = 20;
 
 struct Attached {
+  bool has_allocator = false;
   std::set<uint64_t> inodes;
   std::vector<BpfLink> links;
   Status status;
@@ -41,10 +42,10 @@ Status AttachTo(const std::vector<AllocatorFunction>& functions, const BpfObject
   for (const Round round : {Round::kFrees, Round::kReturns, Round::kEntries}) {
     for (const AllocatorFunction& function : functions) {
       if ((function.call() == kCallFree) != (round == Round::kFrees)) continue;
-      const bool is_return = round == Round::kReturns;
-      ASSIGN_OR_RETURN(BpfLink link, program.AttachUprobe(is_return ? "OnReturn" : "OnEntry",
-                                                          {pid, function.path(), function.offset(),
-                                                           is_return, function.call()}));
+      BpfObject::Uprobe probe{pid, function.path(), function.offset(), round == Round::kReturns};
+      probe.cookie = probe.is_on_return ? pid : function.call();
+      ASSIGN_OR_RETURN(BpfLink link,
+                       program.AttachUprobe(probe.is_on_return ? "OnReturn" : "OnEntry", probe));
       links->push_back(std::move(link));
     }
   }
@@ -119,6 +120,8 @@ class HeapTracker : public DataSource {
     std::string name;
     std::set<uint64_t> probed_inodes;
     std::vector<BpfLink> links;
+    // When its code was last looked at.
+    bool lacks_allocator = false;
     bool is_attaching = false;
     bool is_let_go = false;
   };
@@ -153,9 +156,13 @@ class HeapTracker : public DataSource {
       const CodeMaps::Program* const program = code_->maps().ProgramAt(pid, UINT64_MAX);
       const bool has_ended =
           ended.contains(pid) || program == nullptr || program->born_at != process.born_at;
-      if (!has_ended) Update(pid, *program, &process);
-      if (has_ended) End(pid, &process);
-      entry = has_ended ? processes_.erase(entry) : std::next(entry);
+      if (has_ended) {
+        End(pid, &process);
+        entry = processes_.erase(entry);
+      } else {
+        Update(pid, *program, &process);
+        ++entry;
+      }
     }
   }
 
@@ -196,6 +203,11 @@ class HeapTracker : public DataSource {
     reader_->Drain();
     reader_->EraseBlocks(pid, reader_->held().Abandon(pid));
     TellCost(*process);
+    // A program that has only begun may not have mapped its libraries.
+    const bool has_run = BootNanos() - process->program_since > 2 * kPeriodMs * kNanosPerMilli;
+    if (process->lacks_allocator && has_run)
+      stacks_->Warn(fmt::format("The heap of {} is not recorded: its symbols have no malloc.",
+                                process->name));
     Detach(std::move(process->links));
   }
 
@@ -209,13 +221,7 @@ class HeapTracker : public DataSource {
 
   void TellCost(const Process& process) {
     const ProbeBudget& budget = process.budget;
-    if (budget.calls() == 0) {
-      if (process.born_at == 0 && process.probed_inodes.empty())
-        stacks_->Warn(fmt::format(
-            "{} has no allocator that could be found: no malloc in its symbols.", process.name));
-      return;
-    }
-    if (++cost_notes_ > kMostCostNotes) return;
+    if (budget.calls() == 0 || ++cost_notes_ > kMostCostNotes) return;
     const std::string note =
         fmt::format("following its heap cost {} about {} in {}, over {}", process.name,
                     FormatDuration(budget.cost()), FormatDuration(budget.elapsed()),
@@ -246,18 +252,18 @@ class HeapTracker : public DataSource {
 
   void ProbeNewCode(int32_t pid, Process* process) {
     const CodeMaps::Program* const program = code_->maps().ProgramAt(pid, UINT64_MAX);
-    if (process->is_attaching || process->is_let_go || program == nullptr ||
-        std::exchange(process->probed_version, program->version) == program->version)
-      return;
+    if (process->is_attaching || process->is_let_go || program == nullptr) return;
+    if (process->probed_version == program->version) return;
+    process->probed_version = program->version;
     process->is_attaching = true;
     const auto attach = [pid, request = code_->maps().RequestFor(pid, *program),
                          probed = process->probed_inodes,
                          bpf = reader_->program()](UnwinderLink* unwinder) {
       std::vector<AllocatorFunction> functions = unwinder->FindAllocators(request);
+      Attached attached{.has_allocator = !functions.empty()};
       std::erase_if(functions, [&](const AllocatorFunction& function) {
         return probed.contains(function.inode());
       });
-      Attached attached;
       for (const AllocatorFunction& function : functions) attached.inodes.insert(function.inode());
       attached.status = AttachTo(functions, *bpf, pid, &attached.links);
       return attached;
@@ -272,6 +278,7 @@ class HeapTracker : public DataSource {
       return Detach(std::move(attached.links));
     Process& process = found->second;
     process.is_attaching = false;
+    process.lacks_allocator = !attached.has_allocator;
     const bool is_first = process.links.empty() && !attached.links.empty();
     process.probed_inodes.merge(attached.inodes);
     std::ranges::move(attached.links, std::back_inserter(process.links));

@@ -12,6 +12,7 @@ namespace {
 namespace profile = fields::ProfilePacket;
 
 constexpr uint64_t kFirstMoments = 100 * kNanosPerMilli;
+constexpr size_t kMostUnnamedBytes = 16 << 20;
 constexpr size_t kMostSites = 20'000;
 constexpr size_t kFullPacketSize = 8 << 10;
 
@@ -45,7 +46,7 @@ HeldMemory::HeldMemory(SourceContext* context, uint64_t interval)
 void HeldMemory::Hold(std::span<const BlockId> blocks, const Amount& amount, std::string_view heap,
                       uint64_t time, RawStack stack) {
   // Those that still wait are better named too soon than lost.
-  if (unnamed_bytes_ > StackSource::kMostWaitingBytes / 2) NameOlderThan(UINT64_MAX);
+  if (unnamed_bytes_ > kMostUnnamedBytes) NameOlderThan(UINT64_MAX);
   unnamed_bytes_ += stack.size();
   const auto origin =
       unnamed_.emplace_back(std::make_shared<Origin>(Origin{heap, time, std::move(stack)}));
@@ -153,41 +154,47 @@ void HeldMemory::Settle(int32_t pid, NamedStack named, Origin* origin) {
   origin->site = &site;
 }
 
+// Only changes are written, so a site stays changed until the sink has taken it.
 void HeldMemory::WriteChanges() {
-  if (!std::exchange(has_changes_, false)) return;
+  if (!has_changes_) return;
   const uint64_t now = BootNanos();
-  WireWriter changes;
-  const auto write_data = [&] {
-    changes.Integer(profile::kIndex, stacks_->NextProfileIndex());
-    WireWriter packet = ProfilePacket(std::exchange(changes, {}));
+  WireWriter dumps;
+  std::vector<Site*> in_packet;
+  const auto write_packet = [&] {
+    dumps.Integer(profile::kIndex, stacks_->NextProfileIndex());
+    WireWriter packet = ProfilePacket(std::exchange(dumps, {}));
     packet.Integer(fields::TracePacket::kTimestamp, now);
-    sink_->WriteData(buffer_, now, packet);
+    const bool is_written = sink_->WriteData(buffer_, now, packet);
+    for (Site* const site : std::exchange(in_packet, {})) site->has_changed = !is_written;
   };
   for (auto& [key, site] : sites_) {
-    if (!site.has_changed || (site.callstack == 0 && site.held.size == 0)) continue;
-    if (site.callstack == 0) {
-      site.callstack = stacks_->table().Write(std::get<Frames>(key));
-    } else {
-      sink_->ForgetBaseline(buffer_, {StateTopic::kHeldSite, site.callstack}, now);
-    }
-    // If the sink is full, it is tried again next time.
-    site.has_changed = site.callstack == 0;
-    has_changes_ |= site.has_changed;
-    if (site.has_changed) continue;
+    if (site.callstack == 0 && site.held.size == 0) site.has_changed = false;
+    if (!site.has_changed) continue;
+    if (site.callstack == 0) site.callstack = stacks_->table().Write(std::get<Frames>(key));
+    if (site.callstack == 0) continue;
     const WireWriter dump = Encode(key, site);
-    if (site.held.size != 0)
-      sink_->WriteBaseline(buffer_, {StateTopic::kHeldSite, site.callstack}, now,
-                           ProfilePacket(dump));
-    changes.Append(dump.bytes());
-    if (changes.bytes().size() > kFullPacketSize) write_data();
+    const StateKey state{StateTopic::kHeldSite, site.callstack};
+    sink_->ForgetBaseline(buffer_, state, now);
+    if (site.held.size != 0 && !sink_->WriteBaseline(buffer_, state, now, ProfilePacket(dump)))
+      continue;
+    dumps.Append(dump.bytes());
+    in_packet.push_back(&site);
+    if (dumps.bytes().size() > kFullPacketSize) write_packet();
   }
-  if (!changes.empty()) write_data();
-  std::erase_if(sites_, [&](const auto& entry) {
-    const Site& site = entry.second;
-    if (site.held.size == 0 && site.callstack != 0) stacks_->table().Forget(site.callstack);
-    return site.held.size == 0;
-  });
+  if (!in_packet.empty()) write_packet();
+  DropEmptySites();
   sink_->Publish();
+}
+
+void HeldMemory::DropEmptySites() {
+  has_changes_ = false;
+  std::erase_if(sites_, [this](const auto& entry) {
+    const Site& site = entry.second;
+    has_changes_ |= site.has_changed;
+    const bool is_done = site.held.size == 0 && !site.has_changed;
+    if (is_done && site.callstack != 0) stacks_->table().Forget(site.callstack);
+    return is_done;
+  });
 }
 
 void HeldMemory::ForgetSite(const Site& site, uint64_t time) {

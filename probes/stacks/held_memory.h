@@ -91,6 +91,7 @@ class HeldMemory {
   void NameOlderThan(uint64_t time);
   void Settle(int32_t pid, NamedStack named, Origin* origin);
   void WriteChanges();
+  void DropEmptySites();
   WireWriter Encode(const SiteKey& key, const Site& site) const;
   void ForgetSite(const Site& site, uint64_t time);
 

@@ -79,6 +79,9 @@ perf_event_attr AttributesFor(const SamplerSettings& settings) {
   attributes.clockid = CLOCK_MONOTONIC;
   attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_READ;
   if (IsOfTracepoints(settings)) attributes.sample_type |= PERF_SAMPLE_RAW;
+  // Without it, a tracepoint that counts nanoseconds would be a sample for each of them.
+  if (IsOfTracepoints(settings) && settings.period == 1)
+    attributes.sample_type |= PERF_SAMPLE_PERIOD;
   if (settings.kernel_frames) {
     attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
     attributes.exclude_callchain_user = 1;
@@ -112,6 +115,7 @@ PerfSample ParsePerfSample(const perf_event_attr& attributes, uint32_t cpu,
   sample.tid = fields.Take<int32_t>();
   sample.time = fields.Take<uint64_t>() + time_asleep;
   stack.user.set_time(sample.time);
+  if ((attributes.sample_type & PERF_SAMPLE_PERIOD) != 0) fields.Take<uint64_t>();
   sample.count = fields.Take<uint64_t>();
   if ((attributes.sample_type & PERF_SAMPLE_CALLCHAIN) != 0) {
     stack.kernel = TakeNumbers(fields.Take<uint64_t>(), &fields);

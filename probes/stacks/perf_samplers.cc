@@ -115,6 +115,9 @@ class Sampler {
     const uint64_t time_asleep = MeasureTimeAsleep();
     context_->stacks->CountLostSamples(
         rings_->Read([&](uint32_t cpu, const perf_event_header& header, PerfFields fields) {
+          if (header.type == PERF_RECORD_THROTTLE)
+            context_->stacks->Warn(
+                fmt::format("The kernel has held back samples of {}: they come too fast.", Name()));
           if (header.type != PERF_RECORD_SAMPLE) return;
           PerfSample sample = ParsePerfSample(attributes_, cpu, header, fields, time_asleep);
           if (!IsTraced(sample)) return;

@@ -8,8 +8,19 @@
 namespace tracerd {
 
 bool StackAssembler::Add(std::string_view message) {
-  if (message[0] == kStackContinued) AddChunk(message);
-  if (message[0] != kStackBegun) return message[0] == kStackContinued;
+  switch (message[0]) {
+    case kStackBegun:
+      Begin(message);
+      return true;
+    case kStackContinued:
+      AddChunk(message);
+      return true;
+    default:
+      return false;
+  }
+}
+
+void StackAssembler::Begin(std::string_view message) {
   const auto begun = MessageFrom<StackMessage>(message);
   Assembled& assembled = stacks_[{begun.time, begun.tid}];
   assembled.stack.pid = static_cast<int32_t>(begun.pid);
@@ -19,14 +30,15 @@ bool StackAssembler::Add(std::string_view message) {
   assembled.stack_pointer = begun.registers[OwnRegisterLayout().stack_pointer];
   assembled.page = begun.page;
   latest_[begun.tid] = begun.time;
-  return true;
 }
 
 void StackAssembler::AddChunk(std::string_view message) {
+  // Beyond this, stacks come without their memory.
+  constexpr size_t kMostBytes = 32 << 20;
   const auto tid = LoadUnaligned<uint32_t>(&message[offsetof(StackChunk, tid)]);
   const auto address = LoadUnaligned<uint64_t>(&message[offsetof(StackChunk, address)]);
   const auto latest = latest_.find(tid);
-  if (latest == latest_.end() || bytes_ > most_bytes_) return;
+  if (latest == latest_.end() || bytes_ > kMostBytes) return;
   Assembled& assembled = stacks_.at({latest->second, tid});
   std::string& memory = *assembled.stack.user.mutable_memory();
   const uint64_t copied_to = assembled.stack_pointer + memory.size();

@@ -21,9 +21,6 @@ class StackAssembler {
     uint64_t page = 0;
   };
 
-  // Beyond `most_bytes`, stacks keep only their registers, and so their leaf.
-  explicit StackAssembler(size_t most_bytes) : most_bytes_(most_bytes) {}
-
   // Returns false for a message of another kind.
   bool Add(std::string_view message);
   std::optional<Assembled> Take(uint32_t tid, uint64_t time);
@@ -33,10 +30,10 @@ class StackAssembler {
   // The time and the thread.
   using Key = std::pair<uint64_t, uint32_t>;
 
+  void Begin(std::string_view message);
   void AddChunk(std::string_view message);
   Assembled Remove(std::map<Key, Assembled>::iterator entry);
 
-  const size_t most_bytes_;
   size_t bytes_ = 0;
   std::map<Key, Assembled> stacks_;
   // By thread, the time of the stack that its chunks belong to.

@@ -10,6 +10,8 @@ namespace tracerd {
 namespace {
 
 constexpr size_t kStacksPerBatch = 256;
+constexpr size_t kMostBytesWithUserParts = 32 << 20;
+constexpr size_t kMostWaitingBytes = 64 << 20;
 constexpr uint64_t kSweepPeriodMs = 20'000;
 constexpr size_t kMostWarnings = 20;
 
@@ -83,9 +85,9 @@ void StackSource::CountLostSamples(uint64_t count) {
 }
 
 void StackSource::Name(Job job) {
-  if (waiting_bytes_ > kMostWaitingBytes) job.stack.user = unwinder::Stack();
+  if (waiting_bytes_ > kMostBytesWithUserParts) job.stack.user = unwinder::Stack();
   // Even without their user parts, jobs must not pile up behind an unwinder that is stuck.
-  if (waiting_bytes_ > 2 * kMostWaitingBytes) return CountLostSamples(1);
+  if (waiting_bytes_ > kMostWaitingBytes) return CountLostSamples(1);
   waiting_bytes_ += job.stack.size();
   jobs_.push_back(std::move(job));
   if (!is_dispatching_ && !dispatch_timer_.started()) dispatch_timer_.StartOnce(0);
@@ -106,6 +108,7 @@ void StackSource::Dispatch() {
   if (!is_dispatching_) return;
   if (!jobs_.front().stack.kernel.empty()) symbols_->CheckModules();
   if (symbols_->is_reading()) return symbols_->WhenRead(lifetime_.Guard([this] { Dispatch(); }));
+  if (code_.is_scanning()) return code_.WhenScanned([this] { Dispatch(); });
   if (code() != nullptr) code_.CatchUp();
 
   const auto batch = std::make_shared<Batch>();
@@ -132,7 +135,7 @@ void StackSource::AddToBatch(Job job, Batch* batch) {
   RawStack& stack = entry.job.stack;
   table_.Append(NameKernelFrames(symbols_->code(), stack.kernel, stack.is_kernel_interrupted),
                 &entry.kernel_frames);
-  if (stack.user.registers().empty() || code() == nullptr) return;
+  if (stack.user.registers().empty() || stack.user.memory().empty() || code() == nullptr) return;
   const CodeMaps::Program* const program = code_.maps().ProgramAt(stack.pid, stack.user.time());
   if (program == nullptr) return;
   const auto [known, is_new] =

@@ -32,9 +32,6 @@ struct NamedStack {
 
 class StackSource : public DataSource {
  public:
-  // Roughly how many bytes of stacks may wait in one place.
-  static constexpr size_t kMostWaitingBytes = 32 << 20;
-
   struct Job {
     RawStack stack;
     // Optional. It is asked when the job's turn has come.
@@ -43,6 +40,10 @@ class StackSource : public DataSource {
   };
 
   explicit StackSource(SourceContext* context);
+  // To end the unwinder is to wait for it.
+  ~StackSource() override {
+    worker_.Run([unwinder = std::move(unwinder_)] {});
+  }
 
   void Prepare(const Done& done) override;
   void Flush(const Callback& done) override;
@@ -98,7 +99,7 @@ class StackSource : public DataSource {
 
   SourceContext* const context_;
   const std::shared_ptr<KernelSymbols> symbols_;
-  const std::shared_ptr<UnwinderLink> unwinder_ = std::make_shared<UnwinderLink>();
+  std::shared_ptr<UnwinderLink> unwinder_ = std::make_shared<UnwinderLink>();
   CodeWatcher code_;
   Status user_stacks_{"they were not asked for"};
   StackTable table_;

@@ -23,11 +23,19 @@ constexpr std::pair<std::string_view, HeapCall> kFunctions[] = {
     {"dallocx", kCallFree},
     {"sdallocx", kCallFree}};
 
-// Those of jemalloc, tcmalloc and mimalloc, whose `new` does not call malloc.
-constexpr std::string_view kMarksOfOwnNew[] = {"mallctl", "tc_new", "mi_new"};
-
+// Without its version, and the prefix of an allocator that is linked in beside the C library's.
 std::string_view NameOf(const CodeFile::Function& function) {
-  return function.symbol.substr(0, function.symbol.find('@'));
+  std::string_view name = function.symbol.substr(0, function.symbol.find('@'));
+  for (const std::string_view prefix : {"je_", "_rjem_", "tc_", "mi_"}) {
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  }
+  return name;
+}
+
+bool HasFunction(CodeFile* file, std::string_view name) {
+  return std::ranges::any_of(file->Functions(), [&](const CodeFile::Function& function) {
+    return NameOf(function) == name;
+  });
 }
 
 std::optional<HeapCall> CallOf(std::string_view name, bool has_own_new) {
@@ -43,20 +51,21 @@ std::optional<HeapCall> CallOf(std::string_view name, bool has_own_new) {
 
 }  // namespace
 
+bool HasOtherAllocator(CodeFile* file) {
+  // jemalloc has the first, and tcmalloc and mimalloc have the second.
+  return HasFunction(file, "mallctl") || HasFunction(file, "new_nothrow");
+}
+
 std::map<uint64_t, HeapCall> FindAllocatorFunctions(CodeFile* file) {
-  const std::vector<CodeFile::Function>& functions = file->Functions();
-  const auto has = [&](std::string_view name) {
-    return std::ranges::any_of(functions,
-                               [&](const auto& function) { return NameOf(function) == name; });
-  };
-  // The dynamic linker has stand-ins for these two and for calloc and realloc, but no more.
-  if (!has("malloc") || !has("free") ||
-      !(has("memalign") || has("aligned_alloc") || has("posix_memalign") ||
-        has("malloc_usable_size")))
-    return {};
-  const bool has_own_new = std::ranges::any_of(kMarksOfOwnNew, has);
+  const auto has = [&](std::string_view name) { return HasFunction(file, name); };
+  // The dynamic linker has stand-ins for malloc and free, but for none of these.
+  const bool is_whole =
+      has("memalign") || has("aligned_alloc") || has("posix_memalign") || has("malloc_usable_size");
+  if (!has("malloc") || !has("free") || !is_whole) return {};
+  // Their `new` does not call malloc.
+  const bool has_own_new = HasOtherAllocator(file);
   std::map<uint64_t, HeapCall> found;
-  for (const CodeFile::Function& function : functions) {
+  for (const CodeFile::Function& function : file->Functions()) {
     const std::optional<HeapCall> call = CallOf(NameOf(function), has_own_new);
     const std::optional<uint64_t> offset = file->OffsetOfAddress(function.address);
     if (call && offset) found.emplace(*offset, *call);

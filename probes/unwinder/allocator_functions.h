@@ -9,6 +9,9 @@
 
 namespace tracerd {
 
+// Whether it has jemalloc, tcmalloc or mimalloc.
+bool HasOtherAllocator(CodeFile* file);
+
 // The functions to probe, by their offset in the file. Empty unless it has an allocator.
 std::map<uint64_t, HeapCall> FindAllocatorFunctions(CodeFile* file);
 

@@ -82,6 +82,8 @@ bool FrameWalker::ReadWord(uint64_t address, uint64_t* word) {
     return false;
   }
   std::memcpy(word, &memory[offset], sizeof(*word));
+  // A page that could not be copied reads as zeros.
+  has_read_past_copy_ |= *word == 0;
   *word = Translate(*word);
   return true;
 }
@@ -100,7 +102,8 @@ bool FrameWalker::AddFrame(Dwfl_Frame* frame) {
   const unwinder::Region* const region =
       file != nullptr ? files_->RegionOf(file) : files_->RegionAt(pc, stack_->time());
   // Where there is no unwinding information, libdw tries the frame pointer, which may be none.
-  if (region == nullptr) return false;
+  // And a return probe hides the caller of its function.
+  if (region == nullptr || (region->path() == "[uprobes]" && !walked_.frames.empty())) return false;
   files_->FileOf(*region);
   walked_.frames.push_back({region, file, file != nullptr ? pc - file->bias() : pc});
   has_read_past_copy_ = false;

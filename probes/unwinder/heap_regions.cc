@@ -25,7 +25,7 @@ bool IsNamedHeap(std::string_view path) {
 }
 
 bool IsOtherAllocator(std::string_view path) {
-  return std::ranges::any_of(std::array{"/libjemalloc", "/libtcmalloc", "/libmimalloc"},
+  return std::ranges::any_of(std::array{"/libjemalloc", "/libtcmalloc", "/libmimalloc", "/ld-musl"},
                              [&](const char* name) { return path.find(name) != path.npos; });
 }
 
@@ -33,15 +33,16 @@ bool IsOtherAllocator(std::string_view path) {
 
 HeapRegions::HeapRegions(std::string_view maps) {
   const std::vector<MemoryMap> all = ParseMemoryMaps(maps);
+  may_all_be_heap_ = all.empty();
   for (const MemoryMap& map : all) {
     const MemoryMap* const next = &map == &all.back() ? nullptr : &map + 1;
     if (IsNamedHeap(map.path) || IsArena(map, next)) regions_.emplace_back(map.start, map.end);
-    has_other_allocator_ |= IsOtherAllocator(map.path);
+    may_all_be_heap_ |= IsOtherAllocator(map.path);
   }
 }
 
 bool HeapRegions::Overlap(uint64_t start, uint64_t end) const {
-  return has_other_allocator_ || std::ranges::any_of(regions_, [&](const auto& region) {
+  return may_all_be_heap_ || std::ranges::any_of(regions_, [&](const auto& region) {
            return region.first < end && start < region.second;
          });
 }

@@ -19,8 +19,8 @@ class HeapRegions {
 
  private:
   std::vector<std::pair<uint64_t, uint64_t>> regions_;
-  // Such an allocator's mappings look like any others.
-  bool has_other_allocator_ = false;
+  // The process has gone, or has an allocator whose mappings look like any others.
+  bool may_all_be_heap_ = false;
 };
 
 }  // namespace tracerd

@@ -1,9 +1,11 @@
 #include "probes/unwinder/jit_names.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "probes/procfs/procfs.h"
 #include "probes/unwinder/mapped_files.h"
@@ -13,12 +15,29 @@ namespace {
 
 constexpr size_t kLargestFile = 128 << 20;
 
-// A process in a container knows itself by another ID, and has another /tmp.
-std::string PathOfMap(int32_t pid) {
+// Anyone can write to /tmp, and an earlier process may have had that ID.
+bool IsWrittenBy(int32_t pid, std::string_view task_status, const UniqueFd& file) {
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0) return false;
+  const std::vector<std::string_view> users = Split(ValueOf(task_status, "Uid"));
+  if (status.st_uid != 0 && std::ranges::count(users, std::to_string(status.st_uid)) == 0)
+    return false;
+  constexpr size_t kStartColumn = 22;
+  const uint64_t age = BootNanos() - StatTime(Procfs().ReadTaskFile(pid, "stat"), kStartColumn);
+  return status.st_mtim.tv_sec + 1 >=
+         static_cast<time_t>((ClockNanos(CLOCK_REALTIME) - age) / kNanosPerSecond);
+}
+
+UniqueFd OpenMapOf(int32_t pid) {
   const std::string status = Procfs().ReadTaskFile(pid, "status");
+  // A process in a container knows itself by another ID, and has another /tmp.
   const std::vector<std::string_view> ids = Split(ValueOf(status, "NSpid"));
-  if (ids.empty() || ValueOf(status, "VmSize").empty()) return fmt::format("/tmp/perf-{}.map", pid);
-  return fmt::format("/proc/{}/root/tmp/perf-{}.map", pid, ids.back());
+  const bool has_ended = ids.empty() || ValueOf(status, "VmSize").empty();
+  UniqueFd file =
+      OpenRegularFile(has_ended ? fmt::format("/tmp/perf-{}.map", pid)
+                                : fmt::format("/proc/{}/root/tmp/perf-{}.map", pid, ids.back()),
+                      O_NOFOLLOW);
+  return IsWrittenBy(pid, status, file) ? std::move(file) : UniqueFd();
 }
 
 std::optional<uint64_t> TakeHexNumber(std::string_view* text) {
@@ -37,7 +56,7 @@ bool IsDeleted(const UniqueFd& file) {
 
 void JitNames::Update(int32_t pid) {
   if (!file_.valid() || IsDeleted(file_)) {
-    UniqueFd file = OpenRegularFile(PathOfMap(pid));
+    UniqueFd file = OpenMapOf(pid);
     if (!file.valid()) return;
     *this = {};
     file_ = std::move(file);

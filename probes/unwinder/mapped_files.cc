@@ -53,8 +53,8 @@ std::vector<std::string> PathsOf(const unwinder::Request& request, const unwinde
 
 }  // namespace
 
-UniqueFd OpenRegularFile(const std::string& path) {
-  const UniqueFd place(open(path.c_str(), O_PATH | O_CLOEXEC));
+UniqueFd OpenRegularFile(const std::string& path, int flags) {
+  const UniqueFd place(open(path.c_str(), O_PATH | O_CLOEXEC | flags));
   struct stat status {};
   if (fstat(place.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
   return OpenFile(fmt::format("/proc/self/fd/{}", place.get()), O_RDONLY).value_or({});

@@ -16,7 +16,7 @@
 namespace tracerd {
 
 // Invalid unless it is a regular file. To open a device or a FIFO could have effects, or block.
-UniqueFd OpenRegularFile(const std::string& path);
+UniqueFd OpenRegularFile(const std::string& path, int flags = 0);
 
 class MappedFiles {
  public:

@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/status.h"
@@ -45,10 +46,21 @@ void Unwinder::AddStacks(const unwinder::Request& request) {
       unwound->add_place(frame.file != nullptr ? PlaceInFile(frame) : PlaceWithoutFile(pid, frame));
     if (!stack.has_touched_mebibyte()) continue;
     progress_->Begin(0, 0);
-    if (!heaps) heaps.emplace(Procfs().ReadTaskFile(pid, "maps"));
+    if (!heaps) heaps.emplace(Procfs().ReadMaps(pid));
     const uint64_t start = stack.touched_mebibyte() * kMebibyte;
-    unwound->set_has_touched_heap(heaps->Overlap(start, start + kMebibyte));
+    unwound->set_has_touched_heap(heaps->Overlap(start, start + kMebibyte) ||
+                                  PassesOtherAllocator(walked));
   }
+}
+
+// One that is linked into the program shows only in its symbols.
+bool Unwinder::PassesOtherAllocator(const WalkedStack& stack) {
+  return std::ranges::any_of(stack.frames, [this](const WalkedFrame& frame) {
+    if (frame.file == nullptr) return false;
+    const auto [entry, is_new] = has_other_allocator_.try_emplace(frame.file);
+    if (is_new) entry->second = HasOtherAllocator(frame.file);
+    return entry->second;
+  });
 }
 
 void Unwinder::AddAllocators(const unwinder::Request& request) {

@@ -23,6 +23,7 @@ class Unwinder {
 
  private:
   void AddStacks(const unwinder::Request& request);
+  bool PassesOtherAllocator(const WalkedStack& stack);
   void AddAllocators(const unwinder::Request& request);
   uint32_t PlaceInFile(const WalkedFrame& frame);
   uint32_t PlaceWithoutFile(int32_t pid, const WalkedFrame& frame);
@@ -39,6 +40,7 @@ class Unwinder {
   // By module, address and name.
   std::map<std::tuple<uint32_t, uint64_t, std::string>, uint32_t> other_places_;
   uint32_t place_count_ = 0;
+  std::map<const CodeFile*, bool> has_other_allocator_;
   std::map<int32_t, JitNames> jits_;
   // These two are of the request that is being answered.
   unwinder::Reply reply_;

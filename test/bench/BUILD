@@ -1,4 +1,16 @@
+load("//tools/bazel:defs.bzl", "embedded_bpf")
+
 package(default_testonly = True)
+
+embedded_bpf(
+    name = "empty_probe_elf",
+    src = "empty_probe.bpf.c",
+    hdrs = [
+        "//probes/bpf:common.bpf.h",
+        "//probes/bpf:messages.h",
+    ],
+    symbol = "kEmptyProbeElf",
+)
 
 cc_binary(
     name = "floor",
@@ -14,6 +26,8 @@ cc_binary(
     srcs = [
         "child.cc",
         "child.h",
+        "heap_cost.cc",
+        "heap_cost.h",
         "main.cc",
         "queries.cc",
         "queries.h",
@@ -28,8 +42,10 @@ cc_binary(
     ],
     copts = ["-O0"],
     deps = [
+        ":empty_probe_elf",
         "//base",
         "//formats",
+        "//probes/bpf",
         "//test:or_throw",
         "//tools/system:benchmark",
         "//tools/system:cli11",

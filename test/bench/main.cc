@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <functional>
 
+#include "test/bench/heap_cost.h"
 #include "test/bench/queries.h"
 #include "test/bench/ratios.h"
 #include "test/bench/whole_cost.h"
@@ -102,6 +103,12 @@ void AddWholeCosts(const Peers& peers) {
     Add("whole/build/" + name,
         [recorder = recorder] { return MeasureWholeCost(recorder, ParallelBuildWorkload()); });
   }
+  Add("whole/build/stacks", [] {
+    return MeasureWholeCost({Kind::kTracerd, "tracerd", "--stacks"}, ParallelBuildWorkload());
+  });
+  Add("heap/none", [] { return MeasureHeapProbes(HeapProbes::kNone); });
+  Add("heap/empty", [] { return MeasureHeapProbes(HeapProbes::kEmpty); });
+  Add("heap/tracerd", [] { return MeasureHeapProbes(HeapProbes::kTracerd); });
   Add("whole/idle", [] {
     return MeasureIdleMachine({Kind::kTracerd, "tracerd", "--compress zstd"});
   });

@@ -17,6 +17,8 @@ constexpr Ratio kRatios[] = {
     {"whole_s", "whole/memory/no-pages", "whole/memory/perfetto"},
     {"whole_s", "whole/memory/no-bpf", "whole/memory/perfetto"},
     {"whole_s", "whole/build/tracerd", "whole/build/perfetto"},
+    {"whole_s", "whole/build/stacks", "whole/build/tracerd"},
+    {"pair_ns", "heap/tracerd", "heap/empty"},
     {"file_mib", "whole/memory/tracerd", "whole/memory/perfetto"},
     {"file_mib", "whole/build/tracerd", "whole/build/perfetto"},
     {"cpu_ns", "memory/read", "memory/floor"},

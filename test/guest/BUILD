@@ -7,6 +7,7 @@ cc_test(
         "memory_test.cc",
         "safety_test.cc",
         "scenarios_test.cc",
+        "stacks_test.cc",
         "steps_test.cc",
         "text_judge_test.cc",
     ],

@@ -2,6 +2,7 @@
 # Boots one of Debian's kernels under QEMU with tracerd in its initramfs, runs scenarios and brings
 # their files back to out/guests/GUEST/SCENARIO/.
 # Usage: test/guest/boot.sh GUEST [SCENARIO...]
+# GUEST_FILES names a directory of more files for its root.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 # shellcheck source=test/guest/machine.sh
@@ -28,9 +29,12 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir -p "$work"/root/{bin,modules,config}
 cp "out/$architecture"/{tracerd,workload,hog} "$work/root/bin"
+# Not with Bazel, whose static programs are stripped.
+"$compiler" -std=c++20 -O2 -g -fomit-frame-pointer -static -o "$work/root/bin/billing" test/stacks/billing.cc
+[[ -z ${GUEST_FILES:-} ]] || cp -r "$GUEST_FILES/." "$work/root"
 cp config/*.pbtxt "$work/root/config"
 cp "$cache/modules-$release"/*.ko "$work/root/modules"
-cp -r test/guest/{scenarios,helpers.sh} test/bench/crowd_scenario.sh "$work/root"
+cp -r test/guest/{scenarios,helpers.sh} test/bench/*_scenario.sh "$work/root"
 [[ -z ${GUEST_SKIPS_OWNERS:-} ]] || rm "$work/root/scenarios/owners.sh"
 install test/guest/init.sh "$work/root/init"
 echo "$@" >"$work/root/wanted"

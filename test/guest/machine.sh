@@ -9,16 +9,16 @@ PATH=$PATH:/sbin
 choose_guest() {
   local x86=(qemu-system-x86_64 -M pc -cpu qemu64)
   # With a thread for each CPU, QEMU 7.2 runs stale code as the kernel patches its tracepoints.
-  threads=single
+  threads=single compiler=g++
   case $1 in
     x86_64-6.1) debian=amd64 flavour=amd64 console=ttyS0 qemu=("${x86[@]}") make=(ARCH=x86) ;;
     x86_64-6.12) debian=amd64 flavour=6.12-amd64 console=ttyS0 qemu=("${x86[@]}") make=(ARCH=x86) ;;
     arm64-6.12)
-      debian=arm64 flavour=6.12-arm64-16k console=ttyAMA0
+      debian=arm64 flavour=6.12-arm64-16k console=ttyAMA0 compiler=aarch64-linux-gnu-g++
       qemu=(qemu-system-aarch64 -M virt -cpu neoverse-n1)
       make=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-) ;;
     arm-6.1)
-      debian=armhf flavour=armmp console=ttyAMA0
+      debian=armhf flavour=armmp console=ttyAMA0 compiler=arm-linux-gnueabihf-g++
       qemu=(qemu-system-arm -M "virt,highmem=off" -cpu cortex-a15)
       # In one thread, a CPU of this kernel's that spins starves the other.
       threads=multi
@@ -53,12 +53,14 @@ pack_initramfs() {
 }
 
 # Returns when the guest reboots, and fails after $GUEST_SECONDS. The disks are /dev/vda and so on.
+# With GUEST_COUNTS_INSTRUCTIONS, each instruction takes a nanosecond of its time.
 # Usage: run_guest INITRAMFS CONSOLE_LOG DISK...
 run_guest() {
   local initramfs=$1 console_log=$2 disk drives=()
   for disk in "${@:3}"; do drives+=(-drive "file=$disk,format=raw,if=virtio"); done
   echo "Booting Linux $release" >&2
-  timeout --foreground -k 10 "${GUEST_SECONDS:-1500}" "${qemu[@]}" -accel "tcg,thread=$threads" -smp 2 \
+  timeout --foreground -k 10 "${GUEST_SECONDS:-1500}" "${qemu[@]}" -accel "tcg,thread=$threads" -smp "${GUEST_CPUS:-2}" \
+    ${GUEST_COUNTS_INSTRUCTIONS:+-icount shift=0,sleep=off} \
     -m "${GUEST_MEBIBYTES:-768}" -nic none -display none -no-reboot -serial "file:$console_log" "${drives[@]}" \
     -kernel "$cache/boot/vmlinuz-$release" -initrd "$initramfs" \
     -append "console=$console panic=-1 quiet nokaslr no_hash_pointers" </dev/null

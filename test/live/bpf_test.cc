@@ -62,6 +62,13 @@ TEST_F(LiveBpf, ATriggerOnASizeFires) {
       "BPF");
 }
 
+// On a busy machine there is no lull, and this passes all the same.
+TEST_F(LiveBpf, ALullEndsInTimeForAShortProcess) {
+  Sh("start a memory; sleep 4.2; ./stepper hold 48 600; stop a");
+  EXPECT_EQ(Trace("a").Rows("select cmdline from process where program = 'stepper'"),
+            "./stepper hold 48 600");
+}
+
 TEST_F(LiveBpf, AFullRingIsCountedAsLoss) {
   Sh(R"sh(start a memory --rss-step 16kb --page-sample off
     probes=$(probes_of $a)

@@ -74,6 +74,13 @@ TEST_F(LiveHeap, ACommandsChildrenAreFollowed) {
   EXPECT_NEAR(HeldBy("a", "heap", "*SaveInvoice"), 40, 8);
 }
 
+TEST_F(LiveHeap, AStaticProgramWithoutSymbolsIsSaidToHaveNoAllocator) {
+  const Outcome outcome = Try(
+      R"(echo 'int usleep(int); int main() { return usleep(800000); }' | gcc -x c -static -s -o bare -
+    tracerd -q memory --heap -o a.pftrace -- ./bare)");
+  EXPECT_THAT(outcome.err, ContainsRegex("The heap of bare .* its symbols have no malloc"));
+}
+
 TEST_F(LiveHeap, AProcessThatPaysTooMuchIsLetGoAndThatIsSaid) {
   const Outcome outcome = Try(R"(awkward calls 100000000000 & pid=$!
     start a memory --heap --heap-budget 10% --pid $pid
@@ -102,6 +109,7 @@ TEST_F(LiveHeap, FirstTouchesInAHeapAreNotPresentedAsTheLeak) {
   const std::string report = Sh("tracerq report a.pftrace --process billing");
   EXPECT_THAT(report, HasSubstr("run `tracerd memory --heap --pid " + Sh("cat pid") + "`"));
   EXPECT_THAT(report, Not(HasSubstr("FormatReply")));
+  EXPECT_THAT(Sh("tracerq export --format folded a.pftrace"), Not(HasSubstr("FormatReply")));
 }
 
 TEST_F(LiveHeap, ALaterFileOfASeriesHasTheStacksThatStillHoldMemory) {

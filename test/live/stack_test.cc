@@ -31,6 +31,25 @@ TEST_F(LiveStacks, AProgramThatHasExitedHasItsWholeStackAndItsEvent) {
   EXPECT_EQ(Trace("a").Troubles(), "");
 }
 
+TEST_F(LiveStacks, TwoFiltersOfOneEventBothBringTheirEvents) {
+  Sh(R"(tracerd -q --stack-on 'signal_generate if sig == 12' --stack-on 'signal_generate if sig == 28' -o a.pftrace \
+    -- sh -c 'billing none 0; kill -WINCH $$')");
+  EXPECT_EQ(Trace("a").Rows("select distinct sig from 'signal/signal_generate' order by 1"),
+            "12; 28");
+}
+
+TEST_F(LiveStacks, ATracepointThatCountsNanosecondsIsOneSample) {
+  Sh("tracerd -q sched/sched_stat_runtime --stack-on sched_stat_runtime --follow -o a.pftrace -- "
+     "billing none 4");
+  const QueryableTrace trace = Trace("a");
+  const int64_t samples = trace.Number(
+      "select count(*) from perf_sample join thread using (utid) where name = 'billing'");
+  EXPECT_GT(samples, 0);
+  EXPECT_LE(
+      samples,
+      2 * trace.Number("select count(*) from ftrace_event where name = 'sched_stat_runtime'"));
+}
+
 TEST_F(LiveStacks, TheTraceHoldsNoneOfTheStacksMemory) {
   EXPECT_THAT(StacksOf("SECRET=$(echo frperg-inyhr | tr a-z n-za-m) billing none 0"),
               MatchesRegex(kWholeStack));

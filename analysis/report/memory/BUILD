@@ -51,6 +51,7 @@ cc_test(
 cc_test(
     name = "account_test",
     srcs = [
+        "code_test.cc",
         "kills_test.cc",
         "ledger_test.cc",
     ],

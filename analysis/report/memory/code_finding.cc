@@ -30,7 +30,7 @@ select {} as holder, upid, pid as process_id,
   allocated_at_peak as allocated_at_peak_bytes,
   touched as first_touched_bytes,
   fate,
-  allocated_growth as has_allocated,
+  nullif(allocated_growth, allocated) as new_bytes,
   has_heap,
   coalesce(pattern = 'leak' or (pattern = 'growing' and fate != 'killed'), 0)
     and rise_to - rise_from >= 2 * 1024 * 1024 as is_told,
@@ -50,7 +50,9 @@ where kind = '{}' and program is not 'tracerd')";
 bool IsKernel(const ResultRow& row) { return row.IsNull("upid"); }
 bool HasEnded(const ResultRow& row) { return !row.IsNull("fate") && row.Text("fate") != "running"; }
 int64_t GrowthOf(const ResultRow& row) { return row.Number("growth_bytes"); }
-int64_t AllocatedBy(const ResultRow& row) { return row.Number("has_allocated"); }
+int64_t AllocatedBy(const ResultRow& row) {
+  return row.Number(row.IsNull("new_bytes") ? "not_freed_bytes" : "new_bytes");
+}
 
 std::string CodeOf(const ResultRow& row, int64_t size) {
   return DescribeCode(row.details, size, row.Number("process_id"), HasEnded(row));
@@ -139,9 +141,8 @@ Finding CodeFinding() {
       .id = "code",
       .title = "Memory by code",
       .explanation =
-          "Sizes are estimated from samples, and are of what was taken during the recording. For a "
-          "process that has "
-          "ended, they are of its last moment. Open a row to see its code.",
+          "Sizes are estimated from samples, and are of what was taken during the recording. "
+          "For a process that has ended, they are of its last moment. Open a row to see its code.",
       .sql = kHoldersSql,
       .details = {"The code that holds most", kPlacesSql},
       .is_wanted = [](const TraceModel& trace) { return !trace.stacks.sites.empty(); },

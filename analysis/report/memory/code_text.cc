@@ -46,8 +46,9 @@ order by rank
 
 // A handful of samples accuses nobody, and nor does a stack that is not known.
 bool IsKnown(const ResultRow& place) {
-  return place.Number("error_bytes") <= place.Number("held_bytes") / 3 &&
-         place.Text("code") != kNoStack && place.Text("code") != kOtherStacks;
+  const std::string code = place.Text("code");
+  return place.Number("error_bytes") <= place.Number("held_bytes") / 3 && code != kNoStack &&
+         code != kOtherStacks && code != kTruncatedStack;
 }
 
 int64_t GrowthOf(const ResultRow& place) { return place.Number("growth_bytes"); }
@@ -107,9 +108,8 @@ std::string DescribeCode(const std::vector<ResultRow>& places, int64_t size, int
     in_heap += place.Number("is_in_heap") != 0 ? GrowthOf(place) : 0;
   if (in_heap == 0 || in_heap < size / 8) return text;
   text += fmt::format(
-      " {} in its malloc heap, where only first touches were recorded, and they do not tell what "
-      "is kept. "
-      "To learn that, run `tracerd memory --heap {}`.",
+      " {} in its malloc heap, where only first touches were recorded, and they do not tell "
+      "what is kept. To learn that, run `tracerd memory --heap {}`.",
       holders.empty() ? "It grew" : "It also grew",
       has_ended ? "-- COMMAND" : fmt::format("--pid {}", pid));
   return text;

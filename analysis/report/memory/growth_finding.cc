@@ -81,20 +81,17 @@ std::string DescribeItsCode(const ResultRow& row) {
 }
 
 std::string DescribeLeak(const ResultRow& row) {
-  return fmt::format("{} looks like a leak: {}, which is {} a minute. It had not slowed {}.",
+  return fmt::format("{} looks like a leak: {}, which is {} a minute. It had not slowed {}.{}",
                      ShowProcess(row), DescribeRise(row), ShowValue(row, "leak_per_minute_bytes"),
-                     DescribeEnd(row)) +
-         DescribeItsCode(row);
+                     DescribeEnd(row), DescribeItsCode(row));
 }
 
 std::string DescribeGrowing(const ResultRow& row) {
   return fmt::format(
-             "{} was still growing {}: {}. That is too little to tell a leak from a warm-up: "
-             "record it "
-             "for {}.",
-             ShowProcess(row), DescribeEnd(row), DescribeRise(row),
-             FormatCount(row.Number("record_for_dur") / kMinute, "minute")) +
-         DescribeItsCode(row);
+      "{} was still growing {}: {}. That is too little to tell a leak from a warm-up: record it "
+      "for {}.{}",
+      ShowProcess(row), DescribeEnd(row), DescribeRise(row),
+      FormatCount(row.Number("record_for_dur") / kMinute, "minute"), DescribeItsCode(row));
 }
 
 bool HasUnlistedLeaks(const ResultRow& row) { return !row.IsNull("unlisted_leaks"); }

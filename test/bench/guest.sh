@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# What only a guest can show: costs on a kernel with histogram triggers and larger ring pages, in
+# instructions, and how far RSS in steps is off on many CPUs.
+# Usage: test/bench/guest.sh [TRACEBOX]
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+guest=x86_64-6.12
+files=$(mktemp -d)
+trap 'rm -rf "$files"' EXIT
+if (($#)); then
+  install -D "$1" "$files/bin/tracebox"
+  for library in $(ldd "$1" | grep -o '/[^ ]*'); do install -D "$library" "$files/$library"; done
+fi
+GUEST_FILES=$files GUEST_CPUS=1 GUEST_COUNTS_INSTRUCTIONS=1 test/guest/boot.sh $guest cost_scenario
+cat out/guests/$guest/cost_scenario/figures
+
+GUEST_CPUS=16 test/guest/boot.sh $guest drift_scenario
+bazel build //analysis:tracerq
+anon() {
+  bazel-bin/analysis/tracerq query --format csv "out/guests/$guest/drift_scenario/$1.pftrace" "
+    select ts, '$1', cast(value as int) from counter join process_counter_track t on t.id = track_id
+      join process using (upid)
+    where program = 'billing' and t.name = 'mem.rss.anon' and ts < coalesce(end_ts, trace_end())" | tail -n +2
+}
+sort -n <(anon exact) <(anon steps) | awk -F , '
+  { size[$2] = $3; if ($3 > peak[$2]) peak[$2] = $3 }
+  $2 == "exact" && size["exact"] - size["steps"] > most { most = size["exact"] - size["steps"] }
+  END { printf "On 16 CPUs, RSS in steps was at most %d KiB behind, and its peak %d KiB.\n",
+          most / 1024, (peak["exact"] - peak["steps"]) / 1024 }'
