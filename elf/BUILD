@@ -6,6 +6,7 @@ cc_library(
     name = "function_names",
     srcs = ["function_names.cc"],
     hdrs = ["function_names.h"],
+    deps = ["//tools/system:libiberty"],
 )
 
 cc_library(

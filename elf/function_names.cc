@@ -1,6 +1,9 @@
 #include "elf/function_names.h"
 
 #include <cxxabi.h>
+// It would declare this function otherwise than the C library does.
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
 
 #include <cstdlib>
 #include <memory>
@@ -37,9 +40,11 @@ std::string Demangle(std::string_view symbol) {
   }
   std::string name(symbol);
   // A short name in C can be taken for a type's.
-  if (!name.starts_with("_Z")) return name;
-  const std::unique_ptr<char, void (*)(void*)> demangled(
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
+  if (!name.starts_with("_Z") && !name.starts_with("_R")) return name;
+  // Rust's older names are valid C++ too.
+  std::unique_ptr<char, void (*)(void*)> demangled(rust_demangle(name.c_str(), DMGL_NO_OPTS),
+                                                   std::free);
+  if (!demangled) demangled.reset(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr));
   return demangled ? demangled.get() : name;
 }
 

@@ -8,7 +8,8 @@
 
 namespace tracerd {
 
-// Also drops a symbol's version, and what marks a compiler's copy of a function, such as ".cold".
+// Of C++ and Rust. It also drops a symbol's version, and what marks a compiler's copy of a
+// function, such as ".cold".
 std::string Demangle(std::string_view symbol);
 
 // "ns::Cache::Add" of "void ns::Cache<int>::Add<char>(char const*) const". A name that is not of

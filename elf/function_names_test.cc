@@ -9,6 +9,8 @@ TEST(FunctionNames, SymbolsLoseTheirManglingTheirVersionAndTheMarksOfCopies) {
   EXPECT_EQ(Demangle("_Z12save_invoicei"), "save_invoice(int)");
   EXPECT_EQ(Demangle("_Z12save_invoicei.isra.0.cold"), "save_invoice(int)");
   EXPECT_EQ(Demangle("malloc@@GLIBC_2.2.5"), "malloc");
+  EXPECT_EQ(Demangle("_RNvNtCslNYArtu3iFV_5alloc5alloc5alloc"), "alloc::alloc::alloc");
+  EXPECT_EQ(Demangle("_ZN1r8remember17h480b9d1dd03eed4cE"), "r::remember");
   EXPECT_EQ(Demangle("f"), "f");
   EXPECT_EQ(Demangle("main.(*Server).handle"), "main.(*Server).handle");
   EXPECT_EQ(Demangle("_Znonsense"), "_Znonsense");

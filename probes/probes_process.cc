@@ -101,8 +101,8 @@ class Probes {
   void Send(uint32_t id, control::ProbesReply reply) {
     reply.set_recording(id);
     channel_.Send(reply.SerializeAsString());
-    // Setting up has read much that is not needed again.
-    if (reply.has_started()) malloc_trim(0);
+    // Setting up has read much that is not needed again. So may a burst, since the last flush.
+    if (reply.has_started() || reply.has_flushed()) malloc_trim(0);
   }
 
   const std::string tracefs_directory_;

@@ -39,6 +39,8 @@ Result<Profile> MakeProfile(const TraceModel& trace, std::string_view kind, bool
   for (const std::string_view each : {kHeapKind, kKernelKind, kPagesKind, kSamplesKind}) {
     if (HasKind(trace, each)) kinds.emplace_back(each);
   }
+  if (kinds.empty() && !trace.FindMetadata("heap_cost").empty())
+    return Error("has no stacks: every sampled block was freed at once");
   if (kinds.empty())
     return Error("has no stacks: record with --stacks, --heap, --kernel-heap or --stack-on");
   if (kind.empty()) kind = kinds.front();

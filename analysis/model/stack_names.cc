@@ -16,14 +16,14 @@ constexpr size_t kLongestName = 1024;
 // Patterns for the code that takes or fills memory on behalf of its caller.
 constexpr std::string_view kHelperModules = R"(
     libc.so* libc-2.* ld-musl-* libstdc++.so* libc++.so* libc++abi.so* libc++_shared.so
-    libgcc_s.so* libjemalloc* libtcmalloc* libmimalloc* [[]vdso])";
+    ld-linux* libgcc_s.so* libjemalloc* libtcmalloc* libmimalloc* [[]vdso])";
 constexpr std::string_view kHelperFunctions = R"(
     std::* __gnu_cxx::* operator?new* malloc calloc realloc reallocarray memalign aligned_alloc
     posix_memalign strdup strndup asprintf vasprintf memset memcpy memmove __mem* __str* __libc_*
     _int_* sysmalloc* xmalloc xcalloc xrealloc xstrdup zmalloc zcalloc zrealloc ztry*alloc*
     g_malloc* g_realloc* g_strdup* CRYPTO_*alloc PyMem_* _PyMem_* PyObject_*alloc _PyObject_*alloc
     Perl_safesys*alloc sqlite3*[Mm]alloc* sqlite3*Realloc* __rust_* __rdl_* alloc::* core::*
-    <alloc::*)";
+    <alloc::* <core::* <std::* __rustc::*)";
 constexpr std::string_view kKernelHelpers = R"(
     kmalloc* __kmalloc* ___kmalloc* __do_kmalloc* kmem_cache_alloc* __kmem_cache_alloc* kvmalloc*
     __kvmalloc* kvrealloc* krealloc* __do_krealloc* kstrdup* kstrndup kmemdup* kvmemdup*
@@ -39,9 +39,10 @@ bool MatchesAny(std::string_view patterns, std::string_view text) {
 
 bool IsHelper(const NamedFrame& frame) {
   if (frame.is_kernel) return MatchesAny(kKernelHelpers, frame.function);
-  const bool is_in_system_header = frame.file.starts_with("/usr/include/") ||
-                                   frame.file.find("/include/c++/") != std::string_view::npos;
-  return frame.function == kTruncatedStack || is_in_system_header ||
+  const bool is_of_standard_library = frame.file.starts_with("/usr/include/") ||
+                                      frame.file.starts_with("/rustc/") ||
+                                      frame.file.find("/include/c++/") != std::string_view::npos;
+  return frame.function == kTruncatedStack || is_of_standard_library ||
          MatchesAny(kHelperModules, frame.module) || MatchesAny(kHelperFunctions, frame.function);
 }
 

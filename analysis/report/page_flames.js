@@ -1,12 +1,11 @@
 // Flame graphs. The library puts names into the page only as text and as attributes.
-/* global add, addButton, d3, flamegraph */
+/* global add, addButton, d3, flamegraph, formatValue */
 /* exported drawFlameGraph */
 'use strict';
 
 function showWeight(weight, isOfBytes) {
   if (!isOfBytes) return `${weight.toLocaleString('en')} ${weight === 1 ? 'sample' : 'samples'}`;
-  const [size, prefix] = weight < 2 ** 20 ? [2 ** 10, 'Ki'] : [2 ** 20, 'Mi'];
-  return `${(weight / size).toFixed(1)} ${prefix}B`;
+  return formatValue(weight, {name: 'B', isBinary: true});
 }
 
 // Pale, so that black names can be read on all of them.

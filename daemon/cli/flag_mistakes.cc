@@ -20,7 +20,6 @@ std::string DescribeMistake(const ConfigMistake& mistake, const ConfigFlags& fla
       {"condition", "the condition of --trigger-on", !flags.triggers.empty()},
       {"event", "--filter", !flags.filters.empty()},
       {"page_stacks", "--stacks", flags.page_stacks},
-      {"heap_sample_kb", "--heap-sample", flags.heap_sample_size != 0},
       {"name", "--stack-on", !flags.stack_events.empty()},
       {"cgroup_to_trace", "--cgroup", !flags.cgroup.empty()},
   };

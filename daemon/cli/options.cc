@@ -131,8 +131,11 @@ void AddStackFlags(CLI::App* app, ConfigFlags* flags) {
       "--heap", flags->heap,
       "Name the code whose malloc or new is not freed, in --pid or -- COMMAND. It slows them");
   app->add_flag("--kernel-heap", flags->kernel_heap, "The same, for kmalloc and the slab caches");
-  AddSize(app, "--heap-sample", &flags->heap_sample_size,
-          "For those two, sample one block in each SIZE (16kb)");
+  app->add_option("--heap-sample", flags->heap_sample_size,
+                  "For those two, sample one block in each SIZE (16kb)")
+      ->check(CLI::Range(1 << 10, 64 << 20).description(""))
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
   const auto drop_percent_sign = [](const std::string& text) {
     return text.ends_with('%') ? text.substr(0, text.size() - 1) : text;
   };

@@ -89,6 +89,8 @@ Status ApplyKernelFlags(const ConfigFlags& flags, TraceConfig* config) {
 Status ApplyStackFlags(const ConfigFlags& flags, TraceConfig* config) {
   for (const std::string& text : flags.stack_events) {
     const auto [event, filter] = SplitAtIf(text);
+    if (event.find(' ') != std::string::npos)
+      return Error("--stack-on takes 'EVENT if FILTER', such as 'signal_generate if sig == 9'");
     DataSourceConfig* const source = config->add_data_sources()->mutable_config();
     source->set_name(std::string(kPerfSource));
     auto* const sampler = source->mutable_perf_event_config();

@@ -33,7 +33,7 @@ struct {
 
 // A loop that takes a large buffer and frees it would have a stack for each turn. So a site's
 // chance is halved for every so many samples in a second. Returns zero, or what divides the chance.
-static __always_inline __u64 ThinOut(__u64 site) {
+static __always_inline __u64 ThinOut(__u64 site, __u64 largest_divisor) {
   const __u64 kSamplesPerHalving = 256;
   const __u64 kMostHalvings = 16;
   const __u32 slot = (site * 0x9e3779b97f4a7c15ULL >> 32) % kSiteSlots;
@@ -42,7 +42,8 @@ static __always_inline __u64 ThinOut(__u64 site) {
   const __u64 now = bpf_ktime_get_boot_ns();
   if (now - recent->since > NANOS_PER_SECOND) *recent = (struct RecentSamples){.since = now};
   const __u64 halvings = recent->count / kSamplesPerHalving;
-  const __u64 divisor = 1ULL << (halvings < kMostHalvings ? halvings : kMostHalvings);
+  __u64 divisor = 1ULL << (halvings < kMostHalvings ? halvings : kMostHalvings);
+  if (divisor > largest_divisor) divisor = largest_divisor;
   if (bpf_get_prandom_u32() % divisor != 0) return 0;
   ++recent->count;
   return divisor;
@@ -52,7 +53,11 @@ static __always_inline __u64 ThinOut(__u64 site) {
 static __always_inline __u64 ChooseWeight(__u64 size, __u64 site) {
   const __u64 interval = state.block_interval;
   if (size < interval && bpf_get_prandom_u32() % interval >= size) return 0;
-  return (size < interval ? interval : size) * ThinOut(site);
+  const __u64 weight = size < interval ? interval : size;
+  // The last block of a busy site may be all that matters, as when realloc grows a buffer. So
+  // thinning adds no more than this to any block's weight.
+  const __u64 heaviest = 64 * interval;
+  return weight >= heaviest ? weight : weight * ThinOut(site, heaviest / weight);
 }
 
 static __always_inline void SendAllocation(struct BlockMessage* message, __u64 size) {

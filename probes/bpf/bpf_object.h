@@ -83,6 +83,7 @@ class BpfObject {
   // Empty if it is not there.
   std::string Find(const char* map_name, std::string_view key) const;
   void Erase(const char* map_name, std::string_view key);
+  void IgnoreProcess(int32_t pid) { state().ignored_pid = pid; }
   void SetBlockInterval(uint64_t size) { state().block_interval = size; }
 
   // Readable when the ring is filling up, and once after WakeAfter.

@@ -22,6 +22,7 @@ static __noinline void Allocate(__u64* arguments) {
   if (!state.has_started || object < kFirstObject) return;
   // A sample at this address was freed unseen.
   NoteFree(0, object);
+  if (bpf_get_current_pid_tgid() >> 32 == state.ignored_pid) return;
   const __u64 size = SizeOfObject(arguments);
   const __u64 weight = ChooseWeight(size, arguments[0]);
   if (weight == 0) return;

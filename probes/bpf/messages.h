@@ -20,6 +20,8 @@ struct BpfState {
   __u64 kill_time;
   // The probes set it, and raise it as the table of sampled blocks fills up.
   __u64 block_interval;
+  // That of the probes, whose reading of /proc fills the kernel's caches.
+  __u64 ignored_pid;
 };
 
 // The first byte of each message that is not about RSS.

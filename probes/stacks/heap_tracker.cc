@@ -30,6 +30,7 @@ constexpr size_t kMostCostNotes = 20;
 
 struct Attached {
   bool has_allocator = false;
+  bool has_probed_new = false;
   std::set<uint64_t> inodes;
   std::vector<BpfLink> links;
   Status status;
@@ -75,6 +76,11 @@ class HeapTracker : public DataSource {
           reader_.emplace(context_, *std::move(program));
           if (follows_children_) code_->maps().Follow(roots_);
           FollowNewProcesses();
+          for (const int32_t pid : roots_) {
+            if (!processes_.contains(pid))
+              stacks_->Warn(
+                  fmt::format("Task {} has no heap: it is the kernel's, a thread or gone.", pid));
+          }
           for (auto& [pid, process] : processes_) ProbeNewCode(pid, &process);
           stacks_->UseUnwinder([](UnwinderLink*) { return true; }, [done](bool) { done({}); });
         });
@@ -178,6 +184,10 @@ class HeapTracker : public DataSource {
                     "`--heap-budget 100` allows any cost.",
                     context_->settings.memory->heap_budget_percent, process->name,
                     FormatDuration(BootNanos() - started_at_)));
+    WireWriter packet;
+    packet.Message(fields::TracePacket::kTracerd,
+                   [&] { packet.Integer(fields::TracerdPacket::kHeapLetGoPid, pid); });
+    context_->sink->WritePermanentState(packet);
     LetGo(pid, process);
   }
 
@@ -265,6 +275,7 @@ class HeapTracker : public DataSource {
         return probed.contains(function.inode());
       });
       for (const AllocatorFunction& function : functions) attached.inodes.insert(function.inode());
+      attached.has_probed_new = std::ranges::any_of(functions, &AllocatorFunction::has_own_new);
       attached.status = AttachTo(functions, *bpf, pid, &attached.links);
       return attached;
     };
@@ -279,6 +290,10 @@ class HeapTracker : public DataSource {
     Process& process = found->second;
     process.is_attaching = false;
     process.lacks_allocator = !attached.has_allocator;
+    if (attached.has_probed_new)
+      stacks_->Warn(
+          "An allocator's own `new` is probed: if it throws std::bad_alloc meanwhile, that ends "
+          "its program.");
     const bool is_first = process.links.empty() && !attached.links.empty();
     process.probed_inodes.merge(attached.inodes);
     std::ranges::move(attached.links, std::back_inserter(process.links));

@@ -55,6 +55,7 @@ class KernelHeapTracker : public DataSource {
           "Without kprobes, the objects that the kernel frees in bulk or through RCU count as held "
           "until their place is reused.");
     }
+    reader_->program()->IgnoreProcess(getpid());
     reader_->Start();
     timer_.StartInStep(kPeriodMs);
     done({});

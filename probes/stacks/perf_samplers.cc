@@ -126,6 +126,7 @@ class Sampler {
           samples->push_back(std::move(sample));
         }));
     if (samples->empty()) return;
+    samples_taken_ += samples->size();
     // The worker can be stuck on a process.
     constexpr int kMostWaitingDrains = 16;
     if (waiting_drains_ == kMostWaitingDrains)
@@ -149,6 +150,9 @@ class Sampler {
     rings_->SetEnabled(false);
     Drain();
     filling_.clear();
+    control::Setup remarks;
+    remarks.add_note(fmt::format("{} of {}", FormatCount(samples_taken_, "sample"), Name()));
+    context_->remark(remarks);
     worker_->Run([rings = std::move(rings_)] {});
   }
 
@@ -230,6 +234,7 @@ class Sampler {
   std::shared_ptr<PerfRings> rings_;
   std::vector<Watch> filling_;
   int waiting_drains_ = 0;
+  uint64_t samples_taken_ = 0;
   SampleWriter writer_;
 };
 

@@ -74,6 +74,7 @@ void Unwinder::AddAllocators(const unwinder::Request& request) {
       function->set_inode(region.inode());
       function->set_offset(offset);
       function->set_call(call);
+      function->set_has_own_new(HasOtherAllocator(file));
     }
   }
 }

@@ -68,6 +68,18 @@ TEST_F(LiveHeap, EachWayToAllocateCountsOnceAndAnExecEndsAll) {
   EXPECT_EQ(HeldBy("exec", "heap", "*;KeepInEachWay*"), 0);
 }
 
+TEST_F(LiveHeap, TheLastBlockOfABusySiteHasItsTrueSize) {
+  Sh("tracerd -q memory --heap -o a.pftrace -- awkward grow");
+  EXPECT_EQ(HeldBy("a", "heap", "*;GrowBuffer"), 20);
+}
+
+TEST_F(LiveHeap, AProgramThatFreesAllIsNotAccused) {
+  Sh("tracerd -q memory --heap -o a.pftrace -- billing none 10");
+  const std::string report = Sh("tracerq report a.pftrace --process billing");
+  EXPECT_THAT(report, HasSubstr("had freed all but"));
+  EXPECT_THAT(report, Not(HasSubstr("held from")));
+}
+
 TEST_F(LiveHeap, ACommandsChildrenAreFollowed) {
   Sh(R"(tracerd -q memory --heap -o a.pftrace -- sh -c '
     billing malloc 40 1 gate & sleep 1.5; touch gate; until [ -e gate.done ]; do sleep 0.1; done; kill $!')");
@@ -120,6 +132,7 @@ TEST_F(LiveHeap, ALaterFileOfASeriesHasTheStacksThatStillHoldMemory) {
   EXPECT_NEAR(HeldBy("last", "heap", "*SaveInvoice"), 40, 8);
   EXPECT_EQ(Trace("last").Rows("select total(growth) from memory_site"), "0");
   EXPECT_EQ(Trace("last").Troubles(), "");
+  EXPECT_THAT(Sh("tracerq report last.pftrace"), HasSubstr("still held from SaveInvoice"));
 }
 
 TEST_F(LiveHeap, TheKernelsObjectsHaveWholeStacks) {

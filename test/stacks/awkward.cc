@@ -1,7 +1,7 @@
 // Programs whose stacks are hard to get.
 //
 // Usage: awkward plugin LIBRARY | jit | handler | deep      sends itself SIGUSR2 from such a place
-//        awkward ways | exec PROGRAM... | sites COUNT       keeps memory
+//        awkward ways | exec PROGRAM... | grow              keeps memory
 //        awkward calls COUNT                                only allocates and frees
 
 #include <dlfcn.h>
@@ -72,19 +72,6 @@ extern "C" {
   Use(room);
 }
 
-// Each path of turns is a stack of its own.
-// NOLINTNEXTLINE(misc-no-recursion)
-[[gnu::noinline]] void Wander(size_t path, int turns) {
-  if (turns == 0) return Use(std::malloc(16 << 10));  // NOLINT(clang-analyzer-unix.Malloc)
-  if (path % 2 == 0) {
-    Wander(path / 2, turns - 1);
-    asm volatile("nop");
-  } else {
-    Wander(path / 2, turns - 1);
-    asm volatile("nop; nop");
-  }
-}
-
 [[gnu::noinline]] void AllocateAndFree(size_t count) {
   for (size_t call = 0; call < count; ++call) {
     void* const block = std::malloc(16 + call % 200);
@@ -107,6 +94,12 @@ extern "C" {
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
+[[gnu::noinline]] void GrowBuffer() {
+  void* buffer = nullptr;
+  for (size_t size = 1 << 10; size <= 20 << 20; size += 1 << 10)
+    Use(buffer = std::realloc(buffer, size));
+}  // NOLINT(clang-analyzer-unix.Malloc)
+
 }  // extern "C"
 
 int main(int argc, char** argv) {
@@ -117,13 +110,9 @@ int main(int argc, char** argv) {
   if (kind == "jit") CallMadeCode();
   if (kind == "handler") BeInterrupted();
   if (kind == "deep") Descend(100);
+  if (kind == "grow") GrowBuffer();
   if (kind == "calls") AllocateAndFree(count);
   if (kind == "ways" || kind == "exec") KeepInEachWay();
   if (kind == "exec") execvp(argv[2], argv + 2);
-  for (size_t path = 0; kind == "sites" && path < count; ++path) {
-    Wander(path, 16);
-    // Slowly enough for each to be sampled.
-    if (path % 64 == 0) usleep(10'000);
-  }
   return 0;
 }

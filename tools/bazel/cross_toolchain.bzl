@@ -6,6 +6,7 @@ _LIBRARIES = [
     "libdw-dev",
     "libelf-dev",
     "libevent-dev",
+    "libiberty-dev",
     "liblzma-dev",
     "libprotobuf-dev",
     "libzstd-dev",

@@ -62,6 +62,11 @@ cc_library(
 )
 
 cc_library(
+    name = "libiberty",
+    linkopts = ["-l:libiberty.a"],
+)
+
+cc_library(
     name = "protobuf",
     linkopts = [
         "-l:libprotobuf.a",

@@ -153,6 +153,8 @@ void TraceFacts::AddOwn(MessageView message) {
   });
   message.ForEachMessage(
       in::kHeapCost, [&](MessageView note) { AddOnce("heap_cost", std::string(note.bytes())); });
+  if (message.Has(in::kHeapLetGoPid))
+    AddOnce("heap_let_go_pid", std::to_string(message.Integer(in::kHeapLetGoPid)));
   if (message.Has(in::kHost)) {
     const MessageView host = message.Message(in::kHost);
     trace_->SetMetadata({"system_hostname", std::string(host.Text(fields::Host::kName))});

@@ -32,6 +32,7 @@ select {} as holder, upid, pid as process_id,
   fate,
   nullif(allocated_growth, allocated) as new_bytes,
   has_heap,
+  cast(pid as text) in (select str_value from metadata where name = 'heap_let_go_pid') as is_let_go,
   coalesce(pattern = 'leak' or (pattern = 'growing' and fate != 'killed'), 0)
     and rise_to - rise_from >= 2 * 1024 * 1024 as is_told,
   fate in ('running', 'killed') or exists (select 1 from metadata where name = 'command_pid' and int_value = pid) as is_of_interest
@@ -47,20 +48,28 @@ select {} || iif(heap_name = 'pages.heap', ': malloc heap, where a first touch i
 from memory_site left join process using (upid)
 where kind = '{}' and program is not 'tracerd')";
 
+// Every program leaves a little, and the kernel's caches come and go.
+constexpr int64_t kLeastOfProcess = kMebibyte;
+constexpr int64_t kLeastOfKernel = 8 * kMebibyte;
+
 bool IsKernel(const ResultRow& row) { return row.IsNull("upid"); }
 bool HasEnded(const ResultRow& row) { return !row.IsNull("fate") && row.Text("fate") != "running"; }
 int64_t GrowthOf(const ResultRow& row) { return row.Number("growth_bytes"); }
-int64_t AllocatedBy(const ResultRow& row) {
-  return row.Number(row.IsNull("new_bytes") ? "not_freed_bytes" : "new_bytes");
+int64_t NotFreedBy(const ResultRow& row) { return row.Number("not_freed_bytes"); }
+
+// In a later file of a series, or after --from, some of what is not freed is older.
+int64_t NewlyHeldBy(const ResultRow& row) {
+  return row.IsNull("new_bytes") ? NotFreedBy(row) : row.Number("new_bytes");
 }
 
-std::string CodeOf(const ResultRow& row, int64_t size) {
-  return DescribeCode(row.details, size, row.Number("process_id"), HasEnded(row));
+std::string CodeOf(const ResultRow& row, std::string_view column, int64_t size) {
+  const bool is_past = HasEnded(row) || column == kPeakColumn || row.Number("is_let_go") != 0;
+  return DescribeCode(row.details, {column, size, row.Number("process_id"), is_past});
 }
 
 bool HasGrown(const ResultRow& row) {
-  return !IsKernel(row) && row.Number("is_told") == 0 && GrowthOf(row) >= kNotableBytes &&
-         !CodeOf(row, GrowthOf(row)).empty();
+  return !IsKernel(row) && row.Number("is_told") == 0 && row.Number("is_let_go") == 0 &&
+         GrowthOf(row) >= kNotableBytes && !CodeOf(row, kGrowthColumn, GrowthOf(row)).empty();
 }
 
 bool HasFollowedHeap(const ResultRow& row) {
@@ -73,34 +82,59 @@ bool HasGrownByPages(const ResultRow& row) {
 
 std::string DescribeGrowth(const ResultRow& row) {
   return fmt::format("{} grew by {}.{}", row.Text("holder"), ShowSize(GrowthOf(row)),
-                     CodeOf(row, GrowthOf(row)));
+                     CodeOf(row, kGrowthColumn, GrowthOf(row)));
+}
+
+std::string DescribeNotFreed(const ResultRow& row) {
+  std::string_view when = HasEnded(row) ? "When it ended" : "At the end";
+  if (row.Number("is_let_go") != 0) when = "When the probes came off";
+  const int64_t size = NotFreedBy(row);
+  if (size < kLeastOfProcess)
+    return fmt::format("{}, {} had freed all but {} of what it had allocated.", when,
+                       row.Text("holder"), FormatBytes(size));
+  return fmt::format("{}, {} had not freed {} of what it had allocated.{}", when,
+                     row.Text("holder"), FormatBytes(size), CodeOf(row, kHeldColumn, size));
+}
+
+std::string DescribePeak(const ResultRow& row) {
+  const int64_t peak = row.Number("allocated_at_peak_bytes");
+  if (peak < kLeastOfProcess || peak < NotFreedBy(row) * 3 / 2) return "";
+  return fmt::format(" At its peak it held {}.{}", FormatBytes(peak),
+                     CodeOf(row, kPeakColumn, peak));
+}
+
+// What the allocator has once handed out stays in RSS, so only growth beyond the peak is foreign.
+std::string DescribeOtherGrowth(const ResultRow& row) {
+  const int64_t other = GrowthOf(row) - row.Number("allocated_at_peak_bytes");
+  if (other < kNotableBytes || other < GrowthOf(row) / 2 || !row.IsNull("first_touched_bytes") ||
+      row.Number("is_let_go") != 0)
+    return "";
+  return fmt::format(
+      " Its blocks do not explain {} of its growth: add --stacks to see its own mappings.",
+      ShowSize(other));
 }
 
 std::string DescribeHeap(const ResultRow& row) {
-  // Its RSS can also have grown by what it has freed, which the allocator keeps.
-  if (HasGrown(row)) return DescribeGrowth(row);
-  const int64_t size = std::max<int64_t>(AllocatedBy(row), 0);
-  return fmt::format("{} {} {} that it {} allocated in this time{}.{}", row.Text("holder"),
-                     HasEnded(row) ? "had not freed" : "has not freed", FormatBytes(size),
-                     HasEnded(row) ? "had" : "has", HasEnded(row) ? ", when it ended" : "",
-                     CodeOf(row, size));
-}
-
-// Objects can be freed unseen, so they must show in the slab's own figures too.
-bool IsInSlab(const ResultRow& row) {
-  return row.IsNull("growth_bytes") || AllocatedBy(row) <= GrowthOf(row) * 2 + kMebibyte;
+  return (HasGrown(row) ? DescribeGrowth(row) : DescribeNotFreed(row)) + DescribePeak(row) +
+         DescribeOtherGrowth(row);
 }
 
 std::string DescribeKernel(const ResultRow& row) {
-  const int64_t size = std::max<int64_t>(AllocatedBy(row), 0);
-  if (IsInSlab(row))
+  const int64_t size = std::max<int64_t>(NewlyHeldBy(row), 0);
+  if (size < kLeastOfKernel)
     return fmt::format(
-        "The kernel has not freed {} of the objects that it has allocated in this time.{}",
-        FormatBytes(size), CodeOf(row, size));
+        "The kernel has freed all but {} of the objects that it has allocated in this time.",
+        FormatBytes(size));
+  // Objects can be freed unseen, so they must show in the slab's own figures too.
+  if (!row.IsNull("growth_bytes") && size > 2 * GrowthOf(row)) {
+    return fmt::format(
+        "{} of the kernel's new objects were not seen to be freed, but its slab changed by only "
+        "{}, so no code is blamed.",
+        FormatBytes(size), ShowSize(GrowthOf(row)));
+  }
   return fmt::format(
-      "The kernel's objects show no leak: {} were not seen to be freed, but its slab changed by "
-      "only {}.",
-      FormatBytes(size), ShowSize(GrowthOf(row)));
+      "The kernel has not freed {} of the objects that it has allocated in this time.{}",
+      FormatBytes(size), CodeOf(row, kGrowthColumn, size));
 }
 
 std::vector<FlameGraph> FlameGraphs(const std::vector<ResultRow>& rows) {
@@ -151,12 +185,12 @@ Finding CodeFinding() {
                  .limit = 5,
                  .applies = HasFollowedHeap,
                  .sentence = DescribeHeap,
-                 .weight = AllocatedBy},
+                 .weight = NotFreedBy},
                 {.kind = "kernel_heap",
                  .gravity = Gravity::kAnswer,
                  .applies = IsKernel,
                  .sentence = DescribeKernel,
-                 .weight = AllocatedBy},
+                 .weight = NotFreedBy},
                 {.kind = "first_touches",
                  .gravity = Gravity::kNotice,
                  .limit = 5,

@@ -32,7 +32,8 @@ by_code as (
   group by upid, kind, is_in_heap, code),
 
 ranked as (
-  select *, row_number() over (partition by upid order by growth desc, size_at_peak desc) as rank
+  select *, row_number() over (partition by upid order by growth desc) as by_growth,
+    row_number() over (partition by upid order by size_at_peak desc) as by_peak
   from by_code
   where not (is_in_heap and upid in (select upid from by_code where kind = 'heap')))
 
@@ -40,54 +41,72 @@ select {}, kind, code, caller, size as held_bytes, growth as growth_bytes,
   size_at_peak as at_peak_bytes, nullif(error, 0) as error_bytes, is_in_heap,
   size + size_at_peak >= 512 * 1024 and (kind != 'pages' or growth >= 8 * 1024 * 1024) as is_notable
 from ranked left join process using (upid)
-where rank <= 15
-order by rank
+where by_growth <= 10 or by_peak <= 10
+order by max(growth, size_at_peak) desc, growth desc
 )";
 
 // A handful of samples accuses nobody, and nor does a stack that is not known.
-bool IsKnown(const ResultRow& place) {
+bool IsKnown(const ResultRow& place, const CodeQuestion& question) {
   const std::string code = place.Text("code");
-  return place.Number("error_bytes") <= place.Number("held_bytes") / 3 && code != kNoStack &&
-         code != kOtherStacks && code != kTruncatedStack;
+  const bool is_sure = place.Number("error_bytes") <= place.Number(question.column) / 3;
+  return is_sure && code != kNoStack && code != kOtherStacks && code != kTruncatedStack;
 }
 
-int64_t GrowthOf(const ResultRow& place) { return place.Number("growth_bytes"); }
+struct Part {
+  const ResultRow* place = nullptr;
+  int64_t size = 0;
+};
 
-std::string NameOf(const ResultRow& place) {
+std::string NameOf(const Part& part) {
+  const ResultRow& place = *part.place;
   return place.Text("code") + (place.IsNull("caller") ? "" : ", called by " + place.Text("caller"));
 }
 
-// A block that has a mapping of its own is both allocated and touched, and must not count twice.
-std::vector<const ResultRow*> FindMainPlaces(const std::vector<ResultRow>& places, int64_t size) {
-  constexpr size_t kMostPlaces = 3;
-  std::vector<const ResultRow*> found;
-  int64_t told = 0;
+// The largest first.
+std::vector<Part> FindMainParts(const std::vector<ResultRow>& places,
+                                const CodeQuestion& question) {
+  constexpr size_t kMostParts = 3;
+  std::vector<Part> parts;
   for (const ResultRow& place : places) {
-    const bool is_main = GrowthOf(place) > 0 && GrowthOf(place) >= size / 8 && IsKnown(place);
-    const bool overlaps = !found.empty() && place.Text("kind") != found.front()->Text("kind") &&
-                          told + GrowthOf(place) > size + size / 8;
-    if (!is_main || overlaps || place.Number("is_in_heap") != 0 || found.size() == kMostPlaces)
-      continue;
-    found.push_back(&place);
-    told += GrowthOf(place);
+    const int64_t size = place.Number(question.column);
+    if (size > 0 && size >= question.size / 8 && IsKnown(place, question) &&
+        place.Number("is_in_heap") == 0)
+      parts.push_back({&place, size});
   }
-  return found;
+  std::ranges::stable_sort(parts, std::greater(), &Part::size);
+  // A block that has a mapping of its own is both allocated and touched, and must not count twice.
+  std::vector<Part> told;
+  int64_t told_size = 0;
+  for (const Part& part : parts) {
+    const bool is_of_other_kind =
+        !told.empty() && part.place->Text("kind") != told.front().place->Text("kind");
+    if (told.size() == kMostParts ||
+        (is_of_other_kind && told_size + part.size > question.size + question.size / 8))
+      continue;
+    told.push_back(part);
+    told_size += part.size;
+  }
+  return told;
 }
 
-std::string DescribeHolders(const std::vector<const ResultRow*>& places, int64_t size,
-                            bool has_ended) {
-  const ResultRow& first = *places.front();
-  // Memory that is allocated and never touched is in no RSS.
-  const bool is_part = GrowthOf(first) <= size + size / 4;
-  std::string text =
-      fmt::format(" {}{} {} still held from {}.",
-                  FormatBytes(is_part ? std::min(GrowthOf(first), size) : GrowthOf(first)),
-                  is_part ? " of it" : "", has_ended ? "was" : "is", NameOf(first));
-  for (const ResultRow* const place : std::span(places).subspan(1))
-    text += fmt::format(" Another {} {} from {}.", FormatBytes(GrowthOf(*place)),
-                        has_ended ? "was" : "is", NameOf(*place));
-  if (first.Text("kind") == "pages") text += " That is the code that first touched the pages.";
-  if (first.Text("code").find("+0x") != std::string::npos)
+std::string DescribeParts(const std::vector<Part>& parts, const CodeQuestion& question) {
+  const Part& first = parts.front();
+  const char* const verb = question.is_past ? "was" : "is";
+  const char* const still = question.column == kPeakColumn ? "" : " still";
+  std::string text;
+  if (first.size <= question.size + question.size / 4) {
+    text =
+        fmt::format(" {} of it {}{} held from {}.",
+                    FormatBytes(std::min(first.size, question.size)), verb, still, NameOf(first));
+  } else {
+    text = fmt::format(" {} {}{} held from {}, though not all of that {} in RAM.",
+                       FormatBytes(first.size), verb, still, NameOf(first), verb);
+  }
+  for (const Part& part : std::span(parts).subspan(1))
+    text += fmt::format(" Another {} {} from {}.", FormatBytes(part.size), verb, NameOf(part));
+  if (first.place->Text("kind") == "pages")
+    text += " That is the code that first touched the pages.";
+  if (first.place->Text("code").find("+0x") != std::string::npos)
     text += " To name it, give --symbols a directory with its debug file.";
   return text;
 }
@@ -99,19 +118,19 @@ std::string CodePlacesSql(std::string_view key) {
                      key == "holder" ? fmt::format("{} as holder", kHolderSql) : std::string(key));
 }
 
-std::string DescribeCode(const std::vector<ResultRow>& places, int64_t size, int64_t pid,
-                         bool has_ended) {
-  const std::vector<const ResultRow*> holders = FindMainPlaces(places, size);
-  std::string text = holders.empty() ? "" : DescribeHolders(holders, size, has_ended);
+std::string DescribeCode(const std::vector<ResultRow>& places, const CodeQuestion& question) {
+  const std::vector<Part> parts = FindMainParts(places, question);
+  std::string text = parts.empty() ? "" : DescribeParts(parts, question);
   int64_t in_heap = 0;
-  for (const ResultRow& place : places)
-    in_heap += place.Number("is_in_heap") != 0 ? GrowthOf(place) : 0;
-  if (in_heap == 0 || in_heap < size / 8) return text;
+  for (const ResultRow& place : places) {
+    if (place.Number("is_in_heap") != 0) in_heap += place.Number(question.column);
+  }
+  if (in_heap == 0 || in_heap < question.size / 8) return text;
   text += fmt::format(
       " {} in its malloc heap, where only first touches were recorded, and they do not tell "
       "what is kept. To learn that, run `tracerd memory --heap {}`.",
-      holders.empty() ? "It grew" : "It also grew",
-      has_ended ? "-- COMMAND" : fmt::format("--pid {}", pid));
+      parts.empty() ? "It grew" : "It also grew",
+      question.is_past ? "-- COMMAND" : fmt::format("--pid {}", question.pid));
   return text;
 }
 

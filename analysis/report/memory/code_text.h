@@ -21,10 +21,22 @@ inline constexpr std::string_view kHolderSql =
 // column is `key`: `upid`, or `holder` for a name to show.
 std::string CodePlacesSql(std::string_view key);
 
-// Sentences to follow one that has told of `size` bytes, each after a space. Empty if the places,
+// The sizes in its rows.
+inline constexpr std::string_view kGrowthColumn = "growth_bytes";
+inline constexpr std::string_view kHeldColumn = "held_bytes";
+inline constexpr std::string_view kPeakColumn = "at_peak_bytes";
+
+struct CodeQuestion {
+  std::string_view column;
+  // What is to be explained.
+  int64_t size = 0;
+  int64_t pid = 0;
+  bool is_past = false;
+};
+
+// Sentences to follow one that has told of the size, each after a space. Empty if the places,
 // which are rows of that query, explain too little of it.
-std::string DescribeCode(const std::vector<ResultRow>& places, int64_t size, int64_t pid,
-                         bool has_ended);
+std::string DescribeCode(const std::vector<ResultRow>& places, const CodeQuestion& question);
 
 }  // namespace tracerd
 

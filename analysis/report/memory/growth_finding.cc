@@ -76,8 +76,8 @@ std::string DescribeEnd(const ResultRow& row) {
 }
 
 std::string DescribeItsCode(const ResultRow& row) {
-  return DescribeCode(row.evidence, GrowthOf(row), row.Number("pid"),
-                      row.Text("fate") != "running");
+  return DescribeCode(row.evidence, {kGrowthColumn, GrowthOf(row), row.Number("pid"),
+                                     row.Text("fate") != "running"});
 }
 
 std::string DescribeLeak(const ResultRow& row) {
@@ -87,11 +87,13 @@ std::string DescribeLeak(const ResultRow& row) {
 }
 
 std::string DescribeGrowing(const ResultRow& row) {
+  const std::string code = DescribeItsCode(row);
   return fmt::format(
-      "{} was still growing {}: {}. That is too little to tell a leak from a warm-up: record it "
-      "for {}.{}",
-      ShowProcess(row), DescribeEnd(row), DescribeRise(row),
-      FormatCount(row.Number("record_for_dur") / kMinute, "minute"), DescribeItsCode(row));
+      "{} was still growing {}: {}.{} {} too little to tell a leak from a warm-up: record it for "
+      "{}.",
+      ShowProcess(row), DescribeEnd(row), DescribeRise(row), code,
+      code.empty() ? "That is" : "The rise is",
+      FormatCount(row.Number("record_for_dur") / kMinute, "minute"));
 }
 
 bool HasUnlistedLeaks(const ResultRow& row) { return !row.IsNull("unlisted_leaks"); }
