@@ -43,6 +43,7 @@ struct ProbesContext {
 struct SourceContext : ProbesContext {
   RecordingSettings settings;
   PacketSink* sink = nullptr;
+  control::Origin origin;
   // Null if the recording has none. Later sources can listen in on them.
   FtraceSource* kernel_events = nullptr;
   // Set with them.

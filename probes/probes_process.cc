@@ -77,7 +77,7 @@ class Probes {
         PacketSink(std::move(ring), kFirstProbesSequence + start.restarts(), settings.MainBuffer()),
         hooks);
     const bool is_replay = settings.ftrace && !hub_->tracefs().is_live();
-    recordings_[id]->Start(is_replay ? DumpSources() : LiveSources());
+    recordings_[id]->Start(is_replay ? DumpSources() : LiveSources(), start.origin());
     return {};
   }
 

@@ -53,7 +53,9 @@ RecordingProbes::~RecordingProbes() {
   while (!slots_.empty()) slots_.pop_back();
 }
 
-void RecordingProbes::Start(const std::vector<SourceFactory>& factories) {
+void RecordingProbes::Start(const std::vector<SourceFactory>& factories,
+                            const control::Origin& origin) {
+  context_.origin = origin;
   sink_.WritePermanentState(FirstPacketOfSequence());
   for (const SourceFactory make : factories) QueuePrepare(make, &slots_.emplace_back());
   steps_.emplace_back([this] { CheckForData(); });

@@ -30,7 +30,7 @@ class RecordingProbes {
                   Hooks hooks, uint64_t deadline_ms = kDefaultDeadlineMs);
   ~RecordingProbes();
 
-  void Start(const std::vector<SourceFactory>& factories);
+  void Start(const std::vector<SourceFactory>& factories, const control::Origin& origin = {});
   void Flush();
   void Stop();
 

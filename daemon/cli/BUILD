@@ -4,6 +4,8 @@ cc_library(
     name = "cli",
     srcs = [
         "background.cc",
+        "command_files.cc",
+        "command_files.h",
         "commands.cc",
         "dry_run_command.cc",
         "dump_command.cc",

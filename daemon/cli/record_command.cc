@@ -8,6 +8,7 @@
 #include "base/memory_protection.h"
 #include "base/process.h"
 #include "daemon/cli/background.h"
+#include "daemon/cli/command_files.h"
 #include "daemon/cli/commands.h"
 #include "daemon/cli/recording_client.h"
 #include "daemon/cli/summary.h"
@@ -54,6 +55,8 @@ class Recorder {
       if (options_.config.follow) RETURN_IF_ERROR(AddTracedProcess(workload_->pid(), &plan_));
       plan_.origin.set_command_pid(workload_->pid());
       DescribeCommand(options_.workload, &plan_.origin);
+      if (plan_.settings.memory && plan_.settings.memory->heap)
+        DescribeCommandFiles(options_.workload[0], &plan_.origin);
     }
     // After the command's fork, which would inherit it.
     const Status protection = ProtectFromMemoryPressure();

@@ -19,8 +19,8 @@ namespace {
 using AllocatorFunction = unwinder::Reply::AllocatorFunction;
 
 constexpr uint64_t kPeriodMs = 100;
-// A command's own allocator can be probed only once it is mapped, so at first that is looked for
-// more often.
+// A wrapper such as `env` starts a program whose allocator is not known until it is mapped, so at
+// first that is looked for more often.
 constexpr uint64_t kFirstPeriodMs = 5;
 constexpr uint64_t kFirstMoments = 300 * kNanosPerMilli;
 // Probes take far longer to remove than a short child lives.
@@ -260,14 +260,27 @@ class HeapTracker : public DataSource {
     }
   }
 
+  // Until the command runs, its process is a copy of its client, and is probed for what it will be.
+  unwinder::Request RequestFor(int32_t pid, const CodeMaps::Program& program) const {
+    unwinder::Request request = code_->maps().RequestFor(pid, program);
+    const auto& files = context_->origin.command_file();
+    if (pid != settings_.command_pid || started_at_ != 0) return request;
+    for (const control::Origin::File& file : files) {
+      unwinder::Region* const region = request.add_region();
+      region->set_path(file.path());
+      region->set_device(file.device());
+      region->set_inode(file.inode());
+    }
+    return request;
+  }
+
   void ProbeNewCode(int32_t pid, Process* process) {
     const CodeMaps::Program* const program = code_->maps().ProgramAt(pid, UINT64_MAX);
     if (process->is_attaching || process->is_let_go || program == nullptr) return;
     if (process->probed_version == program->version) return;
     process->probed_version = program->version;
     process->is_attaching = true;
-    const auto attach = [pid, request = code_->maps().RequestFor(pid, *program),
-                         probed = process->probed_inodes,
+    const auto attach = [pid, request = RequestFor(pid, *program), probed = process->probed_inodes,
                          bpf = reader_->program()](UnwinderLink* unwinder) {
       std::vector<AllocatorFunction> functions = unwinder->FindAllocators(request);
       Attached attached{.has_allocator = !functions.empty()};

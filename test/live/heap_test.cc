@@ -61,6 +61,14 @@ TEST_F(LiveHeap, OtherAllocatorsAreSeen) {
   }
 }
 
+TEST_F(LiveHeap, ACommandsOwnAllocatorIsProbedFromItsFirstCall) {
+  Sh(R"(echo 'void *malloc(unsigned long), *volatile kept; int main() { kept = malloc(3 << 20); }' >a.c
+    gcc -static -o static a.c; gcc -o linked a.c -l:libjemalloc.so.2
+    for name in static linked; do tracerd -q memory --heap -o $name.pftrace -- ./$name; done)");
+  EXPECT_EQ(HeldBy("static", "heap", "*;main"), 3);
+  EXPECT_EQ(HeldBy("linked", "heap", "*;main"), 3);
+}
+
 TEST_F(LiveHeap, EachWayToAllocateCountsOnceAndAnExecEndsAll) {
   Sh(R"(tracerd -q memory --heap -o ways.pftrace -- awkward ways
     tracerd -q memory --heap -o exec.pftrace -- awkward exec sleep 0.3)");
