@@ -92,7 +92,7 @@ Result<BpfLink> BpfObject::AttachUprobe(const char* program, const Uprobe& uprob
   return Own(
       bpf_program__attach_uprobe_opts(bpf_object__find_program_by_name(object_, program),
                                       uprobe.pid, uprobe.path.c_str(), uprobe.offset, &options),
-      "its allocator");
+      "an allocator");
 }
 
 Result<BpfLink> BpfObject::AttachKprobe(const char* program, const char* function) const {

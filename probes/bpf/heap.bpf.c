@@ -72,17 +72,6 @@ int OnEntry(void* context) {
   return 0;
 }
 
-// A step towards each value leads to their median, which a thread that was preempted cannot sway.
-static __always_inline void NoteDuration(struct HeapProbeUse* use, __u64 nanos) {
-  const __u64 typical = use->typical_nanos;
-  const __u64 step = typical / 32 + 1;
-  if (typical == 0) {
-    use->typical_nanos = nanos;
-  } else {
-    use->typical_nanos = nanos > typical ? typical + step : typical - step;
-  }
-}
-
 static __always_inline __u64 BlockOf(const struct Call* call, __u64 result) {
   if (call->result_place == 0) return result;
   __u64 block = 0;
@@ -107,14 +96,13 @@ int OnReturn(void* context) {
   bpf_map_delete_elem(&calls, &tid);
   if (!use) return 0;
 
-  const __u64 now = bpf_ktime_get_boot_ns();
-  NoteDuration(use, now - call.time);
   const __u64 block = BlockOf(&call, WordAt(registers, constants.result));
   if (block == 0) return 0;
   // A sample at this address was freed unseen, as by an allocator that frees whole arenas.
   NoteFree(ids >> 32, block);
   const __u64 weight = ChooseWeight(call.size, WordAt(registers, constants.pc) ^ stack_pointer);
   if (weight == 0) return 0;
+  const __u64 now = bpf_ktime_get_boot_ns();
   SendUserStack(&constants, registers, now, 0);
   struct BlockMessage message = {.kind = kBlockAllocated,
                                  .tid = tid,

@@ -122,8 +122,6 @@ enum HeapCall {
 struct HeapProbeUse {
   __u64 entries;
   __u64 returns;
-  // About the median of the time from an entry's probe to its return's.
-  __u64 typical_nanos;
 };
 
 enum { kMostBlocks = 65536, kBlockMessageFrames = 32 };

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <csignal>
-#include <future>
 
 #include "base/clock.h"
 #include "probes/ftrace/ftrace_source.h"
 #include "probes/procfs/task_names.h"
 #include "probes/stacks/block_reader.h"
+#include "probes/stacks/heap_probes.h"
 #include "probes/stacks/probe_budget.h"
 
 namespace tracerd {
@@ -36,23 +36,6 @@ struct Attached {
   Status status;
 };
 
-// No allocation may be seen before its free and its return would be.
-Status AttachTo(const std::vector<AllocatorFunction>& functions, const BpfObject& program,
-                int32_t pid, std::vector<BpfLink>* links) {
-  enum class Round { kFrees, kReturns, kEntries };
-  for (const Round round : {Round::kFrees, Round::kReturns, Round::kEntries}) {
-    for (const AllocatorFunction& function : functions) {
-      if ((function.call() == kCallFree) != (round == Round::kFrees)) continue;
-      BpfObject::Uprobe probe{pid, function.path(), function.offset(), round == Round::kReturns};
-      probe.cookie = probe.is_on_return ? pid : function.call();
-      ASSIGN_OR_RETURN(BpfLink link,
-                       program.AttachUprobe(probe.is_on_return ? "OnReturn" : "OnEntry", probe));
-      links->push_back(std::move(link));
-    }
-  }
-  return {};
-}
-
 bool IsAlive(int32_t pid) { return kill(pid, 0) == 0 || errno != ESRCH; }
 
 class HeapTracker : public DataSource {
@@ -70,20 +53,10 @@ class HeapTracker : public DataSource {
     follows_children_ = roots_.empty() || settings_.kernel.follow_forks;
     if (roots_.empty() && settings_.command_pid != 0) roots_.push_back(settings_.command_pid);
     if (roots_.empty()) return Refuse(Error("it takes pids_to_trace, or a command"), done);
-    LoadBlockProgram(
-        *context_, kHeapElf, &worker_, [this, done](Result<std::shared_ptr<BpfObject>> program) {
-          if (!program.ok()) return Refuse(program.status(), done);
-          reader_.emplace(context_, *std::move(program));
-          if (follows_children_) code_->maps().Follow(roots_);
-          FollowNewProcesses();
-          for (const int32_t pid : roots_) {
-            if (!processes_.contains(pid))
-              stacks_->Warn(
-                  fmt::format("Task {} has no heap: it is the kernel's, a thread or gone.", pid));
-          }
-          for (auto& [pid, process] : processes_) ProbeNewCode(pid, &process);
-          stacks_->UseUnwinder([](UnwinderLink*) { return true; }, [done](bool) { done({}); });
-        });
+    LoadBlockProgram(*context_, kHeapElf, &worker_,
+                     [this, done](const Result<std::shared_ptr<BpfObject>>& program) {
+                       program.ok() ? MeasureProbe(*program, done) : Refuse(program.status(), done);
+                     });
   }
 
   void Start(const Done& done) override {
@@ -137,8 +110,32 @@ class HeapTracker : public DataSource {
     done({});
   }
 
+  void MeasureProbe(const std::shared_ptr<BpfObject>& program, const Done& done) {
+    const auto links = std::make_shared<std::vector<BpfLink>>();
+    worker_.Run([program, links] { return MeasureHeapProbe(*program, links.get()); },
+                [this, program, links, done](const Result<uint64_t>& nanos) {
+                  Detach(std::move(*links));
+                  if (!nanos.ok()) return Refuse(nanos.status(), done);
+                  nanos_per_probe_ = *nanos;
+                  reader_.emplace(context_, program);
+                  ProbeFirstProcesses(done);
+                });
+  }
+
+  void ProbeFirstProcesses(const Done& done) {
+    if (follows_children_) code_->maps().Follow(roots_);
+    FollowNewProcesses();
+    for (const int32_t pid : roots_) {
+      if (!processes_.contains(pid))
+        stacks_->Warn(
+            fmt::format("Task {} has no heap: it is the kernel's, a thread or gone.", pid));
+    }
+    for (auto& [pid, process] : processes_) ProbeNewCode(pid, &process);
+    stacks_->UseUnwinder([](UnwinderLink*) { return true; }, [done](bool) { done({}); });
+  }
+
   ProbeBudget NewBudget() const {
-    return {context_->settings.memory->heap_budget_percent, BootNanos()};
+    return {context_->settings.memory->heap_budget_percent, nanos_per_probe_, BootNanos()};
   }
 
   void Tick() {
@@ -221,11 +218,9 @@ class HeapTracker : public DataSource {
     Detach(std::move(process->links));
   }
 
-  // Each waits for the kernel, and they can do so together.
   void Detach(std::vector<BpfLink> links) {
     worker_.Run([links = std::make_shared<std::vector<BpfLink>>(std::move(links))] {
-      std::vector<std::future<void>> detaching;
-      for (BpfLink& link : *links) detaching.push_back(std::async([&link] { link.reset(); }));
+      DetachHeapProbes(std::move(*links));
     });
   }
 
@@ -289,7 +284,7 @@ class HeapTracker : public DataSource {
       });
       for (const AllocatorFunction& function : functions) attached.inodes.insert(function.inode());
       attached.has_probed_new = std::ranges::any_of(functions, &AllocatorFunction::has_own_new);
-      attached.status = AttachTo(functions, *bpf, pid, &attached.links);
+      attached.status = AttachHeapProbes(functions, *bpf, pid, &attached.links);
       return attached;
     };
     stacks_->UseUnwinder(attach,
@@ -329,6 +324,7 @@ class HeapTracker : public DataSource {
   bool follows_children_ = false;
   std::optional<BlockReader> reader_;
   std::map<int32_t, Process> processes_;
+  uint64_t nanos_per_probe_ = 0;
   uint64_t started_at_ = 0;
   bool has_stopped_ = false;
   size_t cost_notes_ = 0;

@@ -15,14 +15,13 @@ namespace tracerd {
 class ProbeBudget {
  public:
   // A budget of 100% has no end, however many threads pay.
-  ProbeBudget(uint32_t percent, uint64_t now)
-      : percent_(percent), began_at_(now), updated_at_(now) {}
+  ProbeBudget(uint32_t percent, uint64_t nanos_per_probe, uint64_t now)
+      : percent_(percent), nanos_per_probe_(nanos_per_probe), began_at_(now), updated_at_(now) {}
 
-  // `use` has the totals so far. The time between an entry's probe and its return's is the second
-  // half of the one and the first half of the other, so it tells what one probe takes.
+  // `use` has the totals so far.
   void Update(const HeapProbeUse& use, uint64_t now) {
     const uint64_t probes = use.entries + use.returns;
-    const uint64_t cost = (probes - std::exchange(probes_, probes)) * use.typical_nanos;
+    const uint64_t cost = (probes - std::exchange(probes_, probes)) * nanos_per_probe_;
     const uint64_t allowed = (now - std::exchange(updated_at_, now)) / 100 * percent_;
     calls_ = use.entries;
     cost_ += cost;
@@ -37,6 +36,7 @@ class ProbeBudget {
 
  private:
   uint32_t percent_;
+  uint64_t nanos_per_probe_;
   uint64_t began_at_;
   uint64_t updated_at_;
   uint64_t probes_ = 0;

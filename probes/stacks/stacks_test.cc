@@ -81,14 +81,12 @@ TEST(StackAssembler, ChunksOfTwoThreadsAreSortedOutAndHolesAreZero) {
 }
 
 TEST(ProbeBudget, ABurstIsAllowedAndLastingCostIsNot) {
-  ProbeBudget budget(25, 0);
-  budget.Update({.entries = 600'000, .returns = 300'000, .typical_nanos = 1000}, kNanosPerSecond);
-  budget.Update({.entries = 600'000, .returns = 300'000, .typical_nanos = 1000},
-                60 * kNanosPerSecond);
+  ProbeBudget budget(25, 1000, 0);
+  budget.Update({.entries = 600'000, .returns = 300'000}, kNanosPerSecond);
+  budget.Update({.entries = 600'000, .returns = 300'000}, 60 * kNanosPerSecond);
   EXPECT_FALSE(budget.is_spent());
   // The quiet minute has saved nothing up.
-  budget.Update({.entries = 1'800'000, .returns = 900'000, .typical_nanos = 1000},
-                62 * kNanosPerSecond);
+  budget.Update({.entries = 1'800'000, .returns = 900'000}, 62 * kNanosPerSecond);
   EXPECT_TRUE(budget.is_spent());
   EXPECT_EQ(budget.cost(), 2700 * kNanosPerMilli);
 }
