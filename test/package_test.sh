@@ -38,7 +38,7 @@ trap 'kill "$(head -n 1 calls | cut -d " " -f 1)" 2>/dev/null || true' EXIT
 until grep -qs serving service.log; do kill -0 $!; sleep 0.05; done
 chmod 777 .
 setpriv --reuid=nobody --regid=tracerd --clear-groups \
-  tracerd -q -t 200ms -o member.pftrace --compress zstd memory sched
+  tracerd -q -t 200ms -o member.pftrace --compress zstd memory sched --stacks --stack-on sched_process_exit
 tracerq info member.pftrace | grep sched_switch >/dev/null
 kill "$(head -n 1 calls | cut -d ' ' -f 1)"
 wait $!

@@ -2,6 +2,7 @@
 # Watches the service's memory and descriptors through many recordings, then through rotation under
 # load, then while processes come and go, and fails if either grows. It needs root.
 # Usage: test/soak.sh [CYCLES [MINUTES_OF_LOAD [MINUTES_OF_CHURN]]]
+# SOAK_FLAGS, such as --stacks, are added to the last recording.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 cycles=${1:-1000} minutes=${2:-10} churn_minutes=${3:-60}
@@ -19,12 +20,13 @@ PATH=$work:$PATH
 cd "$work"
 trap 'jobs -p | xargs -r kill; wait; rm -rf "$work"' EXIT
 
-# Prints anonymous KiB and descriptors, of both processes together.
+# Prints anonymous KiB and descriptors, of the service, the probes and any unwinder together.
 usage() {
-  local probes
+  local probes processes
   probes=$(probes_of "$service")
-  echo "$(awk '/^RssAnon/ { sum += $2 } END { print sum }' "/proc/$service/status" "/proc/$probes/status")" \
-    "$(find "/proc/$service/fd" "/proc/$probes/fd" -mindepth 1 | wc -l)"
+  mapfile -t processes < <(cat "/proc/$probes"/task/*/children | xargs printf '/proc/%s\n' "$service" "$probes")
+  echo "$(awk '/^RssAnon/ { sum += $2 } END { print sum }' "${processes[@]/%//status}")" \
+    "$(find "${processes[@]/%//fd}" -mindepth 1 | wc -l)"
 }
 
 # Usage: watch_steps NAME COMMAND..., where ten runs of the command are the whole phase.
@@ -64,7 +66,8 @@ start rotation -c mem.pbtxt kmem/mm_page_alloc --rotate-size 16mb --keep 3
 watch_steps rotation load
 stop rotation
 tail -n 3 rotation.log
-start processes -c mem.pbtxt --rotate-time 20s --keep 3
+# shellcheck disable=SC2086
+start processes -c mem.pbtxt --rotate-time 20s --keep 3 ${SOAK_FLAGS:-}
 watch_steps churn churn
 stop processes
 grep wrote processes.log | tail -n 1

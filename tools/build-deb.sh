@@ -34,11 +34,13 @@ done
 for preset in config/*.pbtxt; do put "$preset" "usr/share/tracerd/${preset#config/}"; done
 for page in NOTICE README.md docs/*.{md,png}; do put "$page" "usr/share/doc/tracerd/$page"; done
 # Their code is inside the binaries.
-for package in libbpf-dev libcli11-dev libelf-dev libevent-dev libfmt-dev libjs-dygraphs \
-  libprotobuf-dev libzstd-dev nlohmann-json3-dev zlib1g-dev; do
+for package in libbpf-dev libbz2-dev libcli11-dev libdw-dev libelf-dev libevent-dev libfmt-dev \
+  libiberty-dev libjs-dygraphs liblzma-dev libprotobuf-dev libzstd-dev nlohmann-json3-dev zlib1g-dev; do
   notice=/usr/share/doc/$package/copyright
   [[ ! -e $notice ]] || put $notice usr/share/doc/tracerd/third-party/$package
 done
+external=$(bazel info output_base)/external
+for package in d3 d3_flame_graph; do put "$external/$package/LICENSE" usr/share/doc/tracerd/third-party/$package; done
 put daemon/init/tracerd.service lib/systemd/system/tracerd.service
 put tools/deb/default etc/default/tracerd
 

@@ -1,20 +1,12 @@
 #!/usr/bin/env bash
 # Runs fuzzers, seeded from kernel_formats/. Their corpora and what they find stay in out/fuzz/.
-# Usage: test/fuzz/run.sh SECONDS|short [FUZZER]...
-#   SECONDS  Each fuzzer runs this long, and goes on from the corpus of earlier runs.
-#   short    Each makes a fixed number of runs from the seeds alone, with the same inputs each time.
+# Usage: test/fuzz/run.sh SECONDS [FUZZER]...
+# Each fuzzer runs that long, and goes on from the corpus of earlier runs.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 # In this order, since trace_report starts from the corpus of trace_reader.
 all_fuzzers=(format_parser print_format page_decoder trace_reader trace_report)
-declare -A short_runs=(
-  [format_parser]=20000
-  [print_format]=20000
-  [page_decoder]=20000
-  [trace_reader]=5000
-  [trace_report]=500
-)
 format_seeds=out/fuzz/formats
 trace_seeds=out/fuzz/traces
 
@@ -44,36 +36,24 @@ build_fuzzers() {
 }
 
 run_fuzzer() {
-  local name=$1 seeds flags
+  local name=$1 seeds
   case $name in
     trace_reader) seeds=("$trace_seeds") ;;
     trace_report) seeds=("$trace_seeds" "$corpora/trace_reader") ;;
     *) seeds=("$format_seeds") ;;
   esac
-  if [[ $length == short ]]; then
-    # Rereading the corpus depends on the clock, and the values in comparisons include addresses.
-    # The entropic schedule costs more than it gains in so few runs.
-    flags=(-seed=1 "-runs=${short_runs[$name]}" -reload=0 -use_cmp=0 -entropic=0)
-    flags+=(-verbosity=0 -print_funcs=0 -print_final_stats=1)
-  else
-    flags=("-max_total_time=$length")
-  fi
   echo "Fuzzing $name"
   mkdir -p "$corpora/$name" "${seeds[@]}"
-  "out/fuzz/bazel-bin/test/fuzz/$name" "${flags[@]}" -timeout=10 -max_len=32768 \
+  "out/fuzz/bazel-bin/test/fuzz/$name" "-max_total_time=$length" -timeout=10 -max_len=32768 \
     "-artifact_prefix=out/fuzz/$name-" "$corpora/$name" "${seeds[@]}"
 }
 
-length=${1:?give a number of seconds, or "short"}
+length=${1:?give a number of seconds}
 shift
 fuzzers=("$@")
 ((${#fuzzers[@]})) || fuzzers=("${all_fuzzers[@]}")
 
 corpora=out/fuzz
-if [[ $length == short ]]; then
-  corpora=out/fuzz/short
-  rm -rf "$corpora"
-fi
 
 tools/install-packages.sh build fuzz
 write_seeds

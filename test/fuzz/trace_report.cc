@@ -18,7 +18,8 @@ void Fuzz(std::string_view bytes) {
   if (!database.ok()) std::abort();
   const Status queried = (*database)->ForEachRow(
       "select to_ftrace(id) from ftrace_event; select * from args; select * from slice; "
-      "select * from counters; select * from thread_state; select * from dmabuf",
+      "select * from counters; select * from thread_state; select * from dmabuf; "
+      "select stack_str(callsite_id) from live_memory",
       [](std::span<const Cell>) {});
   const Result<Report> report = BuildMemoryReport(**trace);
   if (!queried.ok()) std::abort();

@@ -7,8 +7,8 @@ _tracerd_words() {
     subcommand=("${COMP_WORDS[1]}")
   fi
   case $previous in
-    -c | --config | -o | --out | --output | --output-dir | --socket | --tracefs) ;;
-    --reader | --compress | --format)
+    -c | --config | -o | --out | --output | --output-dir | --socket | --symbols | --tracefs) ;;
+    --reader | --compress | --format | --kind)
       "$program" "${subcommand[@]}" --help | sed -n "s/.*$previous .*{\(.*\)}.*/\1/p" | tr , '\n' ;;
     *)
       if [[ $word == -* ]]; then

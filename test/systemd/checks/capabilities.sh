@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What needs a privilege works with the unit's few: symbols, kprobes, priority and DMA-BUFs' holders.
+# What needs a privilege works with the unit's few: symbols, kprobes, priority, DMA-BUFs' holders and stacks.
 
 check_symbols() {
   record symbols "ftrace_events: 'timer/hrtimer_start' symbolize_ksyms: true" sleep 0.1
@@ -35,10 +35,19 @@ check_buffer_holders() {
     join process using (upid) where pid = $holder" 2
 }
 
+check_stacks() {
+  start stacks memory --stacks --kernel-heap --stack-on 'signal_generate if sig == 10'
+  setpriv --reuid=outsider workload signals 1 0
+  stop stacks
+  expect_rows stacks.pftrace "select count(*) from perf_sample where stack_str(callsite_id) glob '*;kill;*send_signal*'" 1
+  expect_rows stacks.pftrace "select count(*) from metadata where name = 'memory_note' and str_value like '%recorded%'" 0
+}
+
 check() {
   systemctl start tracerd
   check_symbols
   check_kprobes
   check_priority
   check_buffer_holders
+  check_stacks
 }
