@@ -5,8 +5,9 @@ PAGES=400000
 ROUND_TRIPS=40000
 
 now() { awk '$1 == "now" { print $3; exit }' /proc/timer_list; }
-# shellcheck disable=SC2046
-tracerds_time() { cat $(pgrep tracerd | sed 's|.*|/proc/&/task/*/schedstat|') | awk '{ sum += $1 } END { printf "%.0f", sum }'; }
+tracerds_time() {
+  for pid in $(pgrep tracerd); do cat /proc/"$pid"/task/*/schedstat; done | awk '{ sum += $1 } END { printf "%.0f", sum }'
+}
 
 # The load never sleeps, so all that a recorder and its tracepoints do is added to its time.
 time_load() {
@@ -39,7 +40,7 @@ whole_cost "tracerd --page-sample off --no-bpf" tracerd -c /config/mem.pbtxt --p
 if [ -e /bin/tracebox ]; then
   for throttles in true false; do
     sed -e '/optional_ftrace_events\|tracerd.memory/d' -e '1i file_write_period_ms: 250' \
-      -e "s|atrace_categories.*|ftrace_events: 'kmem/rss_stat' throttle_rss_stat: $throttles|" \
+      -e "s|atrace_categories.*|ftrace_events: \"kmem/rss_stat\" throttle_rss_stat: $throttles|" \
       /config/mem.pbtxt >perfetto.pbtxt
     whole_cost "Perfetto with throttle_rss_stat $throttles" tracebox --txt -c perfetto.pbtxt
   done

@@ -12,10 +12,19 @@ if (($#)); then
   install -D "$1" "$files/bin/tracebox"
   for library in $(ldd "$1" | grep -o '/[^ ]*'); do install -D "$library" "$files/$library"; done
 fi
-GUEST_FILES=$files GUEST_CPUS=1 GUEST_COUNTS_INSTRUCTIONS=1 test/guest/boot.sh $guest cost_scenario
+
+run_scenario() {
+  test/guest/boot.sh $guest "$1"
+  if [[ $(<"out/guests/$guest/$1/status") != 0 ]]; then
+    echo "$1 failed: see out/guests/$guest/$1/log" >&2
+    exit 1
+  fi
+}
+
+GUEST_FILES=$files GUEST_CPUS=1 GUEST_COUNTS_INSTRUCTIONS=1 run_scenario cost_scenario
 cat out/guests/$guest/cost_scenario/figures
 
-GUEST_CPUS=16 test/guest/boot.sh $guest drift_scenario
+GUEST_CPUS=16 run_scenario drift_scenario
 bazel build //analysis:tracerq
 anon() {
   bazel-bin/analysis/tracerq query --format csv "out/guests/$guest/drift_scenario/$1.pftrace" "
