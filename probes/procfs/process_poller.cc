@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/worker.h"
 #include "probes/procfs/cpu_budget.h"
+#include "probes/procfs/task_facts.h"
 #include "protos/field_numbers.h"
 
 namespace tracerd {
@@ -142,9 +143,9 @@ Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings, const E
   return reading;
 }
 
-Readings ReadProcesses(const Procfs& proc, const ProcessSettings& settings,
-                       const Earlier& earlier) {
+Readings ReadProcesses(const Procfs& proc, ProcessSettings settings, const Earlier& earlier) {
   const CpuStopwatch stopwatch;
+  settings.smaps_rollup = settings.smaps_rollup && MayHoldAddressSpaces(proc);
   Readings readings{.time = BootNanos()};
   for (const int32_t pid : proc.ListTracedProcesses()) {
     if (const auto cpu_time = settings.is_frugal ? proc.CpuTimeOf(pid) : std::nullopt) {

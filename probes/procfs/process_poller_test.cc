@@ -93,6 +93,19 @@ TEST_F(ProcessPollerTest, ReadsPssAgainAfterPagesWereCopied) {
             "10; 80");
 }
 
+TEST_F(ProcessPollerTest, WalksNoPageTablesWhileTheMachineIsOutOfMemory) {
+  context_.settings.processes->smaps_rollup = true;
+  poller_ = MakeProcessPoller(&context_);
+  for (const int available_mb : {2, 64}) {
+    proc_.Write("/proc/meminfo", fmt::format("MemAvailable: {} kB\n", available_mb * 1024));
+    proc_.Write("/proc/20/smaps_rollup", fmt::format("Pss: {} kB\n", available_mb));
+    Poll();
+  }
+  EXPECT_EQ(TakeTrace().Rows(
+                "select cast(value / 1024 as int) from counters where name = 'mem.smaps.pss'"),
+            "64");
+}
+
 TEST_F(ProcessPollerTest, AProcessThatCannotBeReadDoesNotHoldUpTheLoop) {
   proc_.Block("/proc/10/oom_score_adj");
   bool is_done = false;

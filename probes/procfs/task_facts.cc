@@ -28,7 +28,7 @@ TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, const WantedFacts& want
   return facts;
 }
 
-bool HasMemoryToReadCommandLines(const Procfs& proc) {
+bool MayHoldAddressSpaces(const Procfs& proc) {
   constexpr int64_t kLeastAvailableKb = 16 << 10;
   const std::string meminfo = proc.Read("/proc/meminfo");
   const std::string_view available = ValueOf(meminfo, "MemAvailable");

@@ -32,10 +32,10 @@ struct WantedFacts {
 // It can block, so it belongs on a Worker.
 TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, const WantedFacts& wanted);
 
-// To read a command line, the kernel holds on to the process's memory and then asks for a page. If
-// there is none and that process is the OOM killer's victim, nothing is freed, and others are
-// killed.
-bool HasMemoryToReadCommandLines(const Procfs& proc);
+// While `cmdline` or `smaps_rollup` is read, the kernel holds on to the process's memory. If that
+// process is the OOM killer's victim, nothing is freed and others are killed. So this is false
+// while the machine is nearly out of memory.
+bool MayHoldAddressSpaces(const Procfs& proc);
 
 }  // namespace tracerd
 

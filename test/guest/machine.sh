@@ -7,7 +7,7 @@ PATH=$PATH:/sbin
 # Sets what the other functions need, and $cache. Fails if there is no such guest.
 # shellcheck disable=SC2034
 choose_guest() {
-  local x86=(qemu-system-x86_64 -M pc -cpu qemu64)
+  local x86=(qemu-system-x86_64 -M pc -cpu "${GUEST_X86_CPU:-qemu64}")
   # With a thread for each CPU, QEMU 7.2 runs stale code as the kernel patches its tracepoints.
   threads=single compiler=g++
   case $1 in

@@ -75,8 +75,12 @@ kills_before=$(kills)
 start machine memory
 available_mb=$(awk '/MemAvailable/ { print int($2 / 1024) }' /proc/meminfo)
 /bin/dd if=/dev/zero of=/dev/shm/spool bs=1M count=$((available_mb - 110))
-(echo 1000 >/proc/self/oom_score_adj && named bystander leak 4096 40 100) &
-wait $! || true
-has_killed
+# Its parent does not reap it. The kernel picks no other victim while it is a zombie, even if a
+# reader of /proc on the other CPU still holds its memory, which an emulator can make last.
+(
+  (echo 1000 >/proc/self/oom_score_adj && named bystander leak 4096 40 100) &
+  exec /bin/sleep 6
+)
+wait_for has_killed
 stop machine
 rm /dev/shm/spool
