@@ -187,6 +187,12 @@ class RssImporter : public Importer {
     if (!teardown_ts) teardown_ts = ts;
   }
 
+  // Newer kernels tell of an exit before its teardown, and the last sizes come between the two.
+  void PostponeEnd(int64_t ts, uint32_t upid) {
+    ProcessRow& process = trace_.processes[upid];
+    if (process.end_ts && !process.teardown_ts) process.end_ts = ts + 1;
+  }
+
   // Old kernels don't say whose it is. Kernel threads have none of their own.
   void ChangeRunning(const Event& event, bool is_current, size_t member, int64_t size) {
     const uint32_t upid = tasks_.ProcessOf(event.utid);
@@ -204,7 +210,11 @@ class RssImporter : public Importer {
     const uint32_t running = tasks_.ProcessOf(event.utid);
     // A kernel thread that borrows an address space calls it current.
     if (is_current && !trace_.processes[running].is_kernel_thread) {
-      if (space->owner != running || space->is_dying) Claim(event, space, running, member);
+      if (space->owner != running || space->is_dying) {
+        Claim(event, space, running, member);
+      } else {
+        PostponeEnd(event.ts, running);
+      }
     } else if (space->owner != kNone) {
       if (IsReused(*space, running, member, size)) Disown(space);
       if (space->owner == running) {

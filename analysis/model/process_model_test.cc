@@ -259,6 +259,14 @@ TEST_F(ProcessModelTest, ATeardownIsNoFallWhicheverSideOfTheExitItIs) {
   EXPECT_EQ(Rows("select end_size >> 20, pattern from process_memory"), "100 steady; 100 steady");
 }
 
+TEST_F(ProcessModelTest, GrowthThatIsToldBetweenAnExitAndItsTeardownCounts) {
+  Anon(kServer, 63);
+  ExitThread(kServer);
+  Anon(kServer, 64);
+  Rss(kServer, kAnon, 0, kServer, false);
+  EXPECT_EQ(Rows("select peak_anon >> 20, end_size >> 20 from process_memory"), "64 64");
+}
+
 TEST_F(ProcessModelTest, APollAmongEventsMakesNoSwing) {
   const std::string curve = "select cast(value as int) >> 20 from counter";
   Anon(kServer, 48);
