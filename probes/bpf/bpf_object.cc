@@ -45,6 +45,8 @@ Status BpfObject::Open(const Image& image) {
   bpf_object_open_opts options{};
   options.sz = sizeof(options);
   options.object_name = "tracerd";
+  // Otherwise a type that this kernel lacks is sought in its modules, which takes CAP_SYS_ADMIN.
+  options.btf_custom_path = kKernelTypes;
   object_ = bpf_object__open_mem(image.elf.data(), image.elf.size(), &options);
   if (object_ == nullptr) return ErrnoError("cannot open the program");
   if (bpf_map__set_initial_value(bpf_object__find_map_by_name(object_, ".rodata"),

@@ -12,7 +12,10 @@ namespace tracerd {
 namespace {
 
 Status ExplainRefusal() {
-  if (errno == EACCES || errno == EPERM) return Error("perf events take CAP_PERFMON");
+  if (errno == EACCES || errno == EPERM) {
+    return Error(
+        "perf events take CAP_PERFMON, and CAP_SYS_ADMIN if kernel.perf_event_paranoid is above 2");
+  }
   if (errno == ENOSYS) return Error("this kernel has no perf events");
   if (errno == ENOENT || errno == EOPNOTSUPP) return Error("this machine cannot sample that");
   return ErrnoError("the kernel refuses the perf event");

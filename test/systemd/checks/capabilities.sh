@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What needs a privilege works with the unit's few: symbols, kprobes, priority, DMA-BUFs' holders and stacks.
+# What needs a privilege works with the unit's few: symbols, kprobes, priority, DMA-BUFs' holders, BPF and stacks.
 
 check_symbols() {
   record symbols "ftrace_events: 'timer/hrtimer_start' symbolize_ksyms: true" sleep 0.1
@@ -35,7 +35,15 @@ check_buffer_holders() {
     join process using (upid) where pid = $holder" 2
 }
 
+check_bpf() {
+  start bpf memory
+  stop bpf
+  grep 'RSS is recorded in steps .* with BPF' bpf.log
+  grep 'pages are sampled with BPF' bpf.log
+}
+
 check_stacks() {
+  echo 2 >/proc/sys/kernel/perf_event_paranoid
   start stacks memory --stacks --kernel-heap --stack-on 'signal_generate if sig == 10'
   setpriv --reuid=outsider workload signals 1 0
   stop stacks
@@ -49,5 +57,6 @@ check() {
   check_kprobes
   check_priority
   check_buffer_holders
+  check_bpf
   check_stacks
 }
