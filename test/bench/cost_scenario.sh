@@ -6,7 +6,7 @@ ROUND_TRIPS=40000
 
 now() { awk '$1 == "now" { print $3; exit }' /proc/timer_list; }
 tracerds_time() {
-  for pid in $(pgrep tracerd); do cat /proc/"$pid"/task/*/schedstat; done | awk '{ sum += $1 } END { printf "%.0f", sum }'
+  for pid in $(pidof tracerd tracerd-probes); do cat /proc/"$pid"/task/*/schedstat; done | awk '{ sum += $1 } END { printf "%.0f", sum }'
 }
 
 # The load never sleeps, so all that a recorder and its tracepoints do is added to its time.
@@ -38,11 +38,12 @@ whole_cost tracerd tracerd -c /config/mem.pbtxt
 whole_cost "tracerd --page-sample off" tracerd -c /config/mem.pbtxt --page-sample off
 whole_cost "tracerd --page-sample off --no-bpf" tracerd -c /config/mem.pbtxt --page-sample off --no-bpf
 if [ -e /bin/tracebox ]; then
-  for throttles in true false; do
+  # Android's init defines this event, and Perfetto only adds the trigger.
+  echo 'rss_stat_throttled unsigned int mm_id; unsigned int curr; int member; long size' >>"$TRACING/synthetic_events"
+  for event in synthetic/rss_stat_throttled kmem/rss_stat; do
     sed -e '/optional_ftrace_events\|tracerd.memory/d' -e '1i file_write_period_ms: 250' \
-      -e "s|atrace_categories.*|ftrace_events: \"kmem/rss_stat\" throttle_rss_stat: $throttles|" \
-      /config/mem.pbtxt >perfetto.pbtxt
-    whole_cost "Perfetto with throttle_rss_stat $throttles" tracebox --txt -c perfetto.pbtxt
+      -e "s|atrace_categories.*|ftrace_events: \"$event\"|" /config/mem.pbtxt >perfetto.pbtxt
+    whole_cost "Perfetto with $event" tracebox --txt -c perfetto.pbtxt
   done
 fi
 

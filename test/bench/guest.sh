@@ -22,7 +22,7 @@ run_scenario() {
 }
 
 # Perfetto needs AVX2.
-GUEST_X86_CPU=Haswell GUEST_FILES=$files GUEST_CPUS=1 GUEST_COUNTS_INSTRUCTIONS=1 run_scenario cost_scenario
+GUEST_X86_CPU=max GUEST_FILES=$files GUEST_CPUS=1 GUEST_COUNTS_INSTRUCTIONS=1 run_scenario cost_scenario
 cat out/guests/$guest/cost_scenario/figures
 
 GUEST_CPUS=16 run_scenario drift_scenario
