@@ -1,5 +1,7 @@
 #include "daemon/output/recording_output.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "protos/field_numbers.h"
@@ -184,6 +186,8 @@ void RecordingOutput::RotateWhenCaughtUp(Callback after_rotation) {
       after_rotation();
     }
     files_.Flush();
+    // Otherwise a long recording would keep the heap of its busiest moment.
+    malloc_trim(0);
   });
 }
 
