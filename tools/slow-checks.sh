@@ -17,8 +17,9 @@ run test/systemd/run.sh       # The package and its unit under systemd
 run test/guest/run.sh arm-6.1 # Every scenario on a 32-bit kernel
 run test/guest/run.sh x86_64-6.1 arm64-6.12 # CI leaves out their longest scenario
 run test/corpus/run.sh        # The leak rule on all the real programs
-run test/soak.sh              # The service does not grow
-run env SOAK_FLAGS=--stacks test/soak.sh 10 0 20
+run test/soak/service.sh      # The service does not grow
+run test/soak/churn.sh        # Nor does an hour's recording
+run test/soak/churn.sh 20 --stacks
 run test/fuzz/run.sh 600      # Ten minutes for each fuzzer
 
 if ((${#failures[@]})); then

@@ -2,7 +2,7 @@
 # Boots one of Debian's kernels under QEMU with tracerd in its initramfs, runs scenarios and brings
 # their files back to out/guests/GUEST/SCENARIO/.
 # Usage: test/guest/boot.sh GUEST [SCENARIO...]
-# GUEST_FILES names a directory of more files for its root.
+# GUEST_FILES names a directory of more files for its root, and GUEST_RESULTS another place for the results.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 # shellcheck source=test/guest/machine.sh
@@ -15,7 +15,7 @@ if ! choose_guest "$guest"; then
 fi
 shift
 architecture=${guest%%-*}
-results=$PWD/out/guests/$guest
+results=${GUEST_RESULTS:-$PWD/out/guests/$guest}
 
 tools/install-packages.sh guest
 [[ $architecture == x86_64 ]] || tools/install-packages.sh cross

@@ -29,8 +29,8 @@ for name in $wanted; do
   start=$(date +%s)
   script=/scenarios/$name.sh
   seconds=600
-  # A benchmark runs only when it is named.
-  [ -e "$script" ] || script=/$name.sh seconds=3000
+  # A benchmark or a soak runs only when it is named, and for as long as the guest may.
+  [ -e "$script" ] || script=/$name.sh seconds=86400
   timeout -s KILL "$seconds" sh -exc ". /helpers.sh; . $script" >log 2>&1 </dev/null
   status=$?
   echo "$status" >status
