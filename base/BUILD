@@ -21,6 +21,14 @@ cc_library(
     deps = ["//tools/system:fmt"],
 )
 
+cc_library(
+    name = "android",
+    srcs = ["android.cc"],
+    hdrs = ["android.h"],
+    visibility = ["//visibility:public"],
+    deps = [":base"],
+)
+
 cc_test(
     name = "base_test",
     size = "small",

@@ -1,10 +1,15 @@
 #include "config/categories.h"
 
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/strings.h"
+
 namespace tracerd {
 namespace {
 
 // The kernel events are those that Perfetto v58.2 gives each category.
-constexpr Category kCategories[] = {
+constexpr std::pair<std::string_view, std::string_view> kKernelEvents[] = {
     {"binder_driver",
      "binder/binder_transaction binder/binder_transaction_received "
      "binder/binder_transaction_alloc_buf binder/binder_set_priority"},
@@ -47,40 +52,53 @@ constexpr Category kCategories[] = {
     {"sync", "sync/* fence/* dma_fence/*"},
     {"thermal", "thermal/thermal_temperature thermal/cdev_update"},
     {"workq", "workqueue/*"},
-    {"adb", ""},
-    {"aidl", ""},
-    {"am", ""},
-    {"audio", ""},
-    {"bionic", ""},
-    {"dalvik", ""},
-    {"database", ""},
-    {"hal", ""},
-    {"input", ""},
-    {"network", ""},
-    {"nnapi", ""},
-    {"pm", ""},
-    {"power", ""},
-    {"res", ""},
-    {"rro", ""},
-    {"rs", ""},
-    {"sm", ""},
-    {"ss", ""},
-    {"vibrator", ""},
-    {"video", ""},
-    {"view", ""},
-    {"webview", ""},
-    {"wm", ""},
 };
+
+constexpr std::string_view kTags =
+    "adb aidl am audio bionic camera dalvik database gfx hal input network nnapi pm power res rro "
+    "rs sm ss thermal vibrator video view webview wm";
+
+Category& FindOrAdd(std::string_view name, std::vector<Category>* categories) {
+  const auto found = std::ranges::find(*categories, name, &Category::name);
+  if (found != categories->end()) return *found;
+  return categories->emplace_back(Category{std::string(name)});
+}
 
 }  // namespace
 
-std::span<const Category> AllCategories() { return kCategories; }
+std::vector<Category> ListCategories(std::string_view vendor_file) {
+  std::vector<Category> categories;
+  for (const auto& [name, events] : kKernelEvents) FindOrAdd(name, &categories).events = events;
+  for (const std::string_view name : Split(kTags)) FindOrAdd(name, &categories).has_tag = true;
+
+  Category* current = nullptr;
+  for (const std::string_view line : Split(vendor_file, "\n")) {
+    const std::string_view word = Trim(line);
+    if (word.empty()) continue;
+    if (line.starts_with(word)) {
+      current = &FindOrAdd(word, &categories);
+    } else if (current != nullptr) {
+      const bool is_group = word.find('/') == std::string_view::npos;
+      current->events += fmt::format(" {}{}", word, is_group ? "/*" : "");
+    }
+  }
+  return categories;
+}
+
+const std::vector<Category>& AllCategories() {
+  static const std::vector<Category> kAll =
+      ListCategories(ReadFile("/vendor/etc/atrace/atrace_categories.txt").value_or(""));
+  return kAll;
+}
 
 const Category* FindCategory(std::string_view name) {
-  for (const Category& category : kCategories) {
-    if (category.name == name) return &category;
-  }
-  return nullptr;
+  const auto found = std::ranges::find(AllCategories(), name, &Category::name);
+  return found == AllCategories().end() ? nullptr : &*found;
+}
+
+bool SwitchesOnAppMarkers(std::string_view name) {
+  const Category* const category = FindCategory(name);
+  return category == nullptr || category->has_tag;
 }
 
 }  // namespace tracerd

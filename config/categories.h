@@ -3,21 +3,32 @@
 #ifndef TRACERD_CONFIG_CATEGORIES_H_
 #define TRACERD_CONFIG_CATEGORIES_H_
 
-#include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace tracerd {
 
 struct Category {
-  std::string_view name;
-  // Patterns between spaces. Empty for a category that only switches on Android's app markers.
-  std::string_view events;
+  std::string name;
+  // Patterns between spaces.
+  std::string events;
+  // Whether Android has a tag of that name, for which apps write markers.
+  bool has_tag = false;
 };
 
-std::span<const Category> AllCategories();
+// With those of the device's vendor.
+const std::vector<Category>& AllCategories();
 
 // Null if there is none.
 const Category* FindCategory(std::string_view name);
+
+// True also for a name that is not known here, since the device's `atrace` may know it.
+bool SwitchesOnAppMarkers(std::string_view name);
+
+// The usual categories, with those in the text of a vendor's atrace_categories.txt. That has a line
+// for each name, and below it an indented line for each event or group.
+std::vector<Category> ListCategories(std::string_view vendor_file);
 
 }  // namespace tracerd
 

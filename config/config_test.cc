@@ -2,8 +2,11 @@
 #include <google/protobuf/descriptor.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/strings.h"
+#include "config/categories.h"
 #include "config/config_parser.h"
 #include "config/settings.h"
 #include "config/validation.h"
@@ -94,6 +97,16 @@ TEST(EventCondition, AndBindsTighterThanOr) {
   EXPECT_EQ(condition[1].at(0).number, 16);
   for (const char* text : {"sig", "sig ==", "sig == 9 &&", "sig = 9"})
     EXPECT_FALSE(ParseEventCondition(text).ok()) << text;
+}
+
+TEST(Categories, AVendorAddsCategoriesAndEventsOfTheUsualOnes) {
+  const std::vector<Category> all =
+      ListCategories("idle\r\n dpu/tracing_mark_write\r\n\r\nmodem\n\tcpif\n  \n  a/b");
+  const auto events = [&](std::string_view name) {
+    return Split(std::ranges::find(all, name, &Category::name)->events);
+  };
+  EXPECT_THAT(events("idle"), testing::ElementsAre("power/cpu_idle", "dpu/tracing_mark_write"));
+  EXPECT_THAT(events("modem"), testing::ElementsAre("cpif/*", "a/b"));
 }
 
 }  // namespace

@@ -107,6 +107,7 @@ ProcessSettings ResolveProcesses(const pb::ProcessStatsConfig& config) {
   processes.poll_period_ms = AtLeast(config.proc_stats_poll_ms(), kMinProcessPollMs);
   processes.cache_ttl_ms = config.proc_stats_cache_ttl_ms();
   processes.smaps_rollup = config.scan_smaps_rollup();
+  processes.dmabuf_rss = config.record_process_dmabuf_rss();
   processes.runtime = config.record_process_runtime();
   processes.age = config.record_process_age();
   return processes;
@@ -145,6 +146,7 @@ void AddWhatMemoryNeeds(RecordingSettings* settings) {
   if (!settings->processes) settings->processes = {.buffer = buffer};
   if (!settings->system_counters) settings->system_counters = {.buffer = buffer};
   settings->processes->cgroups = true;
+  settings->processes->dmabuf_rss = true;
   settings->processes->is_frugal = true;
   PolledCounters& meminfo = settings->system_counters->meminfo;
   if (meminfo.period_ms == 0) meminfo.period_ms = kMeminfoPeriodMs;

@@ -19,6 +19,7 @@ inline constexpr std::string_view kFtraceSource = "linux.ftrace";
 inline constexpr std::string_view kProcessSource = "linux.process_stats";
 inline constexpr std::string_view kSystemCountersSource = "linux.sys_stats";
 inline constexpr std::string_view kSystemInfoSource = "linux.system_info";
+inline constexpr std::string_view kPackagesSource = "android.packages_list";
 inline constexpr std::string_view kPerfSource = "linux.perf";
 inline constexpr std::string_view kMemorySource = "tracerd.memory";
 
@@ -121,6 +122,7 @@ struct ProcessSettings {
   // How long an unchanged value goes unwritten.
   uint32_t cache_ttl_ms = 0;
   bool smaps_rollup = false;
+  bool dmabuf_rss = false;
   bool runtime = false;
   bool age = false;
   bool cgroups = false;

@@ -50,7 +50,8 @@ constexpr std::string_view kWorkingFields[] = {
     "tracing_cpumask sub_buffer_size_kb event_filters pids_to_trace follow_forks reader "
     "cgroup_to_trace rss_step_kb disable_bpf",
     "ProcessStatsConfig quirks scan_all_processes_on_start record_thread_names proc_stats_poll_ms "
-    "proc_stats_cache_ttl_ms scan_smaps_rollup record_process_age record_process_runtime",
+    "proc_stats_cache_ttl_ms scan_smaps_rollup record_process_age record_process_runtime "
+    "record_process_dmabuf_rss",
     "SysStatsConfig meminfo_period_ms meminfo_counters vmstat_period_ms vmstat_counters "
     "stat_period_ms stat_counters",
 };
@@ -58,7 +59,8 @@ constexpr std::string_view kWorkingFields[] = {
 std::vector<std::string> OfferedSources() {
   return {std::string(kFtraceSource),         std::string(kProcessSource),
           std::string(kSystemCountersSource), std::string(kSystemInfoSource),
-          std::string(kPerfSource),           std::string(kMemorySource)};
+          std::string(kPerfSource),           std::string(kMemorySource),
+          std::string(kPackagesSource)};
 }
 
 bool IsOffered(const std::string& source) {

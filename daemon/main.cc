@@ -23,6 +23,8 @@ int Run(const Options& options) {
       return PrintStatus(options);
     case Command::kStop:
       return StopRecording(options);
+    case Command::kClean:
+      return Clean(options);
     case Command::kSnapshot:
       return SaveSnapshot(options);
     case Command::kTrigger:

@@ -15,6 +15,13 @@ cc_library(
     deps = ["//base"],
 )
 
+cc_library(
+    name = "lmkd_marker",
+    srcs = ["lmkd_marker.cc"],
+    hdrs = ["lmkd_marker.h"],
+    deps = ["//base"],
+)
+
 cc_test(
     name = "event_format_test",
     srcs = ["event_format_test.cc"],

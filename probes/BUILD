@@ -38,6 +38,7 @@ cc_library(
     deps = [
         ":data_source",
         "//base:memory_protection",
+        "//probes/android",
         "//probes/atrace",
         "//probes/atrace:source",
         "//probes/bpf:rss_steps",

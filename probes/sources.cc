@@ -1,5 +1,6 @@
 #include "probes/sources.h"
 
+#include "probes/android/device_source.h"
 #include "probes/atrace/atrace_source.h"
 #include "probes/bpf/rss_steps.h"
 #include "probes/dmabuf/dmabuf_tracker.h"
@@ -44,6 +45,7 @@ std::vector<SourceFactory> LiveSources() {
       MakeCgroupPoller,
       // It can be slow, and a triggered snapshot waits only so long for those after it.
       MakeInventorySource,
+      MakeDeviceSource,
       MakeAtraceSource,
   };
 }

@@ -52,6 +52,7 @@ inline constexpr LossCause kLossCauses[] = {
     {"file_full", "after the file had reached its size limit"},
     {"source_too_slow", "because a data source, such as /proc, did not answer in time"},
     {"samples_overrun", "as samples with stacks came faster than they could be read"},
+    {"other_tracer", "while another tracer had the top level of tracefs"},
 };
 
 // Values of heap_name. The first is Perfetto's too.

@@ -18,6 +18,7 @@ class FakeTracefs : public Tracefs {
 
   const std::string& root() const override { return root_; }
   bool is_live() const override { return true; }
+  bool is_android() const override { return android; }
   std::string proc_directory() const override { return proc; }
   Result<std::string> UndoDirectory() const override { return undo_directory; }
   bool Exists(const std::string& path) const override;
@@ -33,6 +34,7 @@ class FakeTracefs : public Tracefs {
   std::map<std::string, std::string> files;
   // From a shell pattern to the errno of every use of such a path.
   std::map<std::string, int> faults;
+  bool android = false;
   std::string proc = "/nonexistent";
   std::string undo_directory = "/nonexistent";
 

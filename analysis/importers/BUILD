@@ -18,6 +18,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     deps = [
         "//analysis/model",
+        "//formats:lmkd_marker",
         "//protos:counter_names",
         "//protos:syscalls",
     ],

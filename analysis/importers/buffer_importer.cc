@@ -48,6 +48,15 @@ class BufferImporter : public Importer {
                   Change(event, kDmaHeap, inode.number(), change.number(), total.number(),
                          exporter.text());
                 });
+    context->On("dmabuf_rss_stat", {"rss"}, [this](const Event& event, Field size) {
+      const Owner process = Owner::Process(tasks_.ProcessOf(event.utid));
+      tracks_.Count(event, tracks_.CounterTrack("process_memory", "mem.dmabuf_rss", process),
+                    size.number());
+    });
+    context->OnPacket(fields::TracePacket::kGpuMemTotalEvent,
+                      [this](int64_t ts, std::string_view message) {
+                        ImportGpuMemory(ts, MessageView(message));
+                      });
     context->OnOwnMessage(fields::TracerdPacket::kDmabufInventory,
                           [this](int64_t ts, MessageView list) { TakeInventory(ts, list); });
   }
@@ -80,6 +89,13 @@ class BufferImporter : public Importer {
     tracks_.Count(event, tracks_.CounterTrack("heap", total_name), total);
     tracks_.Count(
         event, tracks_.CounterTrack("heap_change", change_name, Owner::Thread(event.utid)), change);
+  }
+
+  void ImportGpuMemory(int64_t ts, MessageView message) {
+    const int64_t pid = message.Integer(fields::GpuMemTotalEvent::kPid);
+    const Owner owner = pid == 0 ? Owner() : Owner::Process(tasks_.Process(pid));
+    tracks_.Count({ts}, tracks_.CounterTrack("gpu_memory", "GPU Memory", owner),
+                  message.Integer(fields::GpuMemTotalEvent::kSize));
   }
 
   Alive& FindOrAdd(Key key, int64_t size) {
@@ -126,6 +142,7 @@ class BufferImporter : public Importer {
       const Key key{false, listed.Integer(inventory::Buffer::kInode)};
       const uint32_t id = FindOrAdd(key, listed.Integer(inventory::Buffer::kSize)).buffer;
       trace_.buffers[id].listed_ts = ts;
+      trace_.buffers[id].unseen_ts.reset();
       if (const std::string_view exporter = listed.Text(inventory::Buffer::kExporter);
           !exporter.empty())
         trace_.buffers[id].exporter = trace_.strings.Intern(exporter);
@@ -137,11 +154,14 @@ class BufferImporter : public Importer {
       });
     });
     const bool is_complete = list.Integer(inventory::kComplete) != 0;
+    const bool has_events = !trace_.FindMetadata("dmabuf_source").empty();
     for (const auto& [key, alive] : std::map(alive_)) {
       if (key.first || trace_.buffers[alive.buffer].listed_ts == ts) continue;
-      trace_.buffers[alive.buffer].listed_ts = ts;
+      BufferRow& buffer = trace_.buffers[alive.buffer];
+      buffer.listed_ts = ts;
+      if (!is_complete && !has_events && !buffer.unseen_ts) buffer.unseen_ts = ts;
       // Events tell of every release after an allocation, unless some are lost.
-      if (is_complete && (has_losses_ || !trace_.buffers[alive.buffer].ts)) Release(key, ts);
+      if (is_complete && (has_losses_ || !buffer.ts)) Release(key, ts);
     }
   }
 

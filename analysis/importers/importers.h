@@ -10,6 +10,7 @@
 
 namespace tracerd {
 
+std::unique_ptr<Importer> MakeAppImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeAtraceImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeBufferImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeCallImporter(ImportContext* context);
@@ -17,6 +18,7 @@ std::unique_ptr<Importer> MakeCgroupImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeGaugeImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeHeapProfileImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeInventoryImporter(ImportContext* context);
+std::unique_ptr<Importer> MakeLmkdImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeMaliImporter(ImportContext* context);
 std::unique_ptr<Importer> MakePageSampleImporter(ImportContext* context);
 std::unique_ptr<Importer> MakePerfSampleImporter(ImportContext* context);
@@ -35,7 +37,8 @@ inline std::vector<std::unique_ptr<Importer>> MakeImporters(ImportContext* conte
        {MakeTaskImporter, MakeAtraceImporter, MakeBufferImporter, MakeCallImporter,
         MakeGaugeImporter, MakeMaliImporter, MakeRssImporter, MakePollImporter, MakeReclaimImporter,
         MakeSchedImporter, MakeSignalImporter, MakeCgroupImporter, MakeInventoryImporter,
-        MakePageSampleImporter, MakePerfSampleImporter, MakeHeapProfileImporter})
+        MakePageSampleImporter, MakePerfSampleImporter, MakeHeapProfileImporter, MakeLmkdImporter,
+        MakeAppImporter})
     importers.push_back(make(context));
   return importers;
 }

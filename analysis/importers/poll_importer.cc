@@ -44,6 +44,8 @@ constexpr PolledField kHiddenFields[] = {
     {fields::HiddenMemory::kTcp, "hidden_memory", "mem.tcp"},
     {fields::HiddenMemory::kZram, "hidden_memory", "mem.zram"},
     {fields::HiddenMemory::kTracer, "hidden_memory", "mem.tracer"},
+    {fields::HiddenMemory::kIonHeaps, "hidden_memory", "mem.ion_heaps"},
+    {fields::HiddenMemory::kBufferPools, "hidden_memory", "mem.buffer_pools"},
 };
 
 // Those that rss_stat also gives are in rss_importer.cc.

@@ -15,6 +15,7 @@ cc_library(
         "//base",
         "//base:cgroup_path",
         "//elf:function_names",
+        "//formats:lmkd_marker",
         "//protos:wire",
     ],
 )

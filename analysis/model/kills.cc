@@ -1,9 +1,14 @@
 #include "analysis/model/kills.h"
 
+#include <algorithm>
+#include <cmath>
 #include <csignal>
+#include <map>
 #include <set>
 
+#include "analysis/model/android.h"
 #include "base/clock.h"
+#include "formats/lmkd_marker.h"
 
 namespace tracerd {
 namespace {
@@ -25,6 +30,7 @@ class KillLister {
       if (instant.value == SIGKILL) AddSigkill(instant);
       if (instant.value == SIGKILL || instant.value == SIGTERM) AddIfFromDaemon(instant);
     }
+    AddScores();
     return std::move(kills_);
   }
 
@@ -55,9 +61,9 @@ class KillLister {
     const uint32_t victim = trace_.threads[instant.owner.id].upid;
     if (sender == kNone || victim == kNone || sender == victim) return;
     const std::string_view program = trace_.strings[trace_.processes[sender].program];
-    for (const Kill::Killer killer :
-         {Kill::Killer::kSystemdOomd, Kill::Killer::kEarlyoom, Kill::Killer::kOomd}) {
-      if (program != NameOf(killer)) continue;
+    for (const Kill::Killer killer : {Kill::Killer::kLowMemory, Kill::Killer::kSystemdOomd,
+                                      Kill::Killer::kEarlyoom, Kill::Killer::kOomd}) {
+      if (program != (killer == Kill::Killer::kLowMemory ? "lmkd" : NameOf(killer))) continue;
       // earlyoom asks first. That is a kill only if the process obeys.
       const std::optional<int64_t> end_ts = trace_.processes[victim].end_ts;
       const bool has_ended = end_ts && *end_ts - instant.ts < kLongestShutdown;
@@ -83,7 +89,37 @@ class KillLister {
                       .trigger_upid = running.upid,
                       .anon_size = Kibibytes("anon_rss"),
                       .file_size = Kibibytes("file_rss"),
-                      .shmem_size = Kibibytes("shmem_rss")});
+                      .shmem_size = Kibibytes("shmem_rss"),
+                      .oom_score_adj = Number("oom_score_adj")});
+    AddWhatLmkdSaid(&kills_.back());
+  }
+
+  void AddWhatLmkdSaid(Kill* kill) const {
+    const uint16_t text = layout_->FindField("buf");
+    if (text == EventLayout::kNoField) return;
+    const LmkdMarker marker = ParseLmkdMarker(decoded_.fields[text].bytes).value_or(LmkdMarker());
+    if (marker.reason) kill->reason = DescribeLmkdReason(*marker.reason);
+    kill->oom_score_adj = marker.oom_score_adj;
+  }
+
+  // Where a kill's own event has no score, the victim's last one before it holds.
+  void AddScores() {
+    std::map<uint32_t, Kill*> unscored;
+    for (Kill& kill : kills_) {
+      if (!kill.oom_score_adj) unscored[kill.upid] = &kill;
+    }
+    for (const CounterRow& row : trace_.counters) {
+      if (unscored.empty() || row.ts > kills_.back().ts) break;
+      const TrackRow& track = trace_.tracks[row.track];
+      const auto found = unscored.find(track.owner.id);
+      if (found == unscored.end() || row.ts > found->second->ts) continue;
+      if (trace_.strings[track.type] == "oom_score_adj")
+        found->second->oom_score_adj = std::llround(std::clamp(row.value, -1000.0, 1000.0));
+    }
+    if (!IsFromAndroid(trace_)) return;
+    for (Kill& kill : kills_) {
+      if (kill.oom_score_adj) kill.importance = ImportanceOf(*kill.oom_score_adj);
+    }
   }
 
   // A thread that the trace never placed passes for a process. Its address space gives it away.

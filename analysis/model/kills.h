@@ -2,13 +2,15 @@
 //
 // The kernel marks threads, not processes. It marks the one that it chose, and then each other
 // thread of the victim that asks for memory on its way out marks itself. Daemons that kill before
-// the kernel has to only send a signal, and are known by their names.
+// the kernel has to only send a signal, and are known by their names. So is Android's lmkd,
+// where its marker is missing.
 
 #ifndef TRACERD_ANALYSIS_MODEL_KILLS_H_
 #define TRACERD_ANALYSIS_MODEL_KILLS_H_
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -28,6 +30,11 @@ struct Kill {
   std::optional<int64_t> anon_size;
   std::optional<int64_t> file_size;
   std::optional<int64_t> shmem_size;
+  // Only lmkd gives one. It reads on from "because".
+  std::string reason;
+  std::optional<int64_t> oom_score_adj;
+  // What that score means, on Android.
+  std::string_view importance;
 };
 
 // As SQL has it.

@@ -6,6 +6,8 @@
 #include <numeric>
 #include <span>
 
+#include "analysis/model/device_memory.h"
+
 namespace tracerd {
 namespace {
 
@@ -14,6 +16,9 @@ class Readings {
  public:
   int64_t& Slot(std::string_view name) { return values_[name]; }
   bool Has(std::string_view name) const { return values_.contains(name); }
+  std::optional<int64_t> Find(std::string_view name) const {
+    return Has(name) ? std::optional((*this)[name]) : std::nullopt;
+  }
   int64_t operator[](std::string_view name) const {
     const auto found = values_.find(name);
     return found == values_.end() ? 0 : found->second;
@@ -52,17 +57,25 @@ class SampleMaker {
 
   // The category counts as known if the trace has that counter.
   void Set(Category category, std::string_view counter, int64_t size) {
-    if (!readings_.Has(counter)) return;
-    ledger_->has[category] = true;
-    sample_.sizes[category] = std::max<int64_t>(size, 0);
+    if (readings_.Has(counter)) Set(category, size);
   }
   void Copy(Category category, std::string_view counter) {
     Set(category, counter, readings_[counter]);
   }
+  void Set(Category category, std::optional<int64_t> size) {
+    if (!size) return;
+    ledger_->has[category] = true;
+    sample_.sizes[category] = std::max<int64_t>(*size, 0);
+  }
+
+  bool Has(Category category) const { return sample_.sizes[category] != 0; }
+  int64_t Sum() const {
+    return std::reduce(sample_.sizes.values.begin(), sample_.sizes.values.end());
+  }
+
   LedgerSample& Close(int64_t total) {
-    const auto& sizes = sample_.sizes.values;
     sample_.total = total;
-    sample_.sizes[Category::kUnaccounted] = total - std::reduce(sizes.begin(), sizes.end());
+    sample_.sizes[Category::kUnaccounted] = total - Sum();
     ledger_->has[Category::kUnaccounted] = true;
     return sample_;
   }
@@ -71,33 +84,6 @@ class SampleMaker {
   const Readings& readings_;
   Ledger* const ledger_;
   LedgerSample& sample_;
-};
-
-// The bytes in DMA-BUF and ION heaps. Other exporters' buffers are in shmem, or are not in RAM.
-class HeapBuffers {
- public:
-  explicit HeapBuffers(const TraceModel& trace) {
-    for (const BufferRow& buffer : trace.buffers) {
-      const std::string_view exporter = trace.strings[buffer.exporter];
-      if (!exporter.empty() && !exporter.starts_with("system")) continue;
-      const int64_t size = std::clamp<int64_t>(buffer.size, 0, kLargestSize >> 10);
-      changes_[buffer.ts.value_or(INT64_MIN)] += size;
-      if (buffer.free_ts) changes_[*buffer.free_ts] -= size;
-    }
-    next_ = changes_.begin();
-  }
-
-  bool exist() const { return !changes_.empty(); }
-  // `ts` must not fall.
-  int64_t At(int64_t ts) {
-    for (; next_ != changes_.end() && next_->first <= ts; ++next_) size_ += next_->second;
-    return size_;
-  }
-
- private:
-  std::map<int64_t, int64_t> changes_;
-  std::map<int64_t, int64_t>::const_iterator next_;
-  int64_t size_ = 0;
 };
 
 void SetUserMemory(const Readings& in, SampleMaker* out) {
@@ -130,6 +116,31 @@ void SetKernelMemory(const Readings& in, SampleMaker* out) {
     out->Set(Category::kGpu, counter, in["Gpu"] + in["GPUActive"] + in["GPUReclaim"]);
 }
 
+std::optional<int64_t> FirstKnown(std::initializer_list<std::optional<int64_t>> sizes) {
+  const auto* const known = std::ranges::find_if(sizes, &std::optional<int64_t>::has_value);
+  return known == sizes.end() ? std::nullopt : *known;
+}
+
+std::optional<int64_t> SumOfKnown(std::optional<int64_t> one, std::optional<int64_t> other) {
+  return one || other ? std::optional(one.value_or(0) + other.value_or(0)) : std::nullopt;
+}
+
+// It comes after all other categories.
+void SetDeviceMemory(const Readings& in, const DeviceMemory& devices, int64_t ts, int64_t total,
+                     SampleMaker* out) {
+  const auto ion =
+      FirstKnown({in.Find("mem.ion_heaps"), in.Find("ION_heap"), devices.IonHeapsAt(ts)});
+  const auto heaps =
+      FirstKnown({SumOfKnown(ion, devices.DmaHeapsAt(ts)), devices.KnownBuffersAt(ts)});
+  const auto pools = FirstKnown({in.Find("mem.buffer_pools"), in.Find("ION_heap_pool")});
+  out->Set(Category::kDmabuf, SumOfKnown(heaps, pools));
+
+  // The driver's total counts the DMA-BUFs that it has imported, so it gets no more than is left.
+  const std::optional<int64_t> gpu = devices.GpuAt(ts);
+  if (gpu && !out->Has(Category::kGpu))
+    out->Set(Category::kGpu, std::min(*gpu, total - out->Sum()));
+}
+
 // The middle of the samples around the highest that are nearly as high. Owners and inventories are
 // taken at other moments than these, and there they agree best.
 const LedgerSample& FindPeak(const std::vector<LedgerSample>& samples, Category category) {
@@ -159,7 +170,7 @@ const LedgerSample& Ledger::At(int64_t ts) const {
 
 Ledger MeasureMachine(const TraceModel& trace) {
   Ledger ledger;
-  HeapBuffers buffers(trace);
+  const DeviceMemory devices(trace);
   const int64_t known_size = trace.FindMetadataNumber("system_ram_bytes").value_or(0);
   const auto is_machines = [&](const TrackRow& track) {
     return trace.strings[track.type] == "meminfo" || trace.strings[track.type] == "hidden_memory";
@@ -171,8 +182,7 @@ Ledger MeasureMachine(const TraceModel& trace) {
     SampleMaker out(ts, in, &ledger);
     SetUserMemory(in, &out);
     SetKernelMemory(in, &out);
-    if (buffers.exist()) out.Set(Category::kDmabuf, "MemFree", buffers.At(ts));
-    out.Copy(Category::kDmabuf, "ION_heap");
+    SetDeviceMemory(in, devices, ts, total, &out);
     LedgerSample& sample = out.Close(total);
     sample.swap_used =
         in.Has("SwapFree") ? std::max<int64_t>(in["SwapTotal"] - in["SwapFree"], 0) : 0;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "analysis/model/device_memory.h"
 #include "analysis/model/listed_items.h"
 #include "analysis/model/owner_matching.h"
 #include "analysis/model/process_snapshots.h"
@@ -81,7 +82,11 @@ struct Knowledge {
 class OwnerLister {
  public:
   OwnerLister(const TraceModel& trace, const Ledger& machine, Knowledge base)
-      : trace_(trace), memory_(trace.memory), machine_(machine), base_(std::move(base)) {}
+      : trace_(trace),
+        memory_(trace.memory),
+        machine_(machine),
+        devices_(trace),
+        base_(std::move(base)) {}
 
   std::vector<MemoryOwner> List(const Knowledge& now, Category category) const {
     std::vector<MemoryOwner> owners;
@@ -89,6 +94,8 @@ class OwnerLister {
                                     !machine_.samples.empty() && machine_.At(now.ts).swap_used > 0;
     if (category == Category::kAnon) {
       owners = ListProcesses(now, &ProcessShare::anon, 1);
+    } else if (category == Category::kGpu && !devices_.GpuOfProcessesAt(now.ts).empty()) {
+      owners = ListGpuUsers(now.ts);
     } else if (is_compressed_swap) {
       owners = ListSwappedProcesses(now, category);
     } else {
@@ -121,6 +128,19 @@ class OwnerLister {
                         .cgroup = process.cgroup,
                         .size = scale(share.*part),
                         .growth = scale(share.*part - FindOrZero(base_.processes, upid).*part)});
+    }
+    return owners;
+  }
+
+  std::vector<MemoryOwner> ListGpuUsers(int64_t ts) const {
+    const std::map<uint32_t, int64_t> at_base = devices_.GpuOfProcessesAt(base_.ts);
+    std::vector<MemoryOwner> owners;
+    for (const auto& [upid, size] : devices_.GpuOfProcessesAt(ts)) {
+      if (size == 0) continue;
+      owners.push_back({.upid = upid,
+                        .cgroup = trace_.processes[upid].cgroup,
+                        .size = size,
+                        .growth = size - FindOrZero(at_base, upid)});
     }
     return owners;
   }
@@ -171,6 +191,7 @@ class OwnerLister {
   const TraceModel& trace_;
   const MemoryRecords& memory_;
   const Ledger& machine_;
+  const DeviceMemory devices_;
   const Knowledge base_;
 };
 

@@ -54,6 +54,9 @@ struct ProcessRow {
   // See importers/process_names.h.
   StringId program = StringId::kNull;
   StringId display_name = StringId::kNull;
+  // These two are only on Android. The importance is the last that it had.
+  StringId package = StringId::kNull;
+  StringId importance = StringId::kNull;
   // When its last program began. Empty if it was not seen to `exec`.
   std::optional<int64_t> exec_ts;
   // When that program let go of its address space, or was killed for memory.
@@ -160,6 +163,8 @@ struct BufferRow {
   // Empty for a buffer that is older than the trace.
   std::optional<int64_t> ts;
   std::optional<int64_t> free_ts;
+  // When it was no longer among what processes hold, if nothing tells whether a driver still does.
+  std::optional<int64_t> unseen_ts;
   // When its holders were last listed.
   std::optional<int64_t> listed_ts;
   // "NAME (PID), ..." from that list.

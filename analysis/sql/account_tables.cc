@@ -194,7 +194,10 @@ Table MakeKillTable(const TraceModel& trace, const Account& account) {
         .Integer("shmem_size", &Kill::shmem_size)
         .Text("scope", [](const LimitedKill& kill) { return NameOf(kill.scope); })
         .Integer("available_size", &LimitedKill::available_size)
-        .Integer("earlier_limit_size", &LimitedKill::earlier_limit_size);
+        .Integer("earlier_limit_size", &LimitedKill::earlier_limit_size)
+        .Text("reason", &Kill::reason)
+        .Integer("oom_score_adj", &Kill::oom_score_adj)
+        .Text("importance", &Kill::importance);
   });
 }
 

@@ -17,6 +17,7 @@ Table MakeBufferTable(const TraceModel& trace) {
       .Integer("free_ts", &BufferRow::free_ts)
       .Name("holders", &BufferRow::holders)
       .Integer("holders_ts", &BufferRow::listed_ts)
+      .Integer("unseen_ts", &BufferRow::unseen_ts)
       .Build();
 }
 

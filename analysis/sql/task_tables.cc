@@ -29,6 +29,8 @@ Table MakeProcessTable(const TraceModel& trace) {
       .Name("display_name", &ProcessRow::display_name)
       .Integer("exec_ts", &ProcessRow::exec_ts)
       .Id("cgroup_id", &ProcessRow::cgroup)
+      .Name("package", &ProcessRow::package)
+      .Name("importance", &ProcessRow::importance)
       .Build();
 }
 

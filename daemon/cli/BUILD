@@ -4,6 +4,7 @@ cc_library(
     name = "cli",
     srcs = [
         "background.cc",
+        "clean_command.cc",
         "command_files.cc",
         "command_files.h",
         "commands.cc",
@@ -43,7 +44,6 @@ cc_library(
         "//config:memory_preset",
         "//daemon/client",
         "//daemon/service",
-        "//probes/atrace",
         "//probes/ftrace/tracefs",
         "//probes/ftrace/tracefs:dump_writer",
         "//probes/procfs",

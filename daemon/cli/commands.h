@@ -18,6 +18,7 @@ int Serve(const Options& options);
 int DryRun(const Options& options, const RecordingPlan& plan);
 int List(const Options& options);
 int Dump(const Options& options);
+int Clean(const Options& options);
 
 // These ask the service.
 int PrintStatus(const Options& options);

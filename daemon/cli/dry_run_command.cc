@@ -3,7 +3,6 @@
 #include "base/strings.h"
 #include "daemon/cli/commands.h"
 #include "daemon/cli/summary.h"
-#include "probes/atrace/atrace.h"
 #include "probes/ftrace/tracefs/event_selection.h"
 
 namespace tracerd {
@@ -16,8 +15,7 @@ int DryRun(const Options& options, const RecordingPlan& plan) {
       Say("the config is valid, but its events can't be looked up: " + tracefs.status().message());
       return kExitDone;
     }
-    const EventSelection selection =
-        SelectEvents(**tracefs, *plan.settings.ftrace, Atrace::IsAvailable());
+    const EventSelection selection = SelectEvents(**tracefs, *plan.settings.ftrace);
     for (const EventName& event : selection.events) events += Printable(event.FullName()) + "\n";
     for (const UnavailableEvent& event : selection.unavailable)
       Say(fmt::format("would not enable {}: {}", event.name, event.reason));

@@ -18,10 +18,10 @@ Result<std::string> ListMatches(const Options& options) {
   ASSIGN_OR_RETURN(const std::vector<EventName> events, MatchEvents(*tracefs, "*/*"));
   std::string text;
   for (const Category& category : AllCategories()) {
-    if (!MatchesGlob(pattern, std::string(category.name))) continue;
+    if (!MatchesGlob(pattern, category.name)) continue;
     FtraceSettings settings;
     settings.categories.emplace_back(category.name);
-    const EventSelection selection = SelectEvents(*tracefs, settings, false);
+    const EventSelection selection = SelectEvents(*tracefs, settings);
     if (!selection.events.empty())
       text += fmt::format("{:<24} category of {}\n", category.name,
                           FormatCount(selection.events.size(), "event", "events"));

@@ -215,11 +215,15 @@ void AddSubcommands(CLI::App* app, Options* options) {
   status->add_flag("--json", options->json, "Print JSON");
   AddSocket(status, options);
 
-  add_named("stop", Command::kStop, "End a recording");
+  CLI::App* stop = add_named("stop", Command::kStop, "End a recording");
+  CLI::Option* name = stop->get_option("name")->required(false);
+  stop->add_flag("--all", options->stops_all, "End all that you may")->excludes(name);
   AddOutput(
       add_named("snapshot", Command::kSnapshot, "Save a recording's buffers, and let it go on"),
       options);
   add_named("trigger", Command::kTrigger, "Fire a trigger");
+  AddTracefs(add("clean", Command::kClean, "Undo what a killed tracerd has left in the kernel"),
+             options);
   // The service starts this one.
   add("probes", Command::kProbes, "")->group("")->add_option("tracefs", options->tracefs);
   // And the probes this one.
@@ -244,6 +248,8 @@ std::optional<int> ParseCommandLine(int argc, char** argv, Options* options) {
   for (CLI::App* subcommand : app.get_subcommands({})) subcommand->footer("");
   try {
     app.parse(static_cast<int>(separator - argv), argv);
+    if (options->command == Command::kStop && options->argument.empty() && !options->stops_all)
+      throw CLI::ValidationError("name is required, or --all");
     if (separator != end && options->workload.empty())
       throw CLI::ValidationError("a command must follow --");
     if (separator != end && options->command != Command::kRecord &&

@@ -21,6 +21,7 @@ enum class Command {
   kServe,
   kStatus,
   kStop,
+  kClean,
   kSnapshot,
   kTrigger,
   kProbes,
@@ -88,6 +89,7 @@ struct Options {
   bool pass_status = false;
   bool quiet = false;
   bool json = false;
+  bool stops_all = false;
   bool with_symbols = false;
   bool with_text = false;
 };

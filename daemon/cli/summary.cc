@@ -90,14 +90,19 @@ std::vector<std::string> DescribeLosses(const control::RecordingState& state) {
 
 std::vector<std::string> DescribeSetup(const control::Setup& setup) {
   std::vector<std::string> lines;
+  std::vector<std::string> denied;
   std::map<std::string, std::vector<std::string>> optional_by_reason;
   for (const control::Setup::Unavailable& event : setup.unavailable()) {
     if (event.is_optional()) {
       optional_by_reason[event.reason()].push_back(event.name());
+    } else if (event.reason() == "permission denied") {
+      denied.push_back(event.name());
     } else {
       lines.push_back(fmt::format("Not enabled: {}: {}", event.name(), event.reason()));
     }
   }
+  if (!denied.empty())
+    lines.push_back(fmt::format("Not enabled: {}: permission denied", Join(denied, ", ")));
   for (const auto& [reason, names] : optional_by_reason)
     lines.push_back(fmt::format("Optional, and left out ({}): {}", reason, Join(names, ", ")));
   for (const std::string& note : setup.note()) lines.push_back("Note: " + note);

@@ -1,7 +1,4 @@
-package(default_visibility = [
-    "//daemon/cli:__pkg__",
-    "//probes:__subpackages__",
-])
+package(default_visibility = ["//probes:__subpackages__"])
 
 cc_library(
     name = "atrace",
@@ -9,6 +6,7 @@ cc_library(
     hdrs = ["atrace.h"],
     deps = [
         "//base",
+        "//base:android",
         "//base:worker",
         "//config",
     ],
@@ -21,5 +19,6 @@ cc_library(
     deps = [
         ":atrace",
         "//probes:data_source",
+        "//probes/ftrace",
     ],
 )

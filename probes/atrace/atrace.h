@@ -13,18 +13,17 @@
 namespace tracerd {
 
 // Switches Android's app markers on and off, for the union of the recordings that want them. It
-// runs the device's `atrace` on a worker, and kills one that hangs.
+// runs the device's `atrace` on a worker.
 class Atrace {
  public:
-  // Whether PATH has the device's `atrace`.
-  static bool IsAvailable();
-
   explicit Atrace(EventLoop* loop) : worker_(loop) {}
 
   // `user` is any address that stands for one recording. After an error it needs no Remove.
   void Add(const void* user, const FtraceSettings& settings,
            const std::function<void(Status)>& then);
   void Remove(const void* user);
+  // The same, but the device is not told, since its tags are now another tracer's.
+  void Forget(const void* user) { wishes_.erase(user); }
   // Calls back when the device has been told of all changes so far.
   void WhenDone(Callback then) { worker_.WhenDone(std::move(then)); }
 
@@ -34,7 +33,8 @@ class Atrace {
     std::vector<std::string> apps;
   };
 
-  std::vector<std::string> Command() const;
+  // What brings the device in line with the wishes as they are now.
+  std::function<Status()> MakeUpdate() const;
 
   std::map<const void*, Wish> wishes_;
   Worker worker_;

@@ -1,44 +1,101 @@
+// A device has one set of tags, and `atrace` replaces it whole. So they are set only while no other
+// tracer is at work, and set again when one has ended, since it clears them.
+
 #include "probes/atrace/atrace_source.h"
 
+#include <algorithm>
+
 #include "base/lifetime.h"
+#include "config/categories.h"
 #include "probes/atrace/atrace.h"
+#include "probes/ftrace/ftrace_source.h"
 
 namespace tracerd {
 namespace {
 
 class AtraceSource : public DataSource {
  public:
-  explicit AtraceSource(SourceContext* context) : context_(context) {}
-  ~AtraceSource() override { context_->atrace->Remove(this); }
+  explicit AtraceSource(SourceContext* context)
+      : context_(context), kernel_(context->kernel_events) {}
+  ~AtraceSource() override { GiveUpTags(); }
 
   void Start(const Done& done) override {
-    context_->atrace->Add(this, *context_->settings.ftrace,
-                          lifetime_.Guard([this, done](const Status& status) {
-                            if (!status.ok())
-                              context_->setup.add_note("app markers are off: " + status.message());
-                            is_on_ = status.ok();
-                            done({});
-                          }));
+    kernel_->AfterEachDrain([this](uint64_t) {
+      if (!has_stopped_) Follow([] {});
+    });
+    Follow([done] { done({}); });
   }
 
   void Stop(const Callback& done) override {
-    if (!is_on_) return done();
-    context_->atrace->Remove(this);
+    has_stopped_ = true;
+    if (!GiveUpTags()) return done();
     context_->atrace->WhenDone(lifetime_.Guard(done));
   }
 
  private:
+  void Follow(const Callback& then) {
+    const bool is_anothers = kernel_->IsAnotherTracerAtWork();
+    const bool was_taken_over = kernel_->takeovers() != takeovers_;
+    takeovers_ = kernel_->takeovers();
+    if (is_anothers || was_taken_over) {
+      context_->atrace->Forget(this);
+      has_tags_ = false;
+    }
+    if (is_anothers && takeovers_ == 0) WarnOfOtherTags();
+    if (is_anothers || has_tags_ || has_failed_) return then();
+
+    has_tags_ = true;
+    kernel_->NoteAtraceTags();
+    context_->atrace->Add(this, *context_->settings.ftrace,
+                          lifetime_.Guard([this, then](const Status& status) {
+                            if (!status.ok()) OnFailure(status);
+                            then();
+                          }));
+  }
+
+  // Returns whether the device is being told.
+  bool GiveUpTags() {
+    if (!std::exchange(has_tags_, false)) return false;
+    if (kernel_->IsAnotherTracerAtWork()) context_->atrace->Forget(this);
+    context_->atrace->Remove(this);
+    return true;
+  }
+
+  void OnFailure(const Status& status) {
+    has_failed_ = true;
+    has_tags_ = false;
+    control::Setup remarks;
+    remarks.add_note("app markers are off: " + status.message());
+    context_->remark(remarks);
+  }
+
+  // Where markers are copied to an instance, they go on coming, but not those that were asked for.
+  void WarnOfOtherTags() {
+    if (std::exchange(has_warned_, true)) return;
+    control::Setup remarks;
+    remarks.add_warning("while another tracer runs, apps write only the markers that it asks for");
+    context_->remark(remarks);
+  }
+
   SourceContext* const context_;
-  bool is_on_ = false;
+  FtraceSource* const kernel_;
+  int takeovers_ = 0;
+  bool has_tags_ = false;
+  bool has_failed_ = false;
+  bool has_warned_ = false;
+  bool has_stopped_ = false;
   Lifetime lifetime_;
 };
 
 }  // namespace
 
 std::unique_ptr<DataSource> MakeAtraceSource(SourceContext* context) {
-  const std::optional<FtraceSettings>& ftrace = context->settings.ftrace;
-  const bool wants_markers = ftrace && !(ftrace->categories.empty() && ftrace->apps.empty());
-  if (!wants_markers || !Atrace::IsAvailable()) return nullptr;
+  const FtraceSource* const kernel = context->kernel_events;
+  if (kernel == nullptr || !kernel->tracefs().is_android()) return nullptr;
+  const FtraceSettings& settings = *context->settings.ftrace;
+  const bool wants_tags =
+      !settings.apps.empty() || std::ranges::any_of(settings.categories, SwitchesOnAppMarkers);
+  if (!wants_tags || !kernel->recorded().contains(kMarkerEvent)) return nullptr;
   return std::make_unique<AtraceSource>(context);
 }
 

@@ -19,7 +19,9 @@ bool AddFromSysfs(const Procfs& proc, DmaBufInventory* inventory) {
   const auto inodes = ListDirectory(directory);
   if (!inodes.ok()) return false;
   for (const std::string& inode : *inodes) {
-    const int64_t size = LeadingNumber(ReadFile(directory + inode + "/size").value_or(""));
+    const Result<std::string> text = ReadFile(directory + inode + "/size");
+    if (text.status().error_number() == EACCES) return false;
+    const int64_t size = text.ok() ? LeadingNumber(*text) : 0;
     if (size == 0) continue;
     DmaBufInventory::Buffer& buffer = inventory->buffers[LeadingNumber(inode)];
     buffer.size = size;
@@ -42,6 +44,10 @@ bool AddFromDebugfs(const Procfs& proc, DmaBufInventory* inventory) {
   return true;
 }
 
+bool AddFromKernel(const Procfs& proc, DmaBufInventory* inventory) {
+  return AddFromSysfs(proc, inventory) || AddFromDebugfs(proc, inventory);
+}
+
 void AddDescriptors(const Procfs& proc, int32_t pid, DmaBufInventory* inventory) {
   const std::string directory = proc.PathOfTaskFile(pid, "fd/");
   for (const std::string& fd : ListDirectory(directory).value_or({})) {
@@ -60,7 +66,7 @@ void AddDescriptors(const Procfs& proc, int32_t pid, DmaBufInventory* inventory)
 }
 
 void AddMappings(const Procfs& proc, int32_t pid, DmaBufInventory* inventory) {
-  const std::string maps = proc.ReadTaskFile(pid, "maps");
+  const std::string maps = proc.ReadMaps(pid);
   if (maps.find(kPathPrefix) == std::string::npos) return;
   for (const MemoryMap& map : ParseMemoryMaps(maps)) {
     if (!map.path.starts_with(kPathPrefix)) continue;
@@ -72,10 +78,15 @@ void AddMappings(const Procfs& proc, int32_t pid, DmaBufInventory* inventory) {
 
 }  // namespace
 
+bool CanListAllDmaBufs(const Procfs& proc) {
+  DmaBufInventory unused;
+  return AddFromKernel(proc, &unused);
+}
+
 DmaBufInventory TakeDmaBufInventory(const Procfs& proc) {
   DmaBufInventory inventory;
   inventory.timestamp = BootNanos();
-  inventory.is_complete = AddFromSysfs(proc, &inventory) || AddFromDebugfs(proc, &inventory);
+  inventory.is_complete = AddFromKernel(proc, &inventory);
   if (inventory.is_complete && inventory.buffers.empty()) return inventory;
   for (const int32_t pid : proc.ListProcesses()) {
     AddDescriptors(proc, pid, &inventory);

@@ -34,6 +34,9 @@ struct DmaBufInventory {
   bool is_complete = false;
 };
 
+// Whether an inventory would be complete. It belongs on a Worker too.
+bool CanListAllDmaBufs(const Procfs& proc);
+
 // It walks the descriptors of every process, so it belongs on a Worker.
 DmaBufInventory TakeDmaBufInventory(const Procfs& proc);
 

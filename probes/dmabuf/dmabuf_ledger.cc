@@ -12,6 +12,7 @@ void DmaBufLedger::Open(const DmaBufInventory& inventory) {
 }
 
 void DmaBufLedger::ReleaseMissing(const DmaBufInventory& inventory) {
+  if (!inventory.is_complete) return;
   for (const auto& [inode, exported] : alive_) {
     if (!inventory.buffers.contains(inode) && exported.timestamp < inventory.timestamp)
       Note({inventory.timestamp, 0, 0, inode, -exported.size, ""});

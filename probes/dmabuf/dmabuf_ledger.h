@@ -28,7 +28,8 @@ class DmaBufLedger {
   // The buffers that are older than the recording.
   void Open(const DmaBufInventory& inventory);
   void Note(DmaBufChange change) { pending_.push_back(std::move(change)); }
-  // Notes a release for each buffer that the inventory lacks.
+  // Notes a release for each buffer that the inventory lacks, if it is complete. Otherwise a driver
+  // may hold it still.
   void ReleaseMissing(const DmaBufInventory& inventory);
 
   // Takes the changes before `time`.

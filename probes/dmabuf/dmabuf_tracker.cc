@@ -59,7 +59,7 @@ class DmaBufTracker : public DataSource {
   }
 
  private:
-  Status StandIn(const Result<DmaBufLayout>& layout);
+  Status StandIn(const Result<DmaBufLayout>& layout, bool can_list_all);
   Status ListenToKprobes(const DmaBufLayout& layout, bool needs_exports);
   void WriteOrigin(std::string_view origin) const;
   void Observe(const EventFormat& format, int sign);
@@ -82,26 +82,31 @@ void DmaBufTracker::Prepare(const Done& done) {
     WriteOrigin(kDmaHeapEvent.name);
     return done({});
   }
-  const auto read_layout = [has_kprobes = kernel_->tracefs().Exists("kprobe_events")] {
-    return has_kprobes ? ReadDmaBufLayout() : Error("this kernel has no kprobe events");
+  using Means = std::pair<Result<DmaBufLayout>, bool>;
+  const auto find_means = [has_kprobes = kernel_->tracefs().Exists("kprobe_events"),
+                           proc = context_->proc] {
+    return Means(has_kprobes ? ReadDmaBufLayout() : Error("this kernel has no kprobe events"),
+                 CanListAllDmaBufs(proc));
   };
-  worker_.Run(read_layout, [this, done](const Result<DmaBufLayout>& layout) {
-    if (const Status stood_in = StandIn(layout); !stood_in.ok()) {
-      context_->setup.add_note(
-          "DMA-BUF allocations are not recorded: there is no dma_heap_stat, no dma_buf tracepoint, "
-          "and " +
-          stood_in.message());
+  worker_.Run(find_means, [this, done](const Means& means) {
+    if (const Status stood_in = StandIn(means.first, means.second); !stood_in.ok()) {
+      context_->setup.add_note("DMA-BUF allocations are not recorded: there is no dma_heap_stat, " +
+                               stood_in.message());
     }
     done({});
   });
 }
 
-Status DmaBufTracker::StandIn(const Result<DmaBufLayout>& layout) {
+Status DmaBufTracker::StandIn(const Result<DmaBufLayout>& layout, bool can_list_all) {
   const Result<EventFormat> exports = kernel_->Listen({"dma_buf", "dma_buf_export"});
-  if (exports.ok()) Observe(*exports, 1);
   // No tracepoint tells when the last reference goes.
   const Status probed = layout.ok() ? ListenToKprobes(*layout, !exports.ok()) : layout.status();
-  if (!exports.ok()) RETURN_IF_ERROR(probed);
+  if (!probed.ok() && !exports.ok())
+    return Error("no dma_buf tracepoint, and {}", probed.message());
+  if (!probed.ok() && !can_list_all) {
+    return Error("and to see releases takes kprobes or the kernel's list in debugfs");
+  }
+  if (exports.ok()) Observe(*exports, 1);
   RETURN_IF_ERROR(kernel_->Declare(kDmaHeapEvent, kMadeFormat, 8));
   std::erase_if(kernel_->selection().unavailable,
                 [](const UnavailableEvent& event) { return kDmaHeapEvent.Matches(event.name); });

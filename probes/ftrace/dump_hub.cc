@@ -45,11 +45,11 @@ class DumpTap : public Tap {
 
 }  // namespace
 
-void DumpHub::Open(const FtraceSettings& settings, bool, const OnOpen& then) {
+void DumpHub::Open(const FtraceSettings& settings, const OnOpen& then) {
   Result<std::unique_ptr<RingSet>> rings = RingSet::Open(*tracefs_, "", {});
   if (!rings.ok()) return then(rings.status());
   const auto tap = std::make_shared<DumpTap>(loop_, *std::move(rings));
-  then(Opening{.selection = SelectEvents(*tracefs_, settings, false), .tap = tap});
+  then(Opening{.selection = SelectEvents(*tracefs_, settings), .tap = tap});
 }
 
 }  // namespace tracerd

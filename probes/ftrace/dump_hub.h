@@ -10,7 +10,7 @@ class DumpHub : public RingHub {
  public:
   DumpHub(EventLoop* loop, std::unique_ptr<Tracefs> tracefs) : RingHub(loop, std::move(tracefs)) {}
 
-  void Open(const FtraceSettings& settings, bool has_atrace, const OnOpen& then) override;
+  void Open(const FtraceSettings& settings, const OnOpen& then) override;
 };
 
 }  // namespace tracerd

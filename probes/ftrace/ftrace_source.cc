@@ -1,10 +1,14 @@
 #include "probes/ftrace/ftrace_source.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/strings.h"
-#include "probes/atrace/atrace.h"
+#include "formats/lmkd_marker.h"
 #include "probes/ftrace/record_conditions.h"
+#include "probes/ftrace/tracefs/other_tracers.h"
+#include "probes/memory_notes.h"
 #include "protos/field_numbers.h"
 
 namespace tracerd {
@@ -52,7 +56,7 @@ void FtraceSource::Prepare(const Done& done) {
   };
   FtraceSettings settings = settings_;
   settings.has_rss_program = context_->rss_program != nullptr;
-  context_->hub->Open(settings, Atrace::IsAvailable(), lifetime_.Guard(on_open));
+  context_->hub->Open(settings, lifetime_.Guard(on_open));
 }
 
 void FtraceSource::OnOpen(RingHub::Opening opening) {
@@ -72,7 +76,9 @@ void FtraceSource::OnOpen(RingHub::Opening opening) {
           {event.FullName(), ReasonFor(recorded), selection_.optional_events.contains(event)});
   }
   if (context_->rss_program) TellOfRssSteps("BPF", settings_.rss_step, "");
-  if (recorded_.contains(kMarkerEvent) && !settings_.marker_rules.empty()) FilterMarkers();
+  if (!recorded_.contains(kMarkerEvent)) return;
+  if (!settings_.marker_rules.empty()) FilterMarkers();
+  if (selection_.has_markers_only_for_lmkd) KeepOnlyLmkdMarkers();
 }
 
 void FtraceSource::WriteSubject(const RingHub::Opening& opening) {
@@ -89,9 +95,11 @@ void FtraceSource::WriteSubject(const RingHub::Opening& opening) {
 }
 
 Subscription* FtraceSource::Subscribe(std::shared_ptr<Tap> tap) {
-  const Subscription::Hooks hooks{.before_drain = [this] { UpdateSymbols(); },
-                                  .after_drain = [this](uint64_t time) { OnDrained(time); },
-                                  .on_exhausted = context_->on_exhausted};
+  const Subscription::Hooks hooks{
+      .before_drain = [this] { UpdateSymbols(); },
+      .after_drain = [this](uint64_t time) { OnDrained(time); },
+      .on_exhausted = context_->on_exhausted,
+      .on_taken_over = [this](const Subscription& whose) { OnTakenOver(whose); }};
   return &subscriptions_.emplace_back(std::move(tap), &transcoder_, sink_, hooks);
 }
 
@@ -106,15 +114,19 @@ Status FtraceSource::Record(const EventName& event) {
     return RecordRssWithoutProgram();
   if (event == kThrottledRssEvent) {
     constexpr uint64_t kPerfettosStep = 512 << 10;
-    const Result<EventName> throttled = main->tap().DefineThrottledRss(kPerfettosStep);
-    if (throttled.ok()) return RecordFrom(main, *throttled, event);
-    // Android's init makes one for the top level.
-    if (main->tap().is_top_level() && RecordFrom(main, event, event).ok()) return {};
+    const Status throttled = RecordThrottledRss(kPerfettosStep, event);
+    if (throttled.ok()) return {};
     RETURN_IF_ERROR(RecordFrom(main, kRssEvent, kRssEvent));
     return Error("kmem/rss_stat is recorded in full, for want of a histogram trigger: {}",
-                 throttled.status().message());
+                 throttled.message());
   }
   return RecordFrom(main, event, event);
+}
+
+Status FtraceSource::RecordThrottledRss(uint64_t step, const EventName& event) {
+  Subscription* const main = &subscriptions_.front();
+  ASSIGN_OR_RETURN(const EventName throttled, main->tap().DefineThrottledRss(step));
+  return RecordFrom(main, throttled, event);
 }
 
 Status FtraceSource::RecordRssWithoutProgram() {
@@ -122,8 +134,7 @@ Status FtraceSource::RecordRssWithoutProgram() {
   const std::string no_bpf =
       fmt::format("; no BPF: {}",
                   settings_.uses_bpf ? context_->rss_program_error.message() : "it is disabled");
-  const Result<EventName> throttled = main->tap().DefineThrottledRss(settings_.rss_step);
-  if (throttled.ok() && RecordFrom(main, *throttled, kRssEvent).ok()) {
+  if (RecordThrottledRss(settings_.rss_step, kRssEvent).ok()) {
     TellOfRssSteps("a histogram trigger", settings_.rss_step, no_bpf);
     return {};
   }
@@ -156,6 +167,46 @@ void FtraceSource::FilterMarkers() {
   Observe(format.id, [this, &format](uint32_t, uint64_t, std::string_view record) {
     return IsMarkerAllowed(settings_.marker_rules, RecordFields(format, record).Text("buf"));
   });
+}
+
+// Apps write markers whenever another tracer asks them to. Those of a thread that has told of a
+// kill are kept too, since one of them ends the kill's slice.
+void FtraceSource::KeepOnlyLmkdMarkers() {
+  const EventFormat& format = recorded_.at(kMarkerEvent)->format;
+  Observe(format.id, [&format, killer = std::optional<uint64_t>()](
+                         uint32_t, uint64_t, std::string_view record) mutable {
+    const RecordFields fields(format, record);
+    if (ParseLmkdMarker(fields.Text("buf"))) killer = fields.Integer("common_pid");
+    return killer == fields.Integer("common_pid");
+  });
+}
+
+bool FtraceSource::IsAnotherTracerAtWork() const {
+  for (const Subscription& subscription : subscriptions_) {
+    if (subscription.tap().is_top_level()) return subscription.tap().is_taken_over();
+  }
+  return FindOtherUse(tracefs(), "").has_value();
+}
+
+void FtraceSource::OnTakenOver(const Subscription& subscription) {
+  if (++takeovers_ > 1) return;
+  control::Setup remarks;
+  remarks.add_warning(fmt::format(
+      "another tracer has taken the top level of tracefs. So that its trace stays whole, no {} are "
+      "recorded here while it runs",
+      &subscription == &subscriptions_.front() ? "kernel events" : "markers"));
+  context_->remark(remarks);
+}
+
+void FtraceSource::WarnIfSymbolsAreHidden() {
+  if (symbols_->why_hidden().empty()) return;
+  const bool is_wanted = names_code_ || context_->settings.WantsStacks() ||
+                         (context_->settings.memory && geteuid() == 0);
+  if (!is_wanted) return;
+  control::Setup remarks;
+  remarks.add_warning("the kernel's functions will have no names: " + symbols_->why_hidden());
+  context_->remark(remarks);
+  MemoryNotes(sink_).Add("The kernel's functions have no names: " + symbols_->why_hidden() + ".");
 }
 
 Status FtraceSource::RecordFrom(Subscription* from, const EventName& kernel_event,
@@ -273,6 +324,7 @@ Status FtraceSource::Begin() {
   if (recorded_.empty() && !selection_.unavailable.empty())
     return NothingEnabled(selection_.unavailable);
   ReportSelection();
+  symbols_->WhenRead(lifetime_.Guard([this] { WarnIfSymbolsAreHidden(); }));
   WriteStats(fields::FtraceStats::Phase::kStartOfTrace);
   for (Subscription& subscription : subscriptions_)
     RETURN_IF_ERROR(subscription.Start(settings_.drain_period_ms));

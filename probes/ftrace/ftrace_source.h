@@ -57,6 +57,13 @@ class FtraceSource : public DataSource {
   void Inject(uint32_t cpu, uint64_t timestamp, std::string_view record);
   void Drain();
 
+  // Whether Perfetto or atrace is recording, which always takes the top level.
+  bool IsAnotherTracerAtWork() const;
+  // How often one has taken rings from this recording.
+  int takeovers() const { return takeovers_; }
+  // If this process dies, the next tracerd clears Android's atrace tags.
+  void NoteAtraceTags() const { subscriptions_.back().tap().NoteAtraceTags(); }
+
   const std::map<EventName, const EventPlan*>& recorded() const { return recorded_; }
   EventSelection& selection() { return selection_; }
   const Tracefs& tracefs() const { return context_->hub->tracefs(); }
@@ -75,10 +82,14 @@ class FtraceSource : public DataSource {
   void WriteSubject(const RingHub::Opening& opening);
   Subscription* Subscribe(std::shared_ptr<Tap> tap);
   Status Record(const EventName& event);
+  Status RecordThrottledRss(uint64_t step, const EventName& event);
   Status RecordRssWithoutProgram();
   void TellOfRssSteps(std::string_view source, uint64_t step, std::string_view why);
   Status RecordFromOtherTap(RingHub::Opening* opening, const EventName& event);
   void FilterMarkers();
+  void KeepOnlyLmkdMarkers();
+  void OnTakenOver(const Subscription& subscription);
+  void WarnIfSymbolsAreHidden();
   Status RecordFrom(Subscription* from, const EventName& kernel_event, const EventName& event);
   void AddPlan(EventPlan plan, std::string_view format_text, uint32_t long_size);
   Status Begin();
@@ -101,6 +112,7 @@ class FtraceSource : public DataSource {
   bool names_code_ = false;
   bool names_strings_ = false;
   bool has_stopped_collecting_ = false;
+  int takeovers_ = 0;
   std::map<EventName, const EventPlan*> recorded_;
   // With their IDs.
   std::map<EventName, uint16_t> copies_;

@@ -35,7 +35,10 @@ Result<std::string> TraceOnlyCgroup(const Procfs& proc, const std::string& wante
 void LeaveRssToProgram(EventSelection* selection, KernelSettings* settings) {
   constexpr uint32_t kSmallRingKb = 1024;
   std::erase(selection->events, kRssEvent);
-  if (settings->buffer_size_kb == 0 && std::ranges::all_of(selection->events, IsRare))
+  const auto is_rare = [&](const EventName& event) {
+    return IsRare(event) || (event == kMarkerEvent && selection->has_markers_only_for_lmkd);
+  };
+  if (settings->buffer_size_kb == 0 && std::ranges::all_of(selection->events, is_rare))
     settings->buffer_size_kb = kSmallRingKb;
 }
 
@@ -49,11 +52,11 @@ bool IsDoneByOthers(const EventName& event) {
 KernelHub::KernelHub(EventLoop* loop, std::unique_ptr<Tracefs> tracefs)
     : RingHub(loop, std::move(tracefs)), muxer_(tracefs_.get()), worker_(loop) {}
 
-void KernelHub::Open(const FtraceSettings& settings, bool has_atrace, const OnOpen& then) {
+void KernelHub::Open(const FtraceSettings& settings, const OnOpen& then) {
   ++openings_under_way_;
   // The hub is destroyed only when its worker is idle, so jobs may point into it.
-  worker_.Run([muxer = &muxer_, tracefs = tracefs_.get(), settings,
-               has_atrace] { return Acquire(muxer, tracefs, settings, has_atrace); },
+  worker_.Run([muxer = &muxer_, tracefs = tracefs_.get(),
+               settings] { return Acquire(muxer, tracefs, settings); },
               [this, then](Result<Acquired> acquired) {
                 --openings_under_way_;
                 then(acquired.ok() ? AddTaps(*std::move(acquired)) : acquired.status());
@@ -61,11 +64,11 @@ void KernelHub::Open(const FtraceSettings& settings, bool has_atrace, const OnOp
 }
 
 Result<KernelHub::Acquired> KernelHub::Acquire(Muxer* muxer, Tracefs* tracefs,
-                                               const FtraceSettings& settings, bool has_atrace) {
+                                               const FtraceSettings& settings) {
   Acquired acquired;
   Opening& opening = acquired.opening;
   opening.set_up_lock = muxer->BeginSetUp();
-  opening.selection = SelectEvents(*tracefs, settings, has_atrace);
+  opening.selection = SelectEvents(*tracefs, settings);
   KernelSettings kernel = settings.kernel;
   if (settings.has_rss_program) LeaveRssToProgram(&opening.selection, &kernel);
   if (!opening.selection.syscall_filter.empty())
@@ -99,7 +102,11 @@ void KernelHub::AcquireOther(Muxer* muxer, const KernelSettings& settings, Acqui
     if (!acquired->instance->Receives(event)) opening.other_events.push_back(event);
   }
   if (!opening.other_events.empty()) {
-    Result<std::shared_ptr<Instance>> markers = muxer->AcquireForMarkers(settings);
+    constexpr uint32_t kRingForLmkdKb = 512;
+    KernelSettings for_markers = settings;
+    if (opening.selection.has_markers_only_for_lmkd && opening.other_events.size() == 1)
+      for_markers.buffer_size_kb = kRingForLmkdKb;
+    Result<std::shared_ptr<Instance>> markers = muxer->AcquireForMarkers(for_markers);
     opening.other_tap_error = markers.status();
     acquired->other_instance = std::move(markers).value_or(nullptr);
   } else if (!opening.traced_cgroup.empty()) {

@@ -18,7 +18,7 @@ class KernelHub : public RingHub {
  public:
   KernelHub(EventLoop* loop, std::unique_ptr<Tracefs> tracefs);
 
-  void Open(const FtraceSettings& settings, bool has_atrace, const OnOpen& then) override;
+  void Open(const FtraceSettings& settings, const OnOpen& then) override;
   void OpenOwn(const KernelSettings& settings, const std::vector<EventName>& events,
                const OnOpenOwn& then) override;
   void Refilter(const Tap& own_tap, const std::vector<EventName>& events, const std::string& filter,
@@ -35,8 +35,7 @@ class KernelHub : public RingHub {
     std::shared_ptr<TracedTaskIds> traced_ids;
   };
 
-  static Result<Acquired> Acquire(Muxer* muxer, Tracefs* tracefs, const FtraceSettings& settings,
-                                  bool has_atrace);
+  static Result<Acquired> Acquire(Muxer* muxer, Tracefs* tracefs, const FtraceSettings& settings);
   static void AcquireOther(Muxer* muxer, const KernelSettings& settings, Acquired* acquired);
   Result<Opening> AddTaps(Acquired acquired);
   Result<std::shared_ptr<Tap>> TapOf(std::shared_ptr<Instance> instance);

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/clock.h"
 #include "base/strings.h"
+#include "probes/ftrace/tracefs/other_tracers.h"
 
 namespace tracerd {
 
@@ -30,12 +32,28 @@ Status KernelTap::OpenRings() {
   // Twice the ring is all that it held, even if the writer keeps ahead.
   const RingSet::Options options{.is_mapped = instance_->settings().mapped_reader,
                                  .max_bytes_per_drain = 2 * ring_size,
-                                 .has_writer = true};
+                                 .has_writer = true,
+                                 .may_read = [this] { return HoldsRings(); }};
   ASSIGN_OR_RETURN(rings_, RingSet::Open(*tracefs_, directory, options));
   for (const RingSet::Ring& ring : rings_->rings())
     watermarks_.push_back(
         {ring.reader.get(), Watch::Readable(loop_, ring.reader->fd(), [this] { OnWatermark(); })});
   return {};
+}
+
+bool KernelTap::HoldsRings() {
+  // After it has shrunk the rings, Perfetto still resets the events and Android's tags.
+  constexpr uint64_t kTimeToClearUp = kNanosPerSecond;
+  if (instance_->IsTakenOver()) {
+    const bool is_news = other_seen_at_ == 0;
+    if (is_news) {
+      for (RingSubscriber* subscriber : rings_->subscribers()) subscriber->OnTakenOver();
+    }
+    if (is_news || !AreRingsShrunk(*tracefs_)) other_seen_at_ = BootNanos();
+    if (BootNanos() - other_seen_at_ < kTimeToClearUp || !instance_->TakeBack().ok()) return false;
+  }
+  other_seen_at_ = 0;
+  return true;
 }
 
 void KernelTap::Subscribe(RingSubscriber* subscriber, uint32_t period_ms) {
@@ -81,6 +99,7 @@ void KernelTap::OnWatermark() {
 }
 
 std::optional<RingStats> KernelTap::ReadStats(uint32_t cpu) const {
+  if (instance_->IsTakenOver()) return std::nullopt;
   const Result<std::string> text =
       tracefs_->Read(fmt::format("{}per_cpu/cpu{}/stats", instance_->directory(), cpu));
   if (!text.ok()) return std::nullopt;

@@ -45,6 +45,8 @@ class KernelTap : public Tap {
   std::optional<RingStats> ReadStats(uint32_t cpu) const override;
   std::string clock() const override { return instance_->clock(); }
   bool is_top_level() const override { return instance_->directory().empty(); }
+  bool is_taken_over() const override { return instance_->IsTakenOver(); }
+  void NoteAtraceTags() override { instance_->NoteAtraceTags(); }
   bool may_gain_users() const override { return hooks_.is_setting_up(); }
 
  private:
@@ -53,6 +55,7 @@ class KernelTap : public Tap {
     Watch watch;
   };
 
+  bool HoldsRings();
   void RestartTimer();
   void OnTimer();
   void OnWatermark();
@@ -65,6 +68,8 @@ class KernelTap : public Tap {
   std::vector<Watermark> watermarks_;
   Watch timer_;
   int idle_wakeups_ = 0;
+  // When another tracer was last seen at work. Zero while the rings are ours.
+  uint64_t other_seen_at_ = 0;
 };
 
 }  // namespace tracerd

@@ -1,7 +1,9 @@
 #include "probes/ftrace/kernel_triggers.h"
 
+#include <csignal>
 #include <set>
 
+#include "formats/lmkd_marker.h"
 #include "probes/ftrace/ftrace_source.h"
 #include "probes/ftrace/record_conditions.h"
 
@@ -27,6 +29,7 @@ class KernelTriggers : public DataSource {
     bool can_fire = false;
     for (const TriggerSettings& trigger : triggers) {
       can_fire |= trigger.kernel_event.empty();
+      if (IsForLmkd(trigger)) can_fire |= ObserveLmkd(trigger.name);
       for (const auto& [event, plan] : kernel_->recorded()) {
         if (!StandsFor(event, trigger.kernel_event)) continue;
         RETURN_IF_ERROR(Observe(trigger, plan->format));
@@ -51,6 +54,38 @@ class KernelTriggers : public DataSource {
           return true;
         });
     return {};
+  }
+
+  // A condition is on the fields of the kernel's event, which lmkd's kills lack.
+  bool IsForLmkd(const TriggerSettings& trigger) const {
+    const bool has_condition = !trigger.condition.front().empty();
+    return kernel_->selection().wants_lmkd_kills && !has_condition &&
+           kLowMemoryKillEvent.Matches(trigger.kernel_event);
+  }
+
+  // The shell user may see only lmkd's marker. While another tracer has the markers, there is only
+  // its signal. Returns false if there is neither.
+  bool ObserveLmkd(const std::string& name) {
+    const auto fire = [this, &name, last = std::make_shared<uint64_t>()](uint64_t victim) {
+      if (std::exchange(*last, victim) != victim) fired_.insert(name);
+    };
+    const bool has_markers = kernel_->recorded().contains(kMarkerEvent);
+    if (has_markers) {
+      kernel_->OnEach(kMarkerEvent, [fire](uint64_t, const RecordFields& fields) {
+        if (const auto kill = ParseLmkdMarker(fields.Text("buf"))) fire(kill->victim);
+      });
+    }
+    const bool has_signals = kernel_->recorded().contains(kSignalEvent);
+    if (has_signals) {
+      kernel_->OnEach(kSignalEvent, [this, fire](uint64_t, const RecordFields& fields) {
+        if (fields.Integer("sig") != SIGKILL) return;
+        const auto sender = static_cast<int32_t>(fields.Integer("common_pid"));
+        // Its threads are "lmkd_reaper0" and the like.
+        if (context_->proc.ReadTaskFile(sender, "comm").starts_with("lmkd"))
+          fire(fields.Integer("pid"));
+      });
+    }
+    return has_markers || has_signals;
   }
 
   SourceContext* const context_;

@@ -54,8 +54,7 @@ class RingHub {
 
   virtual ~RingHub() = default;
 
-  // `has_atrace`: whether this machine can switch on app markers.
-  virtual void Open(const FtraceSettings& settings, bool has_atrace, const OnOpen& then) = 0;
+  virtual void Open(const FtraceSettings& settings, const OnOpen& then) = 0;
   // A tap that nobody shares, with these events on. Only while an Opening's lock is held.
   virtual void OpenOwn(const KernelSettings& /*settings*/, const std::vector<EventName>& /*events*/,
                        const OnOpenOwn& then) {

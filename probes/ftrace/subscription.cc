@@ -93,6 +93,13 @@ void Subscription::OnPage(uint32_t cpu, const RingPage& page) {
   transcoder_->Consume(&streams_[cpu], page);
 }
 
+void Subscription::OnTakenOver() {
+  ++sink_->losses()[{fields::Loss::Cause::kOtherTracer, 0}].gaps;
+  // The rings come back empty, with their counts at zero.
+  for (auto& [cpu, lost] : lost_) lost = 0;
+  hooks_.on_taken_over(*this);
+}
+
 void Subscription::OnCpuDrained(uint32_t) { transcoder_->EndBundle(); }
 
 void Subscription::OnDrained(uint64_t start_time) {

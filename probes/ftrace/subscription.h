@@ -17,6 +17,7 @@ class Subscription : public RingSubscriber {
     // All before that time, on the records' clock, has been consumed.
     std::function<void(uint64_t time)> after_drain;
     Callback on_exhausted;
+    std::function<void(const Subscription&)> on_taken_over;
   };
 
   Subscription(std::shared_ptr<Tap> tap, Transcoder* transcoder, PacketSink* sink, Hooks hooks);
@@ -46,6 +47,7 @@ class Subscription : public RingSubscriber {
  private:
   void OnDrainStart() override { hooks_.before_drain(); }
   void OnExhausted() override { hooks_.on_exhausted(); }
+  void OnTakenOver() override;
   void OnPage(uint32_t cpu, const RingPage& page) override;
   void OnCpuDrained(uint32_t cpu) override;
   void OnDrained(uint64_t start_time) override;

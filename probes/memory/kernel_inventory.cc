@@ -39,6 +39,17 @@ bool MakesKernelStacks(std::string_view function) {
 
 }  // namespace
 
+bool IsReclaimable(const Procfs& proc, const std::string& cache) {
+  const std::string flag = proc.Read("/sys/kernel/slab/" + cache + "/reclaim_account");
+  if (!flag.empty()) return flag.starts_with('1');
+  // Android lets nobody read that. These are the large reclaimable ones.
+  constexpr std::string_view kKnown =
+      "dentry inode_cache ext4_inode_cache f2fs_inode_cache erofs_inode proc_inode_cache "
+      "buffer_head radix_tree_node kmalloc-rcl-*";
+  return std::ranges::any_of(
+      Split(kKnown), [&](std::string_view name) { return MatchesGlob(std::string(name), cache); });
+}
+
 void AddSlabCaches(const Procfs& proc, Inventory* inventory) {
   enum Column { kName = 0, kPagesPerSlab = 5, kSlabs = 14 };
   const std::string text = proc.Read("/proc/slabinfo");
@@ -50,10 +61,8 @@ void AddSlabCaches(const Procfs& proc, Inventory* inventory) {
         LeadingNumber(columns[kSlabs]) * LeadingNumber(columns[kPagesPerSlab]) * getpagesize();
     if (size < kSmallestItem) continue;
     const std::string name(columns[kName]);
-    const bool is_reclaimable =
-        proc.Read("/sys/kernel/slab/" + name + "/reclaim_account").starts_with('1');
     inventory->items["slab " + name] = {
-        is_reclaimable ? kind::kReclaimableSlabCache : kind::kSlabCache, name, size};
+        IsReclaimable(proc, name) ? kind::kReclaimableSlabCache : kind::kSlabCache, name, size};
   }
   SplitOffNegativeDentries(proc, inventory);
 }

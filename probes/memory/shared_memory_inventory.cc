@@ -111,7 +111,7 @@ class SharedMemoryLister {
   }
 
   void AddMappings(int32_t pid, const std::string& directory) {
-    const std::string maps = proc_.ReadTaskFile(pid, "maps");
+    const std::string maps = proc_.ReadMaps(pid);
     for (const MemoryMap& map : ParseMemoryMaps(maps)) {
       if (map.path.empty() || !map.access.ends_with('s') || IsLate()) continue;
       if (map.path.starts_with(kSegmentPrefix)) {

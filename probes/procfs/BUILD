@@ -9,6 +9,7 @@ cc_library(
     srcs = [
         "cgroup_tree.cc",
         "hidden_memory.cc",
+        "kallsyms.cc",
         "memory_maps.cc",
         "mounts.cc",
         "pid_namespace.cc",
@@ -20,6 +21,7 @@ cc_library(
         "cgroup_tree.h",
         "cpu_budget.h",
         "hidden_memory.h",
+        "kallsyms.h",
         "memory_maps.h",
         "mounts.h",
         "pid_namespace.h",

@@ -24,14 +24,28 @@ int64_t CountTcpPages(std::string_view sockets) {
   return words.empty() ? 0 : LeadingNumber(words.back());
 }
 
-int64_t MeasureZram(const Procfs& proc) {
+// Empty if a size may not be read, as by Android's shell.
+std::optional<int64_t> MeasureZram(const Procfs& proc) {
   constexpr size_t kMemoryUsedColumn = 2;
   int64_t size = 0;
-  for (const std::string& device : ListDirectory(proc.PathOf("/sys/block")).value_or({})) {
+  Result<std::vector<std::string>> devices = ListDirectory(proc.PathOf("/sys/block"));
+  if (devices.status().error_number() == EACCES) return std::nullopt;
+  for (const std::string& device : std::move(devices).value_or({})) {
     if (!device.starts_with("zram")) continue;
     const std::string text = proc.Read("/sys/block/" + device + "/mm_stat");
     const std::vector<std::string_view> columns = Split(text);
-    if (columns.size() > kMemoryUsedColumn) size += LeadingNumber(columns[kMemoryUsedColumn]);
+    if (columns.size() <= kMemoryUsedColumn) return std::nullopt;
+    size += LeadingNumber(columns[kMemoryUsedColumn]);
+  }
+  return size;
+}
+
+// The sum of files that each hold a number of KiB. Empty if none can be read.
+std::optional<int64_t> SumFiles(const Procfs& proc, std::initializer_list<std::string_view> paths) {
+  std::optional<int64_t> size;
+  for (const std::string_view path : paths) {
+    if (const std::string text = proc.Read(path); !text.empty())
+      size = size.value_or(0) + LeadingNumber(text) * 1024;
   }
   return size;
 }
@@ -44,7 +58,12 @@ WireWriter ReadHiddenMemory(const Procfs& proc, std::optional<int64_t> ring_size
   if (const std::string zones = proc.Read("/proc/zoneinfo"); !zones.empty())
     out.Integer(field::kPerCpuFree, CountPerCpuFreePages(zones) * getpagesize());
   out.Integer(field::kTcp, CountTcpPages(proc.Read("/proc/net/sockstat")) * getpagesize());
-  out.Integer(field::kZram, MeasureZram(proc));
+  if (const auto size = MeasureZram(proc)) out.Integer(field::kZram, *size);
+  if (const auto size = SumFiles(proc, {"/sys/kernel/ion/total_heaps_kb"}))
+    out.Integer(field::kIonHeaps, *size);
+  if (const auto size =
+          SumFiles(proc, {"/sys/kernel/ion/total_pools_kb", "/sys/kernel/dma_heap/total_pools_kb"}))
+    out.Integer(field::kBufferPools, *size);
   if (ring_size) out.Integer(field::kTracer, *ring_size);
   return out;
 }

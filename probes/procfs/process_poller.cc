@@ -108,6 +108,17 @@ Values ParseLines(std::string_view text, std::span<const Line> lines) {
   return values;
 }
 
+// Before Linux 4.5, `status` does not split RSS, and shared memory counts as files.
+void AddSplitOfRss(std::string_view statm, Values* values) {
+  enum Column { kSize, kResident, kInFiles };
+  const std::vector<std::string_view> pages = Split(statm);
+  if (pages.size() <= kInFiles) return;
+  const int64_t page_kb = getpagesize() / 1024;
+  const int64_t file_kb = LeadingNumber(pages[kInFiles]) * page_kb;
+  (*values)[process::kRssFileKb] = file_kb;
+  (*values)[process::kRssAnonKb] = LeadingNumber(pages[kResident]) * page_kb - file_kb;
+}
+
 // Has no values for a kernel thread, or a process that has ended.
 Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings, const Earlier& earlier,
                     int32_t pid) {
@@ -126,6 +137,12 @@ Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings, const E
     }
   }
   if (values.empty()) return reading;
+  if (!values.contains(process::kRssAnonKb))
+    AddSplitOfRss(proc.ReadTaskFile(tid, "statm"), &values);
+  if (settings.dmabuf_rss) {
+    if (const std::string bytes = proc.ReadTaskFile(pid, "dmabuf_rss"); !bytes.empty())
+      values[process::kDmabufRssKb] = LeadingNumber(bytes) / 1024;
+  }
 
   if (const std::string score = proc.ReadTaskFile(pid, "oom_score_adj"); !score.empty())
     values[process::kOomScoreAdj] = LeadingNumber(score);
@@ -146,6 +163,8 @@ Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings, const E
 Readings ReadProcesses(const Procfs& proc, ProcessSettings settings, const Earlier& earlier) {
   const CpuStopwatch stopwatch;
   settings.smaps_rollup = settings.smaps_rollup && MayHoldAddressSpaces(proc);
+  // Only Android's kernels have it.
+  settings.dmabuf_rss = settings.dmabuf_rss && !proc.Read("/proc/self/dmabuf_rss").empty();
   Readings readings{.time = BootNanos()};
   for (const int32_t pid : proc.ListTracedProcesses()) {
     if (const auto cpu_time = settings.is_frugal ? proc.CpuTimeOf(pid) : std::nullopt) {

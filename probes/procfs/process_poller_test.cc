@@ -1,5 +1,7 @@
 #include "probes/procfs/process_poller.h"
 
+#include <unistd.h>
+
 #include "test/source_fixture.h"
 
 namespace tracerd {
@@ -37,6 +39,16 @@ TEST_F(ProcessPollerTest, WritesAllSizesOfEachProcessThatHasChanged) {
   proc_.Set({.tid = 20, .name = "busy", .anon_kb = 150});
   Poll();
   EXPECT_EQ(TakeSizes(), "20 mem.rss.anon 150; 20 mem.rss.file 8");
+}
+
+TEST_F(ProcessPollerTest, OnAKernelWithoutRssAnonStatmGivesTheSizes) {
+  proc_.End(10);
+  proc_.Write("/proc/20/status", "Name:\tbusy\nVmRSS:\t400 kB\n");
+  proc_.Write("/proc/20/statm", "900 100 30 1 0 200 0\n");
+  Poll();
+  const int page_kb = getpagesize() / 1024;
+  EXPECT_EQ(TakeSizes(),
+            fmt::format("20 mem.rss.anon {}; 20 mem.rss.file {}", 70 * page_kb, 30 * page_kb));
 }
 
 TEST_F(ProcessPollerTest, KeepsABaselineOfEachProcessWhileItHolds) {

@@ -21,6 +21,7 @@ cc_library(
         "//base",
         "//base:worker",
         "//probes/ftrace/tracefs",
+        "//probes/procfs",
         "//protos:wire",
     ],
 )

@@ -2,10 +2,9 @@
 
 #include <malloc.h>
 
-#include <fstream>
-
 #include "base/files.h"
 #include "base/strings.h"
+#include "probes/procfs/kallsyms.h"
 
 namespace tracerd {
 namespace {
@@ -44,12 +43,16 @@ void KernelSymbols::ReadCode() {
   // At boot, modules come faster than the table can be read.
   is_code_outdated_ = std::exchange(is_reading_, true);
   if (is_code_outdated_) return;
-  const auto read = [path = tracefs_->proc_directory() + "/kallsyms"] {
-    std::ifstream file(path);
-    return CodeTable(file);
+  using Reading = std::pair<CodeTable, Status>;
+  const auto read = [directory = tracefs_->proc_directory()] {
+    CodeTable table;
+    Status status = ReadKallsyms(directory, [&](std::istream& file) { table = CodeTable(file); });
+    return Reading(std::move(table), std::move(status));
   };
-  worker_.Run(read, [this](CodeTable table) {
-    code_ = std::move(table);
+  worker_.Run(read, [this](Reading reading) {
+    code_ = std::move(reading.first);
+    // A dump has symbols only if they were asked for.
+    why_hidden_ = tracefs_->is_live() ? reading.second.message() : "";
     // Building a table leaves more garbage than the table is large.
     worker_.Run([] { malloc_trim(0); });
     is_reading_ = false;

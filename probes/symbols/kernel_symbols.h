@@ -28,6 +28,8 @@ class KernelSymbols {
 
   // While it is being read again, only what is built in is right.
   const CodeTable& code() const { return code_; }
+  // Empty unless the table was wanted, and the kernel did not give it.
+  const std::string& why_hidden() const { return why_hidden_; }
   bool is_reading() const { return is_reading_; }
   void WhenRead(const Callback& then);
 
@@ -45,6 +47,7 @@ class KernelSymbols {
   bool is_reading_ = false;
   bool is_code_outdated_ = false;
   CodeTable code_;
+  std::string why_hidden_;
   bool has_strings_ = false;
   std::unordered_map<uint64_t, std::string> strings_;
   // Addresses that a fresh reading of printk_formats did not have.

@@ -22,7 +22,7 @@ tools/install-packages.sh guest
 tools/build-static.sh "$architecture" //test:workload //test:hog
 
 unpack_kernel
-tools/debian-unpack.sh "$debian" "$cache" "linux-headers-$flavour+" >/dev/null
+tools/debian-unpack.sh "$debian" "$cache" "linux-headers-$flavour+" bash-static >/dev/null
 test/guest/module/build.sh "$cache" "$release" "$cache/modules-$release" "${make[@]}"
 
 work=$(mktemp -d)
@@ -34,7 +34,9 @@ cp "out/$architecture"/{tracerd,workload,hog} "$work/root/bin"
 [[ -z ${GUEST_FILES:-} ]] || cp -r "$GUEST_FILES/." "$work/root"
 cp config/*.pbtxt "$work/root/config"
 cp "$cache/modules-$release"/*.ko "$work/root/modules"
-cp -r test/guest/{scenarios,helpers.sh} test/bench/*_scenario.sh "$work/root"
+cp -r test/guest/{android,scenarios,helpers.sh} test/bench/*_scenario.sh "$work/root"
+cp tools/adb-record.sh "$work/root/android"
+cp "$cache/bin/bash-static" "$work/root/android/bin/bash"
 [[ -z ${GUEST_SKIPS_OWNERS:-} ]] || rm "$work/root/scenarios/owners.sh"
 install test/guest/init.sh "$work/root/init"
 echo "$@" >"$work/root/wanted"

@@ -6,6 +6,7 @@
 /bin/busybox --install -s /bin
 export PATH=/bin
 mkdir -p /proc /sys /dev /out /tmp /run /etc /mnt
+chmod 1777 /tmp
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs dev /dev

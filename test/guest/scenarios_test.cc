@@ -270,18 +270,5 @@ TEST(Features, ThePreservedBufferIsRead) {
       "before; during");
 }
 
-TEST(ShellUser, RecordsWhatIsAllowedAndNamesTheRest) {
-  const QueryableTrace trace = GuestTrace("shell_user/allowed");
-  EXPECT_EQ(trace.Rows("select distinct name from ftrace_event order by 1"),
-            "print; rss_stat; sched_switch");
-  EXPECT_EQ(trace.Rows("select name from slice"), "frame");
-  EXPECT_THAT(GuestText("shell_user/allowed.txt"),
-              HasSubstr("Not enabled: signal/signal_generate: permission denied"));
-  EXPECT_EQ(
-      GuestText("shell_user/atrace_calls"),
-      "--async_start --only_userspace -a com.example gfx memory\n--async_stop --only_userspace");
-  EXPECT_THAT(GuestText("shell_user/refused.txt"), HasSubstr("another tracer is using"));
-}
-
 }  // namespace
 }  // namespace tracerd

@@ -19,7 +19,7 @@ TEST_F(BlockingTest, AnAtraceThatHangsIsKilledAndHoldsUpNoOtherRecording) {
   Write("bin/atrace",
         "#!/bin/sh\n[ $1 = --async_stop ] || { echo $$ >atrace.pid; exec sleep 90; }\n");
   Sh(std::string("chmod +x bin/atrace; PATH=$PWD/bin:$PATH\n") + kStartOther + R"(
-    printf 'data_sources { config { name: "linux.ftrace" ftrace_config { atrace_categories: "sched" instance_name: "test-%d" } } }' $$ >c.pbtxt
+    printf 'data_sources { config { name: "linux.ftrace" ftrace_config { atrace_categories: "gfx" instance_name: "test-%d" } } }' $$ >c.pbtxt
     tracerd -c c.pbtxt -o slow.pftrace -t 1ms 2>slow.log & slow=$!
     wait_for test -s atrace.pid
     probes_answer; kill -0 $(cat atrace.pid)

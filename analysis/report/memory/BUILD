@@ -51,6 +51,7 @@ cc_test(
 cc_test(
     name = "account_test",
     srcs = [
+        "android_test.cc",
         "code_test.cc",
         "kills_test.cc",
         "ledger_test.cc",

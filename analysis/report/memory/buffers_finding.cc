@@ -23,7 +23,7 @@ select kind,
 from dmabuf
   left join thread using (utid)
   left join process allocator using (upid)
-where free_ts is null
+where free_ts is null and unseen_ts is null
 group by kind, exporter, upid, holders
 order by size_bytes desc
 limit 20

@@ -59,6 +59,8 @@ std::string DescribeCause(const ResultRow& row) {
   if (row.IsNull("scope")) return Capitalized(DescribeAct(row)) + ".";
   if (!IsKernels(row)) {
     const std::string place = row.IsNull("cgroup") ? "" : ", in " + NameCgroupOfKill(row);
+    if (!row.IsNull("reason"))
+      return fmt::format("{}, because {}.", Capitalized(DescribeAct(row)), row.Text("reason"));
     const bool is_daemon = row.Text("killer") != "low-memory";
     return Capitalized(DescribeAct(row)) + place + (is_daemon ? ", for lack of memory." : ".");
   }
@@ -127,6 +129,13 @@ std::string DescribeGrowth(const ResultRow& row) {
                      ShowValue(row, "by_bytes"));
 }
 
+// To kill a cached app is routine. The user feels the others.
+std::string DescribeImportance(const ResultRow& row) {
+  if (row.IsNull("importance")) return "";
+  return fmt::format(" Its importance was \"{}\" (oom_score_adj {}).", row.Text("importance"),
+                     row.Number("oom_score_adj"));
+}
+
 std::string DescribeVictim(const ResultRow& row) {
   const std::vector<std::string> holdings = ListHoldings(row);
   return holdings.empty() ? "" : fmt::format(" It held {}.", Join(holdings, ", "));
@@ -140,7 +149,7 @@ std::string NameCgroupOfKill(const ResultRow& row) {
 
 std::string DescribeKill(const ResultRow& row) {
   if (row.Number("is_repeat") != 0) return Capitalized(DescribeAct(row)) + ", for the same reason.";
-  std::string text = DescribeCause(row);
+  std::string text = DescribeCause(row) + DescribeImportance(row);
   // The low-memory killer picks the least wanted app, so what that held is part of the news.
   const std::string fillers = row.IsNull("scope") ? "" : DescribeFillers(row);
   if (fillers.empty() || row.Text("killer") == "low-memory")

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/model/android.h"
 #include "analysis/model/memory_account.h"
 #include "analysis/report/finding.h"
 #include "analysis/report/memory/kill_text.h"
@@ -88,6 +89,10 @@ select victim.upid,
   case killer when 'lmk' then 'low-memory' when 'oom' then 'OOM' else killer end as killer,
   victim.display_name as victim,
   victim.pid,
+  victim.package,
+  listed.importance,
+  iif(listed.importance is null, null, oom_score_adj) as oom_score_adj,
+  reason,
   coalesce(anon_size, anon) as anon_bytes,
   coalesce(file_size, file) as file_bytes,
   coalesce(shmem_size, shmem) as shmem_bytes,
@@ -202,6 +207,17 @@ order by ts)",
   return chart;
 }
 
+std::optional<std::string> NeedsKillEvents(const TraceModel& trace) {
+  const bool sees_kernels = WasAnyWatched(trace, {"mark_victim", "lowmemory_kill"});
+  const bool sees_lmkds = WasAnyWatched(trace, {"print", "signal_generate", "lowmemory_kill"});
+  if (IsFromAndroid(trace) && sees_kernels && !sees_lmkds)
+    return "No markers and no signals: a kill by lmkd would not show.";
+  if (IsFromAndroid(trace) && !sees_kernels && sees_lmkds)
+    return "No mark_victim events: a kill by the kernel would not show, but one by lmkd would.";
+  if (sees_kernels) return std::nullopt;
+  return "No kill events: a kill for lack of memory would not show.";
+}
+
 }  // namespace
 
 Finding KillsFinding() {
@@ -224,9 +240,7 @@ Finding KillsFinding() {
                  .gravity = Gravity::kFatal,
                  .applies = IsFirstUntold,
                  .sentence = DescribeUntold}},
-      .needs = {NeedsAnyEvent({"mark_victim", "lowmemory_kill"},
-                              "No kill events: a kill for lack of memory would not show."),
-                NeedsProcessSizes},
+      .needs = {NeedsKillEvents, NeedsProcessSizes},
   };
 }
 

@@ -13,6 +13,7 @@ constexpr std::string_view kSql = R"(
 select upid,
   process.display_name as process,
   process.pid,
+  process.importance,
   -- RSS, less the shared pages that are counted for another process.
   peak_own_rss as peak_bytes,
   peak_ts - trace_start() as at_time,

@@ -42,7 +42,9 @@ size_t RingSet::Drain() {
   const uint64_t start_time = BootNanos();
   for (RingSubscriber* subscriber : subscribers_) subscriber->OnDrainStart();
   size_t pages = 0;
-  for (const Ring& ring : rings_) pages += DrainRing(ring);
+  if (!options_.may_read || options_.may_read()) {
+    for (const Ring& ring : rings_) pages += DrainRing(ring);
+  }
   for (RingSubscriber* subscriber : subscribers_) subscriber->OnDrained(start_time);
   return pages;
 }

@@ -2,6 +2,7 @@
 #define TRACERD_PROBES_FTRACE_RING_RING_SET_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <set>
 #include <string>
@@ -23,6 +24,8 @@ class RingSubscriber {
   virtual void OnDrained(uint64_t start_time) = 0;
   // A dump has been read to its end.
   virtual void OnExhausted() = 0;
+  // Another tracer has taken the rings, and no pages come until it has ended.
+  virtual void OnTakenOver() {}
 };
 
 // Reads the rings of one instance or dump, and hands each page to all its subscribers.
@@ -34,6 +37,8 @@ class RingSet {
     size_t max_bytes_per_drain = 1 << 20;
     // Whether the kernel is adding pages while they are read.
     bool has_writer = false;
+    // If it is set, a drain reads nothing unless this allows it.
+    std::function<bool()> may_read;
   };
 
   struct Ring {

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <sstream>
 
 #include "base/files.h"
 #include "base/strings.h"
 #include "probes/ftrace/tracefs/event_selection.h"
 #include "probes/ftrace/tracefs/muxer.h"
+#include "probes/procfs/kallsyms.h"
 #include "probes/procfs/system_info.h"
 
 namespace tracerd {
@@ -34,8 +36,9 @@ class DumpWriter {
     if (const auto strings = tracefs_->Read("printk_formats"); strings.ok())
       RETURN_IF_ERROR(Save("printk_formats", *strings));
     if (!request_.with_symbols) return {};
-    ASSIGN_OR_RETURN(const std::string symbols, ReadFile("/proc/kallsyms"));
-    return Save("kallsyms", symbols);
+    std::ostringstream symbols;
+    RETURN_IF_ERROR(ReadKallsyms("/proc", [&](std::istream& file) { symbols << file.rdbuf(); }));
+    return Save("kallsyms", symbols.str());
   }
 
   DumpSummary summary;
@@ -96,7 +99,7 @@ class DumpWriter {
   }
 
   Status Record() {
-    const EventSelection selection = SelectEvents(*tracefs_, request_.settings, false);
+    const EventSelection selection = SelectEvents(*tracefs_, request_.settings);
     for (const UnavailableEvent& event : selection.unavailable)
       summary.unavailable.push_back(event.name + ": " + event.reason);
 

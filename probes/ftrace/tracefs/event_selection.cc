@@ -43,6 +43,10 @@ class Selector {
     };
     if (names(kThrottledRssEvent) && tracefs_.is_live()) return Add(kThrottledRssEvent);
     if (names(kDmaHeapEvent)) selection.wants_dmabufs = true;
+    if (IsLeftToLmkd(pattern)) {
+      selection.wants_lmkd_kills = true;
+      return;
+    }
     const Result<std::vector<EventName>> matches = MatchEvents(tracefs_, pattern);
     if (!matches.ok()) return Refuse(pattern, ReasonFor(matches.status()), is_optional);
     for (const EventName& event : *matches) Add(event, is_optional);
@@ -50,13 +54,28 @@ class Selector {
       Refuse(pattern, is_optional ? std::string(kMissing) : ExplainMissing(pattern), is_optional);
   }
 
-  void AddCategory(const std::string& name, bool has_atrace) {
+  void AddAppMarkers() {
+    if (!IsInInstance()) return Add(kMarkerEvent);
+    Refuse("app markers", "they go to the top level, and --tracefs names an instance");
+  }
+
+  // It comes after all else that can want markers.
+  void AddLmkdMarkers() {
+    if (!selection.wants_lmkd_kills || selection.Has(kMarkerEvent) || IsInInstance()) return;
+    selection.has_markers_only_for_lmkd = true;
+    Add(kMarkerEvent);
+  }
+
+  void AddCategory(const std::string& name) {
     const Category* category = FindCategory(name);
     if (category != nullptr && !settings_.userspace_only) {
       for (const std::string_view pattern : Split(category->events))
         AddPattern(std::string(pattern), true);
     }
-    if (has_atrace) return Add(kMarkerEvent);
+    if (tracefs_.is_android()) {
+      if (SwitchesOnAppMarkers(name)) AddAppMarkers();
+      return;
+    }
     if (category == nullptr) {
       std::vector<std::string> known;
       for (const Category& other : AllCategories()) known.emplace_back(other.name);
@@ -116,6 +135,17 @@ class Selector {
   EventSelection selection;
 
  private:
+  // SELinux keeps Android's init service in one.
+  bool IsInInstance() const {
+    return tracefs_.is_live() && tracefs_.root().find("/instances/") != std::string::npos;
+  }
+
+  bool IsLeftToLmkd(const std::string& pattern) const {
+    const bool is_named = pattern.find("lowmemory") != std::string::npos;
+    return is_named && kLowMemoryKillEvent.Matches(pattern) && tracefs_.is_android() &&
+           !tracefs_.Exists(kLowMemoryKillEvent.Directory() + "/format");
+  }
+
   std::string ExplainMissing(const std::string& pattern) const {
     const size_t slash = pattern.find_first_of("/:");
     if (slash == std::string::npos) return std::string(kMissing);
@@ -167,15 +197,14 @@ Result<std::vector<EventName>> MatchEvents(const Tracefs& tracefs, const std::st
   return events;
 }
 
-EventSelection SelectEvents(const Tracefs& tracefs, const FtraceSettings& settings,
-                            bool has_atrace) {
+EventSelection SelectEvents(const Tracefs& tracefs, const FtraceSettings& settings) {
   Selector selector(tracefs, settings);
   for (const std::string& pattern : settings.events) selector.AddPattern(pattern, false);
   for (const std::string& pattern : settings.trigger_events) selector.AddPattern(pattern, false);
   for (const std::string& pattern : settings.optional_events) selector.AddPattern(pattern, true);
-  for (const std::string& category : settings.categories)
-    selector.AddCategory(category, has_atrace);
-  if (!settings.apps.empty()) selector.Add(kMarkerEvent);
+  for (const std::string& category : settings.categories) selector.AddCategory(category);
+  if (!settings.apps.empty()) selector.AddAppMarkers();
+  selector.AddLmkdMarkers();
   selector.AddSyscalls();
   for (const KprobeSettings& probe : settings.kernel.kprobes) selector.AddKprobe(probe);
   if (settings.kernel.function_graph) {
@@ -204,7 +233,8 @@ bool WantsRssInSteps(const FtraceSettings& settings) {
 
 bool IsRare(const EventName& event) {
   constexpr std::string_view kRare =
-      "cgroup/* dmabuf_heap/* gpu_mem/* ion/* kmem/ion_heap_* lowmemorykiller/* mm_event/* oom/* "
+      "cgroup/* dmabuf_heap/* gpu_mem/* ion/* kmem/dmabuf_rss_stat kmem/ion_heap_* "
+      "lowmemorykiller/* mm_event/* oom/* "
       "sched/sched_process_* signal/* task/* vmscan/*_reclaim_begin vmscan/*_reclaim_end";
   return std::ranges::any_of(
       Split(kRare), [&](std::string_view pattern) { return event.Matches(std::string(pattern)); });

@@ -18,6 +18,7 @@ inline const EventName kRssEvent{"kmem", "rss_stat"};
 inline const EventName kThrottledRssEvent{"synthetic", "rss_stat_throttled"};
 inline const EventName kScoreUpdateEvent{"oom", "oom_score_adj_update"};
 inline const EventName kOomKillEvent{"oom", "mark_victim"};
+inline const EventName kLowMemoryKillEvent{"lowmemorykiller", "lowmemory_kill"};
 inline const EventName kSignalEvent{"signal", "signal_generate"};
 inline const EventName kCgroupMoveEvent{"cgroup", "cgroup_attach_task"};
 inline const EventName kDmaHeapEvent{"dmabuf_heap", "dma_heap_stat"};
@@ -45,11 +46,13 @@ struct EventSelection {
   // The line of dynamic_events for each of `events` that is a probe.
   std::map<EventName, std::string> definitions;
   bool wants_dmabufs = false;
+  // kLowMemoryKillEvent is wanted on a device where lmkd does the killing, so markers are selected.
+  bool wants_lmkd_kills = false;
+  // And nothing else wants markers.
+  bool has_markers_only_for_lmkd = false;
 };
 
-// `has_atrace`: whether categories can switch on app markers here.
-EventSelection SelectEvents(const Tracefs& tracefs, const FtraceSettings& settings,
-                            bool has_atrace);
+EventSelection SelectEvents(const Tracefs& tracefs, const FtraceSettings& settings);
 
 // Whether kmem/rss_stat is wanted only as a part of a category, and for the whole machine.
 bool WantsRssInSteps(const FtraceSettings& settings);

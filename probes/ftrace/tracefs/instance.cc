@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "probes/ftrace/tracefs/event_selection.h"
 #include "probes/ftrace/tracefs/ftrace_group.h"
+#include "probes/ftrace/tracefs/other_tracers.h"
 
 namespace tracerd {
 namespace {
@@ -21,19 +22,9 @@ bool Offers(const Tracefs& tracefs, const std::string& path, std::string_view wo
   return std::ranges::count(Split(choices, " []\n"), word) != 0;
 }
 
-// What shows that another tracer is at work, if anything does.
-std::optional<std::string> FindOtherUse(const Tracefs& tracefs, const std::string& directory) {
-  const auto read = [&](const char* file, const char* if_denied) {
-    return SettingIn(tracefs.Read(directory + file).value_or(if_denied));
-  };
-  if (const std::string tracer = read("current_tracer", "nop"); tracer != "nop")
-    return "current_tracer is " + tracer;
-  // Desktop kernels boot with tracing on and no events. Android's shell cannot see which events
-  // are on, but there init turns tracing off.
-  const std::string events = read("events/enable", "");
-  if (events.empty() && read("tracing_on", "0") == "1") return "tracing_on is 1";
-  if (events == "1" || events == "X") return "events are enabled";
-  return std::nullopt;
+Status InUse(const std::string& place, const std::string& sign) {
+  return Error("another tracer is using {}: {}. Stop it, or if it has died, reset that setting",
+               place, sign);
 }
 
 }  // namespace
@@ -71,10 +62,8 @@ Result<std::shared_ptr<Instance>> Instance::Borrow(Tracefs* tracefs, const std::
   if (claim.status().error_number() == EWOULDBLOCK)
     return Error("another recording is using {}", place);
   RETURN_IF_ERROR(claim.status());
-  if (const auto use = FindOtherUse(*tracefs, directory); use && !settings.preserve_buffer) {
-    return Error("another tracer is using {}: {}. Stop it, or if it has died, reset that setting",
-                 place, *use);
-  }
+  if (const auto use = FindOtherUse(*tracefs, directory); use && !settings.preserve_buffer)
+    return InUse(place, *use);
   auto instance = std::make_shared<Instance>(tracefs, directory, name, settings, true);
   instance->claim_ = *std::move(claim);
   RETURN_IF_ERROR(instance->Configure(proc));
@@ -84,7 +73,26 @@ Result<std::shared_ptr<Instance>> Instance::Borrow(Tracefs* tracefs, const std::
 Instance::~Instance() {
   // An instance that is open cannot be removed.
   if (!is_borrowed_) claim_.Reset();
+  if (IsTakenOver() && !AreRingsShrunk(*tracefs_)) changes_->Abandon();
   changes_.reset();
+}
+
+bool Instance::IsTakenOver() const {
+  return !own_ring_size_.empty() &&
+         tracefs_->Read("buffer_size_kb").value_or(own_ring_size_) != own_ring_size_;
+}
+
+Status Instance::TakeBack() {
+  if (!defined_.empty()) return Error("its events would have new IDs");
+  changes_.reset();
+  changes_ = std::make_unique<KernelChanges>(tracefs_, directory_);
+  RETURN_IF_ERROR(Configure({}));
+  if (androids_rss_step_ != 0)
+    RETURN_IF_ERROR(FireAndroidsRssEvent(std::exchange(androids_rss_step_, 0)).status());
+  for (const auto& [file, used] : switches_) {
+    if (used.references != 0 && !file.empty()) RETURN_IF_ERROR(SwitchOn(used.event));
+  }
+  return SetTracing(is_tracing_);
 }
 
 Status Instance::Set(const std::string& file, const std::string& value) {
@@ -92,15 +100,19 @@ Status Instance::Set(const std::string& file, const std::string& value) {
                       : tracefs_->Replace(directory_ + file, value);
 }
 
-Status Instance::SetTracing(bool is_on) { return Set("tracing_on", is_on ? "1" : "0"); }
+Status Instance::SetTracing(bool is_on) {
+  is_tracing_ = is_on;
+  return IsTakenOver() ? Status() : Set("tracing_on", is_on ? "1" : "0");
+}
 
 Status Instance::Configure(const Procfs& proc) {
   // Resizing the rings or setting their clock would empty them.
   if (!settings_.preserve_buffer || !is_borrowed_) {
     // Resizing a ring that is off makes the kernel wait for a grace period.
-    if (is_borrowed_) RETURN_IF_ERROR(SetTracing(false));
+    if (is_borrowed_) RETURN_IF_ERROR(Set("tracing_on", "0"));
     RETURN_IF_ERROR(ConfigureRings());
-    if (!is_borrowed_) RETURN_IF_ERROR(SetTracing(false));
+    if (directory_.empty()) own_ring_size_ = tracefs_->Read("buffer_size_kb").value_or("");
+    if (!is_borrowed_) RETURN_IF_ERROR(Set("tracing_on", "0"));
     RETURN_IF_ERROR(ConfigureClock());
     if (is_borrowed_) RETURN_IF_ERROR(tracefs_->Replace(directory_ + "trace", ""));
   }
@@ -122,6 +134,7 @@ Status Instance::ConfigureRings() {
     return Error("kernel rings of {} on {} are over the limit, half of this machine's memory",
                  FormatBytes(size_kb << 10), FormatCount(cpus, "CPU"));
   }
+  if (directory_.empty()) size_kb += kMarkOfOwnRingsKb;
   const auto set_sub_buffers = [&](uint64_t kb) {
     // The kernel reallocates the rings for this, so it comes before they grow.
     RETURN_IF_ERROR(Set("buffer_subbuf_size_kb", std::to_string(kb)));
@@ -272,26 +285,45 @@ Status Instance::ApplyFilters(const EventName& event) {
       start == std::string::npos ? "not valid" : Trim(std::string_view(report).substr(start + 13)));
 }
 
+Status Instance::SwitchOn(const EventName& event) {
+  const std::string file = SwitchOf(event);
+  Switch& used = switches_[file];
+  RETURN_IF_ERROR(ApplyFilters(event));
+  used.was_on_before =
+      is_borrowed_ && SettingIn(tracefs_->Read(directory_ + file).value_or("0")) == "1";
+  // An event that was defined here must be off before it can be removed.
+  const bool is_defined =
+      std::ranges::any_of(defined_, [&](const auto& entry) { return entry.second == event; });
+  Status switched = is_defined ? changes_->Set(directory_ + file, "1") : Set(file, "1");
+  if (switched.error_number() != EACCES) return switched;
+  // Android's userdebug builds let anyone switch any event there.
+  const std::string line = event.group + ":" + event.name;
+  used.goes_through_set_event = changes_->AddLine(directory_ + "set_event", line, "!" + line).ok();
+  return used.goes_through_set_event ? Status() : switched;
+}
+
 Status Instance::Enable(const EventName& event) {
+  if (IsTakenOver()) return InUse(tracefs_->root(), "it has set buffer_size_kb");
   const std::string file = SwitchOf(event);
   RETURN_IF_ERROR(CheckRecordCanArrive(*tracefs_, directory_, settings_, event));
-  if (references_[file] == 0 && !file.empty()) {
-    RETURN_IF_ERROR(ApplyFilters(event));
-    if (is_borrowed_)
-      switch_before_.emplace(file, SettingIn(tracefs_->Read(directory_ + file).value_or("0")));
-    // An event that was defined here must be off before it can be removed.
-    const bool is_defined =
-        std::ranges::any_of(defined_, [&](const auto& entry) { return entry.second == event; });
-    RETURN_IF_ERROR(is_defined ? changes_->Set(directory_ + file, "1") : Set(file, "1"));
-  }
-  ++references_[file];
+  Switch& used = switches_[file];
+  used.event = event;
+  if (used.references == 0 && !file.empty()) RETURN_IF_ERROR(SwitchOn(event));
+  ++used.references;
   return {};
 }
 
 void Instance::Disable(const EventName& event) {
   const std::string file = SwitchOf(event);
-  if (--references_[file] != 0 || file.empty() || switch_before_[file] == "1") return;
-  (void)tracefs_->Replace(directory_ + file, "0");
+  Switch& used = switches_[file];
+  --used.references;
+  if (used.references != 0 || file.empty() || used.was_on_before || IsTakenOver()) return;
+  if (used.goes_through_set_event) {
+    (void)tracefs_->Append(directory_ + "set_event",
+                           fmt::format("!{}:{}\n", event.group, event.name));
+  } else {
+    (void)tracefs_->Replace(directory_ + file, "0");
+  }
 }
 
 std::string Instance::EventPrefix() const {
@@ -316,6 +348,8 @@ Result<EventName> Instance::DefineKprobe(bool on_return, const std::string& defi
 }
 
 Result<EventName> Instance::DefineThrottledRss(uint64_t step) {
+  if (directory_.empty() && tracefs_->Exists(kThrottledRssEvent.Directory() + "/format"))
+    return FireAndroidsRssEvent(step);
   const std::string key = fmt::format("rss{}", step >> 10);
   if (defined_.contains(key)) return defined_[key];
   // Under a name of its own, no other tracer's trigger can fire it.
@@ -323,6 +357,23 @@ Result<EventName> Instance::DefineThrottledRss(uint64_t step) {
   const std::string definition =
       event.name + " unsigned int mm_id; unsigned int curr; int member; long size";
   RETURN_IF_ERROR(changes_->AddLine("synthetic_events", definition, "!" + event.name));
+  RETURN_IF_ERROR(AddRssTrigger(event, step));
+  return defined_[key] = event;
+}
+
+// Android's init defines it, and it is the only synthetic event that the shell may enable. Whoever
+// wants it makes the trigger.
+Result<EventName> Instance::FireAndroidsRssEvent(uint64_t step) {
+  if (androids_rss_step_ == step) return kThrottledRssEvent;
+  ASSIGN_OR_RETURN(const std::string triggers, tracefs_->Read(kRssEvent.Directory() + "/trigger"));
+  if (triggers.find(kThrottledRssEvent.name) != std::string::npos || IsTakenOver())
+    return Error("{} has a trigger already", kThrottledRssEvent.FullName());
+  RETURN_IF_ERROR(AddRssTrigger(kThrottledRssEvent, step));
+  androids_rss_step_ = step;
+  return kThrottledRssEvent;
+}
+
+Status Instance::AddRssTrigger(const EventName& event, uint64_t step) {
   // The histogram never evicts a key, so it needs room for many address spaces. Readers go by a
   // space's first event as its owner's, and its first as another's. So `curr` is a key, and the
   // buckets count from one, because a new key begins at zero.
@@ -330,9 +381,7 @@ Result<EventName> Instance::DefineThrottledRss(uint64_t step) {
       "hist:keys=mm_id,member,curr:bucket=size/{}+1:size=65536:"
       "onchange($bucket).trace({},mm_id,curr,member,size)",
       step, event.name);
-  RETURN_IF_ERROR(
-      changes_->AddLine(directory_ + kRssEvent.Directory() + "/trigger", trigger, "!" + trigger));
-  return defined_[key] = event;
+  return changes_->AddLine(directory_ + kRssEvent.Directory() + "/trigger", trigger, "!" + trigger);
 }
 
 }  // namespace tracerd

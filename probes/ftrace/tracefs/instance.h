@@ -43,6 +43,14 @@ class Instance {
   Result<EventName> DefineKprobe(bool on_return, const std::string& definition);
   Result<EventName> DefineThrottledRss(uint64_t step);
 
+  // Whether another tracer has taken the top level: see other_tracers.h. Until TakeBack, the calls
+  // above change nothing in the kernel.
+  bool IsTakenOver() const;
+  // Sets everything up again, when that tracer has ended.
+  Status TakeBack();
+  // If this process dies, the next tracerd clears Android's atrace tags.
+  void NoteAtraceTags() { changes_->UndoOnlyAfterCrash({UndoStep::Action::kClearAtraceTags}); }
+
   // False for markers and trace_printk's records where only the top level gets them.
   bool Receives(const EventName& event) const;
   // What the user should know of this place.
@@ -61,6 +69,9 @@ class Instance {
   Status ConfigureThreads(const Procfs& proc);
   Status ConfigureFunctionGraph(const FunctionGraphSettings& graph);
   Status ApplyFilters(const EventName& event);
+  Status SwitchOn(const EventName& event);
+  Status AddRssTrigger(const EventName& event, uint64_t step);
+  Result<EventName> FireAndroidsRssEvent(uint64_t step);
   Status Set(const std::string& file, const std::string& value);
   std::string SwitchOf(const EventName& event) const;
   std::string EventPrefix() const;
@@ -74,10 +85,20 @@ class Instance {
   // Keeps other tracerds from borrowing the instance, and from removing it as stale.
   UniqueFd claim_;
   std::unique_ptr<KernelChanges> changes_;
-  // These two are by switch, which events can share.
-  std::map<std::string, int> references_;
-  // What it read before it was first turned on.
-  std::map<std::string, std::string> switch_before_;
+  struct Switch {
+    // One of the events that share it.
+    EventName event;
+    int references = 0;
+    bool was_on_before = false;
+    bool goes_through_set_event = false;
+  };
+  // By file.
+  std::map<std::string, Switch> switches_;
+  bool is_tracing_ = false;
+  // What the top level's buffer_size_kb reads while the rings are ours. Otherwise empty.
+  std::string own_ring_size_;
+  // Zero unless Android's rss_stat_throttled is in use.
+  uint64_t androids_rss_step_ = 0;
   std::map<std::string, EventName> defined_;
 };
 

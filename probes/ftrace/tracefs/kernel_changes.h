@@ -25,6 +25,13 @@ class KernelChanges {
   // For lists that others use too.
   Status AddLine(const std::string& path, const std::string& line, const std::string& removal);
   Status MakeDirectory(const std::string& path);
+  // For a change that its maker undoes itself, unless it dies.
+  void UndoOnlyAfterCrash(const UndoStep& step) { log_.Add(step); }
+  // Leaves all the changes for the next tracerd to undo.
+  void Abandon() {
+    steps_.clear();
+    log_.Abandon();
+  }
 
   // An error means that a crash would leave the changes as they are.
   const Status& log_status() const { return log_.status(); }

@@ -18,7 +18,7 @@ const EventName kSwitch{"sched", "sched_switch"};
 class MuxerTest : public testing::Test {
  protected:
   std::string Selected(const FtraceSettings& settings) {
-    const EventSelection selection = SelectEvents(tracefs_, settings, false);
+    const EventSelection selection = SelectEvents(tracefs_, settings);
     std::vector<std::string> names;
     names.reserve(selection.events.size());
     for (const EventName& event : selection.events) names.push_back(event.FullName());
@@ -147,7 +147,47 @@ TEST_F(MuxerTest, ALowerBoundLetsTheRingsHaveTheirDefaultSize) {
 TEST_F(MuxerTest, ATopLevelInUseIsRefused) {
   tracefs_.faults["instances/*"] = EACCES;
   tracefs_.files["events/enable"] = "X";
-  EXPECT_THAT(muxer_.Acquire({}).status().message(), HasSubstr("another tracer is using"));
+  tracefs_.files["tracing_on"] = "1";
+  for (const bool is_android : {false, true}) {
+    tracefs_.android = is_android;
+    EXPECT_THAT(muxer_.Acquire({}).status().message(), HasSubstr("another tracer is using"));
+  }
+}
+
+TEST_F(MuxerTest, WithTracingOffOnlyUnreadEventsAreAnothersAndNotOnAndroid) {
+  tracefs_.faults["instances/*"] = EACCES;
+  tracefs_.files["events/enable"] = "X";
+  EXPECT_TRUE(muxer_.Acquire({}).ok());
+  tracefs_.files["per_cpu/cpu0/stats"] = "entries: 12\n";
+  EXPECT_THAT(muxer_.Acquire({}).status().message(), HasSubstr("yet to be read"));
+  tracefs_.android = true;
+  EXPECT_TRUE(muxer_.Acquire({}).ok());
+}
+
+TEST_F(MuxerTest, ATopLevelThatAnotherTracerHasTakenIsLeftAlone) {
+  tracefs_.faults["instances/*"] = EACCES;
+  std::shared_ptr<Instance> top = OrThrow(muxer_.Acquire({.buffer_size_kb = 2048}));
+  OrThrow(top->Enable(kSwitch));
+  OrThrow(top->SetTracing(true));
+  EXPECT_FALSE(top->IsTakenOver());
+
+  tracefs_.files["buffer_size_kb"] = "2048";
+  const std::map<std::string, std::string> theirs = tracefs_.files;
+  EXPECT_FALSE(top->Enable(kRssEvent).ok());
+  top->Disable(kSwitch);
+  OrThrow(top->SetTracing(false));
+  top.reset();
+  EXPECT_EQ(tracefs_.files, theirs);
+}
+
+TEST_F(MuxerTest, OnAndroidOnlyTagsAndLmkdCallForMarkers) {
+  tracefs_.android = true;
+  EXPECT_THAT(Selected({.categories = {"memory", "sched"}}), testing::Not(HasSubstr("print")));
+  EXPECT_EQ(Selected({.categories = {"view"}}), "ftrace/print");
+  const FtraceSettings kills{.events = {"lowmemorykiller/lowmemory_kill"}};
+  EXPECT_EQ(Selected(kills), "ftrace/print");
+  tracefs_.android = false;
+  EXPECT_EQ(Selected(kills), "not lowmemorykiller/lowmemory_kill");
 }
 
 TEST_F(MuxerTest, AFailureHalfwayLeavesNothingBehind) {

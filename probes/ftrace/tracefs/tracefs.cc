@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "base/android.h"
 #include "base/files.h"
 #include "base/strings.h"
 
@@ -31,6 +32,7 @@ class DirectoryTracefs : public Tracefs {
 
   const std::string& root() const override { return root_; }
   bool is_live() const override { return is_live_; }
+  bool is_android() const override { return is_android_; }
   std::string proc_directory() const override { return is_live_ ? "/proc" : root_; }
   Result<std::string> UndoDirectory() const override {
     mkdir("/run/tracerd", 0755);
@@ -85,6 +87,7 @@ class DirectoryTracefs : public Tracefs {
 
   const std::string root_;
   const bool is_live_;
+  const bool is_android_ = is_live_ && IsAndroid();
 };
 
 Status Denied(const std::string& directory) {

@@ -34,6 +34,8 @@ class Tracefs {
   virtual const std::string& root() const = 0;
   // False for a dump, which is never written.
   virtual bool is_live() const = 0;
+  // Whether it is the running kernel of an Android device.
+  virtual bool is_android() const = 0;
   // Where the same kernel's `kallsyms` and `modules` are.
   virtual std::string proc_directory() const = 0;
   // Where this user's undo logs are kept. It is made if need be.

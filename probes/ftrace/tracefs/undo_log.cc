@@ -5,10 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 
+#include "base/android.h"
 #include "base/files.h"
 #include "probes/ftrace/tracefs/kernel_changes.h"
+#include "probes/ftrace/tracefs/other_tracers.h"
 #include "probes/procfs/procfs.h"
 #include "protos/message_view.h"
 
@@ -33,6 +36,8 @@ Status Apply(Tracefs* tracefs, const UndoStep& step) {
       return tracefs->Append(step.path, step.text);
     case UndoStep::Action::kRemoveDirectory:
       return tracefs->RemoveDirectory(step.path);
+    case UndoStep::Action::kClearAtraceTags:
+      return SetAtraceTags({}, {});
   }
   return {};
 }
@@ -54,6 +59,21 @@ bool IsOvertaken(const Tracefs& tracefs, const UndoStep& step) {
   return !step.expected.empty() && StateOf(tracefs, step) != step.expected;
 }
 
+// The log also has the changes that the kernel refused.
+bool IsNeedless(const Tracefs& tracefs, const UndoStep& step) {
+  return step.action == UndoStep::Action::kReplace && StateOf(tracefs, step) == step.text;
+}
+
+// Whether undoing the steps now would harm a tracer that has started since.
+bool WouldDisturb(const Tracefs& tracefs, const std::string& place,
+                  const std::vector<UndoStep>& steps) {
+  const bool reaches_another = std::ranges::any_of(steps, [&](const UndoStep& step) {
+    if (!place.empty()) return step.action == UndoStep::Action::kClearAtraceTags;
+    return step.path == "buffer_size_kb" && IsOvertaken(tracefs, step);
+  });
+  return reaches_another && !AreRingsShrunk(tracefs) && FindOtherUse(tracefs, "");
+}
+
 void PutOffRemoval(Tracefs* tracefs, const UndoStep& removal) {
   const std::string place = removal.path + "/";
   for (const char* file : {"events/enable", "tracing_on"})
@@ -72,12 +92,13 @@ bool Recover(Tracefs* tracefs, MessageView log) {
   if (tracefs->Lock(place + "tracing_on").status().error_number() == EWOULDBLOCK) return false;
 
   const std::vector<UndoStep> steps = ReadSteps(log);
+  if (WouldDisturb(*tracefs, place, steps)) return false;
   const bool is_place_anothers = !steps.empty() &&
                                  steps[0].action == UndoStep::Action::kRemoveDirectory &&
                                  IsOvertaken(*tracefs, steps[0]);
   for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
     if (is_place_anothers && step->path.starts_with(place)) continue;
-    if (!IsOvertaken(*tracefs, *step)) Undo(tracefs, {*step});
+    if (!IsOvertaken(*tracefs, *step) && !IsNeedless(*tracefs, *step)) Undo(tracefs, {*step});
   }
   return true;
 }

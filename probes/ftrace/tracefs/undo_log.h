@@ -16,7 +16,7 @@
 namespace tracerd {
 
 struct UndoStep {
-  enum class Action { kReplace, kAppend, kRemoveDirectory };
+  enum class Action { kReplace, kAppend, kRemoveDirectory, kClearAtraceTags };
 
   Action action = Action::kReplace;
   std::string path;

@@ -1,0 +1,96 @@
+// What the guest must have recorded as an Android device.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "test/guest/guest_files.h"
+
+namespace tracerd {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr const char* kKills =
+    "select package, killer, reason, oom_score_adj, kill.importance from kill "
+    "join process using (upid) order by ts";
+
+TEST(AndroidUser, EachFormOfLmkdsMarkerIsOneKill) {
+  const QueryableTrace trace = GuestTrace("android_user/memory");
+  EXPECT_EQ(trace.Rows(kKills),
+            "com.example.app9 lmk NULL 909 cached; "
+            "com.example.app12 lmk free memory and swap were low 912 cached; "
+            "com.example.app14 lmk free memory and swap were low 914 cached; "
+            "com.example.app16 lmk free memory and swap were low 200 perceptible");
+  EXPECT_EQ(trace.Number("select count(*) from instants where name = 'mem.lmk'"), 4);
+}
+
+TEST(AndroidUser, ThePresetGivesSizesAndSaysWhatRootWouldAdd) {
+  const QueryableTrace trace = GuestTrace("android_user/memory");
+  EXPECT_EQ(trace.Rows("select importance, peak_anon >> 20 from process join process_memory "
+                       "using (upid) where package = 'com.example.notes'"),
+            "service 24");
+  EXPECT_THAT(GuestText("android_user/memory.txt"),
+              AllOf(HasSubstr("with a histogram trigger"), HasSubstr("`adb root` would add"),
+                    HasSubstr("signal/signal_generate")));
+  EXPECT_EQ(GuestText("android_user/calls_for_memory"), "");
+  EXPECT_EQ(trace.Troubles(), "");
+}
+
+TEST(AndroidUser, ThrottledRssComesThroughTheEventThatInitDefines) {
+  const int64_t steps = GuestTrace("android_user/throttled")
+                            .Number("select count(*) from ftrace_event where name like 'rss%ed'");
+  // 32 MiB is 64 steps, or thousands of pages.
+  EXPECT_GT(steps, 10);
+  EXPECT_LT(steps, 400);
+}
+
+// The scenario itself fails if Perfetto's stand-in has lost anything.
+TEST(AndroidUser, PerfettoIsGivenTheTopLevelAndItIsTakenBackAfterwards) {
+  const QueryableTrace trace = GuestTrace("android_user/yields");
+  EXPECT_EQ(trace.Rows("select name from slice order by ts"), "before; after");
+  EXPECT_GT(trace.Number("select count(*) from sched where ts > (select max(ts) from slice)"), 0);
+  EXPECT_THAT(trace.Troubles(), HasSubstr("lost_gaps_other_tracer 1"));
+  EXPECT_THAT(GuestText("android_user/yields.txt"),
+              AllOf(HasSubstr("warning: another tracer has taken"), Not(HasSubstr("Not enabled"))));
+  EXPECT_EQ(GuestText("android_user/own_tags"), "-a com.example gfx");
+  EXPECT_THAT(GuestText("android_user/refused.txt"), HasSubstr("another tracer is using"));
+}
+
+TEST(AndroidUser, TheCaptureScriptBringsTracesBack) {
+  EXPECT_GE(GuestTrace("android_user/it's here")
+                .Number("select max(peak_anon) from process_memory join process using (upid) "
+                        "where name like '%workload'"),
+            7 << 20);
+  EXPECT_GT(GuestTrace("android_user/stopped").Number("select count(*) from sched"), 0);
+  EXPECT_THAT(GuestText("android_user/damaged.txt"), HasSubstr("still on the device"));
+}
+
+TEST(AndroidUserdebug, TheShellCanSwitchOnAnyEvent) {
+  EXPECT_EQ(GuestTrace("android_userdebug/shell")
+                .Rows("select distinct name from ftrace_event order by 1"),
+            "sched_process_exec; signal_generate");
+}
+
+TEST(AndroidUserdebug, RootGetsKernelSymbolsAndTheShellAWarning) {
+  const QueryableTrace trace = GuestTrace("android_userdebug/symbols");
+  EXPECT_THAT(trace.Text(0), testing::ContainsRegex("call_site=[a-z_0-9.]+\\+0x"));
+  EXPECT_THAT(GuestText("android_userdebug/symbols.txt"), Not(HasSubstr("no names")));
+  EXPECT_THAT(GuestText("android_userdebug/no_symbols.txt"), HasSubstr("kptr_restrict"));
+}
+
+TEST(AndroidUserdebug, TheFlightRecorderSavesLmkdsKillsEvenWhilePerfettoRecords) {
+  EXPECT_EQ(GuestTrace("android_userdebug/oom-flight-recorder.0002").Rows(kKills),
+            "com.example.notes lmk free memory was low and the page cache was thrashing 700 "
+            "previous; com.example.mail lmk NULL 905 cached");
+}
+
+TEST(AndroidUserdebug, InAnInstanceAKillIsKnownByLmkdsSignal) {
+  const QueryableTrace trace = GuestTrace("android_userdebug/confined/oom-flight-recorder.0001");
+  EXPECT_EQ(trace.Rows(kKills), "com.example.maps lmk NULL 200 perceptible");
+  EXPECT_EQ(trace.Troubles(), "");
+}
+
+}  // namespace
+}  // namespace tracerd
