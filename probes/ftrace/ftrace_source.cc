@@ -200,7 +200,12 @@ void FtraceSource::OnTakenOver(const Subscription& subscription) {
 
 void FtraceSource::WarnIfSymbolsAreHidden() {
   if (symbols_->why_hidden().empty()) return;
-  const bool is_wanted = names_code_ || context_->settings.WantsStacks() ||
+  // A marker's address is always that of the same function.
+  const bool has_addresses = std::ranges::any_of(recorded_, [](const auto& event) {
+    return event.first != kMarkerEvent &&
+           std::ranges::any_of(event.second->fields, HoldsCodeAddress);
+  });
+  const bool is_wanted = has_addresses || context_->settings.WantsStacks() ||
                          (context_->settings.memory && geteuid() == 0);
   if (!is_wanted) return;
   control::Setup remarks;

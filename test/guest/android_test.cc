@@ -81,14 +81,15 @@ TEST(AndroidUserdebug, RootGetsKernelSymbolsAndTheShellAWarning) {
 }
 
 TEST(AndroidUserdebug, TheFlightRecorderSavesLmkdsKillsEvenWhilePerfettoRecords) {
-  EXPECT_EQ(GuestTrace("android_userdebug/oom-flight-recorder.0002").Rows(kKills),
+  EXPECT_EQ(GuestTrace("android_userdebug/oom-flight-recorder.snapshot-0002").Rows(kKills),
             "com.example.notes lmk free memory was low and the page cache was thrashing 700 "
-            "previous; com.example.mail lmk NULL 905 cached");
+            "previous; com.example.notes lmk NULL 905 cached");
 }
 
 TEST(AndroidUserdebug, InAnInstanceAKillIsKnownByLmkdsSignal) {
-  const QueryableTrace trace = GuestTrace("android_userdebug/confined/oom-flight-recorder.0001");
-  EXPECT_EQ(trace.Rows(kKills), "com.example.maps lmk NULL 200 perceptible");
+  const QueryableTrace trace =
+      GuestTrace("android_userdebug/confined/oom-flight-recorder.snapshot-0001");
+  EXPECT_EQ(trace.Rows(kKills), "com.example.notes lmk NULL 200 perceptible");
   EXPECT_EQ(trace.Troubles(), "");
 }
 

@@ -217,10 +217,19 @@ std::optional<std::string> NeedsPageSamples(const TraceModel& trace) {
   return "No page samples: who took memory that is in no process's RSS is not known.";
 }
 
+bool IsAboutRoot(const MetadataRow& row) {
+  return row.name == "memory_note" && row.text.starts_with("`adb root`");
+}
+
+std::optional<std::string> NeedsRoot(const TraceModel& trace) {
+  const auto note = std::ranges::find_if(trace.metadata, IsAboutRoot);
+  return note == trace.metadata.end() ? std::nullopt : std::optional(note->text);
+}
+
 std::optional<std::string> NeedsWholeInventories(const TraceModel& trace) {
   std::vector<std::string> notes;
   for (const MetadataRow& row : trace.metadata) {
-    if (row.name == "memory_note") notes.push_back(row.text);
+    if (row.name == "memory_note" && !IsAboutRoot(row)) notes.push_back(row.text);
   }
   if (notes.empty()) return std::nullopt;
   return Join(notes, " ");
@@ -265,7 +274,7 @@ Finding LedgerFinding() {
                 RuleFor("memory_peak", Gravity::kNotice, IsPeak),
                 RuleFor("memory_cache", Gravity::kNotice, IsGrownCache)},
       .lead_chart = ChartOfUsedMemory,
-      .needs = {NeedsPageSamples, NeedsWholeInventories},
+      .needs = {NeedsRoot, NeedsPageSamples, NeedsWholeInventories},
   };
 }
 

@@ -65,7 +65,8 @@ leave_android() {
   echo 0 >/proc/sys/kernel/kptr_restrict
   mount -o remount,hidepid=0 /proc
   echo 0 >"$TRACING"/events/power/suspend_resume/enable
-  echo '!rss_stat_throttled' >>"$TRACING"/synthetic_events
+  # Through synthetic_events, the kernel would put off clearing the rings until a kprobe is removed.
+  echo '-:synthetic/rss_stat_throttled' >>"$TRACING"/dynamic_events
   echo "$ring_size_kb" >"$TRACING"/buffer_size_kb
   echo 1 >"$TRACING"/tracing_on
   rm -r /vendor

@@ -27,7 +27,7 @@ start_app com.example.notes 700
 lmkd 14 "$app" 4
 wait_for has_snapshots 1
 perfetto start
-start_app com.example.mail 905
+start_app com.example.notes:mail 905
 lmkd 14 "$app" 4
 wait_for has_snapshots 2
 # What init does when the property goes to 0.
@@ -62,7 +62,7 @@ echo 1 >"$instance"/buffer_size_kb
 mkdir confined
 serve -c /config/oom-flight-recorder.pbtxt --tracefs "$instance" --output-dir confined
 perfetto start
-start_app com.example.maps 200
+start_app com.example.notes 200
 lmkd 14 "$app" 4
 wait_for has_snapshots 1
 perfetto finish
