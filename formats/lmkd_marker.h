@@ -1,4 +1,4 @@
-// How Android's low-memory killer, lmkd, tells of a kill: with a marker, just before the signal.
+// How Android's low-memory killer, lmkd, tells of a kill: with a marker, beside the signal.
 //
 //   C|PID|kill_one_process|VICTIM                        Android 9 to 13
 //   B|PID|lmk,VICTIM,REASON,ADJ,...                      from Android 12

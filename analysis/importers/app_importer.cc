@@ -62,10 +62,14 @@ class AppImporter : public Importer {
     if (is_app && std::ranges::count_if(app_ids_, is_its) == 1)
       return std::ranges::find_if(app_ids_, is_its)->first;
 
+    if (!app_ids_.empty()) return "";
+
     // Without a command line, there are only the last 15 letters of the name.
     const bool is_whole = trace_.strings[process.cmdline].starts_with(name);
-    const bool looks_like_package =
-        stem.find('.') != std::string::npos && stem.find('/') == std::string::npos;
+    // Several packages share a process such as "android.process.media".
+    const bool looks_like_package = stem.find('.') != std::string::npos &&
+                                    stem.find('/') == std::string::npos &&
+                                    stem.find(".process.") == std::string::npos;
     return is_whole && looks_like_package && (is_app || IsStartedByZygote(process)) ? stem : "";
   }
 

@@ -81,7 +81,11 @@ class KillLister {
     // A process that is dying anyway is marked too, so that it may use the reserves.
     if (marks_itself && killed_by_process_.contains(victim)) return;
     if (marks_itself && IsThreadOfLastVictim(instant)) return;
-    if (!victims_.insert(victim).second) return;
+    if (!victims_.insert(victim).second) {
+      // lmkd's signal may have come first.
+      const auto known = std::ranges::find(kills_.rbegin(), kills_.rend(), victim, &Kill::upid);
+      return AddWhatLmkdSaid(&*known);
+    }
     last_address_space_size_ = Number("total_vm");
     kills_.push_back({.ts = instant.ts,
                       .upid = victim,

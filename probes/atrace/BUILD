@@ -20,5 +20,6 @@ cc_library(
         ":atrace",
         "//probes:data_source",
         "//probes/ftrace",
+        "//probes/ftrace/tracefs",
     ],
 )

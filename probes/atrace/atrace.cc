@@ -17,13 +17,13 @@ void Atrace::Add(const void* user, const FtraceSettings& settings,
   }
   wishes_[user] = std::move(wish);
   worker_.Run(MakeUpdate(), [this, user, then](const Status& status) {
-    if (!status.ok()) Remove(user);
+    if (!status.ok() && wishes_.erase(user) != 0) Update();
     then(status);
   });
 }
 
-void Atrace::Remove(const void* user) {
-  if (wishes_.erase(user) != 0) worker_.Run([update = MakeUpdate()] { (void)update(); });
+void Atrace::Update() {
+  worker_.Run([update = MakeUpdate()] { (void)update(); });
 }
 
 std::function<Status()> Atrace::MakeUpdate() const {

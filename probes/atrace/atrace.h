@@ -18,12 +18,13 @@ class Atrace {
  public:
   explicit Atrace(EventLoop* loop) : worker_(loop) {}
 
-  // `user` is any address that stands for one recording. After an error it needs no Remove.
+  // `user` is any address that stands for one recording. After an error it needs no Forget.
   void Add(const void* user, const FtraceSettings& settings,
            const std::function<void(Status)>& then);
-  void Remove(const void* user);
-  // The same, but the device is not told, since its tags are now another tracer's.
+  // The device is not told, since its tags may be another tracer's by now.
   void Forget(const void* user) { wishes_.erase(user); }
+  // Tells it of those that are left.
+  void Update();
   // Calls back when the device has been told of all changes so far.
   void WhenDone(Callback then) { worker_.WhenDone(std::move(then)); }
 

@@ -9,6 +9,8 @@
 #include "config/categories.h"
 #include "probes/atrace/atrace.h"
 #include "probes/ftrace/ftrace_source.h"
+#include "probes/ftrace/tracefs/other_tracers.h"
+#include "probes/ftrace/tracefs/undo_log.h"
 
 namespace tracerd {
 namespace {
@@ -45,7 +47,10 @@ class AtraceSource : public DataSource {
     if (is_anothers || has_tags_ || has_failed_) return then();
 
     has_tags_ = true;
-    kernel_->NoteAtraceTags();
+    if (!undo_log_) {
+      undo_log_ = std::make_unique<UndoLog>(kernel_->tracefs(), "");
+      undo_log_->Add({UndoStep::Action::kClearAtraceTags});
+    }
     context_->atrace->Add(this, *context_->settings.ftrace,
                           lifetime_.Guard([this, then](const Status& status) {
                             if (!status.ok()) OnFailure(status);
@@ -55,15 +60,22 @@ class AtraceSource : public DataSource {
 
   // Returns whether the device is being told.
   bool GiveUpTags() {
-    if (!std::exchange(has_tags_, false)) return false;
-    if (kernel_->IsAnotherTracerAtWork()) context_->atrace->Forget(this);
-    context_->atrace->Remove(this);
+    const std::unique_ptr<UndoLog> log = std::move(undo_log_);
+    if (!log) return false;
+    context_->atrace->Forget(this);
+    // The other tracer clears them only if it has set some itself.
+    if (kernel_->IsAnotherTracerAtWork() && !AreRingsShrunk(kernel_->tracefs())) {
+      log->Abandon();
+      return false;
+    }
+    context_->atrace->Update();
     return true;
   }
 
   void OnFailure(const Status& status) {
     has_failed_ = true;
     has_tags_ = false;
+    undo_log_.reset();
     control::Setup remarks;
     remarks.add_note("app markers are off: " + status.message());
     context_->remark(remarks);
@@ -79,6 +91,8 @@ class AtraceSource : public DataSource {
 
   SourceContext* const context_;
   FtraceSource* const kernel_;
+  // From when the tags are first set.
+  std::unique_ptr<UndoLog> undo_log_;
   int takeovers_ = 0;
   bool has_tags_ = false;
   bool has_failed_ = false;

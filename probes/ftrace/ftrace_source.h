@@ -61,8 +61,6 @@ class FtraceSource : public DataSource {
   bool IsAnotherTracerAtWork() const;
   // How often one has taken rings from this recording.
   int takeovers() const { return takeovers_; }
-  // If this process dies, the next tracerd clears Android's atrace tags.
-  void NoteAtraceTags() const { subscriptions_.back().tap().NoteAtraceTags(); }
 
   const std::map<EventName, const EventPlan*>& recorded() const { return recorded_; }
   EventSelection& selection() { return selection_; }

@@ -30,7 +30,9 @@ Status KernelTap::OpenRings() {
   const size_t ring_size =
       std::max<size_t>(std::strtoul(size_kb.c_str(), nullptr, 10), kLeastRingKb) << 10;
   // Twice the ring is all that it held, even if the writer keeps ahead.
-  const RingSet::Options options{.is_mapped = instance_->settings().mapped_reader,
+  // Mapped rings cannot be resized, which is how another tracer is noticed.
+  const bool is_mapped = instance_->settings().mapped_reader && !IsContested(*tracefs_, directory);
+  const RingSet::Options options{.is_mapped = is_mapped,
                                  .max_bytes_per_drain = 2 * ring_size,
                                  .has_writer = true,
                                  .may_read = [this] { return HoldsRings(); }};

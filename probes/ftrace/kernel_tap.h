@@ -46,7 +46,6 @@ class KernelTap : public Tap {
   std::string clock() const override { return instance_->clock(); }
   bool is_top_level() const override { return instance_->directory().empty(); }
   bool is_taken_over() const override { return instance_->IsTakenOver(); }
-  void NoteAtraceTags() override { instance_->NoteAtraceTags(); }
   bool may_gain_users() const override { return hooks_.is_setting_up(); }
 
  private:

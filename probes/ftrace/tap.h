@@ -49,8 +49,6 @@ class Tap {
   virtual bool is_top_level() const = 0;
   // Whether another tracer has the rings now.
   virtual bool is_taken_over() const { return false; }
-  // If this process dies, the next tracerd clears Android's atrace tags.
-  virtual void NoteAtraceTags() {}
   // Whether a recording that is being set up may come to use it.
   virtual bool may_gain_users() const = 0;
 

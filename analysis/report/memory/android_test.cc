@@ -61,6 +61,8 @@ TEST(Lmkd, WithoutItsMarkerItsSignalIsTheKill) {
   const std::string signal = TextEvent(9, kLmkd, "signal_generate { sig: 9 pid: 7 }");
   EXPECT_EQ(Kills(lmkd + Score(1, 7, 900) + signal + Score(10, 7, 0)), "7 lmk NULL 900");
   EXPECT_EQ(Kills(lmkd + Marker(8, "B|300|lmk,7,8,905") + signal), "7 lmk free memory was low 905");
+  EXPECT_EQ(Kills(lmkd + signal + Marker(10, "B|300|lmk,7,8,905")),
+            "7 lmk free memory was low 905");
 }
 
 TEST(Lmkd, TheReportGivesTheReasonAndTheImportance) {
@@ -79,7 +81,11 @@ TEST(Apps, APackageComesFromTheListOrElseTheName) {
                                 Score(1, 5, 100) + Score(2, 7, 0) + Score(3, 8, 0);
   const char* const sql = "select package, importance from process where pid > 4 order by pid";
   EXPECT_EQ(QueryableTrace::FromText(list + processes).Rows(sql),
-            "com.mail visible; com.phone NULL; com.unlisted foreground; NULL NULL");
+            "com.mail visible; com.phone NULL; NULL NULL; NULL NULL");
+  const std::string unreadable = "packet { packages_list { read_error: true } }" +
+                                 App(7, "com.unlisted:gpu", 10'009) + Score(2, 7, 0) +
+                                 App(8, "android.process.media", 10'010);
+  EXPECT_EQ(QueryableTrace::FromText(unreadable).Rows(sql), "com.unlisted foreground; NULL NULL");
   // Elsewhere, these numbers mean nothing of the kind.
   EXPECT_EQ(QueryableTrace::FromText(processes).Rows(sql),
             "NULL NULL; NULL NULL; NULL NULL; NULL NULL");

@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "config/categories.h"
 #include "probes/ftrace/tracefs/ftrace_group.h"
+#include "probes/ftrace/tracefs/other_tracers.h"
 #include "protos/syscalls.h"
 
 namespace tracerd {
@@ -55,13 +56,14 @@ class Selector {
   }
 
   void AddAppMarkers() {
-    if (!IsInInstance()) return Add(kMarkerEvent);
+    if (!IsAnInstance(tracefs_)) return Add(kMarkerEvent);
     Refuse("app markers", "they go to the top level, and --tracefs names an instance");
   }
 
   // It comes after all else that can want markers.
   void AddLmkdMarkers() {
-    if (!selection.wants_lmkd_kills || selection.Has(kMarkerEvent) || IsInInstance()) return;
+    if (!selection.wants_lmkd_kills || selection.Has(kMarkerEvent) || IsAnInstance(tracefs_))
+      return;
     selection.has_markers_only_for_lmkd = true;
     Add(kMarkerEvent);
   }
@@ -135,11 +137,6 @@ class Selector {
   EventSelection selection;
 
  private:
-  // SELinux keeps Android's init service in one.
-  bool IsInInstance() const {
-    return tracefs_.is_live() && tracefs_.root().find("/instances/") != std::string::npos;
-  }
-
   bool IsLeftToLmkd(const std::string& pattern) const {
     const bool is_named = pattern.find("lowmemory") != std::string::npos;
     return is_named && kLowMemoryKillEvent.Matches(pattern) && tracefs_.is_android() &&

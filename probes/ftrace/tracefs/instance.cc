@@ -77,6 +77,11 @@ Instance::~Instance() {
   changes_.reset();
 }
 
+// Perfetto refuses to start beside a function graph.
+bool Instance::GivesWay() const {
+  return IsContested(*tracefs_, directory_) && !settings_.function_graph;
+}
+
 bool Instance::IsTakenOver() const {
   return !own_ring_size_.empty() &&
          tracefs_->Read("buffer_size_kb").value_or(own_ring_size_) != own_ring_size_;
@@ -84,8 +89,18 @@ bool Instance::IsTakenOver() const {
 
 Status Instance::TakeBack() {
   if (!defined_.empty()) return Error("its events would have new IDs");
+  UndoAll();
+  Status status = SetUpAgain();
+  if (!status.ok()) UndoAll();
+  return status;
+}
+
+void Instance::UndoAll() {
   changes_.reset();
   changes_ = std::make_unique<KernelChanges>(tracefs_, directory_);
+}
+
+Status Instance::SetUpAgain() {
   RETURN_IF_ERROR(Configure({}));
   if (androids_rss_step_ != 0)
     RETURN_IF_ERROR(FireAndroidsRssEvent(std::exchange(androids_rss_step_, 0)).status());
@@ -111,7 +126,7 @@ Status Instance::Configure(const Procfs& proc) {
     // Resizing a ring that is off makes the kernel wait for a grace period.
     if (is_borrowed_) RETURN_IF_ERROR(Set("tracing_on", "0"));
     RETURN_IF_ERROR(ConfigureRings());
-    if (directory_.empty()) own_ring_size_ = tracefs_->Read("buffer_size_kb").value_or("");
+    if (GivesWay()) own_ring_size_ = tracefs_->Read("buffer_size_kb").value_or("");
     if (!is_borrowed_) RETURN_IF_ERROR(Set("tracing_on", "0"));
     RETURN_IF_ERROR(ConfigureClock());
     if (is_borrowed_) RETURN_IF_ERROR(tracefs_->Replace(directory_ + "trace", ""));
@@ -134,7 +149,7 @@ Status Instance::ConfigureRings() {
     return Error("kernel rings of {} on {} are over the limit, half of this machine's memory",
                  FormatBytes(size_kb << 10), FormatCount(cpus, "CPU"));
   }
-  if (directory_.empty()) size_kb += kMarkOfOwnRingsKb;
+  if (GivesWay()) size_kb += kMarkOfOwnRingsKb;
   const auto set_sub_buffers = [&](uint64_t kb) {
     // The kernel reallocates the rings for this, so it comes before they grow.
     RETURN_IF_ERROR(Set("buffer_subbuf_size_kb", std::to_string(kb)));
@@ -348,7 +363,8 @@ Result<EventName> Instance::DefineKprobe(bool on_return, const std::string& defi
 }
 
 Result<EventName> Instance::DefineThrottledRss(uint64_t step) {
-  if (directory_.empty() && tracefs_->Exists(kThrottledRssEvent.Directory() + "/format"))
+  if (IsContested(*tracefs_, directory_) &&
+      tracefs_->Exists(kThrottledRssEvent.Directory() + "/format"))
     return FireAndroidsRssEvent(step);
   const std::string key = fmt::format("rss{}", step >> 10);
   if (defined_.contains(key)) return defined_[key];

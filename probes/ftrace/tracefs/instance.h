@@ -48,8 +48,6 @@ class Instance {
   bool IsTakenOver() const;
   // Sets everything up again, when that tracer has ended.
   Status TakeBack();
-  // If this process dies, the next tracerd clears Android's atrace tags.
-  void NoteAtraceTags() { changes_->UndoOnlyAfterCrash({UndoStep::Action::kClearAtraceTags}); }
 
   // False for markers and trace_printk's records where only the top level gets them.
   bool Receives(const EventName& event) const;
@@ -61,6 +59,9 @@ class Instance {
   const std::string& clock() const { return clock_; }
 
  private:
+  bool GivesWay() const;
+  void UndoAll();
+  Status SetUpAgain();
   Status Configure(const Procfs& proc);
   Status ConfigureRings();
   Status ConfigureClock();

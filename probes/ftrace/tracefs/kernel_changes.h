@@ -25,8 +25,6 @@ class KernelChanges {
   // For lists that others use too.
   Status AddLine(const std::string& path, const std::string& line, const std::string& removal);
   Status MakeDirectory(const std::string& path);
-  // For a change that its maker undoes itself, unless it dies.
-  void UndoOnlyAfterCrash(const UndoStep& step) { log_.Add(step); }
   // Leaves all the changes for the next tracerd to undo.
   void Abandon() {
     steps_.clear();

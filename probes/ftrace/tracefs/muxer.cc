@@ -33,10 +33,12 @@ bool CanShareTopLevel(KernelSettings ours, const KernelSettings& theirs) {
 UniqueFd Muxer::BeginSetUp() {
   for (int attempt = 0; attempt < 400; ++attempt) {
     Result<UniqueFd> lock = tracefs_->Lock("instances");
-    // Android's shell may not open that directory. Its own leftovers have locks of their own.
-    if (lock.status().error_number() == EACCES) UndoChangesOfTheDead(tracefs_);
+    // Android's shell may not open that directory, and an instance has none. The logs have locks
+    // of their own.
+    const int error = lock.status().error_number();
+    if (error == EACCES || error == ENOENT) UndoChangesOfTheDead(tracefs_);
     if (lock.ok()) ClearLeftovers();
-    if (lock.status().error_number() != EWOULDBLOCK) return std::move(lock).value_or({});
+    if (error != EWOULDBLOCK) return std::move(lock).value_or({});
     usleep(5000);
   }
   return {};

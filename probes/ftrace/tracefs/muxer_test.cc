@@ -165,6 +165,7 @@ TEST_F(MuxerTest, WithTracingOffOnlyUnreadEventsAreAnothersAndNotOnAndroid) {
 }
 
 TEST_F(MuxerTest, ATopLevelThatAnotherTracerHasTakenIsLeftAlone) {
+  tracefs_.android = true;
   tracefs_.faults["instances/*"] = EACCES;
   std::shared_ptr<Instance> top = OrThrow(muxer_.Acquire({.buffer_size_kb = 2048}));
   OrThrow(top->Enable(kSwitch));

@@ -20,6 +20,10 @@ bool HasUnreadEvents(const Tracefs& tracefs, const std::string& directory) {
 
 }  // namespace
 
+bool IsAnInstance(const Tracefs& tracefs) {
+  return tracefs.is_live() && tracefs.root().find("/instances/") != std::string::npos;
+}
+
 std::optional<std::string> FindOtherUse(const Tracefs& tracefs, const std::string& directory) {
   const auto read = [&](const char* file, const char* if_denied) {
     return SettingIn(tracefs.Read(directory + file).value_or(if_denied));
@@ -30,7 +34,7 @@ std::optional<std::string> FindOtherUse(const Tracefs& tracefs, const std::strin
 
   // Android boots with some events on, and then init switches tracing off. Perfetto leaves it on
   // if it found it so.
-  if (tracefs.is_android() && directory.empty())
+  if (IsContested(tracefs, directory))
     return is_on && !AreRingsShrunk(tracefs) ? std::optional("tracing_on is 1") : std::nullopt;
 
   // Other kernels boot with tracing on and no events.

@@ -1,4 +1,4 @@
-// Sharing the top level of tracefs with Perfetto and atrace.
+// Sharing the top level of Android's tracefs with Perfetto and atrace.
 //
 // Reading a ring takes its events away, so it can have only one reader. Those two take the top
 // level whenever they start, without asking who has it. But both set the size of the rings before
@@ -19,6 +19,14 @@ namespace tracerd {
 // Added to the size of the top level's rings, which others make a round number. It is more than a
 // page of any kernel's rings.
 inline constexpr uint64_t kMarkOfOwnRingsKb = 68;
+
+// Whether --tracefs names an instance, where SELinux keeps Android's init service.
+bool IsAnInstance(const Tracefs& tracefs);
+
+// Whether it is the top level of an Android device, which others may take at any moment.
+inline bool IsContested(const Tracefs& tracefs, const std::string& directory) {
+  return directory.empty() && tracefs.is_android() && !IsAnInstance(tracefs);
+}
 
 // What shows that another tracer is at work, if anything does. `directory` is an instance's, or
 // empty for the top level.

@@ -68,10 +68,10 @@ bool IsNeedless(const Tracefs& tracefs, const UndoStep& step) {
 bool WouldDisturb(const Tracefs& tracefs, const std::string& place,
                   const std::vector<UndoStep>& steps) {
   const bool reaches_another = std::ranges::any_of(steps, [&](const UndoStep& step) {
-    if (!place.empty()) return step.action == UndoStep::Action::kClearAtraceTags;
-    return step.path == "buffer_size_kb" && IsOvertaken(tracefs, step);
+    return step.action == UndoStep::Action::kClearAtraceTags ||
+           (step.path == "buffer_size_kb" && IsOvertaken(tracefs, step));
   });
-  return reaches_another && !AreRingsShrunk(tracefs) && FindOtherUse(tracefs, "");
+  return reaches_another && IsContested(tracefs, place) && FindOtherUse(tracefs, place);
 }
 
 void PutOffRemoval(Tracefs* tracefs, const UndoStep& removal) {
@@ -101,6 +101,18 @@ bool Recover(Tracefs* tracefs, MessageView log) {
     if (!IsOvertaken(*tracefs, *step) && !IsNeedless(*tracefs, *step)) Undo(tracefs, {*step});
   }
   return true;
+}
+
+void RecoverAll(Tracefs* tracefs, const std::string& directory) {
+  for (const std::string& name : ListDirectory(directory).value_or({})) {
+    const std::string path = fmt::format("{}/{}", directory, name);
+    const UniqueFd file = OpenFile(path, O_RDONLY).value_or({});
+    if (flock(file.get(), LOCK_EX | LOCK_NB) != 0) continue;
+    // Its owner may have finished, and removed it, since it was opened here.
+    if (access(path.c_str(), F_OK) != 0) continue;
+    const Result<std::string> log = ReadToEnd(file.get(), path);
+    if (log.ok() && Recover(tracefs, MessageView(*log))) unlink(path.c_str());
+  }
 }
 
 }  // namespace
@@ -167,15 +179,9 @@ void UndoLog::Write(const WireWriter& fields) {
 void UndoChangesOfTheDead(Tracefs* tracefs) {
   const Result<std::string> directory = tracefs->UndoDirectory();
   if (!directory.ok()) return;
-  for (const std::string& name : ListDirectory(*directory).value_or({})) {
-    const std::string path = *directory + "/" + name;
-    const UniqueFd file = OpenFile(path, O_RDONLY).value_or({});
-    if (flock(file.get(), LOCK_EX | LOCK_NB) != 0) continue;
-    // Its owner may have finished, and removed it, since it was opened here.
-    if (access(path.c_str(), F_OK) != 0) continue;
-    const Result<std::string> log = ReadToEnd(file.get(), path);
-    if (log.ok() && Recover(tracefs, MessageView(*log))) unlink(path.c_str());
-  }
+  RecoverAll(tracefs, *directory);
+  // The log of atrace's tags has waited if the dead one's own settings passed for another tracer.
+  if (tracefs->is_android()) RecoverAll(tracefs, *directory);
 }
 
 }  // namespace tracerd

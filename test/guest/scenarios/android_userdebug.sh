@@ -19,6 +19,14 @@ serve() {
   service=$!
   wait_for grep -qs serving service.txt
 }
+kill_service() {
+  local probes
+  probes=$(tr -d ' ' <"/proc/$service/task/$service/children")
+  kill -STOP "$service" "$probes"
+  kill -KILL "$service" "$probes"
+  wait "$service" || true
+  wait_for sh -c "! grep -qs '^State:.[^Z]' /proc/$probes/status"
+}
 has_snapshots() { [ "$(grep -c 'low-memory-kill' service.txt)" = "$1" ]; }
 
 # One kill comes with its marker. During Perfetto's recording, the next has only its signal.
@@ -32,8 +40,7 @@ lmkd 14 "$app" 4
 wait_for has_snapshots 2
 # What init does when the property goes to 0.
 tracerd stop --all --socket /tmp/socket
-kill -KILL $service
-wait $service || true
+kill_service
 cp service.txt flight_recorder.txt
 tracerd clean
 perfetto finish
@@ -45,11 +52,7 @@ remember_tracefs
 config markers "atrace_categories: 'gfx' atrace_categories: 'sched'"
 serve -c markers.pbtxt
 [ "$(tags)" = gfx ]
-probes=$(tr -d ' ' <"/proc/$service/task/$service/children")
-kill -STOP $service "$probes"
-kill -KILL $service "$probes"
-wait $service || true
-wait_for sh -c "! grep -qs '^State:.[^Z]' /proc/$probes/status"
+kill_service
 tracerd clean
 [ -z "$(tags)" ]
 expect_same_tracefs
@@ -66,6 +69,7 @@ start_app com.example.notes 200
 lmkd 14 "$app" 4
 wait_for has_snapshots 1
 perfetto finish
-kill -KILL $service
-wait $service || true
-wait_for rmdir "$instance"
+kill_service
+tracerd clean --tracefs "$instance"
+[ "$(cat "$instance"/tracing_on "$instance"/set_event)" = 0 ]
+rmdir "$instance"
