@@ -48,6 +48,8 @@ struct SourceContext : ProbesContext {
   FtraceSource* kernel_events = nullptr;
   // Set with them.
   std::string tracefs_root;
+  // Another tracer has had their rings for a time.
+  bool has_missed_kernel_events = false;
   // Null if the recording has none.
   TaskNames* task_names = nullptr;
   // Null if the recording wants no stacks, or can have none.

@@ -54,6 +54,9 @@ class TaskImporter : public Importer {
       tasks_.SetName(tasks_.Thread(tid.number()), name.text());
       tasks_.Exit(tid.number());
     });
+    context->OnOwnMessage(fields::TracerdPacket::kEndedProcess, [this](int64_t, MessageView ended) {
+      tasks_.NoteAbsence(ended.Integer(fields::EndedProcess::kPid));
+    });
     context->On("sched_process_free", {"pid"},
                 [this](const Event&, Field tid) { tasks_.Free(tid.number()); });
   }

@@ -110,6 +110,11 @@ void TaskTracker::Free(int64_t tid) {
   Release(tid);
 }
 
+void TaskTracker::NoteAbsence(int64_t pid) {
+  const auto found = threads_.find(pid);
+  if (found != threads_.end() && !trace_->threads[found->second].end_ts) Free(pid);
+}
+
 void TaskTracker::Retire(int64_t tid) {
   const uint32_t upid = ProcessOf(Thread(tid));
   trace_->threads[Thread(tid)].end_ts = now_;

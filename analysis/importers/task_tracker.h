@@ -40,6 +40,8 @@ class TaskTracker {
   // A process ends with its last thread, which need not be its main thread.
   void Exit(int64_t tid);
   void Free(int64_t tid);
+  // A poll has found the process gone. It does nothing if events have told of that.
+  void NoteAbsence(int64_t pid);
   // After `exec` in a thread, which takes over the main thread's ID.
   void Retire(int64_t tid);
 

@@ -189,12 +189,14 @@ bool FtraceSource::IsAnotherTracerAtWork() const {
 }
 
 void FtraceSource::OnTakenOver(const Subscription& subscription) {
+  const bool has_all_events = &subscription == &subscriptions_.front();
+  context_->has_missed_kernel_events |= has_all_events;
   if (++takeovers_ > 1) return;
   control::Setup remarks;
   remarks.add_warning(fmt::format(
       "another tracer has taken the top level of tracefs. So that its trace stays whole, no {} are "
       "recorded here while it runs",
-      &subscription == &subscriptions_.front() ? "kernel events" : "markers"));
+      has_all_events ? "kernel events" : "markers"));
   context_->remark(remarks);
 }
 

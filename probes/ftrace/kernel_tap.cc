@@ -44,8 +44,9 @@ Status KernelTap::OpenRings() {
 }
 
 bool KernelTap::HoldsRings() {
-  // After it has shrunk the rings, Perfetto still resets the events and Android's tags.
-  constexpr uint64_t kTimeToClearUp = kNanosPerSecond;
+  // After it has shrunk the rings, Perfetto still resets the events and Android's tags. And a
+  // script may start it again at once.
+  constexpr uint64_t kTimeToClearUp = 2 * kNanosPerSecond;
   if (instance_->IsTakenOver()) {
     const bool is_news = other_seen_at_ == 0;
     if (is_news) {
@@ -60,6 +61,7 @@ bool KernelTap::HoldsRings() {
 
 void KernelTap::Subscribe(RingSubscriber* subscriber, uint32_t period_ms) {
   rings_->Subscribe(subscriber);
+  if (other_seen_at_ != 0) subscriber->OnTakenOver();
   SetPeriod(subscriber, period_ms);
 }
 

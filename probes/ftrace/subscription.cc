@@ -97,6 +97,7 @@ void Subscription::OnTakenOver() {
   ++sink_->losses()[{fields::Loss::Cause::kOtherTracer, 0}].gaps;
   // The rings come back empty, with their counts at zero.
   for (auto& [cpu, lost] : lost_) lost = 0;
+  for (auto& [cpu, stream] : streams_) stream.follows_loss = true;
   hooks_.on_taken_over(*this);
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/worker.h"
+#include "probes/own_packet.h"
 #include "probes/procfs/cpu_budget.h"
 #include "probes/procfs/task_facts.h"
 #include "protos/field_numbers.h"
@@ -209,6 +210,7 @@ class ProcessPoller : public DataSource {
   explicit ProcessPoller(SourceContext* context)
       : proc_(context->proc),
         sink_(context->sink),
+        may_miss_exits_(context->has_missed_kernel_events),
         settings_(*context->settings.processes),
         polls_(settings_.is_frugal ? kPartsForFrugalPolls : 0, kSavings),
         walks_(settings_.is_frugal ? kPartsForFrugalWalks : kPartsForWalks),
@@ -284,7 +286,10 @@ class ProcessPoller : public DataSource {
       if (!reading.rollup.empty()) known.at_rollup = reading.activity;
       UpdateBaseline(reading, &known);
     }
-    for (auto& [pid, ended] : earlier) ForgetBaseline(&ended);
+    for (auto& [pid, ended] : earlier) {
+      ForgetBaseline(&ended);
+      if (may_miss_exits_) WriteEnd(pid, readings.time);
+    }
     // After the baselines: a ring that loses this data must have lost its place before them too.
     for (const Reading* reading : to_write) WriteData(*reading);
     sink_->Publish();
@@ -308,6 +313,13 @@ class ProcessPoller : public DataSource {
       sink_->ForgetBaseline(settings_.buffer, KeyOf(known->latest.pid), known->latest.time);
   }
 
+  void WriteEnd(int32_t pid, uint64_t time) {
+    WireWriter ended;
+    ended.Integer(fields::EndedProcess::kPid, pid);
+    sink_->WriteData(settings_.buffer, time,
+                     OwnPacket(time, fields::TracerdPacket::kEndedProcess, ended));
+  }
+
   // Each has a packet of its own, since a packet has only one time.
   void WriteData(const Reading& reading) {
     WireWriter packet;
@@ -318,6 +330,7 @@ class ProcessPoller : public DataSource {
 
   const Procfs proc_;
   PacketSink* const sink_;
+  const bool& may_miss_exits_;
   const ProcessSettings settings_;
   std::map<int32_t, Known> known_;
   uint64_t wrote_all_at_ = 0;

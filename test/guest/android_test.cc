@@ -49,11 +49,15 @@ TEST(AndroidUser, ThrottledRssComesThroughTheEventThatInitDefines) {
 // The scenario itself fails if Perfetto's stand-in has lost anything.
 TEST(AndroidUser, PerfettoIsGivenTheTopLevelAndItIsTakenBackAfterwards) {
   const QueryableTrace trace = GuestTrace("android_user/yields");
-  EXPECT_EQ(trace.Rows("select name from slice order by ts"), "before; after");
+  EXPECT_EQ(
+      trace.Rows("select name from slice where name in ('before', 'theirs', 'after') order by ts"),
+      "before; after");
   EXPECT_GT(trace.Number("select count(*) from sched where ts > (select max(ts) from slice)"), 0);
   EXPECT_THAT(trace.Troubles(), HasSubstr("lost_gaps_other_tracer 1"));
-  EXPECT_THAT(GuestText("android_user/yields.txt"),
-              AllOf(HasSubstr("warning: another tracer has taken"), Not(HasSubstr("Not enabled"))));
+  EXPECT_EQ(trace.Rows("select end_ts > 0 from process where package = 'com.example.maps'"), "1");
+  // The table is there only if the vendor's category has switched the event on.
+  EXPECT_EQ(trace.Rows("select count(*) from \"vmscan/mm_vmscan_kswapd_wake\""), "0");
+  EXPECT_THAT(GuestText("android_user/yields.txt"), HasSubstr("warning: another tracer has taken"));
   EXPECT_EQ(GuestText("android_user/own_tags"), "-a com.example gfx");
   EXPECT_THAT(GuestText("android_user/refused.txt"), HasSubstr("another tracer is using"));
 }

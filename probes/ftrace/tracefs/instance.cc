@@ -23,8 +23,10 @@ bool Offers(const Tracefs& tracefs, const std::string& path, std::string_view wo
 }
 
 Status InUse(const std::string& place, const std::string& sign) {
-  return Error("another tracer is using {}: {}. Stop it, or if it has died, reset that setting",
-               place, sign);
+  return Error(
+      "another tracer is using {}: {}. Stop it. If it has died, run `tracerd clean`, "
+      "or reset that setting",
+      place, sign);
 }
 
 }  // namespace
@@ -67,6 +69,15 @@ Result<std::shared_ptr<Instance>> Instance::Borrow(Tracefs* tracefs, const std::
   auto instance = std::make_shared<Instance>(tracefs, directory, name, settings, true);
   instance->claim_ = *std::move(claim);
   RETURN_IF_ERROR(instance->Configure(proc));
+  return instance;
+}
+
+Result<std::shared_ptr<Instance>> Instance::AwaitTopLevel(Tracefs* tracefs, const std::string& name,
+                                                          const KernelSettings& settings) {
+  auto instance = std::make_shared<Instance>(tracefs, "", name, settings, true);
+  ASSIGN_OR_RETURN(instance->claim_, tracefs->Lock("tracing_on"));
+  instance->own_ring_size_ = "none yet";
+  instance->clock_ = instance->ChooseClock();
   return instance;
 }
 
@@ -165,12 +176,17 @@ Status Instance::ConfigureRings() {
   return Set("buffer_size_kb", std::to_string(size_kb));
 }
 
-Status Instance::ConfigureClock() {
-  if (settings_.monotonic_raw_clock) return Set("trace_clock", "mono_raw");
+std::string Instance::ChooseClock() const {
+  if (settings_.monotonic_raw_clock) return "mono_raw";
   for (const char* clock : {"boot", "global"}) {
-    if (Offers(*tracefs_, directory_ + "trace_clock", clock)) return Set("trace_clock", clock);
+    if (Offers(*tracefs_, directory_ + "trace_clock", clock)) return clock;
   }
-  return {};
+  return "";
+}
+
+Status Instance::ConfigureClock() {
+  const std::string clock = ChooseClock();
+  return clock.empty() ? Status() : Set("trace_clock", clock);
 }
 
 Status Instance::ReadClock() {
@@ -318,8 +334,8 @@ Status Instance::SwitchOn(const EventName& event) {
 }
 
 Status Instance::Enable(const EventName& event) {
-  if (IsTakenOver()) return InUse(tracefs_->root(), "it has set buffer_size_kb");
   const std::string file = SwitchOf(event);
+  if (!file.empty() && IsTakenOver()) return InUse(tracefs_->root(), "it has set buffer_size_kb");
   RETURN_IF_ERROR(CheckRecordCanArrive(*tracefs_, directory_, settings_, event));
   Switch& used = switches_[file];
   used.event = event;

@@ -28,6 +28,10 @@ class Instance {
                                                   const KernelSettings& settings,
                                                   const Procfs& proc);
 
+  // For markers, while another tracer has Android's top level: it begins as taken over.
+  static Result<std::shared_ptr<Instance>> AwaitTopLevel(Tracefs* tracefs, const std::string& name,
+                                                         const KernelSettings& settings);
+
   Instance(Tracefs* tracefs, std::string directory, std::string name, KernelSettings settings,
            bool is_borrowed);
   ~Instance();
@@ -64,6 +68,8 @@ class Instance {
   Status SetUpAgain();
   Status Configure(const Procfs& proc);
   Status ConfigureRings();
+  // Empty if the kernel offers none that is better than its default.
+  std::string ChooseClock() const;
   Status ConfigureClock();
   Status ReadClock();
   Status ConfigureOptions();

@@ -7,6 +7,7 @@
 
 #include "base/strings.h"
 #include "probes/ftrace/tracefs/event_selection.h"
+#include "probes/ftrace/tracefs/other_tracers.h"
 
 namespace tracerd {
 namespace {
@@ -133,8 +134,14 @@ Result<std::shared_ptr<Instance>> Muxer::AcquireForMarkers(const KernelSettings&
   KernelSettings markers;
   markers.buffer_size_kb = settings.buffer_size_kb;
   markers.monotonic_raw_clock = settings.monotonic_raw_clock;
-  ASSIGN_OR_RETURN(std::shared_ptr<Instance> instance, BorrowTopLevel(markers, {}));
-  instances_.push_back(instance);
+  Result<std::shared_ptr<Instance>> instance = BorrowTopLevel(markers, {});
+  const bool can_wait = IsContested(*tracefs_, "") && FindOtherUse(*tracefs_, "");
+  if (!instance.ok() && can_wait) {
+    // If another tracerd has it, the first error says so better.
+    if (auto awaited = Instance::AwaitTopLevel(tracefs_, NewName(), markers); awaited.ok())
+      instance = std::move(awaited);
+  }
+  if (instance.ok()) instances_.push_back(*instance);
   return instance;
 }
 

@@ -181,6 +181,22 @@ TEST_F(MuxerTest, ATopLevelThatAnotherTracerHasTakenIsLeftAlone) {
   EXPECT_EQ(tracefs_.files, theirs);
 }
 
+TEST_F(MuxerTest, MarkersWaitForATracerThatWasThereFirst) {
+  tracefs_.android = true;
+  tracefs_.files["tracing_on"] = "1";
+  const std::map<std::string, std::string> theirs = tracefs_.files;
+  const std::shared_ptr<Instance> top = OrThrow(muxer_.AcquireForMarkers({}));
+  OrThrow(top->Enable(kMarkerEvent));
+  OrThrow(top->SetTracing(true));
+  EXPECT_EQ(tracefs_.files, theirs);
+
+  tracefs_.files["tracing_on"] = "0";
+  tracefs_.files["buffer_size_kb"] = "7";
+  OrThrow(top->TakeBack());
+  EXPECT_FALSE(top->IsTakenOver());
+  EXPECT_EQ(tracefs_.files["tracing_on"], "1");
+}
+
 TEST_F(MuxerTest, OnAndroidOnlyTagsAndLmkdCallForMarkers) {
   tracefs_.android = true;
   EXPECT_THAT(Selected({.categories = {"memory", "sched"}}), testing::Not(HasSubstr("print")));

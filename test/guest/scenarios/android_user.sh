@@ -22,11 +22,13 @@ as_shell tracerd -c throttled.pbtxt -o throttled.pftrace -- workload hold 32 0 2
 expect_same_tracefs
 
 # Perfetto comes second, and then first.
-start_as_shell yields -a com.example gfx kswapd sched/sched_switch task/task_rename
+start_app com.example.maps 0
+start_as_shell yields -a com.example memory gfx kswapd sched/sched_switch
 tags >own_tags
 echo "I|$$|before" >"$TRACING"/trace_marker
 sleep 0.5
 perfetto start
+kill "$app"
 perfetto finish
 wait_for grep -q gfx "$PROPERTIES"/tags
 echo "I|$$|after" >"$TRACING"/trace_marker
