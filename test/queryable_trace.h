@@ -14,6 +14,7 @@ namespace tracerd {
 
 class QueryableTrace {
  public:
+  explicit QueryableTrace(std::unique_ptr<TraceModel> model);
   static QueryableTrace FromFile(const std::string& path);
   static QueryableTrace FromBytes(const std::string& bytes);
   // The text format of a Trace.
@@ -31,8 +32,6 @@ class QueryableTrace {
   Database& database() const { return *database_; }
 
  private:
-  explicit QueryableTrace(std::unique_ptr<TraceModel> model);
-
   std::unique_ptr<TraceModel> model_;
   std::unique_ptr<Database> database_;
 };

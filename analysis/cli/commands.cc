@@ -5,6 +5,7 @@
 #include "analysis/cli/symbol_files.h"
 #include "analysis/cli/terminal.h"
 #include "analysis/reader/trace_loader.h"
+#include "analysis/rules/rules.h"
 #include "base/clock.h"
 #include "base/strings.h"
 
@@ -33,18 +34,30 @@ class ProgressLine {
   bool is_shown_ = false;
 };
 
-Result<std::unique_ptr<TraceModel>> LoadWithProgress(const std::string& path) {
+Result<std::unique_ptr<TraceModel>> LoadWithProgress(const std::string& path,
+                                                     const RuleSet* rules) {
   ASSIGN_OR_RETURN(const std::shared_ptr<TraceBytes> bytes, TraceBytes::Open(path));
   ProgressLine progress;
-  return LoadTrace(bytes, path == "-" ? "standard input" : path,
-                   [&](double done) { progress.Update(done); });
+  return LoadTrace(
+      bytes, path == "-" ? "standard input" : path, [&](double done) { progress.Update(done); },
+      rules);
+}
+
+Result<std::unique_ptr<TraceModel>> LoadWithRules(const std::string& path,
+                                                  const QueryOptions& options) {
+  if (!options.rules_path) return LoadWithProgress(path, nullptr);
+  ASSIGN_OR_RETURN(const RuleSet rules, ReadRules(*options.rules_path));
+  ASSIGN_OR_RETURN(std::unique_ptr<TraceModel> trace, LoadWithProgress(path, &rules));
+  ASSIGN_OR_RETURN(const std::vector<std::string> warnings, CheckRules(rules, trace->layouts));
+  for (const std::string& warning : warnings) Warn("warning: " + warning);
+  return trace;
 }
 
 }  // namespace
 
 Result<std::unique_ptr<TraceModel>> LoadForCommand(const std::string& path,
                                                    const QueryOptions& options) {
-  ASSIGN_OR_RETURN(std::unique_ptr<TraceModel> trace, LoadWithProgress(path));
+  ASSIGN_OR_RETURN(std::unique_ptr<TraceModel> trace, LoadWithRules(path, options));
   trace->kernel_variables = options.kernel_variables;
   for (const std::string& damage : trace->stats.Describe(Stats::Severity::kError))
     Warn(fmt::format("warning: {}: {}", path, damage));

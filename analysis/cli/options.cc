@@ -65,6 +65,14 @@ void AddDefine(CLI::App* command, QueryOptions* options) {
       ->allow_extra_args(false);
 }
 
+void AddRules(CLI::App* command, QueryOptions* options) {
+  command
+      ->add_option_function<std::string>(
+          "--rules", [options](const std::string& path) { options->rules_path = path; },
+          "Make slices and counters of more events, as FILE says")
+      ->type_name("FILE");
+}
+
 // "1.5s", "200ms" or "2m", in nanoseconds. A bare number is seconds, as a report shows them.
 int64_t ParseTime(const char* flag, const std::string& text) {
   constexpr std::pair<std::string_view, double> kUnits[] = {
@@ -149,6 +157,7 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
       query,
       {{"table", ResultFormat::kTable}, {"csv", ResultFormat::kCsv}, {"json", ResultFormat::kJson}},
       "The default is table", options);
+  AddRules(query, options);
   AddDefine(query, options);
   AddDefine(
       AddCommand(&app, "text", "Print the events as the kernel would", Command::kText, options),

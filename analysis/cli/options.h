@@ -29,6 +29,7 @@ struct QueryOptions {
   std::string output;
   std::map<std::string, uint64_t, std::less<>> kernel_variables;
   std::vector<std::string> symbol_directories;
+  std::optional<std::string> rules_path;
   FocusRequest focus;
   std::optional<uint64_t> limit_bytes;
   // These are for `export`.

@@ -10,6 +10,7 @@ cc_library(
         "container_names.cc",
         "import_context.cc",
         "page_kinds.cc",
+        "pattern_reader.cc",
         "process_names.cc",
         "stack_tracker.cc",
         "task_tracker.cc",
@@ -18,6 +19,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     deps = [
         "//analysis/model",
+        "//analysis/rules",
         "//protos:counter_names",
         "//protos:syscalls",
     ],
@@ -25,8 +27,15 @@ cc_library(
 
 cc_test(
     name = "importers_test",
-    srcs = ["importers_test.cc"],
+    srcs = [
+        "importers_test.cc",
+        "tracks_test.cc",
+    ],
     deps = [
+        "//analysis/reader",
+        "//analysis/rules",
+        "//test:or_throw",
+        "//test:proto_view",
         "//test:queryable_trace",
         "//tools/system:gtest_main",
     ],

@@ -7,15 +7,6 @@ namespace tracerd {
 std::unique_ptr<Importer> MakeGaugeImporter(ImportContext* context) {
   TrackTracker& tracks = context->tracks;
   TaskTracker& tasks = context->tasks;
-  for (const auto& gauge : {std::pair("cpu_frequency", "cpufreq"), {"cpu_idle", "cpuidle"}}) {
-    context->On(gauge.first, {"state", "cpu_id"},
-                [&tracks, gauge](const Event& event, Field state, Field cpu) {
-                  tracks.Count(
-                      event,
-                      tracks.CounterTrack(gauge.first, gauge.second, Owner::Cpu(cpu.number())),
-                      state.number());
-                });
-  }
   context->On("oom_score_adj_update", {"pid", "oom_score_adj"},
               [&tracks, &tasks](const Event& event, Field tid, Field score) {
                 const Owner process = Owner::Process(tasks.ProcessOf(tasks.Thread(tid.number())));

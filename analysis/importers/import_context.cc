@@ -44,16 +44,26 @@ void ImportContext::BindUpTo(uint16_t layout) {
     const EventLayout& unbound = trace.layouts[bindings_.size()];
     std::vector<Binding>& bindings = bindings_.emplace_back();
     for (auto [next, end] = subscriptions_.equal_range(unbound.format.name); next != end; ++next) {
-      Binding& binding = bindings.emplace_back(Binding{&next->second, {}});
+      Binding& binding = bindings.emplace_back(Binding{next->second.window, &next->second});
       for (const std::string_view name : next->second.fields)
         binding.fields.push_back(unbound.FindField(name));
+    }
+    for (const auto& [choose, window] : layout_choosers_) {
+      if (EventHandler handler = choose(unbound))
+        bindings.push_back({.window = window, .handler = std::move(handler)});
     }
   }
 }
 
 void ImportContext::ImportEvent(uint16_t layout, const Event& event, const DecodedEvent& decoded) {
   static const FieldValue kMissing;
+  const Window closed = event.ts < covered_from_ ? Window::kOnceCovered : Window::kUntilCovered;
   for (const Binding& binding : bindings_[layout]) {
+    if (binding.window == closed) continue;
+    if (binding.subscription == nullptr) {
+      binding.handler(event, decoded);
+      continue;
+    }
     arguments_.clear();
     for (const uint16_t index : binding.fields)
       arguments_.emplace_back(index == EventLayout::kNoField ? &kMissing : &decoded.fields[index]);

@@ -54,6 +54,11 @@ class Importer {
 class ImportContext {
  public:
   using PacketHandler = std::function<void(int64_t ts, std::string_view message)>;
+  using EventHandler = std::function<void(const Event&, const DecodedEvent&)>;
+
+  // A ring that has wrapped starts later on a busy CPU than on a quiet one. Until the last has
+  // started, the trace is not *covered*: what begins on one CPU may end unseen on another.
+  enum class Window { kAlways, kUntilCovered, kOnceCovered };
 
   explicit ImportContext(TraceModel* model)
       : trace(*model), tasks(model), tracks(model), cgroups(model), stacks(model) {}
@@ -68,8 +73,16 @@ class ImportContext {
                                 }
                                 (std::make_index_sequence<kCount>());
                               }};
+    subscription.window = window_;
     subscriptions_.emplace(event, std::move(subscription));
   }
+  // For events that are known by more than a name. `choose` sees each type of event once, and
+  // returns its handler, or null.
+  void OnLayout(std::function<EventHandler(const EventLayout&)> choose) {
+    layout_choosers_.emplace_back(std::move(choose), window_);
+  }
+  // Which events the subscriptions from now on get.
+  void SetWindow(Window window) { window_ = window; }
 
   // For a field of TracePacket, in the order of time with the events.
   void OnPacket(uint32_t field, PacketHandler handler) {
@@ -86,6 +99,7 @@ class ImportContext {
   std::string SymbolName(const Event& event, Field field) const;
 
   // The rest is for the loader.
+  void SetCoveredFrom(int64_t ts) { covered_from_ = ts; }
   bool WantsPacket(uint32_t field) const {
     return packet_handlers_.contains(field) || previews_.contains(field);
   }
@@ -109,16 +123,23 @@ class ImportContext {
   struct Subscription {
     std::vector<std::string_view> fields;
     std::function<void(const Event&, const Field*)> handler;
+    Window window = Window::kAlways;
   };
 
   struct Binding {
+    Window window;
+    // Either these two, or the third.
     const Subscription* subscription;
     std::vector<uint16_t> fields;
+    EventHandler handler;
   };
 
   void BindUpTo(uint16_t layout);
 
   std::multimap<std::string, Subscription> subscriptions_;
+  std::vector<std::pair<std::function<EventHandler(const EventLayout&)>, Window>> layout_choosers_;
+  Window window_ = Window::kAlways;
+  int64_t covered_from_ = 0;
   std::multimap<uint32_t, PacketHandler> packet_handlers_;
   std::multimap<uint32_t, PacketHandler> previews_;
   std::set<uint32_t> own_fields_;

@@ -1,4 +1,5 @@
-// One importer for each family of events. A new one takes a file and a line in each of these two.
+// One importer for each family of events that is more than a row of analysis/rules/kernel.rules.
+// A new one takes a file and a line in each of these two lists.
 
 #ifndef TRACERD_ANALYSIS_IMPORTERS_IMPORTERS_H_
 #define TRACERD_ANALYSIS_IMPORTERS_IMPORTERS_H_
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "analysis/importers/import_context.h"
+#include "analysis/rules/rules.h"
 
 namespace tracerd {
 
@@ -27,16 +29,35 @@ std::unique_ptr<Importer> MakeSchedImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeSignalImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeTaskImporter(ImportContext* context);
 
-inline std::vector<std::unique_ptr<Importer>> MakeImporters(ImportContext* context) {
+std::unique_ptr<Importer> MakeBinderImporter(ImportContext* context);
+std::unique_ptr<Importer> MakeCmaImporter(ImportContext* context);
+std::unique_ptr<Importer> MakeDevicePollImporter(ImportContext* context);
+std::unique_ptr<Importer> MakeDrmJobImporter(ImportContext* context);
+std::unique_ptr<Importer> MakeFenceImporter(ImportContext* context);
+std::unique_ptr<Importer> MakeGpuTimingImporter(ImportContext* context);
+std::unique_ptr<Importer> MakeTrackEventImporter(ImportContext* context);
+// The set must outlive it.
+std::unique_ptr<Importer> MakeRuleImporter(ImportContext* context, const RuleSet& set);
+
+inline std::vector<std::unique_ptr<Importer>> MakeImporters(ImportContext* context,
+                                                            const RuleSet* user_rules = nullptr) {
   std::vector<std::unique_ptr<Importer>> importers;
   // Tasks come first: the others look up the threads that it starts. A poll's RSS comes before its
   // PSS, which is read against it.
   for (const auto make :
-       {MakeTaskImporter, MakeAtraceImporter, MakeBufferImporter, MakeCallImporter,
-        MakeGaugeImporter, MakeMaliImporter, MakeRssImporter, MakePollImporter, MakeReclaimImporter,
-        MakeSchedImporter, MakeSignalImporter, MakeCgroupImporter, MakeInventoryImporter,
+       {MakeTaskImporter, MakeBufferImporter, MakeGaugeImporter, MakeRssImporter, MakePollImporter,
+        MakeReclaimImporter, MakeSignalImporter, MakeCgroupImporter, MakeInventoryImporter,
         MakePageSampleImporter, MakePerfSampleImporter, MakeHeapProfileImporter})
     importers.push_back(make(context));
+  // Those above tell of memory and kills, where one CPU's early events are better than none.
+  context->SetWindow(ImportContext::Window::kOnceCovered);
+  for (const auto make :
+       {MakeSchedImporter, MakeAtraceImporter, MakeCallImporter, MakeMaliImporter,
+        MakeBinderImporter, MakeCmaImporter, MakeDevicePollImporter, MakeDrmJobImporter,
+        MakeFenceImporter, MakeGpuTimingImporter, MakeTrackEventImporter})
+    importers.push_back(make(context));
+  importers.push_back(MakeRuleImporter(context, KernelRules()));
+  if (user_rules != nullptr) importers.push_back(MakeRuleImporter(context, *user_rules));
   return importers;
 }
 

@@ -13,6 +13,12 @@ namespace {
 namespace tree = fields::ProcessTree;
 constexpr int64_t kKthreaddPid = 2;
 
+// /proc adds what a worker happened to be doing, as in "kworker/0:1-events" or
+// "kworker/u8:2+flush".
+std::string_view WithoutWorkItem(std::string_view name) {
+  return name.starts_with("kworker/") ? name.substr(0, name.find_first_of("+-", 10)) : name;
+}
+
 class TaskImporter : public Importer {
  public:
   explicit TaskImporter(ImportContext* context) : trace_(context->trace), tasks_(context->tasks) {
@@ -31,7 +37,7 @@ class TaskImporter : public Importer {
         const int64_t tid = thread.Integer(tree::Thread::kTid);
         const int64_t pid = thread.Integer(tree::Thread::kTgid);
         tasks_.SetName(pid == 0 ? tasks_.Thread(tid) : tasks_.ThreadIn(tid, pid),
-                       thread.Text(tree::Thread::kName));
+                       WithoutWorkItem(thread.Text(tree::Thread::kName)));
       });
     });
     context->On("task_newtask", {"pid", "comm", "clone_flags"},
@@ -56,6 +62,13 @@ class TaskImporter : public Importer {
     });
     context->On("sched_process_free", {"pid"},
                 [this](const Event&, Field tid) { tasks_.Free(tid.number()); });
+    // The scheduler's importer names threads, but it does not get these early switches.
+    context->SetWindow(ImportContext::Window::kUntilCovered);
+    context->On("sched_switch", {"next_pid", "next_comm"},
+                [this](const Event&, Field tid, Field name) {
+                  tasks_.SetName(tasks_.Thread(tid.number()), name.text());
+                });
+    context->SetWindow(ImportContext::Window::kAlways);
   }
 
   void Finish() override {
@@ -83,7 +96,9 @@ class TaskImporter : public Importer {
     if (message.Integer(tree::Process::kCmdlineIsComm) != 0) return;
     std::vector<std::string> arguments;
     message.ForEachMessage(tree::Process::kCmdline, [&](MessageView argument) {
-      if (!argument.bytes().empty()) arguments.emplace_back(argument.bytes());
+      if (!argument.bytes().empty())
+        arguments.emplace_back(arguments.empty() ? WithoutWorkItem(argument.bytes())
+                                                 : argument.bytes());
     });
     if (!arguments.empty()) CommandOf(upid).arguments = std::move(arguments);
   }
@@ -108,9 +123,12 @@ class TaskImporter : public Importer {
     TakeArguments(upid, message);
     std::string cmdline;
     message.ForEachMessage(tree::Process::kCmdline, [&](MessageView argument) {
-      if (cmdline.empty() && !argument.bytes().empty())
-        process.name = trace_.strings.Intern(argument.bytes());
-      cmdline.append(cmdline.empty() ? "" : " ").append(argument.bytes());
+      if (!cmdline.empty()) {
+        cmdline.append(" ").append(argument.bytes());
+      } else if (!argument.bytes().empty()) {
+        cmdline = WithoutWorkItem(argument.bytes());
+        process.name = trace_.strings.Intern(cmdline);
+      }
     });
     if (!cmdline.empty()) process.cmdline = trace_.strings.Intern(cmdline);
     // Traces from before is_kthread.

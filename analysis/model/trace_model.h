@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/model/arg_sets.h"
 #include "analysis/model/event_layout.h"
 #include "analysis/model/focus.h"
 #include "analysis/model/ids.h"
@@ -98,6 +99,9 @@ struct TrackRow {
   StringId type = StringId::kNull;
   Owner owner;
   bool is_counter = false;
+  StringId unit = StringId::kNull;
+  // In ArgSets: what tells it from the other tracks of its type.
+  uint32_t dimensions = kNone;
 };
 
 // In these rows, `event` is the kernel event that made the row. Its fields are the row's arguments.
@@ -105,6 +109,7 @@ struct CounterRow {
   int64_t ts;
   double value;
   uint32_t track;
+  // Or a set in ArgSets.
   uint32_t event;
 };
 
@@ -116,6 +121,15 @@ struct SliceRow {
   uint32_t event = kNone;
   uint32_t depth = 0;
   uint32_t parent = kNone;
+  StringId category = StringId::kNull;
+  // In ArgSets, if the event's fields are not its arguments.
+  uint32_t args = kNone;
+};
+
+// One slice led to another.
+struct FlowRow {
+  uint32_t slice_out;
+  uint32_t slice_in;
 };
 
 struct InstantRow {
@@ -208,6 +222,8 @@ class TraceModel {
   std::vector<TrackRow> tracks;
   Rows<CounterRow> counters;
   Rows<SliceRow> slices;
+  Rows<FlowRow> flows;
+  ArgSets arg_sets;
   Rows<InstantRow> instants;
   Rows<SchedRow> sched;
   Rows<ThreadStateRow> thread_states;

@@ -9,13 +9,14 @@ namespace tracerd {
 
 Result<std::unique_ptr<TraceModel>> LoadTrace(const std::shared_ptr<TraceBytes>& bytes,
                                               const std::string& name,
-                                              const LoadProgress& on_progress) {
+                                              const LoadProgress& on_progress,
+                                              const RuleSet* user_rules) {
   constexpr double kIndexShare = 0.2;
   auto trace = std::make_unique<TraceModel>();
   trace->source = bytes;
   trace->SetMetadata({"trace_size_bytes", "", bytes->bytes().size()});
   ImportContext context(trace.get());
-  const std::vector<std::unique_ptr<Importer>> importers = MakeImporters(&context);
+  const std::vector<std::unique_ptr<Importer>> importers = MakeImporters(&context, user_rules);
   EventCatalog catalog(&trace->layouts);
   const Result<TraceIndex> index = IndexTrace(
       bytes.get(), &context, &catalog, [&](double done) { on_progress(done * kIndexShare); });

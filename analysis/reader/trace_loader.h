@@ -13,13 +13,15 @@
 
 namespace tracerd {
 
+struct RuleSet;
+
 // Gets the share of the work that is done.
 using LoadProgress = std::function<void(double)>;
 
 // Damage costs only what it touches, and is counted in the trace's stats. `name` is for messages.
 Result<std::unique_ptr<TraceModel>> LoadTrace(
     const std::shared_ptr<TraceBytes>& bytes, const std::string& name,
-    const LoadProgress& on_progress = [](double) {});
+    const LoadProgress& on_progress = [](double) {}, const RuleSet* user_rules = nullptr);
 
 }  // namespace tracerd
 

@@ -10,6 +10,7 @@
 #include "analysis/sql/database_export.h"
 #include "analysis/sql/focus_views.h"
 #include "analysis/sql/percentile.h"
+#include "analysis/sql/span_join.h"
 #include "analysis/sql/tables.h"
 #include "analysis/sql/virtual_table.h"
 #include "base/strings.h"
@@ -90,6 +91,18 @@ std::optional<uint32_t> Database::EventOf(const Cell& id) const {
   return static_cast<uint32_t>(id.integer);
 }
 
+// A set that an importer made answers for the fields of its event too.
+Cell Database::ExtractArg(Cell set, std::string_view key) {
+  const ArgSets& made = trace_->arg_sets;
+  if (set.type == Cell::Type::kInteger && made.Contains(set.integer)) {
+    if (const ArgValue* value = made.Find(set.integer, key, trace_->strings))
+      return CellOf(*value, trace_->strings);
+    set = Cell::Integer(made.EventOf(set.integer));
+  }
+  const std::optional<uint32_t> event = EventOf(set);
+  return event ? fields_.Value(fields_.Select(*event).FindField(key)) : Cell();
+}
+
 void Database::AddStackFunctions() {
   const auto names = std::make_shared<StackNames>(trace_);
   const auto add = [this](const char* name, const std::function<std::string(uint32_t)>& describe) {
@@ -113,10 +126,10 @@ void Database::AddStackFunctions() {
 
 void Database::AddFunctions() {
   AddPercentileFunctions(sqlite_);
+  AddSpanJoins(sqlite_);
   AddStackFunctions();
   AddFunction("extract_arg", 2, [this](std::span<const Cell> arguments) {
-    const std::optional<uint32_t> event = EventOf(arguments[0]);
-    return event ? fields_.Value(fields_.Select(*event).FindField(arguments[1].text)) : Cell();
+    return ExtractArg(arguments[0], arguments[1].text);
   });
   AddFunction("to_ftrace", 1, [this](std::span<const Cell> arguments) {
     const std::optional<uint32_t> event = EventOf(arguments[0]);

@@ -57,6 +57,7 @@ class Database {
   void AddFunctions();
   void AddStackFunctions();
   std::optional<uint32_t> EventOf(const Cell& id) const;
+  Cell ExtractArg(Cell set, std::string_view key);
   Status DescribeError(std::string_view sql, size_t statement_start);
 
   const TraceModel* const trace_;

@@ -82,10 +82,11 @@ Status ReplaceWithPlainTable(sqlite3* database, const std::string& table) {
 Status ReplaceVirtualTables(sqlite3* database) {
   ASSIGN_OR_RETURN(
       const std::vector<std::string> tables,
-      Select(database,
-             fmt::format("SELECT name FROM main.sqlite_schema WHERE sql GLOB 'CREATE VIRTUAL "
-                         "TABLE * USING {}*'",
-                         kModulePrefix)));
+      Select(
+          database,
+          fmt::format("SELECT name FROM main.sqlite_schema WHERE sql GLOB 'CREATE VIRTUAL "
+                      "TABLE * USING {}*' OR sql LIKE 'CREATE VIRTUAL TABLE % USING span_%join%'",
+                      kModulePrefix)));
   RETURN_IF_ERROR(Execute(database, "BEGIN"));
   for (const std::string& table : tables) RETURN_IF_ERROR(ReplaceWithPlainTable(database, table));
   return Execute(database, "COMMIT");

@@ -13,6 +13,11 @@ Cell::Type SqlTypeOf(const FieldFormat& field) {
   return may_be_text ? Cell::Type::kNull : Cell::Type::kInteger;
 }
 
+Cell CellOf(const ArgValue& value, const StringPool& strings) {
+  return value.type == ArgValue::Type::kString ? Cell::Text(strings[value.text()])
+                                               : Cell::Integer(value.number);
+}
+
 void EventFields::AddMessage() {
   message_ = MessageOf(*trace_, event_, decoded_);
   // An unknown format makes none.

@@ -14,6 +14,8 @@ namespace tracerd {
 // stat() gives it.
 Cell::Type SqlTypeOf(const FieldFormat& field);
 
+Cell CellOf(const ArgValue& value, const StringPool& strings);
+
 // Keeps the event that it last decoded.
 class EventFields {
  public:

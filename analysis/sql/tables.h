@@ -12,6 +12,7 @@ namespace tracerd {
 
 // ftrace_event, raw, args, and one for each type of event.
 std::vector<Table> MakeEventTables(const TraceModel& trace);
+Table MakeArgsTable(const TraceModel& trace);
 // Processes, threads, cgroups and scheduling.
 std::vector<Table> MakeTaskTables(const TraceModel& trace);
 // Tracks, and the counters, slices and instants on them.

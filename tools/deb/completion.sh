@@ -7,7 +7,7 @@ _tracerd_words() {
     subcommand=("${COMP_WORDS[1]}")
   fi
   case $previous in
-    -c | --config | -o | --out | --output | --output-dir | --socket | --symbols | --tracefs) ;;
+    -c | --config | -o | --out | --output | --output-dir | --rules | --socket | --symbols | --tracefs) ;;
     --reader | --compress | --format | --kind)
       "$program" "${subcommand[@]}" --help | sed -n "s/.*$previous .*{\(.*\)}.*/\1/p" | tr , '\n' ;;
     *)

@@ -78,7 +78,7 @@ class Indexer {
     uint64_t first = kMaxTimestamp;
     uint64_t count = 0;
     // The integers at the top of the bundle, by field number.
-    uint64_t header[bundle_field::kBootTimestamp + 1] = {};
+    uint64_t header[bundle_field::kPreviousBundleEndTimestamp + 1] = {};
     WireReader reader(bytes);
     for (WireField field; reader.Next(&field);) {
       if (field.number == bundle_field::kEvent) {
@@ -112,6 +112,8 @@ class Indexer {
       on_raw_clock_.push_back(bundle.position);
     bundle.ts = static_cast<int64_t>(first) + bundle.clock_offset;
     if (first < kMaxTimestamp) latest_ts_ = std::max(latest_ts_, bundle.ts);
+    NoteStart(bundle, std::max(header[bundle_field::kPreviousBundleEndTimestamp],
+                               header[bundle_field::kLastReadEventTimestamp]));
     trace_.symbols.Assign(bytes.data(), scope_);
     index_.bundles.push_back(bundle);
   }
@@ -127,12 +129,38 @@ class Indexer {
       if (snapshot != raw_clock_offsets_.begin()) --snapshot;
       bundle.ts += bundle.clock_offset = snapshot->second;
     }
+    context_->SetCoveredFrom(LatestStart());
     std::ranges::stable_sort(index_.bundles, {}, &IndexedBundle::ts);
     std::ranges::stable_sort(index_.packets, {}, &IndexedPacket::ts);
     return std::move(index_);
   }
 
  private:
+  // A CPU's events are all there from the end of the last bundle that is missing.
+  struct CpuStart {
+    uint64_t time;
+    uint32_t position;
+  };
+
+  void NoteStart(const IndexedBundle& bundle, uint64_t previous_end) {
+    const CpuStart start{previous_end < kMaxTimestamp ? previous_end : 0, bundle.position};
+    CpuStart& earliest = cpu_starts_.try_emplace(bundle.cpu, start).first->second;
+    if (start.time < earliest.time) earliest = start;
+  }
+
+  int64_t LatestStart() const {
+    int64_t latest = 0;
+    for (const auto& [cpu, start] : cpu_starts_) {
+      if (start.time == 0) continue;
+      const IndexedBundle& bundle = index_.bundles[start.position];
+      // A time after the bundle's own events is damage.
+      latest = std::max(
+          latest, std::min(bundle.ts, static_cast<int64_t>(start.time) + bundle.clock_offset));
+    }
+    if (latest != 0) trace_.SetMetadata({"ftrace_latest_data_start_ns", "", latest});
+    return latest;
+  }
+
   // By the latest snapshot. Perfetto's samples are on other clocks.
   int64_t ToBootTime(uint64_t time, uint64_t clock) const {
     const auto offset = clock_offsets_.find(static_cast<int64_t>(clock));
@@ -221,6 +249,7 @@ class Indexer {
   std::map<uint32_t, uint64_t> default_clocks_;
   // By clock.
   std::map<int64_t, int64_t> clock_offsets_;
+  std::map<uint16_t, CpuStart> cpu_starts_;
   std::vector<uint32_t> on_raw_clock_;
   // By the time on that clock, which stops while the machine sleeps.
   std::map<int64_t, int64_t> raw_clock_offsets_;
