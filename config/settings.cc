@@ -116,9 +116,18 @@ SystemCounterSettings ResolveSystemCounters(const pb::SysStatsConfig& config) {
   const auto polled = [](uint32_t period_ms, const auto& wanted) {
     return PolledCounters{AtLeast(period_ms, kMinSystemPollMs), ToVector<int>(wanted)};
   };
-  return {polled(config.meminfo_period_ms(), config.meminfo_counters()),
-          polled(config.vmstat_period_ms(), config.vmstat_counters()),
-          polled(config.stat_period_ms(), config.stat_counters())};
+  const auto period = [](uint32_t period_ms) { return AtLeast(period_ms, kMinSystemPollMs); };
+  return {.meminfo = polled(config.meminfo_period_ms(), config.meminfo_counters()),
+          .vmstat = polled(config.vmstat_period_ms(), config.vmstat_counters()),
+          .stat = polled(config.stat_period_ms(), config.stat_counters()),
+          .devices = {.psi = period(config.psi_period_ms()),
+                      .thermal = period(config.thermal_period_ms()),
+                      .cpufreq = period(config.cpufreq_period_ms()),
+                      .cpuidle = period(config.cpuidle_period_ms()),
+                      .devfreq = period(config.devfreq_period_ms()),
+                      .gpufreq = period(config.gpufreq_period_ms()),
+                      .buddyinfo = period(config.buddyinfo_period_ms()),
+                      .diskstat = period(config.diskstat_period_ms())}};
 }
 
 MemorySettings ResolveMemory(const pb::MemoryConfig& config) {

@@ -137,6 +137,20 @@ struct PolledCounters {
   std::vector<int> wanted;
 };
 
+// In milliseconds. Zero polls none.
+struct DeviceCounterPeriods {
+  bool operator==(const DeviceCounterPeriods&) const = default;
+
+  uint32_t psi = 0;
+  uint32_t thermal = 0;
+  uint32_t cpufreq = 0;
+  uint32_t cpuidle = 0;
+  uint32_t devfreq = 0;
+  uint32_t gpufreq = 0;
+  uint32_t buddyinfo = 0;
+  uint32_t diskstat = 0;
+};
+
 struct SystemCounterSettings {
   bool operator==(const SystemCounterSettings&) const = default;
 
@@ -144,6 +158,7 @@ struct SystemCounterSettings {
   PolledCounters vmstat;
   PolledCounters stat;
   uint8_t buffer = 0;
+  DeviceCounterPeriods devices;
 };
 
 struct MemorySettings {

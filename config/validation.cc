@@ -52,7 +52,8 @@ constexpr std::string_view kWorkingFields[] = {
     "ProcessStatsConfig quirks scan_all_processes_on_start record_thread_names proc_stats_poll_ms "
     "proc_stats_cache_ttl_ms scan_smaps_rollup record_process_age record_process_runtime",
     "SysStatsConfig meminfo_period_ms meminfo_counters vmstat_period_ms vmstat_counters "
-    "stat_period_ms stat_counters",
+    "stat_period_ms stat_counters psi_period_ms thermal_period_ms cpufreq_period_ms "
+    "cpuidle_period_ms devfreq_period_ms gpufreq_period_ms buddyinfo_period_ms diskstat_period_ms",
 };
 
 std::vector<std::string> OfferedSources() {

@@ -10,6 +10,7 @@
 #include "probes/memory/cgroup_poller.h"
 #include "probes/memory/inventory_source.h"
 #include "probes/memory/page_sampler.h"
+#include "probes/procfs/device_counters.h"
 #include "probes/procfs/process_poller.h"
 #include "probes/procfs/system_counters.h"
 #include "probes/procfs/system_source.h"
@@ -41,6 +42,7 @@ std::vector<SourceFactory> LiveSources() {
       MakePageSampler,
       MakeProcessPoller,
       MakeSystemCounters,
+      MakeDeviceCounters,
       MakeCgroupPoller,
       // It can be slow, and a triggered snapshot waits only so long for those after it.
       MakeInventorySource,

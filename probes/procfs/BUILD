@@ -37,6 +37,8 @@ cc_library(
 cc_library(
     name = "sources",
     srcs = [
+        "device_counters.cc",
+        "device_readings.cc",
         "process_poller.cc",
         "ring_meter.cc",
         "system_counters.cc",
@@ -44,6 +46,8 @@ cc_library(
         "task_names.cc",
     ],
     hdrs = [
+        "device_counters.h",
+        "device_readings.h",
         "process_poller.h",
         "ring_meter.h",
         "system_counters.h",

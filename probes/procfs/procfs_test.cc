@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "probes/procfs/device_counters.h"
 #include "probes/procfs/system_counters.h"
 #include "test/source_fixture.h"
 
@@ -41,6 +42,50 @@ TEST_F(SourceTest, SystemCountersHaveTheirNamesAndUnits) {
   Start(counters.get());
   EXPECT_EQ(TakeTrace().Rows("select name, cast(value as int) from counters order by name"),
             "MemFree 524288; MemTotal 2097152; UnheardOf 1024; num_forks 31; pgfault 77");
+}
+
+TEST_F(SourceTest, DeviceCountersHaveTheirNamesAndUnits) {
+  proc_.Write("/proc/pressure/io", "some avg10=0.00 total=3\nfull avg10=0.00 total=2\n");
+  proc_.Write("/sys/class/thermal/thermal_zone0/temp", "-5000\n");
+  proc_.Write("/sys/class/thermal/thermal_zone0/type", "soc\n");
+  proc_.Write("/sys/devices/system/cpu/cpu1/cpufreq/scaling_cur_freq", "1800\n");
+  proc_.Write("/sys/devices/system/cpu/cpu1/cpuidle/state0/name", "WFI\n");
+  proc_.Write("/sys/devices/system/cpu/cpu1/cpuidle/state0/time", "70\n");
+  proc_.Write("/sys/class/devfreq/bus/cur_freq", "400\n");
+  proc_.Write("/sys/class/drm/card1/device/pp_dpm_sclk", "0: 500Mhz\n1: 900Mhz *\n");
+  proc_.Write("/proc/buddyinfo", "Node 0, zone   Normal    7    3 \n");
+  proc_.Write("/proc/diskstats", " 8 0 sda 1 0 2048 100 0 0 0 0 0 0 0\n");
+  context_.settings.system_counters = {.devices = {10, 10, 10, 10, 10, 10, 10, 10}};
+  const std::unique_ptr<DataSource> counters = MakeDeviceCounters(&context_);
+  context_.remark = [](const control::Setup&) {};
+  Start(counters.get());
+  std::string bytes;
+  const auto run_until = [&](const std::string& sql, const std::string& rows) {
+    RunUntil(&loop_, [&] {
+      for (const Written& record : Take()) bytes += record.packet;
+      return !bytes.empty() && QueryableTrace::FromBytes(bytes).Rows(sql) == rows;
+    });
+  };
+  run_until("select count(distinct type) from counter_track", "8");
+  EXPECT_EQ(
+      QueryableTrace::FromBytes(bytes).Rows(
+          "select distinct name, value from counters where name not like 'disk%' order by 1, 2"),
+      "bus Frequency 400; cpufreq 0; cpufreq 1800; cpuidle1.WFI 70; gpufreq 900000; "
+      "mem.buddyinfo[0][Normal][4 kB] 7; mem.buddyinfo[0][Normal][8 kB] 3; psi.io.full 2000; "
+      "psi.io.some 3000; soc -5");
+  proc_.Write("/proc/diskstats", " 8 0 sda 2 0 8192 600 0 0 0 0 0 0 0\n");
+  run_until("select name, value from counters where name like 'disk%' and value != 0",
+            "diskstat.[sda].read_amount 3; diskstat.[sda].read_throughput 6");
+}
+
+TEST_F(SourceTest, ACounterThatTheMachineLacksIsNamed) {
+  context_.settings.system_counters = {.devices = {.psi = 10}};
+  std::string warning;
+  context_.remark = [&](const control::Setup& remarks) { warning = remarks.warning(0); };
+  const std::unique_ptr<DataSource> counters = MakeDeviceCounters(&context_);
+  Start(counters.get());
+  RunUntil(&loop_, [&] { return !warning.empty(); });
+  EXPECT_EQ(warning, "psi_period_ms records nothing: there is nothing to read in /proc/pressure");
 }
 
 }  // namespace
