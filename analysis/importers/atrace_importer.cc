@@ -149,10 +149,8 @@ class AtraceImporter : public Importer {
                       int64_t value) {
     if (type == 'C')
       return Count(event, tasks_.ProcessOf(tasks_.Thread(pid)), name, static_cast<double>(value));
-    // Some drivers give the thread's own ID, which a thread of any process could. The display's
-    // gives that of the thread that it works for.
-    if (pid != trace_.threads[event.utid].tid && event.layout->group != "dpu")
-      LearnProcess(event, pid);
+    // This display driver names the process that it works for, which need not be the thread's.
+    if (event.layout->group != "dpu") LearnProcess(event, pid);
     OnThreadsMarker(event, type, name);
   }
 

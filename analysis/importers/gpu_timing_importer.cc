@@ -2,12 +2,38 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "analysis/importers/importers.h"
 
 namespace tracerd {
 namespace {
+
+// Adreno's clock runs at 19.2 MHz, which is 12 ticks in 625 ns.
+int64_t NanosBetween(uint64_t from_ticks, uint64_t to_ticks) {
+  constexpr int64_t kMaxTicks = int64_t{1} << 48;
+  return std::clamp(static_cast<int64_t>(to_ticks - from_ticks), -kMaxTicks, kMaxTicks) * 625 / 12;
+}
+
+// Puts them back in the order of time. That changes their IDs, so it comes after the last event.
+void SortSlices(TraceModel* trace) {
+  const std::vector<SliceRow> unsorted(trace->slices.begin(), trace->slices.end());
+  std::vector<uint32_t> old_ids(unsorted.size());
+  std::iota(old_ids.begin(), old_ids.end(), 0);
+  std::ranges::stable_sort(old_ids, {}, [&](uint32_t id) { return unsorted[id].ts; });
+  std::vector<uint32_t> new_ids(unsorted.size());
+  for (uint32_t id = 0; id < old_ids.size(); ++id) new_ids[old_ids[id]] = id;
+  for (uint32_t id = 0; id < old_ids.size(); ++id) {
+    SliceRow& slice = trace->slices[id] = unsorted[old_ids[id]];
+    if (slice.parent != kNone) slice.parent = new_ids[slice.parent];
+  }
+  for (uint32_t id = 0; id < trace->flows.size(); ++id) {
+    FlowRow& flow = trace->flows[id];
+    flow = {new_ids[flow.slice_out], new_ids[flow.slice_in]};
+  }
+}
 
 class GpuTimingImporter : public Importer {
  public:
@@ -15,12 +41,16 @@ class GpuTimingImporter : public Importer {
       : trace_(context->trace), tracks_(context->tracks) {
     context->On("adreno_cmdbatch_queued", {"id"},
                 [this](const Event& event, Field id) { submitters_[id.number()] = event.utid; });
-    context->On("adreno_cmdbatch_retired", {"id", "prio", "start", "retire"},
-                [this](const Event& event, Field id, Field priority, Field start, Field end) {
-                  if (end.value().integer >= start.value().integer)
-                    AddBatch(event, id.number(), priority.number(),
-                             end.value().integer - start.value().integer);
+    context->On("adreno_cmdbatch_sync", {"id", "timestamp", "ticks"},
+                [this](const Event& event, Field id, Field number, Field ticks) {
+                  clocks_[{id.number(), number.number()}] = {event.ts, ticks.value().integer};
                 });
+    context->On(
+        "adreno_cmdbatch_retired", {"id", "timestamp", "prio", "start", "retire"},
+        [this](const Event& event, Field id, Field number, Field priority, Field start, Field end) {
+          AddBatch(event, {id.number(), number.number()}, priority.number(), start.value().integer,
+                   end.value().integer);
+        });
     context->On("virtio_gpu_cmd_queue", {"name", "seqno", "fence_id"},
                 [this](const Event& event, Field queue, Field number, Field fence) {
                   // The host answers a fenced command only when the GPU is done with it.
@@ -34,7 +64,30 @@ class GpuTimingImporter : public Importer {
                 });
   }
 
+  // A batch is told of when it is over, and so after slices that began later.
+  void Finish() override {
+    if (batches_.empty()) return;
+    std::ranges::stable_sort(batches_, {}, [](const Batch& batch) { return batch.start.ts; });
+    for (const Batch& batch : batches_)
+      tracks_.AddInLane(batch.start, batch.duration, batch.track, "GPU");
+    SortSlices(&trace_);
+  }
+
  private:
+  // Adreno's context, and a number within it.
+  using BatchId = std::pair<int64_t, int64_t>;
+
+  struct ClockReading {
+    int64_t ts;
+    uint64_t ticks;
+  };
+
+  struct Batch {
+    Moment start;
+    int64_t duration;
+    uint32_t track;
+  };
+
   // With a space after it. Empty if it is not known.
   std::string SubmitterOf(int64_t id) const {
     const auto found = submitters_.find(id);
@@ -43,15 +96,19 @@ class GpuTimingImporter : public Importer {
     return fmt::format("{} ", trace_.strings[trace_.processes[upid].name]);
   }
 
-  // The GPU's clock is not the trace's, so only the length is exact. It starts at the event.
-  void AddBatch(const Event& event, int64_t id, int64_t priority, uint64_t ticks) {
-    // The clock runs at 19.2 MHz, which is 12 ticks in 625 ns.
-    const auto duration = static_cast<int64_t>(std::min(ticks, uint64_t{1} << 48) * 625 / 12);
+  // Without a reading of the GPU's clock, the batch is taken to have ended at the event.
+  void AddBatch(const Event& event, BatchId batch, int64_t priority, uint64_t start, uint64_t end) {
+    const auto synced = clocks_.extract(batch);
+    if (end < start) return;
+    const ClockReading clock = synced ? synced.mapped() : ClockReading{event.ts, end};
+    const int64_t ts =
+        std::clamp<int64_t>(clock.ts + NanosBetween(clock.ticks, start), 0, event.ts);
+    const int64_t id = batch.first;
     const uint32_t track = tracks_.SliceTrack(
         {.type = "adreno_gpu_cmdbatch",
          .name = fmt::format("GPU {}(Ctx={}, Prio={})", SubmitterOf(id), id, priority),
          .dimensions = {{"context_id", ArgValue::Int(id)}, {"prio", ArgValue::Int(priority)}}});
-    tracks_.AddInLane(event, duration, track, "GPU");
+    batches_.push_back({{ts, event.event}, NanosBetween(start, end), track});
   }
 
   void AddLatency(const Event& event, std::string_view queue, int64_t latency) {
@@ -67,6 +124,8 @@ class GpuTimingImporter : public Importer {
   TrackTracker& tracks_;
   // By Adreno's context, the utid that last queued a batch.
   std::map<int64_t, uint32_t> submitters_;
+  std::map<BatchId, ClockReading> clocks_;
+  std::vector<Batch> batches_;
   // By queue and number.
   std::map<std::pair<std::string, int64_t>, int64_t> sent_;
 };

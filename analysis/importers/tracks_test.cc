@@ -36,19 +36,27 @@ class TracksTest : public testing::Test {
   }
 
   std::unique_ptr<TraceModel> Load() const {
-    return OrThrow(LoadTrace(TraceBytes::CopyOf(EncodeTrace(text_)), "the trace", [](double) {},
-                             rules_ ? &*rules_ : nullptr));
+    return OrThrow(LoadTrace(
+        TraceBytes::CopyOf(EncodeTrace(text_)), "the trace", [](double) {},
+        rules_ ? &*rules_ : nullptr));
   }
   std::string Rows(const std::string& sql) const { return QueryableTrace(Load()).Rows(sql); }
   std::string Slices() const {
-    return Rows("select coalesce(t.name, type), s.name, ts, dur from slice s join track t on t.id = track_id order by s.id");
+    return Rows(
+        "select coalesce(t.name, type), s.name, ts, dur from slice s join track t on t.id = "
+        "track_id order by s.id");
   }
   std::string Counters() const { return Rows("select name, value from counters"); }
   std::string Args(int slice) const {
-    return Rows(fmt::format("select key || '=' || display_value from args where arg_set_id = (select arg_set_id from slice where id = {})", slice));
+    return Rows(
+        fmt::format("select key || '=' || display_value from args where arg_set_id = (select "
+                    "arg_set_id from slice where id = {})",
+                    slice));
   }
   std::string Flows() const {
-    return Rows("select a.name, a.ts, b.name, b.ts from flow join slice a on a.id = slice_out join slice b on b.id = slice_in");
+    return Rows(
+        "select a.name, a.ts, b.name, b.ts from flow join slice a on a.id = slice_out join slice b "
+        "on b.id = slice_in");
   }
   void UseRules(const std::string& text) { rules_ = OrThrow(ParseRules(text, "my.rules")); }
 
@@ -65,14 +73,18 @@ TEST_F(TracksTest, ABinderCallIsTwoSlicesAndAFlow) {
   Add(10, "binder_transaction_received { debug_id: 2 }");
   Add(10, "binder_transaction { debug_id: 3 to_proc: 20 flags: 1 }");
   Add(20, "binder_transaction_received { debug_id: 3 }");
-  EXPECT_EQ(Rows("select tid, category, s.name, ts, dur from slices s join thread_track t on t.id = track_id join thread using (utid) order by ts"),
+  EXPECT_EQ(Rows("select tid, category, s.name, ts, dur from slices s join thread_track t on t.id "
+                 "= track_id join thread using (utid) order by ts"),
             "10 binder binder transaction 10 40; 20 binder binder reply 30 10; "
             "10 binder binder transaction async 60 0; 20 binder binder async rcv 70 0");
-  EXPECT_EQ(Flows(), "binder transaction 10 binder reply 30; binder transaction async 60 binder async rcv 70");
-  EXPECT_EQ(Args(0),
-            "transaction id=1; destination node=5; destination process=20; reply transaction?=false; "
-            "flags=0x10 allow replies with file descriptors; ; code=0x03 Java Layer Dependent; "
-            "calling tid=10; data size=96; offsets size=8; destination thread=20");
+  EXPECT_EQ(
+      Flows(),
+      "binder transaction 10 binder reply 30; binder transaction async 60 binder async rcv 70");
+  EXPECT_EQ(
+      Args(0),
+      "transaction id=1; destination node=5; destination process=20; reply transaction?=false; "
+      "flags=0x10 allow replies with file descriptors; ; code=0x03 Java Layer Dependent; "
+      "calling tid=10; data size=96; offsets size=8; destination thread=20");
   EXPECT_EQ(Rows("select ts from instant"), "60; 70");
 }
 
@@ -93,7 +105,8 @@ TEST_F(TracksTest, InterruptsAndWorkItems) {
   Add(0, "softirq_exit { vec: 3 }", 2);
   Add(10, "workqueue_execute_start { function: 0xabc }", 3);
   Add(10, "workqueue_execute_end {}", 3);
-  EXPECT_EQ(Slices(), "Irq Cpu 1 IRQ (eth0) 10 20; SoftIrq Cpu 2 NET_RX 20 20; thread_execution 0xabc 50 10");
+  EXPECT_EQ(Slices(),
+            "Irq Cpu 1 IRQ (eth0) 10 20; SoftIrq Cpu 2 NET_RX 20 20; thread_execution 0xabc 50 10");
   EXPECT_EQ(Rows("select type, cpu from cpu_track"), "cpu_irq 1; cpu_softirq 2");
   EXPECT_EQ(Args(0) + ", " + Args(2), "ret=handled, cpu=3");
   EXPECT_EQ(Rows("select extract_arg(arg_set_id, 'irq') from slice where id = 0"), "9");
@@ -106,8 +119,11 @@ TEST_F(TracksTest, BlockRequestsEndInAnyOrder) {
   Add(10, "block_rq_issue { dev: 2048 sector: 200 }");
   Add(0, "block_rq_complete { dev: 2048 sector: 200 }");
   Add(0, "block_io_done { dev: 2048 sector: 200 }");
-  EXPECT_EQ(Slices(), "block_io block_io 10 20; block_io block_io 20 40; Block 8:0 block_request 40 10");
-  EXPECT_EQ(Rows("select extract_arg(dimension_arg_set_id, 'block_device') from track where type = 'block_io'"), "2048; 2048");
+  EXPECT_EQ(Slices(),
+            "block_io block_io 10 20; block_io block_io 20 40; Block 8:0 block_request 40 10");
+  EXPECT_EQ(Rows("select extract_arg(dimension_arg_set_id, 'block_device') from track where type = "
+                 "'block_io'"),
+            "2048; 2048");
 }
 
 TEST_F(TracksTest, BeginsWhoseEndsWereNotRecordedLoseNothingAndTakeFewTracks) {
@@ -115,7 +131,8 @@ TEST_F(TracksTest, BeginsWhoseEndsWereNotRecordedLoseNothingAndTakeFewTracks) {
   for (int i = 0; i < 5000; ++i) Add(10, fmt::format("block_io_start {{ sector: {} }}", i));
   const QueryableTrace trace(Load());
   EXPECT_EQ(trace.Troubles(), "");
-  EXPECT_EQ(trace.Rows("select count(*), count(distinct track_id), max(dur) from slice"), "5600 4097 -1");
+  EXPECT_EQ(trace.Rows("select count(*), count(distinct track_id), max(dur) from slice"),
+            "5600 4097 -1");
 }
 
 TEST_F(TracksTest, ReclaimAndCompaction) {
@@ -132,9 +149,11 @@ TEST_F(TracksTest, ReclaimAndCompaction) {
   EXPECT_EQ(Slices(),
             "Reclaim mm_vmscan_direct_reclaim 10 30; thread_execution mm_vmscan_shrink_slab 20 10; "
             "Compaction mm_compaction 50 10; kswapd mm_vmscan_kswapd 70 20");
-  EXPECT_EQ(Args(0), "order=2; direct_reclaim_order=2; nr_reclaimed=32; direct_reclaim_nr_reclaimed=32");
+  EXPECT_EQ(Args(0),
+            "order=2; direct_reclaim_order=2; nr_reclaimed=32; direct_reclaim_nr_reclaimed=32");
   EXPECT_EQ(Args(1), "total_scan=7; priority=12; freed=5");
-  EXPECT_EQ(Counters(), "mem.mm.maj_flt.count 4; mem.mm.maj_flt.max_lat 9; mem.mm.maj_flt.avg_lat 6");
+  EXPECT_EQ(Counters(),
+            "mem.mm.maj_flt.count 4; mem.mm.maj_flt.max_lat 9; mem.mm.maj_flt.avg_lat 6");
 }
 
 TEST_F(TracksTest, ACmaAllocationSumsTheRangesThatItTried) {
@@ -143,7 +162,9 @@ TEST_F(TracksTest, ACmaAllocationSumsTheRangesThatItTried) {
   Add(10, "mm_alloc_contig_migrate_range_info { nr_migrated: 4 }");
   Add(10, "cma_alloc_finish { name: 'cam' pfn: 99 count: 8 }");
   EXPECT_EQ(Slices(), "thread_execution mm_cma_alloc 10 30");
-  EXPECT_EQ(Args(0), "cma_name=cam; cma_pfn=99; cma_req_pages=8; cma_nr_migrated=5; cma_nr_reclaimed=2; cma_nr_mapped=3");
+  EXPECT_EQ(Args(0),
+            "cma_name=cam; cma_pfn=99; cma_req_pages=8; cma_nr_migrated=5; cma_nr_reclaimed=2; "
+            "cma_nr_mapped=3");
 }
 
 TEST_F(TracksTest, SuspendAndWakeupSources) {
@@ -154,9 +175,10 @@ TEST_F(TracksTest, SuspendAndWakeupSources) {
   Add(10, "suspend_resume { action: 'thaw_processes' val: 0 start: 0 }");
   Add(0, "wakeup_source_activate { name: 'alarm' }");
   Add(0, "wakeup_source_deactivate { name: 'alarm' }");
-  EXPECT_EQ(Slices(),
-            "Suspend/Resume Latency suspend_enter(3) 10 40; Suspend/Resume Latency sda sd 20 10; "
-            "Suspend/Resume Latency thaw_processes(0) 40 10; Wakelock(alarm) Wakelock(alarm) 60 10");
+  EXPECT_EQ(
+      Slices(),
+      "Suspend/Resume Latency suspend_enter(3) 10 40; Suspend/Resume Latency sda sd 20 10; "
+      "Suspend/Resume Latency thaw_processes(0) 40 10; Wakelock(alarm) Wakelock(alarm) 60 10");
   EXPECT_THAT(Args(1), HasSubstr("callback_phase=suspend:late"));
 }
 
@@ -168,9 +190,11 @@ TEST_F(TracksTest, HeatFrequenciesAndLoad) {
   Add(0, "devfreq_frequency { dev_name: '17000010.devfreq_mif' freq: 6 }");
   Add(0, "devfreq_frequency { dev_name: 'gpu' freq: 7 }");
   Add(0, "kgsl_gpu_frequency { gpu_id: 1 gpu_freq: 8 }");
-  EXPECT_EQ(Counters(),
-            "soc Temperature -4000; Cpu 4 Max Freq Limit 900; Cpu 4 Min Freq Limit 300; Cpu 1 Util 70; "
-            "Cpu 1 Cap 160; Cpu 1 Nr Running 2; bus Frequency 5; devfreq_mif 6; devfreq_gpu 7; gpufreq 8000");
+  EXPECT_EQ(
+      Counters(),
+      "soc Temperature -4000; Cpu 4 Max Freq Limit 900; Cpu 4 Min Freq Limit 300; Cpu 1 Util 70; "
+      "Cpu 1 Cap 160; Cpu 1 Nr Running 2; bus Frequency 5; devfreq_mif 6; devfreq_gpu 7; gpufreq "
+      "8000");
   EXPECT_EQ(Rows("select name, unit, gpu_id from gpu_counter_track"), "gpufreq kHz 1");
 }
 
@@ -184,21 +208,29 @@ TEST_F(TracksTest, AGpuJobOrAFenceStartsAtTheHeadOfItsQueue) {
   Add(10, "dma_fence_init { timeline: 'gfx' context: 7 seqno: 2 }");
   Add(0, "dma_fence_signaled { timeline: 'gfx' context: 7 seqno: 1 }");
   Add(0, "drm_vblank_event { crtc: 0 seq: 5 }");
-  EXPECT_EQ(Rows("select t.name, s.name, ts, dur from slice s join gpu_track t on t.id = track_id order by ts"),
-            "sched-gfx job 20 20; sched-gfx job 40 10; fence-gfx-7 fence 60 20; fence-gfx-7 fence 80 -1; vblank-0 signal 90 0");
+  EXPECT_EQ(Rows("select t.name, s.name, ts, dur from slice s join gpu_track t on t.id = track_id "
+                 "order by ts"),
+            "sched-gfx job 20 20; sched-gfx job 40 10; fence-gfx-7 fence 60 20; fence-gfx-7 fence "
+            "80 -1; vblank-0 signal 90 0");
   EXPECT_EQ(Flows(), "drm_sched_job_queue 10 job 40");
 }
 
 TEST_F(TracksTest, AdrenoVirtioAndVideo) {
   Add(10, "kgsl_adreno_cmdbatch_queued { id: 3 }");
-  Add(0, "kgsl_adreno_cmdbatch_retired { id: 3 prio: 1 start: 100 retire: 19300 }");
+  Add(10, "kgsl_adreno_cmdbatch_sync { id: 3 timestamp: 8 ticks: 100 }");
   Add(10, "virtio_gpu_cmd_queue { name: 'control' type: 0x207 seqno: 1 num_free: 9 }");
   Add(0, "virtio_gpu_cmd_response { name: 'control' seqno: 1 num_free: 10 }");
   Add(10, "v4l2_qbuf { minor: 1 sequence: 2 type: 9 index: 3 flags: 3 }");
   Add(10, "v4l2_dqbuf { minor: 1 sequence: 2 type: 9 index: 3 }");
-  EXPECT_THAT(Slices(), testing::StartsWith("GPU app (Ctx=3, Prio=1) GPU 20 1000000; Virtgpu Control Queue SUBMIT_3D 30 10"));
-  EXPECT_EQ(Counters(), "Virtgpu Control Free 9; Virtgpu Control Latency 10; Virtgpu Control Free 10");
-  EXPECT_EQ(Flows(), "VIDIOC_QBUF minor=1 seq=2 type=9 index=3 50 VIDIOC_DQBUF minor=1 seq=2 type=9 index=3 60");
+  Add(0, "kgsl_adreno_cmdbatch_retired { id: 3 timestamp: 8 prio: 1 start: 100 retire: 19300 }");
+  EXPECT_THAT(Slices(),
+              testing::StartsWith(
+                  "GPU app (Ctx=3, Prio=1) GPU 20 1000000; Virtgpu Control Queue SUBMIT_3D 30 10"));
+  EXPECT_EQ(Counters(),
+            "Virtgpu Control Free 9; Virtgpu Control Latency 10; Virtgpu Control Free 10");
+  EXPECT_EQ(
+      Flows(),
+      "VIDIOC_QBUF minor=1 seq=2 type=9 index=3 50 VIDIOC_DQBUF minor=1 seq=2 type=9 index=3 60");
   EXPECT_THAT(Args(2), HasSubstr("type=VIDEO_CAPTURE_MPLANE; flags=MAPPED|QUEUED"));
 }
 
@@ -214,7 +246,8 @@ TEST_F(TracksTest, Storage) {
   Add(10, "f2fs_write_checkpoint { phase: 2 }");
   Add(0, "f2fs_iostat { dev: 65065 app_wio: 11 }");
   EXPECT_EQ(Slices(),
-            "io.ufs.command.tag[007] WRITE (10) (GID=0x10) 10 10; io.ufs.command.tag[001] READ (10) 30 10; "
+            "io.ufs.command.tag[007] WRITE (10) (GID=0x10) 10 10; io.ufs.command.tag[001] READ "
+            "(10) 30 10; "
             "android_fs android_fs_data_read 50 10; f2fs_ckpt 10 F2fs Write Checkpoint 70 20");
   EXPECT_EQ(Counters(),
             "io.ufs.command.count 3; io.ufs.command.count 0; io.ufs.command.count 1; "
@@ -229,7 +262,9 @@ TEST_F(TracksTest, TheNetwork) {
   Add(10, "inet_sock_set_state { protocol: 17 family: 2 skaddr: 78 newstate: 7 }");
   Add(0, "inet_sock_set_state { protocol: 6 family: 2 skaddr: 77 newstate: 1 sport: 5 dport: 80 }");
   EXPECT_EQ(Rows("select value, extract_arg(arg_set_id, 'len') from counter"), "0 1000; 2 1100");
-  EXPECT_EQ(Slices(), "TCP stream#1 TCP_SYN_SENT(pid=10) 40 20; TCP stream#1 TCP_ESTABLISHED(sport=5,dport=80) 60 -1");
+  EXPECT_EQ(Slices(),
+            "TCP stream#1 TCP_SYN_SENT(pid=10) 40 20; TCP stream#1 "
+            "TCP_ESTABLISHED(sport=5,dport=80) 60 -1");
 }
 
 TEST_F(TracksTest, ADriversFieldsOrItsTextSayWhatAnEventBecomes) {
@@ -251,15 +286,20 @@ TEST_F(TracksTest, AWrappedTraceHasSlicesOnceEveryCpuHasDataAndKeepsAllOfMemory)
   Add(10, "print { buf: 'B|10|early' }");
   Add(10, "cpu_idle { state: 1 }");
   Add(10, "print { buf: 'B|10|late' }");
-  text_ += "packet { ftrace_events { cpu: 1 previous_bundle_end_timestamp: 45 event { timestamp: 60 pid: 20 cpu_idle { state: 2 } } } }";
+  text_ +=
+      "packet { ftrace_events { cpu: 1 previous_bundle_end_timestamp: 45 event { timestamp: 60 "
+      "pid: 20 cpu_idle { state: 2 } } } }";
   EXPECT_EQ(Slices(), "thread_execution late 50 -1");
   EXPECT_EQ(Counters(), "mem.rss.anon 4096; cpuidle 2");
-  EXPECT_EQ(Rows("select (select count(*) from sched), (select count(*) from ftrace_event), name from thread where tid = 30"), "0 6 early");
+  EXPECT_EQ(Rows("select (select count(*) from sched), (select count(*) from ftrace_event), name "
+                 "from thread where tid = 30"),
+            "0 6 early");
 }
 
 TEST_F(TracksTest, AWorkersNameHasNoWorkItem) {
-  text_ += TextProcess(30, "kworker/u16:2-events_unbound") + TextProcess(31, "kworker/0:1H+kblockd") +
-           TextProcess(32, "kworker/R-rcu_gp") + TextProcess(33, "my-long-program-name");
+  text_ += TextProcess(30, "kworker/u16:2-events_unbound") +
+           TextProcess(31, "kworker/0:1H+kblockd") + TextProcess(32, "kworker/R-rcu_gp") +
+           TextProcess(33, "my-long-program-name");
   EXPECT_EQ(Rows("select name from process where pid >= 30"),
             "kworker/u16:2; kworker/0:1H; kworker/R-rcu_gp; my-long-program-name");
 }
@@ -298,7 +338,8 @@ TEST_F(TracksTest, ARuleIsHeldToTheTrace) {
   EXPECT_EQ(check("counter job_start value={size}").status().message(),
             "my.rules:1: job_start has no field 'size'. It has: id, unit");
   EXPECT_THAT(OrThrow(check("\ninstant job_strat")),
-              testing::ElementsAre("my.rules:2: the trace has no event job_strat: did you mean job_start?"));
+              testing::ElementsAre(
+                  "my.rules:2: the trace has no event job_strat: did you mean job_start?"));
 }
 
 TEST(Rules, AMistakeIsNamedWithItsLine) {
@@ -318,7 +359,8 @@ TEST(Rules, AMistakeIsNamedWithItsLine) {
       {"counter a", "f:1: a counter needs value={FIELD}"},
       {"counter a value=size", "f:1: value must be a number, or a field in braces: value={size}"},
       {"names a 0={f}{f}{f}{f}{f}{f}\nnames b 0={f:a}{f:a}{f:a}{f:a}{f:a}{f:a}{f:a}\n"
-       "instant e name={f:b}{f:b}{f:b}{f:b}{f:b}{f:b}", "f:3: a value has more than 256 parts"},
+       "instant e name={f:b}{f:b}{f:b}{f:b}{f:b}{f:b}",
+       "f:3: a value has more than 256 parts"},
       {std::string("s\0l\0", 4), "f:1: it holds a NUL byte"}};
   for (const auto& [text, message] : cases)
     EXPECT_THAT(ParseRules(text, "f").status().message(), testing::StartsWith(message));
@@ -337,7 +379,9 @@ class SpanJoinTest : public testing::Test {
   }
 
   std::string Join(const std::string& call, const std::string& where = "1") const {
-    return trace_.Rows(fmt::format("drop table if exists j; create virtual table j using {}; select * from j where {}", call, where));
+    return trace_.Rows(fmt::format(
+        "drop table if exists j; create virtual table j using {}; select * from j where {}", call,
+        where));
   }
 
   std::string ErrorOf(const std::string& call) const {
@@ -367,7 +411,8 @@ TEST_F(SpanJoinTest, SpansWithoutAPartitionCountInEachAndMayOverlap) {
 
 TEST_F(SpanJoinTest, AMistakeIsNamed) {
   EXPECT_THAT(ErrorOf("span_join(runs)"), HasSubstr("takes two tables"));
-  EXPECT_THAT(ErrorOf("span_join(runs, speeds)"), HasSubstr("both runs and speeds have a column cpu"));
+  EXPECT_THAT(ErrorOf("span_join(runs, speeds)"),
+              HasSubstr("both runs and speeds have a column cpu"));
   EXPECT_THAT(ErrorOf("span_join(runs, thread)"), HasSubstr("thread has no column ts"));
   EXPECT_THAT(ErrorOf("span_join(runs partitioned who, frames)"), HasSubstr("not an integer"));
 }

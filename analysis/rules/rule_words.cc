@@ -7,7 +7,7 @@
 namespace tracerd {
 namespace {
 
-bool IsSpace(char letter) { return letter == ' ' || letter == '\t' || letter == '\r'; }
+bool IsSpace(char letter) { return letter == ' ' || letter == '\t'; }
 
 Result<RuleWord> TakeWord(std::string_view* rest, size_t line) {
   RuleWord word{.line = line};
@@ -36,8 +36,9 @@ Result<std::vector<RuleStatement>> SplitIntoStatements(std::string_view text) {
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::vector<RuleStatement> statements;
   for (size_t number = 1; !text.empty(); ++number) {
-    std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    text.remove_prefix(line.size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
     if (line.find('\0') != std::string_view::npos)
       return Error("{}: it holds a NUL byte: save the file as UTF-8", number);
     bool starts_statement = statements.empty() || (!line.empty() && !IsSpace(line[0]));
