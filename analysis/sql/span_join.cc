@@ -240,10 +240,9 @@ int Filter(sqlite3_vtab_cursor* base, int, const char*, int count, sqlite3_value
   cursor->end = cursor->overlaps.size();
   if (count == 1 && sqlite3_value_type(values[0]) == SQLITE_INTEGER) {
     const int64_t partition = sqlite3_value_int64(values[0]);
-    const auto found =
-        std::ranges::equal_range(cursor->overlaps, partition, {}, &Overlap::partition);
-    cursor->next = found.begin() - cursor->overlaps.begin();
-    cursor->end = found.end() - cursor->overlaps.begin();
+    const Rows<Overlap>& all = cursor->overlaps;
+    cursor->next = std::ranges::lower_bound(all, partition, {}, &Overlap::partition) - all.begin();
+    cursor->end = std::ranges::upper_bound(all, partition, {}, &Overlap::partition) - all.begin();
   }
   return SQLITE_OK;
 }

@@ -89,7 +89,8 @@ class PartitionJoin {
 
 Spans SpansIn(const SpanList& list, int64_t partition) {
   if (!list.is_partitioned) return list.spans;
-  return std::ranges::equal_range(list.spans, partition, {}, &Span::partition);
+  return {std::ranges::lower_bound(list.spans, partition, {}, &Span::partition),
+          std::ranges::upper_bound(list.spans, partition, {}, &Span::partition)};
 }
 
 }  // namespace
