@@ -11,6 +11,7 @@
 #include "probes/memory/cgroup_poller.h"
 #include "probes/memory/inventory_source.h"
 #include "probes/memory/page_sampler.h"
+#include "probes/procfs/device_counters.h"
 #include "probes/procfs/process_poller.h"
 #include "probes/procfs/system_counters.h"
 #include "probes/procfs/system_source.h"
@@ -42,6 +43,7 @@ std::vector<SourceFactory> LiveSources() {
       MakePageSampler,
       MakeProcessPoller,
       MakeSystemCounters,
+      MakeDeviceCounters,
       MakeCgroupPoller,
       // It can be slow, and a triggered snapshot waits only so long for those after it.
       MakeInventorySource,

@@ -21,8 +21,8 @@ class LmkdImporter : public Importer {
   void Import(const Event& event, const LmkdMarker& marker) {
     const uint32_t upid = context_->tasks.Process(marker.victim);
     const Owner victim = Owner::Process(upid);
+    TrackTracker& tracks = context_->tracks;
     if (marker.oom_score_adj) {
-      TrackTracker& tracks = context_->tracks;
       tracks.Count(event, tracks.CounterTrack("oom_score_adj", "oom_score_adj", victim),
                    int64_t{*marker.oom_score_adj});
     }
@@ -33,6 +33,7 @@ class LmkdImporter : public Importer {
       return;
     }
     trace_.instants.Add({event.ts, trace_.strings.Intern("mem.lmk"), 0, victim, event.event});
+    tracks.Mark(event, tracks.SliceTrack("android_lmk", "LMK", victim), "mem.lmk");
     trace_.SetMetadata({std::string(kIsAndroid), "", 1});
     // lmkd empties its victim before that runs again.
     std::optional<int64_t>& teardown_ts = trace_.processes[upid].teardown_ts;
