@@ -27,6 +27,8 @@ cc_library(
         "sampler_settings.cc",
         "sampler_settings.h",
         "settings.cc",
+        "stall_settings.cc",
+        "stall_settings.h",
         "validation.cc",
     ],
     hdrs = [

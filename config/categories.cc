@@ -44,6 +44,17 @@ constexpr Category kCategories[] = {
      "cgroup/* systrace/* scm/* sched/sched_switch sched/sched_waking "
      "sched/sched_blocked_reason sched/sched_cpu_hotplug sched/sched_pi_setprio "
      "sched/sched_process_exit oom/oom_score_adj_update task/task_rename task/task_newtask"},
+    // This one is tracerd's own, and stall_settings.h adds to it.
+    {"stalls",
+     "sched/sched_switch sched/sched_waking sched/sched_migrate_task sched/sched_blocked_reason "
+     "sched/sched_process_exec sched/sched_process_exit sched/sched_process_free "
+     "task/task_newtask task/task_rename irq/irq_handler_entry irq/irq_handler_exit "
+     "irq/softirq_entry irq/softirq_exit vmscan/mm_vmscan_direct_reclaim_begin "
+     "vmscan/mm_vmscan_direct_reclaim_end vmscan/mm_vmscan_memcg_reclaim_begin "
+     "vmscan/mm_vmscan_memcg_reclaim_end compaction/mm_compaction_begin "
+     "compaction/mm_compaction_end binder/binder_transaction binder/binder_transaction_received "
+     "syscalls/sys_enter_futex syscalls/sys_exit_futex filelock/flock_lock_inode "
+     "filelock/posix_lock_inode"},
     {"sync", "sync/* fence/* dma_fence/*"},
     {"thermal", "thermal/thermal_temperature thermal/cdev_update"},
     {"workq", "workqueue/*"},

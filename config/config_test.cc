@@ -26,7 +26,7 @@ std::string Ftrace(const std::string& fields) {
 }
 
 TEST(Config, ThePresetsAreValidAndHaveNoWarnings) {
-  for (const std::string name : {"mem", "sched", "gpu", "oom-flight-recorder"})
+  for (const std::string name : {"mem", "sched", "stalls", "gpu", "oom-flight-recorder"})
     EXPECT_THAT(FindWarnings(
                     OrThrow(ParseTextConfig(OrThrow(ReadFile("config/" + name + ".pbtxt")), name))),
                 ElementsAre());
@@ -94,6 +94,19 @@ TEST(EventCondition, AndBindsTighterThanOr) {
   EXPECT_EQ(condition[1].at(0).number, 16);
   for (const char* text : {"sig", "sig ==", "sig == 9 &&", "sig = 9"})
     EXPECT_FALSE(ParseEventCondition(text).ok()) << text;
+}
+
+TEST(StallsCategory, BecomesOptionalEventsAndLeavesNamedOnesUnfiltered) {
+  const auto config = OrThrow(
+      ParseTextConfig("data_sources { config { name: 'linux.ftrace' ftrace_config { "
+                      "atrace_categories: ['stalls', 'gfx'] ftrace_events: 'sys_exit_futex' } } }",
+                      "config"));
+  const FtraceSettings ftrace = *OrThrow(ResolveSettings(config.SerializeAsString())).ftrace;
+  EXPECT_EQ(ftrace.categories, std::vector<std::string>{"gfx"});
+  EXPECT_EQ(std::ranges::count(ftrace.optional_events, "sched/sched_switch"), 1);
+  EXPECT_TRUE(ftrace.kernel.stacks_when_blocked);
+  EXPECT_TRUE(ftrace.kernel.filters.contains("syscalls/sys_enter_futex"));
+  EXPECT_FALSE(ftrace.kernel.filters.contains("syscalls/sys_exit_futex"));
 }
 
 }  // namespace

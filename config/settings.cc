@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "config/sampler_settings.h"
+#include "config/stall_settings.h"
 #include "config/validation.h"
 #include "protos/trace_config.pb.h"
 
@@ -95,6 +96,7 @@ FtraceSettings ResolveFtrace(const pb::FtraceConfig& config) {
             ? MarkerRule{rule.atrace_msg().prefix(), rule.atrace_msg().type(), rule.allow()}
             : MarkerRule{rule.prefix(), std::nullopt, rule.allow()});
   }
+  ExpandStallsCategory(&ftrace);
   return ftrace;
 }
 

@@ -28,6 +28,8 @@ struct KprobeSettings {
   std::string function;
   bool on_entry = true;
   bool on_return = false;
+  // It is no surprise if the kernel can't probe it.
+  bool is_optional = false;
 };
 
 struct FunctionGraphSettings {
@@ -64,6 +66,8 @@ struct KernelSettings {
   std::optional<FunctionGraphSettings> function_graph;
   std::vector<KprobeSettings> kprobes;
   bool throttle_rss_stat = false;
+  // The kernel writes a stack when a thread goes into an uninterruptible sleep.
+  bool stacks_when_blocked = false;
 };
 
 // The first rule that matches a marker decides. One that none matches is kept.

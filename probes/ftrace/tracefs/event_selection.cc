@@ -93,8 +93,9 @@ class Selector {
 
   void AddKprobe(const KprobeSettings& probe) {
     if (!tracefs_.Exists("kprobe_events"))
-      return Refuse("kprobe/" + probe.function, "this kernel has no kprobe events");
-    if (probe.on_entry) Add({std::string(kKprobeGroup), probe.function});
+      return Refuse("kprobe/" + probe.function, "this kernel has no kprobe events",
+                    probe.is_optional);
+    if (probe.on_entry) Add({std::string(kKprobeGroup), probe.function}, probe.is_optional);
     if (probe.on_return) Add({std::string(kKretprobeGroup), probe.function});
   }
 

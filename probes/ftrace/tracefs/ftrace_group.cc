@@ -79,6 +79,7 @@ Status CheckRecordCanArrive(const Tracefs& tracefs, const std::string& directory
   if (IsTracePrintk(event)) return CheckTracePrintk(tracefs, directory);
   if (event.name == "user_stack") return CheckOption(tracefs, directory, "userstacktrace");
   if (event.name != "kernel_stack") return CheckTracer(tracefs, directory, event.name);
+  if (settings.stacks_when_blocked) return {};
   // Where others set things up too, a trigger of theirs can ask for stacks.
   const bool may_have_triggers = settings.preserve_buffer || !settings.instance_name.empty();
   return may_have_triggers ? Status() : CheckOption(tracefs, directory, "stacktrace");

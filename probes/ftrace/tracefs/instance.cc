@@ -272,7 +272,18 @@ Status Instance::ApplyFilters(const EventName& event) {
       start == std::string::npos ? "not valid" : Trim(std::string_view(report).substr(start + 13)));
 }
 
+Status Instance::AddStackTrigger() {
+  if (has_stack_trigger_) return {};
+  // In every kernel, 2 is the bit of TASK_UNINTERRUPTIBLE.
+  RETURN_IF_ERROR(changes_->AddLine(directory_ + "events/sched/sched_switch/trigger",
+                                    "stacktrace if prev_state & 2", "!stacktrace"));
+  has_stack_trigger_ = true;
+  return {};
+}
+
 Status Instance::Enable(const EventName& event) {
+  if (settings_.stacks_when_blocked && event == EventName{"ftrace", "kernel_stack"})
+    RETURN_IF_ERROR(AddStackTrigger());
   const std::string file = SwitchOf(event);
   RETURN_IF_ERROR(CheckRecordCanArrive(*tracefs_, directory_, settings_, event));
   if (references_[file] == 0 && !file.empty()) {

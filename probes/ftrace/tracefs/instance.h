@@ -61,6 +61,7 @@ class Instance {
   Status ConfigureThreads(const Procfs& proc);
   Status ConfigureFunctionGraph(const FunctionGraphSettings& graph);
   Status ApplyFilters(const EventName& event);
+  Status AddStackTrigger();
   Status Set(const std::string& file, const std::string& value);
   std::string SwitchOf(const EventName& event) const;
   std::string EventPrefix() const;
@@ -71,6 +72,7 @@ class Instance {
   const KernelSettings settings_;
   const bool is_borrowed_;
   std::string clock_;
+  bool has_stack_trigger_ = false;
   // Keeps other tracerds from borrowing the instance, and from removing it as stale.
   UniqueFd claim_;
   std::unique_ptr<KernelChanges> changes_;
