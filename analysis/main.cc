@@ -22,6 +22,7 @@ Status Run(const QueryOptions& options) {
     case Command::kInfo:
       return PrintInfo(*trace);
     case Command::kReport:
+    case Command::kStalls:
       return PrintReport(*trace, options);
     case Command::kExport:
       return Export(*trace, options);

@@ -26,6 +26,7 @@ cc_library(
         "//analysis/reader",
         "//analysis/report",
         "//analysis/report/memory",
+        "//analysis/report/stalls",
         "//analysis/sql",
         "//elf",
         "//tools/system:cli11",

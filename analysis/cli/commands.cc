@@ -48,7 +48,8 @@ Result<std::unique_ptr<TraceModel>> LoadForCommand(const std::string& path,
   trace->kernel_variables = options.kernel_variables;
   for (const std::string& damage : trace->stats.Describe(Stats::Severity::kError))
     Warn(fmt::format("warning: {}: {}", path, damage));
-  const bool is_report = options.command == QueryOptions::Command::kReport;
+  const bool is_report = options.command == QueryOptions::Command::kReport ||
+                         options.command == QueryOptions::Command::kStalls;
   const bool is_diff = options.command == QueryOptions::Command::kDiff;
   if (!options.symbol_directories.empty()) {
     ASSIGN_OR_RETURN(const size_t matched, AddSymbolsFrom(options.symbol_directories, trace.get()));

@@ -14,6 +14,7 @@ using Command = QueryOptions::Command;
 
 constexpr const char* kExamples = R"(Examples:
   tracerq report mem.pftrace -o mem.html
+  tracerq stalls stalls.pftrace --process render
   tracerq diff before.pftrace after.pftrace --fail-above 20mb
   tracerq query mem.pftrace "select name, max(value) from counters group by name"
   tracerq export --format pprof mem.pftrace -o heap.pb.gz
@@ -164,6 +165,13 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
   AddLimit(report, "Exit with status 1 if the total peaked higher, or the trace can't tell",
            options);
 
+  CLI::App* const stalls =
+      AddCommand(&app, "stalls", "Say where the time went", Command::kStalls, options);
+  stalls->add_option("-o,--output", options->output, "Also write a page with timelines")
+      ->type_name("OUT.html");
+  AddFormat(stalls, text_or_json, "Of standard output. The default is text", options);
+  AddFocus(stalls, &options->focus);
+
   CLI::App* const diff = AddCommand(&app, "diff", "Compare two traces' memory, program by program",
                                     Command::kDiff, options);
   diff->add_option("AFTER", options->second_trace, "The trace to compare with the first")
@@ -188,7 +196,7 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
     if (app.get_subcommands().empty() && !app.remaining().empty())
       app.failure_message([](const CLI::App* self, const CLI::Error&) {
         return Printable(self->remaining()[0]) +
-               " is not a command: use query, text, info, report, diff or export\n";
+               " is not a command: use query, text, info, report, stalls, diff or export\n";
       });
     return app.exit(error) == 0 ? kExitDone : kExitBadUsage;
   }

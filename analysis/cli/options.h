@@ -19,7 +19,7 @@ inline constexpr int kExitFailed = 1;
 inline constexpr int kExitBadUsage = 2;
 
 struct QueryOptions {
-  enum class Command { kQuery, kText, kInfo, kReport, kDiff, kExport };
+  enum class Command { kQuery, kText, kInfo, kReport, kStalls, kDiff, kExport };
 
   Command command = Command::kQuery;
   std::string trace;

@@ -1,4 +1,4 @@
-// `report` and `diff`.
+// `report`, `stalls` and `diff`.
 
 #include <cstdlib>
 #include <filesystem>
@@ -13,6 +13,7 @@
 #include "analysis/report/report_json.h"
 #include "analysis/report/report_page.h"
 #include "analysis/report/report_text.h"
+#include "analysis/report/stalls/stall_report.h"
 #include "base/files.h"
 #include "base/strings.h"
 
@@ -79,7 +80,9 @@ Status Announce(const Verdict& verdict) {
 Status PrintReport(const TraceModel& trace, const QueryOptions& options) {
   if (std::error_code absent; std::filesystem::equivalent(options.trace, options.output, absent))
     return Error("{} is the trace itself: give the page another name", options.output);
-  ASSIGN_OR_RETURN(const Report report, BuildMemoryReport(trace));
+  const bool is_of_stalls = options.command == QueryOptions::Command::kStalls;
+  ASSIGN_OR_RETURN(const Report report,
+                   is_of_stalls ? BuildStallReport(trace) : BuildMemoryReport(trace));
   if (options.output == "-") {
     WriteOut(FormatReportPage(report, trace));
   } else {

@@ -18,6 +18,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     deps = [
         "//analysis/model",
+        "//analysis/stalls:blocked_stacks",
         "//protos:counter_names",
         "//protos:syscalls",
     ],

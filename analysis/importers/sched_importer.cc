@@ -4,6 +4,7 @@
 
 #include "analysis/importers/importers.h"
 #include "analysis/print/event_printer.h"
+#include "analysis/stalls/blocked_stacks.h"
 
 namespace tracerd {
 namespace {
@@ -42,6 +43,16 @@ class SchedImporter : public Importer {
                     trace_.thread_states[blocked].blocked_function =
                         trace_.strings.Intern(context->SymbolName(event, caller));
                 });
+  }
+
+  // Where the kernel has no sched_blocked_reason, the stack at the switch tells the same.
+  void Finish() override {
+    ForEachBlockedStack(trace_, [this](uint32_t id, const BlockReason& reason) {
+      ThreadStateRow& state = trace_.thread_states[id];
+      if (state.io_wait < 0) state.io_wait = reason.is_io_wait ? 1 : 0;
+      if (state.blocked_function == StringId::kNull)
+        state.blocked_function = trace_.strings.Intern(reason.function);
+    });
   }
 
  private:

@@ -15,6 +15,7 @@ genrule(
     srcs = [
         "page_elements.js",
         "page_charts.js",
+        "page_bars.js",
         "page_flames.js",
         "page_tables.js",
         "page.js",

@@ -89,8 +89,10 @@ struct Finding {
   std::vector<FindingRule> rules;
   // Optional. It gets the query's rows, and lists the most wanted chart first.
   std::function<std::vector<ChartRequest>(const std::vector<ResultRow>&)> charts;
-  // Optional. It gets the query's rows.
+  // Optional. These three get the query's rows.
   std::function<std::vector<FlameGraph>(const std::vector<ResultRow>&)> flame_graphs;
+  std::function<std::vector<Histogram>(const std::vector<ResultRow>&)> histograms;
+  std::function<std::vector<Timeline>(const std::vector<ResultRow>&)> timelines;
   // Optional. It stands above the whole report, if the query has rows.
   std::function<ChartRequest(const TraceModel&)> lead_chart;
   std::vector<Need> needs;

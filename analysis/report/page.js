@@ -1,5 +1,6 @@
 // Lays the report out.
 /* global add, addQueries, drawChart, drawFlameGraph, drawTable, report */
+/* global drawHistograms, drawTimeline */
 'use strict';
 
 function drawObservation(list, {text, style, chart}) {
@@ -17,6 +18,8 @@ function drawSection(parent, section) {
   // Every figure takes its place first, so that each chart knows its width.
   const figures = section.charts.map(() => add(charts, 'figure'));
   section.charts.forEach((chart, index) => drawChart(figures[index], chart));
+  drawHistograms(parent, section.histograms);
+  for (const timeline of section.timelines) drawTimeline(parent, timeline);
   for (const flame of section.flames) drawFlameGraph(parent, flame);
   const drawn = [...section.charts, ...section.flames];
   addQueries(parent, [section.sql, section.detailsSql, ...drawn.map(({sql}) => sql)]);
@@ -30,9 +33,11 @@ function drawReport(main) {
   findings.id = 'findings';
   for (const observation of report.observations) drawObservation(findings, observation);
   if (report.observations.length === 0) add(findings, 'li', 'No findings.');
-  add(main, 'p', 'Drag across a chart to zoom, and double-click to zoom out. Click a name below it ' +
-      'to hide that curve, and a table\u2019s heading to sort.');
   const charts = [report.leadChart, ...report.observations.map(({chart}) => chart)].filter(Boolean);
+  if (charts.length > 0 || report.sections.some((section) => section.charts.length > 0)) {
+    add(main, 'p', 'Drag across a chart to zoom, and double-click to zoom out. Click a name below it ' +
+        'to hide that curve, and a table\u2019s heading to sort.');
+  }
   if (charts.length > 0) addQueries(main, charts.map(({sql}) => sql));
 
   for (const section of report.sections) drawSection(add(main, 'section'), section);

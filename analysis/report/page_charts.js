@@ -1,6 +1,6 @@
 // Charts. All have the same time axis, and zoom together.
 /* global Dygraph, add, addButton, report */
-/* exported drawChart, formatValue */
+/* exported COLORS, drawChart, formatValue */
 'use strict';
 
 // They are clear on a light page and on a dark one.

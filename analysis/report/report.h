@@ -61,6 +61,38 @@ struct FlameGraph {
   bool is_of_bytes = false;
 };
 
+struct Histogram {
+  struct Bar {
+    std::string label;
+    int64_t height = 0;
+    // It stands above the bar.
+    std::string caption;
+  };
+
+  std::string title;
+  std::vector<Bar> bars;
+};
+
+// Lanes of labelled bars, over a short part of the trace. Times are nanoseconds since its start.
+struct Timeline {
+  struct Bar {
+    std::string lane;
+    int64_t time = 0;
+    int64_t dur = 0;
+    std::string label;
+  };
+
+  std::string title;
+  std::vector<Bar> bars;
+  // The part that it is about.
+  int64_t marked_time = 0;
+  int64_t marked_dur = 0;
+  // Labels, by colour, as in Chart.
+  std::vector<std::string> color_names;
+  // Labels of bars that are only background.
+  std::vector<std::string> faint_names;
+};
+
 // One of the sentences that a report leads with. The text and the JSON list them as "findings".
 struct Observation {
   std::string kind;
@@ -90,6 +122,8 @@ struct Section {
   std::string details_sql;
   std::vector<Chart> charts;
   std::vector<FlameGraph> flame_graphs;
+  std::vector<Histogram> histograms;
+  std::vector<Timeline> timelines;
 };
 
 // Its sentences, notes, titles and labels are safe for a terminal. Its rows are as in the trace.

@@ -49,6 +49,8 @@ class ReportBuilder {
     report_.title = plan_.title;
     report_.command = plan_.command;
     AddHeading(trace_, &report_);
+    if (!trace_.focus.processes.empty() && !plan_.beyond_focus.empty())
+      report_.focus += " " + plan_.beyond_focus;
     for (const Finding& finding : plan_.findings) RunQuery(finding);
     AddObservations();
     AddCharts();
@@ -86,6 +88,8 @@ class ReportBuilder {
                                 .details_sql = std::string(Trim(finding.details.sql))});
     Section& section = report_.sections.back();
     if (finding.flame_graphs) section.flame_graphs = finding.flame_graphs(section.result.rows);
+    if (finding.histograms) section.histograms = finding.histograms(section.result.rows);
+    if (finding.timelines) section.timelines = finding.timelines(section.result.rows);
     if (finding.lead_chart) report_.lead_chart = MakeChart(finding.lead_chart(trace_));
   }
 

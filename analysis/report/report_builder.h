@@ -20,6 +20,8 @@ struct ReportPlan {
   std::string command;
   // Completes "Lost or damaged, so ... may be missing".
   std::string what_loss_hides;
+  // Optional. A sentence on what stays in the report when it is about only some processes.
+  std::string beyond_focus;
   // In the order of their sections, and of their sentences where those are equally grave.
   std::vector<Finding> findings;
 };

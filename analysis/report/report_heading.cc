@@ -32,8 +32,7 @@ std::string DescribeFocus(const TraceModel& trace) {
                                  seconds(std::max(focus.from_ts, trace.start_ts)),
                                  seconds(trace.end_ts)));
   if (limits.empty()) return "";
-  return fmt::format("Only {}.{}", Join(limits, ", "),
-                     focus.processes.empty() ? "" : " System memory is the whole machine's.");
+  return fmt::format("Only {}.", Join(limits, ", "));
 }
 
 }  // namespace

@@ -83,6 +83,30 @@ Json FlameData(const std::string& name, const FlameNode& node) {
   return data;
 }
 
+Json HistogramData(const Histogram& histogram) {
+  Json bars = Json::array();
+  for (const Histogram::Bar& bar : histogram.bars)
+    bars.push_back({{"label", bar.label}, {"height", bar.height}, {"caption", bar.caption}});
+  return {{"title", histogram.title}, {"bars", bars}};
+}
+
+Json TimelineData(const Timeline& timeline) {
+  Json bars = Json::array();
+  for (const Timeline::Bar& bar : timeline.bars) {
+    bars.push_back({{"lane", Printable(bar.lane)},
+                    {"start", ToSeconds(bar.time)},
+                    {"seconds", ToSeconds(bar.dur)},
+                    {"label", Printable(bar.label)}});
+  }
+  return {
+      {"title", Printable(timeline.title)},
+      {"bars", bars},
+      {"marked",
+       {{"start", ToSeconds(timeline.marked_time)}, {"seconds", ToSeconds(timeline.marked_dur)}}},
+      {"colorNames", timeline.color_names},
+      {"faintNames", timeline.faint_names}};
+}
+
 // Only page.js reads what it makes, so the keys may change.
 class PageData {
  public:
@@ -177,8 +201,14 @@ class PageData {
                         {"isOfBytes", graph.is_of_bytes},
                         {"root", FlameData("all", root)}});
     }
+    Json histograms = Json::array();
+    for (const Histogram& each : section.histograms) histograms.push_back(HistogramData(each));
+    Json timelines = Json::array();
+    for (const Timeline& each : section.timelines) timelines.push_back(TimelineData(each));
     return {{"title", section.title},
             {"flames", flames},
+            {"histograms", histograms},
+            {"timelines", timelines},
             {"explanation", section.explanation},
             {"sql", section.result.sql},
             {"detailsSql", section.details_sql},

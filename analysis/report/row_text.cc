@@ -36,7 +36,7 @@ std::string FormatNumber(std::string_view column, int64_t number) {
   if (column.ends_with(kBytesSuffix)) return FormatMebibytes(number);
   if (column.ends_with(kDurationSuffix)) return FormatDuration(std::max<int64_t>(number, 0));
   if (column.ends_with(kTimeSuffix)) return FormatMoment(number);
-  const bool is_count = number >= 0 && !column.ends_with("pid");
+  const bool is_count = number >= 0 && !column.ends_with("pid") && column != "tid";
   return is_count ? FormatCount(number) : std::to_string(number);
 }
 

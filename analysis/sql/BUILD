@@ -20,6 +20,8 @@ cc_library(
         "result_writers.cc",
         "row_search.cc",
         "stack_tables.cc",
+        "stall_tables.cc",
+        "stall_tables.h",
         "summary_tables.cc",
         "task_tables.cc",
         "track_tables.cc",
@@ -41,6 +43,7 @@ cc_library(
     ],
     deps = [
         "//analysis/model",
+        "//analysis/stalls",
         "//tools/system:json",
         "//tools/system:sqlite",
     ],

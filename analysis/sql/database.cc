@@ -10,6 +10,7 @@
 #include "analysis/sql/database_export.h"
 #include "analysis/sql/focus_views.h"
 #include "analysis/sql/percentile.h"
+#include "analysis/sql/stall_tables.h"
 #include "analysis/sql/tables.h"
 #include "analysis/sql/virtual_table.h"
 #include "base/strings.h"
@@ -60,7 +61,7 @@ Result<std::unique_ptr<Database>> Database::Open(const TraceModel* trace) {
   std::array groups = {MakeTaskTables(*trace),   MakeTrackTables(*trace),
                        MakeMemoryTables(*trace), MakeAccountTables(*trace),
                        MakeEventTables(*trace),  MakeSummaryTables(*trace, &database->text_),
-                       MakeStackTables(*trace)};
+                       MakeStackTables(*trace),  MakeStallTables(*trace)};
   for (std::vector<Table>& tables : groups) {
     for (Table& table : tables)
       RETURN_IF_ERROR(AddVirtualTable(database->sqlite_, std::move(table)));

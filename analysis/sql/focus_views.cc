@@ -32,6 +32,7 @@ constexpr View kViews[] = {
     {.table = "thread", .end_column = "end_ts"},
     {.table = "process_counter_track", .of_process = kOfProcess},
     {.table = "thread_track", .of_process = kOfThread},
+    {.table = "thread_activity", .of_process = kOfThread},
     {.table = "counter", .in_time = "(+ts between {0} and {1} or +id in focus_first_sample)"},
     {.table = "slice", .in_time = kInTime},
     {.table = "ftrace_event", .in_time = kInTime},

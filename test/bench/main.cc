@@ -131,6 +131,13 @@ void AddOwnQueries(const Programs& programs) {
   Add("report" + programs.suffix, [=] { return MeasureReport(programs); });
 }
 
+void AddStallReport() {
+  Add("stalls/load",
+      [] { return MeasureCommand(fmt::format("tracerq query {} {}", SchedTrace(), kCountSql)); });
+  Add("stalls/report",
+      [] { return MeasureCommand("tracerq stalls -o stalls.html " + SchedTrace()); });
+}
+
 void AddPerfettosQueries(const std::string& trace_processor) {
   const std::string query = trace_processor + " {} -Q ";
   AddQuery("load/perfetto", Programs(), query + kCountSql);
@@ -147,6 +154,7 @@ void AddBenchmarks(const Peers& peers, const std::string& baseline_directory) {
     AddOwnRecordings(programs);
     AddOwnQueries(programs);
   }
+  AddStallReport();
   AddOtherRecordings(peers);
   AddWholeCosts(peers);
   if (!peers.trace_processor.empty()) AddPerfettosQueries(peers.trace_processor);

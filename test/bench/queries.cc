@@ -54,6 +54,15 @@ std::string MemoryTrace(const Programs& programs, int pages) {
   return path;
 }
 
+std::string SchedTrace() {
+  std::string path = "stalls.pftrace";
+  if (!fs::exists(path)) {
+    Child("stalls", fmt::format("tracerd -q stalls -o {} -- {}", path, SchedLoad().workloads[0]))
+        .Wait();
+  }
+  return path;
+}
+
 Figures MeasureCommand(const std::string& command) {
   // A virtual machine's host takes idle memory back, and the first to touch it again pays for that.
   Child("warm-up", command).Wait();

@@ -13,6 +13,9 @@ namespace tracerd {
 // trace that it recorded itself.
 std::string MemoryTrace(const Programs& programs, int pages = 1'000'000);
 
+// The path of a trace of the sched load, with the category `stalls`.
+std::string SchedTrace();
+
 Figures MeasureCommand(const std::string& command);
 Figures MeasureReport(const Programs& programs);
 // The same pages, dealt out to so many CPUs.

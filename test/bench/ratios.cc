@@ -41,6 +41,7 @@ constexpr Ratio kRatios[] = {
     {"seconds", "text/tracerq", "text/perfetto"},
     {"seconds", "load/tenfold", "load/tracerq"},
     {"seconds", "report", "load/tracerq"},
+    {"seconds", "stalls/report", "stalls/load"},
     {"cpu_ns", "replay/256", "replay/2"},
 };
 

@@ -21,6 +21,7 @@
             "//analysis/reader",
             "//analysis/report",
             "//analysis/report/memory",
+            "//analysis/report/stalls",
         ],
     }.items()
 ]

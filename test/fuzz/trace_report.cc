@@ -6,6 +6,7 @@
 #include "analysis/reader/trace_loader.h"
 #include "analysis/report/memory/memory_report.h"
 #include "analysis/report/report_text.h"
+#include "analysis/report/stalls/stall_report.h"
 #include "analysis/sql/database.h"
 
 namespace tracerd {
@@ -24,6 +25,7 @@ void Fuzz(std::string_view bytes) {
   const Result<Report> report = BuildMemoryReport(**trace);
   if (!queried.ok()) std::abort();
   if (report.ok()) FormatReport(*report);
+  if (const Result<Report> stalls = BuildStallReport(**trace); stalls.ok()) FormatReport(*stalls);
 }
 
 }  // namespace

@@ -1,3 +1,8 @@
+cc_binary(
+    name = "stalled",
+    srcs = ["stalled.cc"],
+)
+
 # run.sh boots a guest and then runs this on its files.
 cc_test(
     name = "guest_test",
@@ -8,6 +13,7 @@ cc_test(
         "safety_test.cc",
         "scenarios_test.cc",
         "stacks_test.cc",
+        "stalls_test.cc",
         "steps_test.cc",
         "text_judge_test.cc",
     ],
@@ -15,6 +21,7 @@ cc_test(
     deps = [
         "//analysis/reader",
         "//analysis/report/memory",
+        "//analysis/report/stalls",
         "//test:queryable_trace",
         "//tools/system:gtest_main",
         "//tools/system:libtraceevent",

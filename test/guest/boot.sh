@@ -19,7 +19,7 @@ results=${GUEST_RESULTS:-$PWD/out/guests/$guest}
 
 tools/install-packages.sh guest
 [[ $architecture == x86_64 ]] || tools/install-packages.sh cross
-tools/build-static.sh "$architecture" //test:workload //test:hog
+tools/build-static.sh "$architecture" //test:workload //test:hog //test/guest:stalled
 
 unpack_kernel
 tools/debian-unpack.sh "$debian" "$cache" "linux-headers-$flavour+" >/dev/null
@@ -28,7 +28,7 @@ test/guest/module/build.sh "$cache" "$release" "$cache/modules-$release" "${make
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir -p "$work"/root/{bin,modules,config}
-cp "out/$architecture"/{tracerd,workload,hog} "$work/root/bin"
+cp "out/$architecture"/{tracerd,workload,hog,stalled} "$work/root/bin"
 # Not with Bazel, whose static programs are stripped.
 "$compiler" -std=c++20 -O2 -g -fomit-frame-pointer -static -o "$work/root/bin/billing" test/stacks/billing.cc
 [[ -z ${GUEST_FILES:-} ]] || cp -r "$GUEST_FILES/." "$work/root"

@@ -11,7 +11,8 @@ namespace tracerd {
 Result<Report> BuildMemoryReport(const TraceModel& trace) {
   ReportPlan plan = {.title = "Memory report",
                      .command = "report",
-                     .what_loss_hides = "a peak, a release or a kill"};
+                     .what_loss_hides = "a peak, a release or a kill",
+                     .beyond_focus = "System memory is the whole machine's."};
 #define FINDING(function) plan.findings.push_back(function());
 #include "analysis/report/memory/finding_list.inc"
 #undef FINDING

@@ -1,0 +1,33 @@
+# The stall report's findings.
+
+cc_library(
+    name = "stalls",
+    srcs = glob(["*_finding.cc"]) + [
+        "findings.h",
+        "stall_report.cc",
+        "stall_text.cc",
+        "stall_text.h",
+    ],
+    hdrs = ["stall_report.h"],
+    visibility = [
+        "//analysis/cli:__pkg__",
+        "//test:__subpackages__",
+    ],
+    deps = [
+        "//analysis/report",
+        "//analysis/stalls",
+    ],
+)
+
+cc_test(
+    name = "stall_report_test",
+    srcs = ["stall_report_test.cc"],
+    deps = [
+        ":stalls",
+        "//analysis/reader",
+        "//test:or_throw",
+        "//test:proto_view",
+        "//test:queryable_trace",
+        "//tools/system:gtest_main",
+    ],
+)

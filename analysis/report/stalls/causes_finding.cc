@@ -1,0 +1,189 @@
+// The threads that lost the most time to each kind of stall, and who is to blame.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analysis/report/row_text.h"
+#include "analysis/report/stalls/findings.h"
+#include "analysis/report/stalls/stall_text.h"
+#include "analysis/stalls/activity.h"
+#include "analysis/stalls/cpu_history.h"
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+constexpr std::string_view kSql = R"(
+select stall.id as stall_id,
+  thread.tid as thread_id,
+  thread,
+  kind,
+  dur as total_dur,
+  turns,
+  longest_dur,
+  cpu,
+  detail,
+  culprit,
+  culprit_dur as blamed_dur,
+  -- A tenth of a second at once, or in turns that add up to a twentieth of the thread's time.
+  (longest_dur >= 100e6 or (dur >= 100e6 and dur * 20 >= thread_dur))
+    -- A thread that does nothing but call a server that is not stalled or busy is polling it.
+    and not (kind = 'binder' and turns >= 10 and dur >= 0.9 * thread_dur and not exists (
+      select 1 from stall_chain link
+      where stall_id = stall.id and depth > 0 and link.kind != 'sleep')) as is_notable
+from stall join thread using (utid)
+where is_notable or dur * 100 >= (select max(dur) from stall)
+order by is_notable desc, dur desc
+limit 30
+)";
+
+constexpr std::string_view kEvidenceSql = R"(
+select stall_id, link.thread, link.kind, link.dur as total_dur, link.cpu, link.detail,
+  link.culprit, link.culprit_dur as blamed_dur, longest_ts - start_ts as start_time,
+  namesakes, namesakes_dur
+from stall_chain link join stall on stall.id = stall_id, trace_bounds
+order by stall_id, depth
+)";
+
+// `chain` begins with the longest turn itself. Of a long one, only the ends are told.
+std::string DescribeChain(const std::vector<ResultRow>& chain) {
+  constexpr size_t kMostToldInFull = 3;
+  const size_t last = chain.size() - 1;
+  std::string text = " was ended by " + chain[1].Text("thread");
+  for (size_t depth = 1; depth < last; ++depth) {
+    text += fmt::format(", which meanwhile {} until woken by ", DescribeActivity(chain[depth]));
+    if (last > kMostToldInFull) {
+      text += fmt::format("another. The chain leads through {} threads to {}", last - 1,
+                          chain[last].Text("thread"));
+      break;
+    }
+    text += chain[depth + 1].Text("thread");
+  }
+  return fmt::format("{}, which meanwhile {}{}", text, DescribeActivity(chain[last]),
+                     DescribeCulprit(chain[last]));
+}
+
+std::string DescribeStall(const ResultRow& row) {
+  const std::vector<ResultRow>& chain = row.evidence;
+  const ResultRow& longest = chain.front();
+  const bool has_chain = chain.size() > 1;
+  const std::string moment = ShowValue(longest, "start_time");
+  std::string text = fmt::format("{} {}", row.Text("thread"), DescribeActivity(row));
+  if (row.Number("turns") > 1) {
+    const bool chain_names_culprit = has_chain && chain[1].Text("thread") == row.Text("culprit");
+    text += fmt::format(" in {}{}.", FormatCount(row.Number("turns"), "turn"),
+                        chain_names_culprit ? "" : DescribeCulprit(row));
+    if (has_chain) {
+      text += fmt::format(" The longest, {} from {},{}.", ShowValue(row, "longest_dur"), moment,
+                          DescribeChain(chain));
+    }
+  } else if (has_chain) {
+    text += fmt::format(", from {}. That{}.", moment, DescribeChain(chain));
+  } else {
+    text += fmt::format(", from {}{}.", moment, DescribeCulprit(row));
+  }
+  if (longest.Number("namesakes_dur") >= row.Number("total_dur") / 10) {
+    text += fmt::format(" {} of that name lost {} in the same way.",
+                        FormatCount(longest.Number("namesakes"), "more thread"),
+                        ShowValue(longest, "namesakes_dur"));
+  }
+  return text;
+}
+
+FindingRule RuleFor(std::string_view kind) {
+  return {.kind = std::string(kind),
+          // Some sleeps of that kind are meant to be long, such as a driver's.
+          .gravity = kind == NameOf(Activity::kBlocked) ? Gravity::kNotice : Gravity::kWarning,
+          .limit = 4,
+          .applies =
+              [kind](const ResultRow& row) {
+                return row.Text("kind") == kind && row.Number("is_notable") != 0;
+              },
+          .sentence = DescribeStall,
+          .weight = [](const ResultRow& row) { return row.Number("total_dur"); }};
+}
+
+std::optional<std::string> NeedReasonsForBlocks(const TraceModel& trace) {
+  if (WasAnyWatched(trace, {"sched_blocked_reason"})) return std::nullopt;
+  const bool has_names = std::ranges::any_of(trace.thread_states, [](const ThreadStateRow& state) {
+    return state.blocked_function != StringId::kNull;
+  });
+  const bool was_never_blocked = std::ranges::none_of(
+      trace.thread_states,
+      [&](const ThreadStateRow& state) { return trace.strings[state.state].starts_with('D'); });
+  if (has_names || was_never_blocked) return std::nullopt;
+  return fmt::format("{}: block I/O, page faults and the kernel's locks all count as \"blocked\".",
+                     HasFired(trace, "kernel_stack")
+                         ? "The kernel's stacks have no names, as with kptr_restrict"
+                         : "No kernel stacks at switches, and no sched_blocked_reason");
+}
+
+// A kprobe that never fires leaves nothing in a trace, but one that is refused does. So they were
+// on if the category `stalls` was, which is known by a pair of events that it alone combines.
+bool HadQuotaProbes(const TraceModel& trace) {
+  const bool was_refused = std::ranges::any_of(trace.metadata, [](const MetadataRow& row) {
+    return row.name == "unavailable_event" && row.text.find("throttle_cfs_rq:") != row.text.npos;
+  });
+  return !was_refused && WasAnyWatched(trace, {"sched_migrate_task"}) &&
+         WasAnyWatched(trace, {"flock_lock_inode"});
+}
+
+std::optional<std::string> NeedQuotaProbes(const TraceModel& trace) {
+  if (HadQuotaProbes(trace)) return std::nullopt;
+  return "No kprobes on the scheduler: a CPU quota shows only where the CPU then went idle. "
+         "Elsewhere it looks like a wait behind whoever ran.";
+}
+
+std::optional<std::string> NeedBinderEvents(const TraceModel& trace) {
+  const bool uses_binder = std::ranges::any_of(trace.threads, [&](const ThreadRow& thread) {
+    const std::string_view name = trace.strings[thread.name];
+    return name.starts_with("binder:") || name.starts_with("Binder:");
+  });
+  if (!uses_binder || WasAnyWatched(trace, {"binder_transaction_received"})) return std::nullopt;
+  return "No binder events: binder calls count as sleep.";
+}
+
+std::optional<std::string> NeedEveryThread(const TraceModel& trace) {
+  if (!HasOnlySomeThreads(trace)) return std::nullopt;
+  return "Only some processes were recorded: who had the CPU, and what others waited for, is not "
+         "known.";
+}
+
+std::optional<std::string> NeedEverySwitch(const TraceModel& trace) {
+  const auto found = trace.stats.entries().find({"mismatched_sched_switch_tids", std::nullopt});
+  if (found == trace.stats.entries().end() || found->second.value == 0 || HasOnlySomeThreads(trace))
+    return std::nullopt;
+  return fmt::format("In {}, a switch is missing. The time around it is left out.",
+                     FormatCount(found->second.value, "place"));
+}
+
+}  // namespace
+
+Finding StallCausesFinding() {
+  Finding finding = {
+      .id = "causes",
+      .title = "Stalls and their causes",
+      .explanation =
+          "For each kind of stall, the threads that lost the most. Of threads with one "
+          "name, only the worst is listed.",
+      .sql = kSql,
+      .evidence_sql = kEvidenceSql,
+      .needs = {
+          NeedsAnyEvent({"sched_waking"},
+                        "No sched_waking events: the wait for a CPU after a sleep counts as part "
+                        "of that sleep, and wakers are not known."),
+          NeedEveryThread, NeedEverySwitch, NeedReasonsForBlocks, NeedQuotaProbes, NeedBinderEvents,
+          NeedsAnyEvent({"sys_enter_futex"},
+                        "No futex events: waits for a program's own mutexes count as sleep."),
+          NeedsAnyEvent({"irq_handler_entry", "softirq_entry"},
+                        "No interrupt events: their time counts as running."),
+          NeedsAnyEvent({"mm_vmscan_direct_reclaim_begin"},
+                        "No reclaim events: most of its time counts as running."),
+          NeedsAnyEvent({"mm_compaction_begin"},
+                        "No compaction events: most of its time counts as running.")}};
+  for (const std::string_view kind : kActivityNames) finding.rules.push_back(RuleFor(kind));
+  return finding;
+}
+
+}  // namespace tracerd

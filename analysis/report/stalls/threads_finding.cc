@@ -1,0 +1,42 @@
+// All the time of the threads that lost the most.
+
+#include "analysis/report/stalls/findings.h"
+
+namespace tracerd {
+namespace {
+
+constexpr std::string_view kSql = R"(
+select upid,
+  thread.name as thread,
+  thread.tid,
+  process.pid,
+  sum(dur) filter (where kind = 'running') as running_dur,
+  sum(dur) filter (where kind = 'cpu_wait') as cpu_wait_dur,
+  sum(dur) filter (where kind = 'cpu_quota') as cpu_quota_dur,
+  sum(dur) filter (where kind = 'interrupts') as interrupts_dur,
+  sum(dur) filter (where kind = 'reclaim') as reclaim_dur,
+  sum(dur) filter (where kind = 'compaction') as compaction_dur,
+  sum(dur) filter (where kind = 'file_fault') as file_fault_dur,
+  sum(dur) filter (where kind = 'swap_fault') as swap_fault_dur,
+  sum(dur) filter (where kind = 'block_io') as block_io_dur,
+  sum(dur) filter (where kind = 'lock') as lock_dur,
+  sum(dur) filter (where kind = 'binder') as binder_dur,
+  sum(dur) filter (where kind = 'blocked') as blocked_dur,
+  sum(dur) filter (where kind = 'sleep') as sleep_dur
+from thread_time join thread using (utid) left join process using (upid)
+where is_reported
+group by utid
+order by sum(dur) filter (where kind not in ('running', 'sleep')) desc
+limit 15
+)";
+
+}  // namespace
+
+Finding ThreadTimesFinding() {
+  return {.id = "threads",
+          .title = "Where each thread's time went",
+          .explanation = "Those that were stalled for longest. The table thread_time has them all.",
+          .sql = kSql};
+}
+
+}  // namespace tracerd

@@ -1,0 +1,141 @@
+#include "analysis/sql/stall_tables.h"
+
+#include <memory>
+
+#include "analysis/stalls/stall_summary.h"
+
+namespace tracerd {
+namespace {
+
+// What the tables share. Each half is worked out when a query first needs it.
+class LazyStalls {
+ public:
+  explicit LazyStalls(const TraceModel& trace) : activities(trace) {}
+
+  void Split() {
+    if (!std::exchange(is_split_, true)) SplitThreadsTime(&activities);
+  }
+  void Summarize() {
+    Split();
+    if (!std::exchange(is_summarized_, true)) summary = SummarizeStalls(activities);
+  }
+
+  ThreadActivities activities;
+  StallSummary summary;
+
+ private:
+  bool is_split_ = false;
+  bool is_summarized_ = false;
+};
+
+using SharedStalls = std::shared_ptr<LazyStalls>;
+
+std::optional<int64_t> CpuOrNull(int cpu) {
+  return cpu < 0 ? std::nullopt : std::optional<int64_t>(cpu);
+}
+
+// For a table over one of the summary's lists.
+Table AfterSummarizing(const SharedStalls& stalls, Table table) {
+  table.size = [stalls, size = table.size] {
+    stalls->Summarize();
+    return size();
+  };
+  return table;
+}
+
+template <typename Row>
+TableBuilder<std::vector<Row>>& AddBlame(TableBuilder<std::vector<Row>>& table) {
+  return table.Id("utid", [](const Row& row) { return row.blame.utid; })
+      .Text("thread", &Row::thread)
+      .Text("kind", [](const Row& row) { return NameOf(row.blame.activity); })
+      .Integer("dur", [](const Row& row) { return row.blame.dur; })
+      .Integer("cpu", [](const Row& row) { return CpuOrNull(row.blame.cpu); })
+      .Text("detail", [](const Row& row) -> std::string_view { return row.blame.detail; })
+      .Text("culprit", [](const Row& row) -> std::string_view { return row.blame.culprit; })
+      .Integer("culprit_dur", [](const Row& row) {
+        return row.blame.culprit.empty() ? std::nullopt : std::optional(row.blame.culprit_dur);
+      });
+}
+
+Table MakeActivityTable(const TraceModel& trace, const SharedStalls& stalls) {
+  const ThreadActivities& activities = stalls->activities;
+  Table table =
+      TableBuilder("thread_activity", trace, activities.spans)
+          .Add(IdColumn("id"))
+          .Sorted("utid", &ActivitySpan::utid)
+          .Integer("ts", [](const ActivitySpan& span) { return span.range.ts; })
+          .Integer("dur", [](const ActivitySpan& span) { return span.range.dur(); })
+          .Text("kind", [](const ActivitySpan& span) { return NameOf(span.activity); })
+          .Integer("cpu", [](const ActivitySpan& span) { return CpuOrNull(span.cpu); })
+          .Text("detail",
+                [&activities](const ActivitySpan& span) { return activities.details[span.detail]; })
+          .Id("waker_utid", &ActivitySpan::waker)
+          .Build();
+  table.size = [stalls] {
+    stalls->Split();
+    return stalls->activities.spans.size();
+  };
+  return table;
+}
+
+Table MakeTimeTable(const TraceModel& trace, const StallSummary& summary) {
+  return TableBuilder("thread_time", trace, summary.times)
+      .Sorted("utid", &ThreadTime::utid)
+      .Text("kind", [](const ThreadTime& time) { return NameOf(time.activity); })
+      .Integer("turns", &ThreadTime::turns)
+      .Integer("dur", &ThreadTime::dur)
+      .Integer("longest_ts", [](const ThreadTime& time) { return time.longest.ts; })
+      .Integer("longest_dur", [](const ThreadTime& time) { return time.longest.dur(); })
+      .Integer("is_reported", &ThreadTime::is_reported)
+      .Build();
+}
+
+Table MakeBucketTable(const TraceModel& trace, const StallSummary& summary) {
+  return TableBuilder("stall_bucket", trace, summary.buckets)
+      .Text("kind", [](const StallBucket& bucket) { return NameOf(bucket.activity); })
+      .Integer("least_dur", &StallBucket::least_dur)
+      .Integer("turns", &StallBucket::turns)
+      .Integer("dur", &StallBucket::dur)
+      .Build();
+}
+
+Table MakeWorstTable(const TraceModel& trace, const StallSummary& summary) {
+  TableBuilder table("stall", trace, summary.worst);
+  return AddBlame(table.Add(IdColumn("id")))
+      .Integer("turns", [](const WorstStall& stall) { return stall.time.turns; })
+      .Integer("longest_ts", [](const WorstStall& stall) { return stall.time.longest.ts; })
+      .Integer("longest_dur", [](const WorstStall& stall) { return stall.time.longest.dur(); })
+      .Integer("thread_dur", [](const WorstStall& stall) { return stall.time.thread_dur; })
+      .Integer("namesakes", &WorstStall::namesakes)
+      .Integer("namesakes_dur", &WorstStall::namesakes_dur)
+      .Build();
+}
+
+Table MakeLinkTable(const TraceModel& trace, const StallSummary& summary) {
+  TableBuilder table("stall_chain", trace, summary.links);
+  return AddBlame(table.Sorted("stall_id", &StallLink::stall).Integer("depth", &StallLink::depth))
+      .Build();
+}
+
+Table MakeTimelineTable(const TraceModel& trace, const StallSummary& summary) {
+  return TableBuilder("stall_timeline", trace, summary.bars)
+      .Sorted("stall_id", &TimelineBar::stall)
+      .Text("lane", &TimelineBar::lane)
+      .Integer("ts", [](const TimelineBar& bar) { return bar.range.ts; })
+      .Integer("dur", [](const TimelineBar& bar) { return bar.range.dur(); })
+      .Text("label", &TimelineBar::label)
+      .Build();
+}
+
+}  // namespace
+
+std::vector<Table> MakeStallTables(const TraceModel& trace) {
+  const auto stalls = std::make_shared<LazyStalls>(trace);
+  std::vector<Table> tables = {MakeActivityTable(trace, stalls)};
+  for (const auto make :
+       {MakeTimeTable, MakeBucketTable, MakeWorstTable, MakeLinkTable, MakeTimelineTable})
+    tables.push_back(AfterSummarizing(stalls, make(trace, stalls->summary)));
+  return tables;
+}
+
+}  // namespace tracerd

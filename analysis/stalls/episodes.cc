@@ -1,0 +1,258 @@
+#include "analysis/stalls/episodes.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+namespace tracerd {
+namespace {
+
+constexpr std::string_view kSoftIrqs[] = {"HI",       "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
+                                          "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU"};
+
+// One event's fields, by their names. One that it lacks is zero, or empty.
+class EventFieldReader {
+ public:
+  explicit EventFieldReader(const TraceModel& trace) : trace_(trace) {}
+
+  void Select(const EventRow& event) {
+    layout_ = &trace_.Decode(&event - trace_.events.begin(), &decoded_);
+  }
+  int64_t Number(std::string_view name) const { return Find(name).integer; }
+  std::string_view Text(std::string_view name) const { return Find(name).bytes; }
+  bool is_in_interrupt() const { return (decoded_.flags & kInterruptFlags) != 0; }
+
+ private:
+  static constexpr uint8_t kInterruptFlags = 0x08 | 0x10;
+
+  FieldValue Find(std::string_view name) const {
+    const uint16_t index = layout_->FindField(name);
+    return index == EventLayout::kNoField ? FieldValue() : decoded_.fields[index];
+  }
+
+  const TraceModel& trace_;
+  const EventLayout* layout_ = nullptr;
+  DecodedEvent decoded_;
+};
+
+bool IsOpen(const std::vector<Episode>& list) {
+  return !list.empty() && list.back().end == kNeverEnded;
+}
+
+// An episode that is still open has lost its end, so nothing is known of it.
+void Open(const Episode& episode, std::vector<Episode>* list) {
+  if (IsOpen(*list)) list->pop_back();
+  list->push_back(episode);
+}
+
+void Close(int64_t ts, Activity activity, std::vector<Episode>* list) {
+  if (IsOpen(*list) && list->back().activity == activity) list->back().end = ts;
+}
+
+class EpisodeFinder {
+ public:
+  EpisodeFinder(const TraceModel& trace, StringPool* details)
+      : trace_(trace), details_(*details), fields_(trace) {
+    found_.threads.resize(trace.threads.size());
+    for (uint32_t utid = 0; utid < trace.threads.size(); ++utid)
+      utids_by_tid_[trace.threads[utid].tid].push_back(utid);
+  }
+
+  Episodes Find() {
+    std::vector<Handler> handlers;
+    for (const EventLayout& layout : trace_.layouts) handlers.push_back(HandlerOf(layout));
+    for (const EventRow& event : trace_.events) {
+      const Handler handler = handlers[event.layout];
+      if (handler != nullptr && event.utid != kNone) (this->*handler)(event);
+    }
+    DropWhatMayHaveEnded();
+    return std::move(found_);
+  }
+
+ private:
+  using Handler = void (EpisodeFinder::*)(const EventRow&);
+
+  static Handler HandlerOf(const EventLayout& layout) {
+    static const std::map<std::string_view, Handler> kHandlers = {
+        {"irq_handler_entry", &EpisodeFinder::EnterIrq},
+        {"irq_handler_exit", &EpisodeFinder::LeaveIrq},
+        {"softirq_entry", &EpisodeFinder::EnterSoftIrq},
+        {"softirq_exit", &EpisodeFinder::LeaveSoftIrq},
+        {"mm_vmscan_direct_reclaim_begin", &EpisodeFinder::BeginMachineReclaim},
+        {"mm_vmscan_direct_reclaim_end", &EpisodeFinder::EndReclaim},
+        {"mm_vmscan_memcg_reclaim_begin", &EpisodeFinder::BeginCgroupReclaim},
+        {"mm_vmscan_memcg_reclaim_end", &EpisodeFinder::EndReclaim},
+        {"mm_compaction_begin", &EpisodeFinder::BeginCompaction},
+        {"mm_compaction_end", &EpisodeFinder::EndCompaction},
+        {"sys_enter_futex", &EpisodeFinder::EnterFutex},
+        {"sys_exit_futex", &EpisodeFinder::EndLockRequest},
+        {"flock_lock_inode", &EpisodeFinder::TryFileLock},
+        {"posix_lock_inode", &EpisodeFinder::TryFileLock},
+        {"binder_transaction", &EpisodeFinder::SendTransaction},
+        {"binder_transaction_received", &EpisodeFinder::ReceiveTransaction},
+        {"sched_migrate_task", &EpisodeFinder::Migrate},
+        {"kprobe_event", &EpisodeFinder::HitKprobe}};
+    const auto found = kHandlers.find(layout.format.name);
+    return found == kHandlers.end() ? nullptr : found->second;
+  }
+
+  ThreadEpisodes& ThreadOf(const EventRow& event) { return found_.threads[event.utid]; }
+  Episode Starting(const EventRow& event, Activity activity, std::string_view detail) {
+    return {.ts = event.ts, .activity = activity, .detail = details_.Intern(detail)};
+  }
+
+  // A hard interrupt within a soft one counts as a part of that.
+  void EnterIrq(const EventRow& event) {
+    if (event.utid == kIdle || in_soft_irq_[event.cpu] == event.utid) return;
+    fields_.Select(event);
+    Open(Starting(event, Activity::kInterrupts, "irq " + std::string(fields_.Text("name"))),
+         &ThreadOf(event).interrupts);
+  }
+  void LeaveIrq(const EventRow& event) {
+    if (in_soft_irq_[event.cpu] != event.utid)
+      Close(event.ts, Activity::kInterrupts, &ThreadOf(event).interrupts);
+  }
+  void EnterSoftIrq(const EventRow& event) {
+    // For ksoftirqd, they are its work.
+    const std::string_view thread = trace_.strings[trace_.threads[event.utid].name];
+    if (event.utid == kIdle || thread.starts_with("ksoftirqd/")) return;
+    in_soft_irq_[event.cpu] = event.utid;
+    fields_.Select(event);
+    const uint64_t vector = fields_.Number("vec");
+    const std::string name(vector < std::size(kSoftIrqs) ? kSoftIrqs[vector] : "?");
+    Open(Starting(event, Activity::kInterrupts, "softirq " + name), &ThreadOf(event).interrupts);
+  }
+  void LeaveSoftIrq(const EventRow& event) {
+    in_soft_irq_[event.cpu] = kIdle;
+    Close(event.ts, Activity::kInterrupts, &ThreadOf(event).interrupts);
+  }
+
+  void BeginMachineReclaim(const EventRow& event) {
+    Open(Starting(event, Activity::kReclaim, "machine"), &ThreadOf(event).memory_work);
+  }
+  void BeginCgroupReclaim(const EventRow& event) {
+    Open(Starting(event, Activity::kReclaim, "cgroup"), &ThreadOf(event).memory_work);
+  }
+  void EndReclaim(const EventRow& event) {
+    Close(event.ts, Activity::kReclaim, &ThreadOf(event).memory_work);
+  }
+  void BeginCompaction(const EventRow& event) {
+    Open({.ts = event.ts, .activity = Activity::kCompaction}, &ThreadOf(event).memory_work);
+  }
+  void EndCompaction(const EventRow& event) {
+    Close(event.ts, Activity::kCompaction, &ThreadOf(event).memory_work);
+  }
+
+  // Idle threads wait on futexes too. glibc's mutex is known by the value that it waits on: 2 is
+  // "locked, with waiters". Its condition variables and semaphores use another operation.
+  void EnterFutex(const EventRow& event) {
+    constexpr int64_t kPrivateFlag = 128;
+    constexpr int64_t kWait = 0;
+    constexpr int64_t kLockWithInheritance = 6;
+    constexpr int64_t kContended = 2;
+    EndLockRequest(event);
+    fields_.Select(event);
+    const int64_t operation = fields_.Number("op") & ~kPrivateFlag;
+    if ((operation == kWait && fields_.Number("val") == kContended) ||
+        operation == kLockWithInheritance)
+      Open(Starting(event, Activity::kLock, "mutex"), &ThreadOf(event).requests);
+  }
+  void TryFileLock(const EventRow& event) {
+    constexpr int64_t kDeferred = 1;
+    EndLockRequest(event);
+    fields_.Select(event);
+    if (fields_.Number("ret") == kDeferred)
+      Open(Starting(event, Activity::kLock, "file lock"), &ThreadOf(event).requests);
+  }
+  void EndLockRequest(const EventRow& event) {
+    Close(event.ts, Activity::kLock, &ThreadOf(event).requests);
+  }
+
+  void SendTransaction(const EventRow& event) {
+    constexpr int64_t kOneWayFlag = 1;
+    fields_.Select(event);
+    if (fields_.Number("reply") == 0 && (fields_.Number("flags") & kOneWayFlag) == 0)
+      Open({.ts = event.ts, .activity = Activity::kBinder}, &ThreadOf(event).requests);
+  }
+  void ReceiveTransaction(const EventRow& event) {
+    Close(event.ts, Activity::kBinder, &ThreadOf(event).requests);
+  }
+
+  void Migrate(const EventRow& event) {
+    fields_.Select(event);
+    const std::vector<uint32_t>& namesakes = utids_by_tid_[fields_.Number("pid")];
+    // The kernel reuses IDs, so it is the latest that had started.
+    const auto thread = std::find_if(namesakes.rbegin(), namesakes.rend(), [&](uint32_t utid) {
+      return trace_.threads[utid].start_ts.value_or(INT64_MIN) <= event.ts;
+    });
+    if (thread == namesakes.rend()) return;
+    found_.threads[*thread].migrations.push_back(
+        {event.ts, static_cast<uint16_t>(fields_.Number("orig_cpu")),
+         static_cast<uint16_t>(fields_.Number("dest_cpu"))});
+  }
+
+  void HitKprobe(const EventRow& event) {
+    fields_.Select(event);
+    const std::string_view function = fields_.Text("name");
+    if (function == "unthrottle_cfs_rq") found_.unthrottlings.push_back(event.ts);
+    if (function.starts_with("throttle_cfs_rq") && !fields_.is_in_interrupt() &&
+        !FollowsWaking(event))
+      found_.throttlings.push_back({event.ts, event.utid, event.cpu});
+  }
+
+  // A cgroup is also throttled as one of its threads is woken, and then a stranger is on the CPU.
+  bool FollowsWaking(const EventRow& event) const {
+    constexpr ptrdiff_t kFarthest = 256;
+    const ptrdiff_t position = &event - trace_.events.begin();
+    for (ptrdiff_t back = 1; back <= std::min(position, kFarthest); ++back) {
+      const EventRow& earlier = trace_.events[position - back];
+      if (earlier.cpu != event.cpu) continue;
+      const std::string& name = trace_.layouts[earlier.layout].format.name;
+      const bool is_just_before = event.ts - earlier.ts < 100'000;
+      return is_just_before && (name == "sched_waking" || name == "sched_migrate_task");
+    }
+    return false;
+  }
+
+  // A binder call that fails gets no reply, and the end of anything may be among lost events.
+  void DropWhatMayHaveEnded() {
+    const bool has_losses = !trace_.stats.Describe(Stats::Severity::kDataLoss).empty();
+    for (ThreadEpisodes& thread : found_.threads) {
+      if (IsOpen(thread.interrupts)) thread.interrupts.pop_back();
+      if (IsOpen(thread.memory_work) && has_losses) thread.memory_work.pop_back();
+      if (IsOpen(thread.requests) && thread.requests.back().activity == Activity::kBinder)
+        thread.requests.pop_back();
+    }
+  }
+
+  const TraceModel& trace_;
+  StringPool& details_;
+  EventFieldReader fields_;
+  std::unordered_map<int64_t, std::vector<uint32_t>> utids_by_tid_;
+  // By CPU: the thread that a soft interrupt has interrupted, or kIdle.
+  std::unordered_map<uint16_t, uint32_t> in_soft_irq_;
+  Episodes found_;
+};
+
+}  // namespace
+
+Episodes FindEpisodes(const TraceModel& trace, StringPool* details) {
+  return EpisodeFinder(trace, details).Find();
+}
+
+bool WasWokenWhileRunning(const TraceModel& trace, const ThreadStateRow& running) {
+  constexpr int kFarthest = 64;
+  EventFieldReader fields(trace);
+  const EventRow* event =
+      std::ranges::upper_bound(trace.events, running.ts + running.dur, {}, &EventRow::ts);
+  for (int step = 0; step < kFarthest && event != trace.events.begin(); ++step) {
+    --event;
+    if (event->ts <= running.ts) break;
+    if (trace.layouts[event->layout].format.name != "sched_waking") continue;
+    fields.Select(*event);
+    if (fields.Number("pid") == trace.threads[running.utid].tid) return true;
+  }
+  return false;
+}
+
+}  // namespace tracerd

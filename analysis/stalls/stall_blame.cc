@@ -1,0 +1,149 @@
+#include "analysis/stalls/stall_blame.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+
+namespace tracerd {
+namespace {
+
+// A lock that is handed down a queue of waiters has a link for each.
+constexpr size_t kLongestChain = 256;
+
+// Durations by what they are blamed on.
+template <typename Key>
+using Tally = std::map<Key, int64_t>;
+
+// An empty tally gives no time.
+template <typename Key>
+std::pair<Key, int64_t> Largest(const Tally<Key>& tally) {
+  if (tally.empty()) return {};
+  return *std::ranges::max_element(tally, {}, [](const auto& entry) { return entry.second; });
+}
+
+std::string_view ProgramOf(const TraceModel& trace, uint32_t utid) {
+  const ThreadRow& thread = trace.threads[utid];
+  const StringId program =
+      thread.upid == kNone ? StringId::kNull : trace.processes[thread.upid].program;
+  const std::string_view name = trace.strings[program == StringId::kNull ? thread.name : program];
+  return name.empty() ? "unnamed" : name;
+}
+
+int64_t PidOf(const TraceModel& trace, uint32_t utid) {
+  const ThreadRow& thread = trace.threads[utid];
+  return thread.upid == kNone ? thread.tid : trace.processes[thread.upid].pid;
+}
+
+// A build's compilers each take little, so a program's processes are blamed together unless one of
+// them has nearly all of the program's share.
+void BlameRunners(const TraceModel& trace, const Tally<uint32_t>& runners, Blame* blame) {
+  constexpr std::string_view kOwnThreads = "other threads of its process";
+  Tally<std::string_view> programs;
+  std::map<std::string_view, Tally<int64_t>> processes;
+  for (const auto& [utid, dur] : runners) {
+    std::string_view program = ProgramOf(trace, utid);
+    if (PidOf(trace, utid) == PidOf(trace, blame->utid)) program = kOwnThreads;
+    if (utid == kIdle) program = kIdleCulprit;
+    programs[program] += dur;
+    processes[program][PidOf(trace, utid)] += dur;
+  }
+  const auto [program, program_dur] = Largest(programs);
+  const auto [pid, process_dur] = Largest(processes[program]);
+  blame->culprit_dur = program_dur;
+  if (program.empty() || program == kOwnThreads || program == kIdleCulprit) {
+    blame->culprit = program;
+  } else if (process_dur >= program_dur - program_dur / 10) {
+    blame->culprit = fmt::format("{} (pid {})", program, pid);
+    blame->culprit_dur = process_dur;
+  } else {
+    blame->culprit = fmt::format("{} {} processes", processes[program].size(), program);
+  }
+}
+
+Activity MainActivityOf(const ThreadActivities& activities, uint32_t utid, TimeRange range) {
+  Tally<Activity> tally;
+  for (const ActivitySpan& span : activities.SpansOf(utid, range))
+    tally[span.activity] += span.range.Within(range).dur();
+  return Largest(tally).first;
+}
+
+// Null if there is none.
+const ActivitySpan* LongestSpanOf(const ThreadActivities& activities, uint32_t utid,
+                                  Activity activity, TimeRange range) {
+  const ActivitySpan* longest = nullptr;
+  for (const ActivitySpan& span : activities.SpansOf(utid, range)) {
+    if (span.activity != activity) continue;
+    if (longest == nullptr || span.range.Within(range).dur() > longest->range.Within(range).dur())
+      longest = &span;
+  }
+  return longest;
+}
+
+bool IsFullyRecorded(const TraceModel& trace, uint32_t utid) {
+  return !HasOnlySomeThreads(trace) || trace.focus.HasProcess(trace.threads[utid].upid);
+}
+
+}  // namespace
+
+std::string DescribeThread(const TraceModel& trace, uint32_t utid) {
+  const ThreadRow& thread = trace.threads[utid];
+  if (PidOf(trace, utid) == thread.tid)
+    return fmt::format("{} (pid {})", ProgramOf(trace, utid), thread.tid);
+  const std::string_view name = trace.strings[thread.name];
+  return fmt::format("{} (thread {} of {})", name.empty() ? "unnamed" : name, thread.tid,
+                     ProgramOf(trace, utid));
+}
+
+Blame FindBlame(const ThreadActivities& activities, uint32_t utid, Activity activity,
+                TimeRange range) {
+  Blame blame = {.utid = utid, .activity = activity};
+  Tally<int> cpus;
+  Tally<StringId> details;
+  Tally<uint32_t> others;
+  for (const ActivitySpan& span : activities.SpansOf(utid, range)) {
+    if (span.activity != activity) continue;
+    const TimeRange part = span.range.Within(range);
+    blame.dur += part.dur();
+    cpus[span.cpu] += part.dur();
+    details[span.detail] += part.dur();
+    if (WaitsForWaker(activity) && span.waker != kNone) others[span.waker] += part.dur();
+    if (activity != Activity::kCpuWait) continue;
+    activities.cpus.ForEachTurn(
+        span.cpu, part, [&](uint32_t runner, TimeRange turn) { others[runner] += turn.dur(); });
+  }
+  if (const auto [cpu, dur] = Largest(cpus); dur > 0 && dur >= blame.dur - blame.dur / 10)
+    blame.cpu = cpu;
+  if (const auto [detail, dur] = Largest(details); dur >= blame.dur / 2)
+    blame.detail = activities.details[detail];
+  if (activity == Activity::kCpuWait) {
+    BlameRunners(activities.trace, others, &blame);
+  } else if (const auto [waker, dur] = Largest(others); dur > 0) {
+    blame.culprit = DescribeThread(activities.trace, waker);
+    blame.culprit_dur = dur;
+  }
+  return blame;
+}
+
+std::vector<Blame> FollowWakers(const ThreadActivities& activities, uint32_t utid,
+                                TimeRange stall) {
+  std::vector<Blame> chain;
+  std::set<uint32_t> seen = {utid};
+  Activity activity = MainActivityOf(activities, utid, stall);
+  while (WaitsForWaker(activity) && chain.size() < kLongestChain) {
+    const ActivitySpan* const wait = LongestSpanOf(activities, utid, activity, stall);
+    if (wait == nullptr || wait->waker == kNone || !seen.insert(wait->waker).second) break;
+    // Many short waits have no one waker that explains them.
+    const TimeRange waited = wait->range.Within(stall);
+    if (waited.dur() < stall.dur() / 2 || !IsFullyRecorded(activities.trace, wait->waker)) break;
+    utid = wait->waker;
+    stall = waited;
+    activity = MainActivityOf(activities, utid, stall);
+    Blame link = FindBlame(activities, utid, activity, stall);
+    if (link.dur == 0) break;
+    chain.push_back(std::move(link));
+  }
+  return chain;
+}
+
+}  // namespace tracerd

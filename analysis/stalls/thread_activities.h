@@ -1,0 +1,61 @@
+// Each thread's time, as spans that follow one another and that each have one Activity.
+//
+// The scheduler's states are the frame, and other events divide them further:
+//
+//   running    less the interrupts, reclaim and compaction within it
+//   runnable   waiting for a CPU, less the time in which a quota held it back
+//   D          by the kernel's stack or by sched_blocked_reason (blocked_stacks.h)
+//   S          asleep, unless it had just asked for a lock or made a binder call
+//
+// Time that the trace does not tell of, before a thread's first switch or across lost events, is in
+// no span. Only the time in focus is covered, but every thread is.
+
+#ifndef TRACERD_ANALYSIS_STALLS_THREAD_ACTIVITIES_H_
+#define TRACERD_ANALYSIS_STALLS_THREAD_ACTIVITIES_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "analysis/model/trace_model.h"
+#include "analysis/stalls/activity.h"
+#include "analysis/stalls/cpu_history.h"
+
+namespace tracerd {
+
+struct ActivitySpan {
+  TimeRange range;
+  uint32_t utid = kNone;
+  // The thread that ended a sleep. kNone if an interrupt did.
+  uint32_t waker = kNone;
+  // In ThreadActivities::details: a kernel function, an interrupt, or the kind of lock or reclaim.
+  StringId detail = StringId::kNull;
+  // The one that it ran on or waited for. Negative if there is none.
+  int16_t cpu = -1;
+  Activity activity = Activity::kSleep;
+};
+
+// The trace must outlive it.
+struct ThreadActivities {
+  explicit ThreadActivities(const TraceModel& loaded) : trace(loaded), cpus(loaded) {}
+
+  // Those of the thread that overlap the range.
+  std::span<const ActivitySpan> SpansOf(uint32_t utid, TimeRange range) const;
+
+  const TraceModel& trace;
+  CpuHistory cpus;
+  // The time that is covered.
+  TimeRange bounds;
+  StringPool details;
+  // By thread, and then by time.
+  Rows<ActivitySpan> spans;
+  // By utid, with one more for the end.
+  std::vector<uint32_t> first_spans;
+};
+
+// Fills in all but `trace`.
+void SplitThreadsTime(ThreadActivities* activities);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_STALLS_THREAD_ACTIVITIES_H_

@@ -1,0 +1,56 @@
+# shellcheck shell=dash
+# Stalls of known causes, one after another on CPU 1, and then nothing. Each program writes down what
+# it lost by a measure that does not come from the trace.
+
+# The memory controller may be of version 1, but the others are here.
+UNIFIED=/sys/fs/cgroup
+echo +cpu +io >$UNIFIED/cgroup.subtree_control
+mkdir $UNIFIED/disk $UNIFIED/quota
+echo "$(cat /sys/block/vda/dev) riops=10" >$UNIFIED/disk/io.max
+echo '20000 100000' >$UNIFIED/quota/cpu.max
+make_cgroup small 8M
+mkdir -p $UNIFIED/small
+zram=zram$(cat /sys/class/zram-control/hot_add)
+echo 256M >"/sys/block/$zram/disksize"
+mkswap "/dev/$zram"
+swapon "/dev/$zram"
+for name in cpu_hog victim disk_reader grower rationed crowded lock_waiter; do
+  ln -s /bin/stalled /bin/$name
+done
+
+# Usage: stall UNIFIED_CGROUP|none NAME ARGUMENT...
+stall() (
+  [ "$1" = none ] || echo 0 >"$UNIFIED/$1/cgroup.procs"
+  shift
+  exec taskset 2 "$@" >"$1.ns"
+)
+throttled_ns() { awk '/^throttled_usec/ { print $2 "000" }' $UNIFIED/quota/cpu.stat; }
+
+# Everything else keeps to CPU 0.
+taskset -p 1 $$
+start made --config /config/stalls.pbtxt
+
+stall disk disk_reader read /dev/vda 16
+(in_cgroup small stall small grower grow $UNIFIED/small/memory.pressure)
+stall quota rationed spin 400
+
+taskset 2 cpu_hog spin 600000 &
+hog=$!
+stall none victim spin 1000
+stall none lock_waiter lock 200
+# The CPU never goes idle, so only the scheduler's own functions show this quota.
+before=$(throttled_ns)
+stall quota crowded spin 400
+echo $(($(throttled_ns) - before)) >crowded.ns
+end $hog
+stop made
+
+remember_tracefs
+tracerd -o idle.pftrace -t 2s stalls 2>idle.txt
+expect_same_tracefs
+
+swapoff "/dev/$zram"
+wait_for sh -c "echo ${zram#zram} >/sys/class/zram-control/hot_remove"
+wait_for rmdir $UNIFIED/disk $UNIFIED/quota $UNIFIED/small
+[ "$CGROUPS" = $UNIFIED ] || wait_for rmdir "$CGROUPS/small"
+echo -cpu -io >$UNIFIED/cgroup.subtree_control

@@ -1,0 +1,77 @@
+// Each made stall gets its cause and its duration. The scenario is `stalls`.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "analysis/report/stalls/stall_report.h"
+#include "test/guest/guest_files.h"
+
+namespace tracerd {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+Report ReportOn(const std::string& name) {
+  const QueryableTrace trace = GuestTrace("stalls/" + name);
+  EXPECT_EQ(trace.Troubles(), "");
+  return OrThrow(BuildStallReport(trace.model()));
+}
+
+// The program's weightiest finding must be of that kind, and agree with what it measured itself.
+std::string ExpectStall(const std::string& program, const std::string& kind) {
+  static const Report report = ReportOn("made");
+  for (const Observation& finding : report.observations) {
+    if (!finding.facts.Text("thread").starts_with(program + " (pid")) continue;
+    const double measured = std::stod(GuestText("stalls/" + program + ".ns"));
+    EXPECT_EQ(finding.kind, kind) << finding.sentence;
+    EXPECT_NEAR(finding.facts.Number("total_dur"), measured, measured / 10) << finding.sentence;
+    return finding.sentence;
+  }
+  ADD_FAILURE() << "no finding on " << program;
+  return "";
+}
+
+TEST(Stalls, ACpuHog) {
+  EXPECT_THAT(ExpectStall("victim", "cpu_wait"), ContainsRegex("for CPU 1 .* behind cpu_hog \\("));
+}
+
+TEST(Stalls, AThrottledDisk) {
+  ExpectStall("disk_reader", "block_io");
+  EXPECT_EQ(GuestTrace("stalls/made")
+                .Rows("select io_wait, blocked_function glob '*bio*' or blocked_function glob "
+                      "'*blk*' from thread_state join thread using (utid) where name = "
+                      "'disk_reader' and state = 'D' order by dur desc limit 1"),
+            "1 1");
+}
+
+TEST(Stalls, ACgroupsReclaim) {
+  EXPECT_THAT(ExpectStall("grower", "reclaim"), HasSubstr("at its cgroup's limit"));
+}
+
+TEST(Stalls, ACgroupsQuota) { ExpectStall("rationed", "cpu_quota"); }
+
+TEST(Stalls, AQuotaOnACpuThatIsNeverIdle) { ExpectStall("crowded", "cpu_quota"); }
+
+TEST(Stalls, ALockWhoseHolderIsStarved) {
+  EXPECT_THAT(ExpectStall("lock_waiter", "lock"),
+              ContainsRegex("ended by holder .* waited .* for CPU 1, .* behind cpu_hog \\("));
+}
+
+TEST(Stalls, StacksAreTakenOnlyForUninterruptibleSleeps) {
+  const QueryableTrace trace = GuestTrace("stalls/made");
+  const int64_t blocks = trace.Number("select count(*) from thread_state where state = 'D'");
+  // The trace may end between a switch and its stack.
+  EXPECT_NEAR(trace.Number("select count(*) from perf_sample"), blocks, 2);
+  EXPECT_GE(blocks, 10);
+}
+
+TEST(Stalls, AnIdleMachineHasNoFindingAndNothingUnrecorded) {
+  const Report report = ReportOn("idle");
+  for (const Observation& finding : report.observations) ADD_FAILURE() << finding.sentence;
+  EXPECT_THAT(report.blind_spots, IsEmpty());
+}
+
+}  // namespace
+}  // namespace tracerd
