@@ -21,6 +21,7 @@ cc_library(
         "//analysis/model",
         "//analysis/rules",
         "//formats:lmkd_marker",
+        "//analysis/stalls:blocked_stacks",
         "//protos:counter_names",
         "//protos:syscalls",
     ],

@@ -23,6 +23,8 @@ cc_library(
         "span_join.cc",
         "span_overlaps.cc",
         "stack_tables.cc",
+        "stall_tables.cc",
+        "stall_tables.h",
         "summary_tables.cc",
         "task_tables.cc",
         "track_tables.cc",
@@ -46,6 +48,7 @@ cc_library(
     ],
     deps = [
         "//analysis/model",
+        "//analysis/stalls",
         "//tools/system:json",
         "//tools/system:sqlite",
     ],

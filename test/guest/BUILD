@@ -1,3 +1,8 @@
+cc_binary(
+    name = "stalled",
+    srcs = ["stalled.cc"],
+)
+
 # run.sh boots a guest and then runs this on its files.
 cc_test(
     name = "guest_test",
@@ -9,6 +14,7 @@ cc_test(
         "safety_test.cc",
         "scenarios_test.cc",
         "stacks_test.cc",
+        "stalls_test.cc",
         "steps_test.cc",
         "text_judge_test.cc",
     ],
@@ -16,6 +22,7 @@ cc_test(
     deps = [
         "//analysis/reader",
         "//analysis/report/memory",
+        "//analysis/report/stalls",
         "//test:queryable_trace",
         "//tools/system:gtest_main",
         "//tools/system:libtraceevent",

@@ -333,7 +333,18 @@ Status Instance::SwitchOn(const EventName& event) {
   return used.goes_through_set_event ? Status() : switched;
 }
 
+Status Instance::AddStackTrigger() {
+  if (has_stack_trigger_) return {};
+  // In every kernel, 2 is the bit of TASK_UNINTERRUPTIBLE.
+  RETURN_IF_ERROR(changes_->AddLine(directory_ + "events/sched/sched_switch/trigger",
+                                    "stacktrace if prev_state & 2", "!stacktrace"));
+  has_stack_trigger_ = true;
+  return {};
+}
+
 Status Instance::Enable(const EventName& event) {
+  if (settings_.stacks_when_blocked && event == EventName{"ftrace", "kernel_stack"})
+    RETURN_IF_ERROR(AddStackTrigger());
   const std::string file = SwitchOf(event);
   if (!file.empty() && IsTakenOver()) return InUse(tracefs_->root(), "it has set buffer_size_kb");
   RETURN_IF_ERROR(CheckRecordCanArrive(*tracefs_, directory_, settings_, event));

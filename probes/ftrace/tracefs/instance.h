@@ -79,6 +79,7 @@ class Instance {
   Status SwitchOn(const EventName& event);
   Status AddRssTrigger(const EventName& event, uint64_t step);
   Result<EventName> FireAndroidsRssEvent(uint64_t step);
+  Status AddStackTrigger();
   Status Set(const std::string& file, const std::string& value);
   std::string SwitchOf(const EventName& event) const;
   std::string EventPrefix() const;
@@ -89,6 +90,7 @@ class Instance {
   const KernelSettings settings_;
   const bool is_borrowed_;
   std::string clock_;
+  bool has_stack_trigger_ = false;
   // Keeps other tracerds from borrowing the instance, and from removing it as stale.
   UniqueFd claim_;
   std::unique_ptr<KernelChanges> changes_;
