@@ -6,13 +6,11 @@ package(default_visibility = [
 cc_library(
     name = "symbols",
     srcs = [
-        "code_table.cc",
         "kernel_frames.cc",
         "kernel_symbols.cc",
         "symbol_interner.cc",
     ],
     hdrs = [
-        "code_table.h",
         "kernel_frames.h",
         "kernel_symbols.h",
         "symbol_interner.h",
@@ -20,6 +18,7 @@ cc_library(
     deps = [
         "//base",
         "//base:worker",
+        "//formats/encode",
         "//probes/ftrace/tracefs",
         "//protos:wire",
     ],

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "probes/symbols/code_table.h"
+#include "formats/encode/code_table.h"
 
 namespace tracerd {
 

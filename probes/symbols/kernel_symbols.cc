@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/strings.h"
+#include "formats/encode/address_names.h"
 
 namespace tracerd {
 namespace {
@@ -64,22 +65,7 @@ void KernelSymbols::WhenRead(const Callback& then) {
 
 void KernelSymbols::LoadStrings() {
   has_strings_ = true;
-  strings_.clear();
-  const std::string table = tracefs_->Read("printk_formats").value_or("");
-  // 0xADDRESS : "TEXT"
-  for (const std::string_view line : Split(table, "\n")) {
-    const size_t open = line.find('"');
-    if (!line.starts_with("0x") || open == line.rfind('"')) continue;
-    const auto address = ParseNumber<uint64_t>(line.substr(2, line.find(' ') - 2), 16);
-    std::string text;
-    for (size_t i = open + 1; i < line.rfind('"'); ++i) {
-      const size_t escape =
-          line[i] == '\\' ? std::string_view("nt\"").find(line[i + 1]) : std::string_view::npos;
-      text += escape == std::string_view::npos ? line[i] : "\n\t\""[escape];
-      i += escape != std::string_view::npos;
-    }
-    if (address) strings_[*address] = std::move(text);
-  }
+  strings_ = ParsePrintkFormats(tracefs_->Read("printk_formats").value_or(""));
 }
 
 const std::string* KernelSymbols::FindString(uint64_t address) {

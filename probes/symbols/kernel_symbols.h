@@ -12,8 +12,8 @@
 #include <unordered_set>
 
 #include "base/worker.h"
+#include "formats/encode/code_table.h"
 #include "probes/ftrace/tracefs/tracefs.h"
-#include "probes/symbols/code_table.h"
 
 namespace tracerd {
 

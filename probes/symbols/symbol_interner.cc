@@ -1,6 +1,6 @@
 #include "probes/symbols/symbol_interner.h"
 
-#include "protos/field_numbers.h"
+#include <utility>
 
 namespace tracerd {
 
@@ -36,7 +36,7 @@ void SymbolInterner::Update() {
 
 void SymbolInterner::ForgetModules() {
   if (written_.empty()) return;
-  described_.Integer(fields::TracerdPacket::kKernelCodeChanged, true);
+  news_.MarkCodeChanged();
   for (const Sighting& sighting : std::exchange(written_, {})) {
     if (sighting.index == 0) {
       addresses_.erase(sighting.address);
@@ -47,34 +47,8 @@ void SymbolInterner::ForgetModules() {
 }
 
 void SymbolInterner::Write(Sighting sighting) {
-  namespace out = fields::KernelSymbol;
-  const uint64_t address = sighting.address;
-  const uint64_t index = sighting.index;
-  const auto symbol = names_code_ ? symbols_->code().Find(address) : std::nullopt;
-  if (!symbol && index == 0) return;
-  described_.Message(fields::TracerdPacket::kKernelSymbol, [&] {
-    if (index != 0) described_.Integer(out::kIid, index);
-    if (index == 0 || !symbol) described_.Integer(out::kAddress, address);
-    if (!symbol) return;
-    described_.Bytes(out::kName, symbol->name);
-    described_.Integer(out::kOffset, symbol->offset);
-    described_.Integer(out::kSize, symbol->size);
-    if (!symbol->module.empty()) described_.Bytes(out::kModule, symbol->module);
-  });
-  if (index == 0 || !symbol) return;
-  interned_.Message(fields::InternedData::kKernelSymbols, [&] {
-    interned_.Integer(fields::InternedString::kIid, index);
-    interned_.Bytes(fields::InternedString::kStr, symbol->name);
-  });
-}
-
-WireWriter SymbolInterner::TakeNews() {
-  WireWriter packet;
-  packet.Bytes(fields::TracePacket::kTracerd, described_.bytes());
-  if (!interned_.empty()) packet.Bytes(fields::TracePacket::kInternedData, interned_.bytes());
-  described_.Clear();
-  interned_.Clear();
-  return packet;
+  news_.Add(sighting.index, sighting.address,
+            names_code_ ? symbols_->code().Find(sighting.address) : std::nullopt);
 }
 
 }  // namespace tracerd

@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "formats/encode/address_names.h"
 #include "probes/symbols/kernel_symbols.h"
 #include "protos/wire_writer.h"
 
@@ -16,24 +17,22 @@ namespace tracerd {
 //
 // An address in the kernel's own image is named at once. Any other may be a module's. It is named
 // once the table is known to match the modules that are loaded, and again after they have changed.
-class SymbolInterner {
+class SymbolInterner final : public AddressNames {
  public:
   SymbolInterner(KernelSymbols* symbols, bool names_code)
       : symbols_(symbols), names_code_(names_code) {}
 
-  // Zero for the null address.
-  uint64_t IndexOf(uint64_t address);
-  // For an address that the event keeps.
-  void Describe(uint64_t address);
-  const std::string* FindString(uint64_t address) { return symbols_->FindString(address); }
+  uint64_t IndexOf(uint64_t address) override;
+  void Describe(uint64_t address) override;
+  const std::string* FindString(uint64_t address) override { return symbols_->FindString(address); }
 
   // Looks for a change of modules, and names the addresses that wait if it can.
   void Update();
   bool has_waiting() const { return !waiting_.empty(); }
 
-  bool has_news() const { return !described_.empty(); }
+  bool has_news() const { return !news_.empty(); }
   // The fields of a packet with the symbols since the last call.
-  WireWriter TakeNews();
+  WireWriter TakeNews() { return news_.Take(); }
 
  private:
   struct Sighting {
@@ -55,8 +54,7 @@ class SymbolInterner {
   std::vector<Sighting> waiting_;
   std::vector<Sighting> written_;
   uint64_t module_changes_ = 0;
-  WireWriter described_;
-  WireWriter interned_;
+  SymbolPacket news_;
 };
 
 }  // namespace tracerd

@@ -1,7 +1,7 @@
 // Any text as an event's format, and as header_page.
 
+#include "formats/encode/event_plan.h"
 #include "formats/event_format.h"
-#include "probes/ftrace/encode/event_plan.h"
 
 namespace tracerd {
 namespace {

@@ -7,21 +7,18 @@ cc_library(
     name = "encode",
     srcs = [
         "compact_sched.cc",
-        "event_encoder.cc",
-        "event_plan.cc",
         "event_stencil.cc",
         "transcoder.cc",
     ],
     hdrs = [
         "compact_sched.h",
-        "event_encoder.h",
-        "event_plan.h",
         "event_stencil.h",
         "transcoder.h",
     ],
     deps = [
         "//base",
         "//formats",
+        "//formats/encode",
         "//probes/ftrace/ring",
         "//probes/ftrace/tracefs",
         "//probes/symbols",

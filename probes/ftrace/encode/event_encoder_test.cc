@@ -1,6 +1,6 @@
 // The fast paths give what the plain ones give, in a form that Perfetto reads.
 
-#include "probes/ftrace/encode/event_encoder.h"
+#include "formats/encode/event_encoder.h"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
@@ -9,6 +9,7 @@
 #include <set>
 
 #include "probes/ftrace/encode/event_stencil.h"
+#include "probes/symbols/symbol_interner.h"
 #include "protos/message_view.h"
 #include "protos/wire_reader.h"
 #include "test/fake_tracefs.h"

@@ -29,7 +29,7 @@
 #include <string_view>
 #include <vector>
 
-#include "probes/ftrace/encode/event_plan.h"
+#include "formats/encode/event_plan.h"
 #include "protos/varint.h"
 
 namespace tracerd {

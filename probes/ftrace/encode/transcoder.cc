@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "probes/ftrace/encode/event_encoder.h"
+#include "formats/encode/event_encoder.h"
 #include "protos/field_numbers.h"
 
 namespace tracerd {

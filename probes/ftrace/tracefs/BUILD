@@ -28,6 +28,7 @@ cc_library(
         "//base",
         "//config",
         "//formats",
+        "//formats/encode:event_name",
         "//probes/procfs",
         "//protos:syscalls",
         "//protos:wire",

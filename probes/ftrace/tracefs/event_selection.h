@@ -21,9 +21,6 @@ inline const EventName kOomKillEvent{"oom", "mark_victim"};
 inline const EventName kSignalEvent{"signal", "signal_generate"};
 inline const EventName kCgroupMoveEvent{"cgroup", "cgroup_attach_task"};
 inline const EventName kDmaHeapEvent{"dmabuf_heap", "dma_heap_stat"};
-// Events in these groups are named after a kernel function, and are made for the recording.
-inline constexpr std::string_view kKprobeGroup = "kprobe";
-inline constexpr std::string_view kKretprobeGroup = "kretprobe";
 
 struct UnavailableEvent {
   std::string name;

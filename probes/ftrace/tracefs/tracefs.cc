@@ -108,13 +108,6 @@ Result<std::unique_ptr<Tracefs>> OpenDirectory(const std::string& directory) {
 
 }  // namespace
 
-bool EventName::Matches(const std::string& pattern) const {
-  const size_t slash = pattern.find_first_of("/:");
-  if (slash == std::string::npos) return MatchesGlob(pattern, name);
-  return MatchesGlob(pattern.substr(0, slash), group) &&
-         MatchesGlob(pattern.substr(slash + 1), name);
-}
-
 Result<std::unique_ptr<Tracefs>> OpenTracefs(const std::string& directory) {
   if (!directory.empty()) return OpenDirectory(directory);
   auto tracefs = OpenDirectory("/sys/kernel/tracing");

@@ -8,22 +8,10 @@
 
 #include "base/status.h"
 #include "base/unique_fd.h"
+#include "formats/encode/event_name.h"
 #include "formats/event_format.h"
 
 namespace tracerd {
-
-struct EventName {
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees the 0 in the generated body.
-  auto operator<=>(const EventName&) const = default;
-
-  std::string FullName() const { return group + "/" + name; }
-  std::string Directory() const { return "events/" + FullName(); }
-  // `pattern` is GROUP/NAME, GROUP:NAME or NAME, with shell wildcards.
-  bool Matches(const std::string& pattern) const;
-
-  std::string group;
-  std::string name;
-};
 
 // The one way to the kernel's tracing files. Paths count from the mount point. Any thread may
 // call it.

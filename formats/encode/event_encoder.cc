@@ -1,4 +1,4 @@
-#include "probes/ftrace/encode/event_encoder.h"
+#include "formats/encode/event_encoder.h"
 
 #include <sys/sysmacros.h>
 
@@ -14,14 +14,14 @@ char* PutBytes(char* out, uint32_t number, std::string_view bytes) {
   return out + bytes.copy(out, bytes.size());
 }
 
-void DescribeAddresses(std::string_view array, uint32_t address_size, SymbolInterner* symbols) {
+void DescribeAddresses(std::string_view array, uint32_t address_size, AddressNames* symbols) {
   for (; array.size() >= address_size; array.remove_prefix(address_size))
     symbols->Describe(LoadInteger(array.substr(0, address_size), false));
 }
 
 // The addresses that a trace_printk call prints as symbols.
 void DescribeArguments(std::string_view format, std::string_view packed, uint32_t long_size,
-                       SymbolInterner* symbols) {
+                       AddressNames* symbols) {
   for (const PackedArgument& argument : UnpackArguments(format, packed, {long_size})) {
     if (argument.is_symbol()) symbols->Describe(argument.number);
   }
@@ -30,7 +30,7 @@ void DescribeArguments(std::string_view format, std::string_view packed, uint32_
 // `number` takes an integer and `bytes_number` anything else. They differ only where names are
 // spelled out.
 char* EncodeField(const FieldPlan& field, uint32_t number, uint32_t bytes_number,
-                  std::string_view record, SymbolInterner* symbols, char* out) {
+                  std::string_view record, AddressNames* symbols, char* out) {
   const FieldFormat& format = field.format;
   if (field.encoding == Encoding::kRepeatedInteger) {
     std::string_view elements = FieldBytes(format, record);
@@ -70,7 +70,7 @@ char* EncodeField(const FieldPlan& field, uint32_t number, uint32_t bytes_number
   }
 }
 
-char* EncodeNamedField(const FieldPlan& field, std::string_view record, SymbolInterner* symbols,
+char* EncodeNamedField(const FieldPlan& field, std::string_view record, AddressNames* symbols,
                        char* out) {
   namespace named = fields::GenericFtraceEvent::Field;
   *out = MakeTag(fields::GenericFtraceEvent::kField, WireType::kBytes);
@@ -91,7 +91,7 @@ char* WidenLength(char* length, char* end) {
   return PutVarint(length, size) + size;
 }
 
-char* EncodeOtherFields(const EventPlan& plan, std::string_view record, SymbolInterner* symbols,
+char* EncodeOtherFields(const EventPlan& plan, std::string_view record, AddressNames* symbols,
                         char* out) {
   out += plan.constant_fields.copy(out, plan.constant_fields.size());
   for (const uint32_t index : plan.other_fields) {
@@ -104,7 +104,7 @@ char* EncodeOtherFields(const EventPlan& plan, std::string_view record, SymbolIn
 }  // namespace encoder_internal
 
 char* EncodeEventCarefully(const EventPlan& plan, uint64_t timestamp, std::string_view record,
-                           SymbolInterner* symbols, char* start) {
+                           AddressNames* symbols, char* start) {
   const auto common = [&](std::string_view name) {
     const FieldFormat* field = plan.format.FindField(name);
     return field == nullptr ? 0 : FieldInteger(*field, record).value_or(0);

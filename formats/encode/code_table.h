@@ -1,5 +1,5 @@
-#ifndef TRACERD_PROBES_SYMBOLS_CODE_TABLE_H_
-#define TRACERD_PROBES_SYMBOLS_CODE_TABLE_H_
+#ifndef TRACERD_FORMATS_ENCODE_CODE_TABLE_H_
+#define TRACERD_FORMATS_ENCODE_CODE_TABLE_H_
 
 #include <cstdint>
 #include <istream>
@@ -50,4 +50,4 @@ class CodeTable {
 
 }  // namespace tracerd
 
-#endif  // TRACERD_PROBES_SYMBOLS_CODE_TABLE_H_
+#endif  // TRACERD_FORMATS_ENCODE_CODE_TABLE_H_

@@ -1,23 +1,23 @@
 // How to turn one kind of kernel record into an FtraceEvent: its format joined with the table of
 // numbered events.
 
-#ifndef TRACERD_PROBES_FTRACE_ENCODE_EVENT_PLAN_H_
-#define TRACERD_PROBES_FTRACE_ENCODE_EVENT_PLAN_H_
+#ifndef TRACERD_FORMATS_ENCODE_EVENT_PLAN_H_
+#define TRACERD_FORMATS_ENCODE_EVENT_PLAN_H_
 
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "formats/encode/event_name.h"
 #include "formats/event_format.h"
-#include "probes/ftrace/tracefs/tracefs.h"
 #include "protos/varint.h"
 #include "protos/wire_writer.h"
 
 namespace tracerd {
 
 // Of the strings that pointer fields stand for.
-inline constexpr size_t kMaxConstantStringSize = 512;
+inline constexpr size_t kMaxConstantStringSize = 1024;
 
 // Bounds what an event takes besides its fields. No plan's MaxEncodedSize is less.
 inline constexpr uint32_t kEnvelopeSize = 96;
@@ -97,4 +97,4 @@ WireWriter DescribeSchema(const EventPlan& plan, std::string_view format_text, u
 
 }  // namespace tracerd
 
-#endif  // TRACERD_PROBES_FTRACE_ENCODE_EVENT_PLAN_H_
+#endif  // TRACERD_FORMATS_ENCODE_EVENT_PLAN_H_

@@ -1,4 +1,4 @@
-#include "probes/symbols/code_table.h"
+#include "formats/encode/code_table.h"
 
 #include <unistd.h>
 

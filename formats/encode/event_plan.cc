@@ -1,8 +1,7 @@
-#include "probes/ftrace/encode/event_plan.h"
+#include "formats/encode/event_plan.h"
 
 #include <algorithm>
 
-#include "probes/ftrace/tracefs/event_selection.h"
 #include "protos/field_numbers.h"
 #include "protos/numbered_events.h"
 #include "protos/trace_format.h"

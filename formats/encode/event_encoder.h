@@ -1,15 +1,15 @@
 // From one kernel record to one FtraceEvent field of a bundle, in place. The caller provides
 // EventPlan::MaxEncodedSize bytes, and gets back the end of what was written.
 
-#ifndef TRACERD_PROBES_FTRACE_ENCODE_EVENT_ENCODER_H_
-#define TRACERD_PROBES_FTRACE_ENCODE_EVENT_ENCODER_H_
+#ifndef TRACERD_FORMATS_ENCODE_EVENT_ENCODER_H_
+#define TRACERD_FORMATS_ENCODE_EVENT_ENCODER_H_
 
 #include <cstdint>
 #include <cstring>
 #include <string_view>
 
-#include "probes/ftrace/encode/event_plan.h"
-#include "probes/symbols/symbol_interner.h"
+#include "formats/encode/address_names.h"
+#include "formats/encode/event_plan.h"
 #include "protos/field_numbers.h"
 #include "protos/trace_format.h"
 #include "protos/varint.h"
@@ -18,7 +18,7 @@ namespace tracerd {
 
 // Checks every access. It serves short records and unusual layouts.
 char* EncodeEventCarefully(const EventPlan& plan, uint64_t timestamp, std::string_view record,
-                           SymbolInterner* symbols, char* out);
+                           AddressNames* symbols, char* out);
 
 inline char* PutInteger(char* out, uint32_t number, uint64_t value) {
   return PutVarint(PutVarint(out, MakeTag(number, WireType::kVarint)), value);
@@ -26,7 +26,7 @@ inline char* PutInteger(char* out, uint32_t number, uint64_t value) {
 
 namespace encoder_internal {
 
-char* EncodeOtherFields(const EventPlan& plan, std::string_view record, SymbolInterner* symbols,
+char* EncodeOtherFields(const EventPlan& plan, std::string_view record, AddressNames* symbols,
                         char* out);
 char* WidenLength(char* length, char* end);
 
@@ -73,7 +73,7 @@ inline char* EncodeEnvelope(const EventPlan& plan, uint64_t timestamp, CommonFie
 
 // Needs plan.Covers(record.size()), and 8 readable bytes before the record.
 inline char* EncodeEvent(const EventPlan& plan, uint64_t timestamp, std::string_view record,
-                         SymbolInterner* symbols, char* start) {
+                         AddressNames* symbols, char* start) {
   const encoder_internal::CommonFields common{LoadUnaligned<uint32_t>(record.data() + 4),
                                               LoadUnaligned<uint16_t>(record.data() + 2)};
   return encoder_internal::EncodeEnvelope(plan, timestamp, common, start, [&](char* out) {
@@ -86,4 +86,4 @@ inline char* EncodeEvent(const EventPlan& plan, uint64_t timestamp, std::string_
 
 }  // namespace tracerd
 
-#endif  // TRACERD_PROBES_FTRACE_ENCODE_EVENT_ENCODER_H_
+#endif  // TRACERD_FORMATS_ENCODE_EVENT_ENCODER_H_
