@@ -20,4 +20,5 @@ trap 'rm -rf "$generated"' EXIT
 mkdir "$generated/protos"
 cp bazel-bin/protos/*.h "$generated/protos"
 matching '\.cc$' | xargs -r -P "$(nproc)" -I '{}' \
-  clang-tidy --quiet '{}' -- -std=c++20 -I. -isystem "$generated" 2> >(grep -v 'warnings\? generated' >&2)
+  clang-tidy --quiet '{}' -- -std=c++20 -I. -isystem "$generated" \
+  -isystem /usr/include/traceevent -isystem /usr/include/tracefs 2> >(grep -v 'warnings\? generated' >&2)

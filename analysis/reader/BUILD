@@ -8,15 +8,18 @@ cc_library(
     name = "trace_bytes",
     srcs = [
         "decompress.cc",
+        "file_format.cc",
         "trace_bytes.cc",
     ],
     hdrs = [
         "decompress.h",
+        "file_format.h",
         "limits.h",
         "trace_bytes.h",
     ],
     deps = [
         "//analysis/model",
+        "//analysis/reader/text:event_line",
         "//base",
         "//tools/system:zlib",
         "//tools/system:zstd",
@@ -24,14 +27,31 @@ cc_library(
 )
 
 cc_library(
+    name = "trace_builder",
+    srcs = ["trace_builder.cc"],
+    hdrs = ["trace_builder.h"],
+    deps = [
+        ":trace_bytes",
+        "//protos:wire",
+    ],
+)
+
+cc_library(
     name = "reader",
-    srcs = ["trace_loader.cc"],
+    srcs = [
+        "conversion.cc",
+        "conversion.h",
+        "trace_loader.cc",
+    ],
     hdrs = ["trace_loader.h"],
     deps = [
         ":trace_bytes",
         "//analysis/importers",
         "//analysis/model",
         "//analysis/reader/perfetto",
+        "//analysis/reader/text",
+        "//analysis/reader/trace_dat",
+        "//analysis/reader/zip",
     ],
 )
 

@@ -6,11 +6,10 @@
 
 #include <algorithm>
 
-#include "analysis/reader/decompress.h"
+#include "analysis/reader/file_format.h"
 #include "analysis/reader/limits.h"
 #include "base/files.h"
 #include "base/strings.h"
-#include "protos/varint.h"
 
 namespace tracerd {
 
@@ -27,10 +26,13 @@ Result<std::shared_ptr<TraceBytes>> TraceBytes::Open(const std::string& path) {
     ASSIGN_OR_RETURN(trace->mapping_,
                      Mapping::Create(status.st_size, PROT_READ, MAP_PRIVATE, fd, path));
     trace->bytes_ = {trace->mapping_.data(), trace->mapping_.size()};
+    if (!is_stdin) trace->path_ = path;
   } else {
     RETURN_IF_ERROR(trace->ReadStream(fd, path));
   }
-  if (trace->bytes_.starts_with("\x1f\x8b")) RETURN_IF_ERROR(trace->Unpack(path));
+  const FileFormat format = RecognizeFormat(trace->bytes_);
+  if (format == FileFormat::kGzip) RETURN_IF_ERROR(trace->Unpack(Codec::kDeflateOrGzip, path));
+  if (format == FileFormat::kZstd) RETURN_IF_ERROR(trace->Unpack(Codec::kZstd, path));
   return trace;
 }
 
@@ -40,31 +42,40 @@ std::shared_ptr<TraceBytes> TraceBytes::CopyOf(std::string_view bytes) {
   return trace;
 }
 
+std::shared_ptr<TraceBytes> TraceBytes::Adopt(std::unique_ptr<Region> region, size_t size) {
+  auto trace = std::make_shared<TraceBytes>();
+  trace->bytes_ = {region->data(), size};
+  trace->adopted_ = std::move(region);
+  return trace;
+}
+
 Status TraceBytes::ReadStream(int fd, const std::string& name) {
+  constexpr size_t kTrialSize = 16 << 20;
   Region& region = regions_.emplace_back();
+  bool is_on_trial = true;
   for (size_t size = 0;;) {
     if (size == region.size()) region.Grow(size + size / 2 + (1 << 20));
     const ssize_t got = read(fd, region.data() + size, region.size() - size);
     if (got < 0 && errno != EINTR) return ErrnoError("cannot read {}", name);
     size += std::max<ssize_t>(got, 0);
     bytes_ = {region.data(), size};
+    if (got == 0) return {};
     // An endless stream of something else must not fill the disk.
-    constexpr char kPacketTag = MakeTag(1, WireType::kBytes);
-    if (got == 0 ||
-        (size > 0 && bytes_[0] != kPacketTag && bytes_[0] != '\x1f' && size > (16 << 20)))
+    if (size > kTrialSize && std::exchange(is_on_trial, false) &&
+        RecognizeFormat(bytes_) == FileFormat::kUnknown)
       return {};
   }
 }
 
-Status TraceBytes::Unpack(const std::string& name) {
+Status TraceBytes::Unpack(Codec codec, const std::string& name) {
   const uint64_t limit = MaxDecompressedSize(bytes_.size());
-  const Decompressed unpacked =
-      Decompress(Codec::kDeflateOrGzip, bytes_, limit, &regions_.emplace_back());
+  const Decompressed unpacked = Decompress(codec, bytes_, limit, &regions_.emplace_back());
   if (unpacked.outcome == Decompressed::Outcome::kTooLarge)
     return Error("{} unpacks to more than {}, the limit for its size", name, FormatBytes(limit));
   is_incomplete_ = unpacked.outcome == Decompressed::Outcome::kDamaged;
   bytes_ = unpacked.bytes;
   mapping_ = {};
+  path_.clear();
   return {};
 }
 

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "analysis/model/region.h"
+#include "analysis/reader/decompress.h"
 #include "base/mapping.h"
 #include "base/status.h"
 
@@ -17,12 +18,16 @@ namespace tracerd {
 // Views of it last as long as it does.
 class TraceBytes {
  public:
-  // "-" is standard input. A gzip file is unpacked.
+  // "-" is standard input. A gzip or zstd file is unpacked.
   static Result<std::shared_ptr<TraceBytes>> Open(const std::string& path);
   static std::shared_ptr<TraceBytes> CopyOf(std::string_view bytes);
+  // The first `size` bytes of the region.
+  static std::shared_ptr<TraceBytes> Adopt(std::unique_ptr<Region> region, size_t size);
 
   std::string_view bytes() const { return bytes_; }
-  // The gzip file was cut off or damaged.
+  // Of a file that holds just these bytes. Empty if there is none.
+  const std::string& path() const { return path_; }
+  // The packed file was cut off or damaged.
   bool is_incomplete() const { return is_incomplete_; }
 
   // Returns a copy.
@@ -33,11 +38,13 @@ class TraceBytes {
 
  private:
   Status ReadStream(int fd, const std::string& name);
-  Status Unpack(const std::string& name);
+  Status Unpack(Codec codec, const std::string& name);
 
   Mapping mapping_;
   std::string_view bytes_;
+  std::string path_;
   bool is_incomplete_ = false;
+  std::unique_ptr<Region> adopted_;
   std::deque<Region> regions_;
   char* room_ = nullptr;
   size_t room_size_ = 0;

@@ -1,19 +1,23 @@
 #include "analysis/reader/trace_loader.h"
 
 #include "analysis/importers/importers.h"
+#include "analysis/reader/conversion.h"
 #include "analysis/reader/perfetto/event_catalog.h"
 #include "analysis/reader/perfetto/event_merger.h"
 #include "analysis/reader/perfetto/trace_index.h"
 
 namespace tracerd {
 
-Result<std::unique_ptr<TraceModel>> LoadTrace(const std::shared_ptr<TraceBytes>& bytes,
+Result<std::unique_ptr<TraceModel>> LoadTrace(const std::shared_ptr<TraceBytes>& file,
                                               const std::string& name,
                                               const LoadProgress& on_progress) {
   constexpr double kIndexShare = 0.2;
   auto trace = std::make_unique<TraceModel>();
+  const Result<Converted> converted = ConvertToPackets(file, &trace->stats);
+  if (!converted.ok()) return Error("{} {}", name, converted.status().message());
+  const std::shared_ptr<TraceBytes>& bytes = converted->bytes;
   trace->source = bytes;
-  trace->SetMetadata({"trace_size_bytes", "", bytes->bytes().size()});
+  trace->SetMetadata({"trace_size_bytes", "", file->bytes().size()});
   ImportContext context(trace.get());
   const std::vector<std::unique_ptr<Importer>> importers = MakeImporters(&context);
   EventCatalog catalog(&trace->layouts);
@@ -22,6 +26,10 @@ Result<std::unique_ptr<TraceModel>> LoadTrace(const std::shared_ptr<TraceBytes>&
   if (!index.ok()) return Error("{} {}", name, index.status().message());
   MergeEvents(*index, bytes.get(), &catalog, &context,
               [&](double done) { on_progress(kIndexShare + done * (1 - kIndexShare)); });
+  if (converted->lacks_processes) {
+    // A thread that is still in none becomes a process of its own, which --process can find.
+    for (uint32_t utid = 0; utid < trace->threads.size(); ++utid) context.tasks.ProcessOf(utid);
+  }
   for (const std::unique_ptr<Importer>& importer : importers) importer->Finish();
   return trace;
 }

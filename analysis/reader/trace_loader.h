@@ -1,4 +1,4 @@
-// From a trace file, ours or Perfetto's, to its tables.
+// From a trace file, in any format that tracerq reads, to its tables.
 
 #ifndef TRACERD_ANALYSIS_READER_TRACE_LOADER_H_
 #define TRACERD_ANALYSIS_READER_TRACE_LOADER_H_
@@ -18,7 +18,7 @@ using LoadProgress = std::function<void(double)>;
 
 // Damage costs only what it touches, and is counted in the trace's stats. `name` is for messages.
 Result<std::unique_ptr<TraceModel>> LoadTrace(
-    const std::shared_ptr<TraceBytes>& bytes, const std::string& name,
+    const std::shared_ptr<TraceBytes>& file, const std::string& name,
     const LoadProgress& on_progress = [](double) {});
 
 }  // namespace tracerd

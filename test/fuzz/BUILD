@@ -16,6 +16,7 @@
             "//test:fake_tracefs",
         ],
         "print_format": ["//analysis/print"],
+        "text_reader": ["//analysis/reader"],
         "trace_reader": ["//analysis/reader"],
         "trace_report": [
             "//analysis/reader",

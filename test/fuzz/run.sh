@@ -6,15 +6,16 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 # In this order, since trace_report starts from the corpus of trace_reader.
-all_fuzzers=(format_parser print_format page_decoder trace_reader trace_report)
+all_fuzzers=(format_parser print_format page_decoder text_reader trace_reader trace_report)
 format_seeds=out/fuzz/formats
 trace_seeds=out/fuzz/traces
+text_seeds=out/fuzz/texts
 
 # A seed for the first three fuzzers is a format, a NUL and the start of a page.
 write_seeds() {
   local dump kernel format events
-  rm -rf "$format_seeds" "$trace_seeds"
-  mkdir -p "$format_seeds" "$trace_seeds"
+  rm -rf "$format_seeds" "$trace_seeds" "$text_seeds"
+  mkdir -p "$format_seeds" "$trace_seeds" "$text_seeds"
   bazel build //daemon:tracerd
   for dump in kernel_formats/*/; do
     kernel=$(basename "$dump")
@@ -27,6 +28,17 @@ write_seeds() {
     done
   done
   cp test/data/*.pftrace "$trace_seeds"
+  write_text_seeds
+}
+
+# The sample's lines a few at a time, the sample as a page, and a line that fits each pattern.
+write_text_seeds() {
+  local sample=test/data/kernel-text.txt
+  split -l 4 $sample "$text_seeds/lines-"
+  { echo '<html><script class="trace-data">'; cat $sample; echo '</script>'; } >"$text_seeds/page"
+  sed -E '/^(#|$)/d; s/^([^, ]*)[^ ]* /a-1 [0] 1.0: \1: /; s/\{[^}]*:dev\}/8,1/g
+    s/\{[^}:]*:([^},]*),[^}]*\}/\1/g; s/\{[^}]*\}/1/g' analysis/reader/text/patterns.txt |
+    split -l 4 - "$text_seeds/patterns-"
 }
 
 build_fuzzers() {
@@ -38,6 +50,7 @@ build_fuzzers() {
 run_fuzzer() {
   local name=$1 seeds
   case $name in
+    text_reader) seeds=("$text_seeds") ;;
     trace_reader) seeds=("$trace_seeds") ;;
     trace_report) seeds=("$trace_seeds" "$corpora/trace_reader") ;;
     *) seeds=("$format_seeds") ;;

@@ -67,6 +67,16 @@ cc_library(
 )
 
 cc_library(
+    name = "libtracecmd",
+    linkopts = ["-ltracecmd"],
+)
+
+cc_library(
+    name = "libzip",
+    linkopts = ["-lzip"],
+)
+
+cc_library(
     name = "protobuf",
     linkopts = [
         "-l:libprotobuf.a",

@@ -1,4 +1,4 @@
-package(default_visibility = ["//analysis/reader:__pkg__"])
+package(default_visibility = ["//analysis:__subpackages__"])
 
 cc_library(
     name = "perfetto",

@@ -67,7 +67,10 @@ class PacketWalk {
     if (trace_->is_incomplete() && cut_packets_ == 0) ++cut_packets_;
     // Text that starts with a newline passes for a packet or two.
     const bool is_trace = has_substance_ || (packets_ > 0 && skipped_bytes_ + cut_packets_ == 0);
-    return is_trace ? Status() : Error("is not a trace: it holds no packets in Perfetto's format");
+    return is_trace ? Status()
+                    : Error(
+                          "is not a trace: it holds no packets in Perfetto's format, and is no "
+                          "trace.dat or text of ftrace's");
   }
 
  private:

@@ -1,0 +1,36 @@
+// Tells a file's format from its first bytes. Its name is never looked at.
+
+#ifndef TRACERD_ANALYSIS_READER_FILE_FORMAT_H_
+#define TRACERD_ANALYSIS_READER_FILE_FORMAT_H_
+
+#include <string_view>
+
+namespace tracerd {
+
+enum class FileFormat {
+  kUnknown,
+  kPerfetto,
+  kTraceDat,
+  // The kernel's, trace-cmd's or atrace's.
+  kText,
+  // The same, as a Windows shell saves it.
+  kUtf16Text,
+  // The output of `atrace -z`.
+  kPackedAtrace,
+  kHtml,
+  kGzip,
+  kZstd,
+  kZip,
+};
+
+FileFormat RecognizeFormat(std::string_view bytes);
+
+// For a format that tracerq does not read: what it is, and what to do about it. Else it is empty.
+std::string_view DescribeForeignFormat(std::string_view bytes);
+
+// For a file of kPackedAtrace: its zlib stream. Empty for any other.
+std::string_view FindPackedAtrace(std::string_view bytes);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_READER_FILE_FORMAT_H_
