@@ -23,6 +23,7 @@ cc_library(
     ],
     deps = [
         "//analysis/export",
+        "//analysis/export/perfetto",
         "//analysis/reader",
         "//analysis/report",
         "//analysis/report/memory",

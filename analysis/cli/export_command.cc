@@ -4,6 +4,7 @@
 
 #include "analysis/cli/commands.h"
 #include "analysis/cli/terminal.h"
+#include "analysis/export/perfetto/perfetto_export.h"
 #include "analysis/export/pprof.h"
 #include "base/files.h"
 #include "base/strings.h"
@@ -13,6 +14,7 @@ namespace tracerd {
 Status Export(const TraceModel& trace, const QueryOptions& options) {
   if (std::error_code absent; std::filesystem::equivalent(options.trace, options.output, absent))
     return Error("{} is the trace itself: give the export another name", options.output);
+  if (options.export_format == "perfetto") return ExportPerfetto(trace, options.output);
   const bool is_pprof = options.export_format == "pprof";
   const bool is_to_standard_output = options.output.empty() || options.output == "-";
   if (is_pprof && is_to_standard_output && isatty(STDOUT_FILENO) != 0)

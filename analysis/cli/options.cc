@@ -119,7 +119,7 @@ void AddExport(CLI::App* app, QueryOptions* options) {
   CLI::App* const command = AddCommand(
       app, "export", "Write the call stacks for pprof or a flame graph", Command::kExport, options);
   command->add_option("--format", options->export_format, "The file's format")
-      ->check(CLI::IsMember({"pprof", "folded"}))
+      ->check(CLI::IsMember({"pprof", "folded", "perfetto"}))
       ->required();
   command->add_option("-o,--output", options->output, "The default is standard output")
       ->type_name("FILE");
