@@ -162,6 +162,21 @@ cc_test(
     ],
 )
 
+cc_test(
+    name = "formats_test",
+    srcs = ["tracerq_formats_test.cc"],
+    data = [
+        "data/kernel-text.txt",
+        "//kernel_formats",
+    ],
+    tags = ["local"],
+    deps = [
+        ":page_builder",
+        ":shell_fixture",
+        "//tools/system:gtest_main",
+    ],
+)
+
 cc_library(
     name = "memory_packets",
     hdrs = ["memory_packets.h"],

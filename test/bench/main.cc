@@ -138,6 +138,12 @@ void AddPerfettosQueries(const std::string& trace_processor) {
   AddQuery("text/perfetto", Programs(), query + "'select to_ftrace(id) from ftrace_event'");
 }
 
+void AddTraceDatPrinting(const std::string& trace_cmd) {
+  Add("dat/tracerq", [=] { return MeasureCommand("tracerq text " + MemoryTraceDat(trace_cmd)); });
+  Add("dat/trace-cmd",
+      [=] { return MeasureCommand(trace_cmd + " report " + MemoryTraceDat(trace_cmd)); });
+}
+
 void AddBenchmarks(const Peers& peers, const std::string& baseline_directory) {
   std::vector<Programs> versions = {Programs()};
   if (!baseline_directory.empty())
@@ -149,6 +155,7 @@ void AddBenchmarks(const Peers& peers, const std::string& baseline_directory) {
   }
   AddOtherRecordings(peers);
   AddWholeCosts(peers);
+  if (!peers.trace_cmd.empty()) AddTraceDatPrinting(peers.trace_cmd);
   if (!peers.trace_processor.empty()) AddPerfettosQueries(peers.trace_processor);
 }
 

@@ -54,6 +54,15 @@ std::string MemoryTrace(const Programs& programs, int pages) {
   return path;
 }
 
+std::string MemoryTraceDat(const std::string& trace_cmd) {
+  constexpr const char* kPath = "memory.dat";
+  if (!fs::exists(kPath)) {
+    MeasureRecording({Recorder::Kind::kTraceCmd, trace_cmd}, MemoryLoad());
+    fs::rename(kRecordedTrace, kPath);
+  }
+  return kPath;
+}
+
 Figures MeasureCommand(const std::string& command) {
   // A virtual machine's host takes idle memory back, and the first to touch it again pays for that.
   Child("warm-up", command).Wait();

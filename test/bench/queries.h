@@ -12,6 +12,8 @@ namespace tracerd {
 // The path of a trace of the memory load, with three events for each page. Each version reads the
 // trace that it recorded itself.
 std::string MemoryTrace(const Programs& programs, int pages = 1'000'000);
+// The same load, as trace-cmd records it.
+std::string MemoryTraceDat(const std::string& trace_cmd);
 
 Figures MeasureCommand(const std::string& command);
 Figures MeasureReport(const Programs& programs);

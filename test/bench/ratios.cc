@@ -39,6 +39,7 @@ constexpr Ratio kRatios[] = {
     {"peak_mib", "load/tracerq", "load/perfetto"},
     {"seconds", "group/tracerq", "group/perfetto"},
     {"seconds", "text/tracerq", "text/perfetto"},
+    {"seconds", "dat/tracerq", "dat/trace-cmd"},
     {"seconds", "load/tenfold", "load/tracerq"},
     {"seconds", "report", "load/tracerq"},
     {"cpu_ns", "replay/256", "replay/2"},
