@@ -202,7 +202,7 @@ TEST_F(FormatsTest, TextIsTheSameHoweverItWasSaved) {
   for (
       const std::string& command : std::vector<std::string>{
           "sed 's/$/\\r/' text", "printf '\\xef\\xbb\\xbf'; grep -v '^#' text", "head -c -1 text",
-          "echo; cat text", "iconv -t utf-16 text",
+          "tr '\\n' '\\r' <text", "echo; cat text", "iconv -t utf-16 text",
           "printf 'capturing trace... done\\nTRACE:\\n'; cat text", "gzip <text", page,
           page + " | gzip", page + " >page; echo notes >notes; zip -q - notes page",
           R"(printf '<html>\n<script>\nvar linuxPerfData = "\\\n'; sed 's/$/\\n\\/' text; printf '\\n";\n</script>')"}) {

@@ -20,6 +20,8 @@ constexpr size_t kMostPreamble = 1 << 20;
 // Every binary format shows what it is within this.
 constexpr size_t kHeadSize = 256;
 
+constexpr std::string_view kTextHeader = "# tracer: ";
+
 struct ForeignFormat {
   std::string_view magic;
   std::string_view description;
@@ -75,7 +77,7 @@ bool IsFunctionGraph(std::string_view text) { return text.starts_with("# tracer:
 bool HasTraceText(std::string_view text) {
   while (!text.empty()) {
     const std::string_view line = TakeLine(&text);
-    if (line.starts_with("# tracer: ") || ParseEventLine(line)) return true;
+    if (line.starts_with(kTextHeader) || ParseEventLine(line)) return true;
   }
   return false;
 }
@@ -102,8 +104,8 @@ FileFormat RecognizeFormat(std::string_view bytes) {
   if (bytes.starts_with("PK\x03\x04")) return FileFormat::kZip;
   if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) return FileFormat::kUtf16Text;
   if (!FindPackedAtrace(bytes).empty()) return FileFormat::kPackedAtrace;
-  if (!IsBinary(bytes)) {
-    const std::string_view text = StartOfText(bytes);
+  const std::string_view text = StartOfText(bytes);
+  if (!IsBinary(bytes) || text.starts_with(kTextHeader)) {
     if (IsHtml(text)) return FileFormat::kHtml;
     if (!IsFunctionGraph(text) &&
         HasTraceText(WithoutByteOrderMark(bytes.substr(0, kMostPreamble))))

@@ -21,8 +21,7 @@ void LoadAndPrint(std::string_view bytes) {
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   const std::string_view input(data, size);
-  // It is long enough that no byte of the input can make the file look binary.
-  const std::string header = "# tracer: nop\n#" + std::string(256, ' ') + "\n";
+  const std::string header = "# tracer: nop\n";
   const bool is_page = input.starts_with('<');
   tracerd::LoadAndPrint(is_page ? std::string(input) : header + std::string(input));
   return 0;

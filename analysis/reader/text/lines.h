@@ -53,11 +53,11 @@ inline std::string_view WithoutByteOrderMark(std::string_view text) {
   return text;
 }
 
-// Without its ending, where an old `adb shell` puts two carriage returns.
+// Without its ending, where an old `adb shell` puts two carriage returns before the newline.
 inline std::string_view TakeLine(std::string_view* text) {
-  std::string_view line = text->substr(0, text->find('\n'));
-  text->remove_prefix(std::min(text->size(), line.size() + 1));
-  while (line.ends_with('\r')) line.remove_suffix(1);
+  const std::string_view line = TakeWhile(text, [](char c) { return c != '\n' && c != '\r'; });
+  TakeWhile(text, [](char c) { return c == '\r'; });
+  TakePrefix(text, "\n");
   return line;
 }
 
