@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include <algorithm>
-#include <array>
 
 #include "analysis/reader/text/event_line.h"
 #include "analysis/reader/text/lines.h"
@@ -12,8 +11,6 @@
 
 namespace tracerd {
 namespace {
-
-using std::string_view_literals::operator""sv;
 
 // How far into a file its first event may be.
 constexpr size_t kMostPreamble = 1 << 20;
@@ -35,7 +32,7 @@ constexpr ForeignFormat kForeignFormats[] = {
     {"\xc1\x1f\xfc\xc1", "a stream of a CTF trace, such as LTTng's, which babeltrace reads"},
     {"\x57\x1d\xd1\x75", "the metadata of a CTF trace, such as LTTng's, which babeltrace reads"},
     {"/* CTF", "the metadata of a CTF trace, such as LTTng's, which babeltrace reads"},
-    {"\x10\x00\x04\x46\x78\x54\x16\x00"sv, "a trace in Fuchsia's format, which Perfetto reads"},
+    {{"\x10\x00\x04\x46\x78\x54\x16\x00", 8}, "a trace in Fuchsia's format, which Perfetto reads"},
     {"JAVA PROFILE", "a Java heap dump"},
     {"*version\n", "a method trace of Android's runtime"},
     {"SLOW", "a method trace of Android's runtime"},
@@ -56,12 +53,13 @@ bool HasMagic(std::string_view bytes, const ForeignFormat& format) {
 
 bool IsBinary(std::string_view bytes) {
   return std::ranges::any_of(bytes.substr(0, kHeadSize), [](unsigned char byte) {
-    return byte < ' ' && "\t\n\r\x1b"sv.find(static_cast<char>(byte)) == std::string_view::npos;
+    return byte < ' ' && byte != '\t' && byte != '\n' && byte != '\r' && byte != '\x1b';
   });
 }
 
 bool IsHtml(std::string_view text) {
-  return std::ranges::any_of(std::array{"<!doctype html"sv, "<html"sv}, [&](std::string_view tag) {
+  constexpr std::string_view kOpenings[] = {"<!doctype html", "<html"};
+  return std::ranges::any_of(kOpenings, [&](std::string_view tag) {
     return text.size() >= tag.size() && strncasecmp(text.data(), tag.data(), tag.size()) == 0;
   });
 }

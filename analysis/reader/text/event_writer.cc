@@ -8,6 +8,23 @@
 namespace tracerd {
 namespace {
 
+std::unordered_map<std::string_view, NumberedEvent> IndexByName() {
+  std::unordered_map<std::string_view, NumberedEvent> by_name;
+  // Text does not give an event's group, so of namesakes it means the one that kept the plain name.
+  for (NumberedEvent& event : AllNumberedEvents()) {
+    if (event.name == event.name_in_proto || !by_name.contains(event.name))
+      by_name[event.name] = std::move(event);
+  }
+  return by_name;
+}
+
+// From the table of numbered events, or else with just that group and name.
+NumberedEvent DescribeEvent(std::string_view group, std::string_view name) {
+  static const std::unordered_map<std::string_view, NumberedEvent> by_name = IndexByName();
+  const auto listed = by_name.find(name);
+  return listed == by_name.end() ? NumberedEvent{group, name} : listed->second;
+}
+
 // For an event that the table lacks. Empty if its name does not tell.
 std::string_view GroupOf(std::string_view name) {
   constexpr std::string_view kOwnPrefixes[] = {
@@ -81,13 +98,7 @@ void NoteWallTime(uint64_t ts, std::string_view marker, TraceBuilder* builder) {
 TextEventWriter::TextEventWriter(TraceBuilder* builder, Stats* stats)
     : builder_(builder),
       without_fields_(stats->Counter("text_events_without_fields", Stats::Severity::kInfo,
-                                     "events whose fields could not be told from their text")) {
-  // Text does not give an event's group, so of namesakes it means the one that kept the plain name.
-  for (NumberedEvent& event : AllNumberedEvents()) {
-    if (event.name == event.name_in_proto || !listed_.contains(event.name))
-      listed_[event.name] = std::move(event);
-  }
-}
+                                     "events whose fields could not be told from their text")) {}
 
 Result<TextEventType*> TextEventWriter::TypeOf(std::string_view group, std::string_view name) {
   if (const auto known = types_.find(name); known != types_.end()) return &known->second;
@@ -95,9 +106,7 @@ Result<TextEventType*> TextEventWriter::TypeOf(std::string_view group, std::stri
     return Error("has more than the limit of {}",
                  FormatCount(kMaxEventNames, "name of events", "names of events"));
   name = names_.emplace_back(name);
-  const auto listed = listed_.find(name);
-  const NumberedEvent event = listed == listed_.end() ? NumberedEvent{group, name} : listed->second;
-  return &types_.try_emplace(name, event, types_.size()).first->second;
+  return &types_.try_emplace(name, DescribeEvent(group, name), types_.size()).first->second;
 }
 
 void TextEventWriter::Write(TextEventType* type, const EventLine& line, std::string_view text) {

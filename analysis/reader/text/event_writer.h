@@ -43,8 +43,7 @@ class TextEventWriter {
 
   TraceBuilder* const builder_;
   int64_t& without_fields_;
-  // Both are by name.
-  std::unordered_map<std::string_view, NumberedEvent> listed_;
+  // By name.
   std::unordered_map<std::string_view, TextEventType> types_;
   std::deque<std::string> names_;
   TextSymbols symbols_;
