@@ -43,11 +43,14 @@ constexpr uint32_t kDescriptions[] = {packet_field::kClockSnapshot,
                                       kTrackDescriptor,
                                       kCpuInfo};
 constexpr uint32_t kOwnDescriptions[] = {
-    own::kFormatVersion, own::kEventSchema, own::kKernelSymbol, own::kUnavailableEvent,
-    own::kLoss,          own::kEarlierLoss, own::kDmabufSource, own::kKernelCodeChanged,
-    own::kPromisesEnd,   own::kEndOfFile,   own::kHost,         own::kPageSampling,
-    own::kPageStack,     own::kMemoryNote,  own::kRssSteps,     own::kHeapCost,
+    own::kEventSchema, own::kKernelSymbol, own::kUnavailableEvent,
+    own::kLoss,        own::kDmabufSource, own::kKernelCodeChanged,
+    own::kHost,        own::kPageSampling, own::kPageStack,
+    own::kMemoryNote,  own::kRssSteps,     own::kHeapCost,
     own::kHeapLetGoPid};
+// These tell of one file of a series.
+constexpr uint32_t kFileFrame[] = {own::kFormatVersion, own::kEarlierLoss, own::kFileBounds,
+                                   own::kPromisesEnd, own::kEndOfFile};
 
 bool IsAmong(std::span<const uint32_t> numbers, uint32_t number) {
   return std::ranges::find(numbers, number) != numbers.end();
@@ -152,6 +155,7 @@ void PacketCutter::CutSelected(const WireField& field, int64_t ts, WireWriter* o
   const MessageView message(field.bytes);
   const bool is_cut = selection_.cuts_time() || selection_.cuts_processes();
   if (field.number == packet_field::kProcessTree) return CompleteThreads(message, ts, out);
+  if (field.number == packet_field::kTraceConfig && file_count_ > 1) return;
   if (!is_cut) return CopyField(field, out);
   switch (field.number) {
     case packet_field::kFtraceEvents:
@@ -218,9 +222,6 @@ void PacketCutter::CompleteThreads(MessageView tree, int64_t ts, WireWriter* out
 
 void PacketCutter::CutOwn(MessageView message, std::optional<int64_t> outside_ts, WireWriter* out) {
   WireWriter kept;
-  const auto cut_bound = [&](const WireField& bound) {
-    kept.Integer(bound.number, Clamp(static_cast<int64_t>(bound.value)));
-  };
   const auto cut_subject = [&](const WireField& part) {
     const bool names_processes = part.number == fields::Subject::kTracedPid ||
                                  part.number == fields::Subject::kFollowsForks ||
@@ -232,8 +233,8 @@ void PacketCutter::CutOwn(MessageView message, std::optional<int64_t> outside_ts
     // Moved to the end of the cut, that would end all the owners that it has.
     const bool restarts_sampling_later =
         field.number == own::kPageSampling && outside_ts > trace_->focus.to_ts;
-    if (field.number == own::kFileBounds) {
-      kept.Message(field.number, [&] { MessageView(field.bytes).ForEach(cut_bound); });
+    if (IsAmong(kFileFrame, field.number)) {
+      JoinFiles(field, &kept);
     } else if (field.number == own::kSubject) {
       kept.Message(field.number, [&] { MessageView(field.bytes).ForEach(cut_subject); });
     } else if (!outside_ts ||
@@ -242,6 +243,15 @@ void PacketCutter::CutOwn(MessageView message, std::optional<int64_t> outside_ts
     }
   });
   if (!kept.empty()) out->Bytes(packet_field::kTracerd, kept.bytes());
+}
+
+// The files of a series become one, with the head of the first. DescribeEnd closes it.
+void PacketCutter::JoinFiles(const WireField& field, WireWriter* out) {
+  if (field.number == own::kFormatVersion && ++file_count_ > 1)
+    out->Integer(own::kKernelCodeChanged, true);
+  has_bounds_ |= field.number == own::kFileBounds;
+  if (file_count_ <= 1 && field.number != own::kFileBounds && field.number != own::kEndOfFile)
+    CopyField(field, out);
 }
 
 void PacketCutter::Remember(const WireField& field, int64_t ts) {
@@ -263,11 +273,13 @@ void PacketCutter::Remember(const WireField& field, int64_t ts) {
   if (ts >= latest.ts) latest = {ts, field.bytes};
 }
 
-// Its bounds, and the processes that it is of.
-WireWriter PacketCutter::DescribeCut() const {
+// Its bounds, the processes that it is of, and whether it is whole.
+WireWriter PacketCutter::DescribeEnd() const {
+  const bool ends_early = trace_->stats.entries().contains({"trace_ends_early", std::nullopt});
   WireWriter packet;
   packet.Message(packet_field::kTracerd, [&] {
-    if (selection_.cuts_time()) {
+    if (!ends_early) packet.Integer(own::kEndOfFile, true);
+    if (selection_.cuts_time() || has_bounds_) {
       packet.Message(own::kFileBounds, [&] {
         packet.Integer(fields::FileBounds::kStartTs, Clamp(trace_->start_ts));
         packet.Integer(fields::FileBounds::kEndTs, trace_->end_ts);
@@ -280,10 +292,10 @@ WireWriter PacketCutter::DescribeCut() const {
   return packet;
 }
 
-std::vector<WireWriter> PacketCutter::Finish() const {
+// What held where the time was cut.
+std::vector<WireWriter> PacketCutter::DescribeEdges() const {
   const Focus& focus = trace_->focus;
   std::vector<WireWriter> packets;
-  if (selection_.cuts_time() || selection_.cuts_processes()) packets.push_back(DescribeCut());
   // A name is read a little after its task is born, so it may have been cut off.
   if (focus.has_end())
     packets.push_back(DescribeTasks(
@@ -307,6 +319,12 @@ std::vector<WireWriter> PacketCutter::Finish() const {
     packet.Integer(packet_field::kTimestamp, focus.from_ts);
     packet.Message(packet_field::kTracerd, [&] { packet.Bytes(field, message); });
   }
+  return packets;
+}
+
+std::vector<WireWriter> PacketCutter::Finish() const {
+  std::vector<WireWriter> packets = DescribeEdges();
+  packets.push_back(DescribeEnd());
   return packets;
 }
 

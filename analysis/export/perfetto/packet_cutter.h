@@ -44,11 +44,13 @@ class PacketCutter {
   void NoteClocks(MessageView snapshot);
   void CutSelected(const WireField& field, int64_t ts, WireWriter* out);
   void CutOwn(MessageView message, std::optional<int64_t> outside_ts, WireWriter* out);
+  void JoinFiles(const WireField& field, WireWriter* out);
   void Remember(const WireField& field, int64_t ts);
   // Null if it is not known.
   const ProcessRow* ProcessOf(int64_t tid, int64_t ts) const;
   void CompleteThreads(MessageView tree, int64_t ts, WireWriter* out) const;
-  WireWriter DescribeCut() const;
+  std::vector<WireWriter> DescribeEdges() const;
+  WireWriter DescribeEnd() const;
 
   const TraceModel* const trace_;
   const Selection selection_;
@@ -63,6 +65,8 @@ class PacketCutter {
   // The SysStats with the last reading of meminfo.
   Latest meminfo_;
   int64_t sampling_began_ts_ = 0;
+  int file_count_ = 0;
+  bool has_bounds_ = false;
 };
 
 }  // namespace tracerd
