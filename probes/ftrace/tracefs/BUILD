@@ -31,6 +31,7 @@ cc_library(
         "//base:android",
         "//config",
         "//formats",
+        "//formats/encode:event_name",
         "//probes/procfs",
         "//protos:syscalls",
         "//protos:wire",
