@@ -283,6 +283,16 @@ TEST_F(FormatsTest, AnExportHasTheEventsOfItsStretchOfTime) {
   }
 }
 
+TEST_F(FormatsTest, AnExportOfASeriesIsOneWholeFile) {
+  Sh("tracerd -q --tracefs $PROJECT/kernel_formats/x86_64-6.1 --rotate-size 16kb -o p.pftrace "
+     "'*/*'");
+  Sh("test -e p.0002.pftrace; cat p.*.pftrace >series; tracerq export --format perfetto series -o "
+     "whole");
+  EXPECT_TRUE(EventsOf("whole") == EventsOf("series"));
+  EXPECT_EQ(Sh("tracerq info whole 2>&1 | grep -e Duration -e Lost"),
+            Sh("tracerq info series | grep -e Duration -e Lost"));
+}
+
 TEST_F(FormatsTest, ACutKnowsTheNamesAndSizesThatHeldAtItsStart) {
   Sh("tracerq export --format perfetto --from 1ms text -o part");
   EXPECT_EQ(
