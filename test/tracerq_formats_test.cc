@@ -1,6 +1,7 @@
 // tracerq on the files of other tools, and its export for Perfetto.
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "test/or_throw.h"
@@ -82,6 +83,12 @@ class FormatsTest : public ShellTest {
     Write("v6.dat", dat);
   }
 
+  // Writes `v7.dat`. Run by root, trace-cmd mounts tracefs, and would leave it mounted.
+  void ConvertToVersion7() const {
+    Sh(std::string(geteuid() == 0 ? "unshare --mount " : "") +
+       "trace-cmd convert --file-version 7 --compression zstd -i v6.dat -o v7.dat");
+  }
+
   // Events of the same time may be in any order.
   std::string EventsOf(const std::string& name, const std::string& condition = "true") const {
     return Open(name).Rows(
@@ -94,8 +101,8 @@ class FormatsTest : public ShellTest {
 TEST_F(FormatsTest, TraceDatGivesWhatOurOwnRecordingDoes) {
   for (const char* kernel : {"arm-6.1", "x86_64-6.1"}) {
     WriteDat(kernel);
-    Sh("trace-cmd convert --file-version 7 --compression zstd -i v6.dat -o v7.dat; gzip -f <v7.dat "
-       ">v7.gz");
+    ConvertToVersion7();
+    Sh("gzip <v7.dat >v7.gz");
     const std::string expected = EventsOf("own");
     ASSERT_THAT(expected, HasSubstr("sched_switch: prev_comm="));
     for (const char* name : {"v6.dat", "v7.dat", "v7.gz"}) {
@@ -136,7 +143,7 @@ TEST_F(FormatsTest, DamageInATraceDatIsToldAndCostsOnlyWhatItTouches) {
 TEST_F(FormatsTest, ADamagedChunkIsToldThoughTheLibraryIsSilent) {
   // More pages than one chunk holds.
   WriteDat("arm-6.1", /*has_instance=*/false, /*copies=*/5);
-  Sh("trace-cmd convert --file-version 7 --compression zstd -i v6.dat -o v7.dat");
+  ConvertToVersion7();
   std::string packed = Read("v7.dat");
   const std::string zstd_magic = "\x28\xb5\x2f\xfd";
   // The last frame holds the sections' descriptions, and the one before it pages.
