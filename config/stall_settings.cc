@@ -16,11 +16,18 @@ struct EventFilter {
   const char* filter;
 };
 
+// A contended mutex is FUTEX_WAIT (0) on the value 2, or FUTEX_LOCK_PI (6). 128 means private.
+constexpr const char* kWaitsForMutex =
+    "((op == 0 || op == 128) && val == 2) || op == 6 || op == 134";
+// A call that returns more has woken others, and has not waited.
+constexpr const char* kHasWaited = "ret <= 0";
+
+// On a 32-bit kernel, the usual call is the one with "time32".
 constexpr EventFilter kFilters[] = {
-    // A contended mutex is FUTEX_WAIT (0) on the value 2, or FUTEX_LOCK_PI (6). 128 means private.
-    {"syscalls", "sys_enter_futex", "((op == 0 || op == 128) && val == 2) || op == 6 || op == 134"},
-    // A call that returns more has woken others, and has not waited.
-    {"syscalls", "sys_exit_futex", "ret <= 0"},
+    {"syscalls", "sys_enter_futex", kWaitsForMutex},
+    {"syscalls", "sys_enter_futex_time32", kWaitsForMutex},
+    {"syscalls", "sys_exit_futex", kHasWaited},
+    {"syscalls", "sys_exit_futex_time32", kHasWaited},
 };
 
 // No tracepoint tells of a quota. Only newer kernels have the last.

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <deque>
 #include <map>
 
@@ -93,15 +94,18 @@ class JobImporter : public Importer {
   void Run(const Event& event, std::string_view name, JobId job, JobId fence) {
     Ring& ring = RingNamed(name);
     ring.running.push_back(job);
-    ring_of_fence_[fence] = &ring;
+    jobs_by_fence_[fence] = {&ring, job};
     if (ring.running.size() == 1) BeginHead(event, &ring);
   }
 
   void Complete(const Event& event, JobId fence) {
-    const auto found = ring_of_fence_.extract(fence);
+    const auto found = jobs_by_fence_.extract(fence);
     if (!found) return tracks_.CountStrayEnd();
-    Ring* const ring = found.mapped();
-    ring->running.pop_front();
+    const auto [ring, job] = found.mapped();
+    // The jobs before it are done too, if their own events are missing.
+    const auto done = std::ranges::find(ring->running, job);
+    if (done == ring->running.end()) return;
+    ring->running.erase(ring->running.begin(), done + 1);
     tracks_.EndSlice(event.ts, ring->slice);
     BeginHead(event, ring);
   }
@@ -109,7 +113,7 @@ class JobImporter : public Importer {
   TraceModel& trace_;
   TrackTracker& tracks_;
   std::map<StringId, Ring> rings_;
-  std::map<JobId, Ring*> ring_of_fence_;
+  std::map<JobId, std::pair<Ring*, JobId>> jobs_by_fence_;
 };
 
 class FenceImporter : public Importer {
@@ -177,8 +181,11 @@ class FenceImporter : public Importer {
   }
 
   void OnSignaled(const Event& event, Timeline* timeline, int64_t number) {
-    if (timeline->pending.empty() || number < timeline->pending.front()) return;
-    timeline->pending.pop_front();
+    // A fence signals all before it, whose own events may be missing.
+    std::deque<int64_t>& pending = timeline->pending;
+    const auto later = std::ranges::find_if(pending, [&](int64_t each) { return each > number; });
+    if (later == pending.begin()) return;
+    pending.erase(pending.begin(), later);
     tracks_.EndSlice(event.ts, timeline->slice);
     BeginHead(event, timeline);
   }

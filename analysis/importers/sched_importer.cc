@@ -29,7 +29,12 @@ class SchedImporter : public Importer {
                          Named(next, next_name), priority.number());
                 });
     context->On("sched_waking", {"pid", "comm"}, [this](const Event& event, Field tid, Field name) {
+      has_wakings_ = true;
       Wake(event, Named(tid, name), event.flags);
+    });
+    // Older traces have only this one, which comes a moment later.
+    context->On("sched_wakeup", {"pid", "comm"}, [this](const Event& event, Field tid, Field name) {
+      if (!has_wakings_) Wake(event, Named(tid, name), event.flags);
     });
     context->On("task_newtask", {"pid"}, [this](const Event& event, Field tid) {
       Wake(event, tasks_.Thread(tid.number()), 0);
@@ -150,6 +155,7 @@ class SchedImporter : public Importer {
   const StringId runnable_;
   const StringId preempted_;
   int64_t& mismatches_;
+  bool has_wakings_ = false;
   std::vector<EventPrinter> printer_;
   std::unordered_map<int64_t, StringId> state_names_;
   std::vector<uint32_t> on_cpu_;

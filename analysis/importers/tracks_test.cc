@@ -126,6 +126,20 @@ TEST_F(TracksTest, BlockRequestsEndInAnyOrder) {
             "2048; 2048");
 }
 
+TEST_F(TracksTest, AFlushEndsThoughItsSectorChanges) {
+  Add(10, "block_rq_issue { dev: 2048 sector: 0 }");
+  Add(0, "block_rq_complete { dev: 2048 sector: 18446744073709551615 }");
+  EXPECT_EQ(Slices(), "Block 8:0 block_request 10 10");
+}
+
+TEST_F(TracksTest, AMissingSignalDoesNotShiftLaterFences) {
+  for (const char* event : {"init { seqno: 1", "init { seqno: 2", "signaled { seqno: 2",
+                            "init { seqno: 3", "signaled { seqno: 3"})
+    Add(10, fmt::format("dma_fence_{} timeline: 'gfx' }}", event));
+  EXPECT_EQ(Rows("select ts, dur, extract_arg(arg_set_id, 'fence seqno') from slice"),
+            "10 20 1; 40 10 3");
+}
+
 TEST_F(TracksTest, BeginsWhoseEndsWereNotRecordedLoseNothingAndTakeFewTracks) {
   for (int i = 0; i < 600; ++i) Add(10, "workqueue_execute_start { function: 1 }");
   for (int i = 0; i < 5000; ++i) Add(10, fmt::format("block_io_start {{ sector: {} }}", i));

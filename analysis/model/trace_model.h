@@ -193,6 +193,12 @@ struct BufferHolderRow {
   uint32_t mappings;
 };
 
+// Some of a CPU's events were lost, just before its event at `end_ts`.
+struct EventGap {
+  int64_t end_ts;
+  uint16_t cpu;
+};
+
 struct MetadataRow {
   std::string name;
   std::string text;
@@ -222,6 +228,7 @@ class TraceModel {
   std::deque<EventLayout> layouts;
   Rows<EventRow> events;
   Rows<CompactRecord> compact_records;
+  std::vector<EventGap> gaps;
   std::vector<ProcessRow> processes;
   std::vector<ThreadRow> threads;
   std::vector<TrackRow> tracks;

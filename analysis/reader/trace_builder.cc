@@ -48,10 +48,14 @@ void TraceBuilder::AddEvent(uint32_t cpu, uint64_t ts, std::string_view event) {
   bundles_[cpu].Append(event);
 }
 
-void TraceBuilder::AddLoss(uint32_t cpu, std::optional<uint64_t> count) {
+void TraceBuilder::MarkLoss(uint32_t cpu) {
   if (cpu >= bundles_.size()) bundles_.resize(cpu + 1);
   EndBundle(cpu);
   bundles_[cpu].Integer(bundle_field::kLostEvents, true);
+}
+
+void TraceBuilder::AddLoss(uint32_t cpu, std::optional<uint64_t> count) {
+  MarkLoss(cpu);
   losses_[cpu].Add(count ? LossCount{.events = *count} : LossCount{.gaps = 1});
 }
 

@@ -34,6 +34,8 @@ class TraceBuilder {
   void AddEvent(uint32_t cpu, uint64_t ts, std::string_view event);
   // The kernel's ring lost events before this CPU's next one. The count may be unknown.
   void AddLoss(uint32_t cpu, std::optional<uint64_t> count);
+  // The same, where the kernel's total has the count.
+  void MarkLoss(uint32_t cpu);
   // The kernel's own total for a CPU. It includes the losses above.
   void SetOverruns(uint32_t cpu, uint64_t count);
   // The same for all CPUs, from a file that does not tell them apart.

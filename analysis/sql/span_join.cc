@@ -1,5 +1,6 @@
-// A cursor reads both tables and joins them when it is first used, so each statement sees them as
-// they are then.
+// The two tables are read and joined when a cursor is first used, and the result is kept while any
+// cursor is open. So each statement sees them as they are then. For a correlated subquery, SQLite
+// opens each cursor before it closes the one before, and the join is made only once.
 
 #include "analysis/sql/span_join.h"
 
@@ -34,6 +35,14 @@ struct Source {
   std::vector<std::string> declarations;
 };
 
+struct Joined {
+  bool is_loaded = false;
+  StringPool texts;
+  // For each source, its rows one after another.
+  std::array<Rows<Cell>, 2> cells;
+  Rows<Overlap> overlaps;
+};
+
 struct JoinTable : sqlite3_vtab {
   const std::string& partition() const {
     return sources[sources[0].partition.empty() ? 1 : 0].partition;
@@ -42,14 +51,11 @@ struct JoinTable : sqlite3_vtab {
   sqlite3* database = nullptr;
   std::array<Source, 2> sources;
   bool is_being_read = false;
+  std::weak_ptr<Joined> joined;
 };
 
 struct Cursor : sqlite3_vtab_cursor {
-  bool is_loaded = false;
-  StringPool texts;
-  // For each source, its rows one after another.
-  std::array<Rows<Cell>, 2> cells;
-  Rows<Overlap> overlaps;
+  std::shared_ptr<Joined> joined;
   uint32_t next = 0;
   uint32_t end = 0;
 };
@@ -189,25 +195,25 @@ Result<SpanList> Read(sqlite3* database, const Source& source, StringPool* texts
 }
 
 // No exception may pass through SQLite.
-Status Load(const JoinTable& join, Cursor* cursor) {
+Status Load(const JoinTable& join, Joined* joined) {
   try {
     std::array<SpanList, 2> lists;
     for (size_t side = 0; side < lists.size(); ++side) {
-      ASSIGN_OR_RETURN(lists[side], Read(join.database, join.sources[side], &cursor->texts,
-                                         &cursor->cells[side]));
+      ASSIGN_OR_RETURN(lists[side], Read(join.database, join.sources[side], &joined->texts,
+                                         &joined->cells[side]));
     }
-    FindOverlaps(std::move(lists[0]), std::move(lists[1]), &cursor->overlaps);
-    cursor->is_loaded = true;
+    FindOverlaps(std::move(lists[0]), std::move(lists[1]), &joined->overlaps);
+    joined->is_loaded = true;
     return {};
   } catch (const std::exception& error) {
     return Error("{}", error.what());
   }
 }
 
-Status LoadOnce(JoinTable* join, Cursor* cursor) {
-  if (cursor->is_loaded) return {};
+Status LoadOnce(JoinTable* join, Joined* joined) {
+  if (joined->is_loaded) return {};
   if (std::exchange(join->is_being_read, true)) return Error("it is one of its own tables");
-  Status status = Load(*join, cursor);
+  Status status = Load(*join, joined);
   join->is_being_read = false;
   return status;
 }
@@ -231,16 +237,16 @@ int Plan(sqlite3_vtab* table, sqlite3_index_info* plan) {
 int Filter(sqlite3_vtab_cursor* base, int, const char*, int count, sqlite3_value** values) {
   auto* const cursor = static_cast<Cursor*>(base);
   auto* const join = static_cast<JoinTable*>(base->pVtab);
-  if (const Status loaded = LoadOnce(join, cursor); !loaded.ok()) {
+  if (const Status loaded = LoadOnce(join, cursor->joined.get()); !loaded.ok()) {
     sqlite3_free(join->zErrMsg);
     join->zErrMsg = sqlite3_mprintf("span join: %s", loaded.message().c_str());
     return SQLITE_ERROR;
   }
   cursor->next = 0;
-  cursor->end = cursor->overlaps.size();
+  cursor->end = cursor->joined->overlaps.size();
   if (count == 1 && sqlite3_value_type(values[0]) == SQLITE_INTEGER) {
     const int64_t partition = sqlite3_value_int64(values[0]);
-    const Rows<Overlap>& all = cursor->overlaps;
+    const Rows<Overlap>& all = cursor->joined->overlaps;
     cursor->next = std::ranges::lower_bound(all, partition, {}, &Overlap::partition) - all.begin();
     cursor->end = std::ranges::upper_bound(all, partition, {}, &Overlap::partition) - all.begin();
   }
@@ -249,7 +255,7 @@ int Filter(sqlite3_vtab_cursor* base, int, const char*, int count, sqlite3_value
 
 Cell CellAt(const Cursor& cursor, size_t column) {
   const auto& join = *static_cast<const JoinTable*>(cursor.pVtab);
-  const Overlap& overlap = cursor.overlaps[cursor.next];
+  const Overlap& overlap = cursor.joined->overlaps[cursor.next];
   const int64_t fixed[] = {overlap.ts, overlap.dur, overlap.partition};
   const size_t fixed_count = join.partition().empty() ? kPartition : kPartition + 1;
   if (column < fixed_count) return Cell::Integer(fixed[column]);
@@ -257,7 +263,8 @@ Cell CellAt(const Cursor& cursor, size_t column) {
   const size_t side = column < join.sources[0].columns.size() ? 0 : 1;
   if (side == 1) column -= join.sources[0].columns.size();
   if (overlap.rows[side] == kNone) return {};
-  return cursor.cells[side][overlap.rows[side] * join.sources[side].columns.size() + column];
+  return cursor.joined
+      ->cells[side][overlap.rows[side] * join.sources[side].columns.size() + column];
 }
 
 // With the same function for both, the module would be a table by itself.
@@ -266,17 +273,23 @@ int Create(sqlite3* database, void* unused, int count, const char* const* argume
   return Connect(database, unused, count, arguments, table, error);
 }
 
+int Open(sqlite3_vtab* table, sqlite3_vtab_cursor** opened) {
+  auto* const join = static_cast<JoinTable*>(table);
+  auto* const cursor = new Cursor();
+  cursor->joined = join->joined.lock();
+  if (!cursor->joined) cursor->joined = std::make_shared<Joined>();
+  join->joined = cursor->joined;
+  *opened = cursor;
+  return SQLITE_OK;
+}
+
 constexpr sqlite3_module kModule = {
     .xCreate = Create,
     .xConnect = Connect,
     .xBestIndex = Plan,
     .xDisconnect = Disconnect,
     .xDestroy = Disconnect,
-    .xOpen =
-        [](sqlite3_vtab*, sqlite3_vtab_cursor** cursor) {
-          *cursor = new Cursor();
-          return SQLITE_OK;
-        },
+    .xOpen = Open,
     .xClose =
         [](sqlite3_vtab_cursor* cursor) {
           delete static_cast<Cursor*>(cursor);

@@ -20,6 +20,7 @@ cc_library(
     srcs = [
         "cpu_history.cc",
         "episodes.cc",
+        "lost_time.cc",
         "stall_blame.cc",
         "stall_summary.cc",
         "thread_activities.cc",
@@ -27,6 +28,7 @@ cc_library(
     hdrs = [
         "cpu_history.h",
         "episodes.h",
+        "lost_time.h",
         "stall_blame.h",
         "stall_summary.h",
         "thread_activities.h",

@@ -86,6 +86,8 @@ class EpisodeFinder {
         {"mm_compaction_end", &EpisodeFinder::EndCompaction},
         {"sys_enter_futex", &EpisodeFinder::EnterFutex},
         {"sys_exit_futex", &EpisodeFinder::EndLockRequest},
+        {"sys_enter_futex_time32", &EpisodeFinder::EnterFutex},
+        {"sys_exit_futex_time32", &EpisodeFinder::EndLockRequest},
         {"flock_lock_inode", &EpisodeFinder::TryFileLock},
         {"posix_lock_inode", &EpisodeFinder::TryFileLock},
         {"binder_transaction", &EpisodeFinder::SendTransaction},
@@ -171,11 +173,28 @@ class EpisodeFinder {
   void SendTransaction(const EventRow& event) {
     constexpr int64_t kOneWayFlag = 1;
     fields_.Select(event);
-    if (fields_.Number("reply") == 0 && (fields_.Number("flags") & kOneWayFlag) == 0)
-      Open({.ts = event.ts, .activity = Activity::kBinder}, &ThreadOf(event).requests);
+    const bool is_reply = fields_.Number("reply") != 0;
+    // The kernel names the thread of a call only if that thread is waiting for the caller.
+    if (!is_reply)
+      calls_[fields_.Number("debug_id")] = {event.utid, fields_.Number("to_thread") != 0};
+
+    bool waits = !is_reply && (fields_.Number("flags") & kOneWayFlag) == 0;
+    if (is_reply && callbacks_being_served_[event.utid] > 0) {
+      --callbacks_being_served_[event.utid];
+      waits = true;
+    }
+    if (waits) Open({.ts = event.ts, .activity = Activity::kBinder}, &ThreadOf(event).requests);
   }
   void ReceiveTransaction(const EventRow& event) {
-    Close(event.ts, Activity::kBinder, &ThreadOf(event).requests);
+    fields_.Select(event);
+    const auto call = calls_.extract(fields_.Number("debug_id"));
+    std::vector<Episode>& requests = ThreadOf(event).requests;
+    if (!IsOpen(requests) || requests.back().activity != Activity::kBinder) return;
+    const bool is_anothers_call = call && call.mapped().caller != event.utid;
+    // The thread is free for a new call, so its own had failed.
+    if (is_anothers_call && !call.mapped().is_callback) return requests.pop_back();
+    if (is_anothers_call) ++callbacks_being_served_[event.utid];
+    requests.back().end = event.ts;
   }
 
   void Migrate(const EventRow& event) {
@@ -231,13 +250,28 @@ class EpisodeFinder {
   std::unordered_map<int64_t, std::vector<uint32_t>> utids_by_tid_;
   // By CPU: the thread that a soft interrupt has interrupted, or kIdle.
   std::unordered_map<uint16_t, uint32_t> in_soft_irq_;
+  struct BinderCall {
+    uint32_t caller;
+    bool is_callback;
+  };
+  // Those not yet received, by their IDs.
+  std::unordered_map<int64_t, BinderCall> calls_;
+  // By utid. After each, the thread goes back to waiting for its own reply.
+  std::unordered_map<uint32_t, int> callbacks_being_served_;
   Episodes found_;
 };
 
 }  // namespace
 
-Episodes FindEpisodes(const TraceModel& trace, StringPool* details) {
-  return EpisodeFinder(trace, details).Find();
+Episodes FindEpisodes(const TraceModel& trace, const LostTime& lost, StringPool* details) {
+  Episodes found = EpisodeFinder(trace, details).Find();
+  // The end that follows a loss may be another episode's.
+  for (ThreadEpisodes& thread : found.threads) {
+    for (auto* const list : {&thread.interrupts, &thread.memory_work, &thread.requests}) {
+      for (Episode& episode : *list) episode.end = lost.KnownUntil({episode.ts, episode.end});
+    }
+  }
+  return found;
 }
 
 bool WasWokenWhileRunning(const TraceModel& trace, const ThreadStateRow& running) {

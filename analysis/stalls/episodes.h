@@ -9,6 +9,7 @@
 
 #include "analysis/model/trace_model.h"
 #include "analysis/stalls/activity.h"
+#include "analysis/stalls/lost_time.h"
 
 namespace tracerd {
 
@@ -54,7 +55,7 @@ struct Episodes {
 };
 
 // The episodes' details go into `details`.
-Episodes FindEpisodes(const TraceModel& trace, StringPool* details);
+Episodes FindEpisodes(const TraceModel& trace, const LostTime& lost, StringPool* details);
 
 // Whether the thread was woken at the end of this turn on a CPU, when it was on its way to sleep.
 bool WasWokenWhileRunning(const TraceModel& trace, const ThreadStateRow& running);

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int64_t kBucketStarts[] = {0, 100'000, 1'000'000, 10'000'000, 100'000'000, 1'000'000'000};
 // Of each kind, this many are kept for their totals, and as many for their longest turns.
-constexpr size_t kWorstOfEachKind = 4;
+constexpr size_t kWorstOfEachKind = 8;
 constexpr int64_t kLeastWorst = kNanosPerMilli;
 constexpr int64_t kLongSleep = 100 * kNanosPerMilli;
 constexpr size_t kMostSleepsFollowed = 1000;

@@ -7,6 +7,7 @@
 
 #include "analysis/stalls/blocked_stacks.h"
 #include "analysis/stalls/episodes.h"
+#include "analysis/stalls/lost_time.h"
 #include "base/clock.h"
 
 namespace tracerd {
@@ -55,7 +56,10 @@ void Divide(ActivitySpan span, const std::vector<Episode>& episodes, const Insid
 class TimeSplitter {
  public:
   explicit TimeSplitter(ThreadActivities* out)
-      : out_(*out), trace_(out->trace), episodes_(FindEpisodes(trace_, &out->details)) {}
+      : out_(*out),
+        trace_(out->trace),
+        lost_(trace_),
+        episodes_(FindEpisodes(trace_, lost_, &out->details)) {}
 
   void Split() {
     GroupStatesByThread();
@@ -142,7 +146,8 @@ class TimeSplitter {
       const int64_t end = each.after == nullptr
                               ? trace_.threads[utid].end_ts.value_or(out_.bounds.end)
                               : state.ts + state.dur;
-      const ActivitySpan span = {.range = {state.ts, end}, .utid = utid, .cpu = state.cpu};
+      const int64_t known_end = lost_.KnownUntil({state.ts, end}, state.cpu);
+      const ActivitySpan span = {.range = {state.ts, known_end}, .utid = utid, .cpu = state.cpu};
       if (IsRunning(state)) {
         AddRunning(span);
       } else if (IsRunnable(state) || WasWokenEarly(each)) {
@@ -266,6 +271,7 @@ class TimeSplitter {
 
   ThreadActivities& out_;
   const TraceModel& trace_;
+  const LostTime lost_;
   const Episodes episodes_;
   const bool hides_interrupts_ = HidesInterruptsAsWakers(trace_);
   // Rows of `thread_states`, by thread and then by time, and where each thread's begin.

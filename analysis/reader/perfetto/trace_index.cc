@@ -112,8 +112,14 @@ class Indexer {
       on_raw_clock_.push_back(bundle.position);
     bundle.ts = static_cast<int64_t>(first) + bundle.clock_offset;
     if (first < kMaxTimestamp) latest_ts_ = std::max(latest_ts_, bundle.ts);
-    NoteStart(bundle, std::max(header[bundle_field::kPreviousBundleEndTimestamp],
-                               header[bundle_field::kLastReadEventTimestamp]));
+    uint64_t previous_end = std::max(header[bundle_field::kPreviousBundleEndTimestamp],
+                                     header[bundle_field::kLastReadEventTimestamp]);
+    if (header[bundle_field::kLostEvents] != 0) {
+      after_gaps_.push_back(bundle.position);
+      // A ring that wrapped before it was first read.
+      if (!cpu_starts_.contains(bundle.cpu)) previous_end = first;
+    }
+    NoteStart(bundle, previous_end);
     trace_.symbols.Assign(bytes.data(), scope_);
     index_.bundles.push_back(bundle);
   }
@@ -129,6 +135,9 @@ class Indexer {
       if (snapshot != raw_clock_offsets_.begin()) --snapshot;
       bundle.ts += bundle.clock_offset = snapshot->second;
     }
+    for (const uint32_t position : after_gaps_)
+      trace_.gaps.push_back({index_.bundles[position].ts, index_.bundles[position].cpu});
+    std::ranges::sort(trace_.gaps, {}, &EventGap::end_ts);
     context_->SetCoveredFrom(LatestStart());
     std::ranges::stable_sort(index_.bundles, {}, &IndexedBundle::ts);
     std::ranges::stable_sort(index_.packets, {}, &IndexedPacket::ts);
@@ -251,6 +260,7 @@ class Indexer {
   std::map<int64_t, int64_t> clock_offsets_;
   std::map<uint16_t, CpuStart> cpu_starts_;
   std::vector<uint32_t> on_raw_clock_;
+  std::vector<uint32_t> after_gaps_;
   // By the time on that clock, which stops while the machine sleeps.
   std::map<int64_t, int64_t> raw_clock_offsets_;
 };

@@ -63,6 +63,12 @@ class TextConverter {
       if (written > kept) builder_.SetAllOverruns(written - kept);
       return true;
     }
+    // The ring had wrapped, and this CPU's events begin only here.
+    if (TakePrefix(&line, "##### CPU ")) {
+      if (const auto cpu = TakeNumber<uint32_t>(&line); cpu && *cpu < kMaxCpus)
+        builder_.MarkLoss(*cpu);
+      return true;
+    }
     if (line == kProcessDumpLabel) {
       builder_.AddAtStart(TakeProcessDump(&rest_));
       return true;

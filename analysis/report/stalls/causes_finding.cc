@@ -9,12 +9,14 @@
 #include "analysis/report/stalls/stall_text.h"
 #include "analysis/stalls/activity.h"
 #include "analysis/stalls/cpu_history.h"
+#include "base/clock.h"
 #include "base/strings.h"
 
 namespace tracerd {
 namespace {
 
 constexpr std::string_view kSql = R"(
+with judged as (
 select stall.id as stall_id,
   thread.tid as thread_id,
   thread,
@@ -33,18 +35,26 @@ select stall.id as stall_id,
       select 1 from stall_chain link
       where stall_id = stall.id and depth > 0 and link.kind != 'sleep')) as is_notable
 from stall join thread using (utid)
-where is_notable or dur * 100 >= (select max(dur) from stall)
-order by is_notable desc, dur desc
-limit 30
+where is_notable or dur * 100 >= (select max(dur) from stall))
+-- Each kind has at most four findings.
+select *, is_notable
+  and row_number() over (partition by kind order by is_notable desc, total_dur desc) > 4 as is_untold
+from judged
+order by is_notable desc, total_dur desc
+limit 40
 )";
 
 constexpr std::string_view kEvidenceSql = R"(
 select stall_id, link.thread, link.kind, link.dur as total_dur, link.cpu, link.detail,
   link.culprit, link.culprit_dur as blamed_dur, longest_ts - start_ts as start_time,
-  namesakes, namesakes_dur
+  namesakes, namesakes_dur,
+  longest_ts + longest_dur >= (
+    select max(ts) from ftrace_event where ts > trace_end() - 1000 * 1000 * 1000) as is_unfinished
 from stall_chain link join stall on stall.id = stall_id, trace_bounds
 order by stall_id, depth
 )";
+
+constexpr int64_t kLongWait = 100 * kNanosPerMilli;
 
 // `chain` begins with the longest turn itself. Of a long one, only the ends are told.
 std::string DescribeChain(const std::vector<ResultRow>& chain) {
@@ -83,6 +93,8 @@ std::string DescribeStall(const ResultRow& row) {
   } else {
     text += fmt::format(", from {}{}.", moment, DescribeCulprit(row));
   }
+  if (longest.Number("is_unfinished") != 0 && row.Number("longest_dur") >= kLongWait)
+    text += " That had not ended when the trace did.";
   if (longest.Number("namesakes_dur") >= row.Number("total_dur") / 10) {
     text += fmt::format(" {} of that name lost {} in the same way.",
                         FormatCount(longest.Number("namesakes"), "more thread"),
@@ -102,6 +114,31 @@ FindingRule RuleFor(std::string_view kind) {
               },
           .sentence = DescribeStall,
           .weight = [](const ResultRow& row) { return row.Number("total_dur"); }};
+}
+
+FindingRule RuleForTheRest() {
+  return {.kind = "more_stalls",
+          .gravity = Gravity::kNotice,
+          .applies = [](const ResultRow& row) { return row.Number("is_untold") != 0; },
+          .sentence =
+              [](const ResultRow&) {
+                return "More threads stalled than are told of here: see the table of causes.";
+              }};
+}
+
+// A thread that hung before the recording makes no event in it.
+std::optional<std::string> NeedEarlierWaits(const TraceModel& trace) {
+  if (trace.focus.chosen.empty()) return std::nullopt;
+  std::vector<bool> was_seen(trace.threads.size());
+  for (const ThreadStateRow& state : trace.thread_states) was_seen[state.utid] = true;
+  int64_t silent = 0;
+  for (uint32_t utid = 0; utid < trace.threads.size(); ++utid) {
+    if (!was_seen[utid] && trace.focus.HasProcess(trace.threads[utid].upid)) ++silent;
+  }
+  const std::string note = "A wait that began before the recording is not seen.";
+  if (silent == 0) return note;
+  return fmt::format("{} {} of those chosen never switched, and may be idle or hung.", note,
+                     FormatCount(silent, "thread"));
 }
 
 std::optional<std::string> NeedReasonsForBlocks(const TraceModel& trace) {
@@ -154,8 +191,10 @@ std::optional<std::string> NeedEverySwitch(const TraceModel& trace) {
   const auto found = trace.stats.entries().find({"mismatched_sched_switch_tids", std::nullopt});
   if (found == trace.stats.entries().end() || found->second.value == 0 || HasOnlySomeThreads(trace))
     return std::nullopt;
-  return fmt::format("In {}, a switch is missing. The time around it is left out.",
-                     FormatCount(found->second.value, "place"));
+  return fmt::format(
+      "In {}, a switch is missing, as some kernels and losses leave them out. The time around it "
+      "is left out.",
+      FormatCount(found->second.value, "place"));
 }
 
 }  // namespace
@@ -165,16 +204,18 @@ Finding StallCausesFinding() {
       .id = "causes",
       .title = "Stalls and their causes",
       .explanation =
-          "For each kind of stall, the threads that lost the most. Of threads with one "
+          "For each kind of stall, the threads that lost the most in all, or at once. Of threads "
+          "with one "
           "name, only the worst is listed.",
       .sql = kSql,
       .evidence_sql = kEvidenceSql,
       .needs = {
-          NeedsAnyEvent({"sched_waking"},
+          NeedEarlierWaits,
+          NeedsAnyEvent({"sched_waking", "sched_wakeup"},
                         "No sched_waking events: the wait for a CPU after a sleep counts as part "
                         "of that sleep, and wakers are not known."),
           NeedEveryThread, NeedEverySwitch, NeedReasonsForBlocks, NeedQuotaProbes, NeedBinderEvents,
-          NeedsAnyEvent({"sys_enter_futex"},
+          NeedsAnyEvent({"sys_enter_futex", "sys_enter_futex_time32"},
                         "No futex events: waits for a program's own mutexes count as sleep."),
           NeedsAnyEvent({"irq_handler_entry", "softirq_entry"},
                         "No interrupt events: their time counts as running."),
@@ -183,6 +224,7 @@ Finding StallCausesFinding() {
           NeedsAnyEvent({"mm_compaction_begin"},
                         "No compaction events: most of its time counts as running.")}};
   for (const std::string_view kind : kActivityNames) finding.rules.push_back(RuleFor(kind));
+  finding.rules.push_back(RuleForTheRest());
   return finding;
 }
 

@@ -188,6 +188,23 @@ TEST_F(StallsTest, OnlyABinderCallThatGetsAReplyIsWaitedFor) {
   EXPECT_EQ(Times(), "running 7; binder 200; sleep 400");
 }
 
+TEST_F(StallsTest, AFailedBinderCallIsNoWaitAndACallbackEndsNone) {
+  Start();
+  At(0, "binder_transaction { debug_id: 1 }");
+  At(1, "binder_transaction { debug_id: 2 }", 1);
+  SleepUntilServerWakes(1);
+  At(202, "binder_transaction_received { debug_id: 2 }");
+  EXPECT_EQ(Times(), "running 2; sleep 200");
+
+  At(203, "binder_transaction { debug_id: 3 }");
+  At(204, "binder_transaction { debug_id: 4 to_thread: 10 }", 1);
+  At(205, "binder_transaction_received { debug_id: 4 }");
+  At(206, "binder_transaction { debug_id: 5 reply: 1 }");
+  SleepUntilServerWakes(207);
+  At(408, "binder_transaction_received { debug_id: 6 }");
+  EXPECT_EQ(Times(), "running 8; binder 200; sleep 200");
+}
+
 TEST_F(StallsTest, AThreadThatOnlyPollsASleepingServerIsNoFinding) {
   Start();
   Switch(0, kAsleep, kNobody, 1);
@@ -254,6 +271,28 @@ TEST_F(StallsTest, TimeAroundAMissingSwitchIsLeftOut) {
   EXPECT_EQ(Times(kServer), "");
   EXPECT_THAT(OrThrow(BuildStallReport(*Load())).blind_spots,
               Contains(HasSubstr("In 2 places, a switch is missing")));
+}
+
+TEST_F(StallsTest, NoWaitAndNoReclaimReachesAcrossLostEvents) {
+  Switch(0, kPreempted, kApp);
+  At(5, "mm_vmscan_direct_reclaim_begin {}");
+  Switch(10, kPreempted, kMake);
+  At(30, "print { buf: 'the last before the loss' }");
+  text_ += R"(packet { ftrace_events { cpu: 0 lost_events: true event { timestamp: 6000000000
+    pid: 20 sched_switch { prev_pid: 20 prev_state: 0 next_pid: 10 } } } })";
+  on_cpu_[0] = kApp;
+  At(5040, "mm_vmscan_direct_reclaim_end {}");
+  EXPECT_EQ(Times(), "running 45; cpu_wait 20; reclaim 5");
+}
+
+TEST_F(StallsTest, AWaitThatLastsToTheEndIsCalledSoAndSchedWakeupWillDo) {
+  Start();
+  Switch(1, kAsleep, kMake);
+  At(100, "sched_wakeup { pid: 10 }");
+  Switch(500, kAsleep, kNobody, 1);
+  EXPECT_EQ(Times(), "running 1; cpu_wait 400; sleep 99");
+  EXPECT_THAT(OrThrow(BuildStallReport(*Load())).observations.at(0).sentence,
+              testing::EndsWith("That had not ended when the trace did."));
 }
 
 TEST_F(StallsTest, AndroidTellsOfBlockIoWithoutStacks) {

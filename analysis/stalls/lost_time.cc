@@ -1,0 +1,37 @@
+#include "analysis/stalls/lost_time.h"
+
+#include <algorithm>
+
+namespace tracerd {
+namespace {
+
+// They come in the order of their ends.
+void Merge(TimeRange stretch, std::vector<TimeRange>* list) {
+  for (; !list->empty() && list->back().end >= stretch.ts; list->pop_back())
+    stretch.ts = std::min(stretch.ts, list->back().ts);
+  list->push_back(stretch);
+}
+
+}  // namespace
+
+LostTime::LostTime(const TraceModel& trace) {
+  // By CPU.
+  std::vector<int64_t> last_event_ts(UINT16_MAX + 1, trace.start_ts);
+  const EventRow* event = trace.events.begin();
+  for (const EventGap& gap : trace.gaps) {
+    for (; event != trace.events.end() && event->ts < gap.end_ts; ++event)
+      last_event_ts[event->cpu] = event->ts;
+    const TimeRange stretch = {last_event_ts[gap.cpu], gap.end_ts};
+    Merge(stretch, &stretches_[gap.cpu]);
+    Merge(stretch, &stretches_[-1]);
+  }
+}
+
+int64_t LostTime::KnownUntil(TimeRange range, int cpu) const {
+  const auto list = stretches_.find(std::max(cpu, -1));
+  if (list == stretches_.end()) return range.end;
+  const auto next = std::ranges::upper_bound(list->second, range.ts, {}, &TimeRange::end);
+  return next == list->second.end() ? range.end : std::max(range.ts, std::min(next->ts, range.end));
+}
+
+}  // namespace tracerd
