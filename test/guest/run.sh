@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Boots each guest, and checks what it recorded.
 # Usage: test/guest/run.sh GUEST...
-# GUEST_SKIPS_OWNERS=1 leaves out the longest scenario.
+# GUEST_IS_QUICK=1 leaves out the longest scenarios.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
@@ -10,5 +10,5 @@ for guest in "$@"; do
   test/guest/boot.sh "$guest"
   bazel build //test/guest:guest_test
   TRACERD_GUEST=$PWD/out/guests/$guest bazel-bin/test/guest/guest_test --gtest_brief=1 \
-    "--gtest_filter=*${GUEST_SKIPS_OWNERS:+-*Owners*}" "--gtest_output=xml:out/guests/$guest/test.xml"
+    "--gtest_filter=*${GUEST_IS_QUICK:+-*Owners*:AndroidUser*:Stalls.*}" "--gtest_output=xml:out/guests/$guest/test.xml"
 done

@@ -36,7 +36,8 @@ std::string Values(const QueryableTrace& trace, const std::string& counter) {
 TEST(Guest, EveryScenarioRanToItsEnd) {
   for (const std::string& file : OrThrow(ListDirectory("test/guest/scenarios"))) {
     const std::string name = std::filesystem::path(file).stem();
-    if (name == "owners" && std::getenv("GUEST_SKIPS_OWNERS") != nullptr) continue;
+    const bool is_long = name == "owners" || name == "stalls" || name.starts_with("android_user");
+    if (is_long && std::getenv("GUEST_IS_QUICK") != nullptr) continue;
     EXPECT_EQ(GuestText(name + "/status"), "0") << "see " << GuestPath(name + "/log");
   }
 }
