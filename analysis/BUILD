@@ -3,5 +3,8 @@ package(default_visibility = ["//visibility:public"])
 cc_binary(
     name = "tracerq",
     srcs = ["main.cc"],
-    deps = ["//analysis/cli"],
+    deps = [
+        "//analysis/cli",
+        "//tools/system:sqlite",
+    ],
 )

@@ -1,3 +1,5 @@
+#include <sqlite3.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -10,34 +12,20 @@
 namespace tracerd {
 namespace {
 
-Status Run(const QueryOptions& options) {
-  using Command = QueryOptions::Command;
-  const RewriteGuard guard(options.trace);
-  ASSIGN_OR_RETURN(const std::unique_ptr<TraceModel> trace, LoadForCommand(options.trace, options));
-  switch (options.command) {
-    case Command::kQuery:
-      return RunQuery(*trace, guard, options);
-    case Command::kText:
-      return PrintText(*trace);
-    case Command::kInfo:
-      return PrintInfo(*trace);
-    case Command::kReport:
-    case Command::kStalls:
-      return PrintReport(*trace, options);
-    case Command::kExport:
-      return Export(*trace, options);
-    case Command::kDiff:
-      break;
-  }
-  return PrintDiff(*trace, options);
-}
-
 // The trace is mapped, so a file that shrinks shows as a fault.
 void OnBusError(int) {
   constexpr std::string_view kMessage =
       "tracerq: the trace was cut short, or its disk failed, while it was being read\n";
   std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
   std::_Exit(kExitFailed);
+}
+
+// Each table that spills holds a descriptor, and so may each gzipped file of a series.
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 }  // namespace
@@ -48,15 +36,19 @@ int main(int argc, char** argv) {
   if (const std::optional<int> status = tracerd::ParseQueryCommandLine(argc, argv, &options))
     return *status;
   std::signal(SIGBUS, tracerd::OnBusError);
-  tracerd::Status status;
+  tracerd::RaiseDescriptorLimit();
+  // Its statistics take a lock for each allocation, which traces that are queried at once fight
+  // over.
+  sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+  tracerd::Result<int> status = tracerd::kExitDone;
   try {
-    status = tracerd::Run(options);
+    status = tracerd::RunCommand(options);
   } catch (const std::bad_alloc&) {
     status = tracerd::Error("out of memory");
   } catch (const std::exception& error) {
     status = tracerd::Error("{}", error.what());
   }
   tracerd::FlushOut();
-  if (!status.ok()) tracerd::Warn(status.message());
-  return status.ok() ? tracerd::kExitDone : tracerd::kExitFailed;
+  if (!status.ok()) tracerd::Warn(status.status().message());
+  return status.ok() ? *status : tracerd::kExitFailed;
 }

@@ -147,9 +147,11 @@ cc_test(
         "tracerd_command_test.cc",
         "tracerq_command_test.cc",
         "tracerq_gate_test.cc",
+        "tracerq_many_test.cc",
         "tracerq_stacks_test.cc",
     ],
     data = glob(["data/*"]) + [
+        ":made_fleet",
         "//docs:queries.md",
         "//kernel_formats",
     ],
@@ -179,6 +181,19 @@ cc_test(
 
 cc_library(
     name = "memory_packets",
-    hdrs = ["memory_packets.h"],
+    hdrs = [
+        "memory_packets.h",
+        "series_packets.h",
+    ],
     deps = ["//base"],
+)
+
+cc_binary(
+    name = "made_fleet",
+    srcs = ["made_fleet.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":memory_packets",
+        ":queryable_trace",
+    ],
 )

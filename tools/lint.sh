@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs clang-format, clang-tidy, shellcheck and ESLint on the given files, or on all of them.
+# Runs clang-format, clang-tidy, shellcheck, ESLint, flake8 and mypy on the given files, or on all of them.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -12,6 +12,9 @@ matching() { printf '%s\n' "${files[@]}" | { grep -E "$1" || true; }; }
 matching '\.(c|cc|h)$' | xargs -r clang-format --dry-run --Werror
 matching '\.sh$|^\.ci/run$' | xargs -r shellcheck --external-sources
 matching '\.js$' | NODE_PATH=/usr/share/nodejs xargs -r eslint --format unix
+matching '\.py$' | xargs -r flake8 --max-line-length 100
+# Debian has no pyspark to take types from.
+matching '\.py$' | xargs -r mypy --strict --ignore-missing-imports --cache-dir out/mypy
 
 bazel build --noshow_progress //protos:generated_headers
 # A copy, since a build may go on meanwhile.

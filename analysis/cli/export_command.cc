@@ -1,23 +1,30 @@
+// `export`: tables go into one file or folder, and any other format is a file for each recording.
+
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "analysis/cli/commands.h"
 #include "analysis/cli/terminal.h"
+#include "analysis/cli/time_flags.h"
 #include "analysis/export/perfetto/perfetto_export.h"
 #include "analysis/export/pprof.h"
+#include "analysis/export/table_export.h"
 #include "base/files.h"
 #include "base/strings.h"
 
 namespace tracerd {
+namespace {
 
-Status Export(const TraceModel& trace, const QueryOptions& options) {
-  if (std::error_code absent; std::filesystem::equivalent(options.trace, options.output, absent))
-    return Error("{} is the trace itself: give the export another name", options.output);
-  if (options.export_format == "perfetto") return ExportPerfetto(trace, options.output);
+namespace fs = std::filesystem;
+
+bool IsStandardOutput(const std::string& output) { return output.empty() || output == "-"; }
+
+Status ExportStacks(const TraceModel& trace, const QueryOptions& options) {
   const bool is_pprof = options.export_format == "pprof";
-  const bool is_to_standard_output = options.output.empty() || options.output == "-";
-  if (is_pprof && is_to_standard_output && isatty(STDOUT_FILENO) != 0)
+  if (is_pprof && IsStandardOutput(options.output) && isatty(STDOUT_FILENO) != 0)
     return Error("pprof's format is binary: name a file with -o");
   const Result<Profile> profile = MakeProfile(trace, options.stack_kind, options.is_at_peak);
   if (!profile.ok()) return Error("{} {}", options.trace, profile.status().message());
@@ -30,9 +37,82 @@ Status Export(const TraceModel& trace, const QueryOptions& options) {
     Warn("warning: no stack holds anything at the end. --peak gives each process's peak");
   }
   const std::string bytes = is_pprof ? FormatPprof(trace, *profile) : FormatFolded(trace, *profile);
-  if (!is_to_standard_output) return WriteFile(options.output, bytes);
+  if (!IsStandardOutput(options.output)) return WriteFile(options.output, bytes);
   WriteOut(bytes);
   return {};
+}
+
+Status ExportToFile(const TraceModel& trace, const QueryOptions& options) {
+  if (options.export_format == "perfetto") return ExportPerfetto(trace, options.output);
+  return ExportStacks(trace, options);
+}
+
+std::string ExtensionOf(const std::string& format) {
+  return format == "pprof" ? "pb.gz" : format == "perfetto" ? "pftrace" : format;
+}
+
+// A trace chooses its host's name, so only plain characters of it reach a path.
+std::string StemFor(const TraceModel& trace) {
+  constexpr size_t kLongest = 64;
+  std::string stem(trace.FindMetadata("system_hostname").substr(0, kLongest));
+  std::ranges::replace_if(
+      stem, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
+  return stem.empty() || stem.starts_with('-') ? "trace" + stem : stem;
+}
+
+Status ExportEachToFile(RecordingSet* recordings, const QueryOptions& options) {
+  if (IsStandardOutput(options.output))
+    return Error("each recording gets a file of its own: name a folder for them with -o");
+  std::error_code error;
+  fs::create_directory(options.output, error);
+  if (error) return Error("cannot make the folder {}: {}", options.output, error.message());
+  if (!fs::is_empty(options.output, error))
+    return Error("{} is not empty: name a new folder for the files", options.output);
+
+  std::map<std::string, int> counts;
+  const auto write = [&](LoadedTrace& trace) {
+    const std::string stem = StemFor(*trace.model);
+    trace.options.output =
+        fs::path(options.output) /
+        fmt::format("{}.{}.{}", stem, ++counts[stem], ExtensionOf(options.export_format));
+    const Status written = ExportToFile(*trace.model, trace.options);
+    if (!written.ok()) return recordings->Skip(written);
+    WriteOut(Printable(trace.options.output + " from " + trace.options.trace) + "\n");
+  };
+  return recordings->ForEach(RecordingSet::Results::kLarge, [&](LoadedTrace loaded) {
+    return Sequel([&, trace = std::make_shared<LoadedTrace>(std::move(loaded))] {
+      write(*trace);
+      return Status();
+    });
+  });
+}
+
+Status ExportTables(RecordingSet* recordings, const QueryOptions& options) {
+  using Format = TableExport::Format;
+  const Format format = options.export_format == "csv" ? Format::kCsv : Format::kSqlite;
+  ASSIGN_OR_RETURN(const std::unique_ptr<TableExport> tables,
+                   TableExport::Open(format, options.output, options.tables));
+  const auto add = [&](const LoadedTrace& trace) -> Status {
+    ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, OpenInFocus(*trace.model));
+    const auto chosen = tables->ChooseTables(database.get());
+    if (chosen.ok()) return tables->Add(database.get(), *chosen, trace.options.trace);
+    recordings->Skip(Error("{} {}", trace.options.trace, chosen.status().message()));
+    return {};
+  };
+  RETURN_IF_ERROR(recordings->ForEach(RecordingSet::Results::kLarge, [&](LoadedTrace loaded) {
+    return Sequel(
+        [&, trace = std::make_shared<LoadedTrace>(std::move(loaded))] { return add(*trace); });
+  }));
+  return tables->Finish();
+}
+
+}  // namespace
+
+Status Export(RecordingSet* recordings, const QueryOptions& options) {
+  if (options.exports_tables()) return ExportTables(recordings, options);
+  if (!recordings->is_one()) return ExportEachToFile(recordings, options);
+  ASSIGN_OR_RETURN(const LoadedTrace trace, recordings->LoadOne());
+  return ExportToFile(*trace.model, trace.options);
 }
 
 }  // namespace tracerd

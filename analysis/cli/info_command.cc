@@ -59,9 +59,9 @@ std::vector<std::string> CountEvents(const TraceModel& trace) {
   return lines;
 }
 
-}  // namespace
-
-Status PrintInfo(const TraceModel& trace) {
+void PrintSummary(const TraceModel& trace) {
+  if (const std::optional<int64_t> files = trace.FindMetadataNumber("trace_files"))
+    PrintFact("Files", FormatCount(*files));
   PrintFact("Duration", FormatDuration(trace.end_ts - trace.start_ts));
   if (const std::optional<int64_t> offset = trace.FindMetadataNumber("wall_clock_offset_ns"))
     PrintFact("Started", FormatWallTime(trace.start_ts + *offset));
@@ -98,7 +98,25 @@ Status PrintInfo(const TraceModel& trace) {
   std::vector<std::string> notes = trace.stats.Describe(Stats::Severity::kInfo);
   for (const std::string& told : skipped) std::erase(notes, told);
   PrintList("Notes", notes);
-  return {};
+}
+
+}  // namespace
+
+Status PrintInfo(RecordingSet* recordings) {
+  if (recordings->is_one()) {
+    ASSIGN_OR_RETURN(const LoadedTrace trace, recordings->LoadOne());
+    PrintSummary(*trace.model);
+    return {};
+  }
+  bool is_first = true;
+  return recordings->ForEach(RecordingSet::Results::kLarge, [&](LoadedTrace loaded) {
+    return Sequel([&, trace = std::make_shared<LoadedTrace>(std::move(loaded))] {
+      if (!std::exchange(is_first, false)) WriteOut("\n");
+      PrintFact("Trace", trace->options.trace);
+      PrintSummary(*trace->model);
+      return Status();
+    });
+  });
 }
 
 }  // namespace tracerd

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "analysis/cli/time_flags.h"
 #include "base/strings.h"
 #include "base/version.h"
 
@@ -19,8 +20,10 @@ constexpr const char* kExamples = R"(Examples:
   tracerq query mem.pftrace "select name, max(value) from counters group by name"
   tracerq export --format pprof mem.pftrace -o heap.pb.gz
   tracerq text mem.pftrace | less
+  tracerq report /var/lib/tracerd --from "2026-12-27 09:00" --to "2026-12-27 10:00"
+  tracerq export --format sqlite 'hosts/*/mem.*.pftrace' -o fleet.db
 
-Exit status: 0 done, 1 failed, 2 bad usage.)";
+Exit status: 0 done, 1 failed, 2 bad usage, 3 done but some files were skipped.)";
 
 void AddSymbols(CLI::App* app, QueryOptions* options) {
   const auto store = [options](const std::vector<std::string>& directories) {
@@ -33,14 +36,29 @@ void AddSymbols(CLI::App* app, QueryOptions* options) {
       ->allow_extra_args(false);
 }
 
+void AddTraces(CLI::App* command, bool takes_several, QueryOptions* options) {
+  CLI::Option* const traces =
+      command
+          ->add_option("TRACE", options->traces,
+                       "A trace, a directory of them or a quoted pattern. - is standard input")
+          ->required();
+  if (!takes_several) traces->expected(1)->allow_extra_args(false);
+}
+
+void AddFlagsForSeveral(CLI::App* command, QueryOptions* options) {
+  command->add_flag("--per-trace", options->is_per_trace,
+                    "Answer as for several recordings, even if there is only one");
+  command->add_option("-j,--jobs", options->jobs, "Read so many recordings at once")
+      ->check(CLI::Range(1, 1024).description(""))
+      ->type_name("N");
+}
+
 CLI::App* AddCommand(CLI::App* app, const char* name, const char* help, Command command,
                      QueryOptions* options) {
   CLI::App* const added = app->add_subcommand(name, help);
   added->callback([=] { options->command = command; })->footer("");
-  added
-      ->add_option("TRACE", options->trace,
-                   "A trace of tracerd's or Perfetto's. - is standard input")
-      ->required();
+  AddTraces(added, command != Command::kQuery && command != Command::kDiff, options);
+  if (command != Command::kDiff) AddFlagsForSeveral(added, options);
   AddSymbols(added, options);
   return added;
 }
@@ -87,10 +105,36 @@ int64_t ParseTime(const char* flag, const std::string& text) {
     if (is_time && count * nanos < kLongest) return std::llround(count * nanos);
   }
   throw CLI::ValidationError(
-      flag, Printable(text) + " is not a time since the trace's start, such as 1.5s, 200ms or 2m");
+      flag, Printable(text) +
+                " is not a time since the trace's start, such as 1.5s, 200ms or 2m, "
+                "nor a date, such as 2026-12-27T09:30");
 }
 
-void AddFocus(CLI::App* command, FocusRequest* focus) {
+void AddTimes(CLI::App* command, QueryOptions* options) {
+  using Time = std::optional<int64_t>;
+  const auto add = [&](const char* flag, Time* wall_time, Time* time, const char* help) {
+    const auto store = [=](const std::string& text) {
+      *wall_time = ParseWallTime(text);
+      if (!*wall_time) *time = ParseTime(flag, text);
+    };
+    command->add_option_function<std::string>(flag, store, help)->type_name("TIME");
+  };
+  add("--from", &options->from_wall_time, &options->focus.from_time,
+      "Only from then: 1.5s after the start, or 2026-12-27T09:30 (local time, or with Z UTC)");
+  add("--to", &options->to_wall_time, &options->focus.to_time, "Only until then");
+}
+
+void CheckTimes(const QueryOptions& options) {
+  const FocusRequest& focus = options.focus;
+  if ((focus.from_time || focus.to_time) && (options.from_wall_time || options.to_wall_time))
+    throw CLI::ValidationError("--to", "must be a date if --from is, and only then");
+  if ((focus.to_time && *focus.to_time <= focus.from_time.value_or(0)) ||
+      (options.to_wall_time && options.to_wall_time <= options.from_wall_time))
+    throw CLI::ValidationError("--to", "must be later than --from, and than the start");
+}
+
+void AddFocus(CLI::App* command, QueryOptions* options) {
+  FocusRequest* const focus = &options->focus;
   command
       ->add_option("--process", focus->processes,
                    "Only the processes of this name or ID. It may be repeated")
@@ -101,14 +145,7 @@ void AddFocus(CLI::App* command, FocusRequest* focus) {
                    "Only this cgroup and those below it: a path, a unit or a container")
       ->check([](const std::string& path) { return path.empty() ? "is empty" : ""; })
       ->type_name("PATH");
-  const auto add_time = [&](const char* flag, std::optional<int64_t>* time, const char* help) {
-    command
-        ->add_option_function<std::string>(
-            flag, [=](const std::string& text) { *time = ParseTime(flag, text); }, help)
-        ->type_name("TIME");
-  };
-  add_time("--from", &focus->from_time, "Only from this long after the start, such as 1.5s");
-  add_time("--to", &focus->to_time, "Only until this long after the start");
+  AddTimes(command, options);
 }
 
 void AddLimit(CLI::App* command, const char* help, QueryOptions* options) {
@@ -125,20 +162,41 @@ void AddLimit(CLI::App* command, const char* help, QueryOptions* options) {
 }
 
 void AddExport(CLI::App* app, QueryOptions* options) {
-  CLI::App* const command = AddCommand(
-      app, "export", "Write the call stacks for pprof or a flame graph", Command::kExport, options);
+  CLI::App* const command =
+      AddCommand(app, "export", "Write the tables, the trace or its call stacks for other tools",
+                 Command::kExport, options);
   command->add_option("--format", options->export_format, "The file's format")
-      ->check(CLI::IsMember({"pprof", "folded", "perfetto"}))
+      ->check(CLI::IsMember({"sqlite", "csv", "perfetto", "pprof", "folded"}))
       ->required();
-  command->add_option("-o,--output", options->output, "The default is standard output")
-      ->type_name("FILE");
+  command
+      ->add_option("-o,--output", options->output,
+                   "A file, or a folder for csv and for several recordings' files")
+      ->type_name("PATH");
+  command->add_option("--table", options->tables, "Only this table. It may be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
   command
       ->add_option("--kind", options->stack_kind,
                    "Which stacks. The default is the first of these that it has")
       ->check(CLI::IsMember({"heap", "kernel", "pages", "samples"}));
   command->add_flag("--peak", options->is_at_peak,
                     "What each process held at its peak, and not at its end");
-  AddFocus(command, &options->focus);
+  AddRules(command, options);
+  AddFocus(command, options);
+}
+
+void CheckExport(const QueryOptions& options) {
+  if (!options.exports_tables()) {
+    if (!options.tables.empty() || options.rules_path)
+      throw CLI::ValidationError("--table and --rules", "are for sqlite and csv");
+    return;
+  }
+  if (options.output.empty() || options.output == "-")
+    throw CLI::ValidationError("-o", "must name a file for sqlite, and a folder for csv");
+  if (!options.focus.processes.empty() || !options.focus.cgroup.empty() ||
+      !options.stack_kind.empty() || options.is_at_peak)
+    throw CLI::ValidationError("--process, --cgroup, --kind and --peak",
+                               "are not for tables. `tracerq query` picks rows");
 }
 
 }  // namespace
@@ -160,9 +218,11 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
       "The default is table", options);
   AddRules(query, options);
   AddDefine(query, options);
-  AddDefine(
-      AddCommand(&app, "text", "Print the events as the kernel would", Command::kText, options),
-      options);
+  AddTimes(query, options);
+  CLI::App* const text =
+      AddCommand(&app, "text", "Print the events as the kernel would", Command::kText, options);
+  AddDefine(text, options);
+  AddTimes(text, options);
   AddCommand(&app, "info", "Show what is in a trace, and what was lost", Command::kInfo, options);
 
   CLI::App* const report =
@@ -170,7 +230,7 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
   report->add_option("-o,--output", options->output, "Also write a page with charts")
       ->type_name("OUT.html");
   AddFormat(report, text_or_json, "Of standard output. The default is text", options);
-  AddFocus(report, &options->focus);
+  AddFocus(report, options);
   AddLimit(report, "Exit with status 1 if the total peaked higher, or the trace can't tell",
            options);
 
@@ -179,14 +239,14 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
   stalls->add_option("-o,--output", options->output, "Also write a page with timelines")
       ->type_name("OUT.html");
   AddFormat(stalls, text_or_json, "Of standard output. The default is text", options);
-  AddFocus(stalls, &options->focus);
+  AddFocus(stalls, options);
 
   CLI::App* const diff = AddCommand(&app, "diff", "Compare two traces' memory, program by program",
                                     Command::kDiff, options);
   diff->add_option("AFTER", options->second_trace, "The trace to compare with the first")
       ->required();
   AddFormat(diff, text_or_json, "The default is text", options);
-  AddFocus(diff, &options->focus);
+  AddFocus(diff, options);
   AddLimit(diff,
            "Exit with status 1 if a program or the total grew by more, or the traces can't tell",
            options);
@@ -195,12 +255,11 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
 
   try {
     app.parse(argc, argv);
-    if (options->trace == "-" && options->command == Command::kQuery && !options->sql)
+    if (options->command == Command::kQuery && options->traces.front() == "-" && !options->sql)
       throw CLI::ValidationError("SQL",
                                  "is needed as an argument when the trace is standard input");
-    const FocusRequest& focus = options->focus;
-    if (focus.to_time && *focus.to_time <= focus.from_time.value_or(0))
-      throw CLI::ValidationError("--to", "must be later than --from, and than the start");
+    CheckTimes(*options);
+    CheckExport(*options);
   } catch (const CLI::ParseError& error) {
     if (app.get_subcommands().empty() && !app.remaining().empty())
       app.failure_message([](const CLI::App* self, const CLI::Error&) {

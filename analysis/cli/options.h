@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,11 +18,28 @@ namespace tracerd {
 inline constexpr int kExitDone = 0;
 inline constexpr int kExitFailed = 1;
 inline constexpr int kExitBadUsage = 2;
+// There is a result, but some of the files are not in it.
+inline constexpr int kExitSkippedFiles = 3;
+
+struct RuleSet;
 
 struct QueryOptions {
   enum class Command { kQuery, kText, kInfo, kReport, kStalls, kDiff, kExport };
 
+  bool is_report() const { return command == Command::kReport || command == Command::kStalls; }
+  bool exports_tables() const { return export_format == "sqlite" || export_format == "csv"; }
+
   Command command = Command::kQuery;
+  // Files, directories and patterns.
+  std::vector<std::string> traces;
+  // Answer as for several recordings, even if there is one.
+  bool is_per_trace = false;
+  // Zero for one on each CPU.
+  size_t jobs = 0;
+  // Unix time. Each recording turns them into the times of its `focus`.
+  std::optional<int64_t> from_wall_time;
+  std::optional<int64_t> to_wall_time;
+  // The name of the recording at hand, in its own copy of the options.
   std::string trace;
   std::string second_trace;
   std::optional<std::string> sql;
@@ -30,10 +48,13 @@ struct QueryOptions {
   std::map<std::string, uint64_t, std::less<>> kernel_variables;
   std::vector<std::string> symbol_directories;
   std::optional<std::string> rules_path;
+  // That file, read once for all recordings.
+  std::shared_ptr<const RuleSet> rules;
   FocusRequest focus;
   std::optional<uint64_t> limit_bytes;
   // These are for `export`.
   std::string export_format;
+  std::vector<std::string> tables;
   std::string stack_kind;
   bool is_at_peak = false;
 };

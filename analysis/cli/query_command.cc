@@ -8,7 +8,10 @@
 #include <cstdlib>
 
 #include "analysis/cli/commands.h"
+#include "analysis/cli/query_each.h"
+#include "analysis/cli/rewrite_guard.h"
 #include "analysis/cli/terminal.h"
+#include "analysis/cli/time_flags.h"
 #include "analysis/sql/virtual_table.h"
 #include "base/files.h"
 #include "base/strings.h"
@@ -95,8 +98,14 @@ class Shell {
   bool has_quit_ = false;
 };
 
+Result<std::string> ReadScript(const QueryOptions& options) {
+  ASSIGN_OR_RETURN(
+      const std::string script,
+      options.sql ? *options.sql : ReadToEnd(STDIN_FILENO, "standard input", kMaxScriptSize));
+  return script.starts_with("\xef\xbb\xbf") ? script.substr(3) : script;
+}
+
 Status RunScript(Shell* shell, std::string_view script) {
-  if (script.starts_with("\xef\xbb\xbf")) script.remove_prefix(3);
   while (!script.empty() && !shell->has_quit()) {
     const std::string_view line = script.substr(0, script.find('\n'));
     RETURN_IF_ERROR(shell->AddLine(line));
@@ -148,15 +157,22 @@ void RunPrompt(Database* database, const RewriteGuard* guard, ResultFormat forma
 
 }  // namespace
 
-Status RunQuery(const TraceModel& trace, const RewriteGuard& guard, const QueryOptions& options) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, Database::Open(&trace));
-  if (!options.sql && isatty(STDIN_FILENO) != 0) {
+Status RunQuery(RecordingSet* recordings, const QueryOptions& options) {
+  const bool wants_prompt = !options.sql && isatty(STDIN_FILENO) != 0;
+  if (!recordings->is_one()) {
+    if (wants_prompt)
+      return Error("the prompt is for one recording: give the SQL as an argument or a script");
+    ASSIGN_OR_RETURN(const std::string script, ReadScript(options));
+    return QueryEach(recordings, script, options.format);
+  }
+  const RewriteGuard guard(recordings->only_path());
+  ASSIGN_OR_RETURN(const LoadedTrace trace, recordings->LoadOne());
+  ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, OpenInFocus(*trace.model));
+  if (wants_prompt) {
     RunPrompt(database.get(), &guard, options.format);
     return {};
   }
-  ASSIGN_OR_RETURN(
-      const std::string script,
-      options.sql ? *options.sql : ReadToEnd(STDIN_FILENO, "standard input", kMaxScriptSize));
+  ASSIGN_OR_RETURN(const std::string script, ReadScript(options));
   Shell shell(database.get(), &guard, options.format);
   return RunScript(&shell, script);
 }

@@ -1,18 +1,21 @@
 // `report`, `stalls` and `diff`.
 
 #include <cstdlib>
-#include <filesystem>
 
 #include "analysis/cli/commands.h"
 #include "analysis/cli/terminal.h"
+#include "analysis/model/spilled_pages.h"
+#include "analysis/report/fleet/fleet_report.h"
 #include "analysis/report/memory/code_diff.h"
 #include "analysis/report/memory/diff.h"
 #include "analysis/report/memory/gate.h"
+#include "analysis/report/memory/headlines.h"
 #include "analysis/report/memory/memory_report.h"
 #include "analysis/report/report_heading.h"
 #include "analysis/report/report_json.h"
 #include "analysis/report/report_page.h"
 #include "analysis/report/report_text.h"
+#include "analysis/report/stalls/headlines.h"
 #include "analysis/report/stalls/stall_report.h"
 #include "base/files.h"
 #include "base/strings.h"
@@ -75,42 +78,108 @@ Status Announce(const Verdict& verdict) {
   return Status(Printable(verdict.failures.back()));
 }
 
-}  // namespace
+// All that the command needs to know of a kind of report.
+struct ReportKind {
+  Result<Report> (*build)(const TraceModel&);
+  HeadlinesOf headlines;
+};
 
-Status PrintReport(const TraceModel& trace, const QueryOptions& options) {
-  if (std::error_code absent; std::filesystem::equivalent(options.trace, options.output, absent))
-    return Error("{} is the trace itself: give the page another name", options.output);
-  const bool is_of_stalls = options.command == QueryOptions::Command::kStalls;
-  ASSIGN_OR_RETURN(const Report report,
-                   is_of_stalls ? BuildStallReport(trace) : BuildMemoryReport(trace));
-  if (options.output == "-") {
-    WriteOut(FormatReportPage(report, trace));
-  } else {
-    if (!options.output.empty())
-      RETURN_IF_ERROR(WriteFile(options.output, FormatReportPage(report, trace)));
-    WriteOut(options.format == ResultFormat::kJson ? FormatReportJson(report)
-                                                   : FormatReport(report));
-  }
-  if (!options.limit_bytes) return {};
-  return Announce(
-      JudgeBudget({options.trace, trace}, {*options.limit_bytes, options.focus.to_time}));
+ReportKind KindOf(const QueryOptions& options) {
+  if (options.command == QueryOptions::Command::kStalls) return {BuildStallReport, StallHeadlines};
+  return {BuildMemoryReport, MemoryHeadlines};
 }
 
-Status PrintDiff(const TraceModel& before, const QueryOptions& options) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<TraceModel> after,
-                   LoadForCommand(options.second_trace, options));
-  ASSIGN_OR_RETURN(const std::vector<ResultRow> rows, CompareTraces(before, *after));
-  const std::vector<ResultRow> stacks = CompareStacks(before, *after);
+// Empty without --fail-above.
+Verdict Judge(const LoadedTrace& trace) {
+  const QueryOptions& options = trace.options;
+  if (!options.limit_bytes) return {};
+  return JudgeBudget({options.trace, *trace.model}, {*options.limit_bytes, options.focus.to_time});
+}
+
+// A page's charts take their points from `trace`.
+Status WriteReport(const std::function<Report(Audience)>& report_for, const TraceModel& trace,
+                   const QueryOptions& options) {
+  if (options.output == "-") {
+    WriteOut(FormatReportPage(report_for(Audience::kPage), trace));
+    return {};
+  }
+  if (!options.output.empty())
+    RETURN_IF_ERROR(
+        WriteFile(options.output, FormatReportPage(report_for(Audience::kPage), trace)));
+  WriteOut(options.format == ResultFormat::kJson ? FormatReportJson(report_for(Audience::kScript))
+                                                 : FormatReport(report_for(Audience::kTerminal)));
+  return {};
+}
+
+Result<Verdict> ReportOnOne(RecordingSet* recordings, const QueryOptions& options) {
+  ASSIGN_OR_RETURN(const LoadedTrace trace, recordings->LoadOne());
+  ASSIGN_OR_RETURN(Report report, KindOf(options).build(*trace.model));
+  for (const std::string& reason : recordings->skipped())
+    report.blind_spots.push_back(Printable(fmt::format("Skipped: {}.", reason)));
+  RETURN_IF_ERROR(WriteReport([&](Audience) { return report; }, *trace.model, options));
+  return Judge(trace);
+}
+
+Result<Verdict> ReportOnEach(RecordingSet* recordings, const QueryOptions& options) {
+  const ReportKind kind = KindOf(options);
+  std::vector<Digest> digests;
+  Verdict verdict;
+  const auto add = [&](const Digest& digest, const Verdict& its) {
+    digests.push_back(digest);
+    const auto named = [&](const std::string& text) {
+      return text.find(digest.trace) == std::string::npos ? digest.trace + ": " + text : text;
+    };
+    for (const std::string& failure : its.failures) verdict.failures.push_back(named(failure));
+    for (const std::string& warning : its.warnings) verdict.warnings.push_back(named(warning));
+    return Status();
+  };
+  const auto report_on = [&](const LoadedTrace& trace) -> Result<Sequel> {
+    const std::string& name = trace.options.trace;
+    const Result<Report> report = kind.build(*trace.model);
+    if (!report.ok()) return Error("{}: {}", name, report.status().message());
+    return Sequel([&add, digest = MakeDigest(name, *report, *trace.model, kind.headlines),
+                   its = Judge(trace)] { return add(digest, its); });
+  };
+  RETURN_IF_ERROR(recordings->ForEach(RecordingSet::Results::kSmall, report_on));
+  const auto report_for = [&](Audience audience) {
+    return BuildFleetReport(digests, recordings->skipped(), audience);
+  };
+  RETURN_IF_ERROR(WriteReport(report_for, TraceModel(), options));
+  return verdict;
+}
+
+}  // namespace
+
+Status PrintReport(RecordingSet* recordings, const QueryOptions& options) {
+  // A series can be of any length, and a report reads its tables mostly from end to end.
+  std::optional<SpilledPageTrimmer> trimmer;
+  if (recordings->has_series()) {
+    constexpr size_t kForTables = 64 << 20;
+    Region::SetAnonymousLimit(kForTables);
+    trimmer.emplace(kForTables);
+  }
+  ASSIGN_OR_RETURN(const Verdict verdict, recordings->is_one() ? ReportOnOne(recordings, options)
+                                                               : ReportOnEach(recordings, options));
+  return Announce(verdict);
+}
+
+Status PrintDiff(RecordingSet* first, RecordingSet* second, const QueryOptions& options) {
+  ASSIGN_OR_RETURN(const LoadedTrace earlier, first->LoadOne());
+  ASSIGN_OR_RETURN(const LoadedTrace later, second->LoadOne());
+  const TraceModel& before = *earlier.model;
+  const TraceModel& after = *later.model;
+  ASSIGN_OR_RETURN(const std::vector<ResultRow> rows, CompareTraces(before, after));
+  const std::vector<ResultRow> stacks = CompareStacks(before, after);
   if (options.format == ResultFormat::kJson) {
     WriteOut(FormatRowsJson(WithStacks(WithoutTotal(rows), stacks)));
   } else {
-    WriteOut(DescribeTrace("Before", before) + DescribeTrace("After ", *after) + "\n");
+    WriteOut(DescribeTrace("Before", before) + DescribeTrace("After ", after) + "\n");
     WriteOut(rows.empty() ? "No process's memory differs.\n" : FormatRows(WithoutNoise(rows)));
     WriteOut(FormatStacks(stacks));
   }
   if (!options.limit_bytes) return {};
-  return Announce(JudgeGrowth({options.trace, before}, {options.second_trace, *after}, rows,
-                              {*options.limit_bytes, options.focus.to_time}));
+  return Announce(JudgeGrowth({earlier.options.trace, before}, {later.options.trace, after}, rows,
+                              {*options.limit_bytes, later.options.focus.to_time}));
 }
 
 }  // namespace tracerd

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "analysis/cli/options.h"
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/strings.h"
 
@@ -39,6 +40,22 @@ void FlushOut() {
 
 void Warn(std::string_view message) {
   fmt::print(stderr, "tracerq: {}\n", Printable(message, "\n"));
+}
+
+ProgressLine::ProgressLine() : show_time_(ClockNanos(CLOCK_MONOTONIC) + 500 * kNanosPerMilli) {}
+
+ProgressLine::~ProgressLine() {
+  if (is_shown_) std::fputs("\x1b[K", stderr);
+}
+
+void ProgressLine::Update(double done) {
+  const int percent = static_cast<int>(done * 100);
+  if (std::exchange(percent_, percent) == percent || ClockNanos(CLOCK_MONOTONIC) < show_time_ ||
+      isatty(STDERR_FILENO) == 0)
+    return;
+  is_shown_ = true;
+  // The cursor goes back, so that a warning takes the line's place.
+  fmt::print(stderr, "Loading: {}%\r", percent);
 }
 
 }  // namespace tracerd

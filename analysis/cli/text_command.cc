@@ -24,11 +24,10 @@ using InexactCounts = std::map<std::pair<uint16_t, std::string_view>, uint64_t>;
 struct Worker {
   explicit Worker(const TraceModel* model) : trace(model), text(model), names(model) {}
 
-  void Start(uint64_t first) {
-    done = std::async(std::launch::async, [this, first] {
+  void Start(uint64_t first, uint64_t end) {
+    done = std::async(std::launch::async, [this, first, end] {
       lines.clear();
-      for (uint64_t event = first;
-           event < std::min<uint64_t>(first + kEventsPerBatch, trace->events.size()); ++event) {
+      for (uint64_t event = first; event < std::min(first + kEventsPerBatch, end); ++event) {
         if (const std::string_view reason = text.AppendLine(event, &lines); !reason.empty())
           ++inexact[{trace->events[event].layout, reason}];
         const bool is_last = event + 1 == trace->events.size();
@@ -44,7 +43,8 @@ struct Worker {
     const std::vector<PerfSampleRow>& samples = trace->stacks.samples;
     for (auto sample = std::ranges::lower_bound(samples, from_ts, {}, &PerfSampleRow::ts);
          sample != samples.end() && sample->ts < until_ts; ++sample) {
-      if (sample->is_event || sample->callsite == kNone) continue;
+      if (sample->is_event || sample->callsite == kNone || !trace->focus.HasTime(sample->ts))
+        continue;
       const ThreadRow& thread = trace->threads[sample->utid];
       const std::string_view task =
           thread.name == StringId::kNull ? "<...>" : trace->strings[thread.name];
@@ -78,23 +78,26 @@ void WarnOfInexactLines(const TraceModel& trace, const InexactCounts& counts) {
   }
 }
 
-}  // namespace
-
-Status PrintText(const TraceModel& trace) {
+void PrintEvents(const TraceModel& trace) {
+  const Rows<EventRow>& events = trace.events;
+  const uint64_t first =
+      std::ranges::lower_bound(events, trace.focus.from_ts, {}, &EventRow::ts) - events.begin();
+  const uint64_t end =
+      std::ranges::upper_bound(events, trace.focus.to_ts, {}, &EventRow::ts) - events.begin();
   Worker before_events(&trace);
-  before_events.AppendSamples(INT64_MIN, trace.events.size() == 0 ? INT64_MAX : trace.events[0].ts);
+  before_events.AppendSamples(INT64_MIN, first == end ? INT64_MAX : events[first].ts);
   WriteOut(before_events.lines);
   std::deque<Worker> workers;
-  uint64_t started = 0;
+  uint64_t started = first;
   for (unsigned i = 0; i < std::clamp(std::thread::hardware_concurrency() + 1, 2u, 8u);
        ++i, started += kEventsPerBatch)
-    workers.emplace_back(&trace).Start(started);
-  for (uint64_t batch = 0; batch * kEventsPerBatch < trace.events.size();
+    workers.emplace_back(&trace).Start(started, end);
+  for (uint64_t batch = 0; first + batch * kEventsPerBatch < end;
        ++batch, started += kEventsPerBatch) {
     Worker& worker = workers[batch % workers.size()];
     worker.done.get();
     WriteOut(worker.lines);
-    worker.Start(started);
+    worker.Start(started, end);
   }
   FlushOut();
   InexactCounts inexact;
@@ -103,7 +106,26 @@ Status PrintText(const TraceModel& trace) {
     for (const auto& [key, count] : worker.inexact) inexact[key] += count;
   }
   WarnOfInexactLines(trace, inexact);
-  return {};
+}
+
+}  // namespace
+
+Status PrintText(RecordingSet* recordings) {
+  if (recordings->is_one()) {
+    ASSIGN_OR_RETURN(const LoadedTrace trace, recordings->LoadOne());
+    PrintEvents(*trace.model);
+    return {};
+  }
+  return recordings->ForEach(RecordingSet::Results::kLarge, [](LoadedTrace loaded) {
+    return Sequel([trace = std::make_shared<LoadedTrace>(std::move(loaded))] {
+      const std::string_view host = trace->model->FindMetadata("system_hostname");
+      WriteOut(Printable(fmt::format("# trace: {}{}{}", trace->options.trace,
+                                     host.empty() ? "" : ", host: ", host)) +
+               "\n");
+      PrintEvents(*trace->model);
+      return Status();
+    });
+  });
 }
 
 }  // namespace tracerd

@@ -17,3 +17,20 @@ cc_library(
         "//tools/system:zlib",
     ],
 )
+
+cc_library(
+    name = "tables",
+    srcs = [
+        "table_export.cc",
+        "table_store.cc",
+    ],
+    hdrs = [
+        "table_export.h",
+        "table_store.h",
+    ],
+    visibility = ["//analysis/cli:__pkg__"],
+    deps = [
+        "//analysis/sql",
+        "//tools/system:sqlite",
+    ],
+)

@@ -42,8 +42,12 @@ class PageSampleImporter : public Importer {
       trace_.SetMetadata({"page_sample_interval", "", memory_.sample_interval});
     if (memory_.has_lost_samples) trace_.SetMetadata({"page_samples_were_lost", "", 1});
     if (memory_.owners.empty()) return;
-    for (uint32_t upid = 0; upid < trace_.processes.size(); ++upid)
-      upids_.emplace(trace_.processes[upid].pid, upid);
+    for (uint32_t upid = 0; upid < trace_.processes.size(); ++upid) {
+      const ProcessRow& process = trace_.processes[upid];
+      std::vector<Bearer>& bearers = bearers_[process.pid];
+      const int64_t after_ts = bearers.empty() ? INT64_MIN : bearers.back().earliest_ts;
+      bearers.push_back({upid, std::max(process.start_ts.value_or(INT64_MIN), after_ts)});
+    }
     for (uint32_t owner = 0; owner < tasks_.size(); ++owner) {
       if (tasks_[owner].pid != 0) memory_.owners[owner].upid = FindOrAddProcess(owner);
     }
@@ -58,6 +62,13 @@ class PageSampleImporter : public Importer {
     bool was_seen_alive = false;
     // When it was first said to have exited.
     std::optional<int64_t> gone_ts;
+  };
+
+  // One of the processes that have had an ID. In a long trace there can be many.
+  struct Bearer {
+    uint32_t upid = kNone;
+    // It did not begin before this.
+    int64_t earliest_ts = 0;
   };
 
   struct Held {
@@ -147,29 +158,31 @@ class PageSampleImporter : public Importer {
     }
   }
 
-  // Of the processes with its ID, the last that had begun when it took its first page.
-  uint32_t FindProcess(const Task& task) const {
+  // The last that can be the task's, of those that had begun when it took its first page.
+  uint32_t FindProcess(const Task& task, std::span<const Bearer> begun) const {
     uint32_t found = kNone;
-    for (auto [next, end] = upids_.equal_range(task.pid); next != end; ++next) {
-      const ProcessRow& process = trace_.processes[next->second];
-      const bool is_too_late = process.start_ts > task.since_ts;
-      // A late event or an inventory can bring an ID back as a process without a name.
-      const bool is_ghost = found != kNone && process.name == StringId::kNull;
+    for (auto next = begun.rbegin(); next != begun.rend(); ++next) {
+      const ProcessRow& process = trace_.processes[next->upid];
       // It had gone before the file began, so one that lives in the file only has the same ID.
-      const bool is_namesake =
-          !task.was_seen_alive && process.end_ts.value_or(INT64_MAX) > task.gone_ts;
-      if (!is_too_late && !is_ghost && !is_namesake) found = next->second;
+      if (!task.was_seen_alive && process.end_ts.value_or(INT64_MAX) > task.gone_ts) continue;
+      found = next->upid;
+      // A late event or an inventory can bring an ID back as a process without a name.
+      if (process.name != StringId::kNull) break;
     }
     return found;
   }
 
   uint32_t FindOrAddProcess(uint32_t owner) {
     const Task& task = tasks_[owner];
-    uint32_t upid = FindProcess(task);
+    std::vector<Bearer>& bearers = bearers_[task.pid];
+    const auto too_late =
+        std::ranges::upper_bound(bearers, task.since_ts, {}, &Bearer::earliest_ts);
+    uint32_t upid = FindProcess(task, {bearers.begin(), too_late});
     if (upid == kNone) {
       upid = trace_.processes.size();
       trace_.processes.push_back({.pid = task.pid});
-      upids_.emplace(task.pid, upid);
+      const int64_t after_ts = too_late == bearers.begin() ? INT64_MIN : too_late[-1].earliest_ts;
+      bearers.insert(too_late, {upid, after_ts});
     }
     ProcessRow& process = trace_.processes[upid];
     if (process.name == StringId::kNull)
@@ -190,8 +203,8 @@ class PageSampleImporter : public Importer {
   std::map<std::pair<StringId, int64_t>, SampledOwner> described_;
   // By owner.
   std::vector<Task> tasks_;
-  // By pid.
-  std::multimap<int64_t, uint32_t> upids_;
+  // By pid, in the order of time.
+  std::map<int64_t, std::vector<Bearer>> bearers_;
 };
 
 }  // namespace

@@ -13,6 +13,9 @@ const Ledger& MemoryAccount::machine() {
 }
 
 const Ledger& MemoryAccount::ledger() {
+  // A day's is too large to have twice.
+  const Focus& focus = trace_.focus;
+  if (focus.cgroup == kNone && !focus.has_start() && !focus.has_end()) return machine();
   if (!ledger_) ledger_ = MeasureFocus(trace_);
   return *ledger_;
 }

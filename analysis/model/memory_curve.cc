@@ -19,7 +19,8 @@ int64_t SizeWithoutShmem(const Holding& holding) {
 
 }  // namespace
 
-MemoryCurve::MemoryCurve(uint32_t upid, int64_t start_ts, int64_t end_ts, int64_t start_size)
+MemoryCurve::MemoryCurve(uint32_t upid, int64_t start_ts, int64_t end_ts, int64_t start_size,
+                         bool may_rise)
     : summary_{.upid = upid,
                .start_ts = start_ts,
                .end_ts = end_ts,
@@ -28,6 +29,7 @@ MemoryCurve::MemoryCurve(uint32_t upid, int64_t start_ts, int64_t end_ts, int64_
       size_(start_size),
       settled_size_(start_size),
       window_length_((end_ts - start_ts) / static_cast<int64_t>(kWindowCount) + 1),
+      has_windows_(may_rise && end_ts - start_ts >= kShortestWindowedLife),
       high_(start_size),
       low_(start_size) {}
 
@@ -75,7 +77,7 @@ std::optional<Rise> MemoryCurve::FindRise(bool counts_shmem, bool skips_start_up
 }
 
 void MemoryCurve::AdvanceTo(int64_t ts) {
-  if (summary_.end_ts - summary_.start_ts < kShortestWindowedLife) return;
+  if (!has_windows_) return;
   const size_t window = (ts - summary_.start_ts) / window_length_;
   if (window < windows_.size()) return;
   windows_.resize(window + 1, latest_.Size());

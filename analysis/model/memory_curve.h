@@ -19,7 +19,8 @@ class MemoryCurve {
     int64_t virtual_size = 0;
   };
 
-  MemoryCurve(uint32_t upid, int64_t start_ts, int64_t end_ts, int64_t start_size);
+  // Without `may_rise` it takes far less memory, and has no rise.
+  MemoryCurve(uint32_t upid, int64_t start_ts, int64_t end_ts, int64_t start_size, bool may_rise);
 
   // In the order of time. What comes after its end is ignored.
   void Add(int64_t ts, const Holding& holding);
@@ -47,6 +48,7 @@ class MemoryCurve {
   std::vector<int64_t> windows_;
   std::vector<int64_t> windows_without_shmem_;
   int64_t window_length_;
+  const bool has_windows_;
 
   bool is_rising_ = true;
   int64_t high_;

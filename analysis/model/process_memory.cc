@@ -121,7 +121,8 @@ std::vector<std::unique_ptr<MemoryCurve>> FollowCurves(const TraceModel& trace,
                                         ts, trace.focus.to_ts);
       const bool starts_empty = process.exec_ts && trace.focus.HasTime(*process.exec_ts);
       const int64_t start_size = starts_empty ? 0 : holding.Size();
-      curves[upid] = std::make_unique<MemoryCurve>(upid, ts, end_ts, start_size);
+      curves[upid] = std::make_unique<MemoryCurve>(upid, ts, end_ts, start_size,
+                                                   fates[upid] != Fate::kFinished);
     }
     curves[upid]->Add(ts, holding);
   });

@@ -3,18 +3,22 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <string>
 #include <system_error>
 
+#include "analysis/model/spilled_pages.h"
+
 namespace tracerd {
 namespace {
 
 constexpr size_t kHugePageSize = 2 << 20;
 size_t anonymous_limit = Region::kDefaultAnonymousLimit;
-size_t anonymous_bytes = 0;
+// Several traces may be loaded at once.
+std::atomic<size_t> anonymous_bytes = 0;
 
 std::string SpillDirectory() {
   const char* chosen = std::getenv("TMPDIR");
@@ -40,6 +44,7 @@ void Region::SetAnonymousLimit(size_t bytes) { anonymous_limit = bytes; }
 Region::~Region() { Unmap(); }
 
 void Region::Unmap() {
+  if (is_on_disk()) RemoveSpilledMapping(data_);
   if (data_ != nullptr) munmap(data_, size_);
   if (!is_on_disk()) anonymous_bytes -= size_;
 }
@@ -74,6 +79,7 @@ void Region::Grow(size_t size) {
   if (fresh.valid()) file_ = std::move(fresh);
   data_ = moved;
   size_ = size;
+  AddSpilledMapping(data_, size_);
 }
 
 }  // namespace tracerd

@@ -49,6 +49,27 @@ std::shared_ptr<TraceBytes> TraceBytes::Adopt(std::unique_ptr<Region> region, si
   return trace;
 }
 
+std::shared_ptr<TraceBytes> TraceBytes::Join(std::vector<Piece> pieces) {
+  auto trace = std::make_shared<TraceBytes>();
+  trace->bytes_ = pieces.front().bytes;
+  for (const Piece& piece : pieces) {
+    trace->size_of_pieces_ += piece.bytes.size();
+    trace->is_incomplete_ |=
+        piece.file->is_incomplete_ && piece.bytes.end() == piece.file->bytes_.end();
+  }
+  trace->pieces_ = std::move(pieces);
+  return trace;
+}
+
+std::vector<std::string_view> TraceBytes::pieces() const {
+  if (pieces_.empty()) return {bytes_};
+  std::vector<std::string_view> views(pieces_.size());
+  std::ranges::transform(pieces_, views.begin(), &Piece::bytes);
+  return views;
+}
+
+size_t TraceBytes::size() const { return pieces_.empty() ? bytes_.size() : size_of_pieces_; }
+
 Status TraceBytes::ReadStream(int fd, const std::string& name) {
   constexpr size_t kTrialSize = 16 << 20;
   Region& region = regions_.emplace_back();
@@ -95,10 +116,17 @@ std::string_view TraceBytes::Keep(std::string_view bytes) {
 
 void TraceBytes::NoteRead(size_t size) {
   constexpr size_t kReleaseDistance = 4 << 20;
+  // Each piece costs a system call.
+  constexpr size_t kDistancePerPiece = 16 << 10;
   read_since_release_ += size;
-  if (read_since_release_ < kReleaseDistance || mapping_.data() == nullptr) return;
+  if (read_since_release_ < kReleaseDistance + pieces_.size() * kDistancePerPiece) return;
   read_since_release_ = 0;
-  madvise(mapping_.data(), mapping_.size(), MADV_DONTNEED);
+  ReleasePages();
+}
+
+void TraceBytes::ReleasePages() {
+  if (mapping_.data() != nullptr) madvise(mapping_.data(), mapping_.size(), MADV_DONTNEED);
+  for (const Piece& piece : pieces_) piece.file->ReleasePages();
 }
 
 }  // namespace tracerd

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "analysis/model/region.h"
 #include "analysis/reader/decompress.h"
@@ -24,9 +25,20 @@ class TraceBytes {
   // The first `size` bytes of the region.
   static std::shared_ptr<TraceBytes> Adopt(std::unique_ptr<Region> region, size_t size);
 
+  // One file of a series, or one stretch of a file.
+  struct Piece {
+    std::string_view bytes;
+    std::shared_ptr<TraceBytes> file;
+  };
+  // Pieces in Perfetto's format as one trace, without a copy. bytes() is then only the first.
+  static std::shared_ptr<TraceBytes> Join(std::vector<Piece> pieces);
+
   std::string_view bytes() const { return bytes_; }
   // Of a file that holds just these bytes. Empty if there is none.
   const std::string& path() const { return path_; }
+  // All that there is to read, and its size.
+  std::vector<std::string_view> pieces() const;
+  size_t size() const;
   // The packed file was cut off or damaged.
   bool is_incomplete() const { return is_incomplete_; }
 
@@ -39,6 +51,7 @@ class TraceBytes {
  private:
   Status ReadStream(int fd, const std::string& name);
   Status Unpack(Codec codec, const std::string& name);
+  void ReleasePages();
 
   Mapping mapping_;
   std::string_view bytes_;
@@ -50,6 +63,8 @@ class TraceBytes {
   size_t room_size_ = 0;
   size_t kept_ = 0;
   size_t read_since_release_ = 0;
+  std::vector<Piece> pieces_;
+  size_t size_of_pieces_ = 0;
 };
 
 }  // namespace tracerd

@@ -18,7 +18,7 @@ Result<std::unique_ptr<TraceModel>> LoadTrace(const std::shared_ptr<TraceBytes>&
   if (!converted.ok()) return Error("{} {}", name, converted.status().message());
   const std::shared_ptr<TraceBytes>& bytes = converted->bytes;
   trace->source = bytes;
-  trace->SetMetadata({"trace_size_bytes", "", file->bytes().size()});
+  trace->SetMetadata({"trace_size_bytes", "", file->size()});
   ImportContext context(trace.get());
   const std::vector<std::unique_ptr<Importer>> importers = MakeImporters(&context, user_rules);
   EventCatalog catalog(&trace->layouts);

@@ -20,6 +20,7 @@ function addButton(parent, text, onClick) {
 }
 
 function addQueries(parent, queries) {
+  if (!queries.some(Boolean)) return;
   const details = add(parent, 'details');
   add(details, 'summary', 'SQL');
   for (const sql of queries) if (sql) add(details, 'pre', sql);

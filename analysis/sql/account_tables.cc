@@ -58,28 +58,27 @@ std::vector<WithHolders<Row>> NameHolders(const TraceModel& trace, const std::ve
   return named;
 }
 
-struct LedgerRow {
-  int64_t ts;
-  int64_t size;
-  Category category;
-};
-
-Table MakeLedgerTable(const TraceModel& trace, const Account& account) {
-  const auto list = [account] {
-    std::vector<LedgerRow> rows;
-    for (const LedgerSample& sample : account->ledger().samples) {
-      for (const Category category : kCategories) {
-        if (account->ledger().has[category])
-          rows.push_back({sample.ts, sample.sizes[category], category});
-      }
+// A row for each sample and each category that the trace has. A day has millions, so they are not
+// copied out of the ledger.
+Table MakeLedgerTable(const Account& account) {
+  const auto known = std::make_shared<std::vector<Category>>();
+  const auto size = [=] {
+    known->clear();
+    for (const Category category : kCategories) {
+      if (account->ledger().has[category]) known->push_back(category);
     }
-    return rows;
+    return static_cast<uint32_t>(account->ledger().samples.size() * known->size());
   };
-  return MakeLazyTable<LedgerRow>("memory_ledger", trace, list, [](auto& table) {
-    table.Sorted("ts", &LedgerRow::ts)
-        .Text("category", kCategoryName)
-        .Integer("size", &LedgerRow::size);
-  });
+  const auto sample = [=](uint32_t row) { return &account->ledger().samples[row / known->size()]; };
+  const auto category = [=](uint32_t row) { return (*known)[row % known->size()]; };
+  return {"memory_ledger",
+          size,
+          {{"ts", Column::Type::kInteger,
+            [=](uint32_t row) { return Cell::Integer(sample(row)->ts); }, /*is_sorted=*/true},
+           {"category", Column::Type::kText,
+            [=](uint32_t row) { return Cell::Text(NameOf(category(row))); }},
+           {"size", Column::Type::kInteger,
+            [=](uint32_t row) { return Cell::Integer(sample(row)->sizes[category(row)]); }}}};
 }
 
 Table MakeChangeTable(const TraceModel& trace, const Account& account) {
@@ -205,10 +204,10 @@ Table MakeKillTable(const TraceModel& trace, const Account& account) {
 
 std::vector<Table> MakeAccountTables(const TraceModel& trace) {
   const auto account = std::make_shared<MemoryAccount>(trace);
-  return {MakeLedgerTable(trace, account), MakeChangeTable(trace, account),
-          MakeOwnerTable(trace, account),  MakeFillerTable(trace, account),
-          MakeKillTable(trace, account),   MakeInventoryTable(trace),
-          MakeSampleTable(trace),          MakeItemChangeTable(trace, account)};
+  return {MakeLedgerTable(account),       MakeChangeTable(trace, account),
+          MakeOwnerTable(trace, account), MakeFillerTable(trace, account),
+          MakeKillTable(trace, account),  MakeInventoryTable(trace),
+          MakeSampleTable(trace),         MakeItemChangeTable(trace, account)};
 }
 
 }  // namespace tracerd

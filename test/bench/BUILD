@@ -22,6 +22,16 @@ cc_binary(
 )
 
 cc_binary(
+    name = "repeat_file",
+    srcs = ["repeat_file.cc"],
+    deps = [
+        "//protos:wire",
+        "//test:or_throw",
+        "//tools/system:zstd",
+    ],
+)
+
+cc_binary(
     name = "bench",
     srcs = [
         "child.cc",
@@ -29,6 +39,8 @@ cc_binary(
         "heap_cost.cc",
         "heap_cost.h",
         "main.cc",
+        "many_files.cc",
+        "many_files.h",
         "queries.cc",
         "queries.h",
         "ratios.cc",

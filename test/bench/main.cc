@@ -11,6 +11,7 @@
 #include <functional>
 
 #include "test/bench/heap_cost.h"
+#include "test/bench/many_files.h"
 #include "test/bench/queries.h"
 #include "test/bench/ratios.h"
 #include "test/bench/whole_cost.h"
@@ -138,6 +139,13 @@ void AddStallReport() {
       [] { return MeasureCommand("tracerq stalls -o stalls.html " + SchedTrace()); });
 }
 
+void AddManyFiles() {
+  Add("many/tenth-of-a-day", [] { return MeasureSeriesReport(144); });
+  Add("many/day", [] { return MeasureSeriesReport(1440); });
+  Add("many/one-core", [] { return MeasureFleetReport(1); });
+  Add("many/two-cores", [] { return MeasureFleetReport(2); });
+}
+
 void AddPerfettosQueries(const std::string& trace_processor) {
   const std::string query = trace_processor + " {} -Q ";
   AddQuery("load/perfetto", Programs(), query + kCountSql);
@@ -164,6 +172,7 @@ void AddBenchmarks(const Peers& peers, const std::string& baseline_directory) {
   AddOtherRecordings(peers);
   AddWholeCosts(peers);
   if (!peers.trace_cmd.empty()) AddTraceDatPrinting(peers.trace_cmd);
+  AddManyFiles();
   if (!peers.trace_processor.empty()) AddPerfettosQueries(peers.trace_processor);
 }
 

@@ -43,6 +43,8 @@ constexpr Ratio kRatios[] = {
     {"seconds", "load/tenfold", "load/tracerq"},
     {"seconds", "report", "load/tracerq"},
     {"seconds", "stalls/report", "stalls/load"},
+    {"seconds", "many/day", "many/tenth-of-a-day"},
+    {"seconds", "many/one-core", "many/two-cores"},
     {"cpu_ns", "replay/256", "replay/2"},
 };
 

@@ -63,7 +63,7 @@ class PacketWalk {
 
   Status Run() {
     if (trace_->bytes().empty()) return Error("is empty");
-    RETURN_IF_ERROR(Walk(trace_->bytes(), false));
+    for (const std::string_view piece : trace_->pieces()) RETURN_IF_ERROR(Walk(piece, false));
     if (trace_->is_incomplete() && cut_packets_ == 0) ++cut_packets_;
     // Text that starts with a newline passes for a packet or two.
     const bool is_trace = has_substance_ || (packets_ > 0 && skipped_bytes_ + cut_packets_ == 0);
@@ -95,7 +95,7 @@ class PacketWalk {
       rest.remove_prefix(taken);
       if (is_nested) continue;
       trace_->NoteRead(taken);
-      visitor_.on_progress(trace_->bytes().size() - rest.size());
+      visitor_.on_progress(walked_ += taken);
     }
     return {};
   }
@@ -135,7 +135,7 @@ class PacketWalk {
       return Error("has a packet that decompresses to more than the limit of {}",
                    FormatBytes(kMaxDecompressedPacketSize));
     decompressed_ += out.bytes.size();
-    if (const uint64_t limit = MaxDecompressedSize(trace_->bytes().size()); decompressed_ > limit)
+    if (const uint64_t limit = MaxDecompressedSize(trace_->size()); decompressed_ > limit)
       return Error("decompresses to more than {}, the limit for its size", FormatBytes(limit));
     if (out.outcome == Decompressed::Outcome::kDamaged && damage_count != nullptr) {
       // A failed checksum puts every byte in doubt. What precedes a mere cut is sound.
@@ -171,6 +171,7 @@ class PacketWalk {
   int64_t& damaged_blocks_;
   int64_t& cut_packets_;
   Region scratch_;
+  size_t walked_ = 0;
   uint64_t packets_ = 0;
   uint64_t decompressed_ = 0;
   bool has_substance_ = false;

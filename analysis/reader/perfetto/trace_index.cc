@@ -274,7 +274,7 @@ Result<TraceIndex> IndexTrace(TraceBytes* bytes, ImportContext* context, EventCa
       [&](std::string_view packet) { indexer.AddPacket(MessageView(packet)); },
       [&](std::string_view bundle) { indexer.AddBundle(bundle); },
       [&](size_t offset) {
-        on_progress(static_cast<double>(offset) / static_cast<double>(bytes->bytes().size()));
+        on_progress(static_cast<double>(offset) / static_cast<double>(bytes->size()));
       }};
   RETURN_IF_ERROR(WalkPackets(bytes, visitor, &context->trace.stats));
   TraceIndex index = indexer.Finish();

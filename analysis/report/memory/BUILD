@@ -11,6 +11,7 @@ cc_library(
         "gate.cc",
         "growth_text.cc",
         "growth_text.h",
+        "headlines.cc",
         "kill_text.cc",
         "kill_text.h",
         "memory_report.cc",
@@ -23,6 +24,7 @@ cc_library(
         "code_diff.h",
         "diff.h",
         "gate.h",
+        "headlines.h",
         "memory_report.h",
     ],
     # Not the engine, which must know nothing of memory.
@@ -33,6 +35,7 @@ cc_library(
     deps = [
         "//analysis/model",
         "//analysis/report",
+        "//analysis/report/fleet",
     ],
 )
 

@@ -100,6 +100,14 @@ class GrowthText {
 
   std::string MainThing() const { return things_.empty() ? "" : things_.front().text; }
 
+  MainCauses Causes() const {
+    if (AreTakersTooMany()) return {};
+    const std::vector<Part> functions = FindMainParts(row_.details, rise_, NameFunction);
+    // Shared memory all comes from one function, which says nothing.
+    return {functions.empty() || category_ == "shmem" ? "" : functions.front().text,
+            takers_.empty() ? nullptr : takers_.front().largest};
+  }
+
   std::string Describe() const {
     std::string text = DescribeRise() + DescribeTakers() + DescribeHolders() + DescribeDoubts();
     if (SumOf(things_) > rise_ + rise_ / 3)
@@ -237,6 +245,8 @@ int64_t ExplainedGrowth(const ResultRow& row) {
 }
 
 std::string NameMainThing(const ResultRow& row) { return GrowthText(row).MainThing(); }
+
+MainCauses FindMainCauses(const ResultRow& row) { return GrowthText(row).Causes(); }
 
 std::string DescribeGrowth(const ResultRow& row) { return GrowthText(row).Describe(); }
 

@@ -21,6 +21,14 @@ int64_t ExplainedGrowth(const ResultRow& row);
 // The thing that grew most. Empty if none is known.
 std::string NameMainThing(const ResultRow& row);
 
+// Those that its sentence names first. Either may be missing.
+struct MainCauses {
+  std::string function;
+  // One of the row's details.
+  const ResultRow* taker = nullptr;
+};
+MainCauses FindMainCauses(const ResultRow& row);
+
 std::string DescribeGrowth(const ResultRow& row);
 
 }  // namespace tracerd

@@ -4,17 +4,22 @@ cc_library(
     name = "stalls",
     srcs = glob(["*_finding.cc"]) + [
         "findings.h",
+        "headlines.cc",
         "stall_report.cc",
         "stall_text.cc",
         "stall_text.h",
     ],
-    hdrs = ["stall_report.h"],
+    hdrs = [
+        "headlines.h",
+        "stall_report.h",
+    ],
     visibility = [
         "//analysis/cli:__pkg__",
         "//test:__subpackages__",
     ],
     deps = [
         "//analysis/report",
+        "//analysis/report/fleet",
         "//analysis/stalls",
     ],
 )

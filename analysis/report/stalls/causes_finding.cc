@@ -19,6 +19,7 @@ constexpr std::string_view kSql = R"(
 with judged as (
 select stall.id as stall_id,
   thread.tid as thread_id,
+  thread.upid,
   thread,
   kind,
   dur as total_dur,

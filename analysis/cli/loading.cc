@@ -1,0 +1,110 @@
+#include "analysis/cli/loading.h"
+
+#include <malloc.h>
+
+#include "analysis/cli/symbol_files.h"
+#include "analysis/cli/terminal.h"
+#include "analysis/rules/rules.h"
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+using Command = QueryOptions::Command;
+
+Status OutOfFocus(std::string message) { return Status(std::move(message), ERANGE); }
+
+// Turns wall-clock times into times since the trace's start. The message follows the trace's name.
+Status ResolveWallTimes(const TraceModel& trace, QueryOptions* options) {
+  if (!options->from_wall_time && !options->to_wall_time) return {};
+  const std::optional<int64_t> offset = trace.FindMetadataNumber("wall_clock_offset_ns");
+  if (!offset) return Error("has no dates: give --from and --to as times since its start");
+  const int64_t start = trace.start_ts + *offset;
+  const int64_t end = trace.end_ts + *offset;
+  FocusRequest& focus = options->focus;
+  if (const std::optional<int64_t> from = options->from_wall_time) {
+    if (*from >= end) return OutOfFocus("ends before --from, at " + FormatWallTime(end));
+    focus.from_time = std::max<int64_t>(*from - start, 0);
+  }
+  if (const std::optional<int64_t> to = options->to_wall_time) {
+    if (*to <= start) return OutOfFocus("starts after --to, at " + FormatWallTime(start));
+    focus.to_time = *to - start;
+  }
+  return {};
+}
+
+// The others show all that was recorded, whichever processes the recording followed.
+bool FocusesOnProcesses(const QueryOptions& options) {
+  return options.command != Command::kQuery && options.command != Command::kText &&
+         options.command != Command::kInfo && !options.exports_tables();
+}
+
+Status SetFocus(TraceModel* trace, QueryOptions* options) {
+  RETURN_IF_ERROR(ResolveWallTimes(*trace, options));
+  const FocusRequest& focus = options->focus;
+  if (!FocusesOnProcesses(*options) && !focus.from_time && !focus.to_time) return {};
+  if (const Status focused = FocusTrace(focus, trace); !focused.ok())
+    return OutOfFocus(focused.message());
+  if (!FocusesOnProcesses(*options)) {
+    trace->focus.processes.clear();
+    trace->focus.cgroup = kNone;
+  }
+  return {};
+}
+
+Status CheckUsersRules(const LoadedTrace& loaded) {
+  if (!loaded.options.rules) return {};
+  const Result<std::vector<std::string>> warnings =
+      CheckRules(*loaded.options.rules, loaded.model->layouts);
+  if (!warnings.ok()) return Error("{}: {}", loaded.options.trace, warnings.status().message());
+  for (const std::string& warning : *warnings)
+    Warn(fmt::format("warning: {}: {}", loaded.options.trace, warning));
+  return {};
+}
+
+void WarnOf(Stats::Severity severity, const LoadedTrace& loaded) {
+  for (const std::string& trouble : loaded.model->stats.Describe(severity))
+    Warn(fmt::format("warning: {}: {}", loaded.options.trace, trouble));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<TraceModel>> ReadRecording(Recording recording, const QueryOptions& options,
+                                                  const LoadHooks& hooks) {
+  const std::string name = recording.Name();
+  ASSIGN_OR_RETURN(const std::shared_ptr<TraceBytes> bytes,
+                   OpenRecording(&recording, hooks.on_lost_file));
+  ASSIGN_OR_RETURN(std::unique_ptr<TraceModel> trace,
+                   LoadTrace(bytes, name == "-" ? "standard input" : name, hooks.on_progress,
+                             options.rules.get()));
+  // What the importers have freed is in small pieces, which large tables cannot use.
+  if (recording.parts.size() > 1) malloc_trim(0);
+  DescribeSeries(recording, trace.get());
+  trace->kernel_variables = options.kernel_variables;
+  return trace;
+}
+
+Result<LoadedTrace> LoadRecording(const Recording& recording, const QueryOptions& options,
+                                  const LoadHooks& hooks) {
+  LoadedTrace loaded{options};
+  const std::string& name = loaded.options.trace = recording.Name();
+  ASSIGN_OR_RETURN(loaded.model, ReadRecording(recording, options, hooks));
+  RETURN_IF_ERROR(CheckUsersRules(loaded));
+  WarnOf(Stats::Severity::kError, loaded);
+  if (!options.symbol_directories.empty()) {
+    ASSIGN_OR_RETURN(const size_t matched,
+                     AddSymbolsFrom(options.symbol_directories, loaded.model.get()));
+    if (matched == 0)
+      Warn(fmt::format("warning: no file of --symbols has the build ID of any code in {}", name));
+  }
+  if (const Status focused = SetFocus(loaded.model.get(), &loaded.options); !focused.ok())
+    return Status(name + " " + focused.message(), focused.error_number());
+  const bool tells_of_losses =
+      options.command == Command::kInfo || options.is_report() || options.limit_bytes;
+  if (!tells_of_losses) WarnOf(Stats::Severity::kDataLoss, loaded);
+  return loaded;
+}
+
+bool IsOutOfFocus(const Status& status) { return status.error_number() == ERANGE; }
+
+}  // namespace tracerd

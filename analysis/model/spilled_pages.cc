@@ -1,0 +1,50 @@
+#include "analysis/model/spilled_pages.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <map>
+#include <mutex>
+
+#include "base/files.h"
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+std::mutex mutex;
+std::map<char*, size_t> mappings;
+
+size_t MeasureResidentFiles() {
+  constexpr size_t kSharedColumn = 2;
+  const std::string text = ReadFile("/proc/self/statm").value_or("");
+  const std::vector<std::string_view> pages = Split(text);
+  if (pages.size() <= kSharedColumn) return 0;
+  return ParseNumber<size_t>(pages[kSharedColumn]).value_or(0) * getpagesize();
+}
+
+void TrimUntilStopped(const std::stop_token& stop, size_t limit) {
+  // A pass over a table maps some tens of MiB in this time.
+  constexpr std::chrono::milliseconds kPause(4);
+  for (; !stop.stop_requested(); std::this_thread::sleep_for(kPause)) {
+    if (MeasureResidentFiles() <= limit) continue;
+    const std::lock_guard lock(mutex);
+    for (const auto& [data, size] : mappings) madvise(data, size, MADV_DONTNEED);
+  }
+}
+
+}  // namespace
+
+void AddSpilledMapping(char* data, size_t size) {
+  const std::lock_guard lock(mutex);
+  mappings[data] = size;
+}
+
+void RemoveSpilledMapping(char* data) {
+  const std::lock_guard lock(mutex);
+  mappings.erase(data);
+}
+
+SpilledPageTrimmer::SpilledPageTrimmer(size_t limit) : thread_(TrimUntilStopped, limit) {}
+
+}  // namespace tracerd

@@ -1,0 +1,200 @@
+#include "analysis/recordings/recordings.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <tuple>
+
+#include "base/clock.h"
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+using Identity = std::tuple<std::string, std::string, std::optional<int64_t>>;
+
+Identity IdentityOf(const TracePart& part) {
+  return {part.summary.host, part.summary.boot_id, part.summary.recording_start};
+}
+
+// A file that was copied while it was being written is the beginning of the finished one.
+bool IsCopyOf(const TracePart& part, const TracePart& other) {
+  if (!part.summary.recording_start || part.start() != other.start()) return false;
+  return part.summary.end_ts ? part.summary.end_ts == other.summary.end_ts
+                             : part.end() <= other.end();
+}
+
+// The series that `part` continues, or null. One that it follows at once goes before any other.
+Recording* FindSeries(const TracePart& part, std::vector<Recording>* candidates) {
+  Recording* best = nullptr;
+  for (Recording& series : *candidates) {
+    const TracePart& last = series.parts.back();
+    // Packets can be stamped a little later than their file ends.
+    const bool follows =
+        last.summary.end_ts ? last.end() <= part.start() : last.start() < part.start();
+    // Without a starting time, only an exact fit shows that they are of one recording.
+    const bool is_sure = part.summary.recording_start ||
+                         (last.summary.end_ts && last.summary.end_ts == part.summary.start_ts);
+    if (!follows || !is_sure) continue;
+    if (last.end() == part.start()) return &series;
+    if (best == nullptr || last.end() > best->parts.back().end()) best = &series;
+  }
+  return best;
+}
+
+// The parts have one identity.
+std::vector<Recording> ChainParts(
+    std::vector<TracePart> parts,
+    const std::function<void(const TracePart& copy, const TracePart& kept)>& on_copy) {
+  // Of those that start together the fullest comes first, and so is the one that is kept.
+  std::ranges::stable_sort(parts, {}, [](const TracePart& part) {
+    return std::tuple(part.start(), !part.summary.end_ts, -part.end(), ~part.summary.size);
+  });
+  std::vector<Recording> chains;
+  for (TracePart& part : parts) {
+    const auto original = std::ranges::find_if(
+        chains, [&](const Recording& chain) { return IsCopyOf(part, chain.parts.back()); });
+    if (original != chains.end()) {
+      on_copy(part, original->parts.back());
+    } else if (Recording* const series = FindSeries(part, &chains)) {
+      part.gap_before = std::max<int64_t>(part.start() - series->parts.back().end(), 0);
+      series->parts.push_back(std::move(part));
+    } else {
+      chains.emplace_back().parts.push_back(std::move(part));
+    }
+  }
+  return chains;
+}
+
+Result<TraceBytes::Piece> OpenPart(const TracePart& part) {
+  std::shared_ptr<TraceBytes> file = part.kept_file;
+  if (!file) {
+    ASSIGN_OR_RETURN(file, TraceBytes::Open(part.path));
+  }
+  if (file->bytes().size() < part.summary.offset + part.summary.size)
+    return Error("{} has shrunk since it was first read", part.path);
+  return TraceBytes::Piece{file->bytes().substr(part.summary.offset, part.summary.size), file};
+}
+
+std::string FileNameOf(const TracePart& part) { return part.name.substr(part.name.rfind('/') + 1); }
+
+}  // namespace
+
+std::string Recording::Name() const {
+  const TracePart& first = parts.front();
+  if (parts.size() == 1) return first.name;
+  size_t size_in_first_file = 0;
+  for (const TracePart& part : parts)
+    size_in_first_file += part.path == first.path ? part.summary.size : 0;
+  const bool is_all_of_a_file = first.kept_file && parts.back().path == first.path &&
+                                size_in_first_file == first.kept_file->bytes().size();
+  return is_all_of_a_file ? first.path : first.name + ".." + FileNameOf(parts.back());
+}
+
+Result<std::vector<TracePart>> SurveyFile(const std::string& path, bool is_alone) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<TraceBytes> file, TraceBytes::Open(path));
+  const std::vector<PartSummary> summaries = SurveyParts(file.get());
+  std::error_code absent;
+  const bool is_whole_file = summaries.size() == 1;
+  const bool is_kept =
+      is_alone || !is_whole_file || path == "-" || !std::filesystem::is_regular_file(path, absent);
+  std::vector<TracePart> parts;
+  parts.reserve(summaries.size());
+  for (const PartSummary& summary : summaries) {
+    parts.push_back({.path = path,
+                     .name = is_whole_file ? path : fmt::format("{}#{}", path, parts.size() + 1),
+                     .summary = summary,
+                     .is_whole_file = is_whole_file,
+                     .kept_file = is_kept ? file : nullptr});
+  }
+  return parts;
+}
+
+std::vector<Recording> SortIntoRecordings(
+    std::vector<TracePart> parts,
+    const std::function<void(const TracePart& copy, const TracePart& kept)>& on_copy) {
+  std::vector<std::vector<TracePart>> groups;
+  std::map<Identity, size_t> group_of;
+  for (TracePart& part : parts) {
+    const size_t group = part.summary.is_ours
+                             ? group_of.try_emplace(IdentityOf(part), groups.size()).first->second
+                             : groups.size();
+    if (group == groups.size()) groups.emplace_back();
+    groups[group].push_back(std::move(part));
+  }
+  std::vector<Recording> recordings;
+  for (std::vector<TracePart>& group : groups) {
+    for (Recording& chain : ChainParts(std::move(group), on_copy))
+      recordings.push_back(std::move(chain));
+  }
+  return recordings;
+}
+
+void KeepPartsWithin(std::optional<int64_t> from, std::optional<int64_t> to, Recording* recording) {
+  std::vector<TracePart>& parts = recording->parts;
+  const std::optional<int64_t> last_offset = parts.back().summary.wall_clock_offset;
+  if (!last_offset) return;
+  // Each goes by its own clock, which may have been set since.
+  const auto date = [&](const TracePart& part, int64_t ts) {
+    return ts + part.summary.wall_clock_offset.value_or(*last_offset);
+  };
+  const auto ends_too_early = [&](const TracePart& part) {
+    const bool is_last = &part == &parts.back();
+    if (!from || (is_last && !part.summary.end_ts)) return false;
+    return date(part, part.summary.end_ts ? part.end() : (&part + 1)->start()) <= *from;
+  };
+  const auto starts_too_late = [&](const TracePart& part) {
+    return to && part.start() != 0 && date(part, part.start()) >= *to;
+  };
+  const auto first = std::ranges::find_if_not(parts, ends_too_early);
+  const auto end = std::find_if(first, parts.end(), starts_too_late);
+  // A gap at either edge matters only if the stretch reaches into it.
+  if (first != end && !(from && date(*first, first->start()) > *from)) first->gap_before = 0;
+  if (first != end && end != parts.end() && date(end[-1], end[-1].end()) < *to)
+    recording->gap_at_end = end->gap_before;
+  parts = std::vector<TracePart>(first, end);
+}
+
+Result<std::shared_ptr<TraceBytes>> OpenRecording(
+    Recording* recording, const std::function<void(const Status&)>& on_lost) {
+  if (const TracePart& only = recording->parts.front();
+      recording->parts.size() == 1 && only.is_whole_file)
+    return only.kept_file ? only.kept_file : TraceBytes::Open(only.path);
+
+  std::vector<TraceBytes::Piece> pieces;
+  std::vector<TracePart> opened;
+  int64_t lost_time = 0;
+  for (TracePart part : recording->parts) {
+    Result<TraceBytes::Piece> piece = OpenPart(part);
+    if (!piece.ok()) {
+      on_lost(piece.status());
+      lost_time += part.gap_before + part.end() - part.start();
+      continue;
+    }
+    part.gap_before += std::exchange(lost_time, 0);
+    pieces.push_back(*std::move(piece));
+    opened.push_back(std::move(part));
+  }
+  if (pieces.empty()) return Error("{} has no file left", recording->Name());
+  recording->parts = std::move(opened);
+  recording->gap_at_end += lost_time;
+  return TraceBytes::Join(std::move(pieces));
+}
+
+void DescribeSeries(const Recording& recording, TraceModel* trace) {
+  constexpr uint32_t kMostNamed = 10;
+  if (recording.parts.size() > 1) trace->SetMetadata({"trace_files", "", recording.parts.size()});
+  uint32_t gaps = 0;
+  const auto add_gap = [&](int64_t nanos, std::string_view side, const TracePart& part) {
+    if (nanos <= 0) return;
+    const std::string place =
+        gaps < kMostNamed ? fmt::format("{} {}", side, FileNameOf(part)) : "in further gaps";
+    trace->stats.Counter("series_gap_seconds", Stats::Severity::kDataLoss,
+                         "seconds that no file covers, " + place, gaps++) =
+        static_cast<int64_t>((nanos + kNanosPerSecond - 1) / kNanosPerSecond);
+  };
+  for (const TracePart& part : recording.parts) add_gap(part.gap_before, "before", part);
+  add_gap(recording.gap_at_end, "after", recording.parts.back());
+}
+
+}  // namespace tracerd

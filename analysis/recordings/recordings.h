@@ -1,0 +1,71 @@
+// Sorts files into recordings, each of which is loaded as one trace.
+//
+// Names say nothing here: files are of one recording if they have the same host, boot and starting
+// time. Those that follow each other in time are then a series. Two that overlap, as a snapshot and
+// a rotated file may, would have events twice, so they stay apart. A file that tracerd did not
+// write is a recording of its own.
+
+#ifndef TRACERD_ANALYSIS_RECORDINGS_RECORDINGS_H_
+#define TRACERD_ANALYSIS_RECORDINGS_RECORDINGS_H_
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/model/trace_model.h"
+#include "analysis/reader/trace_bytes.h"
+#include "analysis/recordings/part_survey.h"
+#include "base/status.h"
+
+namespace tracerd {
+
+struct TracePart {
+  // Zero if it is not known.
+  int64_t start() const { return summary.start_ts.value_or(summary.recording_start.value_or(0)); }
+  // Of a file that was never closed, as far as is known.
+  int64_t end() const { return summary.end_ts.value_or(std::max(summary.latest_ts, start())); }
+
+  std::string path;
+  // The path, and "#2" for the second of several parts in a file.
+  std::string name;
+  PartSummary summary;
+  bool is_whole_file = true;
+  // Set if the file cannot be opened again, or would have to be unpacked again for each part.
+  std::shared_ptr<TraceBytes> kept_file;
+  // The time between the part before and this one that no file covers.
+  int64_t gap_before = 0;
+};
+
+struct Recording {
+  // Its file's, or "FIRST..LAST".
+  std::string Name() const;
+
+  // In the order of time.
+  std::vector<TracePart> parts;
+  // Time after the last part that was wanted, and that no file covers.
+  int64_t gap_at_end = 0;
+};
+
+// `is_alone` says that no other file will be surveyed.
+Result<std::vector<TracePart>> SurveyFile(const std::string& path, bool is_alone);
+
+// In the order of their first files. `on_copy` hears of each part that only repeats another.
+std::vector<Recording> SortIntoRecordings(
+    std::vector<TracePart> parts,
+    const std::function<void(const TracePart& copy, const TracePart& kept)>& on_copy);
+
+// Drops the parts that are known to lie outside a stretch of Unix time, which may be all of them.
+void KeepPartsWithin(std::optional<int64_t> from, std::optional<int64_t> to, Recording* recording);
+
+// A part whose file has gone since the survey goes to `on_lost`, and leaves a gap.
+Result<std::shared_ptr<TraceBytes>> OpenRecording(
+    Recording* recording, const std::function<void(const Status&)>& on_lost);
+
+// Puts the number of its files in the metadata, and its gaps among the losses.
+void DescribeSeries(const Recording& recording, TraceModel* trace);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_RECORDINGS_RECORDINGS_H_

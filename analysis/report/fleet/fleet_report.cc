@@ -1,0 +1,253 @@
+#include "analysis/report/fleet/fleet_report.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+struct Member {
+  bool operator==(const Member&) const = default;
+  const Observation& observation() const { return finding->observation; }
+
+  const Digest* digest;
+  const DigestedFinding* finding;
+};
+
+struct Group {
+  std::string headline;
+  // The worst first.
+  std::vector<Member> members;
+  // Hosts or recordings, in the same order, each once.
+  std::vector<std::string> places;
+};
+
+Value TextOrNull(const std::string& text) { return text.empty() ? Value() : Value(text); }
+Value Count(size_t count) { return static_cast<int64_t>(count); }
+
+std::string NameOf(Gravity gravity) {
+  switch (gravity) {
+    case Gravity::kAnswer:
+      return "answer";
+    case Gravity::kFatal:
+      return "fatal";
+    case Gravity::kSerious:
+      return "serious";
+    case Gravity::kWarning:
+      return "warning";
+    case Gravity::kNotice:
+      return "notice";
+    case Gravity::kBackground:
+      break;
+  }
+  return "background";
+}
+
+class FleetReportBuilder {
+ public:
+  FleetReportBuilder(const std::vector<Digest>& digests, Audience audience)
+      : digests_(digests), audience_(audience) {
+    for (const Digest& digest : digests) {
+      hosts_.insert(digest.host);
+      for (const DigestedFinding& finding : digest.findings) ranked_.push_back({&digest, &finding});
+    }
+    std::ranges::stable_sort(ranked_, {}, [](const Member& member) {
+      return std::pair(member.observation().gravity, -member.observation().weight);
+    });
+  }
+
+  Report Build(const std::vector<std::string>& skipped) {
+    report_.title = digests_.front().title;
+    report_.command = digests_.front().command;
+    AddSubject();
+    AddGroups();
+    AddRanking();
+    if (audience_ != Audience::kTerminal) AddRecordings();
+    AddSkipped(skipped);
+    AddBlindSpots();
+    return std::move(report_);
+  }
+
+ private:
+  // Names tell hosts apart only if all have one, and not the same one, as Android's devices do.
+  bool counts_hosts() const { return hosts_.size() > 1 && !hosts_.contains(""); }
+  const std::string& PlaceOf(const Digest& digest) const {
+    return counts_hosts() ? digest.host : digest.trace;
+  }
+
+  // So many of `count` rows are shown.
+  size_t Shown(size_t count) const {
+    if (audience_ == Audience::kScript) return count;
+    return std::min<size_t>(count, audience_ == Audience::kPage ? 1000 : 20);
+  }
+
+  void AddSubject() {
+    std::set<std::string> starts;
+    for (const Digest& digest : digests_) {
+      if (!digest.started.empty()) starts.insert(digest.started);
+    }
+    report_.subject = FormatCount(digests_.size(), "recording");
+    if (counts_hosts()) report_.subject += " of " + FormatCount(hosts_.size(), "host");
+    if (hosts_.size() == 1) report_.host = *hosts_.begin();
+    if (!report_.host.empty()) report_.subject += ", on " + report_.host;
+    if (starts.empty()) return;
+    report_.started = *starts.begin();
+    report_.subject += ", from " + report_.started;
+  }
+
+  std::vector<Group> FindGroups() const {
+    std::vector<Group> groups;
+    std::map<std::string, size_t> by_headline;
+    std::set<std::pair<size_t, std::string_view>> places_seen;
+    for (const Member& member : ranked_) {
+      if (member.observation().gravity == Gravity::kBackground) continue;
+      for (const std::string& headline : member.finding->headlines) {
+        const size_t index = by_headline.try_emplace(headline, groups.size()).first->second;
+        if (index == groups.size()) groups.push_back({headline});
+        groups[index].members.push_back(member);
+        if (places_seen.emplace(index, PlaceOf(*member.digest)).second)
+          groups[index].places.push_back(PlaceOf(*member.digest));
+      }
+    }
+    std::ranges::stable_sort(groups, {}, [](const Group& group) {
+      return std::pair(group.members.front().observation().gravity, -std::ssize(group.places));
+    });
+    // A program and a kernel function that always come together are one trouble.
+    const auto repeats = std::ranges::unique(groups, {}, &Group::members);
+    groups.erase(repeats.begin(), repeats.end());
+    return groups;
+  }
+
+  std::string Describe(const Group& group) const {
+    const size_t most_named = counts_hosts() ? 20 : 5;
+    const size_t named = std::min(group.places.size(), most_named);
+    std::string places = Join({group.places.begin(), group.places.begin() + named}, ", ");
+    if (named < group.places.size())
+      places += fmt::format(" and {} more", FormatCount(group.places.size() - named));
+    const std::string worst =
+        group.members.size() == 1
+            ? ""
+            : fmt::format(" The worst, {} {}:", preposition(), group.places.front());
+    return fmt::format("{} {} {} of {}: {}.{} {}", group.headline, preposition(),
+                       FormatCount(group.places.size()),
+                       counts_hosts() ? FormatCount(hosts_.size(), "host")
+                                      : FormatCount(digests_.size(), "recording"),
+                       places, worst, group.members.front().observation().sentence);
+  }
+
+  const char* preposition() const { return counts_hosts() ? "on" : "in"; }
+
+  void AddGroups() {
+    const std::vector<Group> groups = FindGroups();
+    for (const Group& group : std::span(groups).first(Shown(groups.size()))) {
+      ResultRow facts{.cells = {{"headline", group.headline}}};
+      std::set<std::string_view> hosts;
+      std::set<const Digest*> recordings;
+      for (const Member& member : group.members) {
+        if (!member.digest->host.empty()) hosts.insert(member.digest->host);
+        recordings.insert(member.digest);
+        facts.details.push_back({.cells = {{"trace", member.digest->trace},
+                                           {"host", TextOrNull(member.digest->host)},
+                                           {"text", member.observation().sentence}}});
+      }
+      facts.cells.emplace_back("hosts", Count(hosts.size()));
+      facts.cells.emplace_back("recordings", Count(recordings.size()));
+      const Observation& worst = group.members.front().observation();
+      report_.observations.push_back(
+          {worst.kind, worst.gravity, Printable(Describe(group)), std::move(facts)});
+    }
+    NoteUnshown(groups.size(), "groups of findings");
+  }
+
+  ResultRow RowOf(const Member& member) const {
+    const Observation& observation = member.observation();
+    if (audience_ == Audience::kTerminal) {
+      return {.cells = {{counts_hosts() ? "host" : "trace", PlaceOf(*member.digest)},
+                        {"finding", observation.sentence}}};
+    }
+    ResultRow row{.cells = {{"trace", member.digest->trace},
+                            {"host", TextOrNull(member.digest->host)},
+                            {"kind", observation.kind},
+                            {"gravity", NameOf(observation.gravity)},
+                            {"program", TextOrNull(member.finding->program)},
+                            {"text", observation.sentence}}};
+    if (audience_ == Audience::kScript) row.details.push_back(observation.facts);
+    return row;
+  }
+
+  void AddRanking() {
+    std::vector<Member> listed = ranked_;
+    if (audience_ != Audience::kScript) {
+      std::erase_if(listed, [](const Member& member) {
+        return member.observation().gravity == Gravity::kBackground;
+      });
+    }
+    if (listed.empty()) return;
+    Section section{.id = "findings", .title = "Each finding, the gravest first"};
+    for (const Member& member : std::span(listed).first(Shown(listed.size())))
+      section.result.rows.push_back(RowOf(member));
+    report_.sections.push_back(std::move(section));
+    NoteUnshown(listed.size(), "findings");
+  }
+
+  void AddRecordings() {
+    Section section{.id = "recordings", .title = "Recordings"};
+    for (const Digest& digest : std::span(digests_).first(Shown(digests_.size()))) {
+      section.result.rows.push_back({.cells = {{"trace", digest.trace},
+                                               {"host", TextOrNull(digest.host)},
+                                               {"started", TextOrNull(digest.started)},
+                                               {"length_dur", digest.duration}}});
+    }
+    report_.sections.push_back(std::move(section));
+    NoteUnshown(digests_.size(), "recordings");
+  }
+
+  void AddSkipped(const std::vector<std::string>& skipped) {
+    for (const std::string& reason : std::span(skipped).first(Shown(skipped.size())))
+      report_.blind_spots.push_back(Printable(fmt::format("Skipped: {}.", reason)));
+    NoteUnshown(skipped.size(), "skipped files");
+  }
+
+  // Each once, and the most common first.
+  void AddBlindSpots() {
+    std::map<std::string_view, std::vector<const Digest*>> by_note;
+    for (const Digest& digest : digests_) {
+      for (const std::string& note : digest.blind_spots) by_note[note].push_back(&digest);
+    }
+    std::vector<std::pair<std::string_view, std::vector<const Digest*>>> notes(by_note.begin(),
+                                                                               by_note.end());
+    std::ranges::stable_sort(notes, {}, [](const auto& note) { return -std::ssize(note.second); });
+    for (const auto& [note, digests] : std::span(notes).first(Shown(notes.size()))) {
+      const std::string where =
+          digests.size() == 1 ? digests.front()->trace : FormatCount(digests.size(), "recording");
+      report_.blind_spots.push_back(Printable(fmt::format("In {}: {}", where, note)));
+    }
+    NoteUnshown(notes.size(), "such notes");
+  }
+
+  void NoteUnshown(size_t count, std::string_view things) {
+    if (Shown(count) == count) return;
+    report_.blind_spots.push_back(fmt::format("It shows {} of {} {}. --format json has them all.",
+                                              FormatCount(Shown(count)), FormatCount(count),
+                                              things));
+  }
+
+  const std::vector<Digest>& digests_;
+  const Audience audience_;
+  std::set<std::string> hosts_;
+  std::vector<Member> ranked_;
+  Report report_;
+};
+
+}  // namespace
+
+Report BuildFleetReport(const std::vector<Digest>& digests, const std::vector<std::string>& skipped,
+                        Audience audience) {
+  return FleetReportBuilder(digests, audience).Build(skipped);
+}
+
+}  // namespace tracerd

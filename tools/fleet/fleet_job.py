@@ -1,0 +1,181 @@
+"""Runs tracerq on each new trace below a folder or a bucket, and writes the rows as Parquet.
+
+Start it with spark-submit. docs/fleet.md has the tables.
+"""
+
+from __future__ import annotations
+
+import argparse
+import hashlib
+import os
+import re
+import sys
+import time
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+from pyspark import StorageLevel
+from pyspark.sql import DataFrame, Row, SparkSession
+from pyspark.sql import functions as F
+
+from output_folder import OutputFolder, escape_pattern
+from tables import BUILT_IN, Table
+from trace_rows import DONE, FAILED, UNKNOWN_DAY, WAITING, Reader, Record, failure
+
+RECORD_SCHEMA = "table string, day string, json string"
+# Spark hands a file to an executor as one array.
+LARGEST_FILE = 1 << 30
+# An unfinished file that is younger is taken to be still in the making.
+SETTLING_SECONDS = 3600
+RESERVED_COLUMNS = {"trace", "host", "started", "day", "batch"}
+
+EXIT_BAD_FILES = 3
+
+
+class JobError(Exception):
+    """The job cannot go on, and has written nothing."""
+
+
+def own_table(parser: argparse.ArgumentParser, path: str, columns: str) -> Table:
+    try:
+        sql = Path(path).read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        parser.error(f"cannot read {path}: {error}")
+    table = Table("query", tuple(" ".join(each.split()) for each in columns.split(",")), sql)
+    for column in table.columns:
+        if not re.fullmatch(r"\w+ (long|double|string|timestamp)", column):
+            parser.error(f"'{column}' is not a name and long, double, string or timestamp")
+    if taken := RESERVED_COLUMNS.intersection(table.column_names):
+        parser.error(f"the job adds a column named {min(taken)} itself")
+    if not sql.strip():
+        parser.error(f"{path} is empty")
+    return table
+
+
+def parse_command_line() -> tuple[str, str, Reader]:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("traces", help="a folder or a bucket, which is searched at any depth")
+    parser.add_argument("output", help="a folder or a bucket for the tables")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--table", action="append", choices=BUILT_IN,
+                        help="only this table. It may be repeated")
+    choice.add_argument("--query", metavar="FILE",
+                        help="write the rows of this SQL instead, as the table `query`")
+    parser.add_argument("--columns", help="those of --query, such as 'name string, size long'")
+    parser.add_argument("--tracerq", default="tracerq", help="its path on the executors")
+    parser.add_argument("--timeout", type=float, default=600, metavar="SECONDS",
+                        help="for each run of tracerq (default: %(default)s)")
+    flags = parser.parse_args()
+    if (flags.query is None) != (flags.columns is None):
+        parser.error("--query and --columns go together")
+    if flags.query:
+        tables = [own_table(parser, flags.query, flags.columns)]
+    else:
+        tables = [BUILT_IN[name] for name in sorted(set(flags.table or BUILT_IN))]
+    # It is run in a folder of its own.
+    tracerq = os.path.abspath(flags.tracerq) if "/" in flags.tracerq else flags.tracerq
+    return flags.traces, flags.output, Reader(tracerq, tuple(tables), flags.timeout)
+
+
+def name_plan(tables: tuple[Table, ...]) -> str:
+    """The same for two runs whose rows belong together."""
+    own_sql = [table.sql.split() for table in tables if table.name not in BUILT_IN]
+    description = repr(([table.schema for table in tables], own_sql))
+    return hashlib.sha256(description.encode()).hexdigest()[:16]
+
+
+def list_new_files(spark: SparkSession, traces: str, output: OutputFolder) -> list[Row]:
+    """Those whose path and size no earlier run has seen. It reads none of them."""
+    listing = spark.read.format("binaryFile").option("recursiveFileLookup", True).load(traces)
+    files = listing.select(F.col("path").alias("file"), F.col("length").alias("size"))
+    files = files.where(~F.col("file").startswith(output.path + "/"))
+    new_files: list[Row] = files.join(output.files_done(), ["file", "size"], "left_anti").collect()
+    return new_files
+
+
+def read_files(spark: SparkSession, files: list[Row], reader: Reader) -> DataFrame:
+    """Their records. A file that cannot be opened has none."""
+    settled_time = time.time() - SETTLING_SECONDS
+
+    def read(file: Row) -> Iterator[Record]:
+        yield from reader.read(file.path, file.content, may_grow=file.changed > settled_time)
+
+    too_large = [failure(file.file, f"it is larger than the limit of {LARGEST_FILE >> 30} GiB")
+                 for file in files if file.size > LARGEST_FILE]
+    records = spark.createDataFrame(too_large, RECORD_SCHEMA)
+    paths = [escape_pattern(file.file) for file in files if file.size <= LARGEST_FILE]
+    if paths:
+        source = spark.read.format("binaryFile")
+        source = source.options(ignoreMissingFiles=True, ignoreCorruptFiles=True)
+        contents = source.load(paths).select(
+            "path", "content", F.unix_timestamp("modificationTime").alias("changed"))
+        records = records.union(spark.createDataFrame(contents.rdd.flatMap(read), RECORD_SCHEMA))
+    # Each table is picked from these, and tracerq must not run again for that.
+    return records.persist(StorageLevel.DISK_ONLY)
+
+
+def rows_of(records: DataFrame, table: str, schema: str) -> DataFrame:
+    values = F.from_json("json", schema, {"mode": "FAILFAST"})
+    return records.where(F.col("table") == table).select("day", values.alias("row")).select(
+        "row.*", "day")
+
+
+def run(spark: SparkSession, traces: str, output: OutputFolder, reader: Reader) -> int:
+    plan = name_plan(reader.tables)
+    batches = output.files_done().select("plan", "batch").distinct().collect()
+    if any(earlier.plan != plan for earlier in batches):
+        raise JobError(f"{output.path} has other tables or another query: name a new folder")
+    output.remove_batches_but({earlier.batch for earlier in batches},
+                              [FAILED, *(table.name for table in reader.tables)])
+    files = list_new_files(spark, traces, output)
+    if not files:
+        print("No new files.")
+        return 0
+
+    records = read_files(spark, files, reader)
+    outcomes = {name: rows_of(records, name, "file string, error string").collect()
+                for name in (DONE, FAILED, WAITING)}
+    read, failed, waiting = ({row.file for row in rows} for rows in outcomes.values())
+    errors = [(row.file, row.error) for row in outcomes[FAILED]]
+    answered = read | failed | waiting
+    # These are not listed as done, so the next run tries again.
+    errors += [(file.file, "it cannot be opened") for file in files if file.file not in answered]
+    if errors and not read and not batches:
+        # Most likely the query is at fault, and the files should not be written off for that.
+        raise JobError(f"no file could be read. {errors[0][0]}: {errors[0][1]}")
+
+    if read or errors:
+        batch = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{uuid.uuid4().hex[:8]}"
+        for table in reader.tables:
+            output.add_rows(table.name, rows_of(records, table.name, table.schema), batch)
+        error_rows = spark.createDataFrame(errors, "file string, error string")
+        output.add_rows(FAILED, error_rows.withColumn("day", F.lit(UNKNOWN_DAY)), batch)
+        done = [(file.file, file.size, file.file in read) for file in files
+                if file.file in read or file.file in failed]
+        output.finish_batch(spark.createDataFrame(done, "file string, size long, is_read boolean"),
+                            plan, batch)
+    print(f"Files read: {len(read)}. In the table `{FAILED}`: {len(errors)}. "
+          f"Unfinished, and left for a later run: {len(waiting)}.")
+    return EXIT_BAD_FILES if errors else 0
+
+
+def main() -> int:
+    traces, output, reader = parse_command_line()
+    spark = (SparkSession.builder.appName("tracerq fleet")
+             .config("spark.sql.session.timeZone", "UTC")
+             .config("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS")
+             .getOrCreate())
+    for module in ("tables.py", "trace_rows.py"):
+        spark.sparkContext.addPyFile(str(Path(__file__).with_name(module)))
+    try:
+        return run(spark, traces, OutputFolder(spark, output), reader)
+    except JobError as error:
+        print(f"fleet_job: {error}", file=sys.stderr)
+        return 1
+    finally:
+        spark.stop()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

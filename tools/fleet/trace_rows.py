@@ -1,0 +1,127 @@
+"""What an executor does with one file: it runs tracerq, and turns the answers into rows.
+
+Nothing here knows of Spark. A row travels as JSON, beside the name of its table and its day.
+"""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from tables import FINDINGS, Table
+
+# One row for each recording in the file. A file that stops short may only be half copied.
+RECORDINGS_SQL = """
+select wall_time(trace_start()) as started,
+  exists (select 1 from stats
+          where name in ('trace_ends_early', 'truncated_packets') and value > 0) as is_unfinished
+"""
+UNKNOWN_DAY = "unknown"
+# The tables that say what became of each file.
+DONE = "files"
+FAILED = "errors"
+# No table: the file is left for a later run.
+WAITING = "waiting"
+
+JsonRow = dict[str, Any]
+
+
+class Record(NamedTuple):
+    table: str
+    day: str
+    json: str
+
+
+class BadFile(Exception):
+    """tracerq could not answer for this file."""
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads files as the job's flags say. Each executor gets a copy."""
+
+    tracerq: str
+    tables: tuple[Table, ...]
+    timeout_seconds: float
+
+    def read(self, path: str, content: bytes, may_grow: bool) -> list[Record]:
+        """All the rows of one file, or else none and the reason."""
+        with tempfile.TemporaryDirectory(prefix="tracerq-fleet-") as folder:
+            # Messages then speak of "trace", and not of a path that is gone.
+            with open(f"{folder}/trace", "wb") as copy:
+                copy.write(content)
+            try:
+                return self._read_copy(folder, path, may_grow)
+            except BadFile as error:
+                return [failure(path, str(error))]
+
+    def _read_copy(self, folder: str, path: str, may_grow: bool) -> list[Record]:
+        queried = [table for table in self.tables if table.sql]
+        # A user's query comes first, so that an error has the line of the user's file.
+        script = "\n;\n".join([*(table.sql for table in queried), RECORDINGS_SQL])
+        *results, recordings = self._run(folder, "query", script)
+        if may_grow and any(recording["is_unfinished"] for recording in recordings):
+            return [Record(WAITING, UNKNOWN_DAY, json.dumps({"file": path}))]
+        if len(results) != len(queried):
+            raise BadFile("the query must have exactly one statement that gives rows")
+
+        rows = dict(zip(queried, results))
+        if FINDINGS in self.tables:
+            rows[FINDINGS] = list(findings_in(self._run(folder, "report")[0]))
+        starts = {recording["trace"]: recording["started"] for recording in recordings}
+        records = [Record(DONE, UNKNOWN_DAY, json.dumps({"file": path}))]
+        for table, its_rows in rows.items():
+            records.extend(to_record(table, row, path, starts[row["trace"]]) for row in its_rows)
+        return records
+
+    def _run(self, folder: str, command: str, script: str = "") -> list[Any]:
+        """The JSON documents that it prints. A tracerq that is missing fails the whole job."""
+        arguments = [self.tracerq, command, "trace", "--per-trace", "--jobs=1", "--format=json"]
+        try:
+            done = subprocess.run(arguments, cwd=folder, input=script, capture_output=True,
+                                  encoding="utf-8", timeout=self.timeout_seconds, check=False)
+        except subprocess.TimeoutExpired as error:
+            raise BadFile(f"tracerq took more than {self.timeout_seconds:g} s") from error
+        if done.returncode < 0:
+            raise BadFile(f"tracerq was ended by signal {-done.returncode}")
+        if done.returncode != 0:
+            raise BadFile(done.stderr.strip())
+        return list(documents_in(done.stdout))
+
+
+def failure(path: str, reason: str) -> Record:
+    return Record(FAILED, UNKNOWN_DAY, json.dumps({"file": path, "error": reason}))
+
+
+def documents_in(text: str) -> Iterator[Any]:
+    decoder = json.JSONDecoder()
+    while text := text.lstrip():
+        document, end = decoder.raw_decode(text)
+        yield document
+        text = text[end:]
+
+
+def findings_in(report: JsonRow) -> Iterator[JsonRow]:
+    for section in report["sections"]:
+        if section["id"] != "findings":
+            continue
+        for row in section["rows"]:
+            facts = row.pop("details")[0]
+            yield {**row, "facts": json.dumps(facts)}
+
+
+def to_record(table: Table, row: JsonRow, path: str, started: str | None) -> Record:
+    """A row's day is that of its `time`, or else that on which its recording started."""
+    missing = [name for name in table.column_names if name not in row]
+    if missing:
+        raise BadFile(f"the query gives no column named {missing[0]}")
+    time = row.get("time")
+    moment = time if "time timestamp" in table.columns and isinstance(time, str) else started
+    # The recordings of a file that was joined with cat are "trace#1", "trace#2" and so on.
+    _, mark, number = row["trace"].partition("..")[0].partition("#")
+    values = {**row, "trace": path + mark + number, "started": started}
+    return Record(table.name, moment[:10] if moment else UNKNOWN_DAY, json.dumps(values))
