@@ -60,7 +60,8 @@ mkdir 'traces/a rack [2]'
 cat later/web-15[01].pftrace >traces/joined.pftrace
 mv later/web-152.pftrace 'traces/a rack [2]/100% {of,it}.pftrace'
 head -c 9000 later/web-153.pftrace >traces/web-153.pftrace
-mv later/web-15[4-9]* later/web-1[6-9]* traces
+mv later/web-154.pftrace traces/2026-12-27T09:30.pftrace
+mv later/web-15[5-9]* later/web-1[6-9]* traces
 cp -r out/processes/day=2026-12-27/batch=* out/processes/day=2026-12-27/batch=died
 expect "a rerun does the new files" "0 Files read: 48. * 0. * 1." \
   "$(job 'local-cluster[2,1,1024]' traces out)"
@@ -82,14 +83,16 @@ import pandas
 print((pandas.read_parquet('out/findings').kind == 'leak').sum())")"
 
 printf '\xef\xbb\xbfselect name, count(*) as events\r\nfrom ftrace_event group by name -- each' >own.sql
+mkdir few
+cp traces/web-00* few
 own=(--query own.sql --columns 'name string, events long')
 expect "another query needs another folder" "1 fleet_job: *name a new folder" \
   "$(job 'local[2]' traces out "${own[@]}")"
-expect "a query of one's own" "0 Files read: 10. *" "$(job 'local[2]' 'traces/web-00*' own "${own[@]}")"
+expect "a query of one's own" "0 Files read: 10. *" "$(job 'local[2]' few own "${own[@]}")"
 expect "its rows" $'mark_victim|1\nrss_stat|1779' \
   "$(ask "select name, sum(events) from 'own/query/*/*/*.parquet' group by 1 order by 1")"
 echo 'select absent' >own.sql
 expect "a wrong query writes nothing" "1 fleet_job: no file could be read*no such column: absent (line 1,*" \
-  "$(job 'local[2]' 'traces/web-00*' wrong "${own[@]}")"
+  "$(job 'local[2]' few wrong "${own[@]}")"
 [[ ! -e wrong ]]
 echo "The Spark job passed."

@@ -17,7 +17,10 @@
         ],
         "print_format": ["//analysis/print"],
         "text_reader": ["//analysis/reader"],
-        "trace_reader": ["//analysis/reader"],
+        "trace_reader": [
+            "//analysis/reader",
+            "//analysis/recordings",
+        ],
         "trace_report": [
             "//analysis/reader",
             "//analysis/report",

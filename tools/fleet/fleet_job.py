@@ -165,6 +165,9 @@ def main() -> int:
     spark = (SparkSession.builder.appName("tracerq fleet")
              .config("spark.sql.session.timeZone", "UTC")
              .config("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS")
+             # The usual one looks for a file of checksums, and fails on a colon in a name.
+             .config("spark.hadoop.fs.file.impl", "org.apache.hadoop.fs.RawLocalFileSystem")
+             .config("spark.hadoop.fs.file.impl.disable.cache", "true")
              .getOrCreate())
     for module in ("tables.py", "trace_rows.py"):
         spark.sparkContext.addPyFile(str(Path(__file__).with_name(module)))
