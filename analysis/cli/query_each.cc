@@ -108,7 +108,7 @@ Status QueryEach(RecordingSet* recordings, std::string_view script, ResultFormat
       return Status();
     });
   };
-  const Status status = recordings->ForEach(RecordingSet::Results::kLarge, query);
+  Status status = recordings->ForEach(RecordingSet::Results::kLarge, query);
   joiner.Finish();
   return status;
 }

@@ -117,8 +117,8 @@ class FleetReportBuilder {
       return std::pair(group.members.front().observation().gravity, -std::ssize(group.places));
     });
     // A program and a kernel function that always come together are one trouble.
-    const auto repeats = std::ranges::unique(groups, {}, &Group::members);
-    groups.erase(repeats.begin(), repeats.end());
+    const auto are_alike = [](const Group& a, const Group& b) { return a.members == b.members; };
+    groups.erase(std::unique(groups.begin(), groups.end(), are_alike), groups.end());
     return groups;
   }
 
