@@ -50,7 +50,9 @@ select stall_id, link.thread, link.kind, link.dur as total_dur, link.cpu, link.d
   link.culprit, link.culprit_dur as blamed_dur, longest_ts - start_ts as start_time,
   namesakes, namesakes_dur,
   longest_ts + longest_dur >= (
-    select max(ts) from ftrace_event where ts > trace_end() - 1000 * 1000 * 1000) as is_unfinished
+    select max(ts) from ftrace_event where ts > trace_end() - 1000 * 1000 * 1000)
+    and (select dur from thread_state where utid = stall.utid and ts <= longest_ts
+         order by ts desc limit 1) = -1 as is_unfinished
 from stall_chain link join stall on stall.id = stall_id, trace_bounds
 order by stall_id, depth
 )";

@@ -184,6 +184,7 @@ TEST_F(MuxerTest, ATopLevelThatAnotherTracerHasTakenIsLeftAlone) {
 TEST_F(MuxerTest, MarkersWaitForATracerThatWasThereFirst) {
   tracefs_.android = true;
   tracefs_.files["tracing_on"] = "1";
+  tracefs_.files["trace_clock"] = "local [boot]";
   const std::map<std::string, std::string> theirs = tracefs_.files;
   const std::shared_ptr<Instance> top = OrThrow(muxer_.AcquireForMarkers({}));
   OrThrow(top->Enable(kMarkerEvent));

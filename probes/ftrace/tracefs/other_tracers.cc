@@ -26,7 +26,7 @@ bool IsAnInstance(const Tracefs& tracefs) {
 
 std::optional<std::string> FindOtherUse(const Tracefs& tracefs, const std::string& directory) {
   const auto read = [&](const char* file, const char* if_denied) {
-    return SettingIn(tracefs.Read(directory + file).value_or(if_denied));
+    return SettingIn(tracefs.Read(directory + file).value_or(if_denied), file);
   };
   if (const std::string tracer = read("current_tracer", "nop"); tracer != "nop")
     return "current_tracer is " + tracer;
@@ -34,11 +34,15 @@ std::optional<std::string> FindOtherUse(const Tracefs& tracefs, const std::strin
 
   // Android boots with some events on, and then init switches tracing off. Perfetto leaves it on
   // if it found it so.
-  if (IsContested(tracefs, directory))
-    return is_on && !AreRingsShrunk(tracefs) ? std::optional("tracing_on is 1") : std::nullopt;
+  const std::string events = read("events/enable", "");
+  if (IsContested(tracefs, directory)) {
+    // A recording of markers alone has no events, but it has chosen a clock.
+    const bool is_set_up = events != "0" || read("trace_clock", "") != "local";
+    return is_on && is_set_up && !AreRingsShrunk(tracefs) ? std::optional("tracing_on is 1")
+                                                          : std::nullopt;
+  }
 
   // Other kernels boot with tracing on and no events.
-  const std::string events = read("events/enable", "");
   if (events.empty() && is_on) return "tracing_on is 1";
   if (events != "1" && events != "X") return std::nullopt;
   if (is_on) return "events are enabled";
