@@ -60,6 +60,23 @@ TEST_F(ManyTest, ASeriesIsOneTraceWithEachEventAndLossOnce) {
   EXPECT_THAT(Sh("tracerq diff a shuffled"), HasSubstr("Before  240.0 s"));
 }
 
+TEST_F(ManyTest, AnExportReplacesNothingKeepsAGapAndIsNoPartOfItsOriginal) {
+  Sh("rm a/mem.2.pftrace; tracerq export --format perfetto a -o cut; cp a/mem.1.pftrace first");
+  EXPECT_THAT(Sh("tracerq info cut"), HasSubstr("stretches of unknown length lost"));
+  for (const std::string format : {"sqlite", "perfetto"})
+    EXPECT_THAT(Try("tracerq export --format " + format + " -o a/*").err,
+                HasSubstr("is a recording"));
+  EXPECT_THAT(Try("tracerq report - -o first <first").err, HasSubstr("the trace itself"));
+  Sh("cmp first a/mem.1.pftrace; mkdir both; cp first both");
+  Sh("tracerq export --format perfetto first -o both/whole");
+  EXPECT_EQ(Rows(std::string("both") + kCount), "both/first,a,60\nboth/whole,a,60");
+}
+
+TEST_F(ManyTest, TextsThatWereJoinedAreRefused) {
+  Sh("(echo '# tracer: nop'; tracerq text a) >one; cat one one >two; tracerq info one");
+  EXPECT_THAT(Try("tracerq info two").err, HasSubstr("the second begins at line 242"));
+}
+
 TEST_F(ManyTest, AGapIsALoss) {
   Sh("rm a/mem.2.pftrace");
   const char* const gap = "seconds that no file covers, before mem.3.pftrace: 60";

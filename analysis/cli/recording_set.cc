@@ -34,7 +34,7 @@ Status CheckOutputIsNoInput(const std::string& output, const std::vector<std::st
   std::error_code absent;
   if (!std::filesystem::exists(output, absent)) return {};
   for (const std::string& file : files) {
-    if (!std::filesystem::equivalent(file, output, absent)) continue;
+    if (!std::filesystem::equivalent(file == "-" ? "/dev/stdin" : file, output, absent)) continue;
     return Error("{} is {}: give the output another name", output,
                  files.size() == 1 ? "the trace itself" : "among the files to be read");
   }
@@ -142,6 +142,7 @@ Result<LoadedTrace> RecordingSet::LoadOne() {
       recordings_.front(), options_,
       {[&](double done) { progress.Update(done); }, [&](const Status& lost) { Skip(lost); }});
   TellOfSkipped();
+  TellOfOutOfFocus();
   return loaded;
 }
 
@@ -176,11 +177,14 @@ Status RecordingSet::ForEach(Results results, const Work& work) {
   const size_t jobs = CountJobs(options_);
   RETURN_IF_ERROR(RunInOrder(size(), {jobs, results == Results::kSmall ? size() : jobs + 1}, task));
   if (succeeded == 0) return FailForAll();
-  if (!out_of_focus_.empty()) {
-    Warn(fmt::format("note: left out {} without what was asked for. The first: {}",
-                     FormatCount(out_of_focus_.size(), "recording"), out_of_focus_.front()));
-  }
+  TellOfOutOfFocus();
   return {};
+}
+
+void RecordingSet::TellOfOutOfFocus() const {
+  if (out_of_focus_.empty()) return;
+  Warn(fmt::format("note: left out {} without what was asked for. The first: {}",
+                   FormatCount(out_of_focus_.size(), "recording"), out_of_focus_.front()));
 }
 
 void RecordingSet::Skip(const Status& reason) { skipped_.push_back(reason.message()); }

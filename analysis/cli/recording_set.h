@@ -51,6 +51,7 @@ class RecordingSet {
   void DropUnreadable();
   // Names the files that were skipped, now that it is known that they are not all.
   void TellOfSkipped();
+  void TellOfOutOfFocus() const;
   Status FailForAll();
 
   QueryOptions options_;

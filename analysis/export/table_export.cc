@@ -1,5 +1,7 @@
 #include "analysis/export/table_export.h"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -23,7 +25,11 @@ Result<std::vector<StoredColumn>> ColumnsOf(const std::string& table, Database* 
   std::vector<StoredColumn> columns = {{"trace", "TEXT"}, {"host", "TEXT"}};
   const auto add = [&](std::span<const Cell> cells) {
     std::string name(cells[1].text);
-    while (std::ranges::count(columns, name, &StoredColumn::name) != 0) name += '_';
+    // SQL does not tell names apart by case.
+    const auto has_name = [&](const StoredColumn& column) {
+      return strcasecmp(column.name.c_str(), name.c_str()) == 0;
+    };
+    while (std::ranges::any_of(columns, has_name)) name += '_';
     columns.push_back({name, std::string(cells[2].text)});
   };
   RETURN_IF_ERROR(

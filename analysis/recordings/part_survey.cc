@@ -140,6 +140,12 @@ class Surveyor {
   PartSummary& part() { return parts_.back(); }
 
   void VisitOutermost(const Packet& packet) {
+    // In a recording, a marker follows the header. This is a cut that `tracerq export` made: it
+    // has the times of its original, but continues no series and is no copy.
+    if (std::exchange(is_after_header_, IsHeader(packet)) && IsCompressed(packet)) {
+      part().is_export = true;
+      part().is_ours = false;
+    }
     if (IsHeader(packet)) {
       BeginPart(offset_);
       part().is_ours = part().has_packets = true;
@@ -176,7 +182,7 @@ class Surveyor {
                                        kMaxDecompressedPacketSize, &scratch_)
                                 .bytes;
     while (const std::optional<Packet> inner = TakePacket(&rest)) {
-      // Only `tracerq export` compresses a header. Such a file continues no series.
+      // Only `tracerq export` compresses a header.
       if (IsHeader(*inner) && !is_in_tail_) BeginPart(offset_);
       Visit(*inner);
     }
@@ -252,6 +258,7 @@ class Surveyor {
   Progress progress_;
   // Of the outermost packet at hand.
   size_t offset_ = 0;
+  bool is_after_header_ = false;
   bool is_in_tail_ = false;
   bool has_skipped_too_much_ = false;
   Region scratch_;

@@ -4,6 +4,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include <algorithm>
+
 #include "analysis/export/perfetto/packet_cutter.h"
 #include "analysis/reader/perfetto/packet_walk.h"
 #include "base/files.h"
@@ -64,6 +66,21 @@ class PacketFile {
   Status status_;
 };
 
+// Files that a series lacks leave no packet, and the export must not pass for whole.
+WireWriter DescribeMissingFiles(const TraceModel& trace) {
+  const int64_t gaps = std::ranges::count_if(trace.stats.entries(), [](const auto& entry) {
+    return entry.first.first == "series_gap_seconds";
+  });
+  WireWriter packet;
+  if (gaps == 0) return packet;
+  packet.Message(packet_field::kTracerd, [&] {
+    packet.Message(fields::TracerdPacket::kLoss,
+                   [&] { packet.Integer(fields::Loss::kGaps, gaps); });
+  });
+  packet.Integer(packet_field::kTrustedPacketSequenceId, kServiceSequence);
+  return packet;
+}
+
 Status WritePackets(const TraceModel& trace, PacketFile* file) {
   PacketCutter cutter(&trace);
   int64_t bundle_sequence = 0;
@@ -84,6 +101,7 @@ Status WritePackets(const TraceModel& trace, PacketFile* file) {
   // Loading has counted the same damage.
   Stats damage;
   RETURN_IF_ERROR(WalkPackets(source, {on_packet, on_cut_bundle, [](size_t) {}}, &damage));
+  file->Add(DescribeMissingFiles(trace).bytes());
   for (WireWriter& packet : cutter.Finish()) {
     packet.Integer(packet_field::kTrustedPacketSequenceId, kServiceSequence);
     file->Add(packet.bytes());

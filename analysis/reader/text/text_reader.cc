@@ -42,6 +42,10 @@ class TextConverter {
 
  private:
   Status ReadLine(std::string_view text) {
+    const bool is_header = text.starts_with("# tracer: ") || text.starts_with("cpus=");
+    if (is_header && builder_.has_events())
+      return Error("holds several traces, and the second begins at line {}: split it there",
+                   FormatCount(line_number_));
     std::optional<EventLine> line = text.starts_with("# ") ? std::nullopt : ParseEventLine(text);
     bool is_understood = false;
     if (!line) {
