@@ -68,6 +68,8 @@ expect "a rerun does the new files" "0 Files read: 48. * 0. * 1." \
 cp later/web-153.pftrace traces
 expect "and then the finished one" "0 Files read: 1. *" "$(job 'local[2]' traces out)"
 expect "and then none" "0 No new files." "$(job 'local[2]' traces out)"
+echo >>traces/web-100.pftrace
+expect "a changed file is not read twice" "3 Files read: 0. * 1. *" "$(job 'local[2]' traces out)"
 
 expect "just the planted leaks" "$planted" "$(ask "$leakers")"
 expect "each process once" "400|200" "$(ask "$processes")"

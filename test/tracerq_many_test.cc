@@ -72,6 +72,23 @@ TEST_F(ManyTest, AnExportReplacesNothingKeepsAGapAndIsNoPartOfItsOriginal) {
   EXPECT_EQ(Rows(std::string("both") + kCount), "both/first,a,60\nboth/whole,a,60");
 }
 
+TEST_F(ManyTest, AFileThatEndsWithinItsHeadIsSkippedAndLeavesOneSeries) {
+  Sh("truncate -s 24 a/mem.2.pftrace");
+  const Outcome outcome = Try(std::string("tracerq query --format csv a") + kCount);
+  EXPECT_EQ(outcome.status, 3);
+  EXPECT_THAT(outcome.err, HasSubstr("mem.2.pftrace is cut off before its first event"));
+  EXPECT_THAT(outcome.out, StartsWith("n\n180"));
+}
+
+TEST_F(ManyTest, ATurnWhoseEndWasLostDoesNotLastIntoALaterStretch) {
+  const auto to = [](double seconds, int prev, int next) {
+    return TextEvent(TextTime(seconds), prev,
+                     fmt::format("sched_switch {{ prev_pid: {} next_pid: {} }}", prev, next));
+  };
+  Write("lossy", EncodeTrace(to(1, 0, 5) + to(2, 6, 7) + TextEvent(TextTime(9), 7, "print {}")));
+  EXPECT_EQ(Rows("lossy --from 4s 'select tid from sched join thread using (utid)'"), "7");
+}
+
 TEST_F(ManyTest, TextsThatWereJoinedAreRefused) {
   Sh("(echo '# tracer: nop'; tracerq text a) >one; cat one one >two; tracerq info one");
   EXPECT_THAT(Try("tracerq info two").err, HasSubstr("the second begins at line 242"));

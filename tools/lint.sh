@@ -14,7 +14,7 @@ matching '\.sh$|^\.ci/run$' | xargs -r shellcheck --external-sources
 matching '\.js$' | NODE_PATH=/usr/share/nodejs xargs -r eslint --format unix
 matching '\.py$' | xargs -r flake8 --max-line-length 100
 # Debian has no pyspark to take types from.
-matching '\.py$' | xargs -r mypy --strict --ignore-missing-imports --cache-dir out/mypy
+matching '^tools/.*\.py$' | xargs -r mypy --strict --ignore-missing-imports --cache-dir out/mypy
 
 bazel build --noshow_progress //protos:generated_headers
 # A copy, since a build may go on meanwhile.

@@ -41,6 +41,11 @@ Status CheckOutputIsNoInput(const std::string& output, const std::vector<std::st
   return {};
 }
 
+bool EndsWithinItsHead(const TracePart& part) {
+  const PartSummary& summary = part.summary;
+  return summary.is_ours && !summary.recording_start && !summary.end_ts && !summary.has_events;
+}
+
 // "from START to END", for a recording that has dates.
 std::string DescribeSpan(const Recording& recording) {
   const int64_t offset = recording.parts.back().summary.wall_clock_offset.value_or(0);
@@ -82,6 +87,13 @@ void RecordingSet::Survey(const std::vector<std::string>& files) {
     };
   };
   std::ignore = RunInOrder(files.size(), {CountJobs(options_), files.size()}, survey);
+  // It would pass for a recording of its own, and make a fleet of one series.
+  if (!std::ranges::all_of(parts, EndsWithinItsHead)) {
+    for (const TracePart& part : parts) {
+      if (EndsWithinItsHead(part)) Skip(Error("{} is cut off before its first event", part.name));
+    }
+    std::erase_if(parts, EndsWithinItsHead);
+  }
   recordings_ = SortIntoRecordings(std::move(parts), [](const auto& copy, const auto& kept) {
     Warn(fmt::format("note: {} is left out, since {} has the same", copy.name, kept.name));
   });

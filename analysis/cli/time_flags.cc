@@ -25,6 +25,15 @@ int64_t TakeFraction(const char** rest) {
   return *ParseNumber<int64_t>(digits);
 }
 
+// A condition on the row `this`, which has no end. If it has a successor, its end was lost.
+std::string IsStillOpen(std::string_view table, int64_t ts) {
+  const bool is_of_cpu = table == "sched" || table == "sched_slice";
+  if (!is_of_cpu && table != "thread_state") return "1";
+  return fmt::format(
+      "not exists (select 1 from main.{0} where {1} = this.{1} and ts > this.ts and ts <= {2})",
+      table, is_of_cpu ? "cpu" : "utid", ts);
+}
+
 constexpr std::string_view kUnfocusedTablesSql = R"(
 select t.name, max(c.name = 'dur')
 from pragma_table_list t, pragma_table_info(t.name, 'main') c
@@ -58,10 +67,12 @@ Result<std::unique_ptr<Database>> OpenInFocus(const TraceModel& trace) {
   std::string views;
   RETURN_IF_ERROR(database->ForEachRow(kUnfocusedTablesSql, [&](std::span<const Cell> row) {
     // What began earlier and still lasts is within the stretch too.
-    const std::string lasts = fmt::format("dur < 0 or ts + dur > {}", focus.from_ts);
+    const std::string lasts = fmt::format("ts + dur > {} or (dur < 0 and {})", focus.from_ts,
+                                          IsStillOpen(row[0].text, focus.from_ts));
     const bool is_event = row[0].text.find('/') != std::string_view::npos;
     views += fmt::format(
-        "create temp view {0} as select * from main.{0} where ts <= {1} and (ts >= {2} or {3});",
+        "create temp view {0} as select * from main.{0} this where ts <= {1} and (ts >= {2} or "
+        "{3});",
         QuoteIdentifier(row[0].text), focus.to_ts, focus.from_ts,
         row[1].integer != 0 && !is_event ? lasts : "0");
   }));

@@ -199,6 +199,7 @@ class Surveyor {
     } else if (!progress_.preamble) {
       progress_.preamble = offset_;
     }
+    part().has_events |= number == packet_field::kFtraceEvents;
     part().has_packets |=
         number == packet_field::kTraceConfig || number == packet_field::kFtraceEvents ||
         number == packet_field::kProcessTree || number == packet_field::kSynchronizationMarker;

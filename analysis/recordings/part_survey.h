@@ -22,6 +22,8 @@ struct PartSummary {
   size_t size = 0;
   // It has packets in Perfetto's format. Only the loader can tell what any other part is.
   bool has_packets = false;
+  // Among the packets that were looked at.
+  bool has_events = false;
   // `tracerq export` wrote it.
   bool is_export = false;
   // tracerd wrote it. What follows is known only of such a part.

@@ -90,8 +90,19 @@ def list_new_files(spark: SparkSession, traces: str, output: OutputFolder) -> li
     listing = spark.read.format("binaryFile").option("recursiveFileLookup", True).load(traces)
     files = listing.select(F.col("path").alias("file"), F.col("length").alias("size"))
     files = files.where(~F.col("file").startswith(output.path + "/"))
-    new_files: list[Row] = files.join(output.files_done(), ["file", "size"], "left_anti").collect()
+    done = output.files_done()
+    was_read = done.where("is_read").select("file", F.lit(True).alias("was_read")).distinct()
+    files = files.join(done, ["file", "size"], "left_anti").join(was_read, "file", "left")
+    new_files: list[Row] = files.collect()
     return new_files
+
+
+def why_refused(file: Row) -> str | None:
+    if file.was_read:
+        return "it has changed since it was read, and the tables have its earlier rows"
+    if file.size > LARGEST_FILE:
+        return f"it is larger than the limit of {LARGEST_FILE >> 30} GiB"
+    return None
 
 
 def read_files(spark: SparkSession, files: list[Row], reader: Reader) -> DataFrame:
@@ -101,10 +112,9 @@ def read_files(spark: SparkSession, files: list[Row], reader: Reader) -> DataFra
     def read(file: Row) -> Iterator[Record]:
         yield from reader.read(file.path, file.content, may_grow=file.changed > settled_time)
 
-    too_large = [failure(file.file, f"it is larger than the limit of {LARGEST_FILE >> 30} GiB")
-                 for file in files if file.size > LARGEST_FILE]
-    records = spark.createDataFrame(too_large, RECORD_SCHEMA)
-    paths = [escape_pattern(file.file) for file in files if file.size <= LARGEST_FILE]
+    refused = [failure(file.file, reason) for file in files if (reason := why_refused(file))]
+    records = spark.createDataFrame(refused, RECORD_SCHEMA)
+    paths = [escape_pattern(file.file) for file in files if not why_refused(file)]
     if paths:
         source = spark.read.format("binaryFile")
         source = source.options(ignoreMissingFiles=True, ignoreCorruptFiles=True)

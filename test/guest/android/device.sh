@@ -117,6 +117,7 @@ start_app() {
   setuid app sh -c 'echo $$ >/tmp/app.pid; exec "$0" hold 24 600000' "$1" &
   wait_for test -s /tmp/app.pid
   app=$(cat /tmp/app.pid)
+  # shellcheck disable=SC2016
   wait_for awk '/^RssAnon/ { exit $2 < 24000 }' "/proc/$app/status"
   echo "$2" >"/proc/$app/oom_score_adj"
 }
