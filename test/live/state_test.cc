@@ -121,7 +121,11 @@ TEST_F(StateTest, EachLossIsReportedOnceInASeriesAndInJoinedRecordings) {
   EXPECT_THAT(Sh("tracerq info $(ls a.*.pftrace | tail -n 1)"),
               testing::ContainsRegex("Lost +nothing"));
   // The kernel also counts the few task events that it lost, which are only listened to for names.
-  EXPECT_THAT(Events("both") + Lost("both"), AllOf(Ge(80'000), Le(82'000)));
+  EXPECT_THAT(Events("series") + Lost("series") + Events("b") + Lost("b"),
+              AllOf(Ge(80'000), Le(82'000)));
+  EXPECT_EQ(Sh("tracerq query --format csv both.pftrace \"select sum(value) from stats where name "
+               "like 'lost_events_%'\" >rows; tail -n +2 rows | cut -d , -f 3"),
+            fmt::format("{}\n{}", Lost("series"), Lost("b")));
 }
 
 }  // namespace
