@@ -99,13 +99,13 @@ start_as_shell() {
   local name=$1
   shift
   # shellcheck disable=SC2016
-  as_shell sh -c 'echo $$ >"/tmp/$0.pid"; exec tracerd -o "$0.pftrace" "$@"' "$name" "$@" 2>"$name.txt" &
+  as_shell sh -c 'echo $$ >"/tmp/$0.shell_pid"; exec tracerd -o "$0.pftrace" "$@"' "$name" "$@" 2>"$name.txt" &
   echo $! >"/tmp/$name.job"
   wait_for grep -qs 'tracerd: recording' "$name.txt"
 }
 
 stop_as_shell() {
-  kill "$(cat "/tmp/$1.pid")"
+  kill "$(cat "/tmp/$1.shell_pid")"
   wait "$(cat "/tmp/$1.job")"
 }
 
