@@ -15,7 +15,7 @@ run() {
 run bazel test --config=sanitize --symlink_prefix=out/bazel- --build_tests_only -- //... -//test/...
 run test/systemd/run.sh       # The package and its unit under systemd
 run test/guest/run.sh arm-6.1 # Every scenario on a 32-bit kernel
-run test/guest/run.sh x86_64-6.1 arm64-6.12 # CI leaves out their longest scenarios
+run test/guest/run.sh x86_64-6.1 arm64-6.12 # CI has only the second, and not its longest scenarios
 run test/corpus/run.sh        # The leak rule on all the real programs
 run test/fleet_test.sh        # The Spark job, which needs micromamba
 run test/soak/service.sh      # The service does not grow
