@@ -46,7 +46,8 @@ serve() {
 
 probes_of() { tr -d ' ' <"/proc/$1/task/$1/children"; }
 
-is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
+# Its first thread can be a zombie while another still holds its files.
+is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1"/task/*/status; }
 
 # The build's directories may be closed to that user. Usage: as_user UID GID ARGUMENT...
 as_user() {

@@ -77,6 +77,21 @@ in_cgroup() {
   "$@"
 }
 
+# Its first thread can be a zombie while another still holds its files.
+is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1"/task/*/status; }
+
+probes_of() { tr -d ' ' <"/proc/$1/task/$1/children"; }
+
+# Kills a tracerd and its probes process. They are stopped first, so that neither can tidy up.
+crash() {
+  local probes
+  probes=$(probes_of "$1")
+  kill -STOP "$1" "$probes"
+  kill -KILL "$1" "$probes"
+  wait "$1" || true
+  wait_for is_gone "$probes"
+}
+
 # Ends the processes, whether they live or not.
 end() {
   kill "$@" 2>/dev/null || true

@@ -33,12 +33,18 @@ std::string Values(const QueryableTrace& trace, const std::string& counter) {
   return trace.Rows(fmt::format("select value from counters where name = '{}'", counter));
 }
 
+std::string EndOf(const std::string& log) {
+  constexpr size_t kShown = 800;
+  return log.substr(log.size() - std::min(log.size(), kShown));
+}
+
 TEST(Guest, EveryScenarioRanToItsEnd) {
   for (const std::string& file : OrThrow(ListDirectory("test/guest/scenarios"))) {
     const std::string name = std::filesystem::path(file).stem();
     const bool is_long = name == "owners" || name == "stalls" || name.starts_with("android_user");
     if (is_long && std::getenv("GUEST_IS_QUICK") != nullptr) continue;
-    EXPECT_EQ(GuestText(name + "/status"), "0") << "see " << GuestPath(name + "/log");
+    EXPECT_EQ(GuestText(name + "/status"), "0") << GuestPath(name + "/log") << " ends:\n"
+                                                << EndOf(GuestText(name + "/log"));
   }
 }
 

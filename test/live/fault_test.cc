@@ -54,6 +54,16 @@ TEST_F(FaultTest, ANamedInstanceOutlivesNeitherItsProbesNorBothProcesses) {
   EXPECT_EQ(CountSignals(Trace("a")), 20);
 }
 
+TEST_F(FaultTest, CleanWaitsForADyingTracerdAndSparesALivingOne) {
+  EXPECT_THAT(Sh(R"sh(start a "${SIGNALS[@]}"; tracerd clean 2>&1
+    workload signals 5 0; stop a)sh"),
+              HasSubstr("some changes stay"));
+  EXPECT_EQ(CountSignals(Trace("a")), 5);
+  Sh(R"sh(start b "${SIGNALS[@]}"; probes=$(probes_of $b); kill -STOP $b $probes
+    (sleep 0.2; kill -KILL $b $probes) &
+    tracerd clean; test ! -e $TRACING/instances/tracerd-$probes-0)sh");
+}
+
 TEST_F(FaultTest, FailedSnapshotsLeaveTheGoodOnes) {
   Write("c.pbtxt", R"(buffers { size_kb: 4096 } keep_files: 2
     trigger_config { trigger_mode: CLONE_SNAPSHOT triggers { name: "go" } })");

@@ -184,4 +184,13 @@ void UndoChangesOfTheDead(Tracefs* tracefs) {
   if (tracefs->is_android()) RecoverAll(tracefs, *directory);
 }
 
+bool HasLoggedChanges(const Tracefs& tracefs) {
+  const Result<std::string> directory = tracefs.UndoDirectory();
+  if (!directory.ok()) return false;
+  return std::ranges::any_of(ListDirectory(*directory).value_or({}), [&](const std::string& name) {
+    const std::string log = ReadFile(*directory + "/" + name).value_or("");
+    return MessageView(log).Text(kRoot) == IdentityOf(tracefs, "");
+  });
+}
+
 }  // namespace tracerd

@@ -60,6 +60,9 @@ class UndoLog {
 // The caller must keep other tracerds from setting up meanwhile.
 void UndoChangesOfTheDead(Tracefs* tracefs);
 
+// Whether any tracerd of this user's, dead or alive, has changes in it that are yet to be undone.
+bool HasLoggedChanges(const Tracefs& tracefs);
+
 }  // namespace tracerd
 
 #endif  // TRACERD_PROBES_FTRACE_TRACEFS_UNDO_LOG_H_

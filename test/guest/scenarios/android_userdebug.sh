@@ -19,14 +19,6 @@ serve() {
   service=$!
   wait_for grep -qs serving service.txt
 }
-kill_service() {
-  local probes
-  probes=$(tr -d ' ' <"/proc/$service/task/$service/children")
-  kill -STOP "$service" "$probes"
-  kill -KILL "$service" "$probes"
-  wait "$service" || true
-  wait_for sh -c "! grep -qs '^State:.[^Z]' /proc/$probes/status"
-}
 has_snapshots() { [ "$(grep -c 'low-memory-kill' service.txt)" = "$1" ]; }
 
 # One kill comes with its marker. During Perfetto's recording, the next has only its signal.
@@ -40,7 +32,7 @@ lmkd 14 "$app" 4
 wait_for has_snapshots 2
 # What init does when the property goes to 0.
 tracerd stop --all --socket /tmp/socket
-kill_service
+crash "$service"
 cp service.txt flight_recorder.txt
 tracerd clean
 perfetto finish
@@ -52,7 +44,7 @@ remember_tracefs
 config markers "atrace_categories: 'gfx' atrace_categories: 'sched'"
 serve -c markers.pbtxt
 [ "$(tags)" = gfx ]
-kill_service
+crash "$service"
 tracerd clean
 [ -z "$(tags)" ]
 expect_same_tracefs
@@ -69,7 +61,7 @@ start_app com.example.notes 200
 lmkd 14 "$app" 4
 wait_for has_snapshots 1
 perfetto finish
-kill_service
+crash "$service"
 tracerd clean --tracefs "$instance"
 [ "$(cat "$instance"/tracing_on "$instance"/set_event)" = 0 ]
 rmdir "$instance"

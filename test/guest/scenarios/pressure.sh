@@ -16,7 +16,7 @@ mount -t tmpfs -o size=100% filler /tmp/filler
 tracerd -o /tmp/snapshots/a.pftrace memory -b 8mb --trigger-on oom/mark_victim --max-snapshots 1 2>a.txt &
 recorder=$!
 wait_for grep -qs 'tracerd: recording' a.txt
-probes=$(cat /proc/$recorder/task/$recorder/children)
+probes=$(probes_of $recorder)
 cat /proc/$recorder/oom_score_adj "/proc/${probes% }/oom_score_adj" >>scores
 
 note_heap() { awk '/RssAnon/ { print $2 }' /proc/$recorder/status >"heap_kb_$1"; }

@@ -3,7 +3,6 @@
 
 remember_tracefs
 config borrowed "ftrace_events: 'signal/signal_generate' preserve_ftrace_buffer: true"
-probes_of() { tr -d ' ' <"/proc/$1/task/$1/children"; }
 has_other_probes() { [ -n "$(probes_of "$1")" ] && [ "$(probes_of "$1")" != "$2" ]; }
 
 start probes_killed -c borrowed.pbtxt
@@ -15,12 +14,7 @@ stop probes_killed
 expect_same_tracefs
 
 start both_killed -c borrowed.pbtxt
-recorder=$(cat /tmp/both_killed.pid)
-probes=$(probes_of "$recorder")
-kill -STOP "$recorder" "$probes"
-kill -KILL "$recorder" "$probes"
-wait "$recorder" || true
-wait_for sh -c "! grep -qs '^State:.[^Z]' /proc/$probes/status"
+crash "$(cat /tmp/both_killed.pid)"
 if expect_same_tracefs; then exit 1; fi
 tracerd -t 1ms -o /dev/null sched/sched_switch
 expect_same_tracefs

@@ -20,9 +20,7 @@ has_no_programs() { [ "$(count_programs)" = 0 ]; }
 wait_for has_no_programs
 start killed memory
 count_programs >programs
-service=$(cat /tmp/killed.pid)
-kill -KILL "$(cut -d ' ' -f 1 "/proc/$service/task/$service/children")" "$service"
-wait || true
+crash "$(cat /tmp/killed.pid)"
 wait_for has_no_programs
 # This removes the instance that is left.
 tracerd -t 10ms -o /dev/null signal/signal_generate

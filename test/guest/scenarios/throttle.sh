@@ -14,13 +14,7 @@ expect_same_tracefs
 
 config crash "$throttled kprobe_events { probe: 'do_sys_openat2' type: KPROBE_TYPE_BOTH }"
 start crash -c crash.pbtxt
-service=$(cat /tmp/crash.pid)
-probes=$(cut -d ' ' -f 1 "/proc/$service/task/$service/children")
-kill -STOP "$service" "$probes"
-kill -KILL "$service" "$probes"
-wait
-# A process that is dying still holds its instance.
-wait_for sh -c "! grep -s '^State:.[^Z]' /proc/$probes/status"
+crash "$(cat /tmp/crash.pid)"
 grep tracerd "$TRACING"/kprobe_events
 tracerd -t 10ms -o /dev/null signal/signal_generate
 expect_same_tracefs
