@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 #include <memory>
+#include <utility>
 
 #include "analysis/model/focused_replay.h"
 #include "analysis/model/memory_curve.h"
@@ -32,6 +33,7 @@ class Extent {
   void Add(int64_t ts, const Holding& holding) {
     // A fall that pauses for longer is not one teardown.
     constexpr int64_t kLongestPause = 250 * kNanosPerMilli;
+    if (!start_ts_) start_ts_ = ts;
     if (holding.Size() < size_) {
       if (fall_ts_ < 0 || ts - last_fall_ts_ > kLongestPause) {
         fall_ts_ = ts;
@@ -45,6 +47,7 @@ class Extent {
     NoteLevel(ts);
   }
 
+  std::optional<int64_t> start_ts() const { return start_ts_; }
   bool is_emptied() const { return fall_ts_ >= 0 && size_ == 0; }
 
   // Python and C++ programs free their memory on the way out. So the curve of one that has ended
@@ -96,6 +99,7 @@ class Extent {
 
   // From the largest down.
   std::vector<Level> levels_;
+  std::optional<int64_t> start_ts_;
   int64_t size_ = 0;
   int64_t fall_ts_ = -1;
   int64_t last_fall_ts_ = 0;
@@ -109,24 +113,58 @@ void ReplayLastPrograms(const TraceModel& trace, const HoldingHandler& on_change
   });
 }
 
-// By upid. Null for a process of whose memory nothing is known.
-std::vector<std::unique_ptr<MemoryCurve>> FollowCurves(const TraceModel& trace,
-                                                       const std::vector<Extent>& extents,
-                                                       const std::vector<Fate>& fates) {
+struct CurveEnd {
+  int64_t ts = 0;
+  bool is_emptied = false;
+};
+
+// By upid.
+std::vector<CurveEnd> FindEnds(const TraceModel& trace, const std::vector<Fate>& fates) {
+  std::vector<Extent> extents(trace.processes.size());
+  ReplayLastPrograms(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
+    extents[upid].Add(ts, holding);
+  });
+  std::vector<CurveEnd> ends(extents.size());
+  for (uint32_t upid = 0; upid < extents.size(); ++upid) {
+    const Extent& extent = extents[upid];
+    const std::optional<int64_t> start_ts = extent.start_ts();
+    if (!start_ts) continue;
+    const int64_t ts = extent.EndTs(trace.processes[upid], fates[upid], *start_ts, trace.end_ts);
+    ends[upid] = {std::clamp(ts, *start_ts, trace.focus.to_ts), extent.is_emptied()};
+  }
+  return ends;
+}
+
+struct Curves {
+  // Of the processes of whose memory anything is known, in the order of their upids.
+  std::vector<ProcessMemory> summaries;
+  // By upid. A process that finished may have none: a day has hundreds of thousands of those.
+  std::vector<std::unique_ptr<MemoryCurve>> kept;
+};
+
+Curves FollowCurves(const TraceModel& trace, const std::vector<CurveEnd>& ends,
+                    const std::vector<Fate>& fates) {
+  std::vector<ProcessMemory> summaries(trace.processes.size());
   std::vector<std::unique_ptr<MemoryCurve>> curves(trace.processes.size());
   ReplayLastPrograms(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
-    if (curves[upid] == nullptr) {
-      const ProcessRow& process = trace.processes[upid];
-      const int64_t end_ts = std::clamp(extents[upid].EndTs(process, fates[upid], ts, trace.end_ts),
-                                        ts, trace.focus.to_ts);
-      const bool starts_empty = process.exec_ts && trace.focus.HasTime(*process.exec_ts);
-      const int64_t start_size = starts_empty ? 0 : holding.Size();
-      curves[upid] = std::make_unique<MemoryCurve>(upid, ts, end_ts, start_size,
-                                                   fates[upid] != Fate::kFinished);
+    const bool is_summed_up = summaries[upid].upid != kNone;
+    if (is_summed_up) return;
+    const bool finishes = fates[upid] == Fate::kFinished;
+    std::unique_ptr<MemoryCurve>& curve = curves[upid];
+    if (curve == nullptr) {
+      const std::optional<int64_t> exec_ts = trace.processes[upid].exec_ts;
+      const bool starts_empty = exec_ts && trace.focus.HasTime(*exec_ts);
+      curve = std::make_unique<MemoryCurve>(upid, ts, ends[upid].ts,
+                                            starts_empty ? 0 : holding.Size(), !finishes);
     }
-    curves[upid]->Add(ts, holding);
+    curve->Add(ts, holding);
+    if (finishes && ts > ends[upid].ts) summaries[upid] = std::exchange(curve, nullptr)->Finish();
   });
-  return curves;
+  for (uint32_t upid = 0; upid < curves.size(); ++upid) {
+    if (curves[upid] != nullptr) summaries[upid] = curves[upid]->Finish();
+  }
+  std::erase_if(summaries, [](const ProcessMemory& summary) { return summary.upid == kNone; });
+  return {std::move(summaries), std::move(curves)};
 }
 
 // `Shmem` in /proc/meminfo.
@@ -248,22 +286,17 @@ std::string_view NameOf(MemoryPattern pattern) {
 }
 
 std::vector<ProcessMemory> SummarizeProcessMemory(const TraceModel& trace) {
-  std::vector<Extent> extents(trace.processes.size());
-  ReplayLastPrograms(trace, [&](int64_t ts, uint32_t upid, const Holding& holding) {
-    extents[upid].Add(ts, holding);
-  });
   const std::vector<Fate> fates = FindFates(trace);
-  const std::vector<std::unique_ptr<MemoryCurve>> curves = FollowCurves(trace, extents, fates);
-  std::vector<ProcessMemory> processes;
-  for (const std::unique_ptr<MemoryCurve>& curve : curves) {
-    if (curve == nullptr) continue;
-    ProcessMemory& process = processes.emplace_back(curve->Finish());
+  const std::vector<CurveEnd> ends = FindEnds(trace, fates);
+  Curves curves = FollowCurves(trace, ends, fates);
+  std::vector<ProcessMemory> processes = std::move(curves.summaries);
+  for (ProcessMemory& process : processes) {
     process.fate = fates[process.upid];
     // A death after the focus is not this stretch's outcome. A good end still clears the process.
     if (process.end_ts == trace.focus.to_ts && process.fate != Fate::kFinished)
       process.fate = Fate::kRunning;
     // It was seen to be torn down, in a trace that has no exits.
-    if (process.fate == Fate::kRunning && extents[process.upid].is_emptied())
+    if (process.fate == Fate::kRunning && ends[process.upid].is_emptied)
       process.fate = Fate::kFinished;
   }
 
@@ -275,7 +308,7 @@ std::vector<ProcessMemory> SummarizeProcessMemory(const TraceModel& trace) {
       continue;
     }
     if (process.fate == Fate::kFinished) continue;
-    const MemoryCurve& curve = *curves[process.upid];
+    const MemoryCurve& curve = *curves.kept[process.upid];
     const bool starts_in_trace = row.exec_ts || row.start_ts >= trace.start_ts;
     const std::optional<Rise> rise =
         curve.FindRise(MakesNewShmem(curve, process, machine_shmem), starts_in_trace);

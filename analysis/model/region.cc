@@ -73,6 +73,7 @@ void Region::Grow(size_t size) {
   // Without its blocks, a full disk would be a SIGBUS.
   if (const int error = posix_fallocate(fd, 0, static_cast<off_t>(size)); error != 0)
     FailToSpill(error);
+  PrepareSpilledPages(fd, is_on_disk() ? size_ : 0, size);
   char* const moved = Mapped(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0));
   if (!is_on_disk() && size_ != 0) std::memcpy(moved, data_, size_);
   Unmap();

@@ -13,6 +13,11 @@
 
 namespace tracerd {
 
+// For a stretch that a file has just gained. Left to itself, the page cache would hold it in blocks
+// of 2 MiB, each of which one touch maps whole. A few hundred scattered reads would then map a GiB
+// before the trimmer looks again. So, while one lives, this writes the stretch in small pieces.
+void PrepareSpilledPages(int fd, size_t start, size_t end);
+
 // Region tells of each of its mappings of a file, and of its end before it unmaps it.
 void AddSpilledMapping(char* data, size_t size);
 void RemoveSpilledMapping(char* data);

@@ -33,6 +33,8 @@ Result<std::shared_ptr<TraceBytes>> TraceBytes::Open(const std::string& path) {
   const FileFormat format = RecognizeFormat(trace->bytes_);
   if (format == FileFormat::kGzip) RETURN_IF_ERROR(trace->Unpack(Codec::kDeflateOrGzip, path));
   if (format == FileFormat::kZstd) RETURN_IF_ERROR(trace->Unpack(Codec::kZstd, path));
+  // One look can map megabytes, and a series opens all its files before it reads any.
+  trace->ReleasePages();
   return trace;
 }
 
