@@ -66,7 +66,9 @@ cp -r out/processes/day=2026-12-27/batch=* out/processes/day=2026-12-27/batch=di
 expect "a rerun does the new files" "0 Files read: 48. * 0. * 1." \
   "$(job 'local-cluster[2,1,1024]' traces out)"
 cp later/web-153.pftrace traces
-expect "and then the finished one" "0 Files read: 1. *" "$(job 'local[2]' traces out)"
+expect "a file that takes too long" "3 Files read: 0. * 1. * 0." \
+  "$(job 'local[2]' traces out --timeout 0.0001)"
+expect "is tried again, and is finished now" "0 Files read: 1. *" "$(job 'local[2]' traces out)"
 expect "and then none" "0 No new files." "$(job 'local[2]' traces out)"
 echo >>traces/web-100.pftrace
 expect "a changed file is not read twice" "3 Files read: 0. * 1. *" "$(job 'local[2]' traces out)"

@@ -21,7 +21,7 @@ from pyspark.sql import functions as F
 
 from output_folder import OutputFolder, escape_pattern
 from tables import BUILT_IN, Table
-from trace_rows import DONE, FAILED, UNKNOWN_DAY, WAITING, Reader, Record, failure
+from trace_rows import DONE, FAILED, INTERRUPTED, UNKNOWN_DAY, WAITING, Reader, Record, failure
 
 RECORD_SCHEMA = "table string, day string, json string"
 # Spark hands a file to an executor as one array.
@@ -145,10 +145,11 @@ def run(spark: SparkSession, traces: str, output: OutputFolder, reader: Reader) 
 
     records = read_files(spark, files, reader)
     outcomes = {name: rows_of(records, name, "file string, error string").collect()
-                for name in (DONE, FAILED, WAITING)}
-    read, failed, waiting = ({row.file for row in rows} for rows in outcomes.values())
-    errors = [(row.file, row.error) for row in outcomes[FAILED]]
-    answered = read | failed | waiting
+                for name in (DONE, FAILED, INTERRUPTED, WAITING)}
+    read, failed, interrupted, waiting = (
+        {row.file for row in rows} for rows in outcomes.values())
+    errors = [(row.file, row.error) for row in outcomes[FAILED] + outcomes[INTERRUPTED]]
+    answered = read | failed | interrupted | waiting
     # These are not listed as done, so the next run tries again.
     errors += [(file.file, "it cannot be opened") for file in files if file.file not in answered]
     if errors and not read and not batches:

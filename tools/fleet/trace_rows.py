@@ -26,6 +26,8 @@ DONE = "files"
 FAILED = "errors"
 # No table: the file is left for a later run.
 WAITING = "waiting"
+# It goes to the table of errors, but a later run tries again.
+INTERRUPTED = "interrupted"
 
 JsonRow = dict[str, Any]
 
@@ -38,6 +40,10 @@ class Record(NamedTuple):
 
 class BadFile(Exception):
     """tracerq could not answer for this file."""
+
+
+class Interrupted(Exception):
+    """tracerq did not get to its answer, which may be the executor's fault."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,8 @@ class Reader:
                 return self._read_copy(folder, path, may_grow)
             except BadFile as error:
                 return [failure(path, str(error))]
+            except Interrupted as error:
+                return [failure(path, str(error), INTERRUPTED)]
 
     def _read_copy(self, folder: str, path: str, may_grow: bool) -> list[Record]:
         queried = [table for table in self.tables if table.sql]
@@ -85,16 +93,16 @@ class Reader:
             done = subprocess.run(arguments, cwd=folder, input=script, capture_output=True,
                                   encoding="utf-8", timeout=self.timeout_seconds, check=False)
         except subprocess.TimeoutExpired as error:
-            raise BadFile(f"tracerq took more than {self.timeout_seconds:g} s") from error
+            raise Interrupted(f"tracerq took more than {self.timeout_seconds:g} s") from error
         if done.returncode < 0:
-            raise BadFile(f"tracerq was ended by signal {-done.returncode}")
+            raise Interrupted(f"tracerq was ended by signal {-done.returncode}")
         if done.returncode != 0:
             raise BadFile(done.stderr.strip())
         return list(documents_in(done.stdout))
 
 
-def failure(path: str, reason: str) -> Record:
-    return Record(FAILED, UNKNOWN_DAY, json.dumps({"file": path, "error": reason}))
+def failure(path: str, reason: str, outcome: str = FAILED) -> Record:
+    return Record(outcome, UNKNOWN_DAY, json.dumps({"file": path, "error": reason}))
 
 
 def documents_in(text: str) -> Iterator[Any]:
