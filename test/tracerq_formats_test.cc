@@ -269,6 +269,14 @@ TEST_F(FormatsTest, AFormatThatIsNotReadIsNamed) {
   EXPECT_THAT(Refusal("two.zip"), HasSubstr("several traces, such as text and again"));
 }
 
+TEST_F(FormatsTest, TraceDatsThatWereJoinedStayApart) {
+  WriteDat("x86_64-6.1");
+  const std::string count = " --format csv 'select count(*) from ftrace_event' | tail -n +2";
+  const std::string alone = Sh("tracerq query v6.dat" + count);
+  EXPECT_EQ(Sh("cat v6.dat v6.dat >two; tracerq query two" + count),
+            "two#1,guest," + alone + "\ntwo#2,guest," + alone);
+}
+
 TEST_F(FormatsTest, AnExportHasTheEventsOfItsStretchOfTime) {
   WriteDat("x86_64-6.1");
   for (const std::string name : {"own", "v6.dat", "text"}) {

@@ -89,9 +89,14 @@ TEST_F(ManyTest, ATurnWhoseEndWasLostDoesNotLastIntoALaterStretch) {
   EXPECT_EQ(Rows("lossy --from 4s 'select tid from sched join thread using (utid)'"), "7");
 }
 
-TEST_F(ManyTest, TextsThatWereJoinedAreRefused) {
-  Sh("(echo '# tracer: nop'; tracerq text a) >one; cat one one >two; tracerq info one");
-  EXPECT_THAT(Try("tracerq info two").err, HasSubstr("the second begins at line 242"));
+TEST_F(ManyTest, TextsThatWereJoinedStayApart) {
+  Sh(R"sh(tracerq text a >bare; (echo '# tracer: nop'; cat bare) >one
+    (cat one; printf '\xef\xbb\xbf'; head -n 11 one; printf 'version = 6\ncpus=1\n'; head -n 5 bare) >three
+    cat bare bare >two; zip -q zipped three)sh");
+  EXPECT_EQ(Rows(std::string("three") + kCount), "three#1,,240\nthree#2,,10\nthree#3,,5");
+  EXPECT_EQ(Try(std::string("tracerq query three") + kCount).err, "");
+  EXPECT_THAT(Try("tracerq info two").err, HasSubstr("a second trace may begin at line 241"));
+  EXPECT_THAT(Try("tracerq info zipped.zip").err, HasSubstr("the second begins at line 242"));
 }
 
 TEST_F(ManyTest, AGapIsALoss) {
@@ -102,6 +107,8 @@ TEST_F(ManyTest, AGapIsALoss) {
   EXPECT_THAT(Sh("tracerq report a --from 2026-12-27T01:01:30Z"), HasSubstr(gap));
   EXPECT_THAT(Sh("tracerq report a --to 2026-12-27T01:01:30Z"), HasSubstr("after mem.1.pftrace"));
   EXPECT_THAT(Sh("tracerq report a --from 2026-12-27T01:02:30Z"), Not(HasSubstr("no file covers")));
+  EXPECT_THAT(Try("tracerq text a --from 2026-12-27T01:01:10Z --to 2026-12-27T01:01:20Z").err,
+              HasSubstr("gap from 2026-12-27T01:01:00.000Z to 2026-12-27T01:02:00.000Z"));
 }
 
 TEST_F(ManyTest, ACutFileCostsOnlyItsOwnEnd) {
@@ -130,6 +137,40 @@ TEST_F(ManyTest, DatesChooseFilesAndRows) {
   for (const std::string times : {"--from 2026-02-30", "--from 2026-12-27T25:00",
                                   "--from 2026-12-27 --to 5s", "--from 2026-12-27 --to 2026-12-26"})
     EXPECT_EQ(Try("tracerq report a " + times).status, 2) << times;
+}
+
+TEST_F(ManyTest, DatesSpareTheOtherFilesOfANumberedSeries) {
+  for (int minute = 4; minute < 17; ++minute)
+    Write(fmt::format("a/mem.{}.pftrace", minute + 1), Minute({"a", 3600}, minute));
+  // Either would be skipped with an error, if it were opened.
+  Sh("echo nonsense | tee a/mem.{2,15}.pftrace");
+  const std::string stretch = " --from 2026-12-27T01:07:30Z --to 2026-12-27T01:10:00Z";
+  EXPECT_EQ(Rows("a" + stretch + kCount), "150");
+  EXPECT_EQ(Try(std::string("tracerq query a") + kCount).status, 3);
+
+  // Where the numbers go on from another recording's, they say nothing of the time.
+  for (int minute = 0; minute < 9; ++minute)
+    Write(fmt::format("a/mem.{}.pftrace", minute + 18), Minute({"b", 3600}, minute));
+  EXPECT_THAT(Try("tracerq query --format csv a" + stretch + kCount).out,
+              AllOf(HasSubstr(",a,150\n"), HasSubstr(",b,90\n")));
+}
+
+TEST_F(ManyTest, APageAmongTheTracesIsPassedOver) {
+  Sh("tracerq report a -o a/page.html; tracerq report a -o a/page.html; tracerq info a");
+  EXPECT_EQ(Try("tracerq info a/page.html").status, 1);
+}
+
+TEST_F(ManyTest, MachinesThatShareANameAreCountedApart) {
+  const auto write_leak = [&](const std::string& name, const MadeRecording& recording) {
+    Write("f/" + name, Minute(recording, 0) + Minute(recording, 1) + Minute(recording, 2));
+  };
+  write_leak("x", {"x", 3600});
+  write_leak("y", {"y", 3600});
+  write_leak("y-next-day", {"y", 3600, 1});
+  EXPECT_THAT(Sh("tracerq report f"), HasSubstr("leaks on 2 of 2 hosts: x, y. The worst, in f/x:"));
+  write_leak("twin", {"y", 3600 + 86'400, 0});
+  EXPECT_THAT(Sh("tracerq report f"), AllOf(HasSubstr("leaks in 4 of 4 recordings"),
+                                            HasSubstr("Several machines are called y")));
 }
 
 TEST_F(ManyTest, DifferentRecordingsAreNeverMerged) {

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "analysis/cli/terminal.h"
+#include "analysis/recordings/file_search.h"
 #include "analysis/recordings/trace_paths.h"
 #include "analysis/rules/rules.h"
 #include "base/strings.h"
@@ -46,11 +47,23 @@ bool EndsWithinItsHead(const TracePart& part) {
   return summary.is_ours && !summary.recording_start && !summary.end_ts && !summary.has_events;
 }
 
-// "from START to END", for a recording that has dates.
-std::string DescribeSpan(const Recording& recording) {
-  const int64_t offset = recording.parts.back().summary.wall_clock_offset.value_or(0);
-  return fmt::format("from {} to {}", FormatWallTime(recording.parts.front().start() + offset),
-                     FormatWallTime(recording.parts.back().end() + offset));
+// Why a recording that has dates has no file of a stretch that begins at `from`.
+std::string ExplainAbsence(const Recording& recording, std::optional<int64_t> from) {
+  const std::vector<TracePart>& parts = recording.parts;
+  const auto date = [&](const TracePart& part, int64_t ts) {
+    return ts + part.summary.wall_clock_offset.value_or(*parts.back().summary.wall_clock_offset);
+  };
+  const auto next = std::ranges::find_if(
+      parts, [&](const TracePart& part) { return !from || date(part, part.start()) >= *from; });
+  if (next == parts.begin() || next == parts.end()) {
+    return fmt::format("it runs from {} to {}",
+                       FormatWallTime(date(parts.front(), parts.front().start())),
+                       FormatWallTime(date(parts.back(), parts.back().end())));
+  }
+  const TracePart& previous = next[-1];
+  return fmt::format("it has a gap from {} to {}, before {}",
+                     FormatWallTime(date(previous, previous.end())),
+                     FormatWallTime(date(*next, next->start())), next->name);
 }
 
 }  // namespace
@@ -77,16 +90,25 @@ Result<RecordingSet> RecordingSet::Find(const std::vector<std::string>& names,
 }
 
 void RecordingSet::Survey(const std::vector<std::string>& files) {
-  std::vector<TracePart> parts;
-  const auto survey = [&](size_t number) -> Sequel {
-    const std::string& path = files[number];
-    return [&, found = Catching(path, [&] { return SurveyFile(path, files.size() == 1); })] {
-      if (!found.ok()) Skip(found.status());
-      if (found.ok()) parts.insert(parts.end(), found->begin(), found->end());
-      return Status();
+  const auto survey_all = [&](const std::vector<size_t>& positions, Surveys* surveys) {
+    const auto survey = [&](size_t number) -> Sequel {
+      const std::string& path = files[positions[number]];
+      (*surveys)[positions[number]] =
+          Catching(path, [&] { return SurveyFile(path, files.size() == 1); });
+      return [] { return Status(); };
     };
+    std::ignore = RunInOrder(positions.size(), {CountJobs(options_), positions.size()}, survey);
   };
-  std::ignore = RunInOrder(files.size(), {CountJobs(options_), files.size()}, survey);
+  std::vector<TracePart> parts;
+  for (const auto& found :
+       SearchFiles(files, options_.from_wall_time, options_.to_wall_time, survey_all)) {
+    if (!found) continue;
+    if (found->ok()) {
+      parts.insert(parts.end(), (*found)->begin(), (*found)->end());
+    } else {
+      Skip(found->status());
+    }
+  }
   // It would pass for a recording of its own, and make a fleet of one series.
   if (!std::ranges::all_of(parts, EndsWithinItsHead)) {
     for (const TracePart& part : parts) {
@@ -106,8 +128,8 @@ void RecordingSet::KeepWantedTimes() {
     Recording kept = recording;
     KeepPartsWithin(options_.from_wall_time, options_.to_wall_time, &kept);
     if (kept.parts.empty()) {
-      out_of_focus_.push_back(fmt::format("{} has no file of that time: it runs {}",
-                                          recording.Name(), DescribeSpan(recording)));
+      out_of_focus_.push_back(fmt::format("{} has no file of that time: {}", recording.Name(),
+                                          ExplainAbsence(recording, options_.from_wall_time)));
     } else {
       wanted.push_back(std::move(kept));
     }

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "analysis/reader/text/event_line.h"
 #include "analysis/reader/text/lines.h"
@@ -18,6 +19,7 @@ constexpr size_t kMostPreamble = 1 << 20;
 constexpr size_t kHeadSize = 256;
 
 constexpr std::string_view kTextHeader = "# tracer: ";
+constexpr std::string_view kTraceDatMagic = "\x17\x08\x44tracing";
 
 struct ForeignFormat {
   std::string_view magic;
@@ -86,6 +88,13 @@ std::string_view StartOfText(std::string_view bytes) {
 
 }  // namespace
 
+size_t FindNextTraceDat(std::string_view bytes, size_t start) {
+  const std::string_view rest = bytes.substr(start + kTraceDatMagic.size());
+  const void* const found =
+      memmem(rest.data(), rest.size(), kTraceDatMagic.data(), kTraceDatMagic.size());
+  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - bytes.data();
+}
+
 std::string_view FindPackedAtrace(std::string_view bytes) {
   constexpr std::string_view kLabel = "TRACE:\n";
   const size_t label = bytes.substr(0, kHeadSize).find(kLabel);
@@ -96,7 +105,7 @@ std::string_view FindPackedAtrace(std::string_view bytes) {
 }
 
 FileFormat RecognizeFormat(std::string_view bytes) {
-  if (bytes.starts_with("\x17\x08\x44tracing")) return FileFormat::kTraceDat;
+  if (bytes.starts_with(kTraceDatMagic)) return FileFormat::kTraceDat;
   if (bytes.starts_with("\x1f\x8b")) return FileFormat::kGzip;
   if (bytes.starts_with("\x28\xb5\x2f\xfd")) return FileFormat::kZstd;
   if (bytes.starts_with("PK\x03\x04")) return FileFormat::kZip;

@@ -28,6 +28,9 @@ FileFormat RecognizeFormat(std::string_view bytes);
 // For a format that tracerq does not read: what it is, and what to do about it. Else it is empty.
 std::string_view DescribeForeignFormat(std::string_view bytes);
 
+// Where the next trace.dat begins after the one at `start`, or npos.
+size_t FindNextTraceDat(std::string_view bytes, size_t start);
+
 // For a file of kPackedAtrace: its zlib stream. Empty for any other.
 std::string_view FindPackedAtrace(std::string_view bytes);
 

@@ -3,11 +3,15 @@
 cc_library(
     name = "recordings",
     srcs = [
+        "file_search.cc",
+        "joined_files.cc",
+        "joined_files.h",
         "part_survey.cc",
         "recordings.cc",
         "trace_paths.cc",
     ],
     hdrs = [
+        "file_search.h",
         "part_survey.h",
         "recordings.h",
         "trace_paths.h",
@@ -19,5 +23,6 @@ cc_library(
     deps = [
         "//analysis/model",
         "//analysis/reader:trace_bytes",
+        "//analysis/reader/text:event_line",
     ],
 )

@@ -6,6 +6,7 @@
 
 #include "analysis/reader/decompress.h"
 #include "analysis/reader/limits.h"
+#include "analysis/recordings/joined_files.h"
 #include "protos/field_numbers.h"
 #include "protos/message_view.h"
 #include "protos/trace_format.h"
@@ -265,9 +266,21 @@ class Surveyor {
   Region scratch_;
 };
 
+std::vector<PartSummary> CutAt(const std::vector<size_t>& joins, size_t file_size) {
+  std::vector<PartSummary> parts(1);
+  for (const size_t join : joins) {
+    parts.back().size = join - parts.back().offset;
+    parts.push_back({.offset = join});
+  }
+  parts.back().size = file_size - parts.back().offset;
+  return parts;
+}
+
 }  // namespace
 
 std::vector<PartSummary> SurveyParts(TraceBytes* file) {
+  if (const std::vector<size_t> joins = FindJoins(file); !joins.empty())
+    return CutAt(joins, file->bytes().size());
   Surveyor quick(file, /*skips_middles=*/true);
   std::vector<PartSummary> parts = quick.Run();
   return quick.has_skipped_too_much() ? Surveyor(file, /*skips_middles=*/false).Run() : parts;

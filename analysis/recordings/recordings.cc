@@ -91,6 +91,10 @@ std::string Recording::Name() const {
   return is_all_of_a_file ? first.path : first.name + ".." + FileNameOf(parts.back());
 }
 
+bool AreOfOneRecording(const TracePart& a, const TracePart& b) {
+  return IdentityOf(a) == IdentityOf(b);
+}
+
 Result<std::vector<TracePart>> SurveyFile(const std::string& path, bool is_alone) {
   ASSIGN_OR_RETURN(const std::shared_ptr<TraceBytes> file, TraceBytes::Open(path));
   const std::vector<PartSummary> summaries = SurveyParts(file.get());

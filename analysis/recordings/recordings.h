@@ -48,6 +48,8 @@ struct Recording {
   int64_t gap_at_end = 0;
 };
 
+bool AreOfOneRecording(const TracePart& a, const TracePart& b);
+
 // `is_alone` says that no other file will be surveyed.
 Result<std::vector<TracePart>> SurveyFile(const std::string& path, bool is_alone);
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <fstream>
 #include <set>
 
 #include "base/files.h"
@@ -18,6 +19,14 @@ std::vector<std::string> ExpandPattern(const std::string& pattern) {
     paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   globfree(&found);
   return paths;
+}
+
+// People keep reports beside their traces. The name is only there to spare opening other files.
+bool IsReportPage(const std::string& path) {
+  if (!path.ends_with(".html") && !path.ends_with(".htm")) return false;
+  std::string head(256, '\0');
+  std::ifstream(path).read(head.data(), std::ssize(head));
+  return head.find(R"(<meta name="generator" content="tracerq">)") != std::string::npos;
 }
 
 class FileFinder {
@@ -46,6 +55,7 @@ class FileFinder {
     if (stat(path.c_str(), &status) != 0) return Fail(ErrnoError("cannot open {}", path));
     // Reading a pipe or a device that only happens to lie there might never end.
     if (!was_named && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) return;
+    if (!was_named && S_ISREG(status.st_mode) && IsReportPage(path)) return;
     // This also ends a loop of links.
     const bool is_new = seen_.emplace(status.st_dev, status.st_ino).second;
     if (is_new && S_ISDIR(status.st_mode)) return AddDirectory(path);

@@ -17,8 +17,8 @@ struct TracePaths {
   std::vector<Status> errors;
 };
 
-// A directory stands for the files at any depth below it, but for hidden ones. A name that no file
-// has may be a shell's pattern. "-" and pipes stay as they are.
+// A directory stands for the files at any depth below it, but for hidden ones and tracerq's own
+// pages. A name that no file has may be a shell's pattern. "-" and pipes stay as they are.
 TracePaths FindTraceFiles(const std::vector<std::string>& names);
 
 }  // namespace tracerd

@@ -16,6 +16,10 @@ cc_library(
         "event_line.h",
         "lines.h",
     ],
+    visibility = [
+        "//analysis/reader:__pkg__",
+        "//analysis/recordings:__pkg__",
+    ],
     deps = ["//base"],
 )
 

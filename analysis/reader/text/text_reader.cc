@@ -4,6 +4,7 @@
 #include "analysis/reader/text/event_writer.h"
 #include "analysis/reader/text/lines.h"
 #include "analysis/reader/text/process_dump.h"
+#include "base/clock.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -42,8 +43,7 @@ class TextConverter {
 
  private:
   Status ReadLine(std::string_view text) {
-    const bool is_header = text.starts_with("# tracer: ") || text.starts_with("cpus=");
-    if (is_header && builder_.has_events())
+    if (IsHeaderLine(text) && builder_.has_events())
       return Error("holds several traces, and the second begins at line {}: split it there",
                    FormatCount(line_number_));
     std::optional<EventLine> line = text.starts_with("# ") ? std::nullopt : ParseEventLine(text);
@@ -54,10 +54,20 @@ class TextConverter {
       // The latency format counts from zero, which to the loader is no time at all.
       line->ts = std::max<uint64_t>(line->ts, 1);
       in_ticks_ += line->is_in_ticks ? 1 : 0;
+      CheckOrder(*line);
       ASSIGN_OR_RETURN(is_understood, events_.Add(*line));
     }
     if (!is_understood && skipped_++ == 0) first_skipped_ = line_number_;
     return {};
+  }
+
+  // Without headers, this is the only sign that two traces were joined. A CPU's clock can slip
+  // back a little by itself.
+  void CheckOrder(const EventLine& line) {
+    constexpr uint64_t kMostSlip = kNanosPerSecond;
+    if (line.cpu >= latest_on_cpu_.size()) latest_on_cpu_.resize(line.cpu + 1);
+    const uint64_t before = std::exchange(latest_on_cpu_[line.cpu], line.ts);
+    if (line.ts + kMostSlip < before && steps_back_++ == 0) first_step_back_ = line_number_;
   }
 
   bool ReadOtherLine(std::string_view line) {
@@ -102,6 +112,11 @@ class TextConverter {
       stats_->Counter("text_lines_skipped", Stats::Severity::kError,
                       fmt::format("lines that were not understood, from line {} on",
                                   first_skipped_)) = skipped_;
+    if (steps_back_ != 0)
+      stats_->Counter("text_time_goes_back", Stats::Severity::kError,
+                      fmt::format("a second trace may begin at line {}, and is then mixed with the "
+                                  "first. Places where a CPU's time goes back",
+                                  first_step_back_)) = steps_back_;
     if (in_ticks_ != 0)
       stats_->Counter("text_events_in_ticks", Stats::Severity::kInfo,
                       "events whose clock counts ticks, which are shown as nanoseconds") =
@@ -117,6 +132,9 @@ class TextConverter {
   uint64_t first_skipped_ = 0;
   int64_t skipped_ = 0;
   int64_t in_ticks_ = 0;
+  std::vector<uint64_t> latest_on_cpu_;
+  uint64_t first_step_back_ = 0;
+  int64_t steps_back_ = 0;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "analysis/reader/file_format.h"
 #include "analysis/reader/limits.h"
 #include "analysis/reader/trace_builder.h"
 #include "analysis/reader/trace_dat/dat_header.h"
@@ -183,10 +184,8 @@ class DatConverter {
 Result<std::shared_ptr<TraceBytes>> ConvertTraceDat(TraceBytes* file, Stats* stats) {
   ASSIGN_OR_RETURN(const DatHeader header, ReadDatHeader(file));
   // The library would read the first, and say nothing of the rest.
-  const std::string_view bytes = file->bytes();
-  constexpr std::string_view kMagic = "\x17\x08\x44tracing";
-  if (memmem(bytes.data() + 1, bytes.size() - 1, kMagic.data(), kMagic.size()) != nullptr)
-    return Error("holds several trace.dat files, one after the other: name each by itself");
+  if (FindNextTraceDat(file->bytes(), 0) != std::string_view::npos)
+    return Error("holds several trace.dat files, one after the other: unpack it first");
   DatConverter converter(header, stats);
   // The library refuses a file that is cut off, so it gets a copy that claims only what is there.
   const std::shared_ptr<TraceBytes> mended =

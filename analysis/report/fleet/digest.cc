@@ -39,7 +39,10 @@ Digest MakeDigest(std::string name, const Report& report, const TraceModel& trac
                 .host = report.host,
                 .started = report.started,
                 .blind_spots = report.blind_spots,
-                .duration = std::max<int64_t>(trace.end_ts - trace.start_ts, 0)};
+                .duration = std::max<int64_t>(trace.end_ts - trace.start_ts, 0),
+                .boot_id = std::string(trace.FindMetadata("boot_id"))};
+  if (const std::optional<int64_t> offset = trace.FindMetadataNumber("wall_clock_offset_ns"))
+    digest.start_date = trace.start_ts + *offset;
   for (const Observation& observation : report.observations) {
     DigestedFinding finding{.observation = {.kind = observation.kind,
                                             .gravity = observation.gravity,

@@ -6,6 +6,7 @@
 #ifndef TRACERD_ANALYSIS_REPORT_FLEET_DIGEST_H_
 #define TRACERD_ANALYSIS_REPORT_FLEET_DIGEST_H_
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,6 +34,9 @@ struct Digest {
   std::string started;
   std::vector<std::string> blind_spots;
   int64_t duration = 0;
+  std::string boot_id;
+  // In Unix time.
+  std::optional<int64_t> start_date;
   std::vector<DigestedFinding> findings;
 };
 

@@ -47,10 +47,28 @@ std::string NameOf(Gravity gravity) {
   return "background";
 }
 
+// One machine cannot be in two boots at once. Empty if no name is seen to be shared.
+std::string FindSharedHostName(const std::vector<Digest>& digests) {
+  std::vector<const Digest*> dated;
+  for (const Digest& digest : digests) {
+    if (digest.start_date && !digest.boot_id.empty()) dated.push_back(&digest);
+  }
+  std::ranges::sort(dated, {}, [](const Digest* digest) { return *digest->start_date; });
+  const auto end_of = [](const Digest* digest) { return *digest->start_date + digest->duration; };
+  // By host.
+  std::map<std::string_view, const Digest*> last_to_end;
+  for (const Digest* digest : dated) {
+    const Digest*& last = last_to_end.try_emplace(digest->host, digest).first->second;
+    if (last->boot_id != digest->boot_id && end_of(last) > *digest->start_date) return digest->host;
+    if (end_of(digest) > end_of(last)) last = digest;
+  }
+  return "";
+}
+
 class FleetReportBuilder {
  public:
   FleetReportBuilder(const std::vector<Digest>& digests, Audience audience)
-      : digests_(digests), audience_(audience) {
+      : digests_(digests), audience_(audience), shared_name_(FindSharedHostName(digests)) {
     for (const Digest& digest : digests) {
       hosts_.insert(digest.host);
       for (const DigestedFinding& finding : digest.findings) ranked_.push_back({&digest, &finding});
@@ -68,13 +86,20 @@ class FleetReportBuilder {
     AddRanking();
     if (audience_ != Audience::kTerminal) AddRecordings();
     AddSkipped(skipped);
+    if (!shared_name_.empty()) {
+      report_.blind_spots.push_back(
+          fmt::format("Several machines are called {}, so this counts recordings and not hosts.",
+                      shared_name_));
+    }
     AddBlindSpots();
     return std::move(report_);
   }
 
  private:
-  // Names tell hosts apart only if all have one, and not the same one, as Android's devices do.
-  bool counts_hosts() const { return hosts_.size() > 1 && !hosts_.contains(""); }
+  // Names tell hosts apart only if each has its own. Android's devices all have the same one.
+  bool counts_hosts() const {
+    return hosts_.size() > 1 && !hosts_.contains("") && shared_name_.empty();
+  }
   const std::string& PlaceOf(const Digest& digest) const {
     return counts_hosts() ? digest.host : digest.trace;
   }
@@ -128,10 +153,13 @@ class FleetReportBuilder {
     std::string places = Join({group.places.begin(), group.places.begin() + named}, ", ");
     if (named < group.places.size())
       places += fmt::format(" and {} more", FormatCount(group.places.size() - named));
+    // It names the file, which is what the reader opens next.
+    const bool is_named_already = group.members.size() == 1 && !counts_hosts();
     const std::string worst =
-        group.members.size() == 1
+        is_named_already
             ? ""
-            : fmt::format(" The worst, {} {}:", preposition(), group.places.front());
+            : fmt::format(" {} {}:", group.members.size() == 1 ? "In" : "The worst, in",
+                          group.members.front().digest->trace);
     return fmt::format("{} {} {} of {}: {}.{} {}", group.headline, preposition(),
                        FormatCount(group.places.size()),
                        counts_hosts() ? FormatCount(hosts_.size(), "host")
@@ -238,6 +266,7 @@ class FleetReportBuilder {
 
   const std::vector<Digest>& digests_;
   const Audience audience_;
+  const std::string shared_name_;
   std::set<std::string> hosts_;
   std::vector<Member> ranked_;
   Report report_;
