@@ -275,6 +275,8 @@ TEST_F(FormatsTest, TraceDatsThatWereJoinedStayApart) {
   const std::string alone = Sh("tracerq query v6.dat" + count);
   EXPECT_EQ(Sh("cat v6.dat v6.dat >two; tracerq query two" + count),
             "two#1,guest," + alone + "\ntwo#2,guest," + alone);
+  Sh("cat v6.dat own >mixed");
+  EXPECT_THAT(Refusal("mixed"), HasSubstr("another kind of trace after it"));
 }
 
 TEST_F(FormatsTest, AnExportHasTheEventsOfItsStretchOfTime) {
@@ -282,6 +284,8 @@ TEST_F(FormatsTest, AnExportHasTheEventsOfItsStretchOfTime) {
   for (const std::string name : {"own", "v6.dat", "text"}) {
     Sh("tracerq export --format perfetto -o whole " + name);
     EXPECT_TRUE(EventsOf("whole") == EventsOf(name)) << name;
+    const std::string processes = "select pid, name from process order by pid";
+    EXPECT_EQ(Open("whole").Rows(processes), Open(name).Rows(processes)) << name;
     const QueryableTrace trace = Open(name);
     // Between two switches, so that a bundle's columns are cut.
     const int64_t start = trace.Number("select trace_start()");

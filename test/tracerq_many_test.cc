@@ -89,14 +89,32 @@ TEST_F(ManyTest, ATurnWhoseEndWasLostDoesNotLastIntoALaterStretch) {
   EXPECT_EQ(Rows("lossy --from 4s 'select tid from sched join thread using (utid)'"), "7");
 }
 
-TEST_F(ManyTest, TextsThatWereJoinedStayApart) {
-  Sh(R"sh(tracerq text a >bare; (echo '# tracer: nop'; cat bare) >one
-    (cat one; printf '\xef\xbb\xbf'; head -n 11 one; printf 'version = 6\ncpus=1\n'; head -n 5 bare) >three
-    cat bare bare >two; zip -q zipped three)sh");
-  EXPECT_EQ(Rows(std::string("three") + kCount), "three#1,,240\nthree#2,,10\nthree#3,,5");
-  EXPECT_EQ(Try(std::string("tracerq query three") + kCount).err, "");
-  EXPECT_THAT(Try("tracerq info two").err, HasSubstr("a second trace may begin at line 241"));
-  EXPECT_THAT(Try("tracerq info zipped.zip").err, HasSubstr("the second begins at line 242"));
+TEST_F(ManyTest, TextsPagesAndArchivesThatWereJoinedStayApart) {
+  Sh(R"sh(tracerq text a >bare; (printf '# tracer: nop\n#\n'; cat bare) >one; head -n 12 one >ten
+    page() { printf '<html>\n<script class="trace-data">\n'; cat $1; printf '</script>\n</html>\n'; }
+    page one >one.html; page ten >ten.html; zip -q one.zip one; zip -q ten.zip ten)sh");
+  for (const std::string join :
+       {"cat one ten", R"(cat one; printf '\xef\xbb\xbf'; cat ten)", "head -c -1 one; cat ten",
+        R"(cat one; printf 'version = 6\ncpus=1\n'; head -n 10 bare)", "tracerq text one ten",
+        "cat one.html ten.html", "cat one.html ten", "cat one.zip ten.zip"}) {
+    const Outcome outcome = Try("(" + join + ") >two; tracerq query --format csv two" + kCount);
+    EXPECT_EQ(outcome.out + outcome.err, "trace,host,n\ntwo#1,,240\ntwo#2,,10\n") << join;
+  }
+  Sh(R"sh(cat bare bare >headless; cat one ten >two; zip -q two.zip two
+    printf 'a-1 [0] 1.0: tracing_mark_write: my\ncpus=4\na-1 [0] 2.0: tracing_mark_write: x\n' >marker)sh");
+  EXPECT_THAT(Try("tracerq info headless").err, HasSubstr("a second trace may begin at line 241"));
+  EXPECT_THAT(Try("tracerq info two.zip").err, HasSubstr("holds several traces"));
+  EXPECT_EQ(Rows(std::string("marker") + kCount), "2");
+}
+
+TEST_F(ManyTest, AForgottenOutputNameReplacesNoTrace) {
+  Sh(R"sh(tracerq text a >text; zip -q text.zip text
+    (printf '<html>\n<script class="trace-data">\n'; cat text) >page; cp a/mem.1.pftrace own)sh");
+  for (const std::string name : {"own", "text", "text.zip", "page"}) {
+    for (const std::string command : {"report", "export --format sqlite"})
+      EXPECT_THAT(Try("tracerq " + command + " -o " + name + " a").err,
+                  HasSubstr("is a recording"));
+  }
 }
 
 TEST_F(ManyTest, AGapIsALoss) {
@@ -139,19 +157,20 @@ TEST_F(ManyTest, DatesChooseFilesAndRows) {
     EXPECT_EQ(Try("tracerq report a " + times).status, 2) << times;
 }
 
-TEST_F(ManyTest, DatesSpareTheOtherFilesOfANumberedSeries) {
+TEST_F(ManyTest, DatesSpareTheOtherFilesOfASeriesThatTracerdNumbered) {
   for (int minute = 4; minute < 17; ++minute)
     Write(fmt::format("a/mem.{}.pftrace", minute + 1), Minute({"a", 3600}, minute));
-  // Either would be skipped with an error, if it were opened.
+  // Either is skipped with an error, if it is opened.
   Sh("echo nonsense | tee a/mem.{2,15}.pftrace");
-  const std::string stretch = " --from 2026-12-27T01:07:30Z --to 2026-12-27T01:10:00Z";
-  EXPECT_EQ(Rows("a" + stretch + kCount), "150");
-  EXPECT_EQ(Try(std::string("tracerq query a") + kCount).status, 3);
+  const std::string query = "a --from 2026-12-27T01:07:30Z --to 2026-12-27T01:10:00Z";
+  EXPECT_EQ(Try("tracerq query " + query + kCount).status, 3);
+  Sh("touch a/.mem.NNNN.pftrace.list");
+  EXPECT_EQ(Rows(query + kCount), "150");
 
   // Where the numbers go on from another recording's, they say nothing of the time.
   for (int minute = 0; minute < 9; ++minute)
     Write(fmt::format("a/mem.{}.pftrace", minute + 18), Minute({"b", 3600}, minute));
-  EXPECT_THAT(Try("tracerq query --format csv a" + stretch + kCount).out,
+  EXPECT_THAT(Try("tracerq query --format csv " + query + kCount).out,
               AllOf(HasSubstr(",a,150\n"), HasSubstr(",b,90\n")));
 }
 

@@ -9,6 +9,8 @@ cc_library(
         "loading.cc",
         "options.cc",
         "ordered_work.cc",
+        "output_guard.cc",
+        "output_guard.h",
         "query_command.cc",
         "query_each.cc",
         "query_each.h",

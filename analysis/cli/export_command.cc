@@ -22,13 +22,6 @@ namespace fs = std::filesystem;
 
 bool IsStandardOutput(const std::string& output) { return output.empty() || output == "-"; }
 
-bool IsRecording(const std::string& path) {
-  if (std::error_code absent; IsStandardOutput(path) || !fs::is_regular_file(path, absent))
-    return false;
-  const Result<std::vector<TracePart>> parts = SurveyFile(path, /*is_alone=*/true);
-  return parts.ok() && parts->front().summary.has_packets && !parts->front().summary.is_export;
-}
-
 Status ExportStacks(const TraceModel& trace, const QueryOptions& options) {
   const bool is_pprof = options.export_format == "pprof";
   if (is_pprof && IsStandardOutput(options.output) && isatty(STDOUT_FILENO) != 0)
@@ -116,9 +109,6 @@ Status ExportTables(RecordingSet* recordings, const QueryOptions& options) {
 }  // namespace
 
 Status Export(RecordingSet* recordings, const QueryOptions& options) {
-  // `-o traces/*`, with the name forgotten, would replace the first trace.
-  if (IsRecording(options.output))
-    return Error("{} is a recording: give the output another name", options.output);
   if (options.exports_tables()) return ExportTables(recordings, options);
   if (!recordings->is_one()) return ExportEachToFile(recordings, options);
   ASSIGN_OR_RETURN(const LoadedTrace trace, recordings->LoadOne());

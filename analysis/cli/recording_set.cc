@@ -1,8 +1,8 @@
 #include "analysis/cli/recording_set.h"
 
 #include <algorithm>
-#include <filesystem>
 
+#include "analysis/cli/output_guard.h"
 #include "analysis/cli/terminal.h"
 #include "analysis/recordings/file_search.h"
 #include "analysis/recordings/trace_paths.h"
@@ -31,17 +31,6 @@ auto Catching(const std::string& name, const Attempt& attempt) -> decltype(attem
   }
 }
 
-Status CheckOutputIsNoInput(const std::string& output, const std::vector<std::string>& files) {
-  std::error_code absent;
-  if (!std::filesystem::exists(output, absent)) return {};
-  for (const std::string& file : files) {
-    if (!std::filesystem::equivalent(file == "-" ? "/dev/stdin" : file, output, absent)) continue;
-    return Error("{} is {}: give the output another name", output,
-                 files.size() == 1 ? "the trace itself" : "among the files to be read");
-  }
-  return {};
-}
-
 bool EndsWithinItsHead(const TracePart& part) {
   const PartSummary& summary = part.summary;
   return summary.is_ours && !summary.recording_start && !summary.end_ts && !summary.has_events;
@@ -50,20 +39,17 @@ bool EndsWithinItsHead(const TracePart& part) {
 // Why a recording that has dates has no file of a stretch that begins at `from`.
 std::string ExplainAbsence(const Recording& recording, std::optional<int64_t> from) {
   const std::vector<TracePart>& parts = recording.parts;
-  const auto date = [&](const TracePart& part, int64_t ts) {
-    return ts + part.summary.wall_clock_offset.value_or(*parts.back().summary.wall_clock_offset);
-  };
   const auto next = std::ranges::find_if(
-      parts, [&](const TracePart& part) { return !from || date(part, part.start()) >= *from; });
+      parts, [&](const TracePart& part) { return !from || part.DateOf(part.start()) >= *from; });
   if (next == parts.begin() || next == parts.end()) {
     return fmt::format("it runs from {} to {}",
-                       FormatWallTime(date(parts.front(), parts.front().start())),
-                       FormatWallTime(date(parts.back(), parts.back().end())));
+                       FormatWallTime(parts.front().DateOf(parts.front().start())),
+                       FormatWallTime(parts.back().DateOf(parts.back().end())));
   }
   const TracePart& previous = next[-1];
   return fmt::format("it has a gap from {} to {}, before {}",
-                     FormatWallTime(date(previous, previous.end())),
-                     FormatWallTime(date(*next, next->start())), next->name);
+                     FormatWallTime(previous.DateOf(previous.end())),
+                     FormatWallTime(next->DateOf(next->start())), next->name);
 }
 
 }  // namespace
@@ -71,7 +57,7 @@ std::string ExplainAbsence(const Recording& recording, std::optional<int64_t> fr
 Result<RecordingSet> RecordingSet::Find(const std::vector<std::string>& names,
                                         QueryOptions options) {
   const TracePaths paths = FindTraceFiles(names);
-  RETURN_IF_ERROR(CheckOutputIsNoInput(options.output, paths.files));
+  RETURN_IF_ERROR(CheckOutput(options.output, paths.files));
   if (options.rules_path) {
     ASSIGN_OR_RETURN(RuleSet rules, ReadRules(*options.rules_path));
     options.rules = std::make_shared<RuleSet>(std::move(rules));

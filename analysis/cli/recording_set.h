@@ -27,7 +27,7 @@ class RecordingSet {
   // Whether a sequel holds on to a whole trace, or to as many rows.
   enum class Results { kSmall, kLarge };
 
-  // Fails if there is no recording, or if the command's output is among the files.
+  // Fails if there is no recording, or if the command's output would replace one.
   static Result<RecordingSet> Find(const std::vector<std::string>& names, QueryOptions options);
 
   size_t size() const { return recordings_.size(); }

@@ -9,11 +9,13 @@ cc_library(
     srcs = [
         "decompress.cc",
         "file_format.cc",
+        "joined_files.cc",
         "trace_bytes.cc",
     ],
     hdrs = [
         "decompress.h",
         "file_format.h",
+        "joined_files.h",
         "limits.h",
         "trace_bytes.h",
     ],
@@ -21,6 +23,7 @@ cc_library(
         "//analysis/model",
         "//analysis/reader/text:event_line",
         "//base",
+        "//protos:wire",
         "//tools/system:zlib",
         "//tools/system:zstd",
     ],

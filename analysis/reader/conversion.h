@@ -11,15 +11,14 @@
 
 namespace tracerd {
 
-struct Converted {
-  // The file's own, if it needs no converting.
-  std::shared_ptr<TraceBytes> bytes;
-  // Its format does not say which process each thread is in.
-  bool lacks_processes = false;
-};
+// Gives the file's own bytes if they need no converting. Damage is counted in `stats`. A message
+// follows the file's name.
+Result<std::shared_ptr<TraceBytes>> ConvertToPackets(const std::shared_ptr<TraceBytes>& file,
+                                                     Stats* stats);
 
-// Damage is counted in `stats`. A message follows the file's name.
-Result<Converted> ConvertToPackets(const std::shared_ptr<TraceBytes>& file, Stats* stats);
+// Whether a trace with this `tracing_service_version` was converted, now or by an export, from a
+// format that does not say which process each thread is in.
+bool LacksProcesses(std::string_view recorder);
 
 }  // namespace tracerd
 

@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "analysis/reader/text/event_line.h"
 #include "analysis/reader/text/lines.h"
@@ -17,9 +16,6 @@ namespace {
 constexpr size_t kMostPreamble = 1 << 20;
 // Every binary format shows what it is within this.
 constexpr size_t kHeadSize = 256;
-
-constexpr std::string_view kTextHeader = "# tracer: ";
-constexpr std::string_view kTraceDatMagic = "\x17\x08\x44tracing";
 
 struct ForeignFormat {
   std::string_view magic;
@@ -88,11 +84,9 @@ std::string_view StartOfText(std::string_view bytes) {
 
 }  // namespace
 
-size_t FindNextTraceDat(std::string_view bytes, size_t start) {
-  const std::string_view rest = bytes.substr(start + kTraceDatMagic.size());
-  const void* const found =
-      memmem(rest.data(), rest.size(), kTraceDatMagic.data(), kTraceDatMagic.size());
-  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - bytes.data();
+size_t FindSystraceData(std::string_view page) {
+  const size_t script = page.find(kSystraceScript);
+  return std::min(script, page.substr(0, script).find(kSystraceVariable));
 }
 
 std::string_view FindPackedAtrace(std::string_view bytes) {

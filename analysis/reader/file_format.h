@@ -7,6 +7,12 @@
 
 namespace tracerd {
 
+inline constexpr std::string_view kTextHeader = "# tracer: ";
+inline constexpr std::string_view kTraceDatMagic = "\x17\x08\x44tracing";
+// In a systrace page, one of these comes before the text. Old pages have the second.
+inline constexpr std::string_view kSystraceScript = "<script class=\"trace-data\"";
+inline constexpr std::string_view kSystraceVariable = "var linuxPerfData = \"";
+
 enum class FileFormat {
   kUnknown,
   kPerfetto,
@@ -28,8 +34,8 @@ FileFormat RecognizeFormat(std::string_view bytes);
 // For a format that tracerq does not read: what it is, and what to do about it. Else it is empty.
 std::string_view DescribeForeignFormat(std::string_view bytes);
 
-// Where the next trace.dat begins after the one at `start`, or npos.
-size_t FindNextTraceDat(std::string_view bytes, size_t start);
+// For a file of kHtml: where systrace's data begins, or npos.
+size_t FindSystraceData(std::string_view page);
 
 // For a file of kPackedAtrace: its zlib stream. Empty for any other.
 std::string_view FindPackedAtrace(std::string_view bytes);

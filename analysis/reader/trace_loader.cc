@@ -14,9 +14,9 @@ Result<std::unique_ptr<TraceModel>> LoadTrace(const std::shared_ptr<TraceBytes>&
                                               const RuleSet* user_rules) {
   constexpr double kIndexShare = 0.2;
   auto trace = std::make_unique<TraceModel>();
-  const Result<Converted> converted = ConvertToPackets(file, &trace->stats);
+  const Result<std::shared_ptr<TraceBytes>> converted = ConvertToPackets(file, &trace->stats);
   if (!converted.ok()) return Error("{} {}", name, converted.status().message());
-  const std::shared_ptr<TraceBytes>& bytes = converted->bytes;
+  const std::shared_ptr<TraceBytes>& bytes = *converted;
   trace->source = bytes;
   trace->SetMetadata({"trace_size_bytes", "", file->size()});
   ImportContext context(trace.get());
@@ -27,7 +27,7 @@ Result<std::unique_ptr<TraceModel>> LoadTrace(const std::shared_ptr<TraceBytes>&
   if (!index.ok()) return Error("{} {}", name, index.status().message());
   MergeEvents(*index, bytes.get(), &catalog, &context,
               [&](double done) { on_progress(kIndexShare + done * (1 - kIndexShare)); });
-  if (converted->lacks_processes) {
+  if (LacksProcesses(trace->FindMetadata("tracing_service_version"))) {
     // A thread that is still in none becomes a process of its own, which --process can find.
     for (uint32_t utid = 0; utid < trace->threads.size(); ++utid) context.tasks.ProcessOf(utid);
   }

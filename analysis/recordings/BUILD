@@ -4,8 +4,6 @@ cc_library(
     name = "recordings",
     srcs = [
         "file_search.cc",
-        "joined_files.cc",
-        "joined_files.h",
         "part_survey.cc",
         "recordings.cc",
         "trace_paths.cc",
@@ -23,6 +21,5 @@ cc_library(
     deps = [
         "//analysis/model",
         "//analysis/reader:trace_bytes",
-        "//analysis/reader/text:event_line",
     ],
 )

@@ -1,6 +1,7 @@
 #include "analysis/recordings/file_search.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <span>
 
@@ -9,30 +10,41 @@
 namespace tracerd {
 namespace {
 
+namespace fs = std::filesystem;
+
 // The positions of files, in the order of their numbers.
 using Run = std::vector<size_t>;
 
-constexpr std::string_view kDigits = "0123456789";
+struct Numbered {
+  // Of the hidden file in which tracerd lists the series.
+  std::string list_path;
+  uint64_t number;
+};
 
-// A file's number is the last in its name.
+// From DIRECTORY/NAME.0007.EXT to DIRECTORY/.NAME.NNNN.EXT.list and 7.
+std::optional<Numbered> ParseName(const fs::path& path) {
+  const std::string digits = path.stem().extension();
+  const std::optional<uint64_t> number =
+      digits.empty() ? std::nullopt : ParseNumber<uint64_t>(digits.substr(1));
+  if (!number) return std::nullopt;
+  const std::string list_name =
+      fmt::format(".{}.NNNN{}.list", path.stem().stem().string(), path.extension().string());
+  return Numbered{path.parent_path() / list_name, *number};
+}
+
+// A file that tracerd has not numbered is a run of its own.
 std::vector<Run> FindRuns(const std::vector<std::string>& files) {
-  using BeforeAndAfter = std::pair<std::string_view, std::string_view>;
-  std::map<BeforeAndAfter, std::multimap<uint64_t, size_t>> by_name;
-  for (size_t position = 0; position < files.size(); ++position) {
-    const std::string_view path = files[position];
-    const size_t last_digit = path.find_last_of(kDigits);
-    if (last_digit == std::string_view::npos ||
-        path.find('/', last_digit) != std::string_view::npos) {
-      by_name[{path, "/"}].emplace(0, position);
-      continue;
-    }
-    const size_t start = path.find_last_not_of(kDigits, last_digit) + 1;
-    const std::string_view digits = path.substr(start, last_digit + 1 - start);
-    by_name[{path.substr(0, start), path.substr(last_digit + 1)}].emplace(
-        ParseNumber<uint64_t>(digits).value_or(0), position);
-  }
   std::vector<Run> runs;
-  for (const auto& [name, by_number] : by_name) {
+  std::map<std::string, std::multimap<uint64_t, size_t>> by_list;
+  for (size_t position = 0; position < files.size(); ++position) {
+    const std::optional<Numbered> name = ParseName(files[position]);
+    if (std::error_code absent; name && fs::exists(name->list_path, absent)) {
+      by_list[name->list_path].emplace(name->number, position);
+    } else {
+      runs.push_back({position});
+    }
+  }
+  for (const auto& [list_path, by_number] : by_list) {
     Run& run = runs.emplace_back();
     for (const auto& [number, position] : by_number) run.push_back(position);
   }
@@ -51,9 +63,8 @@ bool AreBothOutside(const TracePart* first, const TracePart* last, std::optional
                     std::optional<int64_t> to) {
   if (first == nullptr || last == nullptr || !AreOfOneRecording(*first, *last)) return false;
   if (first->start() >= last->start()) return false;
-  const bool are_early =
-      from && last->summary.end_ts && last->end() + *last->summary.wall_clock_offset <= *from;
-  const bool are_late = to && first->start() + *first->summary.wall_clock_offset >= *to;
+  const bool are_early = from && last->summary.end_ts && last->DateOf(last->end()) <= *from;
+  const bool are_late = to && first->DateOf(first->start()) >= *to;
   return are_early || are_late;
 }
 

@@ -1,9 +1,10 @@
 // Finds the files of a stretch of time without opening the rest of a long series.
 //
-// tracerd numbers a recording's files in the order of time. So if two files whose names differ only
-// in their numbers are of one recording, and both lie on the same side of the stretch, then so do
-// all that are numbered between them. The search surveys the two ends of each such run of names,
-// and halves the run until that holds or nothing is left of it.
+// tracerd numbers a recording's files in the order of time. So if two of them lie on the same side
+// of the stretch, then so do all that are numbered between them. The search surveys the two ends of
+// each run of numbers, and halves the run until that holds or nothing is left of it. Numbers are
+// trusted only where tracerd's own list of the series lies beside them: other people's may mean
+// anything.
 
 #ifndef TRACERD_ANALYSIS_RECORDINGS_FILE_SEARCH_H_
 #define TRACERD_ANALYSIS_RECORDINGS_FILE_SEARCH_H_

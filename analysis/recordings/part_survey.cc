@@ -5,8 +5,8 @@
 #include <deque>
 
 #include "analysis/reader/decompress.h"
+#include "analysis/reader/joined_files.h"
 #include "analysis/reader/limits.h"
-#include "analysis/recordings/joined_files.h"
 #include "protos/field_numbers.h"
 #include "protos/message_view.h"
 #include "protos/trace_format.h"

@@ -1,6 +1,7 @@
 #include "analysis/recordings/recordings.h"
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <map>
 #include <tuple>
@@ -48,7 +49,8 @@ std::vector<Recording> ChainParts(
     const std::function<void(const TracePart& copy, const TracePart& kept)>& on_copy) {
   // Of those that start together the fullest comes first, and so is the one that is kept.
   std::ranges::stable_sort(parts, {}, [](const TracePart& part) {
-    return std::tuple(part.start(), !part.summary.end_ts, -part.end(), ~part.summary.size);
+    return std::tuple(part.start(), !part.summary.end_ts, -part.end(),
+                      -static_cast<int64_t>(part.summary.size));
   });
   std::vector<Recording> chains;
   for (TracePart& part : parts) {
@@ -61,6 +63,13 @@ std::vector<Recording> ChainParts(
       series->parts.push_back(std::move(part));
     } else {
       chains.emplace_back().parts.push_back(std::move(part));
+    }
+  }
+  // A part with no dates of its own goes by those of its series' last.
+  for (Recording& chain : chains) {
+    for (TracePart& part : chain.parts) {
+      std::optional<int64_t>& offset = part.summary.wall_clock_offset;
+      if (!offset) offset = chain.parts.back().summary.wall_clock_offset;
     }
   }
   return chains;
@@ -136,25 +145,22 @@ std::vector<Recording> SortIntoRecordings(
 
 void KeepPartsWithin(std::optional<int64_t> from, std::optional<int64_t> to, Recording* recording) {
   std::vector<TracePart>& parts = recording->parts;
-  const std::optional<int64_t> last_offset = parts.back().summary.wall_clock_offset;
-  if (!last_offset) return;
-  // Each goes by its own clock, which may have been set since.
-  const auto date = [&](const TracePart& part, int64_t ts) {
-    return ts + part.summary.wall_clock_offset.value_or(*last_offset);
-  };
+  if (!parts.back().summary.wall_clock_offset) return;
   const auto ends_too_early = [&](const TracePart& part) {
+    if (!from) return false;
+    if (part.summary.end_ts) return part.DateOf(part.end()) <= *from;
+    // One that was never closed may last until the next begins.
     const bool is_last = &part == &parts.back();
-    if (!from || (is_last && !part.summary.end_ts)) return false;
-    return date(part, part.summary.end_ts ? part.end() : (&part + 1)->start()) <= *from;
+    return !is_last && part.DateOf(std::next(&part)->start()) <= *from;
   };
   const auto starts_too_late = [&](const TracePart& part) {
-    return to && part.start() != 0 && date(part, part.start()) >= *to;
+    return to && part.start() != 0 && part.DateOf(part.start()) >= *to;
   };
   const auto first = std::ranges::find_if_not(parts, ends_too_early);
   const auto end = std::find_if(first, parts.end(), starts_too_late);
   // A gap at either edge matters only if the stretch reaches into it.
-  if (first != end && !(from && date(*first, first->start()) > *from)) first->gap_before = 0;
-  if (first != end && end != parts.end() && date(end[-1], end[-1].end()) < *to)
+  if (first != end && !(from && first->DateOf(first->start()) > *from)) first->gap_before = 0;
+  if (first != end && end != parts.end() && end[-1].DateOf(end[-1].end()) < *to)
     recording->gap_at_end = end->gap_before;
   parts = std::vector<TracePart>(first, end);
 }
@@ -195,7 +201,7 @@ void DescribeSeries(const Recording& recording, TraceModel* trace) {
         gaps < kMostNamed ? fmt::format("{} {}", side, FileNameOf(part)) : "in further gaps";
     trace->stats.Counter("series_gap_seconds", Stats::Severity::kDataLoss,
                          "seconds that no file covers, " + place, gaps++) =
-        static_cast<int64_t>((nanos + kNanosPerSecond - 1) / kNanosPerSecond);
+        std::max<int64_t>(std::llround(static_cast<double>(nanos) / kNanosPerSecond), 1);
   };
   for (const TracePart& part : recording.parts) add_gap(part.gap_before, "before", part);
   add_gap(recording.gap_at_end, "after", recording.parts.back());

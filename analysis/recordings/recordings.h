@@ -26,6 +26,8 @@ struct TracePart {
   int64_t start() const { return summary.start_ts.value_or(summary.recording_start.value_or(0)); }
   // Of a file that was never closed, as far as is known.
   int64_t end() const { return summary.end_ts.value_or(std::max(summary.latest_ts, start())); }
+  // Unix time, by its own clock, which may have been set since the part before.
+  int64_t DateOf(int64_t ts) const { return ts + summary.wall_clock_offset.value_or(0); }
 
   std::string path;
   // The path, and "#2" for the second of several parts in a file.

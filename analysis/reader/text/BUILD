@@ -16,10 +16,6 @@ cc_library(
         "event_line.h",
         "lines.h",
     ],
-    visibility = [
-        "//analysis/reader:__pkg__",
-        "//analysis/recordings:__pkg__",
-    ],
     deps = ["//base"],
 )
 

@@ -150,11 +150,6 @@ std::optional<EventLine> ParseVerboseLine(std::string_view text) {
 
 }  // namespace
 
-bool IsHeaderLine(std::string_view line) {
-  line = WithoutByteOrderMark(line);
-  return line.starts_with("# tracer: ") || line.starts_with("cpus=");
-}
-
 std::optional<EventLine> ParseEventLine(std::string_view text) {
   // A name can hold anything, so the usual place of its end is tried first.
   if (std::optional<EventLine> line = ParseWithDashAt(text, kNameWidth)) return line;

@@ -34,9 +34,6 @@ struct EventLine {
   std::string_view body;
 };
 
-// The first line of the kernel's header, or the last of trace-cmd's.
-bool IsHeaderLine(std::string_view line);
-
 // Empty for any other line.
 std::optional<EventLine> ParseEventLine(std::string_view line);
 

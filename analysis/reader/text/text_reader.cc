@@ -43,9 +43,6 @@ class TextConverter {
 
  private:
   Status ReadLine(std::string_view text) {
-    if (IsHeaderLine(text) && builder_.has_events())
-      return Error("holds several traces, and the second begins at line {}: split it there",
-                   FormatCount(line_number_));
     std::optional<EventLine> line = text.starts_with("# ") ? std::nullopt : ParseEventLine(text);
     bool is_understood = false;
     if (!line) {
@@ -64,7 +61,7 @@ class TextConverter {
   // Without headers, this is the only sign that two traces were joined. A CPU's clock can slip
   // back a little by itself.
   void CheckOrder(const EventLine& line) {
-    constexpr uint64_t kMostSlip = kNanosPerSecond;
+    constexpr uint64_t kMostSlip = kNanosPerMilli;
     if (line.cpu >= latest_on_cpu_.size()) latest_on_cpu_.resize(line.cpu + 1);
     const uint64_t before = std::exchange(latest_on_cpu_[line.cpu], line.ts);
     if (line.ts + kMostSlip < before && steps_back_++ == 0) first_step_back_ = line_number_;
@@ -125,7 +122,7 @@ class TextConverter {
 
   TraceBytes* const file_;
   Stats* const stats_;
-  TraceBuilder builder_{"ftrace, as text"};
+  TraceBuilder builder_{kTextRecorder};
   TextEventWriter events_;
   std::string_view rest_;
   uint64_t line_number_ = 0;

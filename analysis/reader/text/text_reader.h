@@ -11,6 +11,8 @@
 
 namespace tracerd {
 
+inline constexpr std::string_view kTextRecorder = "ftrace, as text";
+
 // Returns the trace in our own format. Lines that were not understood are counted in `stats`. A
 // message follows the file's name.
 Result<std::shared_ptr<TraceBytes>> ConvertText(TraceBytes* file, Stats* stats);

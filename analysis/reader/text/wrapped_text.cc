@@ -96,8 +96,7 @@ Result<std::shared_ptr<TraceBytes>> ExtractSystrace(std::string_view page, Stats
     size += text.copy(region->data() + size, text.size());
   };
   std::vector<std::string_view> process_dumps;
-  for (std::string_view rest = page;
-       const auto script = TakeScript(&rest, "<script class=\"trace-data\"");) {
+  for (std::string_view rest = page; const auto script = TakeScript(&rest, kSystraceScript);) {
     if (Trim(*script).starts_with(kProcessDumpLabel)) {
       process_dumps.push_back(*script);
     } else if (RecognizeFormat(*script) == FileFormat::kText) {
@@ -109,7 +108,7 @@ Result<std::shared_ptr<TraceBytes>> ExtractSystrace(std::string_view page, Stats
   }
   if (std::string_view rest = page; size == 0) {
     process_dumps.clear();
-    AppendUnquoted(TakeScript(&rest, "var linuxPerfData = \"").value_or(""), region->data(), &size);
+    AppendUnquoted(TakeScript(&rest, kSystraceVariable).value_or(""), region->data(), &size);
   }
   if (size == 0)
     return Error("is not a trace: it is a web page, with none of systrace's text in it");

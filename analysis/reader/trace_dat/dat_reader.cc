@@ -7,13 +7,13 @@
 #include <unordered_set>
 #include <vector>
 
-#include "analysis/reader/file_format.h"
 #include "analysis/reader/limits.h"
 #include "analysis/reader/trace_builder.h"
 #include "analysis/reader/trace_dat/dat_header.h"
 #include "analysis/reader/trace_dat/dat_records.h"
 #include "base/strings.h"
 #include "formats/encode/event_encoder.h"
+#include "protos/trace_format.h"
 
 namespace tracerd {
 namespace {
@@ -79,7 +79,7 @@ class DatConverter {
   DatConverter(const DatHeader& header, Stats* stats)
       : header_(header),
         stats_(stats),
-        builder_(fmt::format("trace-cmd (trace.dat version {})", header.version)),
+        builder_(fmt::format("{} (trace.dat version {})", kTraceDatRecorder, header.version)),
         addresses_(header),
         unused_names_(ParseSavedCmdlines(header.saved_cmdlines)) {}
 
@@ -179,13 +179,20 @@ class DatConverter {
   std::vector<char> encoded_;
 };
 
+// The library would say nothing of what `cat` has put after its own data.
+bool HoldsAnotherFormat(std::string_view bytes) {
+  const auto holds = [&](std::string_view sign) {
+    return memmem(bytes.data(), bytes.size(), sign.data(), sign.size()) != nullptr;
+  };
+  return holds(kSyncMarker) || holds("# tracer: nop\n#\n");
+}
+
 }  // namespace
 
 Result<std::shared_ptr<TraceBytes>> ConvertTraceDat(TraceBytes* file, Stats* stats) {
   ASSIGN_OR_RETURN(const DatHeader header, ReadDatHeader(file));
-  // The library would read the first, and say nothing of the rest.
-  if (FindNextTraceDat(file->bytes(), 0) != std::string_view::npos)
-    return Error("holds several trace.dat files, one after the other: unpack it first");
+  if (HoldsAnotherFormat(file->bytes()))
+    return Error("is a trace.dat with another kind of trace after it: name each by itself");
   DatConverter converter(header, stats);
   // The library refuses a file that is cut off, so it gets a copy that claims only what is there.
   const std::shared_ptr<TraceBytes> mended =

@@ -11,6 +11,8 @@
 
 namespace tracerd {
 
+inline constexpr std::string_view kTraceDatRecorder = "trace-cmd";
+
 // Returns the trace in our own format. Damage is counted in `stats`. A message follows the file's
 // name.
 Result<std::shared_ptr<TraceBytes>> ConvertTraceDat(TraceBytes* file, Stats* stats);

@@ -58,9 +58,11 @@ std::string FindSharedHostName(const std::vector<Digest>& digests) {
   // By host.
   std::map<std::string_view, const Digest*> last_to_end;
   for (const Digest* digest : dated) {
-    const Digest*& last = last_to_end.try_emplace(digest->host, digest).first->second;
-    if (last->boot_id != digest->boot_id && end_of(last) > *digest->start_date) return digest->host;
-    if (end_of(digest) > end_of(last)) last = digest;
+    last_to_end.try_emplace(digest->host, digest);
+    const Digest* const earlier = last_to_end[digest->host];
+    const bool overlap = end_of(earlier) > *digest->start_date;
+    if (overlap && earlier->boot_id != digest->boot_id) return digest->host;
+    if (end_of(digest) > end_of(earlier)) last_to_end[digest->host] = digest;
   }
   return "";
 }

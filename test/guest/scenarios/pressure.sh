@@ -17,7 +17,7 @@ tracerd -o /tmp/snapshots/a.pftrace memory -b 8mb --trigger-on oom/mark_victim -
 recorder=$!
 wait_for grep -qs 'tracerd: recording' a.txt
 probes=$(probes_of $recorder)
-cat /proc/$recorder/oom_score_adj "/proc/${probes% }/oom_score_adj" >>scores
+cat /proc/$recorder/oom_score_adj "/proc/$probes/oom_score_adj" >>scores
 
 note_heap() { awk '/RssAnon/ { print $2 }' /proc/$recorder/status >"heap_kb_$1"; }
 # The ring and the reserve for saving it are taken in steps.
