@@ -279,6 +279,15 @@ TEST_F(FormatsTest, TraceDatsThatWereJoinedStayApart) {
   EXPECT_THAT(Refusal("mixed"), HasSubstr("another kind of trace after it"));
 }
 
+TEST_F(FormatsTest, AnExportedProcessHasItsLastName) {
+  Write("renamed",
+        "old-7 [000] 1.0: other: a=1\n"
+        "old-7 [000] 2.0: sched_switch: prev_comm=new prev_pid=7 prev_prio=120 prev_state=S ==> "
+        "next_comm=b next_pid=8 next_prio=120\n");
+  Sh("tracerq export --format perfetto renamed -o whole");
+  EXPECT_EQ(Open("whole").Rows("select name from process where pid = 7"), "new");
+}
+
 TEST_F(FormatsTest, AnExportHasTheEventsOfItsStretchOfTime) {
   WriteDat("x86_64-6.1");
   for (const std::string name : {"own", "v6.dat", "text"}) {

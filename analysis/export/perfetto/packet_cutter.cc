@@ -207,13 +207,14 @@ void PacketCutter::CompleteThreads(MessageView tree, int64_t ts, WireWriter* out
         rows.Integer(thread_field::kTgid, process == nullptr ? tid : process->pid);
     });
     if (process == nullptr || process->pid != tid || process->cmdline != StringId::kNull ||
-        !thread.Has(thread_field::kName))
+        process->name == StringId::kNull)
       return;
     rows.Message(fields::ProcessTree::kProcesses, [&] {
       rows.Integer(process_field::kPid, tid);
       if (process->parent_upid != kNone)
         rows.Integer(process_field::kPpid, trace_->processes[process->parent_upid].pid);
-      rows.Bytes(process_field::kCmdline, thread.Text(thread_field::kName));
+      // Its last name: no later one would replace this.
+      rows.Bytes(process_field::kCmdline, trace_->strings[process->name]);
       rows.Integer(process_field::kCmdlineIsComm, true);
     });
   });
