@@ -28,9 +28,11 @@ TEST(AndroidUser, EachFormOfLmkdsMarkerIsOneKill) {
 
 TEST(AndroidUser, ThePresetGivesSizesAndSaysWhatRootWouldAdd) {
   const QueryableTrace trace = GuestTrace("android_user/memory");
-  EXPECT_EQ(trace.Rows("select importance, peak_anon >> 20 from process join process_memory "
-                       "using (upid) where package = 'com.example.notes'"),
-            "service 24");
+  const std::string of_notes =
+      " from process join process_memory using (upid) where package = 'com.example.notes'";
+  EXPECT_EQ(trace.Rows("select importance" + of_notes), "service");
+  // Sizes come in steps of 512 KiB, from counters that drift a little.
+  EXPECT_NEAR(trace.Number("select peak_anon" + of_notes), 24 << 20, 1 << 20);
   EXPECT_THAT(GuestText("android_user/memory.txt"),
               AllOf(HasSubstr("with a histogram trigger"), HasSubstr("`adb root` would add"),
                     HasSubstr("signal/signal_generate")));
