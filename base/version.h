@@ -3,7 +3,7 @@
 
 namespace tracerd {
 
-inline constexpr const char* kVersion = "0.1.0";
+inline constexpr const char* kVersion = "0.3.0";
 
 }  // namespace tracerd
 

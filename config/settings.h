@@ -130,6 +130,8 @@ struct ProcessSettings {
   bool runtime = false;
   bool age = false;
   bool cgroups = false;
+  // Credentials in command lines are not masked.
+  bool keeps_command_lines = false;
   // Polls pass over idle processes, and come less often where they would cost much.
   bool is_frugal = false;
   uint8_t buffer = 0;
