@@ -259,7 +259,7 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
       throw CLI::ValidationError("SQL",
                                  "is needed as an argument when the trace is standard input");
     CheckTimes(*options);
-    CheckExport(*options);
+    if (options->command == Command::kExport) CheckExport(*options);
   } catch (const CLI::ParseError& error) {
     if (app.get_subcommands().empty() && !app.remaining().empty())
       app.failure_message([](const CLI::App* self, const CLI::Error&) {

@@ -5,6 +5,7 @@
 
 #include "analysis/importers/importers.h"
 #include "analysis/model/android.h"
+#include "analysis/model/measurements.h"
 #include "protos/field_numbers.h"
 
 namespace tracerd {
@@ -74,11 +75,11 @@ class AppImporter : public Importer {
   }
 
   void AddImportance() {
-    const StringId type = trace_.strings.Intern("oom_score_adj");
     std::map<uint32_t, double> last_scores;
     for (const CounterRow& row : trace_.counters) {
       const TrackRow& track = trace_.tracks[row.track];
-      if (track.type == type) last_scores[track.owner.id] = row.value;
+      if (MeasurementTypeOf(trace_, track) == "oom_score_adj")
+        last_scores[track.owner.id] = row.value;
     }
     for (const auto& [upid, score] : last_scores) {
       const auto in_range = static_cast<int64_t>(std::clamp(score, -1000.0, 1000.0));

@@ -7,6 +7,7 @@
 
 #include "analysis/importers/importers.h"
 #include "analysis/importers/pattern_reader.h"
+#include "analysis/model/measurements.h"
 
 namespace tracerd {
 namespace {
@@ -29,6 +30,7 @@ class RuleImporter : public Importer {
   RuleImporter(ImportContext* context, const RuleSet& set)
       : trace_(context->trace), tasks_(context->tasks), tracks_(context->tracks), reader_(context) {
     for (const Rule& rule : set.rules) rules_.push_back({rule});
+    if (&set != &KernelRules()) users_file_ = trace_.strings.Intern(set.source);
     context->OnLayout([this, &set](const EventLayout& layout) { return Bind(layout, set); });
   }
 
@@ -122,9 +124,11 @@ class RuleImporter : public Importer {
       if (const std::optional<ArgValue> value = reader_.Value(dimension.pattern))
         description.dimensions.emplace_back(dimension.name, *value);
     }
-    return entry->second = active.rule.kind == Rule::Kind::kCounter
-                               ? tracks_.CounterTrack(description)
-                               : tracks_.SliceTrack(description);
+    if (active.rule.kind != Rule::Kind::kCounter)
+      return entry->second = tracks_.SliceTrack(description);
+    if (users_file_)
+      description.dimensions.emplace_back(kUsersRulesDimension, ArgValue::String(*users_file_));
+    return entry->second = tracks_.CounterTrack(description);
   }
 
   void Count(ActiveRule& active, const Event& event) {
@@ -247,6 +251,8 @@ class RuleImporter : public Importer {
   TrackTracker& tracks_;
   PatternReader reader_;
   std::deque<ActiveRule> rules_;
+  // Empty for tracerq's own rules.
+  std::optional<StringId> users_file_;
   std::string identity_;
   // By track.
   std::unordered_map<uint32_t, double> totals_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "analysis/model/measurements.h"
 #include "analysis/model/memory_category.h"
 
 namespace tracerd {
@@ -34,7 +35,7 @@ DeviceMemory::DeviceMemory(const TraceModel& trace) : trace_(trace) {
 }
 
 DeviceMemory::Curve* DeviceMemory::CurveOf(const TrackRow& track) {
-  const std::string_view type = trace_.strings[track.type];
+  const std::string_view type = MeasurementTypeOf(trace_, track);
   const std::string_view name = trace_.strings[track.name];
   if (type == "gpu_memory")
     return track.owner.kind == Owner::Kind::kProcess ? &gpu_of_processes_[track.owner.id] : &gpu_;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/model/common_directory.h"
+#include "analysis/model/measurements.h"
 
 namespace tracerd {
 namespace {
@@ -20,7 +21,7 @@ int64_t MeasureHeapFromOutside(const TraceModel& trace, uint32_t upid, uint32_t 
       process.exec_ts >= process.moved_ts)
     return 0;
   const auto track = std::ranges::find_if(trace.tracks, [&](const TrackRow& each) {
-    return each.owner.kind == Owner::Kind::kProcess && each.owner.id == upid &&
+    return MeasurementTypeOf(trace, each) == "process_memory" && each.owner.id == upid &&
            trace.strings[each.name] == "mem.rss.anon";
   });
   auto row = std::ranges::upper_bound(trace.counters, process.moved_ts, {}, &CounterRow::ts);

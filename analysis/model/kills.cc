@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/model/android.h"
+#include "analysis/model/measurements.h"
 #include "base/clock.h"
 #include "formats/lmkd_marker.h"
 
@@ -117,7 +118,7 @@ class KillLister {
       const TrackRow& track = trace_.tracks[row.track];
       const auto found = unscored.find(track.owner.id);
       if (found == unscored.end() || row.ts > found->second->ts) continue;
-      if (trace_.strings[track.type] == "oom_score_adj")
+      if (MeasurementTypeOf(trace_, track) == "oom_score_adj")
         found->second->oom_score_adj = std::llround(std::clamp(row.value, -1000.0, 1000.0));
     }
     if (!IsFromAndroid(trace_)) return;

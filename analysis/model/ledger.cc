@@ -7,6 +7,7 @@
 #include <span>
 
 #include "analysis/model/device_memory.h"
+#include "analysis/model/measurements.h"
 
 namespace tracerd {
 namespace {
@@ -173,7 +174,8 @@ Ledger MeasureMachine(const TraceModel& trace) {
   const DeviceMemory devices(trace);
   const int64_t known_size = trace.FindMetadataNumber("system_ram_bytes").value_or(0);
   const auto is_machines = [&](const TrackRow& track) {
-    return trace.strings[track.type] == "meminfo" || trace.strings[track.type] == "hidden_memory";
+    const std::string_view type = MeasurementTypeOf(trace, track);
+    return type == "meminfo" || type == "hidden_memory";
   };
   ReplayPolls(trace, is_machines, [&](int64_t ts, const Readings& in) {
     const int64_t total =

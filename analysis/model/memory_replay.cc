@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/model/forked_pages.h"
+#include "analysis/model/measurements.h"
 
 namespace tracerd {
 namespace {
@@ -31,7 +32,7 @@ void ForEachSample(const TraceModel& trace, const Handler& handle) {
   std::vector<uint32_t> input_of_track;
   for (const TrackRow& track : trace.tracks) {
     // An app's own counter can have any name.
-    const std::string_view type = trace.strings[track.type];
+    const std::string_view type = MeasurementTypeOf(trace, track);
     const auto* const input = std::ranges::find(kInputs, trace.strings[track.name]);
     const bool is_input = (type == "process_memory" || type == "smaps") && input != kInputs.end();
     input_of_track.push_back(is_input ? input - kInputs.begin() : kNone);

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "analysis/model/measurements.h"
 #include "analysis/model/memory_replay.h"
 
 namespace tracerd {
@@ -96,7 +97,8 @@ std::vector<UnmappedShmem> ListUnmappedShmem(const TraceModel& trace,
 std::optional<uint32_t> FindShmemTrack(const TraceModel& trace) {
   for (uint32_t id = 0; id < trace.tracks.size(); ++id) {
     const TrackRow& track = trace.tracks[id];
-    if (trace.strings[track.type] == "meminfo" && trace.strings[track.name] == "Shmem") return id;
+    if (MeasurementTypeOf(trace, track) == "meminfo" && trace.strings[track.name] == "Shmem")
+      return id;
   }
   return std::nullopt;
 }
