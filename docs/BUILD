@@ -1,1 +1,5 @@
-exports_files(["queries.md"])
+filegroup(
+    name = "pages",
+    srcs = glob(["**/*.md"]),
+    visibility = ["//test/manual:__pkg__"],
+)

@@ -3,7 +3,15 @@ package(
     default_visibility = ["//visibility:public"],
 )
 
-exports_files(["data/format-1.pftrace"])
+exports_files([
+    "data/format-1.pftrace",
+    "shell_helpers.sh",
+])
+
+filegroup(
+    name = "guests_traces",
+    srcs = glob(["data/*.pftrace"]),
+)
 
 cc_library(
     name = "proto_view",
@@ -148,11 +156,11 @@ cc_test(
         "tracerq_command_test.cc",
         "tracerq_gate_test.cc",
         "tracerq_many_test.cc",
+        "tracerq_rules_test.cc",
         "tracerq_stacks_test.cc",
     ],
     data = glob(["data/*"]) + [
         ":made_fleet",
-        "//docs:queries.md",
         "//kernel_formats",
     ],
     tags = ["local"],

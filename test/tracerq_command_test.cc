@@ -1,9 +1,8 @@
-// tracerq's command line, its page in a browser, and the manual's queries.
+// tracerq's command line, and its page in a browser.
 
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
-#include <regex>
 
 #include "base/files.h"
 #include "test/memory_packets.h"
@@ -161,17 +160,6 @@ TEST(Compatibility, FormatVersionOneOpensWhole) {
   EXPECT_EQ(trace.Rows("select count(*), count(distinct name) from ftrace_event"), "4573 17");
   EXPECT_EQ(trace.Rows("select comm, pid, anon_rss from \"oom/mark_victim\""), "hog 217 3968");
   EXPECT_EQ(trace.Rows("select dur from slice where name = 'mali_KCPU_CQS_WAIT'"), "52163266");
-}
-
-TEST(Manual, EachWorkedQueryGivesRows) {
-  const QueryableTrace trace = QueryableTrace::FromFile("test/data/format-1.pftrace");
-  const std::string page = OrThrow(ReadFile("docs/queries.md"));
-  const std::regex block("```sql\n([^`]*)```");
-  int count = 0;
-  for (std::sregex_iterator query(page.begin(), page.end(), block), end; query != end;
-       ++query, ++count)
-    EXPECT_NE(trace.Rows(query->str(1)), "") << query->str(1);
-  EXPECT_EQ(count, 10);
 }
 
 }  // namespace

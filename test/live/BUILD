@@ -1,3 +1,5 @@
+exports_files(["stand_in_adb.sh"])
+
 # It counts events on the whole machine, so it runs alone.
 cc_test(
     name = "live_test",
