@@ -6,12 +6,17 @@ package(default_visibility = [
 
 cc_library(
     name = "data_source",
-    srcs = ["lull.cc"],
+    srcs = [
+        "change_writer.cc",
+        "lull.cc",
+    ],
     hdrs = [
+        "change_writer.h",
         "data_source.h",
         "lull.h",
         "memory_notes.h",
         "own_packet.h",
+        "service_link.h",
     ],
     deps = [
         "//base",
@@ -33,6 +38,7 @@ cc_library(
     hdrs = [
         "probes_process.h",
         "recording_probes.h",
+        "source_list.h",
         "sources.h",
     ],
     deps = [
@@ -46,7 +52,6 @@ cc_library(
         "//probes/ftrace",
         "//probes/memory",
         "//probes/procfs:sources",
-        "//probes/procfs:task_events",
         "//probes/stacks",
     ],
 )
@@ -54,6 +59,7 @@ cc_library(
 cc_test(
     name = "recording_probes_test",
     srcs = [
+        "change_writer_test.cc",
         "lull_test.cc",
         "recording_probes_test.cc",
     ],

@@ -10,64 +10,25 @@
 
 #include <functional>
 #include <memory>
-#include <string>
 
 #include "base/event_loop.h"
 #include "base/status.h"
 #include "config/settings.h"
 #include "probes/lull.h"
 #include "probes/procfs/procfs.h"
-#include "protos/control.pb.h"
+#include "probes/service_link.h"
 #include "transport/packet_sink.h"
 
 namespace tracerd {
 
-class Atrace;
-class BpfObject;
-class FtraceSource;
-class RingHub;
-class StackSource;
-class TaskNames;
-
-// What the recordings of one probes process share. It outlives them.
-struct ProbesContext {
-  EventLoop* loop = nullptr;
-  // Once the kernel events are prepared, it numbers tasks as they do.
-  Procfs proc;
-  // Null until a recording wants kernel events.
-  RingHub* hub = nullptr;
-  Atrace* atrace = nullptr;
-};
-
-// What the sources of one recording share. It outlives them.
-struct SourceContext : ProbesContext {
-  RecordingSettings settings;
-  PacketSink* sink = nullptr;
-  control::Origin origin;
-  // Null if the recording has none. Later sources can listen in on them.
-  FtraceSource* kernel_events = nullptr;
-  // Set with them.
-  std::string tracefs_root;
-  // Another tracer has had their rings for a time.
-  bool has_missed_kernel_events = false;
-  // Null if the recording has none.
-  TaskNames* task_names = nullptr;
-  // Null if the recording wants no stacks, or can have none.
-  StackSource* stacks = nullptr;
-  // The BPF program that gives RSS in steps or, if one was wanted, why there is none.
-  std::shared_ptr<BpfObject> rss_program;
-  Status rss_program_error;
-  // What the user is told when the recording has started.
-  control::Setup setup;
-  Lull lull;
-
-  std::function<void(const std::string& trigger)> fire;
-  // Adds to `setup`, before the start or after it.
-  std::function<void(const control::Setup&)> remark;
-  // Tells the service what the sink has counted.
-  Callback report_losses;
-  // Ends the recording, since nothing more will come.
-  Callback on_exhausted;
+// The recording that a source belongs to. What it points to outlives the sources. All else that a
+// source needs, other sources included, is a parameter of its factory.
+struct SourceContext {
+  EventLoop* loop;
+  const RecordingSettings& settings;
+  PacketSink* sink;
+  ServiceLink* service;
+  Lull* lull;
 };
 
 class DataSource {

@@ -12,6 +12,7 @@
 #include "probes/atrace/atrace.h"
 #include "probes/ftrace/ring_hub.h"
 #include "probes/recording_probes.h"
+#include "probes/sources.h"
 #include "protos/trace_format.h"
 #include "transport/channel.h"
 
@@ -73,11 +74,12 @@ class Probes {
               loop_.Post([this, id, status] { Remove(id, status); });
             }};
     recordings_[id] = std::make_unique<RecordingProbes>(
-        ProbesContext{.loop = &loop_, .hub = hub_.get(), .atrace = &atrace_}, settings,
+        &loop_, settings,
         PacketSink(std::move(ring), kFirstProbesSequence + start.restarts(), settings.MainBuffer()),
         hooks);
     const bool is_replay = settings.ftrace && !hub_->tracefs().is_live();
-    recordings_[id]->Start(is_replay ? DumpSources() : LiveSources(), start.origin());
+    recordings_[id]->Start(is_replay ? DumpSources(hub_.get())
+                                     : LiveSources(hub_.get(), &atrace_, start.origin()));
     return {};
   }
 

@@ -17,47 +17,50 @@ WireWriter FirstPacketOfSequence() {
 
 }  // namespace
 
-RecordingProbes::RecordingProbes(const ProbesContext& shared, RecordingSettings settings,
-                                 PacketSink sink, Hooks hooks, uint64_t deadline_ms)
+RecordingProbes::RecordingProbes(EventLoop* loop, RecordingSettings settings, PacketSink sink,
+                                 Hooks hooks, uint64_t deadline_ms)
     : hooks_(std::move(hooks)),
       deadline_ms_(deadline_ms),
+      settings_(std::move(settings)),
       sink_(std::move(sink)),
-      context_{shared, std::move(settings), &sink_},
-      deadline_(Watch::Timer(shared.loop, [this] { OnDeadline(); })),
-      stop_patience_(Watch::Timer(shared.loop, [this] { TellAll(&DataSource::StopCollecting); })) {
-  context_.fire = [this](const std::string& trigger) {
-    fired_.insert(trigger);
-    if (has_started_) SendFired();
-  };
-  context_.remark = [this](const control::Setup& remarks) {
-    if (!has_started_) return context_.setup.MergeFrom(remarks);
-    control::ProbesReply reply;
-    *reply.mutable_remarks() = remarks;
-    Send(reply);
-  };
-  context_.report_losses = [this] {
-    if (!sink_.losses().empty()) Send({});
-  };
-  context_.on_exhausted = [this] {
-    steps_.emplace_back([this] {
-      control::ProbesReply reply;
-      reply.set_exhausted(true);
-      Send(reply);
-    });
-    RunSteps();
-  };
-}
+      context_{loop, settings_, &sink_, this, &lull_},
+      deadline_(Watch::Timer(loop, [this] { OnDeadline(); })),
+      stop_patience_(Watch::Timer(loop, [this] { TellAll(&DataSource::StopCollecting); })) {}
 
 RecordingProbes::~RecordingProbes() {
   // Later sources use earlier ones.
   while (!slots_.empty()) slots_.pop_back();
 }
 
-void RecordingProbes::Start(const std::vector<SourceFactory>& factories,
-                            const control::Origin& origin) {
-  context_.origin = origin;
+void RecordingProbes::Remark(const control::Setup& remarks) {
+  if (!has_started_) return setup_.MergeFrom(remarks);
+  control::ProbesReply reply;
+  *reply.mutable_remarks() = remarks;
+  Send(reply);
+}
+
+void RecordingProbes::Fire(const std::string& trigger) {
+  fired_.insert(trigger);
+  if (has_started_) SendFired();
+}
+
+void RecordingProbes::ReportLosses() {
+  if (!sink_.losses().empty()) Send({});
+}
+
+void RecordingProbes::OnExhausted() {
+  steps_.emplace_back([this] {
+    control::ProbesReply reply;
+    reply.set_exhausted(true);
+    Send(reply);
+  });
+  RunSteps();
+}
+
+void RecordingProbes::Start(const SourceList& sources) {
   sink_.WritePermanentState(FirstPacketOfSequence());
-  for (const SourceFactory make : factories) QueuePrepare(make, &slots_.emplace_back());
+  for (const SourceList::Factory& make : sources.factories())
+    QueuePrepare(make, &slots_.emplace_back());
   steps_.emplace_back([this] { CheckForData(); });
   QueueForEach([](DataSource* source, const DataSource::Done& done) { source->Start(done); });
   steps_.emplace_back([this] { AnnounceStart(); });
@@ -103,9 +106,9 @@ void RecordingProbes::Stop() {
   RunSteps();
 }
 
-void RecordingProbes::QueuePrepare(SourceFactory make, Slot* slot) {
-  steps_.emplace_back([this, make, slot] {
-    slot->source = make(&context_);
+void RecordingProbes::QueuePrepare(SourceList::Factory make, Slot* slot) {
+  steps_.emplace_back([this, make = std::move(make), slot] {
+    slot->source = make(context_);
     if (slot->source) slot->source->Prepare(Await(slot));
   });
 }
@@ -164,13 +167,13 @@ void RecordingProbes::CountTooSlow() {
 void RecordingProbes::CheckForData() {
   const auto has_data = [](const Slot& slot) { return slot.source && slot.source->has_data(); };
   if (std::ranges::any_of(slots_, has_data)) return;
-  End(Error("{}", context_.settings.ftrace ? "no event could be enabled"
-                                           : "the config has no data source that tracerd offers"));
+  End(Error("{}", settings_.ftrace ? "no event could be enabled"
+                                   : "the config has no data source that tracerd offers"));
 }
 
 void RecordingProbes::AnnounceStart() {
   control::ProbesReply reply;
-  *reply.mutable_started() = context_.setup;
+  *reply.mutable_started() = setup_;
   Send(reply);
   has_started_ = true;
   SendFired();

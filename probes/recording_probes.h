@@ -6,15 +6,14 @@
 #include <memory>
 #include <set>
 #include <string>
-#include <vector>
 
-#include "probes/sources.h"
+#include "probes/source_list.h"
 
 namespace tracerd {
 
 // Takes the data sources of one recording through their calls, and knows none of them by name.
 // Requests return at once. They are carried out in order, and answered through the hooks.
-class RecordingProbes {
+class RecordingProbes : private ServiceLink {
  public:
   // A source that takes longer is passed over, and that is counted as a loss.
   static constexpr uint64_t kDefaultDeadlineMs = 6000;
@@ -26,11 +25,11 @@ class RecordingProbes {
     std::function<void(const Status&)> on_end;
   };
 
-  RecordingProbes(const ProbesContext& shared, RecordingSettings settings, PacketSink sink,
-                  Hooks hooks, uint64_t deadline_ms = kDefaultDeadlineMs);
-  ~RecordingProbes();
+  RecordingProbes(EventLoop* loop, RecordingSettings settings, PacketSink sink, Hooks hooks,
+                  uint64_t deadline_ms = kDefaultDeadlineMs);
+  ~RecordingProbes() override;
 
-  void Start(const std::vector<SourceFactory>& factories, const control::Origin& origin = {});
+  void Start(const SourceList& sources);
   void Flush();
   void Stop();
 
@@ -43,8 +42,13 @@ class RecordingProbes {
   };
   using Call = std::function<void(DataSource*, const DataSource::Done&)>;
 
+  void Remark(const control::Setup& remarks) override;
+  void Fire(const std::string& trigger) override;
+  void ReportLosses() override;
+  void OnExhausted() override;
+
   static Call CallOf(void (DataSource::*method)(const Callback&));
-  void QueuePrepare(SourceFactory make, Slot* slot);
+  void QueuePrepare(SourceList::Factory make, Slot* slot);
   void QueueForEach(const Call& call);
   void Ask(Slot* slot, const Call& call);
   void TellAll(void (DataSource::*method)());
@@ -60,8 +64,12 @@ class RecordingProbes {
 
   const Hooks hooks_;
   const uint64_t deadline_ms_;
+  const RecordingSettings settings_;
   PacketSink sink_;
-  SourceContext context_;
+  Lull lull_;
+  const SourceContext context_;
+  // What the user is told when the recording has started.
+  control::Setup setup_;
   // One for each factory.
   std::deque<Slot> slots_;
   std::deque<Callback> steps_;

@@ -44,15 +44,22 @@ class ScriptedSource : public DataSource {
 };
 
 template <char kName>
-std::unique_ptr<DataSource> Make(SourceContext*) {
+std::unique_ptr<DataSource> Make(const SourceContext&) {
   return std::make_unique<ScriptedSource>(kName);
 }
 
-std::unique_ptr<DataSource> MakeNothing(SourceContext*) { return nullptr; }
+std::unique_ptr<DataSource> MakeNothing(const SourceContext&) { return nullptr; }
 
-std::unique_ptr<DataSource> MakeFiring(SourceContext* context) {
-  context->fire("early");
+std::unique_ptr<DataSource> MakeFiring(const SourceContext& context) {
+  context.service->Fire("early");
   return nullptr;
+}
+
+template <typename... Factories>
+SourceList ListOf(Factories... factories) {
+  SourceList list;
+  (list.Add(factories), ...);
+  return list;
 }
 
 class RecordingProbesTest : public SourceTest {
@@ -68,7 +75,7 @@ class RecordingProbesTest : public SourceTest {
       for (const control::Loss& loss : reply.loss()) gaps_[loss.cause()] += loss.gaps();
     };
     const auto on_end = [this](const Status& status) { end_ = status; };
-    probes_.emplace(context_, RecordingSettings(), NewSink(),
+    probes_.emplace(&loop_, RecordingSettings(), NewSink(),
                     RecordingProbes::Hooks{on_reply, on_end}, 20);
   }
 
@@ -80,7 +87,7 @@ class RecordingProbesTest : public SourceTest {
 };
 
 TEST_F(RecordingProbesTest, AsksEachSourceInTurnAndDestroysThemInReverse) {
-  probes_->Start({Make<'a'>, MakeNothing, Make<'b'>});
+  probes_->Start(ListOf(Make<'a'>, MakeNothing, Make<'b'>));
   EXPECT_EQ(TakeCalls(), "a.prepare b.prepare a.start b.start STARTED a.describe b.describe");
   probes_->Flush();
   EXPECT_EQ(TakeCalls(), "a.describe b.describe a.flush b.flush FLUSHED");
@@ -92,7 +99,7 @@ TEST_F(RecordingProbesTest, AsksEachSourceInTurnAndDestroysThemInReverse) {
 
 TEST_F(RecordingProbesTest, AStopDuringASlowSetUpComesAfterIt) {
   call_that_hangs = "a.prepare";
-  probes_->Start({Make<'a'>});
+  probes_->Start(ListOf(Make<'a'>));
   probes_->Stop();
   RunFor(&loop_, 60);
   EXPECT_EQ(TakeCalls(), "a.prepare");
@@ -102,19 +109,19 @@ TEST_F(RecordingProbesTest, AStopDuringASlowSetUpComesAfterIt) {
 
 TEST_F(RecordingProbesTest, AnErrorEndsItBeforeItHasStarted) {
   call_that_fails = "a.start";
-  probes_->Start({Make<'a'>, Make<'b'>});
+  probes_->Start(ListOf(Make<'a'>, Make<'b'>));
   probes_->Flush();
   EXPECT_EQ(TakeCalls(), "a.prepare b.prepare a.start");
   EXPECT_EQ(end_.value_or(Status()).message(), "refused");
 }
 
 TEST_F(RecordingProbesTest, ARecordingOfNothingIsRefused) {
-  probes_->Start({MakeNothing});
+  probes_->Start(ListOf(MakeNothing));
   EXPECT_THAT(end_.value_or(Status()).message(), testing::HasSubstr("no data source"));
 }
 
 TEST_F(RecordingProbesTest, ASourceThatHangsIsPassedOverAndCountedUntilItAnswers) {
-  probes_->Start({Make<'a'>, Make<'b'>});
+  probes_->Start(ListOf(Make<'a'>, Make<'b'>));
   TakeCalls();
   call_that_hangs = "a.describe";
   probes_->Flush();
@@ -130,14 +137,14 @@ TEST_F(RecordingProbesTest, ASourceThatHangsIsPassedOverAndCountedUntilItAnswers
 
 TEST_F(RecordingProbesTest, ASourceThatHangsIsStillToldToStop) {
   call_that_hangs = "a.describe";
-  probes_->Start({Make<'a'>});
+  probes_->Start(ListOf(Make<'a'>));
   probes_->Stop();
   RunUntil(&loop_, [&] { return end_.has_value(); });
   EXPECT_EQ(TakeCalls(), "a.prepare a.start STARTED a.describe a.stop");
 }
 
 TEST_F(RecordingProbesTest, ATriggerWaitsForTheStart) {
-  probes_->Start({Make<'a'>, MakeFiring});
+  probes_->Start(ListOf(Make<'a'>, MakeFiring));
   EXPECT_EQ(TakeCalls(), "a.prepare a.start STARTED FIRED early a.describe");
 }
 

@@ -23,37 +23,46 @@
 
 namespace tracerd {
 
-std::vector<SourceFactory> LiveSources() {
-  return {
-      MakeSystemSource,
-      MakeRssProgramLoader,
-      // Those below can listen in on it, and are flushed when its rings have been drained.
-      MakeFtraceSource,
-      MakeRssSteps,
-      MakeDmaBufTracker,
-      MakeKernelTriggers,
-      MakeCgroupFollower,
-      MakeTaskNames,
-      // It names the stacks of the next four.
-      MakeStackSource,
-      MakePerfSamplers,
-      MakeHeapTracker,
-      MakeKernelHeapTracker,
-      // It asks the task names who allocated.
-      MakePageSampler,
-      MakeProcessPoller,
-      MakeSystemCounters,
-      MakeDeviceCounters,
-      MakeCgroupPoller,
-      // It can be slow, and a triggered snapshot waits only so long for those after it.
-      MakeInventorySource,
-      MakeDeviceSource,
-      MakeAtraceSource,
-  };
+SourceList LiveSources(RingHub* hub, Atrace* atrace, const control::Origin& origin) {
+  SourceList list;
+  list.Add(MakeSystemSource, Procfs());
+
+  const Later<RssProgramLoader*> rss = list.Add(MakeRssProgramLoader);
+  const Later<Status> rss_status(
+      [rss] { return rss.get() != nullptr ? rss.get()->status() : Status("it is disabled"); });
+  const Later<FtraceSource*> kernel = list.Add(MakeFtraceSource, hub, rss_status);
+  // It numbers tasks as the kernel's events do.
+  const Later<Procfs> proc(
+      [kernel] { return kernel.get() != nullptr ? kernel.get()->proc() : Procfs(); });
+  list.Add(MakeRssSteps, rss, kernel);
+  list.Add(MakeDmaBufTracker, kernel);
+  list.Add(MakeKernelTriggers, kernel);
+
+  const Later<TaskNames*> names = list.Add(MakeTaskNames, proc, kernel);
+  list.Add(MakeCgroupFollower, kernel, names);
+  const Later<StackSource*> stacks = list.Add(MakeStackSource, hub, proc);
+  list.Add(MakePerfSamplers, kernel, names, stacks);
+  list.Add(MakeHeapTracker, origin, kernel, names, stacks);
+  list.Add(MakeKernelHeapTracker, stacks);
+  list.Add(MakePageSampler, hub, kernel, names, stacks);
+
+  list.Add(MakeProcessPoller, proc, kernel, names);
+  list.Add(MakeSystemCounters, proc, kernel);
+  list.Add(MakeDeviceCounters, proc);
+  list.Add(MakeCgroupPoller, proc, kernel);
+  // It can be slow, and a triggered snapshot waits only so long for those after it.
+  list.Add(MakeInventorySource, proc, kernel);
+  list.Add(MakeDeviceSource, kernel);
+  list.Add(MakeAtraceSource, atrace, kernel);
+  return list;
 }
 
-std::vector<SourceFactory> DumpSources() {
-  return {MakeDumpInfo, MakeFtraceSource, MakeKernelTriggers};
+SourceList DumpSources(RingHub* hub) {
+  SourceList list;
+  list.Add(MakeDumpInfo, hub);
+  const Later<FtraceSource*> kernel = list.Add(MakeFtraceSource, hub, Status("this is a replay"));
+  list.Add(MakeKernelTriggers, kernel);
+  return list;
 }
 
 }  // namespace tracerd

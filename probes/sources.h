@@ -1,22 +1,19 @@
-// The list of data sources.
+// Which data sources there are, and what each is given.
 
 #ifndef TRACERD_PROBES_SOURCES_H_
 #define TRACERD_PROBES_SOURCES_H_
 
-#include <memory>
-#include <vector>
-
-#include "probes/data_source.h"
+#include "probes/source_list.h"
 
 namespace tracerd {
 
-// Returns null if the recording does not ask for that source. The earlier ones are prepared.
-using SourceFactory = std::unique_ptr<DataSource> (*)(SourceContext* context);
+class Atrace;
+class RingHub;
 
-// For a recording of the running machine.
-std::vector<SourceFactory> LiveSources();
+// For a recording of the running machine. `hub` is null if it wants no kernel events.
+SourceList LiveSources(RingHub* hub, Atrace* atrace, const control::Origin& origin);
 // For the replay of a dump, beside which the running machine would only mislead.
-std::vector<SourceFactory> DumpSources();
+SourceList DumpSources(RingHub* hub);
 
 }  // namespace tracerd
 

@@ -6,8 +6,7 @@
 
 namespace tracerd {
 
-SourceTest::SourceTest()
-    : sink_(NewSink()), context_{{.loop = &loop_, .proc = proc_.procfs()}, {}, &sink_} {}
+SourceTest::SourceTest() : sink_(NewSink()) {}
 
 PacketSink SourceTest::NewSink() {
   const UniqueFd memory = OrThrow(SharedRing::CreateMemory());
@@ -29,6 +28,21 @@ void SourceTest::Await(DataSource* source, void (DataSource::*call)(const Callba
   bool is_done = false;
   (source->*call)([&] { is_done = true; });
   RunUntil(&loop_, [&] { return is_done; });
+}
+
+void SourceTest::Stall() {
+  WireWriter filler;
+  filler.Append(std::string(1000, 'x'));
+  while (sink_.WriteState({StateTopic::kClocks}, 0, filler)) continue;
+}
+
+std::vector<SourceTest::Written> SourceTest::Recover() {
+  std::vector<Written> records;
+  for (std::vector<Written> more = Take(); !more.empty(); more = Take()) {
+    records.insert(records.end(), more.begin(), more.end());
+    sink_.Publish();
+  }
+  return records;
 }
 
 std::vector<SourceTest::Written> SourceTest::Take() {

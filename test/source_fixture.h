@@ -17,6 +17,16 @@
 
 namespace tracerd {
 
+// Keeps what it is told.
+struct FakeServiceLink : ServiceLink {
+  void Remark(const control::Setup& remarks) override { setup.MergeFrom(remarks); }
+  void Fire(const std::string&) override {}
+  void ReportLosses() override {}
+  void OnExhausted() override {}
+
+  control::Setup setup;
+};
+
 class SourceTest : public testing::Test {
  protected:
   struct Written {
@@ -33,6 +43,11 @@ class SourceTest : public testing::Test {
   void Start(DataSource* source);
   void Await(DataSource* source, void (DataSource::*call)(const Callback&));
 
+  // Fills the sink until it refuses both data and state, as when the service has stalled.
+  void Stall();
+  // Lets it go on, and takes all that has waited.
+  std::vector<Written> Recover();
+
   // What has been written since the last call.
   std::vector<Written> Take();
   // The same, as the data and state in a trace.
@@ -44,7 +59,10 @@ class SourceTest : public testing::Test {
   FakeProc proc_;
   std::optional<SharedRing> reader_;
   PacketSink sink_;
-  SourceContext context_;
+  RecordingSettings settings_;
+  FakeServiceLink service_;
+  Lull lull_;
+  const SourceContext context_{&loop_, settings_, &sink_, &service_, &lull_};
 };
 
 }  // namespace tracerd

@@ -1,5 +1,6 @@
 #include "transport/packet_sink.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "protos/field_numbers.h"
@@ -11,7 +12,6 @@ namespace {
 // other recordings too.
 constexpr int kPatienceMs = 200;
 constexpr size_t kMaxWaitingSize = 256 << 10;
-constexpr std::pair<uint32_t, uint32_t> kTooSlow{fields::Loss::Cause::kServiceTooSlow, 0};
 
 }  // namespace
 
@@ -31,7 +31,7 @@ bool PacketSink::WriteData(uint8_t buffer, uint64_t time, const WireWriter& fiel
   const std::string packet = Wrap(fields);
   char* room = Reserve(packet.size());
   if (room == nullptr) {
-    ++losses_[kTooSlow].gaps;
+    CountGap();
     return false;
   }
   packet.copy(room, packet.size());
@@ -47,10 +47,27 @@ void PacketSink::WritePermanentState(const WireWriter& fields, uint64_t needed_f
           Wrap(fields));
 }
 
-bool PacketSink::WriteState(StateKey key, uint64_t needed_from, const WireWriter& fields) {
-  return TryEnqueue(
+bool PacketSink::WriteState(StateKey key, uint64_t needed_from, const WireWriter& fields,
+                            std::optional<uint8_t> buffer) {
+  return TryEnqueue({.kind = RecordKind::kState,
+                     .buffer = buffer.value_or(state_buffer_),
+                     .key = key,
+                     .first_time = needed_from},
+                    fields);
+}
+
+void PacketSink::WriteLatestState(StateKey key, uint64_t needed_from, const WireWriter& fields) {
+  WriteWaiting();
+  const auto outdated =
+      std::ranges::find(waiting_, key, [](const Waiting& waiting) { return waiting.header.key; });
+  if (waiting_size_ > kMaxWaitingSize && outdated != waiting_.end()) {
+    waiting_size_ -= outdated->packet.size();
+    waiting_.erase(outdated);
+    CountGap();
+  }
+  Enqueue(
       {.kind = RecordKind::kState, .buffer = state_buffer_, .key = key, .first_time = needed_from},
-      fields);
+      Wrap(fields));
 }
 
 void PacketSink::ForgetState(StateKey key) {
@@ -67,6 +84,8 @@ void PacketSink::ForgetBaseline(uint8_t buffer, StateKey key, uint64_t held_unti
   Enqueue({.kind = RecordKind::kForget, .buffer = buffer, .key = key, .last_time = held_until}, "");
 }
 
+void PacketSink::CountGap() { ++losses_[{fields::Loss::Cause::kServiceTooSlow, 0}].gaps; }
+
 void PacketSink::MarkTime(uint64_t time) {
   Enqueue({.kind = RecordKind::kTime, .last_time = time}, "");
 }
@@ -79,7 +98,7 @@ bool PacketSink::TryEnqueue(const RecordHeader& header, const WireWriter& fields
 
 void PacketSink::Enqueue(RecordHeader header, std::string packet) {
   if (packet.size() > SharedRing::kMaxPacketSize) {
-    ++losses_[kTooSlow].gaps;
+    CountGap();
     return;
   }
   header.size = static_cast<uint32_t>(packet.size());

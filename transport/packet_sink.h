@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -24,7 +25,12 @@ class PacketSink {
   // return false have written nothing, since too much is waiting already.
   bool WriteData(uint8_t buffer, uint64_t time, const WireWriter& fields);
   void WritePermanentState(const WireWriter& fields, uint64_t needed_from = 0);
-  bool WriteState(StateKey key, uint64_t needed_from, const WireWriter& fields);
+  // `buffer` is for state that the data of another buffer needs.
+  bool WriteState(StateKey key, uint64_t needed_from, const WireWriter& fields,
+                  std::optional<uint8_t> buffer = std::nullopt);
+  // For a topic with a single piece. It is never refused: if too much is waiting, it takes the
+  // place of an earlier one.
+  void WriteLatestState(StateKey key, uint64_t needed_from, const WireWriter& fields);
   void ForgetState(StateKey key);
   bool WriteBaseline(uint8_t buffer, StateKey key, uint64_t time, const WireWriter& fields);
   void ForgetBaseline(uint8_t buffer, StateKey key, uint64_t held_until);
@@ -41,6 +47,9 @@ class PacketSink {
   void WaitWithoutLimit() { waits_without_limit_ = true; }
 
   uint32_t sequence_id() const { return sequence_id_; }
+  uint8_t state_buffer() const { return state_buffer_; }
+  // For something that was refused, and may be outdated by the time that there is room.
+  void CountGap();
   // What is lost and not yet reported.
   LossTally& losses() { return losses_; }
 

@@ -31,7 +31,8 @@ enum class StateTopic : uint8_t {
   kDmaBufs,
   // By thread ID.
   kTaskName,
-  // By process ID.
+  // By process ID. The first is a copy of the name, for polls that go to a buffer of their own.
+  kPolledName,
   kProcessSizes,
   kMemoryInventory,
   kStackCounts,

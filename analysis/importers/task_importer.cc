@@ -36,6 +36,7 @@ class TaskImporter : public Importer {
       MessageView(message).ForEachMessage(tree::kThreads, [&](MessageView thread) {
         const int64_t tid = thread.Integer(tree::Thread::kTid);
         const int64_t pid = thread.Integer(tree::Thread::kTgid);
+        tasks_.NotePresence(tid);
         tasks_.SetName(pid == 0 ? tasks_.Thread(tid) : tasks_.ThreadIn(tid, pid),
                        WithoutWorkItem(thread.Text(tree::Thread::kName)));
       });
@@ -114,6 +115,7 @@ class TaskImporter : public Importer {
     const int64_t pid = message.Integer(tree::Process::kPid);
     const int64_t parent = message.Integer(tree::Process::kPpid);
     if (pid == 0) return;
+    tasks_.NotePresence(pid);
     const uint32_t upid = tasks_.Process(pid);
     const uint32_t parent_upid = message.Has(tree::Process::kPpid) ? tasks_.Process(parent) : kNone;
     ProcessRow& process = trace_.processes[upid];

@@ -100,19 +100,33 @@ void TaskTracker::Exit(int64_t tid) {
   if (tid != 0) MarkEnd(Thread(tid));
 }
 
+void TaskTracker::MarkLastEnd(uint32_t utid) {
+  // A main thread goes last, so any exit that is still awaited was lost.
+  const ThreadRow& thread = trace_->threads[utid];
+  if (thread.upid != kNone && trace_->processes[thread.upid].pid == thread.tid)
+    other_threads_.erase(thread.upid);
+  MarkEnd(utid);
+}
+
 void TaskTracker::Free(int64_t tid) {
   if (unfreed_.erase(tid) != 0 || tid == 0) return;
-  const uint32_t utid = Thread(tid);
-  // A main thread is freed last, so any exit that is still awaited was lost.
-  const uint32_t upid = trace_->threads[utid].upid;
-  if (upid != kNone && trace_->processes[upid].pid == tid) other_threads_.erase(upid);
-  MarkEnd(utid);
+  MarkLastEnd(Thread(tid));
   Release(tid);
 }
 
-void TaskTracker::NoteAbsence(int64_t pid) {
-  const auto found = threads_.find(pid);
-  if (found != threads_.end() && !trace_->threads[found->second].end_ts) Free(pid);
+void TaskTracker::NoteAbsence(int64_t tid) {
+  const auto found = threads_.find(tid);
+  if (found == threads_.end() || tid == 0) return;
+  absent_.insert(tid);
+  const ThreadRow& thread = trace_->threads[found->second];
+  if (!thread.end_ts) return MarkLastEnd(found->second);
+  // The main thread had exited, and the exit of another was lost.
+  const bool is_main = thread.upid != kNone && trace_->processes[thread.upid].pid == tid;
+  if (is_main && leaderless_.erase(thread.upid) != 0) trace_->processes[thread.upid].end_ts = now_;
+}
+
+void TaskTracker::NotePresence(int64_t tid) {
+  if (absent_.contains(tid)) Release(tid);
 }
 
 void TaskTracker::Retire(int64_t tid) {
@@ -129,6 +143,7 @@ void TaskTracker::Retire(int64_t tid) {
 void TaskTracker::Release(int64_t tid) {
   if (tid == 0) return;
   threads_.erase(tid);
+  absent_.erase(tid);
   cache_[tid & (kCacheSize - 1)] = {};
 }
 

@@ -40,8 +40,11 @@ class TaskTracker {
   // A process ends with its last thread, which need not be its main thread.
   void Exit(int64_t tid);
   void Free(int64_t tid);
-  // A poll has found the process gone. It does nothing if events have told of that.
-  void NoteAbsence(int64_t pid);
+  // The recorder has found the task gone. That is its end, unless an event has told of it. Its ID
+  // stays its own, since it leaves /proc a moment before its last events.
+  void NoteAbsence(int64_t tid);
+  // The recorder has found a task with this ID, which is a new one if the last was found gone.
+  void NotePresence(int64_t tid);
   // After `exec` in a thread, which takes over the main thread's ID.
   void Retire(int64_t tid);
 
@@ -61,6 +64,7 @@ class TaskTracker {
   uint32_t Join(uint32_t utid, uint32_t upid);
   bool HasLivingThread(uint32_t upid);
   void MarkEnd(uint32_t utid);
+  void MarkLastEnd(uint32_t utid);
   void Release(int64_t tid);
 
   TraceModel* const trace_;
@@ -69,6 +73,8 @@ class TaskTracker {
   std::unordered_map<int64_t, uint32_t> threads_;
   // Threads that have exited, and whose ID was reused before they were freed.
   std::unordered_map<int64_t, uint32_t> unfreed_;
+  // The IDs of those that the recorder has found gone.
+  std::unordered_set<int64_t> absent_;
   // Threads whose process is only a guess.
   std::unordered_set<uint32_t> guessed_;
   std::map<std::pair<int64_t, int64_t>, int64_t> foreseen_;

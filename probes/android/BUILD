@@ -7,5 +7,6 @@ cc_library(
     deps = [
         "//base:android",
         "//probes:data_source",
+        "//probes/ftrace",
     ],
 )

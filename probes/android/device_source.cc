@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/strings.h"
+#include "probes/ftrace/ftrace_source.h"
 #include "probes/memory_notes.h"
 #include "protos/field_numbers.h"
 
@@ -37,35 +38,39 @@ WireWriter PackagesPacket() {
 
 class DeviceSource : public DataSource {
  public:
-  explicit DeviceSource(SourceContext* context) : context_(context) {}
+  DeviceSource(const SourceContext& context, FtraceSource* kernel)
+      : context_(context), kernel_(kernel) {}
 
   void Start(const Done& done) override {
-    context_->sink->WritePermanentState(PackagesPacket());
-    if (geteuid() != 0 && context_->settings.memory) TellWhatRootAdds();
+    context_.sink->WritePermanentState(PackagesPacket());
+    if (geteuid() != 0 && context_.settings.memory) TellWhatRootAdds();
     done({});
   }
   bool has_data() const override { return false; }
 
  private:
   void TellWhatRootAdds() {
-    const int64_t denied = std::ranges::count_if(
-        context_->setup.unavailable(),
-        [](const auto& event) { return event.reason() == "permission denied"; });
+    const int64_t denied = kernel_ == nullptr
+                               ? 0
+                               : std::ranges::count(kernel_->selection().unavailable,
+                                                    "permission denied", &UnavailableEvent::reason);
     const std::string sentence = fmt::format(
         "`adb root` would add who took kernel and shared memory, PSS, who holds DMA-BUFs, {}and "
         "the sizes of zram and of buffer pools",
         denied == 0 ? "" : FormatCount(denied, "more kind of event", "more kinds of event") + ", ");
-    context_->setup.add_note(sentence);
-    MemoryNotes(context_->sink).Add(sentence + ".");
+    context_.service->Note(sentence);
+    MemoryNotes(context_.sink).Add(sentence + ".");
   }
 
-  SourceContext* const context_;
+  const SourceContext context_;
+  // Null if the recording has no kernel events.
+  FtraceSource* const kernel_;
 };
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakeDeviceSource(SourceContext* context) {
-  return IsAndroid() ? std::make_unique<DeviceSource>(context) : nullptr;
+std::unique_ptr<DataSource> MakeDeviceSource(const SourceContext& context, FtraceSource* kernel) {
+  return IsAndroid() ? std::make_unique<DeviceSource>(context, kernel) : nullptr;
 }
 
 }  // namespace tracerd

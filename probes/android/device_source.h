@@ -7,8 +7,10 @@
 
 namespace tracerd {
 
+class FtraceSource;
+
 // On Android: records the installed packages, and tells the shell user what root would add.
-std::unique_ptr<DataSource> MakeDeviceSource(SourceContext* context);
+std::unique_ptr<DataSource> MakeDeviceSource(const SourceContext& context, FtraceSource* kernel);
 
 }  // namespace tracerd
 

@@ -17,8 +17,8 @@ namespace {
 
 class AtraceSource : public DataSource {
  public:
-  explicit AtraceSource(SourceContext* context)
-      : context_(context), kernel_(context->kernel_events) {}
+  AtraceSource(const SourceContext& context, Atrace* atrace, FtraceSource* kernel)
+      : context_(context), atrace_(atrace), kernel_(kernel) {}
   ~AtraceSource() override { GiveUpTags(); }
 
   void Start(const Done& done) override {
@@ -31,7 +31,7 @@ class AtraceSource : public DataSource {
   void Stop(const Callback& done) override {
     has_stopped_ = true;
     if (!GiveUpTags()) return done();
-    context_->atrace->WhenDone(lifetime_.Guard(done));
+    atrace_->WhenDone(lifetime_.Guard(done));
   }
 
  private:
@@ -40,7 +40,7 @@ class AtraceSource : public DataSource {
     const bool was_taken_over = kernel_->takeovers() != takeovers_;
     takeovers_ = kernel_->takeovers();
     if (is_anothers || was_taken_over) {
-      context_->atrace->Forget(this);
+      atrace_->Forget(this);
       has_tags_ = false;
     }
     if (is_anothers && takeovers_ == 0) WarnOfOtherTags();
@@ -51,24 +51,24 @@ class AtraceSource : public DataSource {
       undo_log_ = std::make_unique<UndoLog>(kernel_->tracefs(), "");
       undo_log_->Add({UndoStep::Action::kClearAtraceTags});
     }
-    context_->atrace->Add(this, *context_->settings.ftrace,
-                          lifetime_.Guard([this, then](const Status& status) {
-                            if (!status.ok()) OnFailure(status);
-                            then();
-                          }));
+    atrace_->Add(this, *context_.settings.ftrace,
+                 lifetime_.Guard([this, then](const Status& status) {
+                   if (!status.ok()) OnFailure(status);
+                   then();
+                 }));
   }
 
   // Returns whether the device is being told.
   bool GiveUpTags() {
     const std::unique_ptr<UndoLog> log = std::move(undo_log_);
     if (!log) return false;
-    context_->atrace->Forget(this);
+    atrace_->Forget(this);
     // The other tracer clears them only if it has set some itself.
     if (kernel_->IsAnotherTracerAtWork() && !AreRingsShrunk(kernel_->tracefs())) {
       log->Abandon();
       return false;
     }
-    context_->atrace->Update();
+    atrace_->Update();
     return true;
   }
 
@@ -76,20 +76,18 @@ class AtraceSource : public DataSource {
     has_failed_ = true;
     has_tags_ = false;
     undo_log_.reset();
-    control::Setup remarks;
-    remarks.add_note("app markers are off: " + status.message());
-    context_->remark(remarks);
+    context_.service->Note("app markers are off: " + status.message());
   }
 
   // Where markers are copied to an instance, they go on coming, but not those that were asked for.
   void WarnOfOtherTags() {
     if (std::exchange(has_warned_, true)) return;
-    control::Setup remarks;
-    remarks.add_warning("while another tracer runs, apps write only the markers that it asks for");
-    context_->remark(remarks);
+    context_.service->Warn(
+        "while another tracer runs, apps write only the markers that it asks for");
   }
 
-  SourceContext* const context_;
+  const SourceContext context_;
+  Atrace* const atrace_;
   FtraceSource* const kernel_;
   // From when the tags are first set.
   std::unique_ptr<UndoLog> undo_log_;
@@ -103,14 +101,14 @@ class AtraceSource : public DataSource {
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakeAtraceSource(SourceContext* context) {
-  const FtraceSource* const kernel = context->kernel_events;
+std::unique_ptr<DataSource> MakeAtraceSource(const SourceContext& context, Atrace* atrace,
+                                             FtraceSource* kernel) {
   if (kernel == nullptr || !kernel->tracefs().is_android()) return nullptr;
-  const FtraceSettings& settings = *context->settings.ftrace;
+  const FtraceSettings& settings = *context.settings.ftrace;
   const bool wants_tags =
       !settings.apps.empty() || std::ranges::any_of(settings.categories, SwitchesOnAppMarkers);
   if (!wants_tags || !kernel->recorded().contains(kMarkerEvent)) return nullptr;
-  return std::make_unique<AtraceSource>(context);
+  return std::make_unique<AtraceSource>(context, atrace, kernel);
 }
 
 }  // namespace tracerd

@@ -7,8 +7,12 @@
 
 namespace tracerd {
 
+class Atrace;
+class FtraceSource;
+
 // Keeps Android's app markers on while a recording names categories or apps.
-std::unique_ptr<DataSource> MakeAtraceSource(SourceContext* context);
+std::unique_ptr<DataSource> MakeAtraceSource(const SourceContext& context, Atrace* atrace,
+                                             FtraceSource* kernel);
 
 }  // namespace tracerd
 

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "base/worker.h"
 #include "probes/bpf/bpf_object.h"
 #include "probes/bpf/messages.h"
 #include "probes/ftrace/ftrace_source.h"
@@ -59,34 +58,14 @@ Result<std::shared_ptr<BpfObject>> LoadProgram(uint64_t step) {
   return BpfObject::Load({kRssStepsElf, std::string(BytesOf(constants)), {{"spaces", spaces}}});
 }
 
-class RssProgramLoader : public DataSource {
- public:
-  explicit RssProgramLoader(SourceContext* context) : context_(context), worker_(context->loop) {}
-
-  void Prepare(const Done& done) override {
-    worker_.Run([step = context_->settings.ftrace->rss_step] { return LoadProgram(step); },
-                [this, done](Result<std::shared_ptr<BpfObject>> program) {
-                  context_->rss_program_error = program.status();
-                  context_->rss_program = std::move(program).value_or(nullptr);
-                  done({});
-                });
-  }
-
-  bool has_data() const override { return false; }
-
- private:
-  SourceContext* const context_;
-  Worker worker_;
-};
-
 class RssSteps : public DataSource {
  public:
-  explicit RssSteps(SourceContext* context)
+  RssSteps(const SourceContext& context, std::shared_ptr<BpfObject> program, FtraceSource* kernel)
       : context_(context),
-        kernel_(context->kernel_events),
-        program_(context->rss_program),
-        filling_(
-            Watch::Readable(context->loop, program_->wake_fd(), [this] { kernel_->Drain(); })) {}
+        kernel_(kernel),
+        program_(std::move(program)),
+        filling_(Watch::Readable(context.loop, program_->wake_fd(), [this] { kernel_->Drain(); })) {
+  }
 
   void Prepare(const Done& done) override {
     kernel_->AfterEachDrain([this](uint64_t time) {
@@ -128,18 +107,18 @@ class RssSteps : public DataSource {
       kernel_->Inject(message.cpu, message.time - clock_offset, BytesOf(record));
     }
     if (const uint64_t lost = program_->TakeLosses(); lost != 0)
-      context_->sink->losses()[{fields::Loss::Cause::kKernelOverrun, 0}].events += lost;
+      context_.sink->losses()[{fields::Loss::Cause::kKernelOverrun, 0}].events += lost;
   }
 
   // A new process, or one whose size moves, makes a message and so ends a lull without delay.
   void PaceRecording(bool is_quiet) {
-    Lull& lull = context_->lull;
-    if (!is_quiet || !context_->settings.AllowsLulls()) return lull.NoteActivity();
+    Lull& lull = *context_.lull;
+    if (!is_quiet || !context_.settings.AllowsLulls()) return lull.NoteActivity();
     lull.BeginIfQuiet();
     if (lull.is_on()) program_->WakeAfter(1);
   }
 
-  SourceContext* const context_;
+  const SourceContext context_;
   FtraceSource* const kernel_;
   const std::shared_ptr<BpfObject> program_;
   Watch filling_;
@@ -147,14 +126,25 @@ class RssSteps : public DataSource {
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakeRssProgramLoader(SourceContext* context) {
-  const std::optional<FtraceSettings>& settings = context->settings.ftrace;
-  if (!settings || !settings->uses_bpf || !WantsRssInSteps(*settings)) return nullptr;
-  return std::make_unique<RssProgramLoader>(context);
+void RssProgramLoader::Prepare(const Done& done) {
+  worker_.Run([step = step_] { return LoadProgram(step); },
+              [this, done](Result<std::shared_ptr<BpfObject>> program) {
+                status_ = program.status();
+                program_ = std::move(program).value_or(nullptr);
+                done({});
+              });
 }
 
-std::unique_ptr<DataSource> MakeRssSteps(SourceContext* context) {
-  return context->rss_program ? std::make_unique<RssSteps>(context) : nullptr;
+std::unique_ptr<RssProgramLoader> MakeRssProgramLoader(const SourceContext& context) {
+  const std::optional<FtraceSettings>& settings = context.settings.ftrace;
+  if (!settings || !settings->uses_bpf || !WantsRssInSteps(*settings)) return nullptr;
+  return std::make_unique<RssProgramLoader>(context.loop, settings->rss_step);
+}
+
+std::unique_ptr<DataSource> MakeRssSteps(const SourceContext& context, RssProgramLoader* loader,
+                                         FtraceSource* kernel) {
+  if (loader == nullptr || !loader->program()) return nullptr;
+  return std::make_unique<RssSteps>(context, loader->program(), kernel);
 }
 
 }  // namespace tracerd

@@ -43,11 +43,11 @@ print fmt: "inode=%llu len=%lldB total_allocated=%lluB exporter=%s", REC->inode,
 
 class DmaBufTracker : public DataSource {
  public:
-  explicit DmaBufTracker(SourceContext* context)
+  DmaBufTracker(const SourceContext& context, FtraceSource* kernel)
       : context_(context),
-        kernel_(context->kernel_events),
-        worker_(context->loop),
-        release_poll_(Watch::Timer(context->loop, [this] {
+        kernel_(kernel),
+        worker_(context.loop),
+        release_poll_(Watch::Timer(context.loop, [this] {
           if (!worker_.is_busy() && !ledger_.empty()) TakeInventory([](const DmaBufInventory&) {});
         })) {}
 
@@ -66,7 +66,7 @@ class DmaBufTracker : public DataSource {
   void TakeInventory(const std::function<void(const DmaBufInventory&)>& then);
   void Settle(uint64_t time);
 
-  SourceContext* const context_;
+  const SourceContext context_;
   FtraceSource* const kernel_;
   DmaBufLedger ledger_;
   bool has_inventory_ = false;
@@ -84,14 +84,14 @@ void DmaBufTracker::Prepare(const Done& done) {
   }
   using Means = std::pair<Result<DmaBufLayout>, bool>;
   const auto find_means = [has_kprobes = kernel_->tracefs().Exists("kprobe_events"),
-                           proc = context_->proc] {
+                           proc = kernel_->proc()] {
     return Means(has_kprobes ? ReadDmaBufLayout() : Error("this kernel has no kprobe events"),
                  CanListAllDmaBufs(proc));
   };
   worker_.Run(find_means, [this, done](const Means& means) {
     if (const Status stood_in = StandIn(means.first, means.second); !stood_in.ok()) {
-      context_->setup.add_note("DMA-BUF allocations are not recorded: there is no dma_heap_stat, " +
-                               stood_in.message());
+      context_.service->Note("DMA-BUF allocations are not recorded: there is no dma_heap_stat, " +
+                             stood_in.message());
     }
     done({});
   });
@@ -114,7 +114,7 @@ Status DmaBufTracker::StandIn(const Result<DmaBufLayout>& layout, bool can_list_
 
   const std::string origin = exports.ok() ? "dma_buf tracepoints" : "kprobes";
   WriteOrigin(origin);
-  context_->setup.add_note(
+  context_.service->Note(
       "DMA-BUF events come from " + origin +
       (probed.ok() ? "" : ", and releases are noticed by polling once a second"));
   if (!probed.ok()) release_poll_.StartEvery(kReleasePollMs);
@@ -144,7 +144,7 @@ void DmaBufTracker::WriteOrigin(std::string_view origin) const {
   WireWriter packet;
   packet.Message(fields::TracePacket::kTracerd,
                  [&] { packet.Bytes(fields::TracerdPacket::kDmabufSource, origin); });
-  context_->sink->WritePermanentState(packet);
+  context_.sink->WritePermanentState(packet);
 }
 
 void DmaBufTracker::Observe(const EventFormat& format, int sign) {
@@ -163,7 +163,8 @@ void DmaBufTracker::Observe(const EventFormat& format, int sign) {
 
 void DmaBufTracker::DescribePresent(const Callback& done) {
   TakeInventory([this, done](const DmaBufInventory& inventory) {
-    context_->sink->WriteState({StateTopic::kDmaBufs}, inventory.timestamp, inventory.Encode());
+    context_.sink->WriteLatestState({StateTopic::kDmaBufs}, inventory.timestamp,
+                                    inventory.Encode());
     done();
   });
 }
@@ -173,7 +174,7 @@ void DmaBufTracker::TakeInventory(const std::function<void(const DmaBufInventory
   // The ledger must know every buffer that is older than the inventory.
   if (finds_releases) kernel_->Drain();
   inventories_due_.push_back(BootNanos());
-  worker_.Run([proc = context_->proc] { return TakeDmaBufInventory(proc); },
+  worker_.Run([proc = kernel_->proc()] { return TakeDmaBufInventory(proc); },
               [this, then, finds_releases](const DmaBufInventory& inventory) {
                 inventories_due_.pop_front();
                 if (!std::exchange(has_inventory_, true)) ledger_.Open(inventory);
@@ -204,10 +205,9 @@ void DmaBufTracker::Settle(uint64_t time) {
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakeDmaBufTracker(SourceContext* context) {
-  if (context->kernel_events == nullptr || !context->kernel_events->selection().wants_dmabufs)
-    return nullptr;
-  return std::make_unique<DmaBufTracker>(context);
+std::unique_ptr<DataSource> MakeDmaBufTracker(const SourceContext& context, FtraceSource* kernel) {
+  if (kernel == nullptr || !kernel->selection().wants_dmabufs) return nullptr;
+  return std::make_unique<DmaBufTracker>(context, kernel);
 }
 
 }  // namespace tracerd

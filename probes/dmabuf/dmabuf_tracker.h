@@ -7,9 +7,11 @@
 
 namespace tracerd {
 
+class FtraceSource;
+
 // Records who holds DMA-BUFs and, on a kernel without Android's dma_heap_stat, makes that event
 // from what the kernel has.
-std::unique_ptr<DataSource> MakeDmaBufTracker(SourceContext* context);
+std::unique_ptr<DataSource> MakeDmaBufTracker(const SourceContext& context, FtraceSource* kernel);
 
 }  // namespace tracerd
 

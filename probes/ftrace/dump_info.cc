@@ -9,17 +9,19 @@ namespace {
 
 class DumpInfo : public DataSource {
  public:
-  explicit DumpInfo(SourceContext* context) : context_(context) {}
+  DumpInfo(const SourceContext& context, RingHub* hub) : context_(context), hub_(hub) {}
 
   void Prepare(const Done& done) override {
-    context_->setup.set_is_replay(true);
+    control::Setup setup;
+    setup.set_is_replay(true);
+    context_.service->Remark(setup);
     // No ring can overflow meanwhile.
-    context_->sink->WaitWithoutLimit();
-    if (context_->settings.writes_system_info) {
-      const std::string kernel = context_->hub->tracefs().Read("uname").value_or("");
+    context_.sink->WaitWithoutLimit();
+    if (context_.settings.writes_system_info) {
+      const std::string kernel = hub_->tracefs().Read("uname").value_or("");
       WireWriter packet;
       packet.Bytes(fields::TracePacket::kSystemInfo, EncodeSystemInfo(kernel).bytes());
-      context_->sink->WritePermanentState(packet);
+      context_.sink->WritePermanentState(packet);
     }
     done({});
   }
@@ -27,13 +29,14 @@ class DumpInfo : public DataSource {
   bool has_data() const override { return false; }
 
  private:
-  SourceContext* const context_;
+  const SourceContext context_;
+  RingHub* const hub_;
 };
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakeDumpInfo(SourceContext* context) {
-  return std::make_unique<DumpInfo>(context);
+std::unique_ptr<DataSource> MakeDumpInfo(const SourceContext& context, RingHub* hub) {
+  return std::make_unique<DumpInfo>(context, hub);
 }
 
 }  // namespace tracerd

@@ -7,8 +7,10 @@
 
 namespace tracerd {
 
+class RingHub;
+
 // Makes a recording a replay: it describes the dump's kernel, and lets nothing be dropped.
-std::unique_ptr<DataSource> MakeDumpInfo(SourceContext* context);
+std::unique_ptr<DataSource> MakeDumpInfo(const SourceContext& context, RingHub* hub);
 
 }  // namespace tracerd
 

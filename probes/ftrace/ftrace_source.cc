@@ -32,21 +32,21 @@ bool HoldsStringAddress(const FieldPlan& field) {
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakeFtraceSource(SourceContext* context) {
-  if (!context->settings.ftrace) return nullptr;
-  auto source = std::make_unique<FtraceSource>(context);
-  context->kernel_events = source.get();
-  context->tracefs_root = source->tracefs().root();
-  return source;
+std::unique_ptr<FtraceSource> MakeFtraceSource(const SourceContext& context, RingHub* hub,
+                                               const Status& rss_program) {
+  if (!context.settings.ftrace) return nullptr;
+  return std::make_unique<FtraceSource>(context, hub, rss_program);
 }
 
-FtraceSource::FtraceSource(SourceContext* context)
+FtraceSource::FtraceSource(const SourceContext& context, RingHub* hub, const Status& rss_program)
     : context_(context),
-      sink_(context->sink),
-      settings_(*context->settings.ftrace),
-      symbols_(context->hub->Symbols()),
+      hub_(hub),
+      rss_program_(rss_program),
+      sink_(context.sink),
+      settings_(*context.settings.ftrace),
+      symbols_(hub->Symbols()),
       interner_(symbols_.get(), settings_.symbolize),
-      transcoder_(sink_, &interner_, settings_.buffer, context->settings.bundle_size) {}
+      transcoder_(sink_, &interner_, settings_.buffer, context.settings.bundle_size) {}
 
 void FtraceSource::Prepare(const Done& done) {
   const auto on_open = [this, done](Result<RingHub::Opening> opening) {
@@ -55,17 +55,17 @@ void FtraceSource::Prepare(const Done& done) {
     symbols_->WhenRead(lifetime_.Guard([done] { done({}); }));
   };
   FtraceSettings settings = settings_;
-  settings.has_rss_program = context_->rss_program != nullptr;
-  context_->hub->Open(settings, lifetime_.Guard(on_open));
+  settings.has_rss_program = rss_program_.ok();
+  hub_->Open(settings, lifetime_.Guard(on_open));
 }
 
 void FtraceSource::OnOpen(RingHub::Opening opening) {
   set_up_lock_ = std::move(opening.set_up_lock);
   selection_ = std::move(opening.selection);
   traced_cgroup_ = opening.traced_cgroup;
-  context_->proc = opening.proc;
+  proc_ = opening.proc;
   proc_lease_ = std::move(opening.proc_lease);
-  for (const std::string& note : opening.notes) context_->setup.add_note(note);
+  for (const std::string& note : opening.notes) context_.service->Note(note);
   WriteSubject(opening);
   long_size_ = Subscribe(std::move(opening.tap))->tap().rings().layout().long_size;
   for (const EventName& event : selection_.events) {
@@ -75,7 +75,7 @@ void FtraceSource::OnOpen(RingHub::Opening opening) {
       selection_.unavailable.push_back(
           {event.FullName(), ReasonFor(recorded), selection_.optional_events.contains(event)});
   }
-  if (context_->rss_program) TellOfRssSteps("BPF", settings_.rss_step, "");
+  if (rss_program_.ok()) TellOfRssSteps("BPF", settings_.rss_step, "");
   if (!recorded_.contains(kMarkerEvent)) return;
   if (!settings_.marker_rules.empty()) FilterMarkers();
   if (selection_.has_markers_only_for_lmkd) KeepOnlyLmkdMarkers();
@@ -98,7 +98,7 @@ Subscription* FtraceSource::Subscribe(std::shared_ptr<Tap> tap) {
   const Subscription::Hooks hooks{
       .before_drain = [this] { UpdateSymbols(); },
       .after_drain = [this](uint64_t time) { OnDrained(time); },
-      .on_exhausted = context_->on_exhausted,
+      .on_exhausted = [this] { context_.service->OnExhausted(); },
       .on_taken_over = [this](const Subscription& whose) { OnTakenOver(whose); }};
   return &subscriptions_.emplace_back(std::move(tap), &transcoder_, sink_, hooks);
 }
@@ -131,9 +131,7 @@ Status FtraceSource::RecordThrottledRss(uint64_t step, const EventName& event) {
 
 Status FtraceSource::RecordRssWithoutProgram() {
   Subscription* const main = &subscriptions_.front();
-  const std::string no_bpf =
-      fmt::format("; no BPF: {}",
-                  settings_.uses_bpf ? context_->rss_program_error.message() : "it is disabled");
+  const std::string no_bpf = fmt::format("; no BPF: {}", rss_program_.message());
   if (RecordThrottledRss(settings_.rss_step, kRssEvent).ok()) {
     TellOfRssSteps("a histogram trigger", settings_.rss_step, no_bpf);
     return {};
@@ -145,7 +143,7 @@ Status FtraceSource::RecordRssWithoutProgram() {
 
 void FtraceSource::TellOfRssSteps(std::string_view source, uint64_t step, std::string_view why) {
   const std::string pace = step == 0 ? "for every page" : "in steps of " + FormatBytes(step);
-  context_->setup.add_note(fmt::format("RSS is recorded {}, with {}{}", pace, source, why));
+  context_.service->Note(fmt::format("RSS is recorded {}, with {}{}", pace, source, why));
   WireWriter packet;
   packet.Message(fields::TracePacket::kTracerd, [&] {
     packet.Message(fields::TracerdPacket::kRssSteps, [&] {
@@ -190,14 +188,12 @@ bool FtraceSource::IsAnotherTracerAtWork() const {
 
 void FtraceSource::OnTakenOver(const Subscription& subscription) {
   const bool has_all_events = &subscription == &subscriptions_.front();
-  context_->has_missed_kernel_events |= has_all_events;
+  has_missed_events_ |= has_all_events;
   if (++takeovers_ > 1) return;
-  control::Setup remarks;
-  remarks.add_warning(fmt::format(
+  context_.service->Warn(fmt::format(
       "another tracer has taken the top level of tracefs. So that its trace stays whole, no {} are "
       "recorded here while it runs",
       has_all_events ? "kernel events" : "markers"));
-  context_->remark(remarks);
 }
 
 void FtraceSource::WarnIfSymbolsAreHidden() {
@@ -207,12 +203,10 @@ void FtraceSource::WarnIfSymbolsAreHidden() {
     return event.first != kMarkerEvent &&
            std::ranges::any_of(event.second->fields, HoldsCodeAddress);
   });
-  const bool is_wanted = has_addresses || context_->settings.WantsStacks() ||
-                         (context_->settings.memory && geteuid() == 0);
+  const bool is_wanted = has_addresses || context_.settings.WantsStacks() ||
+                         (context_.settings.memory && geteuid() == 0);
   if (!is_wanted) return;
-  control::Setup remarks;
-  remarks.add_warning("the kernel's functions will have no names: " + symbols_->why_hidden());
-  context_->remark(remarks);
+  context_.service->Warn("the kernel's functions will have no names: " + symbols_->why_hidden());
   MemoryNotes(sink_).Add("The kernel's functions have no names: " + symbols_->why_hidden() + ".");
 }
 
@@ -305,7 +299,7 @@ void FtraceSource::OnDrained(uint64_t time) {
     callback(time);
     transcoder_.EndBundle();
   }
-  context_->report_losses();
+  context_.service->ReportLosses();
   sink_->Publish();
 }
 
@@ -335,19 +329,20 @@ Status FtraceSource::Begin() {
   WriteStats(fields::FtraceStats::Phase::kStartOfTrace);
   for (Subscription& subscription : subscriptions_)
     RETURN_IF_ERROR(subscription.Start(settings_.drain_period_ms));
-  context_->lull.OnChange([this] {
+  context_.lull->OnChange([this] {
     for (Subscription& subscription : subscriptions_)
-      subscription.SetDrainPeriod(context_->lull.is_on() ? Lull::kPeriodMs
+      subscription.SetDrainPeriod(context_.lull->is_on() ? Lull::kPeriodMs
                                                          : settings_.drain_period_ms);
   });
   return {};
 }
 
 void FtraceSource::ReportSelection() {
-  context_->setup.set_enabled_events(recorded_.size());
+  control::Setup setup;
+  setup.set_enabled_events(recorded_.size());
   WireWriter missing;
   for (const UnavailableEvent& event : selection_.unavailable) {
-    control::Setup::Unavailable* entry = context_->setup.add_unavailable();
+    control::Setup::Unavailable* entry = setup.add_unavailable();
     entry->set_name(event.name);
     entry->set_reason(event.reason);
     entry->set_is_optional(event.is_optional);
@@ -356,6 +351,7 @@ void FtraceSource::ReportSelection() {
       missing.Bytes(fields::UnavailableEvent::kReason, event.reason);
     });
   }
+  context_.service->Remark(setup);
   if (missing.empty()) return;
   WireWriter packet;
   packet.Bytes(fields::TracePacket::kTracerd, missing.bytes());

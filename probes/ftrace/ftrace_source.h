@@ -21,7 +21,8 @@ class FtraceSource : public DataSource {
   // The time of the last OnDrain.
   static constexpr uint64_t kEndOfTime = UINT64_MAX;
 
-  explicit FtraceSource(SourceContext* context);
+  // `rss_program` tells whether a BPF program gives RSS in steps, or why none does.
+  FtraceSource(const SourceContext& context, RingHub* hub, const Status& rss_program);
 
   // Enables what the settings ask for, as far as it can.
   void Prepare(const Done& done) override;
@@ -61,10 +62,14 @@ class FtraceSource : public DataSource {
   bool IsAnotherTracerAtWork() const;
   // How often one has taken rings from this recording.
   int takeovers() const { return takeovers_; }
+  // Whether one has had the rings with the kernel's events, and not only those with the markers.
+  bool has_missed_events() const { return has_missed_events_; }
 
   const std::map<EventName, const EventPlan*>& recorded() const { return recorded_; }
   EventSelection& selection() { return selection_; }
-  const Tracefs& tracefs() const { return context_->hub->tracefs(); }
+  const Tracefs& tracefs() const { return hub_->tracefs(); }
+  // It numbers tasks as the events do.
+  const Procfs& proc() const { return proc_; }
   // Empty unless the events are those of one cgroup.
   const std::string& traced_cgroup() const { return traced_cgroup_; }
   uint32_t long_size() const { return long_size_; }
@@ -97,13 +102,16 @@ class FtraceSource : public DataSource {
   void WhenSymbolsAreWritten(const Callback& then);
   void WriteStats(uint32_t phase);
 
-  SourceContext* const context_;
+  const SourceContext context_;
+  RingHub* const hub_;
+  const Status rss_program_;
   PacketSink* const sink_;
   const FtraceSettings& settings_;
   const std::shared_ptr<KernelSymbols> symbols_;
   SymbolInterner interner_;
   Transcoder transcoder_;
   EventSelection selection_;
+  Procfs proc_;
   std::string traced_cgroup_;
   uint32_t long_size_ = 8;
   // Whether some recorded event holds such an address, which may be a module's.
@@ -111,6 +119,7 @@ class FtraceSource : public DataSource {
   bool names_strings_ = false;
   bool has_stopped_collecting_ = false;
   int takeovers_ = 0;
+  bool has_missed_events_ = false;
   std::map<EventName, const EventPlan*> recorded_;
   // With their IDs.
   std::map<EventName, uint16_t> copies_;
@@ -123,7 +132,8 @@ class FtraceSource : public DataSource {
   Lifetime lifetime_;
 };
 
-std::unique_ptr<DataSource> MakeFtraceSource(SourceContext* context);
+std::unique_ptr<FtraceSource> MakeFtraceSource(const SourceContext& context, RingHub* hub,
+                                               const Status& rss_program);
 
 }  // namespace tracerd
 

@@ -17,15 +17,15 @@ bool StandsFor(const EventName& recorded, const std::string& pattern) {
 
 class KernelTriggers : public DataSource {
  public:
-  explicit KernelTriggers(SourceContext* context)
-      : context_(context), kernel_(context->kernel_events) {}
+  KernelTriggers(const SourceContext& context, FtraceSource* kernel)
+      : context_(context), kernel_(kernel) {}
 
   void Prepare(const Done& done) override { done(Arm()); }
   bool has_data() const override { return false; }
 
  private:
   Status Arm() {
-    const std::vector<TriggerSettings>& triggers = context_->settings.triggers;
+    const std::vector<TriggerSettings>& triggers = context_.settings.triggers;
     bool can_fire = false;
     for (const TriggerSettings& trigger : triggers) {
       can_fire |= trigger.kernel_event.empty();
@@ -41,7 +41,7 @@ class KernelTriggers : public DataSource {
       return Error("no trigger can fire: {} is not available on this kernel",
                    triggers[0].kernel_event);
     kernel_->AfterEachDrain([this](uint64_t) {
-      for (const std::string& name : std::exchange(fired_, {})) context_->fire(name);
+      for (const std::string& name : std::exchange(fired_, {})) context_.service->Fire(name);
     });
     return {};
   }
@@ -81,23 +81,23 @@ class KernelTriggers : public DataSource {
         if (fields.Integer("sig") != SIGKILL) return;
         const auto sender = static_cast<int32_t>(fields.Integer("common_pid"));
         // Its threads are "lmkd_reaper0" and the like.
-        if (context_->proc.ReadTaskFile(sender, "comm").starts_with("lmkd"))
+        if (kernel_->proc().ReadTaskFile(sender, "comm").starts_with("lmkd"))
           fire(fields.Integer("pid"));
       });
     }
     return has_markers || has_signals;
   }
 
-  SourceContext* const context_;
+  const SourceContext context_;
   FtraceSource* const kernel_;
   std::set<std::string> fired_;
 };
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakeKernelTriggers(SourceContext* context) {
-  if (context->kernel_events == nullptr || context->settings.triggers.empty()) return nullptr;
-  return std::make_unique<KernelTriggers>(context);
+std::unique_ptr<DataSource> MakeKernelTriggers(const SourceContext& context, FtraceSource* kernel) {
+  if (kernel == nullptr || context.settings.triggers.empty()) return nullptr;
+  return std::make_unique<KernelTriggers>(context, kernel);
 }
 
 }  // namespace tracerd

@@ -7,8 +7,10 @@
 
 namespace tracerd {
 
+class FtraceSource;
+
 // Fires the recording's triggers that wait for a kernel event.
-std::unique_ptr<DataSource> MakeKernelTriggers(SourceContext* context);
+std::unique_ptr<DataSource> MakeKernelTriggers(const SourceContext& context, FtraceSource* kernel);
 
 }  // namespace tracerd
 

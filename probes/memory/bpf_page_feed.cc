@@ -32,19 +32,19 @@ PageEvent::Kind KindOf(const PageMessage& message) {
 
 class BpfPageFeed : public PageFeed {
  public:
-  explicit BpfPageFeed(Setup setup) : setup_(std::move(setup)), worker_(setup_.context->loop) {}
+  explicit BpfPageFeed(Setup setup) : setup_(std::move(setup)), worker_(setup_.context.loop) {}
 
   void Open(const DataSource::Done& done) override {
-    SourceContext* const context = setup_.context;
-    const bool wants_user_stacks = context->settings.memory->page_stacks &&
-                                   context->stacks != nullptr && context->stacks->code() != nullptr;
+    StackSource* const stacks = setup_.stacks;
+    const bool wants_user_stacks = setup_.context.settings.memory->page_stacks &&
+                                   stacks != nullptr && stacks->code() != nullptr;
     worker_.Run([stride = setup_.stride,
                  wants_user_stacks] { return LoadProgram(stride, wants_user_stacks); },
                 [this, wants_user_stacks, done](Result<std::shared_ptr<BpfObject>> program) {
                   const Status status = program.status();
                   program_ = std::move(program).value_or(nullptr);
                   if (program_ && wants_user_stacks)
-                    user_stacks_.emplace(setup_.context, program_, setup_.stride);
+                    user_stacks_.emplace(setup_.context, setup_.stacks, program_, setup_.stride);
                   done(status);
                 });
   }
@@ -52,12 +52,12 @@ class BpfPageFeed : public PageFeed {
   PageStacks* user_stacks() override { return user_stacks_ ? &*user_stacks_ : nullptr; }
 
   Status Start() override {
-    filling_ = Watch::Readable(setup_.context->loop, program_->wake_fd(), [this] {
-      setup_.context->lull.NoteActivity();
+    filling_ = Watch::Readable(setup_.context.loop, program_->wake_fd(), [this] {
+      setup_.context.lull->NoteActivity();
       Drain();
     });
     filling_.Start();
-    setup_.context->lull.OnChange([this] { AskForWakeup(); });
+    setup_.context.lull->OnChange([this] { AskForWakeup(); });
     program_->Start();
     return {};
   }
@@ -76,7 +76,7 @@ class BpfPageFeed : public PageFeed {
   // Memory that is in no process's RSS must end a lull too.
   void AskForWakeup() {
     constexpr uint64_t kSamplesOfActivity = 16;
-    program_->WakeAfter(setup_.context->lull.is_on() ? kSamplesOfActivity : 0);
+    program_->WakeAfter(setup_.context.lull->is_on() ? kSamplesOfActivity : 0);
   }
 
   void Add(std::string_view bytes) {

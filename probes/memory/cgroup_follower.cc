@@ -45,12 +45,13 @@ Newcomers TraceNewcomers(const Procfs& proc, const CgroupTree& tree, const std::
 
 class CgroupFollower : public DataSource {
  public:
-  CgroupFollower(SourceContext* context, CgroupTree tree)
-      : context_(context),
+  CgroupFollower(const SourceContext& context, FtraceSource* kernel, TaskNames* names,
+                 CgroupTree tree)
+      : kernel_(kernel),
+        names_(names),
         tree_(std::move(tree)),
-        worker_(context->loop),
-        timer_(Watch::Timer(context->loop, [this] { is_due_ = true; })) {
-    FtraceSource* const kernel = context->kernel_events;
+        worker_(context.loop),
+        timer_(Watch::Timer(context.loop, [this] { is_due_ = true; })) {
     kernel->OnEach(kCgroupMoveEvent, [this](uint64_t, const RecordFields&) { is_due_ = true; });
     kernel->AfterEachDrain([this](uint64_t time) {
       if (time != FtraceSource::kEndOfTime) LookIfDue();
@@ -74,18 +75,18 @@ class CgroupFollower : public DataSource {
   void LookIfDue() {
     if (!is_due_ || !timer_.started() || worker_.is_busy() || !budget_.allows_work()) return;
     is_due_ = false;
-    worker_.Run(
-        [proc = context_->proc, tree = tree_, cgroup = context_->kernel_events->traced_cgroup()] {
-          return TraceNewcomers(proc, tree, cgroup);
-        },
-        [this, asked_at = BootNanos()](const Newcomers& newcomers) {
-          budget_.Spend(newcomers.cost);
-          if (context_->task_names == nullptr) return;
-          for (const int32_t tid : newcomers.tids) context_->task_names->OnMove(asked_at, tid, "");
-        });
+    worker_.Run([proc = kernel_->proc(), tree = tree_,
+                 cgroup = kernel_->traced_cgroup()] { return TraceNewcomers(proc, tree, cgroup); },
+                [this, asked_at = BootNanos()](const Newcomers& newcomers) {
+                  budget_.Spend(newcomers.cost);
+                  if (names_ == nullptr) return;
+                  for (const int32_t tid : newcomers.tids) names_->OnMove(asked_at, tid, "");
+                });
   }
 
-  SourceContext* const context_;
+  FtraceSource* const kernel_;
+  // Null if the recording has none.
+  TaskNames* const names_;
   const CgroupTree tree_;
   bool is_due_ = true;
   CpuBudget budget_{kPartsOfCore, 60 * kNanosPerSecond};
@@ -95,12 +96,12 @@ class CgroupFollower : public DataSource {
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakeCgroupFollower(SourceContext* context) {
-  if (context->kernel_events == nullptr || context->kernel_events->traced_cgroup().empty())
-    return nullptr;
-  Result<CgroupTree> tree = CgroupTree::Find(context->proc);
+std::unique_ptr<DataSource> MakeCgroupFollower(const SourceContext& context, FtraceSource* kernel,
+                                               TaskNames* names) {
+  if (kernel == nullptr || kernel->traced_cgroup().empty()) return nullptr;
+  Result<CgroupTree> tree = CgroupTree::Find(kernel->proc());
   if (!tree.ok()) return nullptr;
-  return std::make_unique<CgroupFollower>(context, *std::move(tree));
+  return std::make_unique<CgroupFollower>(context, kernel, names, *std::move(tree));
 }
 
 }  // namespace tracerd

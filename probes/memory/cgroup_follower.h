@@ -7,8 +7,12 @@
 
 namespace tracerd {
 
+class FtraceSource;
+class TaskNames;
+
 // The kernel follows the forks of a traced cgroup's tasks. This adds the tasks that join it.
-std::unique_ptr<DataSource> MakeCgroupFollower(SourceContext* context);
+std::unique_ptr<DataSource> MakeCgroupFollower(const SourceContext& context, FtraceSource* kernel,
+                                               TaskNames* names);
 
 }  // namespace tracerd
 

@@ -1,10 +1,10 @@
 #include "probes/memory/cgroup_poller.h"
 
 #include "base/worker.h"
+#include "probes/change_writer.h"
 #include "probes/ftrace/ftrace_source.h"
 #include "probes/memory/cgroup_usage.h"
 #include "probes/memory_notes.h"
-#include "probes/own_packet.h"
 #include "probes/procfs/cpu_budget.h"
 
 namespace tracerd {
@@ -25,27 +25,31 @@ bool IsNearLimit(const CgroupValues& values) {
 
 WireWriter Encode(const std::string& path, const CgroupValues& values) {
   WireWriter out;
-  out.Bytes(field::kPath, path);
-  for (const auto& [number, value] : values) out.Integer(number, value);
+  out.Message(fields::TracerdPacket::kCgroupUsage, [&] {
+    out.Bytes(field::kPath, path);
+    for (const auto& [number, value] : values) out.Integer(number, value);
+  });
   return out;
 }
 
 class CgroupPoller : public DataSource {
  public:
-  CgroupPoller(SourceContext* context, CgroupTree tree)
-      : sink_(context->sink),
-        settings_(*context->settings.memory),
+  CgroupPoller(const SourceContext& context, CgroupTree tree, FtraceSource* kernel)
+      : sink_(context.sink),
+        settings_(*context.settings.memory),
         tree_(std::move(tree)),
         top_(tree_.top()),
         notes_(sink_),
-        lull_(&context->lull),
+        changes_(sink_, settings_.buffer, StateTopic::kCgroup,
+                 ChangeWriter::InField(fields::TracePacket::kTracerd)),
+        lull_(context.lull),
         chore_(lull_, kPeriodInLullMs),
-        worker_(context->loop),
-        timer_(Watch::Timer(context->loop, [this] {
+        worker_(context.loop),
+        timer_(Watch::Timer(context.loop, [this] {
           if (!worker_.is_busy() && budget_.allows_work() && chore_.IsDue())
             Poll(Depth::kChanged, &budget_);
         })) {
-    if (context->kernel_events != nullptr) ListenTo(context->kernel_events);
+    if (kernel != nullptr) ListenTo(kernel);
   }
 
   void Start(const Done& done) override {
@@ -132,23 +136,17 @@ class CgroupPoller : public DataSource {
       if (values.empty() || values == known.values) continue;
       if (known.id == 0) known.id = ++last_id_;
       known.values = values;
-      const WireWriter usage = Encode(path, values);
-      sink_->ForgetBaseline(settings_.buffer, {StateTopic::kCgroup, known.id}, polled.time);
-      sink_->WriteBaseline(settings_.buffer, {StateTopic::kCgroup, known.id}, polled.time,
-                           OwnPacket(std::nullopt, fields::TracerdPacket::kCgroupUsage, usage));
-      WriteData(polled.time, usage);
+      changes_.Set(known.id, polled.time, Encode(path, values));
     }
     for (const auto& [path, gone] : earlier) {
-      sink_->ForgetBaseline(settings_.buffer, {StateTopic::kCgroup, gone.id}, polled.time);
-      if (!polled.readings.are_too_many)
-        WriteData(polled.time, Encode(path, {{field::kIsRemoved, 1}}));
+      if (polled.readings.are_too_many) {
+        changes_.Withdraw(gone.id, polled.time);
+      } else {
+        changes_.End(gone.id, polled.time, Encode(path, {{field::kIsRemoved, 1}}));
+      }
     }
+    changes_.Write();
     sink_->Publish();
-  }
-
-  void WriteData(uint64_t time, const WireWriter& usage) {
-    sink_->WriteData(settings_.buffer, time,
-                     OwnPacket(time, fields::TracerdPacket::kCgroupUsage, usage));
   }
 
   PacketSink* const sink_;
@@ -156,6 +154,7 @@ class CgroupPoller : public DataSource {
   const CgroupTree tree_;
   std::string top_;
   MemoryNotes notes_;
+  ChangeWriter changes_;
   std::map<std::string, Known> known_;
   int32_t last_id_ = 0;
   bool has_kill_ = false;
@@ -170,11 +169,12 @@ class CgroupPoller : public DataSource {
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakeCgroupPoller(SourceContext* context) {
-  if (!context->settings.memory || context->settings.memory->cgroup_period_ms == 0) return nullptr;
-  Result<CgroupTree> tree = CgroupTree::Find(context->proc);
+std::unique_ptr<DataSource> MakeCgroupPoller(const SourceContext& context, const Procfs& proc,
+                                             FtraceSource* kernel) {
+  if (!context.settings.memory || context.settings.memory->cgroup_period_ms == 0) return nullptr;
+  Result<CgroupTree> tree = CgroupTree::Find(proc);
   if (!tree.ok()) return nullptr;
-  return std::make_unique<CgroupPoller>(context, *std::move(tree));
+  return std::make_unique<CgroupPoller>(context, *std::move(tree), kernel);
 }
 
 }  // namespace tracerd

@@ -7,8 +7,11 @@
 
 namespace tracerd {
 
+class FtraceSource;
+
 // Polls the usage, limits, events and pressure of each cgroup, and does so at once after a kill.
-std::unique_ptr<DataSource> MakeCgroupPoller(SourceContext* context);
+std::unique_ptr<DataSource> MakeCgroupPoller(const SourceContext& context, const Procfs& proc,
+                                             FtraceSource* kernel);
 
 }  // namespace tracerd
 

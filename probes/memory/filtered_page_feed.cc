@@ -15,7 +15,7 @@ constexpr uint32_t kLongestDrainPeriodMs = 1000;
 
 class FilteredPageFeed : public PageFeed, private RingSubscriber {
  public:
-  explicit FilteredPageFeed(Setup setup) : setup_(std::move(setup)), hub_(setup_.context->hub) {}
+  explicit FilteredPageFeed(Setup setup) : setup_(std::move(setup)), hub_(setup_.hub) {}
 
   ~FilteredPageFeed() override {
     if (tap_) tap_->Unsubscribe(this);

@@ -36,12 +36,12 @@ WatchedSizes ReadWatchedSizes(const Procfs& proc) {
 
 class InventorySource : public DataSource {
  public:
-  explicit InventorySource(SourceContext* context)
+  InventorySource(const SourceContext& context, const Procfs& proc, FtraceSource* kernel)
       : context_(context),
-        notes_(context->sink),
-        worker_(context->loop),
-        timer_(Watch::Timer(context->loop, [this] { TakeIfGrown(); })) {
-    FtraceSource* const kernel = context->kernel_events;
+        proc_(proc),
+        notes_(context.sink),
+        worker_(context.loop),
+        timer_(Watch::Timer(context.loop, [this] { TakeIfGrown(); })) {
     if (kernel == nullptr) return;
     kernel->OnEach(kOomKillEvent, [this](uint64_t, const RecordFields&) { has_kill_ = true; });
     kernel->AfterEachDrain([this](uint64_t) {
@@ -53,14 +53,14 @@ class InventorySource : public DataSource {
 
   // Before the start is announced, so that what a command makes counts as new.
   void Start(const Done& done) override {
-    context_->lull.Pace(&timer_, kCheckPeriodMs);
+    context_.lull->Pace(&timer_, kCheckPeriodMs);
     Take(nullptr);
     worker_.WhenDone([done] { done({}); });
   }
 
   void DescribePresent(const Callback& done) override {
     // Files can follow each other faster than inventories are taken.
-    const bool rotates = context_->settings.output.rotates();
+    const bool rotates = context_.settings.output.rotates();
     is_owed_ = rotates && !for_growth_.allows_work();
     const bool is_fresh = BootNanos() - taken_at_ < kFreshFor && !HasChanged(kSmallestItem);
     if (!is_owed_ && !is_fresh) Take(rotates ? &for_growth_ : nullptr);
@@ -75,7 +75,7 @@ class InventorySource : public DataSource {
 
  private:
   bool HasChanged(int64_t least) const {
-    const WatchedSizes now = ReadWatchedSizes(context_->proc);
+    const WatchedSizes now = ReadWatchedSizes(proc_);
     for (size_t i = 0; i < now.size(); ++i) {
       if (std::abs(now[i] - sizes_[i]) >= least) return true;
     }
@@ -87,7 +87,7 @@ class InventorySource : public DataSource {
   void TakeIfGrown() {
     constexpr int64_t kLeastRise = 16 << 20;
     constexpr int64_t kLeastRestingRise = 4 << 20;
-    const WatchedSizes now = ReadWatchedSizes(context_->proc);
+    const WatchedSizes now = ReadWatchedSizes(proc_);
     const WatchedSizes before = std::exchange(last_checked_, now);
     if (worker_.is_busy() || !for_growth_.allows_work()) return;
     bool has_grown = false;
@@ -103,9 +103,9 @@ class InventorySource : public DataSource {
   }
 
   void Take(CpuBudget* payer) {
-    sizes_ = ReadWatchedSizes(context_->proc);
+    sizes_ = ReadWatchedSizes(proc_);
     if (taken_at_ == 0) first_sizes_ = sizes_;
-    const auto take = [proc = context_->proc] {
+    const auto take = [proc = proc_] {
       const CpuStopwatch stopwatch;
       Inventory inventory = TakeInventory(proc, kTimeLimit);
       return std::pair(std::move(inventory), stopwatch.Elapsed());
@@ -121,14 +121,14 @@ class InventorySource : public DataSource {
     if (!first_) first_ = inventory;
     const WireWriter message = EncodeInventory(inventory, *first_, &inventory.notes);
     for (const std::string& note : inventory.notes) notes_.Add(note);
-    const bool is_written = context_->sink->WriteState(
+    context_.sink->WriteLatestState(
         {StateTopic::kMemoryInventory}, inventory.time,
         OwnPacket(inventory.time, fields::TracerdPacket::kMemoryInventory, message));
-    if (!is_written) ++context_->sink->losses()[{fields::Loss::Cause::kServiceTooSlow, 0}].gaps;
-    context_->sink->Publish();
+    context_.sink->Publish();
   }
 
-  SourceContext* const context_;
+  const SourceContext context_;
+  const Procfs proc_;
   MemoryNotes notes_;
   std::optional<Inventory> first_;
   WatchedSizes first_sizes_{};
@@ -146,9 +146,10 @@ class InventorySource : public DataSource {
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakeInventorySource(SourceContext* context) {
-  if (!context->settings.memory || !context->settings.memory->takes_inventories) return nullptr;
-  return std::make_unique<InventorySource>(context);
+std::unique_ptr<DataSource> MakeInventorySource(const SourceContext& context, const Procfs& proc,
+                                                FtraceSource* kernel) {
+  if (!context.settings.memory || !context.settings.memory->takes_inventories) return nullptr;
+  return std::make_unique<InventorySource>(context, proc, kernel);
 }
 
 }  // namespace tracerd

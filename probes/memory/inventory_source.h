@@ -7,9 +7,12 @@
 
 namespace tracerd {
 
+class FtraceSource;
+
 // Takes an inventory at the start, the end, each snapshot and each kill, and when what it lists has
 // grown: a memfd is gone with its process, and its name with it.
-std::unique_ptr<DataSource> MakeInventorySource(SourceContext* context);
+std::unique_ptr<DataSource> MakeInventorySource(const SourceContext& context, const Procfs& proc,
+                                                FtraceSource* kernel);
 
 }  // namespace tracerd
 

@@ -8,6 +8,7 @@
 #include "probes/memory/hot_frames.h"
 #include "probes/memory/inventory.h"
 #include "probes/memory/inventory_source.h"
+#include "probes/memory/owner_writer.h"
 #include "probes/memory/page_events.h"
 #include "probes/memory/tmpfs_walk.h"
 #include "probes/procfs/cgroup_tree.h"
@@ -102,7 +103,7 @@ TEST(PageEvents, ComeInTheOrderOfTimeEachWithItsOwnStack) {
 
 class MemorySourceTest : public SourceTest {
  protected:
-  MemorySourceTest() { context_.settings.memory = {.cgroup_period_ms = 1'000'000}; }
+  MemorySourceTest() { settings_.memory = {.cgroup_period_ms = 1'000'000}; }
 
   void MountCgroups(const std::string& type_and_options) {
     proc_.Write("/proc/self/mountinfo",
@@ -124,16 +125,65 @@ TEST_F(MemorySourceTest, ACgroupIsWrittenWhenItChangesAndWhenItGoes) {
   proc_.Write("/sys/fs/cgroup/web/memory.stat", "anon_thp 7\nanon 1024\n");
   proc_.Write("/sys/fs/cgroup/web/memory.pressure",
               "some avg10=0.00 avg60=0.00 avg300=0.00 total=55\n");
-  const std::unique_ptr<DataSource> poller = MakeCgroupPoller(&context_);
+  const std::unique_ptr<DataSource> poller = MakeCgroupPoller(context_, proc_.procfs(), nullptr);
   Start(poller.get());
   EXPECT_EQ(TakeCgroupCounters(),
             "/web memory.usage 4096; /web memory.anon 1024; /web pressure.some_us 55");
   Await(poller.get(), &DataSource::DescribePresent);
   EXPECT_THAT(Take(), testing::IsEmpty());
 
-  std::filesystem::remove_all(context_.proc.PathOf("/sys/fs/cgroup/web"));
+  std::filesystem::remove_all(proc_.procfs().PathOf("/sys/fs/cgroup/web"));
   Await(poller.get(), &DataSource::DescribePresent);
   EXPECT_THAT(IdsOf(RecordKind::kForget, Take()), ElementsAre(1));
+}
+
+TEST_F(MemorySourceTest, ACgroupsChangeIsNotLostToAStalledService) {
+  MountCgroups("cgroup2 cgroup2 rw");
+  proc_.Write("/sys/fs/cgroup/web/memory.current", "4096\n");
+  const std::unique_ptr<DataSource> poller = MakeCgroupPoller(context_, proc_.procfs(), nullptr);
+  Start(poller.get());
+  Stall();
+  proc_.Write("/sys/fs/cgroup/web/memory.current", "8192\n");
+  Await(poller.get(), &DataSource::DescribePresent);
+  Recover();
+  Await(poller.get(), &DataSource::DescribePresent);
+  EXPECT_EQ(TakeCgroupCounters(), "/web memory.usage 8192");
+}
+
+TEST_F(MemorySourceTest, AnOwnersChangeAndItsEndAreNotLostToAStalledService) {
+  HeldPages pages(/*stride=*/2);
+  OwnerWriter writer(&sink_, 0, /*names=*/nullptr, /*symbols=*/nullptr);
+  pages.Allocate(2, 0, {.mobility = 0}, 1);
+  pages.Allocate(4, 0, {.mobility = 1}, 1);
+  writer.WriteChanges(1, &pages);
+  Stall();
+  pages.Release(2, 0);
+  pages.Allocate(6, 0, {.mobility = 1}, 2);
+  writer.WriteChanges(2, &pages);
+  Recover();
+  writer.WriteChanges(3, &pages);
+
+  std::map<int64_t, int64_t> samples_by_id;
+  for (const Written& record : Take()) {
+    if (record.header.kind != RecordKind::kData) continue;
+    MessageView(record.packet)
+        .Message(fields::Trace::kPacket)
+        .Message(fields::TracePacket::kTracerd)
+        .ForEachMessage(fields::TracerdPacket::kPageOwner, [&](MessageView owner) {
+          samples_by_id[owner.Integer(fields::PageOwner::kId)] =
+              owner.Integer(fields::PageOwner::kSamples);
+        });
+  }
+  EXPECT_THAT(samples_by_id, ElementsAre(Pair(1, 0), Pair(2, 2)));
+}
+
+TEST_F(MemorySourceTest, AnInventoryIsNotLostToAStalledService) {
+  const std::unique_ptr<DataSource> source = MakeInventorySource(context_, proc_.procfs(), nullptr);
+  Stall();
+  Start(source.get());
+  EXPECT_EQ(std::ranges::count(Recover(), StateTopic::kMemoryInventory,
+                               [](const Written& record) { return record.header.key.topic; }),
+            1);
 }
 
 TEST_F(MemorySourceTest, VersionOneHasNoWordForNoLimit) {
@@ -142,7 +192,7 @@ TEST_F(MemorySourceTest, VersionOneHasNoWordForNoLimit) {
     proc_.Write(fmt::format("/sys/fs/cgroup/{}/memory.usage_in_bytes", name), "4096\n");
     proc_.Write(fmt::format("/sys/fs/cgroup/{}/memory.limit_in_bytes", name), limit);
   }
-  const std::unique_ptr<DataSource> poller = MakeCgroupPoller(&context_);
+  const std::unique_ptr<DataSource> poller = MakeCgroupPoller(context_, proc_.procfs(), nullptr);
   Start(poller.get());
   EXPECT_EQ(TakeCgroupCounters(),
             "/a memory.usage 4096; /a/b memory.usage 4096; /a/b memory.limit 8192");
@@ -151,7 +201,7 @@ TEST_F(MemorySourceTest, VersionOneHasNoWordForNoLimit) {
 TEST_F(MemorySourceTest, ACgroupIsFoundByItsPathOrItsDirectory) {
   MountCgroups("cgroup2 cgroup2 rw");
   proc_.Write("/sys/fs/cgroup/web/a/cgroup.threads", "7\n8\n");
-  const CgroupTree tree = OrThrow(CgroupTree::Find(context_.proc));
+  const CgroupTree tree = OrThrow(CgroupTree::Find(proc_.procfs()));
   EXPECT_EQ(OrThrow(tree.Resolve("web/")), "/web");
   EXPECT_EQ(OrThrow(tree.Resolve("/sys/fs/cgroup/web")), "/web");
   EXPECT_EQ(tree.Resolve("/wep").status().message(), "there is no cgroup /wep in /sys/fs/cgroup");
@@ -171,7 +221,7 @@ TEST_F(MemorySourceTest, TheKernelsListsGiveCachesAndCallers) {
                                        "0x1-0x2 9 load+0x5/0x9 [cam]" + area +
                                        "0x1-0x2 9 copy_process+0x1/0x2" + area +
                                        "0x1-0x2 9 map_bar+0x1/0x2 phys=0x1 ioremap\n");
-  const std::unique_ptr<DataSource> source = MakeInventorySource(&context_);
+  const std::unique_ptr<DataSource> source = MakeInventorySource(context_, proc_.procfs(), nullptr);
   Start(source.get());
   EXPECT_EQ(
       TakeTrace().Rows("select category, name, size >> 20 from memory_inventory order by size"),
@@ -199,7 +249,7 @@ TEST_F(MemorySourceTest, SmallFilesAreSummedUpWhereTheyAreLargeTogether) {
   for (int file = 0; file < 5; ++file)
     proc_.Write(fmt::format("/sys/top/many/{0}/{0}", file), quarter);
   proc_.Write("/sys/top/few/0", quarter);
-  const std::string path = context_.proc.PathOf("/sys/top");
+  const std::string path = proc_.procfs().PathOf("/sys/top");
   struct statx top {};
   ASSERT_TRUE(StatQuickly(AT_FDCWD, path.c_str(), 0, &top));
   const TmpfsMount mount{.device = DeviceOf(top), .path = path, .name = "/run"};
@@ -218,8 +268,9 @@ TEST_F(MemorySourceTest, MeminfoComesWithItsOtherLinesAndWhatItLeavesOut) {
               "  pagesets\n    cpu: 0\n       count:    5\n    cpu: 1\n       count:    6\n");
   proc_.Write("/proc/net/sockstat", "sockets: used 1\nTCP: inuse 1 orphan 0 tw 0 alloc 2 mem 7\n");
   proc_.Write("/sys/block/zram0/mm_stat", "  900  400  500  0\n");
-  context_.settings.system_counters = {.meminfo = {.period_ms = 1'000'000}};
-  const std::unique_ptr<DataSource> counters = MakeSystemCounters(&context_);
+  settings_.system_counters = {.meminfo = {.period_ms = 1'000'000}};
+  const std::unique_ptr<DataSource> counters =
+      MakeSystemCounters(context_, proc_.procfs(), nullptr);
   Start(counters.get());
   EXPECT_EQ(TakeTrace().Rows("select name, cast(value as int) from counters"),
             fmt::format("MemTotal 9216; Percpu 2048; HugePages_Total 3; mem.per_cpu_free {}; "

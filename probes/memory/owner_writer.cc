@@ -8,8 +8,6 @@ namespace {
 
 namespace field = fields::PageOwner;
 
-constexpr size_t kFullPacketSize = 8 << 10;
-
 // Zero stands for none. By the time that they wrap, the first are long gone.
 int32_t NextId(int32_t* last) { return *last = *last % INT32_MAX + 1; }
 
@@ -41,14 +39,6 @@ bool OwnerWriter::UpdateProcess(PageOwner* owner, HeldPages* pages) const {
 }
 
 void OwnerWriter::WriteChanges(uint64_t time, HeldPages* pages) {
-  WireWriter changes;
-  const auto write_data = [&] {
-    WireWriter packet;
-    packet.Integer(fields::TracePacket::kTimestamp, time);
-    packet.Bytes(fields::TracePacket::kTracerd, changes.bytes());
-    sink_->WriteData(buffer_, time, packet);
-    changes.Clear();
-  };
   for (PageOwner& owner : pages->owners()) {
     // The sink is full, and this one is tried again next time.
     if (owner.samples != 0 && owner.key.stack && !WriteIfNew(time, owner.key.stack.get())) continue;
@@ -58,20 +48,16 @@ void OwnerWriter::WriteChanges(uint64_t time, HeldPages* pages) {
       continue;
     owner.written_samples = owner.samples;
     owner.written_exact_samples = owner.exact_samples;
-    if (owner.id == 0) {
-      owner.id = NextId(&last_owner_id_);
+    if (owner.id == 0) owner.id = NextId(&last_owner_id_);
+    WireWriter value;
+    value.Bytes(fields::TracerdPacket::kPageOwner, Encode(owner).bytes());
+    if (owner.samples == 0) {
+      changes_.End(owner.id, time, std::move(value));
     } else {
-      sink_->ForgetBaseline(buffer_, {StateTopic::kPageOwner, owner.id}, time);
+      changes_.Set(owner.id, time, std::move(value));
     }
-    const WireWriter message = Encode(owner);
-    if (owner.samples != 0) {
-      sink_->WriteBaseline(buffer_, {StateTopic::kPageOwner, owner.id}, time,
-                           OwnPacket(std::nullopt, fields::TracerdPacket::kPageOwner, message));
-    }
-    changes.Bytes(fields::TracerdPacket::kPageOwner, message.bytes());
-    if (changes.bytes().size() > kFullPacketSize) write_data();
   }
-  if (!changes.empty()) write_data();
+  changes_.Write();
   pages->DropEmptyOwners();
 }
 

@@ -3,10 +3,11 @@
 
 #include <cstdint>
 
+#include "probes/change_writer.h"
 #include "probes/memory/held_pages.h"
 #include "probes/procfs/task_names.h"
 #include "probes/symbols/kernel_symbols.h"
-#include "transport/packet_sink.h"
+#include "protos/field_numbers.h"
 
 namespace tracerd {
 
@@ -15,7 +16,12 @@ class OwnerWriter {
  public:
   OwnerWriter(PacketSink* sink, uint8_t buffer, const TaskNames* names,
               const KernelSymbols* symbols)
-      : sink_(sink), buffer_(buffer), names_(names), symbols_(symbols) {}
+      : sink_(sink),
+        buffer_(buffer),
+        names_(names),
+        symbols_(symbols),
+        changes_(sink, buffer, StateTopic::kPageOwner,
+                 ChangeWriter::InField(fields::TracePacket::kTracerd)) {}
 
   // Writes those that have changed, and drops those that hold nothing.
   void WriteChanges(uint64_t time, HeldPages* pages);
@@ -34,6 +40,7 @@ class OwnerWriter {
   const uint8_t buffer_;
   const TaskNames* const names_;
   const KernelSymbols* const symbols_;
+  ChangeWriter changes_;
   int32_t last_owner_id_ = 0;
   int32_t last_stack_id_ = 0;
   bool has_nameless_stack_ = false;

@@ -13,12 +13,17 @@
 namespace tracerd {
 
 class PageStacks;
+class RingHub;
+class StackSource;
 
 class PageFeed {
  public:
   // All of it outlives the feed.
   struct Setup {
-    SourceContext* context = nullptr;
+    SourceContext context;
+    RingHub* hub = nullptr;
+    // Null if the recording has no stacks.
+    StackSource* stacks = nullptr;
     // In pages.
     uint64_t stride = 0;
     PageEvents* events = nullptr;

@@ -36,21 +36,25 @@ uint64_t ChooseStride(const std::optional<uint64_t>& wanted_size) {
 
 class PageSampler : public DataSource {
  public:
-  explicit PageSampler(SourceContext* context)
+  PageSampler(const SourceContext& context, RingHub* hub, FtraceSource* kernel, TaskNames* names,
+              StackSource* stacks)
       : context_(context),
-        stride_(ChooseStride(context->settings.memory->page_sample_size)),
-        symbols_(context->hub->Symbols()),
+        hub_(hub),
+        kernel_(kernel),
+        names_(names),
+        stacks_(stacks),
+        stride_(ChooseStride(context.settings.memory->page_sample_size)),
+        symbols_(hub->Symbols()),
         pages_(stride_),
-        writer_(context->sink, context->settings.memory->buffer, context->task_names,
-                symbols_.get()),
-        notes_(context->sink),
-        timer_(Watch::Timer(context->loop, [this] { CatchUp(); })) {}
+        writer_(context.sink, context.settings.memory->buffer, names, symbols_.get()),
+        notes_(context.sink),
+        timer_(Watch::Timer(context.loop, [this] { CatchUp(); })) {}
 
   void Prepare(const Done& done) override {
-    if (!context_->settings.ftrace->uses_bpf) return OpenFilteredFeed("it is disabled", done);
+    if (!context_.settings.ftrace->uses_bpf) return OpenFilteredFeed("it is disabled", done);
     Open(MakeBpfPageFeed, "BPF", [this, done](const Status& opened) {
       if (!opened.ok()) return OpenFilteredFeed(opened.message(), done);
-      context_->setup.add_note("pages are sampled with BPF");
+      context_.service->Note("pages are sampled with BPF");
       done({});
     });
   }
@@ -58,9 +62,9 @@ class PageSampler : public DataSource {
   void Start(const Done& done) override {
     if (!feed_) return done({});
     started_at_ = BootNanos();
-    context_->task_names->KeepDeadSince(started_at_);
+    names_->KeepDeadSince(started_at_);
     WriteSampling();
-    context_->lull.Pace(&timer_, kPeriodMs);
+    context_.lull->Pace(&timer_, kPeriodMs);
     done(feed_->Start());
   }
 
@@ -102,7 +106,8 @@ class PageSampler : public DataSource {
       OnLoss(cpu, count);
     };
     PageFeed* const feed =
-        tried_feeds_.emplace_back(make({context_, stride_, &events_, on_loss})).get();
+        tried_feeds_.emplace_back(make({context_, hub_, stacks_, stride_, &events_, on_loss}))
+            .get();
     feed->Open([this, feed, source, done](const Status& opened) {
       if (opened.ok()) {
         feed_ = feed;
@@ -114,14 +119,13 @@ class PageSampler : public DataSource {
   }
 
   void OpenFilteredFeed(const std::string& why, const Done& done) {
-    if (context_->settings.memory->page_stacks && context_->stacks != nullptr)
-      context_->stacks->Warn(
-          fmt::format("No stacks of pages are recorded, for want of BPF: {}.", why));
+    if (context_.settings.memory->page_stacks && stacks_ != nullptr)
+      stacks_->Warn(fmt::format("No stacks of pages are recorded, for want of BPF: {}.", why));
     Open(MakeFilteredPageFeed, "ftrace's filters", [this, why, done](const Status& opened) {
       if (opened.ok()) {
-        context_->setup.add_note("pages are sampled with ftrace's filters; no BPF: " + why);
+        context_.service->Note("pages are sampled with ftrace's filters; no BPF: " + why);
       } else {
-        context_->setup.add_note("pages are not sampled: " + opened.message());
+        context_.service->Note("pages are not sampled: " + opened.message());
         notes_.Add(fmt::format("Pages could not be sampled: {}.", opened.message()));
       }
       done({});
@@ -129,7 +133,7 @@ class PageSampler : public DataSource {
   }
 
   void OnLoss(uint32_t cpu, std::optional<uint64_t> count) {
-    context_->sink->losses()[{fields::Loss::Cause::kKernelOverrun, cpu}].Add(
+    context_.sink->losses()[{fields::Loss::Cause::kKernelOverrun, cpu}].Add(
         {count.value_or(0), count ? 0u : 1u});
     if (!std::exchange(has_lost_events_, true)) WriteSampling();
   }
@@ -139,7 +143,7 @@ class PageSampler : public DataSource {
     message.Integer(fields::PageSampling::kInterval, stride_ * getpagesize());
     message.Bytes(fields::PageSampling::kSource, source_);
     if (has_lost_events_) message.Integer(fields::PageSampling::kHasLostEvents, true);
-    context_->sink->WritePermanentState(
+    context_.sink->WritePermanentState(
         OwnPacket(started_at_, fields::TracerdPacket::kPageSampling, message));
   }
 
@@ -148,8 +152,8 @@ class PageSampler : public DataSource {
     const uint64_t now = std::min(BootNanos() - kSettlingTime, stopped_at_);
     feed_->Drain();
     // Those rings tell of the tasks that allocated.
-    context_->kernel_events->Drain();
-    if (events_.waiting() >= kEventsOfActivity) context_->lull.NoteActivity();
+    kernel_->Drain();
+    if (events_.waiting() >= kEventsOfActivity) context_.lull->NoteActivity();
     if (events_.waiting() != 0) symbols_->CheckModules();
     if (symbols_->is_reading() && events_.waiting() < kMaxWaitingEvents) return;
 
@@ -157,13 +161,13 @@ class PageSampler : public DataSource {
     for (const uint64_t frame : feed_->LeaveOutBusyFrames(now)) pages_.Release(frame, 0);
     WriteOwners(now);
     if (user_stacks() != nullptr) user_stacks()->OnCaughtUp(now);
-    context_->task_names->KeepDeadSince(now);
+    names_->KeepDeadSince(now);
     events_.DropUnusedStacks([this](int32_t id) {
-      context_->sink->ForgetState({StateTopic::kPageStack, id});
+      context_.sink->ForgetState({StateTopic::kPageStack, id});
     });
     if (writer_.has_nameless_stack())
       notes_.Add("The kernel hides its symbols, so sampled pages have no kind and no function.");
-    context_->sink->Publish();
+    context_.sink->Publish();
   }
 
   void Apply(PageEvent event) {
@@ -172,10 +176,9 @@ class PageSampler : public DataSource {
     switch (event.kind) {
       case PageEvent::Kind::kAllocation:
         if (!feed_->Admit(event.frame)) return;
-        if (const std::optional<TaskIdentity> task =
-                context_->task_names->Identify(event.key.tid)) {
+        if (const std::optional<TaskIdentity> task = names_->Identify(event.key.tid)) {
           if (task->moved_at <= event.time) event.key.moved_at = task->moved_at;
-        } else if (!context_->task_names->IsKnown(event.key.tid)) {
+        } else if (!names_->IsKnown(event.key.tid)) {
           event.key.tid = 0;
         }
         pages_.Allocate(event.frame, event.order, event.key, event.time);
@@ -204,7 +207,12 @@ class PageSampler : public DataSource {
                     FormatCount(kMaxOwners)));
   }
 
-  SourceContext* const context_;
+  const SourceContext context_;
+  RingHub* const hub_;
+  FtraceSource* const kernel_;
+  TaskNames* const names_;
+  // Null if the recording has no stacks.
+  StackSource* const stacks_;
   const uint64_t stride_;
   const std::shared_ptr<KernelSymbols> symbols_;
   PageEvents events_;
@@ -226,10 +234,12 @@ class PageSampler : public DataSource {
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakePageSampler(SourceContext* context) {
-  const std::optional<MemorySettings>& settings = context->settings.memory;
+std::unique_ptr<DataSource> MakePageSampler(const SourceContext& context, RingHub* hub,
+                                            FtraceSource* kernel, TaskNames* names,
+                                            StackSource* stacks) {
+  const std::optional<MemorySettings>& settings = context.settings.memory;
   if (!settings || settings->page_sample_size == 0) return nullptr;
-  return std::make_unique<PageSampler>(context);
+  return std::make_unique<PageSampler>(context, hub, kernel, names, stacks);
 }
 
 }  // namespace tracerd

@@ -16,7 +16,14 @@
 
 namespace tracerd {
 
-std::unique_ptr<DataSource> MakePageSampler(SourceContext* context);
+class FtraceSource;
+class RingHub;
+class StackSource;
+class TaskNames;
+
+std::unique_ptr<DataSource> MakePageSampler(const SourceContext& context, RingHub* hub,
+                                            FtraceSource* kernel, TaskNames* names,
+                                            StackSource* stacks);
 
 }  // namespace tracerd
 

@@ -7,8 +7,11 @@
 
 namespace tracerd {
 
-PageStacks::PageStacks(SourceContext* context, std::shared_ptr<BpfObject> program, uint64_t stride)
-    : program_(std::move(program)), stride_(stride), held_(context, stride * getpagesize()) {}
+PageStacks::PageStacks(const SourceContext& context, StackSource* stacks,
+                       std::shared_ptr<BpfObject> program, uint64_t stride)
+    : program_(std::move(program)),
+      stride_(stride),
+      held_(context, stacks, stride * getpagesize()) {}
 
 void PageStacks::Apply(const PageEvent& event) {
   const uint64_t pages = uint64_t{1} << event.order;

@@ -16,7 +16,8 @@ namespace tracerd {
 class PageStacks {
  public:
   // `stride` is in pages.
-  PageStacks(SourceContext* context, std::shared_ptr<BpfObject> program, uint64_t stride);
+  PageStacks(const SourceContext& context, StackSource* stacks, std::shared_ptr<BpfObject> program,
+             uint64_t stride);
 
   // Returns false if the program's message is no part of a stack.
   bool AddMessage(std::string_view bytes) { return assembler_.Add(bytes); }

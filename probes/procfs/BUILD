@@ -45,6 +45,7 @@ cc_library(
         "ring_meter.cc",
         "system_counters.cc",
         "system_source.cc",
+        "task_events.cc",
         "task_names.cc",
     ],
     hdrs = [
@@ -54,23 +55,15 @@ cc_library(
         "ring_meter.h",
         "system_counters.h",
         "system_source.h",
+        "task_events.h",
         "task_names.h",
     ],
     deps = [
         ":procfs",
         "//base:worker",
         "//probes:data_source",
-        "//protos:counter_names",
-    ],
-)
-
-cc_library(
-    name = "task_events",
-    srcs = ["task_events.cc"],
-    hdrs = ["task_events.h"],
-    deps = [
-        ":sources",
         "//probes/ftrace",
+        "//protos:counter_names",
     ],
 )
 

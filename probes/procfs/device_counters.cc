@@ -34,15 +34,15 @@ constexpr Counter kCounters[] = {
 // Nothing waits for a reading, so a sensor that hangs costs only its own counter.
 class DeviceCounters : public DataSource {
  public:
-  explicit DeviceCounters(SourceContext* context)
-      : context_(context), settings_(*context->settings.system_counters) {}
+  DeviceCounters(const SourceContext& context, const Procfs& proc)
+      : context_(context), proc_(proc), settings_(*context.settings.system_counters) {}
 
   void Start(const Done& done) override {
     for (const Counter& counter : kCounters) {
       const uint32_t period_ms = settings_.devices.*counter.period;
       if (period_ms == 0) continue;
-      Poller& poller = pollers_.emplace_back(counter, context_->loop);
-      poller.timer = Watch::Timer(context_->loop, [this, &poller] { Poll(&poller); });
+      Poller& poller = pollers_.emplace_back(counter, context_.loop);
+      poller.timer = Watch::Timer(context_.loop, [this, &poller] { Poll(&poller); });
       poller.timer.StartInStep(period_ms);
     }
     DescribePresent([done] { done({}); });
@@ -76,7 +76,7 @@ class DeviceCounters : public DataSource {
   void Poll(Poller* poller) {
     if (poller->worker.is_busy()) return;
     poller->worker.Run(
-        [proc = context_->proc, read = poller->counter.read] {
+        [proc = proc_, read = poller->counter.read] {
           return Reading{BootNanos(), read(proc)};
         },
         [this, poller](const Reading& reading) {
@@ -90,28 +90,28 @@ class DeviceCounters : public DataSource {
     WireWriter packet;
     packet.Integer(fields::TracePacket::kTimestamp, reading.time);
     packet.Bytes(fields::TracePacket::kSysStats, reading.fields.bytes());
-    context_->sink->WriteData(settings_.buffer, reading.time, packet);
-    context_->sink->Publish();
+    context_.sink->WriteData(settings_.buffer, reading.time, packet);
+    context_.sink->Publish();
   }
 
   void WarnOfAbsence(const Counter& counter) {
-    control::Setup remarks;
-    remarks.add_warning(fmt::format("{}_period_ms records nothing: there is nothing to read in {}",
-                                    counter.name, counter.where));
-    context_->remark(remarks);
+    context_.service->Warn(
+        fmt::format("{}_period_ms records nothing: there is nothing to read in {}", counter.name,
+                    counter.where));
   }
 
-  SourceContext* const context_;
+  const SourceContext context_;
+  const Procfs proc_;
   const SystemCounterSettings& settings_;
   std::deque<Poller> pollers_;
 };
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakeDeviceCounters(SourceContext* context) {
-  const std::optional<SystemCounterSettings>& settings = context->settings.system_counters;
+std::unique_ptr<DataSource> MakeDeviceCounters(const SourceContext& context, const Procfs& proc) {
+  const std::optional<SystemCounterSettings>& settings = context.settings.system_counters;
   if (!settings || settings->devices == DeviceCounterPeriods()) return nullptr;
-  return std::make_unique<DeviceCounters>(context);
+  return std::make_unique<DeviceCounters>(context, proc);
 }
 
 }  // namespace tracerd

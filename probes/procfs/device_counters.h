@@ -8,7 +8,7 @@
 namespace tracerd {
 
 // Polls pressure, temperatures, frequencies, idle states, free blocks of pages, and disks.
-std::unique_ptr<DataSource> MakeDeviceCounters(SourceContext* context);
+std::unique_ptr<DataSource> MakeDeviceCounters(const SourceContext& context, const Procfs& proc);
 
 }  // namespace tracerd
 

@@ -9,9 +9,12 @@
 
 #include "base/clock.h"
 #include "base/worker.h"
+#include "probes/change_writer.h"
+#include "probes/ftrace/ftrace_source.h"
 #include "probes/own_packet.h"
 #include "probes/procfs/cpu_budget.h"
 #include "probes/procfs/task_facts.h"
+#include "probes/procfs/task_names.h"
 #include "protos/field_numbers.h"
 
 namespace tracerd {
@@ -58,6 +61,7 @@ struct Activity {
 
 struct Reading {
   int32_t pid = 0;
+  std::string name;
   // Taken after the files were read, so that the values are never from a later time.
   uint64_t time = 0;
   Values values;
@@ -90,6 +94,7 @@ struct Readings {
   // Those that were passed over, and when.
   std::vector<int32_t> idle;
   uint64_t time = 0;
+  uint64_t ended_at = 0;
   std::unordered_map<int32_t, uint64_t> cpu_times;
   // The CPU time that the poll took.
   uint64_t cost = 0;
@@ -126,6 +131,7 @@ Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings, const E
   Reading reading{.pid = pid};
   Values& values = reading.values;
   std::string status = proc.ReadTaskFile(pid, "status");
+  reading.name = ValueOf(status, "Name");
   values = ParseLines(status, kStatusLines);
   // A main thread that has exited has no sizes, but the threads that live on do.
   int32_t tid = pid;
@@ -179,6 +185,7 @@ Readings ReadProcesses(const Procfs& proc, ProcessSettings settings, const Earli
     Reading reading = ReadProcess(proc, settings, earlier, pid);
     if (!reading.values.empty()) readings.processes.push_back(std::move(reading));
   }
+  readings.ended_at = BootNanos();
   readings.cost = stopwatch.Elapsed();
   return readings;
 }
@@ -188,36 +195,42 @@ bool HasNews(const Reading& reading, const Reading& earlier) {
          (!reading.rollup.empty() && reading.rollup != earlier.rollup);
 }
 
-// Appends to a ProcessStats.
-void Encode(const Reading& reading, WireWriter* out) {
-  out->Message(fields::ProcessStats::kProcesses, [&] {
-    out->Integer(process::kPid, reading.pid);
-    for (const auto& [field, value] : reading.values) out->Integer(field, value);
+// As fields of a ProcessStats.
+WireWriter Encode(const Reading& reading) {
+  WireWriter out;
+  out.Message(fields::ProcessStats::kProcesses, [&] {
+    out.Integer(process::kPid, reading.pid);
+    for (const auto& [field, value] : reading.values) out.Integer(field, value);
     for (const auto& [field, value] : reading.rollup) {
-      if (field != process::kSmrLazyFreeKb) out->Integer(field, value);
+      if (field != process::kSmrLazyFreeKb) out.Integer(field, value);
     }
   });
   const auto lazy_free = reading.rollup.find(process::kSmrLazyFreeKb);
-  if (lazy_free == reading.rollup.end()) return;
-  out->Message(fields::ProcessStats::kMoreOfProcesses, [&] {
-    out->Integer(process::kPid, reading.pid);
-    out->Integer(lazy_free->first, lazy_free->second);
+  if (lazy_free == reading.rollup.end()) return out;
+  out.Message(fields::ProcessStats::kMoreOfProcesses, [&] {
+    out.Integer(process::kPid, reading.pid);
+    out.Integer(lazy_free->first, lazy_free->second);
   });
+  return out;
 }
 
 class ProcessPoller : public DataSource {
  public:
-  explicit ProcessPoller(SourceContext* context)
-      : proc_(context->proc),
-        sink_(context->sink),
-        may_miss_exits_(context->has_missed_kernel_events),
-        settings_(*context->settings.processes),
+  ProcessPoller(const SourceContext& context, const Procfs& proc, FtraceSource* kernel,
+                TaskNames* names)
+      : proc_(proc),
+        sink_(context.sink),
+        kernel_(kernel),
+        names_(names),
+        settings_(*context.settings.processes),
+        changes_(sink_, settings_.buffer, StateTopic::kProcessSizes,
+                 ChangeWriter::InField(fields::TracePacket::kProcessStats)),
         polls_(settings_.is_frugal ? kPartsForFrugalPolls : 0, kSavings),
         walks_(settings_.is_frugal ? kPartsForFrugalWalks : kPartsForWalks),
-        lull_(&context->lull),
+        lull_(context.lull),
         chore_(lull_, kPeriodInLullMs),
-        worker_(context->loop),
-        timer_(Watch::Timer(context->loop, [this] {
+        worker_(context.loop),
+        timer_(Watch::Timer(context.loop, [this] {
           if (!worker_.is_busy() && polls_.allows_work() && chore_.IsDue())
             Poll(/*skips_idle=*/true);
         })) {}
@@ -244,11 +257,8 @@ class ProcessPoller : public DataSource {
 
   struct Known {
     Reading latest;
-    bool has_baseline = false;
     Activity at_rollup;
   };
-
-  static StateKey KeyOf(int32_t pid) { return {StateTopic::kProcessSizes, pid}; }
 
   void Poll(bool skips_idle) {
     const bool walks_all = walks_.allows_work() && !(skips_idle && lull_->is_on());
@@ -257,6 +267,7 @@ class ProcessPoller : public DataSource {
       for (const auto& [pid, known] : known_) earlier.at_rollup[pid] = known.at_rollup;
     }
     if (skips_idle && !walks_all) earlier.cpu_times = std::move(cpu_times_);
+    names_->OnPollStart();
     worker_.Run([proc = proc_, settings = settings_,
                  earlier = std::move(earlier)] { return ReadProcesses(proc, settings, earlier); },
                 [this, walks_all, skips_idle](Readings readings) {
@@ -272,7 +283,6 @@ class ProcessPoller : public DataSource {
     const bool writes_all = BootNanos() - wrote_all_at_ >= settings_.cache_ttl_ms * kNanosPerMilli;
     if (writes_all) wrote_all_at_ = BootNanos();
     std::map<int32_t, Known> earlier = std::exchange(known_, {});
-    std::vector<const Reading*> to_write;
     for (const int32_t pid : readings.idle) {
       auto node = earlier.extract(pid);
       if (!node) continue;
@@ -282,37 +292,32 @@ class ProcessPoller : public DataSource {
     for (const Reading& reading : readings.processes) {
       Known& known = known_[reading.pid];
       if (auto node = earlier.extract(reading.pid)) known = std::move(node.mapped());
-      if (writes_all || HasNews(reading, known.latest)) to_write.push_back(&reading);
-      if (!reading.rollup.empty()) known.at_rollup = reading.activity;
-      UpdateBaseline(reading, &known);
+      names_->OnPolled(reading.time, reading.pid, reading.name);
+      Update(reading, writes_all, &known);
     }
-    for (auto& [pid, ended] : earlier) {
-      ForgetBaseline(&ended);
-      if (may_miss_exits_) WriteEnd(pid, readings.time);
+    for (const auto& [pid, ended] : earlier) {
+      changes_.Withdraw(pid, ended.latest.time);
+      names_->OnExit(readings.time, pid);
+      if (kernel_ == nullptr || kernel_->has_missed_events()) WriteEnd(pid, readings.ended_at);
     }
-    // After the baselines: a ring that loses this data must have lost its place before them too.
-    for (const Reading* reading : to_write) WriteData(*reading);
+    changes_.Write();
+    names_->OnPollEnd();
     sink_->Publish();
   }
 
-  void UpdateBaseline(const Reading& reading, Known* known) {
+  void Update(const Reading& reading, bool writes_all, Known* known) {
+    if (!reading.rollup.empty()) known->at_rollup = reading.activity;
     if (HasNews(reading, known->latest)) {
-      ForgetBaseline(known);
+      changes_.Withdraw(reading.pid, known->latest.time);
+      changes_.Set(reading.pid, reading.time, Encode(reading));
       known->latest = reading;
+    } else if (writes_all) {
+      changes_.Repeat(reading.pid, reading.time, Encode(reading));
     }
     known->latest.time = reading.time;
-    if (known->has_baseline) return;
-    WireWriter packet;
-    packet.Message(fields::TracePacket::kProcessStats, [&] { Encode(known->latest, &packet); });
-    known->has_baseline =
-        sink_->WriteBaseline(settings_.buffer, KeyOf(reading.pid), reading.time, packet);
   }
 
-  void ForgetBaseline(Known* known) {
-    if (std::exchange(known->has_baseline, false))
-      sink_->ForgetBaseline(settings_.buffer, KeyOf(known->latest.pid), known->latest.time);
-  }
-
+  // The names tell of its end too, but only once its parent has reaped it.
   void WriteEnd(int32_t pid, uint64_t time) {
     WireWriter ended;
     ended.Integer(fields::EndedProcess::kPid, pid);
@@ -320,18 +325,13 @@ class ProcessPoller : public DataSource {
                      OwnPacket(time, fields::TracerdPacket::kEndedProcess, ended));
   }
 
-  // Each has a packet of its own, since a packet has only one time.
-  void WriteData(const Reading& reading) {
-    WireWriter packet;
-    packet.Integer(fields::TracePacket::kTimestamp, reading.time);
-    packet.Message(fields::TracePacket::kProcessStats, [&] { Encode(reading, &packet); });
-    sink_->WriteData(settings_.buffer, reading.time, packet);
-  }
-
   const Procfs proc_;
   PacketSink* const sink_;
-  const bool& may_miss_exits_;
+  // Null if the recording has no kernel events.
+  const FtraceSource* const kernel_;
+  TaskNames* const names_;
   const ProcessSettings settings_;
+  ChangeWriter changes_;
   std::map<int32_t, Known> known_;
   uint64_t wrote_all_at_ = 0;
   std::unordered_map<int32_t, uint64_t> cpu_times_;
@@ -356,11 +356,12 @@ bool MayLoseEarlierSizes(const RecordingSettings& settings) {
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakeProcessPoller(SourceContext* context) {
-  const std::optional<ProcessSettings>& settings = context->settings.processes;
+std::unique_ptr<DataSource> MakeProcessPoller(const SourceContext& context, const Procfs& proc,
+                                              FtraceSource* kernel, TaskNames* names) {
+  const std::optional<ProcessSettings>& settings = context.settings.processes;
   if (!settings) return nullptr;
-  if (settings->poll_period_ms == 0 && !MayLoseEarlierSizes(context->settings)) return nullptr;
-  return std::make_unique<ProcessPoller>(context);
+  if (settings->poll_period_ms == 0 && !MayLoseEarlierSizes(context.settings)) return nullptr;
+  return std::make_unique<ProcessPoller>(context, proc, kernel, names);
 }
 
 }  // namespace tracerd

@@ -7,9 +7,13 @@
 
 namespace tracerd {
 
+class FtraceSource;
+class TaskNames;
+
 // Polls each process's memory and oom_score_adj. It writes the processes that have changed as data,
 // and keeps a baseline of each, so that a file which begins later knows the idle ones too.
-std::unique_ptr<DataSource> MakeProcessPoller(SourceContext* context);
+std::unique_ptr<DataSource> MakeProcessPoller(const SourceContext& context, const Procfs& proc,
+                                              FtraceSource* kernel, TaskNames* names);
 
 }  // namespace tracerd
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "probes/procfs/task_names.h"
 #include "test/source_fixture.h"
 
 namespace tracerd {
@@ -14,14 +15,23 @@ class ProcessPollerTest : public SourceTest {
  protected:
   ProcessPollerTest() {
     proc_.Set({.tid = 2, .name = "kthreadd"});
-    proc_.Set({.tid = 10, .name = "idle", .anon_kb = 300});
-    proc_.Set({.tid = 20, .name = "busy", .anon_kb = 100});
-    context_.settings.processes = {.poll_period_ms = 1'000'000, .cache_ttl_ms = 1'000'000};
-    poller_ = MakeProcessPoller(&context_);
+    proc_.Set({.tid = 10, .name = "idle", .command_line = "idle", .anon_kb = 300});
+    proc_.Set({.tid = 20, .name = "busy", .command_line = "busy", .anon_kb = 100});
+    settings_.processes = {.poll_period_ms = 1'000'000, .cache_ttl_ms = 1'000'000};
+    MakePoller();
     Start(poller_.get());
   }
 
-  void Poll() { Await(poller_.get(), &DataSource::DescribePresent); }
+  void MakePoller() {
+    poller_.reset();
+    names_.emplace(context_, proc_.procfs());
+    poller_ = MakeProcessPoller(context_, proc_.procfs(), nullptr, &*names_);
+  }
+
+  void Poll() {
+    Await(poller_.get(), &DataSource::DescribePresent);
+    Await(&*names_, &DataSource::Flush);
+  }
 
   std::string TakeSizes() {
     return TakeTrace().Rows(
@@ -29,6 +39,7 @@ class ProcessPollerTest : public SourceTest {
         "where c.name like 'mem.rss.%' order by 1, 2");
   }
 
+  std::optional<TaskNames> names_;
   std::unique_ptr<DataSource> poller_;
 };
 
@@ -63,8 +74,41 @@ TEST_F(ProcessPollerTest, KeepsABaselineOfEachProcessWhileItHolds) {
   Poll();
   const std::vector<Written> records = Take();
   EXPECT_THAT(IdsOf(RecordKind::kBaseline, records), ElementsAre(20));
-  ASSERT_THAT(IdsOf(RecordKind::kForget, records), ElementsAre(20, 10));
+  // The last is the name.
+  ASSERT_THAT(IdsOf(RecordKind::kForget, records), ElementsAre(20, 10, 10));
   EXPECT_LT(records[0].header.last_time, changed_at);
+}
+
+TEST_F(ProcessPollerTest, AChangeIsNotLostToAStalledService) {
+  Poll();
+  Stall();
+  proc_.Set({.tid = 20, .name = "busy", .anon_kb = 150});
+  Poll();
+  Recover();
+  Poll();
+  EXPECT_EQ(TakeSizes(), "20 mem.rss.anon 150; 20 mem.rss.file 8");
+}
+
+TEST_F(ProcessPollerTest, WithoutEventsEachProcessHasItsLastNameAndItsEnd) {
+  Poll();
+  proc_.Set({.tid = 20, .name = "ls", .command_line = "/bin/ls", .anon_kb = 100});
+  proc_.End(10);
+  Poll();
+  proc_.Set({.tid = 10, .name = "heir", .anon_kb = 1});
+  Poll();
+  EXPECT_EQ(TakeTrace().Rows("select pid, name, end_ts is not null from process where pid >= 10 "
+                             "order by pid, upid"),
+            "10 idle 1; 10 heir 0; 20 /bin/ls 0");
+}
+
+TEST_F(ProcessPollerTest, SizesInABufferOfTheirOwnHaveTheirNamesThere) {
+  settings_.processes->buffer = 1;
+  MakePoller();
+  Start(&*names_);
+  Poll();
+  std::vector<Written> records = Take();
+  std::erase_if(records, [](const Written& record) { return record.header.buffer != 1; });
+  EXPECT_THAT(IdsOf(RecordKind::kState, records), ElementsAre(10, 20));
 }
 
 TEST_F(ProcessPollerTest, EachProcessIsStampedAfterItWasRead) {
@@ -84,8 +128,8 @@ TEST_F(ProcessPollerTest, ReadsAProcessThroughAThreadIfItsMainThreadHasExited) {
   proc_.Set({.tid = 21, .pid = 20, .name = "busy", .anon_kb = 700});
   proc_.Write("/proc/20/status", "Name:\tbusy\nThreads:\t2\n");
   proc_.Write("/proc/21/smaps_rollup", "Pss: 400 kB\nLazyFree: 100 kB\n");
-  context_.settings.processes->smaps_rollup = true;
-  poller_ = MakeProcessPoller(&context_);
+  settings_.processes->smaps_rollup = true;
+  MakePoller();
   Poll();
   EXPECT_EQ(TakeTrace().Rows("select peak_anon >> 10, peak_pss >> 10, end_size >> 10 from "
                              "process_memory join process using (upid) where pid = 20"),
@@ -93,8 +137,8 @@ TEST_F(ProcessPollerTest, ReadsAProcessThroughAThreadIfItsMainThreadHasExited) {
 }
 
 TEST_F(ProcessPollerTest, ReadsPssAgainAfterPagesWereCopied) {
-  context_.settings.processes->smaps_rollup = true;
-  poller_ = MakeProcessPoller(&context_);
+  settings_.processes->smaps_rollup = true;
+  MakePoller();
   for (const int copied_kb : {10, 80}) {
     proc_.Write("/proc/20/stat", fmt::format("20 (busy) S 1 1 1 0 -1 0 {} 0", copied_kb));
     proc_.Write("/proc/20/smaps_rollup", fmt::format("Pss: {} kB\n", copied_kb));
@@ -106,8 +150,8 @@ TEST_F(ProcessPollerTest, ReadsPssAgainAfterPagesWereCopied) {
 }
 
 TEST_F(ProcessPollerTest, WalksNoPageTablesWhileTheMachineIsOutOfMemory) {
-  context_.settings.processes->smaps_rollup = true;
-  poller_ = MakeProcessPoller(&context_);
+  settings_.processes->smaps_rollup = true;
+  MakePoller();
   for (const int available_mb : {2, 64}) {
     proc_.Write("/proc/meminfo", fmt::format("MemAvailable: {} kB\n", available_mb * 1024));
     proc_.Write("/proc/20/smaps_rollup", fmt::format("Pss: {} kB\n", available_mb));

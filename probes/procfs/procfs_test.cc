@@ -37,8 +37,9 @@ TEST_F(SourceTest, SystemCountersHaveTheirNamesAndUnits) {
   proc_.Write("/proc/vmstat", "pgfault 77\n");
   proc_.Write("/proc/stat", "cpu 1 2\nprocesses 31\n");
   const PolledCounters rarely{.period_ms = 1'000'000};
-  context_.settings.system_counters = {rarely, rarely, rarely};
-  const std::unique_ptr<DataSource> counters = MakeSystemCounters(&context_);
+  settings_.system_counters = {rarely, rarely, rarely};
+  const std::unique_ptr<DataSource> counters =
+      MakeSystemCounters(context_, proc_.procfs(), nullptr);
   Start(counters.get());
   EXPECT_EQ(TakeTrace().Rows("select name, cast(value as int) from counters order by name"),
             "MemFree 524288; MemTotal 2097152; UnheardOf 1024; num_forks 31; pgfault 77");
@@ -55,9 +56,8 @@ TEST_F(SourceTest, DeviceCountersHaveTheirNamesAndUnits) {
   proc_.Write("/sys/class/drm/card1/device/pp_dpm_sclk", "0: 500Mhz\n1: 900Mhz *\n");
   proc_.Write("/proc/buddyinfo", "Node 0, zone   Normal    7    3 \n");
   proc_.Write("/proc/diskstats", " 8 0 sda 1 0 2048 100 0 0 0 0 0 0 0\n");
-  context_.settings.system_counters = {.devices = {10, 10, 10, 10, 10, 10, 10, 10}};
-  const std::unique_ptr<DataSource> counters = MakeDeviceCounters(&context_);
-  context_.remark = [](const control::Setup&) {};
+  settings_.system_counters = {.devices = {10, 10, 10, 10, 10, 10, 10, 10}};
+  const std::unique_ptr<DataSource> counters = MakeDeviceCounters(context_, proc_.procfs());
   Start(counters.get());
   std::string bytes;
   const auto run_until = [&](const std::string& sql, const std::string& rows) {
@@ -79,13 +79,12 @@ TEST_F(SourceTest, DeviceCountersHaveTheirNamesAndUnits) {
 }
 
 TEST_F(SourceTest, ACounterThatTheMachineLacksIsNamed) {
-  context_.settings.system_counters = {.devices = {.psi = 10}};
-  std::string warning;
-  context_.remark = [&](const control::Setup& remarks) { warning = remarks.warning(0); };
-  const std::unique_ptr<DataSource> counters = MakeDeviceCounters(&context_);
+  settings_.system_counters = {.devices = {.psi = 10}};
+  const std::unique_ptr<DataSource> counters = MakeDeviceCounters(context_, proc_.procfs());
   Start(counters.get());
-  RunUntil(&loop_, [&] { return !warning.empty(); });
-  EXPECT_EQ(warning, "psi_period_ms records nothing: there is nothing to read in /proc/pressure");
+  RunUntil(&loop_, [&] { return service_.setup.warning_size() != 0; });
+  EXPECT_EQ(service_.setup.warning(0),
+            "psi_period_ms records nothing: there is nothing to read in /proc/pressure");
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/clock.h"
+#include "probes/ftrace/ftrace_source.h"
 #include "probes/procfs/hidden_memory.h"
 #include "probes/procfs/procfs.h"
 #include "probes/procfs/ring_meter.h"
@@ -40,12 +41,15 @@ void EncodeInterrupts(const std::vector<std::string_view>& words, uint32_t total
 // The kernel makes these files without waiting for anything, so they are read on the loop.
 class SystemCounters : public DataSource {
  public:
-  explicit SystemCounters(SourceContext* context)
-      : context_(context), settings_(*context->settings.system_counters) {}
+  SystemCounters(const SourceContext& context, const Procfs& proc, FtraceSource* kernel)
+      : context_(context),
+        proc_(proc),
+        kernel_(kernel),
+        settings_(*context.settings.system_counters) {}
 
   void Start(const Done& done) override {
-    if (context_->settings.memory && !context_->tracefs_root.empty())
-      rings_.emplace(context_->loop, context_->tracefs_root);
+    if (context_.settings.memory && kernel_ != nullptr)
+      rings_.emplace(context_.loop, kernel_->tracefs().root());
     const CounterKeys lines = KeysOf(MeminfoNames(), settings_.meminfo.wanted);
     Watch* const meminfo_timer = Add(
         "/proc/meminfo", settings_.meminfo.period_ms,
@@ -54,7 +58,7 @@ class SystemCounters : public DataSource {
           return EncodeNamedCounters(text, lines, stats::kMeminfo);
         },
         [this, lines](std::string_view text) { return EncodeRestOfMemory(text, lines); });
-    if (meminfo_timer != nullptr) context_->lull.Pace(meminfo_timer, settings_.meminfo.period_ms);
+    if (meminfo_timer != nullptr) context_.lull->Pace(meminfo_timer, settings_.meminfo.period_ms);
     Add("/proc/vmstat", settings_.vmstat.period_ms,
         [keys = KeysOf(VmstatNames(), settings_.vmstat.wanted)](std::string_view text) {
           return EncodeNamedCounters(text, keys, stats::kVmstat);
@@ -85,32 +89,31 @@ class SystemCounters : public DataSource {
     if (period_ms == 0) return nullptr;
     polls_.emplace_back([this, path, encode, encode_own] {
       const uint64_t now = BootNanos();
-      const std::string text = context_->proc.Read(path);
+      const std::string text = proc_.Read(path);
       WireWriter packet;
       packet.Integer(fields::TracePacket::kTimestamp, now);
       packet.Bytes(fields::TracePacket::kSysStats, encode(text).bytes());
       if (const WireWriter own = encode_own ? encode_own(text) : WireWriter(); !own.empty())
         packet.Bytes(fields::TracePacket::kTracerd, own.bytes());
-      context_->sink->WriteData(settings_.buffer, now, packet);
-      context_->sink->Publish();
+      context_.sink->WriteData(settings_.buffer, now, packet);
+      context_.sink->Publish();
     });
-    timers_.emplace_back(Watch::Timer(context_->loop, polls_.back())).StartInStep(period_ms);
+    timers_.emplace_back(Watch::Timer(context_.loop, polls_.back())).StartInStep(period_ms);
     return &timers_.back();
   }
 
   void NoteFreeMemory(int64_t free_kb) {
     constexpr int64_t kLeastMoveKb = 4 << 10;
     if (std::abs(free_kb - std::exchange(free_kb_, free_kb)) >= kLeastMoveKb)
-      context_->lull.NoteActivity();
+      context_.lull->NoteActivity();
   }
 
   WireWriter EncodeRestOfMemory(std::string_view meminfo, const CounterKeys& numbered) {
     WireWriter out;
-    if (context_->settings.memory) {
+    if (context_.settings.memory) {
       out.Bytes(
           fields::TracerdPacket::kHiddenMemory,
-          ReadHiddenMemory(context_->proc, rings_ ? std::optional(rings_->Size()) : std::nullopt)
-              .bytes());
+          ReadHiddenMemory(proc_, rings_ ? std::optional(rings_->Size()) : std::nullopt).bytes());
     }
     if (!settings_.meminfo.wanted.empty()) return out;
     for (const std::string_view line : Split(meminfo, "\n")) {
@@ -129,7 +132,10 @@ class SystemCounters : public DataSource {
     return out;
   }
 
-  SourceContext* const context_;
+  const SourceContext context_;
+  const Procfs proc_;
+  // Null if the recording has no kernel events.
+  const FtraceSource* const kernel_;
   const SystemCounterSettings& settings_;
   // The unnumbered lines of meminfo that have been other than zero.
   std::set<std::string> lines_in_use_;
@@ -181,9 +187,10 @@ WireWriter EncodeProcStat(std::string_view text, const std::vector<int>& wanted)
   return out;
 }
 
-std::unique_ptr<DataSource> MakeSystemCounters(SourceContext* context) {
-  if (!context->settings.system_counters) return nullptr;
-  return std::make_unique<SystemCounters>(context);
+std::unique_ptr<DataSource> MakeSystemCounters(const SourceContext& context, const Procfs& proc,
+                                               FtraceSource* kernel) {
+  if (!context.settings.system_counters) return nullptr;
+  return std::make_unique<SystemCounters>(context, proc, kernel);
 }
 
 }  // namespace tracerd

@@ -10,6 +10,8 @@
 
 namespace tracerd {
 
+class FtraceSource;
+
 // From a counter's name in the kernel to its enum value.
 using CounterKeys = std::unordered_map<std::string, int>;
 
@@ -18,7 +20,8 @@ WireWriter EncodeNamedCounters(std::string_view text, const CounterKeys& keys, u
 WireWriter EncodeProcStat(std::string_view text, const std::vector<int>& wanted);
 
 // Polls /proc/meminfo, /proc/vmstat and /proc/stat.
-std::unique_ptr<DataSource> MakeSystemCounters(SourceContext* context);
+std::unique_ptr<DataSource> MakeSystemCounters(const SourceContext& context, const Procfs& proc,
+                                               FtraceSource* kernel);
 
 }  // namespace tracerd
 

@@ -18,11 +18,11 @@ WireWriter TracingStartedPacket() {
 
 class SystemSource : public DataSource {
  public:
-  explicit SystemSource(SourceContext* context)
-      : settings_(context->settings),
-        proc_(context->proc),
-        sink_(context->sink),
-        clock_timer_(Watch::Timer(context->loop, [this] { WriteClocks(); })) {}
+  SystemSource(const SourceContext& context, const Procfs& proc)
+      : settings_(context.settings),
+        proc_(proc),
+        sink_(context.sink),
+        clock_timer_(Watch::Timer(context.loop, [this] { WriteClocks(); })) {}
 
   void Prepare(const Done& done) override {
     if (settings_.writes_system_info) {
@@ -58,7 +58,7 @@ class SystemSource : public DataSource {
 
  private:
   void WriteClocks() {
-    sink_->WriteState({StateTopic::kClocks}, BootNanos(), ClockSnapshotPacket());
+    sink_->WriteLatestState({StateTopic::kClocks}, BootNanos(), ClockSnapshotPacket());
     sink_->Publish();
   }
 
@@ -71,8 +71,8 @@ class SystemSource : public DataSource {
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakeSystemSource(SourceContext* context) {
-  return std::make_unique<SystemSource>(context);
+std::unique_ptr<DataSource> MakeSystemSource(const SourceContext& context, const Procfs& proc) {
+  return std::make_unique<SystemSource>(context, proc);
 }
 
 }  // namespace tracerd

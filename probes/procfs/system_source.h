@@ -8,7 +8,7 @@
 namespace tracerd {
 
 // What every recording of the running machine has: its description, its clocks, and the time.
-std::unique_ptr<DataSource> MakeSystemSource(SourceContext* context);
+std::unique_ptr<DataSource> MakeSystemSource(const SourceContext& context, const Procfs& proc);
 
 }  // namespace tracerd
 

@@ -6,7 +6,6 @@
 
 #include "probes/ftrace/ftrace_source.h"
 #include "probes/procfs/cgroup_tree.h"
-#include "probes/procfs/task_names.h"
 
 namespace tracerd {
 namespace {
@@ -25,6 +24,13 @@ void FollowRenames(FtraceSource* kernel, TaskNames* names) {
     const uint64_t tid = fields.Integer("pid");
     names->OnRename(time, tid != 0 ? tid : fields.Integer("common_pid"), fields.Text("newcomm"));
   });
+}
+
+void FollowExits(FtraceSource* kernel, TaskNames* names) {
+  kernel->OnEach({"sched", "sched_process_exit"},
+                 [names](uint64_t time, const RecordFields& fields) {
+                   names->OnExit(time, fields.Integer("pid"));
+                 });
 }
 
 void FollowMoves(const Procfs& proc, FtraceSource* kernel, TaskNames* names) {
@@ -51,17 +57,17 @@ void FollowKillers(FtraceSource* kernel, TaskNames* names) {
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakeTaskNames(SourceContext* context) {
-  if (!context->settings.processes) return nullptr;
-  auto names = std::make_unique<TaskNames>(context);
-  context->task_names = names.get();
-  FtraceSource* const kernel = context->kernel_events;
+std::unique_ptr<TaskNames> MakeTaskNames(const SourceContext& context, const Procfs& proc,
+                                         FtraceSource* kernel) {
+  if (!context.settings.processes) return nullptr;
+  auto names = std::make_unique<TaskNames>(context, proc);
   if (kernel == nullptr) return names;
-  if (context->settings.processes->follow_new_tasks) {
+  if (context.settings.processes->follow_new_tasks) {
     FollowNewTasks(kernel, names.get());
     FollowRenames(kernel, names.get());
+    FollowExits(kernel, names.get());
   }
-  if (context->settings.processes->cgroups) FollowMoves(context->proc, kernel, names.get());
+  if (context.settings.processes->cgroups) FollowMoves(proc, kernel, names.get());
   if (!kernel->traced_cgroup().empty()) FollowKillers(kernel, names.get());
   kernel->AfterEachDrain([kernel, names = names.get()](uint64_t time) {
     names->OnDrained(time == FtraceSource::kEndOfTime ? time : kernel->ToBootTime(time));

@@ -3,12 +3,15 @@
 
 #include <memory>
 
-#include "probes/data_source.h"
+#include "probes/procfs/task_names.h"
 
 namespace tracerd {
 
+class FtraceSource;
+
 // TaskNames, fed with the kernel's events about tasks where the recording has kernel events.
-std::unique_ptr<DataSource> MakeTaskNames(SourceContext* context);
+std::unique_ptr<TaskNames> MakeTaskNames(const SourceContext& context, const Procfs& proc,
+                                         FtraceSource* kernel);
 
 }  // namespace tracerd
 

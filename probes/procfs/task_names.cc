@@ -1,5 +1,7 @@
 #include "probes/procfs/task_names.h"
 
+#include <span>
+
 #include "base/clock.h"
 #include "protos/field_numbers.h"
 
@@ -18,6 +20,10 @@ constexpr int kMaxAncestors = 64;
 // A sweep that is younger still describes the present.
 constexpr uint64_t kFreshSweepNanos = 100 * kNanosPerMilli;
 constexpr uint64_t kLongestExecNanos = kNanosPerSecond;
+// A zombie that stays for longer is left to the sweeps.
+constexpr uint64_t kLongestExitNanos = 2 * kNanosPerSecond;
+constexpr uint64_t kLongestPollNanos = 5 * kNanosPerSecond;
+constexpr size_t kMostEndsInPacket = 1000;
 // Where /proc cannot tell who is dead, names last this long.
 constexpr uint64_t kUncheckedLifeNanos = 5 * kNanosPerSecond;
 
@@ -31,15 +37,16 @@ void WriteCommandLine(const std::string& command_line, const std::string& name, 
 
 }  // namespace
 
-TaskNames::TaskNames(SourceContext* context)
-    : proc_(context->proc),
-      sink_(context->sink),
-      settings_(*context->settings.processes),
-      drained_until_(context->settings.ftrace ? 0 : UINT64_MAX),
+TaskNames::TaskNames(const SourceContext& context, const Procfs& proc)
+    : proc_(proc),
+      sink_(context.sink),
+      settings_(*context.settings.processes),
+      has_kernel_events_(context.settings.ftrace.has_value()),
+      drained_until_(has_kernel_events_ ? 0 : UINT64_MAX),
       sweeps_(settings_.is_frugal ? kPartsForFrugalSweeps : 0),
-      sweep_chore_(&context->lull, kSweepPeriodInLullMs),
-      worker_(context->loop),
-      sweep_timer_(Watch::Timer(context->loop, [this] {
+      sweep_chore_(context.lull, kSweepPeriodInLullMs),
+      worker_(context.loop),
+      sweep_timer_(Watch::Timer(context.loop, [this] {
         // The task events can be missing, denied, filtered or lost.
         if (!worker_.is_busy() && sweeps_.allows_work() && sweep_chore_.IsDue())
           StartSweep(settings_.follow_new_tasks);
@@ -71,6 +78,7 @@ void TaskNames::OnNewTask(uint64_t timestamp, int32_t creator, int32_t tid, bool
   task.creator = creator;
   task.is_thread = is_thread;
   task.pid = 0;
+  task.was_visible = false;
   task.born_at = timestamp;
   if (task.moved_at < timestamp) task.cgroup.clear();
   OnRename(timestamp, tid, name);
@@ -111,9 +119,72 @@ void TaskNames::OnRename(uint64_t timestamp, int32_t tid, std::string_view name)
 
 void TaskNames::OnDrained(uint64_t time) {
   drained_until_ = time;
+  LookUp();
+}
+
+void TaskNames::OnPolled(uint64_t time, int32_t pid, std::string_view name) {
+  const auto [entry, is_new] = tasks_.try_emplace(pid);
+  Task& task = entry->second;
+  const bool is_first_poll = !task.polled_name;
+  // The status file escapes names, so the poll's may never equal the task's.
+  const bool has_other_name = name != task.name && name != task.polled_name;
+  const bool has_reused_id = !has_kernel_events_ && exited_.contains(pid);
+  task.polled_name = name;
+  if ((is_new || has_other_name || has_reused_id) && time > task.named_at) {
+    exited_.erase(pid);
+    task.pid = pid;
+    task.was_visible = true;
+    // Just before the sizes, so that a reader knows whose they are.
+    OnRename(time - 2, pid, name);
+  } else if (is_first_poll && HasCopyOfName(task)) {
+    noted_.try_emplace(pid, time - 1);
+  }
+}
+
+void TaskNames::OnPollEnd() {
+  poll_started_at_.reset();
+  LookUp();
+}
+
+void TaskNames::LookUp() {
   if (worker_.is_busy()) return;
+  CheckExited();
   LookUpNoted();
   ForgetDead();
+}
+
+void TaskNames::CheckExited() {
+  if (exited_.empty()) return;
+  const auto check = [proc = proc_, exited = exited_] {
+    Sweep found{.started_at = BootNanos()};
+    for (const auto& [tid, time] : exited) {
+      if (!proc.HasTask(tid)) found.missing.push_back(tid);
+    }
+    found.ended_at = BootNanos();
+    return found;
+  };
+  worker_.Run(check, [this](const Sweep& found) {
+    NoteMissing(found);
+    std::erase_if(exited_, [&](const auto& exit) {
+      return exit.second + kLongestExitNanos < found.started_at;
+    });
+    ForgetDead();
+  });
+}
+
+void TaskNames::NoteMissing(const Sweep& sweep) {
+  const bool sees_all = proc_.sees_all_tasks();
+  for (const int32_t tid : sweep.missing) {
+    const auto exit = exited_.extract(tid);
+    const auto task = tasks_.find(tid);
+    // An event since then means that the ID has been given to a new task.
+    if (task == tasks_.end() || task->second.named_at >= sweep.started_at) continue;
+    const bool has_exited = exit && exit.mapped() >= task->second.born_at;
+    dead_.try_emplace(tid,
+                      Death{.time = sweep.ended_at,
+                            .last_needed = sweep.ended_at + (sees_all ? 0 : kUncheckedLifeNanos),
+                            .is_certain = has_exited || (sees_all && task->second.was_visible)});
+  }
 }
 
 void TaskNames::StartSweep(bool finds_new_tasks) {
@@ -141,12 +212,7 @@ void TaskNames::StartSweep(bool finds_new_tasks) {
 void TaskNames::OnSwept(const Sweep& sweep) {
   swept_at_ = sweep.ended_at;
   if (sweeps_.allows_work()) sweeps_.Spend(sweep.cost);
-  for (const int32_t tid : sweep.missing) {
-    const auto task = tasks_.find(tid);
-    // An event since then means that the ID has been given to a new task.
-    if (task != tasks_.end() && task->second.named_at < sweep.started_at)
-      dead_.try_emplace(tid, sweep.ended_at + (proc_.sees_all_tasks() ? 0 : kUncheckedLifeNanos));
-  }
+  NoteMissing(sweep);
   for (const int32_t tid : sweep.living) {
     if (tasks_.try_emplace(tid).second) noted_.emplace(tid, sweep.started_at);
   }
@@ -189,6 +255,7 @@ bool TaskNames::Write(const Lookup& lookup, Task* task) {
   const int32_t tid = lookup.tid;
   task->pid = lookup.pid != 0 ? lookup.pid : ProcessOf(tid);
   if (task->pid == 0) return true;
+  task->was_visible |= lookup.pid != 0;
   const std::string& name = lookup.name.empty() ? task->name : lookup.name;
   // An event may have brought a later name while this one was on its way.
   if (!noted_.contains(tid)) task->name = name;
@@ -206,7 +273,15 @@ bool TaskNames::Write(const Lookup& lookup, Task* task) {
     });
   });
   if (settings_.cgroups && tid == task->pid) WriteCgroup(lookup, task, &out);
-  return sink_->WriteState({StateTopic::kTaskName, tid}, lookup.holds_from - 1, out);
+  const uint64_t needed_from = lookup.holds_from - 1;
+  if (!sink_->WriteState({StateTopic::kTaskName, tid}, needed_from, out)) return false;
+  return !HasCopyOfName(*task) ||
+         sink_->WriteState({StateTopic::kPolledName, tid}, needed_from, out, settings_.buffer);
+}
+
+// A name lasts for as long as the data of one buffer, and sizes in another may be far older.
+bool TaskNames::HasCopyOfName(const Task& task) const {
+  return task.polled_name && settings_.buffer != sink_->state_buffer();
 }
 
 void TaskNames::WriteCgroup(const Lookup& lookup, Task* task, WireWriter* out) const {
@@ -260,14 +335,49 @@ int32_t TaskNames::ProcessOf(int32_t tid) const {
 void TaskNames::ForgetDead() {
   // A task that is being looked up may be dead itself, or need its dead creator.
   if (lookups_under_way_ != 0) return;
-  const uint64_t needed_since = std::min(drained_until_, keep_dead_since_);
-  std::erase_if(dead_, [&](const auto& entry) {
-    const auto& [tid, last_needed] = entry;
-    if (last_needed >= needed_since || noted_.contains(tid)) return false;
-    sink_->ForgetState({StateTopic::kTaskName, tid});
-    tasks_.erase(tid);
-    return true;
-  });
+  // A poll can hang on one process, and must not keep all the dead meanwhile.
+  const bool awaits_poll = poll_started_at_ && BootNanos() - *poll_started_at_ < kLongestPollNanos;
+  const uint64_t needed_since =
+      std::min({drained_until_, keep_dead_since_, awaits_poll ? *poll_started_at_ : UINT64_MAX});
+  std::map<uint64_t, std::vector<int32_t>> due_by_time;
+  for (const auto& [tid, death] : dead_) {
+    if (death.last_needed < needed_since && !noted_.contains(tid))
+      due_by_time[death.time].push_back(tid);
+  }
+  for (const auto& [time, tids] : due_by_time) {
+    std::vector<int32_t> ended;
+    std::vector<int32_t> ended_with_copy;
+    for (const int32_t tid : tids) {
+      if (!dead_.at(tid).is_certain) continue;
+      ended.push_back(tid);
+      if (HasCopyOfName(tasks_.at(tid))) ended_with_copy.push_back(tid);
+    }
+    if (!WriteEnds(sink_->state_buffer(), time, ended) ||
+        !WriteEnds(settings_.buffer, time, ended_with_copy))
+      return;
+    for (const int32_t tid : tids) {
+      sink_->ForgetState({StateTopic::kTaskName, tid});
+      if (HasCopyOfName(tasks_.at(tid))) sink_->ForgetState({StateTopic::kPolledName, tid});
+      tasks_.erase(tid);
+      dead_.erase(tid);
+    }
+  }
+}
+
+bool TaskNames::WriteEnds(uint8_t buffer, uint64_t time, const std::vector<int32_t>& tids) {
+  for (size_t first = 0; first < tids.size(); first += kMostEndsInPacket) {
+    const size_t count = std::min(kMostEndsInPacket, tids.size() - first);
+    WireWriter out;
+    out.Integer(fields::TracePacket::kTimestamp, time);
+    out.Message(fields::TracePacket::kTracerd, [&] {
+      for (const int32_t tid : std::span(tids).subspan(first, count)) {
+        out.Message(fields::TracerdPacket::kEndedProcess,
+                    [&] { out.Integer(fields::EndedProcess::kPid, tid); });
+      }
+    });
+    if (!sink_->WriteData(buffer, time, out)) return false;
+  }
+  return true;
 }
 
 }  // namespace tracerd

@@ -2,8 +2,12 @@
 //
 // The kernel's events tell of a new task or a new name at once, but not of its process, its command
 // line, its user or its cgroup. So each such task is *noted*, and looked up in /proc after the
-// drain. One that has ended by then is described from the events alone. Now and then a sweep finds
-// the tasks that no event has told of, and withdraws the names of the dead.
+// drain. So is one that a poll of sizes has come upon. One that has ended by then is described from
+// the events or the poll alone.
+//
+// A name is withdrawn soon after its task has left /proc, and with it goes a record of that end. A
+// file that begins in between may have the name and not the exit, and the task would live for ever.
+// Now and then a sweep finds the tasks whose start or end nothing has told of.
 
 #ifndef TRACERD_PROBES_PROCFS_TASK_NAMES_H_
 #define TRACERD_PROBES_PROCFS_TASK_NAMES_H_
@@ -35,13 +39,13 @@ struct TaskIdentity {
 
 class TaskNames : public DataSource {
  public:
-  explicit TaskNames(SourceContext* context);
+  TaskNames(const SourceContext& context, const Procfs& proc);
 
   void Start(const Done& done) override;
   void DescribePresent(const Callback& done) override;
   void Flush(const Callback& done) override;
 
-  // These four only take note, so they can be called while a bundle is open.
+  // These five only take note, so they can be called while a bundle is open.
   void OnNewTask(uint64_t timestamp, int32_t creator, int32_t tid, bool is_thread,
                  std::string_view name);
   void OnRename(uint64_t timestamp, int32_t tid, std::string_view name);
@@ -49,12 +53,19 @@ class TaskNames : public DataSource {
   void OnMove(uint64_t timestamp, int32_t tid, std::string_view cgroup);
   // For a task that is not traced, and has done something to one that is.
   void OnStranger(uint64_t timestamp, int32_t tid);
+  // It may stay for a while, as a zombie or as the main thread of others.
+  void OnExit(uint64_t timestamp, int32_t tid) { exited_[tid] = timestamp; }
   // All events from before `time` are in the sink.
   void OnDrained(uint64_t time);
   // For a source with rings of its own, whose events from `time` on have yet to be identified.
   void KeepDeadSince(uint64_t time) { keep_dead_since_ = time; }
 
-  // As far as the events so far tell. It knows a task until a few seconds after its end. The texts
+  // The steps of a poll of sizes. No process that it has read stays nameless.
+  void OnPollStart() { poll_started_at_ = BootNanos(); }
+  void OnPolled(uint64_t time, int32_t pid, std::string_view name);
+  void OnPollEnd();
+
+  // As far as the events so far tell. It knows a task until a drain or two after its end. The texts
   // last until the loop goes on.
   std::optional<TaskIdentity> Identify(int32_t tid) const;
   bool IsKnown(int32_t tid) const { return tasks_.contains(tid); }
@@ -71,6 +82,18 @@ class TaskNames : public DataSource {
     // Empty while it is taken to be in its creator's.
     std::string cgroup;
     uint64_t moved_at = 0;
+    // As the last poll had it. Empty if none has seen it.
+    std::optional<std::string> polled_name;
+    // A task that never was in /proc may only be hidden from this user.
+    bool was_visible = false;
+  };
+
+  struct Death {
+    // When it was found to be missing.
+    uint64_t time = 0;
+    // No later event can need its name.
+    uint64_t last_needed = 0;
+    bool is_certain = false;
   };
 
   struct Lookup : TaskFacts {
@@ -88,6 +111,9 @@ class TaskNames : public DataSource {
 
   void StartSweep(bool finds_new_tasks);
   void OnSwept(const Sweep& sweep);
+  void LookUp();
+  void CheckExited();
+  void NoteMissing(const Sweep& sweep);
   void LookUpNoted();
   void OnLookedUp(const std::vector<Lookup>& lookups);
   bool Write(const Lookup& lookup, Task* task);
@@ -97,17 +123,22 @@ class TaskNames : public DataSource {
   std::string_view CgroupOf(int32_t pid) const;
   void WriteCgroup(const Lookup& lookup, Task* task, WireWriter* out) const;
   void ForgetDead();
+  bool WriteEnds(uint8_t buffer, uint64_t time, const std::vector<int32_t>& tids);
+  bool HasCopyOfName(const Task& task) const;
 
   const Procfs proc_;
   PacketSink* const sink_;
   const ProcessSettings settings_;
+  const bool has_kernel_events_;
   std::unordered_map<int32_t, Task> tasks_;
   // With the time from which each name holds.
   std::map<int32_t, uint64_t> noted_;
-  // With the time after which no event can need their names.
-  std::map<int32_t, uint64_t> dead_;
+  // With the time of each exit.
+  std::map<int32_t, uint64_t> exited_;
+  std::map<int32_t, Death> dead_;
   uint64_t drained_until_;
   uint64_t keep_dead_since_ = UINT64_MAX;
+  std::optional<uint64_t> poll_started_at_;
   uint64_t swept_at_ = 0;
   int lookups_under_way_ = 0;
   CpuBudget sweeps_;

@@ -13,9 +13,9 @@ class TaskNamesTest : public SourceTest {
   TaskNamesTest() {
     proc_.Set({.tid = 10, .name = "server", .command_line = "/bin/server --port 80"});
     proc_.Set({.tid = 11, .pid = 10, .name = "pool"});
-    context_.settings.ftrace.emplace();
-    context_.settings.processes = {.thread_names = true};
-    names_.emplace(&context_);
+    settings_.ftrace.emplace();
+    settings_.processes = {.thread_names = true};
+    names_.emplace(context_, proc_.procfs());
     Start(&*names_);
   }
 
@@ -88,6 +88,28 @@ TEST_F(TaskNamesTest, ForgetsTheDeadOnlyAfterTheirLastEventsAreDrained) {
   EXPECT_THAT(IdsOf(RecordKind::kForget, Take()), IsEmpty());
   Drain();
   EXPECT_THAT(IdsOf(RecordKind::kForget, Take()), ElementsAre(10, 11));
+}
+
+TEST_F(TaskNamesTest, AnExitEndsANameWithoutASweepOnceTheTaskHasLeftProc) {
+  names_->OnExit(BootNanos(), 11);
+  Drain();
+  Drain();
+  EXPECT_TRUE(names_->Identify(11));
+  proc_.End(11);
+  Drain();
+  Drain();
+  EXPECT_FALSE(names_->Identify(11));
+  EXPECT_EQ(TakeTrace().Rows("select tid from thread where end_ts is not null"), "11");
+}
+
+TEST_F(TaskNamesTest, ATaskThatProcHidesIsNotSaidToHaveEnded) {
+  names_->OnNewTask(BootNanos(), 10, 20, false, "hidden");
+  Drain();
+  Sweep();
+  Drain();
+  EXPECT_FALSE(names_->IsKnown(20));
+  EXPECT_EQ(TakeTrace().Rows("select name, end_ts is null from process where pid = 20"),
+            "hidden 1");
 }
 
 TEST_F(TaskNamesTest, KeepsTheDeadWhileAnotherSourcesEventsWait) {

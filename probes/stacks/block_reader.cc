@@ -17,12 +17,13 @@ void LoadBlockProgram(const SourceContext& context, std::string_view elf, Worker
       then);
 }
 
-BlockReader::BlockReader(SourceContext* context, std::shared_ptr<BpfObject> program)
-    : context_(context),
+BlockReader::BlockReader(const SourceContext& context, StackSource* stacks,
+                         std::shared_ptr<BpfObject> program)
+    : stacks_(stacks),
       program_(std::move(program)),
-      interval_(context->settings.memory->heap_sample_size),
-      held_(context, interval_),
-      filling_(Watch::Readable(context->loop, program_->wake_fd(), [this] { Drain(); })) {}
+      interval_(context.settings.memory->heap_sample_size),
+      held_(context, stacks, interval_),
+      filling_(Watch::Readable(context.loop, program_->wake_fd(), [this] { Drain(); })) {}
 
 void BlockReader::Start() {
   program_->SetBlockInterval(interval_);
@@ -47,9 +48,9 @@ void BlockReader::Drain() {
   const size_t doublings = std::min<size_t>(held_.block_count() / (kMostBlocks / 16), 16);
   program_->SetBlockInterval(std::min(interval_ << doublings, kLargestInterval));
   const uint64_t lost = program_->TakeLosses();
-  context_->stacks->CountLostSamples(lost);
+  stacks_->CountLostSamples(lost);
   if (lost != 0)
-    context_->stacks->Warn("Samples of a heap were lost, so a block may be shown that was freed.");
+    stacks_->Warn("Samples of a heap were lost, so a block may be shown that was freed.");
 }
 
 void BlockReader::Add(std::string_view bytes) {

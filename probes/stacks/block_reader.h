@@ -18,7 +18,8 @@ void LoadBlockProgram(const SourceContext& context, std::string_view elf, Worker
 
 class BlockReader {
  public:
-  BlockReader(SourceContext* context, std::shared_ptr<BpfObject> program);
+  BlockReader(const SourceContext& context, StackSource* stacks,
+              std::shared_ptr<BpfObject> program);
 
   void Start();
   void Drain();
@@ -33,7 +34,7 @@ class BlockReader {
  private:
   void Add(std::string_view bytes);
 
-  SourceContext* const context_;
+  StackSource* const stacks_;
   const std::shared_ptr<BpfObject> program_;
   const uint64_t interval_;
   StackAssembler assembler_;

@@ -40,20 +40,24 @@ bool IsAlive(int32_t pid) { return kill(pid, 0) == 0 || errno != ESRCH; }
 
 class HeapTracker : public DataSource {
  public:
-  explicit HeapTracker(SourceContext* context)
+  HeapTracker(const SourceContext& context, const control::Origin& origin, FtraceSource* kernel,
+              TaskNames* names, StackSource* stacks)
       : context_(context),
-        stacks_(context->stacks),
+        origin_(origin),
+        kernel_(kernel),
+        names_(names),
+        stacks_(stacks),
         code_(stacks_->code()),
-        settings_(*context->settings.ftrace),
-        worker_(context->loop),
-        timer_(Watch::Timer(context->loop, [this] { Tick(); })) {}
+        settings_(*context.settings.ftrace),
+        worker_(context.loop),
+        timer_(Watch::Timer(context.loop, [this] { Tick(); })) {}
 
   void Prepare(const Done& done) override {
     roots_.assign(settings_.kernel.pids.begin(), settings_.kernel.pids.end());
     follows_children_ = roots_.empty() || settings_.kernel.follow_forks;
     if (roots_.empty() && settings_.command_pid != 0) roots_.push_back(settings_.command_pid);
     if (roots_.empty()) return Refuse(Error("it takes pids_to_trace, or a command"), done);
-    LoadBlockProgram(*context_, kHeapElf, &worker_,
+    LoadBlockProgram(context_, kHeapElf, &worker_,
                      [this, done](const Result<std::shared_ptr<BpfObject>>& program) {
                        program.ok() ? MeasureProbe(*program, done) : Refuse(program.status(), done);
                      });
@@ -117,7 +121,7 @@ class HeapTracker : public DataSource {
                   Detach(std::move(*links));
                   if (!nanos.ok()) return Refuse(nanos.status(), done);
                   nanos_per_probe_ = *nanos;
-                  reader_.emplace(context_, program);
+                  reader_.emplace(context_, stacks_, program);
                   ProbeFirstProcesses(done);
                 });
   }
@@ -135,7 +139,7 @@ class HeapTracker : public DataSource {
   }
 
   ProbeBudget NewBudget() const {
-    return {context_->settings.memory->heap_budget_percent, nanos_per_probe_, BootNanos()};
+    return {context_.settings.memory->heap_budget_percent, nanos_per_probe_, BootNanos()};
   }
 
   void Tick() {
@@ -179,12 +183,12 @@ class HeapTracker : public DataSource {
         fmt::format("The probes took over {}% of the time of {}, so its heap is known only until "
                     "{} into the recording. "
                     "`--heap-budget 100` allows any cost.",
-                    context_->settings.memory->heap_budget_percent, process->name,
+                    context_.settings.memory->heap_budget_percent, process->name,
                     FormatDuration(BootNanos() - started_at_)));
     WireWriter packet;
     packet.Message(fields::TracePacket::kTracerd,
                    [&] { packet.Integer(fields::TracerdPacket::kHeapLetGoPid, pid); });
-    context_->sink->WritePermanentState(packet);
+    context_.sink->WritePermanentState(packet);
     LetGo(pid, process);
   }
 
@@ -195,7 +199,7 @@ class HeapTracker : public DataSource {
   }
 
   void UpdateCost(int32_t pid, Process* process) {
-    const std::optional<TaskIdentity> task = context_->task_names->Identify(pid);
+    const std::optional<TaskIdentity> task = names_->Identify(pid);
     if (task || process->name.empty())
       process->name = fmt::format("{} (pid {})", task ? task->name : "a process", pid);
     const std::string use = reader_->program()->Find("followed", BytesOf(pid));
@@ -204,7 +208,7 @@ class HeapTracker : public DataSource {
 
   void LetGo(int32_t pid, Process* process) {
     if (std::exchange(process->is_let_go, true)) return;
-    context_->kernel_events->Drain();
+    kernel_->Drain();
     UpdateCost(pid, process);
     reader_->program()->Erase("followed", BytesOf(pid));
     reader_->Drain();
@@ -231,13 +235,11 @@ class HeapTracker : public DataSource {
         fmt::format("following its heap cost {} about {} in {}, over {}", process.name,
                     FormatDuration(budget.cost()), FormatDuration(budget.elapsed()),
                     FormatCount(budget.calls(), "call"));
-    control::Setup remarks;
-    remarks.add_note(note);
-    context_->remark(remarks);
+    context_.service->Note(note);
     WireWriter packet;
     packet.Message(fields::TracePacket::kTracerd,
                    [&] { packet.Bytes(fields::TracerdPacket::kHeapCost, note); });
-    context_->sink->WritePermanentState(packet);
+    context_.sink->WritePermanentState(packet);
   }
 
   void FollowNewProcesses() {
@@ -258,7 +260,7 @@ class HeapTracker : public DataSource {
   // Until the command runs, its process is a copy of its client, and is probed for what it will be.
   unwinder::Request RequestFor(int32_t pid, const CodeMaps::Program& program) const {
     unwinder::Request request = code_->maps().RequestFor(pid, program);
-    const auto& files = context_->origin.command_file();
+    const auto& files = origin_.command_file();
     if (pid != settings_.command_pid || started_at_ != 0) return request;
     for (const control::Origin::File& file : files) {
       unwinder::Region* const region = request.add_region();
@@ -315,7 +317,10 @@ class HeapTracker : public DataSource {
     LetGo(pid, &process);
   }
 
-  SourceContext* const context_;
+  const SourceContext context_;
+  const control::Origin origin_;
+  FtraceSource* const kernel_;
+  const TaskNames* const names_;
   StackSource* const stacks_;
   CodeWatcher* const code_;
   const FtraceSettings& settings_;
@@ -334,12 +339,13 @@ class HeapTracker : public DataSource {
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakeHeapTracker(SourceContext* context) {
-  const std::optional<MemorySettings>& settings = context->settings.memory;
-  if (!settings || !settings->heap || context->stacks == nullptr ||
-      context->stacks->code() == nullptr)
+std::unique_ptr<DataSource> MakeHeapTracker(const SourceContext& context,
+                                            const control::Origin& origin, FtraceSource* kernel,
+                                            TaskNames* names, StackSource* stacks) {
+  const std::optional<MemorySettings>& settings = context.settings.memory;
+  if (!settings || !settings->heap || stacks == nullptr || stacks->code() == nullptr)
     return nullptr;
-  return std::make_unique<HeapTracker>(context);
+  return std::make_unique<HeapTracker>(context, origin, kernel, names, stacks);
 }
 
 }  // namespace tracerd

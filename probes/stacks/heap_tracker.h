@@ -9,7 +9,13 @@
 
 namespace tracerd {
 
-std::unique_ptr<DataSource> MakeHeapTracker(SourceContext* context);
+class FtraceSource;
+class StackSource;
+class TaskNames;
+
+std::unique_ptr<DataSource> MakeHeapTracker(const SourceContext& context,
+                                            const control::Origin& origin, FtraceSource* kernel,
+                                            TaskNames* names, StackSource* stacks);
 
 }  // namespace tracerd
 

@@ -14,12 +14,12 @@ namespace profile = fields::ProfilePacket;
 constexpr uint64_t kFirstMoments = 100 * kNanosPerMilli;
 constexpr size_t kMostUnnamedBytes = 16 << 20;
 constexpr size_t kMostSites = 20'000;
-constexpr size_t kFullPacketSize = 8 << 10;
 
-WireWriter ProfilePacket(const WireWriter& content) {
-  WireWriter packet;
-  packet.Bytes(fields::TracePacket::kProfilePacket, content.bytes());
-  return packet;
+ChangeWriter::MakePacket ProfilePackets(StackSource* stacks) {
+  return [stacks](std::optional<uint64_t> time, WireWriter dumps) {
+    if (time) dumps.Integer(profile::kIndex, stacks->NextProfileIndex());
+    return ChangeWriter::InField(fields::TracePacket::kProfilePacket)(time, dumps);
+  };
 }
 
 }  // namespace
@@ -37,11 +37,12 @@ void HeldMemory::Amount::Add(const Amount& other, int times) {
   variance += other.variance * times;
 }
 
-HeldMemory::HeldMemory(SourceContext* context, uint64_t interval)
-    : sink_(context->sink),
-      stacks_(context->stacks),
-      buffer_(context->settings.memory->buffer),
-      interval_(interval) {}
+HeldMemory::HeldMemory(const SourceContext& context, StackSource* stacks, uint64_t interval)
+    : sink_(context.sink),
+      stacks_(stacks),
+      interval_(interval),
+      changes_(sink_, context.settings.memory->buffer, StateTopic::kHeldSite,
+               ProfilePackets(stacks)) {}
 
 void HeldMemory::Hold(std::span<const BlockId> blocks, const Amount& amount, std::string_view heap,
                       uint64_t time, RawStack stack) {
@@ -154,44 +155,34 @@ void HeldMemory::Settle(int32_t pid, NamedStack named, Origin* origin) {
   origin->site = &site;
 }
 
-// Only changes are written, so a site stays changed until the sink has taken it.
 void HeldMemory::WriteChanges() {
   if (!has_changes_) return;
   const uint64_t now = BootNanos();
-  WireWriter dumps;
-  std::vector<Site*> in_packet;
-  const auto write_packet = [&] {
-    dumps.Integer(profile::kIndex, stacks_->NextProfileIndex());
-    WireWriter packet = ProfilePacket(std::exchange(dumps, {}));
-    packet.Integer(fields::TracePacket::kTimestamp, now);
-    const bool is_written = sink_->WriteData(buffer_, now, packet);
-    for (Site* const site : std::exchange(in_packet, {})) site->has_changed = !is_written;
-  };
   for (auto& [key, site] : sites_) {
     if (site.callstack == 0 && site.held.size == 0) site.has_changed = false;
     if (!site.has_changed) continue;
     if (site.callstack == 0) site.callstack = stacks_->table().Write(std::get<Frames>(key));
+    // The sink is full, and this one is tried again next time.
     if (site.callstack == 0) continue;
-    const WireWriter dump = Encode(key, site);
-    const StateKey state{StateTopic::kHeldSite, site.callstack};
-    sink_->ForgetBaseline(buffer_, state, now);
-    if (site.held.size != 0 && !sink_->WriteBaseline(buffer_, state, now, ProfilePacket(dump)))
-      continue;
-    dumps.Append(dump.bytes());
-    in_packet.push_back(&site);
-    if (dumps.bytes().size() > kFullPacketSize) write_packet();
+    site.has_changed = false;
+    if (site.held.size == 0) {
+      changes_.End(site.callstack, now, Encode(key, site));
+    } else {
+      changes_.Set(site.callstack, now, Encode(key, site));
+    }
   }
-  if (!in_packet.empty()) write_packet();
+  changes_.Write();
   DropEmptySites();
   sink_->Publish();
 }
 
 void HeldMemory::DropEmptySites() {
-  has_changes_ = false;
+  has_changes_ = changes_.has_waiting();
   std::erase_if(sites_, [this](const auto& entry) {
     const Site& site = entry.second;
     has_changes_ |= site.has_changed;
-    const bool is_done = site.held.size == 0 && !site.has_changed;
+    const bool is_done =
+        site.held.size == 0 && !site.has_changed && !changes_.is_waiting(site.callstack);
     if (is_done && site.callstack != 0) stacks_->table().Forget(site.callstack);
     return is_done;
   });
@@ -199,7 +190,7 @@ void HeldMemory::DropEmptySites() {
 
 void HeldMemory::ForgetSite(const Site& site, uint64_t time) {
   if (site.callstack == 0) return;
-  sink_->ForgetBaseline(buffer_, {StateTopic::kHeldSite, site.callstack}, time);
+  changes_.Withdraw(site.callstack, time);
   stacks_->table().Forget(site.callstack);
 }
 

@@ -18,6 +18,7 @@
 #include <tuple>
 #include <vector>
 
+#include "probes/change_writer.h"
 #include "probes/stacks/stack_source.h"
 
 namespace tracerd {
@@ -38,7 +39,7 @@ class HeldMemory {
     double variance = 0;
   };
 
-  HeldMemory(SourceContext* context, uint64_t interval);
+  HeldMemory(const SourceContext& context, StackSource* stacks, uint64_t interval);
 
   // The blocks share the stack, and each has the amount. `heap` is a constant of trace_format.h.
   void Hold(std::span<const BlockId> blocks, const Amount& amount, std::string_view heap,
@@ -97,8 +98,8 @@ class HeldMemory {
 
   PacketSink* const sink_;
   StackSource* const stacks_;
-  const uint8_t buffer_;
   const uint64_t interval_;
+  ChangeWriter changes_;
   Blocks blocks_;
   // In the order of time.
   std::deque<std::shared_ptr<Origin>> unnamed_;

@@ -24,22 +24,25 @@ std::vector<BpfLink> ProbeUntracedFrees(const BpfObject& program) {
 
 class KernelHeapTracker : public DataSource {
  public:
-  explicit KernelHeapTracker(SourceContext* context)
-      : context_(context), worker_(context->loop), timer_(Watch::Timer(context->loop, [this] {
+  KernelHeapTracker(const SourceContext& context, StackSource* stacks)
+      : context_(context),
+        stacks_(stacks),
+        worker_(context.loop),
+        timer_(Watch::Timer(context.loop, [this] {
           reader_->Drain();
           reader_->held().Tick();
         })) {}
 
   void Prepare(const Done& done) override {
-    LoadBlockProgram(*context_, kKernelHeapElf, &worker_,
+    LoadBlockProgram(context_, kKernelHeapElf, &worker_,
                      [this, done](Result<std::shared_ptr<BpfObject>> program) {
                        if (!program.ok()) {
-                         context_->stacks->Warn(fmt::format(
-                             "The kernel's heap is not recorded: {}.", program.status().message()));
+                         stacks_->Warn(fmt::format("The kernel's heap is not recorded: {}.",
+                                                   program.status().message()));
                          return done({});
                        }
-                       reader_.emplace(context_, *program);
-                       context_->stacks->WantKernelNames();
+                       reader_.emplace(context_, stacks_, *program);
+                       stacks_->WantKernelNames();
                        worker_.Run([program = *program] { return ProbeUntracedFrees(*program); },
                                    [this, done](std::vector<BpfLink> links) {
                                      links_ = std::move(links);
@@ -51,7 +54,7 @@ class KernelHeapTracker : public DataSource {
   void Start(const Done& done) override {
     if (!reader_) return done({});
     if (links_.empty()) {
-      context_->stacks->Warn(
+      stacks_->Warn(
           "Without kprobes, the objects that the kernel frees in bulk or through RCU count as held "
           "until their place is reused.");
     }
@@ -82,7 +85,8 @@ class KernelHeapTracker : public DataSource {
   bool has_data() const override { return reader_.has_value(); }
 
  private:
-  SourceContext* const context_;
+  const SourceContext context_;
+  StackSource* const stacks_;
   std::optional<BlockReader> reader_;
   std::vector<BpfLink> links_;
   Worker worker_;
@@ -91,10 +95,11 @@ class KernelHeapTracker : public DataSource {
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakeKernelHeapTracker(SourceContext* context) {
-  const std::optional<MemorySettings>& settings = context->settings.memory;
-  if (!settings || !settings->kernel_heap || context->stacks == nullptr) return nullptr;
-  return std::make_unique<KernelHeapTracker>(context);
+std::unique_ptr<DataSource> MakeKernelHeapTracker(const SourceContext& context,
+                                                  StackSource* stacks) {
+  const std::optional<MemorySettings>& settings = context.settings.memory;
+  if (!settings || !settings->kernel_heap || stacks == nullptr) return nullptr;
+  return std::make_unique<KernelHeapTracker>(context, stacks);
 }
 
 }  // namespace tracerd

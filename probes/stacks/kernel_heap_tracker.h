@@ -9,7 +9,10 @@
 
 namespace tracerd {
 
-std::unique_ptr<DataSource> MakeKernelHeapTracker(SourceContext* context);
+class StackSource;
+
+std::unique_ptr<DataSource> MakeKernelHeapTracker(const SourceContext& context,
+                                                  StackSource* stacks);
 
 }  // namespace tracerd
 

@@ -76,20 +76,23 @@ std::set<int32_t> KeepInScope(const SamplerScope& scope, std::set<int32_t> pids)
 
 class Sampler {
  public:
-  Sampler(SourceContext* context, SamplerSettings settings, Worker* worker)
+  Sampler(const SourceContext& context, FtraceSource* kernel, const TaskNames* names,
+          StackSource* stacks, SamplerSettings settings, Worker* worker)
       : context_(context),
-        kernel_(context->kernel_events),
+        kernel_(kernel),
+        names_(names),
+        stacks_(stacks),
         worker_(worker),
         settings_(std::move(settings)),
-        writer_(context, settings_.buffer) {
-    settings_.user_frames &= context->stacks->code() != nullptr;
+        writer_(context, stacks, settings_.buffer) {
+    settings_.user_frames &= stacks->code() != nullptr;
     attributes_ = AttributesFor(settings_);
   }
 
   // It is open when the worker is done.
   void Open() {
     if (const Status chosen = ChooseEvents(); !chosen.ok()) return Refuse(chosen);
-    if (settings_.kernel_frames) context_->stacks->WantKernelNames();
+    if (settings_.kernel_frames) stacks_->WantKernelNames();
     worker_->Run([settings = settings_,
                   tracepoints = tracepoints_] { return OpenRings(settings, tracepoints); },
                  [this](Result<std::shared_ptr<PerfRings>> rings) {
@@ -103,7 +106,7 @@ class Sampler {
   void Start(bool is_alone) {
     if (!rings_) return;
     if (is_alone && tracepoints_.size() <= 1) writer_.WriteCountsOf(Name());
-    filling_ = rings_->WatchRings(context_->loop, [this] { kernel_->Drain(); });
+    filling_ = rings_->WatchRings(context_.loop, [this] { kernel_->Drain(); });
     rings_->SetEnabled(true);
   }
 
@@ -113,10 +116,10 @@ class Sampler {
     auto samples = std::make_shared<std::vector<PerfSample>>();
     std::set<int32_t> pids;
     const uint64_t time_asleep = MeasureTimeAsleep();
-    context_->stacks->CountLostSamples(
+    stacks_->CountLostSamples(
         rings_->Read([&](uint32_t cpu, const perf_event_header& header, PerfFields fields) {
           if (header.type == PERF_RECORD_THROTTLE)
-            context_->stacks->Warn(
+            stacks_->Warn(
                 fmt::format("The kernel has held back samples of {}: they come too fast.", Name()));
           if (header.type != PERF_RECORD_SAMPLE) return;
           PerfSample sample = ParsePerfSample(attributes_, cpu, header, fields, time_asleep);
@@ -129,8 +132,7 @@ class Sampler {
     samples_taken_ += samples->size();
     // The worker can be stuck on a process.
     constexpr int kMostWaitingDrains = 16;
-    if (waiting_drains_ == kMostWaitingDrains)
-      return context_->stacks->CountLostSamples(samples->size());
+    if (waiting_drains_ == kMostWaitingDrains) return stacks_->CountLostSamples(samples->size());
     const auto write = [this, samples](const std::set<int32_t>& in_scope) {
       --waiting_drains_;
       for (PerfSample& sample : *samples) {
@@ -150,9 +152,7 @@ class Sampler {
     rings_->SetEnabled(false);
     Drain();
     filling_.clear();
-    control::Setup remarks;
-    remarks.add_note(fmt::format("{} of {}", FormatCount(samples_taken_, "sample"), Name()));
-    context_->remark(remarks);
+    context_.service->Note(fmt::format("{} of {}", FormatCount(samples_taken_, "sample"), Name()));
     worker_->Run([rings = std::move(rings_)] {});
   }
 
@@ -168,8 +168,7 @@ class Sampler {
   }
 
   void Refuse(const Status& why) {
-    context_->stacks->Warn(
-        fmt::format("No stacks are recorded for {}: {}.", Name(), why.message()));
+    stacks_->Warn(fmt::format("No stacks are recorded for {}: {}.", Name(), why.message()));
   }
 
   Status ChooseEvents() {
@@ -196,14 +195,14 @@ class Sampler {
   }
 
   std::string FilterOfRecording(const EventName& event) const {
-    for (const auto& [pattern, filter] : context_->settings.ftrace->kernel.filters) {
+    for (const auto& [pattern, filter] : context_.settings.ftrace->kernel.filters) {
       if (event.Matches(pattern)) return filter;
     }
     return "";
   }
 
   bool IsTraced(const PerfSample& sample) const {
-    return context_->proc.traced_list_path().empty() || context_->task_names->IsKnown(sample.tid);
+    return kernel_->proc().traced_list_path().empty() || names_->IsKnown(sample.tid);
   }
 
   const Tracepoint* TracepointOf(const PerfSample& sample) const {
@@ -224,8 +223,10 @@ class Sampler {
     kernel_->Inject(sample.cpu, sample.time - kernel_->ToBootTime(0), record);
   }
 
-  SourceContext* const context_;
+  const SourceContext context_;
   FtraceSource* const kernel_;
+  const TaskNames* const names_;
+  StackSource* const stacks_;
   Worker* const worker_;
   SamplerSettings settings_;
   perf_event_attr attributes_{};
@@ -240,12 +241,16 @@ class Sampler {
 
 class PerfSamplers : public DataSource {
  public:
-  explicit PerfSamplers(SourceContext* context) : context_(context), worker_(context->loop) {}
+  PerfSamplers(const SourceContext& context, FtraceSource* kernel, TaskNames* names,
+               StackSource* stacks)
+      : kernel_(kernel), stacks_(stacks), worker_(context.loop) {
+    for (const SamplerSettings& settings : context.settings.samplers)
+      samplers_.emplace_back(context, kernel, names, stacks, settings, &worker_);
+  }
 
   void Prepare(const Done& done) override {
-    for (const SamplerSettings& settings : context_->settings.samplers)
-      samplers_.emplace_back(context_, settings, &worker_).Open();
-    context_->kernel_events->AfterEachDrain([this](uint64_t time) {
+    for (Sampler& sampler : samplers_) sampler.Open();
+    kernel_->AfterEachDrain([this](uint64_t time) {
       for (Sampler& sampler : samplers_)
         time == FtraceSource::kEndOfTime ? sampler.Close() : sampler.Drain();
     });
@@ -259,22 +264,24 @@ class PerfSamplers : public DataSource {
 
   // The kernel's events have been drained before.
   void Flush(const Callback& done) override {
-    worker_.WhenDone([this, done] { context_->stacks->WhenNamed(done); });
+    worker_.WhenDone([this, done] { stacks_->WhenNamed(done); });
   }
 
   bool has_data() const override { return std::ranges::any_of(samplers_, &Sampler::is_open); }
 
  private:
-  SourceContext* const context_;
+  FtraceSource* const kernel_;
+  StackSource* const stacks_;
   Worker worker_;
   std::list<Sampler> samplers_;
 };
 
 }  // namespace
 
-std::unique_ptr<DataSource> MakePerfSamplers(SourceContext* context) {
-  if (context->settings.samplers.empty() || context->stacks == nullptr) return nullptr;
-  return std::make_unique<PerfSamplers>(context);
+std::unique_ptr<DataSource> MakePerfSamplers(const SourceContext& context, FtraceSource* kernel,
+                                             TaskNames* names, StackSource* stacks) {
+  if (context.settings.samplers.empty() || stacks == nullptr) return nullptr;
+  return std::make_unique<PerfSamplers>(context, kernel, names, stacks);
 }
 
 }  // namespace tracerd

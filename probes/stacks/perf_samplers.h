@@ -9,7 +9,12 @@
 
 namespace tracerd {
 
-std::unique_ptr<DataSource> MakePerfSamplers(SourceContext* context);
+class FtraceSource;
+class StackSource;
+class TaskNames;
+
+std::unique_ptr<DataSource> MakePerfSamplers(const SourceContext& context, FtraceSource* kernel,
+                                             TaskNames* names, StackSource* stacks);
 
 }  // namespace tracerd
 

@@ -13,8 +13,8 @@ namespace tracerd {
 
 class SampleWriter {
  public:
-  SampleWriter(SourceContext* context, uint8_t buffer)
-      : sink_(context->sink), stacks_(context->stacks), buffer_(buffer) {}
+  SampleWriter(const SourceContext& context, StackSource* stacks, uint8_t buffer)
+      : sink_(context.sink), stacks_(stacks), buffer_(buffer) {}
 
   // Perfetto takes all counts of a sequence for one counter's, so only a lone sampler may have any.
   void WriteCountsOf(const std::string& name);

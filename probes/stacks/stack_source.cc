@@ -30,33 +30,32 @@ struct StackSource::Batch {
   std::map<const CodeMaps::Program*, size_t> request_of_program;
 };
 
-std::unique_ptr<DataSource> MakeStackSource(SourceContext* context) {
-  if (!context->settings.WantsStacks()) return nullptr;
-  return std::make_unique<StackSource>(context);
+std::unique_ptr<StackSource> MakeStackSource(const SourceContext& context, RingHub* hub,
+                                             const Procfs& proc) {
+  if (!context.settings.WantsStacks()) return nullptr;
+  auto source = std::make_unique<StackSource>(context, hub->Symbols());
+  if (proc.sees_all_tasks()) return source;
+  // Perf would give other IDs than the kernel's events do.
+  source->Warn("No stacks are recorded: that takes the machine's own PID namespace.");
+  return nullptr;
 }
 
-StackSource::StackSource(SourceContext* context)
+StackSource::StackSource(const SourceContext& context, std::shared_ptr<KernelSymbols> symbols)
     : context_(context),
-      symbols_(context->hub->Symbols()),
-      code_(context->loop),
-      table_(context->sink),
-      notes_(context->sink),
-      worker_(context->loop),
-      dispatch_timer_(Watch::Timer(context->loop, [this] { Dispatch(); })),
-      sweep_timer_(Watch::Timer(context->loop, [this] {
+      symbols_(std::move(symbols)),
+      code_(context.loop),
+      table_(context.sink),
+      notes_(context.sink),
+      worker_(context.loop),
+      dispatch_timer_(Watch::Timer(context.loop, [this] { Dispatch(); })),
+      sweep_timer_(Watch::Timer(context.loop, [this] {
         table_.Sweep();
         WriteCounts();
       })) {}
 
 void StackSource::Prepare(const Done& done) {
-  // Perf would give other IDs than the kernel's events do.
-  if (!context_->proc.sees_all_tasks()) {
-    Warn("No stacks are recorded: that takes the machine's own PID namespace.");
-    return done({});
-  }
-  context_->stacks = this;
   sweep_timer_.StartInStep(kSweepPeriodMs);
-  if (!context_->settings.WantsUserStacks()) return done({});
+  if (!context_.settings.WantsUserStacks()) return done({});
   const auto on_watched = [this, done](const Status& status) {
     user_stacks_ = status;
     if (!status.ok())
@@ -74,14 +73,12 @@ void StackSource::Flush(const Callback& done) {
 void StackSource::Warn(const std::string& sentence) {
   if (warnings_.size() == kMostWarnings || !warnings_.insert(sentence).second) return;
   notes_.Add(sentence);
-  control::Setup remarks;
-  remarks.add_warning(sentence);
-  context_->remark(remarks);
+  context_.service->Warn(sentence);
 }
 
 void StackSource::CountLostSamples(uint64_t count) {
   if (count != 0)
-    context_->sink->losses()[{fields::Loss::Cause::kSamplesOverrun, 0}].events += count;
+    context_.sink->losses()[{fields::Loss::Cause::kSamplesOverrun, 0}].events += count;
 }
 
 void StackSource::Name(Job job) {
@@ -156,7 +153,7 @@ void StackSource::Finish(Batch* batch, const std::vector<std::vector<UnwoundStac
     named.frames.insert(named.frames.end(), entry.kernel_frames.begin(), entry.kernel_frames.end());
     entry.job.then(std::move(named));
   }
-  context_->sink->Publish();
+  context_.sink->Publish();
 }
 
 NamedStack StackSource::NameUserPart(const UnwoundStack& unwound) {
@@ -182,10 +179,10 @@ void StackSource::WriteCounts() {
   message.Integer(fields::StackCounts::kComplete, counts_.complete);
   message.Integer(fields::StackCounts::kIncomplete, counts_.incomplete);
   message.Integer(fields::StackCounts::kMissing, counts_.missing);
-  if (context_->sink->WriteState(
-          {StateTopic::kStackCounts}, 0,
-          OwnPacket(std::nullopt, fields::TracerdPacket::kStackCounts, message)))
-    written_counts_ = counts_;
+  context_.sink->WriteLatestState(
+      {StateTopic::kStackCounts}, 0,
+      OwnPacket(std::nullopt, fields::TracerdPacket::kStackCounts, message));
+  written_counts_ = counts_;
 }
 
 }  // namespace tracerd

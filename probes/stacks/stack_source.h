@@ -24,6 +24,8 @@
 
 namespace tracerd {
 
+class RingHub;
+
 struct NamedStack {
   Frames frames;
   bool is_complete = true;
@@ -39,7 +41,7 @@ class StackSource : public DataSource {
     std::function<void(NamedStack)> then;
   };
 
-  explicit StackSource(SourceContext* context);
+  StackSource(const SourceContext& context, std::shared_ptr<KernelSymbols> symbols);
   // To end the unwinder is to wait for it.
   ~StackSource() override {
     worker_.Run([unwinder = std::move(unwinder_)] {});
@@ -97,7 +99,7 @@ class StackSource : public DataSource {
   NamedStack NameUserPart(const UnwoundStack& unwound);
   void WriteCounts();
 
-  SourceContext* const context_;
+  const SourceContext context_;
   const std::shared_ptr<KernelSymbols> symbols_;
   std::shared_ptr<UnwinderLink> unwinder_ = std::make_shared<UnwinderLink>();
   CodeWatcher code_;
@@ -117,7 +119,9 @@ class StackSource : public DataSource {
   Lifetime lifetime_;
 };
 
-std::unique_ptr<DataSource> MakeStackSource(SourceContext* context);
+// Null if the recording wants no stacks, or can have none.
+std::unique_ptr<StackSource> MakeStackSource(const SourceContext& context, RingHub* hub,
+                                             const Procfs& proc);
 
 }  // namespace tracerd
 

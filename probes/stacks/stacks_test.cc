@@ -123,12 +123,10 @@ class HeldMemoryTest : public SourceTest {
     auto tracefs = std::make_unique<FakeTracefs>(std::vector<std::string>());
     tracefs->proc = proc_.procfs().PathOf("/proc");
     hub_ = MakeRingHub(&loop_, std::move(tracefs));
-    context_.hub = hub_.get();
-    context_.settings.memory.emplace();
-    context_.remark = [this](const control::Setup& remarks) { context_.setup.MergeFrom(remarks); };
-    Start(&stacks_.emplace(&context_));
+    settings_.memory.emplace();
+    Start(&stacks_.emplace(context_, hub_->Symbols()));
     stacks_->WantKernelNames();
-    held_.emplace(&context_, 100);
+    held_.emplace(context_, &*stacks_, 100);
   }
 
   static uint64_t AddressOf(uint64_t function) { return 0xffff000000000001 + function * 16; }
@@ -185,7 +183,7 @@ TEST_F(HeldMemoryTest, WhenTheTableOfStacksIsFullThatIsSaidAndNothingIsLost) {
   EXPECT_EQ(Rows("select count(*), sum(size), sum(size) filter (where stack_str(callsite_id) = "
                  "'[other stacks]') from memory_site"),
             "20001 2560000 560000");
-  EXPECT_THAT(context_.setup.warning(), ElementsAre(HasSubstr("the bound of 20,000 stacks")));
+  EXPECT_THAT(service_.setup.warning(), ElementsAre(HasSubstr("the bound of 20,000 stacks")));
 }
 
 }  // namespace

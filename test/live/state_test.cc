@@ -72,6 +72,31 @@ TEST_F(StateTest, TheDeadLeaveTheHeadsOfLaterFiles) {
   EXPECT_GE(CountProcesses(later, "bash"), 1);
 }
 
+TEST_F(StateTest, InAWrappedRingEveryProcessThatHasGoneHasEnded) {
+  Sh(R"(ln -s /bin/true brief; serve; start a -c $PROJECT/config/mem.pbtxt --name a -b 256kb
+    for i in {1..1500}; do ./brief; done
+    tracerd snapshot a -o now.pftrace; stop a)");
+  EXPECT_GT(Lost("now"), 0);
+  EXPECT_GT(CountProcesses("now", "brief"), 0);
+  EXPECT_EQ(Ask("now", "select count(*) from process where name like '%brief' and end_ts is null"),
+            0);
+}
+
+TEST_F(StateTest, PollsAloneNameEachProcessAndTellThatTheRingHasWrapped) {
+  Write("c.pbtxt", R"(buffers { size_kb: 64 } write_into_file: true file_write_period_ms: 11000
+    data_sources { config { name: "linux.process_stats" process_stats_config { proc_stats_poll_ms: 100 } } })");
+  Sh(R"(ln -s /bin/sleep brief; serve; start a -c c.pbtxt --name a
+    has_wrapped() { ./brief 0.25; tracerd status --json | grep -q overwritten; }
+    wait_for has_wrapped; ./brief 0.5
+    tracerd snapshot a -o now.pftrace; stop a)");
+  EXPECT_EQ(Ask("now",
+                "select count(*) from process_memory join process using (upid) where name is null"),
+            0);
+  EXPECT_EQ(Ask("now", "select count(*) from process where name like '%brief' and end_ts is null"),
+            0);
+  EXPECT_THAT(Sh("cat a.log"), HasSubstr("earlier data overwritten, nothing else lost"));
+}
+
 TEST_F(StateTest, AFullDiscardingBufferKeepsNoLaterNames) {
   WriteConfig("buffers { size_kb: 64 fill_policy: DISCARD }");
   Sh(R"(ln -s /bin/true brief; start a -c c.pbtxt; workload signals 20000 0; sleep 0.3
