@@ -63,20 +63,22 @@ std::string DescribeProgress(const control::RecordingState& state) {
   if (state.has_error())
     return fmt::format("{}, {}, cut short", elapsed, FormatBytes(state.bytes()));
   LossTotal lost;
-  uint64_t overwritten = 0;
+  std::string overwritten;
   for (const auto& [cause, total] : LossesByCause(state)) {
     if (IsIntended(cause)) {
-      overwritten += total.events;
+      // Polls are no events, and are not counted.
+      overwritten =
+          total.events == 0 ? "earlier data" : FormatCount(total.events) + " earlier ones";
     } else {
       lost.events += total.events;
       lost.gaps += total.gaps;
     }
   }
-  return fmt::format(
-      "{}, {}, {}, {}{} lost", elapsed, FormatCount(state.events(), "event", "events"),
-      FormatBytes(state.bytes()),
-      overwritten == 0 ? "" : FormatCount(overwritten) + " earlier ones overwritten, ",
-      lost.events + lost.gaps == 0 ? "none" : Describe(lost));
+  const std::string none = overwritten.empty() ? "none" : "nothing else";
+  return fmt::format("{}, {}, {}, {}{} lost", elapsed,
+                     FormatCount(state.events(), "event", "events"), FormatBytes(state.bytes()),
+                     overwritten.empty() ? "" : overwritten + " overwritten, ",
+                     lost.events + lost.gaps == 0 ? none : Describe(lost));
 }
 
 std::vector<std::string> DescribeLosses(const control::RecordingState& state) {
