@@ -81,6 +81,11 @@ void RecordingClient::OnFileClosed(const control::Reply::FileClosed& file) {
   if (!file.has_trigger()) {
     if (first_path_.empty()) first_path_ = path;
     last_path_ = path;
+    // The service knows of its own errors, but not of a failed sync.
+    if (file.has_error() && file_error_.empty()) {
+      file_error_ = file.error();
+      if (!is_stopping_) Stop();
+    }
   } else if (file.has_error()) {
     has_failed_snapshot_ = true;
     Say(fmt::format("{} fired, but its snapshot failed: {}", file.trigger(), file.error()));
@@ -100,7 +105,7 @@ void RecordingClient::Finish(const control::RecordingState& state) {
                                             last_path_, DescribeProgress(state)));
   }
   if (!lines.empty()) Say(Join(lines, "\n  "));
-  End(state.error());
+  End(state.has_error() ? state.error() : file_error_);
 }
 
 void RecordingClient::End(const std::string& error) {

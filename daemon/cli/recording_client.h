@@ -52,6 +52,7 @@ class RecordingClient {
   Watch due_to_end_;
   std::string first_path_;
   std::string last_path_;
+  std::string file_error_;
   bool is_ready_ = false;
   bool is_stopping_ = false;
   int warnings_said_ = 0;

@@ -4,6 +4,7 @@ cc_library(
     name = "client",
     srcs = [
         "file_replacement.cc",
+        "file_sync.cc",
         "numbered_series.cc",
         "output_files.cc",
         "service_client.cc",
@@ -11,6 +12,7 @@ cc_library(
     ],
     hdrs = [
         "file_replacement.h",
+        "file_sync.h",
         "numbered_series.h",
         "output_files.h",
         "service_client.h",
@@ -20,6 +22,7 @@ cc_library(
         "//base",
         "//base:countdown",
         "//base:event_loop",
+        "//base:worker",
         "//daemon/service",
         "//probes/procfs",
         "//protos:control_proto",
@@ -33,6 +36,17 @@ cc_test(
     deps = [
         ":client",
         "//test:or_throw",
+        "//tools/system:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "service_client_test",
+    srcs = ["service_client_test.cc"],
+    deps = [
+        ":client",
+        "//test:or_throw",
+        "//test:run_loop",
         "//tools/system:gtest_main",
     ],
 )

@@ -65,6 +65,7 @@ Result<std::unique_ptr<FileReplacement>> FileReplacement::Begin(const std::strin
     return std::unique_ptr<FileReplacement>();
   }
   replacement->temporary_name_ = name;
+  replacement->temporary_path_ = resolved.parent_path() / name;
   const int file = replacement->file_.get();
   // A full disk may still have room for an empty file.
   if (fallocate(file, FALLOC_FL_KEEP_SIZE, 0, 4096) != 0 && errno == ENOSPC)

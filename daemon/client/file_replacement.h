@@ -23,6 +23,8 @@ class FileReplacement {
   ~FileReplacement();
 
   UniqueFd TakeFile() { return std::move(file_); }
+  // Of the new file, until it is in place.
+  const std::string& temporary_path() const { return temporary_path_; }
   // If it fails, the new file stays beside the old one, and the error names it.
   Status PutInPlace();
 
@@ -30,6 +32,7 @@ class FileReplacement {
   UniqueFd directory_;
   std::string name_;
   std::string temporary_name_;
+  std::string temporary_path_;
   UniqueFd file_;
 };
 

@@ -139,6 +139,13 @@ Result<OutputFile> OutputFiles::TakeSnapshot() {
   return file;
 }
 
+std::optional<std::string> OutputFiles::PathToSync(const std::string& path) const {
+  const bool is_in_series = traces_ || open_snapshots_.contains(path);
+  if (is_in_series) return naming_.keep == 0 ? std::nullopt : std::optional(path);
+  if (replacement_) return replacement_->temporary_path();
+  return std::nullopt;
+}
+
 Status OutputFiles::OnClosed(const std::string& path, bool is_whole) {
   if (open_snapshots_.erase(path) != 0) {
     SnapshotRoom::Trim(path);

@@ -48,6 +48,9 @@ class OutputFiles {
   Status ReplaceEarlierTrace();
   // Gives up the new trace instead. False if there is no earlier one.
   bool KeepEarlierTrace() { return std::exchange(replacement_, nullptr) != nullptr; }
+  // Where a file that was taken now is, if closing it can remove an older one. It should then be
+  // on the disk first.
+  std::optional<std::string> PathToSync(const std::string& path) const;
   // For each file that was taken.
   Status OnClosed(const std::string& path, bool is_whole);
   // Call it now and then while recording.

@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "daemon/client/file_sync.h"
 #include "daemon/service/control_socket.h"
 
 namespace tracerd {
@@ -28,14 +29,21 @@ ServiceClient::ServiceClient(EventLoop* loop, UniqueFd socket, OutputFiles* file
                                  request.set_status(true);
                                  Send(request);
                                })),
-      silence_(loop, [this] {
-        ReportError(fmt::format("the service has not answered for {} s", kMaxSilentSeconds));
-      }) {}
+      silence_(
+          loop,
+          [this] {
+            ReportError(fmt::format("the service has not answered for {} s", kMaxSilentSeconds));
+          }),
+      syncs_(loop) {}
+
+void ServiceClient::ReportLast(const control::Reply& reply) {
+  syncs_.WhenDone([this, reply] { on_reply_(reply); });
+}
 
 void ServiceClient::ReportError(const std::string& message) {
   control::Reply reply;
   reply.set_error(message);
-  on_reply_(reply);
+  ReportLast(reply);
 }
 
 void ServiceClient::LimitSilence() {
@@ -60,16 +68,33 @@ bool ServiceClient::OnMessage(const std::string& message) {
   if (silence_.started()) silence_.Start(kMaxSilentSeconds);
   if (reply.has_need_output()) {
     SendFile(reply.need_output());
-    return true;
+  } else if (paths_.contains(reply.file_closed().file())) {
+    OnFileClosed(reply);
+  } else if (reply.has_finished() || reply.has_error()) {
+    ReportLast(reply);
+  } else {
+    if (files_ != nullptr && (reply.has_started() || reply.has_progress()))
+      files_->PrepareNextSnapshot();
+    on_reply_(reply);
   }
-  if (const auto path = paths_.find(reply.file_closed().file()); path != paths_.end()) {
-    const Status kept = files_->OnClosed(path->second, !reply.file_closed().has_error());
-    if (!kept.ok()) reply.mutable_file_closed()->set_error(kept.message());
-  }
-  if (files_ != nullptr && (reply.has_started() || reply.has_progress()))
-    files_->PrepareNextSnapshot();
-  on_reply_(reply);
   return true;
+}
+
+void ServiceClient::OnFileClosed(const control::Reply& reply) {
+  const std::string path = paths_.at(reply.file_closed().file());
+  const auto close = [this, path, reply](const Status& synced) {
+    control::Reply result = reply;
+    control::Reply::FileClosed* const file = result.mutable_file_closed();
+    if (!synced.ok() && !file->has_error()) file->set_error(synced.message());
+    if (const Status kept = files_->OnClosed(path, !file->has_error()); !kept.ok())
+      file->set_error(kept.message());
+    on_reply_(result);
+  };
+  if (const std::optional<std::string> to_sync = files_->PathToSync(path)) {
+    syncs_.Run([path = *to_sync] { return SyncFileAndName(path); }, close);
+  } else {
+    close({});
+  }
 }
 
 void ServiceClient::SendFile(const control::Reply::NeedOutput& need) {

@@ -9,6 +9,7 @@
 
 #include "base/countdown.h"
 #include "base/event_loop.h"
+#include "base/worker.h"
 #include "daemon/client/output_files.h"
 #include "protos/control.pb.h"
 #include "transport/channel.h"
@@ -16,6 +17,9 @@
 namespace tracerd {
 
 // It answers the service's requests for files. A lost connection arrives as an error reply.
+//
+// A file that pushes out an older one is synced first, on a worker. The news of its closing waits
+// for that, and so does the end of the recording. Requests for the next files do not.
 class ServiceClient {
  public:
   using OnReply = std::function<void(const control::Reply&)>;
@@ -35,6 +39,8 @@ class ServiceClient {
 
  private:
   bool OnMessage(const std::string& message);
+  void OnFileClosed(const control::Reply& reply);
+  void ReportLast(const control::Reply& reply);
   void ReportError(const std::string& message);
   void SendFile(const control::Reply::NeedOutput& need);
 
@@ -44,6 +50,7 @@ class ServiceClient {
   Channel channel_;
   Watch ping_timer_;
   Countdown silence_;
+  Worker syncs_;
 };
 
 // Puts one request to the service, and waits for its answer. `files` is for a request that makes
