@@ -35,6 +35,12 @@ cc_binary(
     srcs = ["hog.cc"],
 )
 
+cc_binary(
+    name = "fuse_server",
+    srcs = ["fuse_server.cc"],
+    deps = ["//base"],
+)
+
 cc_library(
     name = "or_throw",
     hdrs = ["or_throw.h"],

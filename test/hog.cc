@@ -59,6 +59,10 @@ void Memfd(size_t mebibytes) {
   Fill(Require(memfd_create("frames", 0), "memfd_create"), mebibytes * kMebibyte);
 }
 
+void SharedMapping(size_t mebibytes) {
+  Map(mebibytes * kMebibyte, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE);
+}
+
 void Segment(size_t mebibytes) {
   const int id = Require(shmget(IPC_PRIVATE, mebibytes * kMebibyte, 0600), "shmget");
   void* const memory = Require(shmat(id, nullptr, 0), "shmat");
@@ -187,7 +191,8 @@ int RunHog(int argc, char** argv) {
       {"tcp", TcpSockets},         {"unix", UnixSockets},
       {"huge", HugePages},         {"swap", SwappedPages},
       {"children", SmallChildren}, {"count-of-processes", IdleProcesses},
-      {"count-of-files", Files},   {"kill-pid", Kill}};
+      {"count-of-files", Files},   {"kill-pid", Kill},
+      {"mapping", SharedMapping}};
   const auto kind = kinds.find(argc == 3 ? argv[1] : "");
   if (kind == kinds.end()) {
     for (const auto& [name, take] : kinds) std::fprintf(stderr, "hog %s NUMBER\n", name.c_str());

@@ -55,12 +55,15 @@ void AddDescriptors(const Procfs& proc, int32_t pid, DmaBufInventory* inventory)
     char target[kPathPrefix.size()] = {};
     struct stat file {};
     if (readlink(path.c_str(), target, sizeof(target)) < 0 ||
-        std::string_view(target, sizeof(target)) != kPathPrefix || stat(path.c_str(), &file) != 0)
+        std::string_view(target, sizeof(target)) != kPathPrefix)
       continue;
+    // Any file can have such a name, even one whose server would never answer a stat.
+    const std::string info = proc.ReadTaskFile(pid, "fdinfo/" + fd);
+    const std::string_view exporter = ValueOf(info, "exp_name");
+    if (exporter.empty() || stat(path.c_str(), &file) != 0) continue;
     DmaBufInventory::Buffer& buffer = inventory->buffers[file.st_ino];
     buffer.size = file.st_size;
-    if (buffer.exporter.empty())
-      buffer.exporter = ValueOf(proc.ReadTaskFile(pid, "fdinfo/" + fd), "exp_name");
+    if (buffer.exporter.empty()) buffer.exporter = exporter;
     ++buffer.holders[pid].descriptors;
   }
 }

@@ -38,10 +38,14 @@ SizesByName ListReplaced(const Inventory& inventory, const Inventory& first) {
   return replaced;
 }
 
+bool MayLackTheLike(const Inventory& inventory, const InventoryItem& item) {
+  return inventory.lacks_shared_memory || inventory.unreached_devices.contains(item.device);
+}
+
 // Where an inventory was cut short, growth is claimed only if it is certain.
 uint64_t SizeAtStart(const std::string& key, const InventoryItem& item, const Inventory& inventory,
                      const Inventory& first, const SizesByName& replaced) {
-  const bool is_either_cut = first.lacks_shared_memory || inventory.lacks_shared_memory;
+  const bool is_either_cut = MayLackTheLike(first, item) || MayLackTheLike(inventory, item);
   if (item.kind == kind::kTmpfsFiles && is_either_cut) return item.size;
   if (const auto found = first.items.find(key); found != first.items.end())
     return found->second.size;
@@ -52,7 +56,7 @@ uint64_t SizeAtStart(const std::string& key, const InventoryItem& item, const In
   const bool takes_searching =
       item.kind <= kind::kSharedMapping && item.kind != kind::kSystemVSegment;
   const bool may_have_been_missed =
-      takes_searching && first.lacks_shared_memory && item.created_at <= first.wall_seconds;
+      takes_searching && MayLackTheLike(first, item) && item.created_at <= first.wall_seconds;
   return may_have_been_missed ? item.size : 0;
 }
 

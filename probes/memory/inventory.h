@@ -17,6 +17,7 @@ namespace tracerd {
 
 // A smaller thing is not listed on its own.
 inline constexpr uint64_t kSmallestItem = 1 << 20;
+inline constexpr size_t kMaxItemNameSize = 512;
 
 struct InventoryItem {
   void AddHolder(int32_t pid);
@@ -29,6 +30,8 @@ struct InventoryItem {
   int64_t created_at = 0;
   std::vector<int32_t> holders;
   int64_t written_at = 0;
+  // Of a file or a directory.
+  uint64_t device = 0;
 };
 
 struct Inventory {
@@ -38,8 +41,12 @@ struct Inventory {
   std::map<std::string, InventoryItem> items;
   // It was cut short, so there is shared memory that it lacks.
   bool lacks_shared_memory = false;
-  // What is missing and why, as sentences.
+  // Each tmpfs that could not be reached, or only in part.
+  std::set<uint64_t> unreached_devices;
+  // What is missing and why, as sentences. Those about one mount are apart, since a machine can
+  // make new mounts without end.
   std::set<std::string> notes;
+  std::set<std::string> notes_on_mounts;
 };
 
 // It can block, so it belongs on a Worker. It stops looking after about `time_limit` nanoseconds.

@@ -116,11 +116,21 @@ class InventorySource : public DataSource {
     });
   }
 
+  // Notes are kept for as long as the recording runs.
+  void AddNoteOnMount(const std::string& note) {
+    constexpr size_t kMaxNotes = 20;
+    if (notes_on_mounts_.size() < kMaxNotes) notes_on_mounts_.insert(note);
+    notes_.Add(notes_on_mounts_.contains(note)
+                   ? note
+                   : "Inventories lack files of more mounts than are named.");
+  }
+
   void Write(Inventory inventory) {
     taken_at_ = BootNanos();
     if (!first_) first_ = inventory;
     const WireWriter message = EncodeInventory(inventory, *first_, &inventory.notes);
     for (const std::string& note : inventory.notes) notes_.Add(note);
+    for (const std::string& note : inventory.notes_on_mounts) AddNoteOnMount(note);
     context_.sink->WriteLatestState(
         {StateTopic::kMemoryInventory}, inventory.time,
         OwnPacket(inventory.time, fields::TracerdPacket::kMemoryInventory, message));
@@ -131,6 +141,7 @@ class InventorySource : public DataSource {
   const Procfs proc_;
   MemoryNotes notes_;
   std::optional<Inventory> first_;
+  std::set<std::string> notes_on_mounts_;
   WatchedSizes first_sizes_{};
   WatchedSizes last_checked_{};
   // The lowest since the last inventory.

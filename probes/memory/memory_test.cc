@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "probes/memory/cgroup_poller.h"
+#include "probes/memory/file_facts.h"
 #include "probes/memory/hot_frames.h"
 #include "probes/memory/inventory.h"
 #include "probes/memory/inventory_source.h"
@@ -249,17 +250,19 @@ TEST_F(MemorySourceTest, SmallFilesAreSummedUpWhereTheyAreLargeTogether) {
   for (int file = 0; file < 5; ++file)
     proc_.Write(fmt::format("/sys/top/many/{0}/{0}", file), quarter);
   proc_.Write("/sys/top/few/0", quarter);
-  const std::string path = proc_.procfs().PathOf("/sys/top");
-  struct statx top {};
-  ASSERT_TRUE(StatQuickly(AT_FDCWD, path.c_str(), 0, &top));
-  const TmpfsMount mount{.device = DeviceOf(top), .path = path, .name = "/run"};
+  proc_.Write("/sys/top/mounted/large", std::string(2 * kSmallestItem, 'x'));
+  const UniqueFd top = OrThrow(OpenFile(proc_.procfs().PathOf("/sys/top"), O_PATH));
+  struct statx info {};
+  ASSERT_TRUE(StatQuickly(top.get(), "", 0, &info));
+  const TmpfsMount mount{
+      .listed = {.device = DeviceOf(info)}, .name = "/run", .inner_points = {"/run/mounted"}};
 
   Inventory inventory;
-  EXPECT_TRUE(AddTmpfsFiles(mount, UINT64_MAX, &inventory));
+  EXPECT_FALSE(AddTmpfsFiles(mount, top.get(), 0, UINT64_MAX, &inventory).is_late);
   std::map<std::string, uint64_t> quarters;
   for (const auto& [key, item] : inventory.items) quarters[item.name] = item.size / quarter.size();
   EXPECT_THAT(quarters, ElementsAre(Pair("/run/large", 8), Pair("/run/many", 5)));
-  EXPECT_FALSE(AddTmpfsFiles(mount, /*deadline=*/0, &inventory));
+  EXPECT_TRUE(AddTmpfsFiles(mount, top.get(), 0, /*deadline=*/0, &inventory).is_late);
 }
 
 TEST_F(MemorySourceTest, MeminfoComesWithItsOtherLinesAndWhatItLeavesOut) {

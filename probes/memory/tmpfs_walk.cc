@@ -2,14 +2,13 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <linux/magic.h>
 #include <sys/statfs.h>
-#include <sys/sysmacros.h>
 
 #include <memory>
 
 #include "base/clock.h"
+#include "probes/memory/file_facts.h"
 #include "protos/field_numbers.h"
 
 namespace tracerd {
@@ -18,15 +17,14 @@ namespace {
 namespace kind = fields::MemoryInventory::Kind;
 
 constexpr int kMaxDepth = 32;
-constexpr size_t kMaxNameSize = 512;
 
 using Directory = std::unique_ptr<DIR, int (*)(DIR*)>;
 
-Directory OpenDirectory(int parent, const char* name) {
-  constexpr int kFlags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+Directory OpenToRead(int place) {
+  constexpr int kFlags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
   // A new access time would keep an old directory from being cleaned up. Not everyone may ask that.
-  int fd = openat(parent, name, kFlags | O_NOATIME);
-  if (fd < 0) fd = openat(parent, name, kFlags);
+  int fd = openat(place, ".", kFlags | O_NOATIME);
+  if (fd < 0) fd = openat(place, ".", kFlags);
   return {fd < 0 ? nullptr : fdopendir(fd), closedir};
 }
 
@@ -35,96 +33,97 @@ class Walk {
   Walk(const TmpfsMount& mount, uint64_t deadline, Inventory* inventory)
       : mount_(mount), deadline_(deadline), inventory_(inventory) {}
 
-  bool Run() {
-    struct statx top {};
-    // Another mount may cover it.
-    if (!StatQuickly(AT_FDCWD, mount_.path.c_str(), 0, &top) || DeviceOf(top) != mount_.device)
-      return true;
-    const Directory directory = OpenDirectory(AT_FDCWD, mount_.path.c_str());
-    if (!directory) return true;
-    uint64_t rest = SumUnlisted(directory.get(), mount_.name == "/" ? "" : mount_.name, 0);
-    if (struct statfs usage{};
-        is_late_ && fstatfs(dirfd(directory.get()), &usage) == 0 && usage.f_type == TMPFS_MAGIC) {
-      const uint64_t used = (usage.f_blocks - usage.f_bfree) * uint64_t{1} * usage.f_bsize;
-      rest = std::max(rest, used - std::min(used, listed_ + mount_.deleted_size));
+  WalkOutcome Run(int top, uint64_t deleted_size) {
+    struct statx info {};
+    if (!StatQuickly(top, "", 0, &info)) return {.omission = ErrnoError("cannot look at it")};
+    if (!S_ISDIR(info.stx_mode)) {
+      AddFile(info, mount_.name);
+      return {};
     }
-    ListFilesBelow(top, mount_.name, rest);
-    return !is_late_;
+    uint64_t rest = SumUnlisted(top, mount_.name, 0);
+    if (struct statfs usage{}; outcome_.is_late && mount_.listed.root == "/" &&
+                               fstatfs(top, &usage) == 0 && usage.f_type == TMPFS_MAGIC) {
+      const uint64_t used = (usage.f_blocks - usage.f_bfree) * uint64_t{1} * usage.f_bsize;
+      rest = std::max(rest, used - std::min(used, listed_ + deleted_size));
+    }
+    AddFilesBelow(info, mount_.name, rest);
+    return outcome_;
   }
 
  private:
-  // Returns the size of what is below the directory and has no item.
-  uint64_t SumUnlisted(DIR* directory, const std::string& name, int depth) {
+  // Like the functions below, it returns the size of what has got no item.
+  uint64_t SumUnlisted(int place, const std::string& path, int depth) {
+    const Directory directory = OpenToRead(place);
+    if (!directory) {
+      if (errno != ENOENT) outcome_.omission = ErrnoError("cannot read a directory");
+      return 0;
+    }
+    const std::string prefix = JoinBelow(path, "/");
     uint64_t unlisted = 0;
-    while (const dirent* const entry = is_late_ ? nullptr : readdir(directory)) {
-      is_late_ = BootNanos() > deadline_;
-      const std::string_view entry_name = entry->d_name;
-      struct statx info {};
-      if (entry_name == "." || entry_name == ".." ||
-          !StatQuickly(dirfd(directory), entry->d_name, AT_SYMLINK_NOFOLLOW, &info) ||
-          DeviceOf(info) != mount_.device)
-        continue;
-      const auto path = [&] { return (name + "/" + entry->d_name).substr(0, kMaxNameSize); };
-      if (S_ISDIR(info.stx_mode) && depth < kMaxDepth) {
-        const Directory child = OpenDirectory(dirfd(directory), entry->d_name);
-        const uint64_t size = child ? SumUnlisted(child.get(), path(), depth + 1) : 0;
-        if (!ListFilesBelow(info, path(), size)) unlisted += size;
-      } else if (S_ISREG(info.stx_mode) && MemoryOf(info) >= kSmallestItem) {
-        ListFile(info, path());
-      } else if (S_ISREG(info.stx_mode)) {
-        unlisted += MemoryOf(info) / std::max<uint32_t>(info.stx_nlink, 1);
-      }
+    while (const dirent* const entry = outcome_.is_late ? nullptr : readdir(directory.get())) {
+      outcome_.is_late = BootNanos() > deadline_;
+      const std::string_view name = entry->d_name;
+      if (name != "." && name != "..")
+        unlisted += AddEntry(place, entry->d_name, prefix + entry->d_name, depth);
     }
     return unlisted;
   }
 
-  void ListFile(const struct statx& info, const std::string& path) {
-    // It is there already if it is open.
-    inventory_->items.try_emplace(KeyOfFile(info), ItemOfFile(kind::kTmpfsFile, path, info));
-    listed_ += MemoryOf(info) / std::max<uint32_t>(info.stx_nlink, 1);
+  uint64_t AddEntry(int parent, const char* name, const std::string& path, int depth) {
+    // Even a look at a mount point can wait, as for an automount that is under way.
+    if (mount_.inner_points.contains(path)) return 0;
+    struct statx info {};
+    if (!StatInMount(parent, name, &info)) return 0;
+    if (!S_ISDIR(info.stx_mode)) return AddFile(info, path);
+    if (depth == kMaxDepth) {
+      outcome_.omission = Error("it has directories more than {} deep", kMaxDepth);
+      return 0;
+    }
+    // Something may be mounted there this very moment. O_PATH asks nothing of it.
+    const UniqueFd place(openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    if (!place.valid() || !StatInMount(place.get(), "", &info) || !S_ISDIR(info.stx_mode)) return 0;
+    return AddFilesBelow(info, path, SumUnlisted(place.get(), path, depth + 1));
   }
 
-  // Returns false if they are too small for an item.
-  bool ListFilesBelow(const struct statx& directory, const std::string& path, uint64_t size) {
-    if (size < kSmallestItem) return false;
-    inventory_->items[KeyOfFile(directory)] = {kind::kTmpfsFiles, path, size};
+  bool StatInMount(int directory, const char* name, struct statx* info) const {
+    return StatQuickly(directory, name, AT_SYMLINK_NOFOLLOW, info) &&
+           DeviceOf(*info) == mount_.listed.device;
+  }
+
+  uint64_t AddFile(const struct statx& info, const std::string& path) {
+    if (!S_ISREG(info.stx_mode)) return 0;
+    const uint64_t share = MemoryOf(info) / std::max<uint32_t>(info.stx_nlink, 1);
+    if (MemoryOf(info) < kSmallestItem) return share;
+    const InventoryItem found = ItemOfFile(kind::kTmpfsFile, path, info);
+    InventoryItem& item = inventory_->items.try_emplace(KeyOfFile(info), found).first->second;
+    // If it is held, it is there already, perhaps under a name that only its holder sees.
+    if (info.stx_nlink == 1) item.name = found.name;
+    listed_ += share;
+    return 0;
+  }
+
+  uint64_t AddFilesBelow(const struct statx& directory, const std::string& path, uint64_t size) {
+    if (size < kSmallestItem) return size;
+    inventory_->items[KeyOfFile(directory)] = {.kind = kind::kTmpfsFiles,
+                                               .name = path.substr(0, kMaxItemNameSize),
+                                               .size = size,
+                                               .device = DeviceOf(directory)};
     listed_ += size;
-    return true;
+    return 0;
   }
 
   const TmpfsMount& mount_;
   const uint64_t deadline_;
   Inventory* const inventory_;
   uint64_t listed_ = 0;
-  bool is_late_ = false;
+  WalkOutcome outcome_;
 };
 
 }  // namespace
 
-bool StatQuickly(int directory, const char* path, int flags, struct statx* info) {
-  return statx(directory, path, flags | AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
-               STATX_BASIC_STATS | STATX_BTIME, info) == 0;
-}
-
-uint64_t DeviceOf(const struct statx& info) {
-  return makedev(info.stx_dev_major, info.stx_dev_minor);
-}
-
-uint64_t MemoryOf(const struct statx& info) { return info.stx_blocks * 512; }
-
-std::string KeyOfFile(const struct statx& info) {
-  return fmt::format("file {} {}", DeviceOf(info), info.stx_ino);
-}
-
-InventoryItem ItemOfFile(uint32_t kind, std::string name, const struct statx& info) {
-  const bool tells_birth = (info.stx_mask & STATX_BTIME) != 0;
-  name.resize(std::min(name.size(), kMaxNameSize));
-  return {kind, std::move(name),      MemoryOf(info), tells_birth ? info.stx_btime.tv_sec : 0,
-          {},   info.stx_mtime.tv_sec};
-}
-
-bool AddTmpfsFiles(const TmpfsMount& mount, uint64_t deadline, Inventory* inventory) {
-  return Walk(mount, deadline, inventory).Run();
+WalkOutcome AddTmpfsFiles(const TmpfsMount& mount, int top, uint64_t deleted_size,
+                          uint64_t deadline, Inventory* inventory) {
+  return Walk(mount, deadline, inventory).Run(top, deleted_size);
 }
 
 }  // namespace tracerd

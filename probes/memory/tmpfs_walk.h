@@ -1,35 +1,26 @@
 #ifndef TRACERD_PROBES_MEMORY_TMPFS_WALK_H_
 #define TRACERD_PROBES_MEMORY_TMPFS_WALK_H_
 
-#include <sys/stat.h>
-
 #include <cstdint>
-#include <string>
 
+#include "base/status.h"
 #include "probes/memory/inventory.h"
+#include "probes/memory/tmpfs_mounts.h"
 
 namespace tracerd {
 
-// What the kernel has at hand about a file. It does not ask a file server.
-bool StatQuickly(int directory, const char* path, int flags, struct statx* info);
-uint64_t DeviceOf(const struct statx& info);
-uint64_t MemoryOf(const struct statx& info);
-// Its key in an inventory.
-std::string KeyOfFile(const struct statx& info);
-InventoryItem ItemOfFile(uint32_t kind, std::string name, const struct statx& info);
-
-struct TmpfsMount {
-  uint64_t device = 0;
-  // Where this process reaches it, and where those that use it see it.
-  std::string path;
-  std::string name;
-  // Of its files that are deleted and listed already.
-  uint64_t deleted_size = 0;
+struct WalkOutcome {
+  // The deadline came first. What it had not seen by then is listed as the mount's.
+  bool is_late = false;
+  // Why it left out a directory, if it did.
+  Status omission;
 };
 
-// Adds its large files. Small ones are summed up in the deepest directory in which they are large
-// together. Returns false if `deadline` came first: what it has not seen is then the mount's.
-bool AddTmpfsFiles(const TmpfsMount& mount, uint64_t deadline, Inventory* inventory);
+// Adds the large files of the mount that is open as `top`, and enters no other. Small ones are
+// summed up in the deepest directory in which they are large together. `deleted_size` is of its
+// files that are deleted and listed already.
+WalkOutcome AddTmpfsFiles(const TmpfsMount& mount, int top, uint64_t deleted_size,
+                          uint64_t deadline, Inventory* inventory);
 
 }  // namespace tracerd
 

@@ -32,7 +32,9 @@ std::vector<Mount> ParseMounts(std::string_view text) {
     const auto dash = std::ranges::find(columns, "-");
     if (dash - columns.begin() <= kPoint || columns.end() - dash < 3) continue;
     const std::string_view device = columns[kDevice];
-    mounts.push_back({.device = makedev(LeadingNumber(device),
+    mounts.push_back({.id = LeadingNumber(columns[kId]),
+                      .parent_id = LeadingNumber(columns[kParent]),
+                      .device = makedev(LeadingNumber(device),
                                         LeadingNumber(device.substr(device.find(':') + 1))),
                       .root = Unescape(columns[kRoot]),
                       .point = Unescape(columns[kPoint]),
@@ -40,6 +42,15 @@ std::vector<Mount> ParseMounts(std::string_view text) {
                       .options = std::string(columns.back())});
   }
   return mounts;
+}
+
+std::vector<std::string> ListLayers(const Mount& overlay) {
+  // lowerdir=/a:/b,upperdir=/c
+  std::vector<std::string> layers;
+  for (const std::string_view word : Split(overlay.options, ",=:")) {
+    if (word.starts_with('/')) layers.push_back(Unescape(word));
+  }
+  return layers;
 }
 
 }  // namespace tracerd

@@ -7,6 +7,7 @@ cc_test(
     size = "large",
     data = [
         "stand_in_adb.sh",
+        "//test:fuse_server",
         "//test/stacks:awkward",
         "//test/stacks:billing",
         "//test/stacks:billing.cc",
