@@ -26,12 +26,42 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "function_exits",
+    srcs = [
+        "arm64_instructions.cc",
+        "code_layout.cc",
+        "function_exits.cc",
+        "x64_instructions.cc",
+    ],
+    hdrs = [
+        "code_layout.h",
+        "function_exits.h",
+        "instructions.h",
+    ],
+    deps = [
+        ":elf",
+        "//base",
+    ],
+)
+
 cc_test(
     name = "function_names_test",
     size = "small",
     srcs = ["function_names_test.cc"],
     deps = [
         ":function_names",
+        "//tools/system:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "function_exits_test",
+    size = "small",
+    srcs = ["function_exits_test.cc"],
+    deps = [
+        ":function_exits",
+        "//test:or_throw",
         "//tools/system:gtest_main",
     ],
 )

@@ -27,13 +27,13 @@ auto OrderOf(const CodeFile::Function& function) {
 
 bool CodeFile::Read(Dwfl_Module* module) {
   module_ = module;
-  Elf* const elf = dwfl_module_getelf(module, &bias_);
+  elf_ = dwfl_module_getelf(module, &bias_);
   size_t segments = 0;
-  if (elf == nullptr || elf_getphdrnum(elf, &segments) != 0) return false;
-  if (GElf_Ehdr header; gelf_getehdr(elf, &header) != nullptr) entry_ = header.e_entry;
+  if (elf_ == nullptr || elf_getphdrnum(elf_, &segments) != 0) return false;
+  if (GElf_Ehdr header; gelf_getehdr(elf_, &header) != nullptr) entry_ = header.e_entry;
   for (size_t index = 0; index < segments; ++index) {
     GElf_Phdr segment;
-    if (gelf_getphdr(elf, static_cast<int>(index), &segment) == nullptr) return false;
+    if (gelf_getphdr(elf_, static_cast<int>(index), &segment) == nullptr) return false;
     if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0)
       code_segments_.push_back(segment);
   }
@@ -60,6 +60,19 @@ std::optional<uint64_t> CodeFile::OffsetOfAddress(uint64_t address) const {
       return address - segment.p_vaddr + segment.p_offset;
   }
   return std::nullopt;
+}
+
+std::span<const uint8_t> CodeFile::CodeFrom(uint64_t address) const {
+  size_t file_size = 0;
+  const auto* const bytes = reinterpret_cast<const uint8_t*>(elf_rawfile(elf_, &file_size));
+  for (const GElf_Phdr& segment : code_segments_) {
+    const bool is_whole =
+        segment.p_offset <= file_size && segment.p_filesz <= file_size - segment.p_offset;
+    if (is_whole && address - segment.p_vaddr < segment.p_filesz)
+      return std::span(bytes + segment.p_offset, segment.p_filesz)
+          .subspan(address - segment.p_vaddr);
+  }
+  return {};
 }
 
 bool CodeFile::IsAtEntry(uint64_t address) const {
@@ -138,22 +151,36 @@ int CodeFiles::OpenForLibdw(Dwfl_Module*, void** file, const char*, Dwarf_Addr, 
   return fcntl(wanted.fd(), F_DUPFD_CLOEXEC, 0);
 }
 
+Dwfl_Module* CodeFiles::Report(size_t index) {
+  const uint64_t start = kFirstPlace + index * kPlaceSize;
+  // Half of each place stays empty: libdw takes a module's end for a part of it.
+  return dwfl_report_module(dwfl_, files_[index].path_.c_str(), start, start + kPlaceSize / 2);
+}
+
 CodeFile* CodeFiles::Add(UniqueFd fd, const std::string& path) {
-  const uint64_t start = kFirstPlace + files_.size() * kPlaceSize;
   CodeFile& file = files_.emplace_back();
   file.fd_ = std::move(fd);
   file.path_ = path;
-  // Half of each place stays empty: libdw takes a module's end for a part of it.
-  Dwfl_Module* const module =
-      dwfl_report_module(dwfl_, path.c_str(), start, start + kPlaceSize / 2);
+  Dwfl_Module* const module = Report(files_.size() - 1);
   void** user_data = nullptr;
   if (dwfl_module_info(module, &user_data, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) ==
       nullptr)
     return nullptr;
   *user_data = &file;
   if (file.Read(module)) return &file;
-  file.fd_.Reset();
+  Close({&file});
   return nullptr;
+}
+
+// libdw frees the modules that are not reported again.
+void CodeFiles::Close(const std::vector<CodeFile*>& files) {
+  if (files.empty()) return;
+  for (CodeFile* const file : files) *file = CodeFile();
+  dwfl_report_begin(dwfl_);
+  for (size_t index = 0; index < files_.size(); ++index) {
+    if (files_[index].module_ != nullptr) Report(index);
+  }
+  dwfl_report_end(dwfl_, nullptr, nullptr);
 }
 
 CodeFile* CodeFiles::FileAt(uint64_t biased_address) {

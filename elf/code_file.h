@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,12 +31,15 @@ class CodeFile {
   };
 
   int fd() const { return fd_.get(); }
+  Elf* elf() const { return elf_; }
   // Its bytes. Empty if it has none.
   const std::string& build_id() const { return build_id_; }
   // What to add to an address to get that of its CodeFiles.
   uint64_t bias() const { return bias_; }
   std::optional<uint64_t> AddressOfOffset(uint64_t offset) const;
   std::optional<uint64_t> OffsetOfAddress(uint64_t address) const;
+  // Up to the end of its segment. Empty if the address is not in code.
+  std::span<const uint8_t> CodeFrom(uint64_t address) const;
 
   // Whether the address is in the few instructions that a process begins with.
   bool IsAtEntry(uint64_t address) const;
@@ -54,6 +58,7 @@ class CodeFile {
   UniqueFd fd_;
   std::string path_;
   Dwfl_Module* module_ = nullptr;
+  Elf* elf_ = nullptr;
   uint64_t bias_ = 0;
   uint64_t entry_ = 0;
   std::string build_id_;
@@ -75,17 +80,22 @@ class CodeFiles {
 
   // Null if it is no program or library. A separate debug file is looked for beside `path` too.
   CodeFile* Add(UniqueFd fd, const std::string& path);
+  // Lets go of them, and of their debug files. They stay in their places, empty.
+  void Close(const std::vector<CodeFile*>& files);
   // Debug files are looked for below this directory's /usr/lib/debug, as well as below our own.
   void SetRoot(const std::string& root);
   // Null for an address that a process could have.
   CodeFile* FileAt(uint64_t biased_address);
 
+  // Closed files count too.
   size_t size() const { return files_.size(); }
   Dwfl* dwfl() const { return dwfl_; }
 
  private:
   static int OpenForLibdw(Dwfl_Module* module, void** file, const char* name, Dwarf_Addr base,
                           char** path, Elf** elf);
+
+  Dwfl_Module* Report(size_t index);
 
   std::string debug_directories_;
   char* debug_directories_text_ = nullptr;

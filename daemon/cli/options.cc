@@ -140,7 +140,7 @@ void AddStackFlags(CLI::App* app, ConfigFlags* flags) {
     return text.ends_with('%') ? text.substr(0, text.size() - 1) : text;
   };
   app->add_option("--heap-budget", flags->heap_budget_percent,
-                  "Let a process go if --heap takes more of its time (25); 100 is never")
+                  "Let a process go if --heap takes more of its CPU time (25); 100 is never")
       ->check(CLI::Range(1, 100).description(""))
       ->transform(drop_percent_sign)
       ->type_name("PERCENT")

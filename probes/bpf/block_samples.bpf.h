@@ -9,11 +9,12 @@
 
 #include "probes/bpf/common.bpf.h"
 
+// When each sample was taken.
 struct {
   __uint(type, BPF_MAP_TYPE_HASH);
   __uint(max_entries, kMostBlocks);
   __type(key, struct BlockKey);
-  __type(value, __u8);
+  __type(value, __u64);
 } blocks SEC(".maps");
 
 struct RecentSamples {
@@ -61,22 +62,26 @@ static __always_inline __u64 ChooseWeight(__u64 size, __u64 site) {
 }
 
 static __always_inline void SendAllocation(struct BlockMessage* message, __u64 size) {
-  const __u8 unused = 0;
-  if (bpf_map_update_elem(&blocks, &message->key, &unused, BPF_ANY) != 0) {
+  if (bpf_map_update_elem(&blocks, &message->key, &message->time, BPF_ANY) != 0) {
     CountLoss();
   } else if (!Send(message, size)) {
     bpf_map_delete_elem(&blocks, &message->key);
   }
 }
 
-static __always_inline void NoteFree(__u64 pid, __u64 address) {
+// A sample that was taken after `time` stays.
+static __always_inline void NoteFreeOfOlder(__u64 pid, __u64 address, __u64 time) {
+  if (!state.has_started) return;
   struct BlockKey key = {.address = address, .pid = pid};
   // A lookup takes no lock, and few blocks are samples.
-  if (!state.has_started || !bpf_map_lookup_elem(&blocks, &key) ||
-      bpf_map_delete_elem(&blocks, &key) != 0)
-    return;
+  const __u64* const sampled_at = bpf_map_lookup_elem(&blocks, &key);
+  if (!sampled_at || *sampled_at > time || bpf_map_delete_elem(&blocks, &key) != 0) return;
   struct FreeMessage message = {.kind = kBlockFreed, .key = key};
   Send(&message, sizeof(message));
+}
+
+static __always_inline void NoteFree(__u64 pid, __u64 address) {
+  NoteFreeOfOlder(pid, address, ~0ULL);
 }
 
 #endif  // TRACERD_PROBES_BPF_BLOCK_SAMPLES_BPF_H_

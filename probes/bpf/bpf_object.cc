@@ -90,7 +90,6 @@ Result<BpfLink> BpfObject::AttachUprobe(const char* program, const Uprobe& uprob
   bpf_uprobe_opts options{};
   options.sz = sizeof(options);
   options.bpf_cookie = uprobe.cookie;
-  options.retprobe = uprobe.is_on_return;
   return Own(
       bpf_program__attach_uprobe_opts(bpf_object__find_program_by_name(object_, program),
                                       uprobe.pid, uprobe.path.c_str(), uprobe.offset, &options),

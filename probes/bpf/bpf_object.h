@@ -70,7 +70,6 @@ class BpfObject {
     int32_t pid = 0;
     std::string path;
     uint64_t offset = 0;
-    bool is_on_return = false;
     uint64_t cookie = 0;
   };
   Result<BpfLink> AttachUprobe(const char* program, const Uprobe& uprobe) const;

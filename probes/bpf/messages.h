@@ -40,6 +40,8 @@ struct RegisterLayout {
   __u32 size;
   __u32 pc;
   __u32 stack_pointer;
+  // Zero if a call leaves it on the stack.
+  __u32 return_address;
   __u32 result;
   __u32 arguments[4];
 };
@@ -114,14 +116,25 @@ enum HeapCall {
   kCallMalloc,
   kCallCalloc,
   kCallRealloc,
+  kCallReallocArray,
   kCallMemalign,
   kCallPosixMemalign
 };
 
+// How a call of one ends at an instruction. See FunctionExit.
+enum HeapExit { kExitReturn, kExitReturnOfFirstArgument, kExitUnknownJump };
+
+// A probe's place in its page is the same in its file and in a process. A few may share a slot.
+enum { kHeapProbeSlots = 251 };
+static inline __u64 SlotOfHeapProbe(__u64 place) { return place % 4096 % kHeapProbeSlots; }
+
 // Of a process whose heap is followed.
 struct HeapProbeUse {
   __u64 entries;
-  __u64 returns;
+  __u64 exits;
+  // Calls that have jumped to code without probes, and have not been seen to return.
+  __s64 unseen_returns;
+  __u8 was_hit[kHeapProbeSlots];
 };
 
 enum { kMostBlocks = 65536, kBlockMessageFrames = 32 };

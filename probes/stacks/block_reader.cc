@@ -67,7 +67,7 @@ void BlockReader::Add(std::string_view bytes) {
                  .has_user_part = !is_kernels};
   if (auto assembled = is_kernels ? std::nullopt : assembler_.Take(message.tid, message.time)) {
     stack = std::move(assembled->stack);
-    stack.user.set_has_returned(true);
+    ReturnToCaller(&stack.user);
   }
   held_.Hold({&block, 1}, HeldMemory::Amount::OfSample(message.size, message.weight),
              is_kernels ? kKernelHeap : kMallocHeap, message.time, std::move(stack));

@@ -1,11 +1,14 @@
 #include "probes/stacks/heap_probes.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <future>
 
+#include "base/unique_fd.h"
 #include "probes/procfs/cpu_budget.h"
 #include "probes/procfs/memory_maps.h"
 #include "probes/procfs/procfs.h"
@@ -13,61 +16,90 @@
 namespace tracerd {
 namespace {
 
-using AllocatorFunction = unwinder::Reply::AllocatorFunction;
+using Probe = unwinder::Reply::Probe;
 
-AllocatorFunction LocateOwnFunction(std::string_view maps, uintptr_t address, HeapCall call) {
-  AllocatorFunction function;
-  function.set_call(call);
+// Stands in for the return of malloc. In a static tracerd, that has no symbol to be found from.
+[[gnu::noinline]] void ReturnAtOnce() { asm volatile(""); }
+
+Status Attach(const BpfObject& program, const char* name, const BpfObject::Uprobe& uprobe,
+              std::vector<HeapProbe>* probes) {
+  ASSIGN_OR_RETURN(BpfLink link, program.AttachUprobe(name, uprobe));
+  probes->push_back({std::move(link), uprobe.offset});
+  return {};
+}
+
+template <typename Function>
+BpfObject::Uprobe LocateOwnFunction(std::string_view maps, Function* function, uint64_t kind) {
+  const auto address = reinterpret_cast<uintptr_t>(function);
+  BpfObject::Uprobe uprobe{.pid = getpid(), .cookie = kind};
   for (const MemoryMap& map : ParseMemoryMaps(maps)) {
     if (address < map.start || address >= map.end) continue;
     // An upgrade may have replaced the file, and then only this leads to it.
     const std::string mapped = fmt::format("/proc/self/map_files/{:x}-{:x}", map.start, map.end);
-    function.set_path(access(mapped.c_str(), R_OK) == 0 ? mapped : std::string(map.path));
-    function.set_offset(address - map.start + map.offset);
+    uprobe.path = access(mapped.c_str(), R_OK) == 0 ? mapped : std::string(map.path);
+    uprobe.offset = address - map.start + map.offset;
   }
-  return function;
+  return uprobe;
+}
+
+// In any other file, its offsets would put breakpoints in the middle of instructions.
+Result<UniqueFd> OpenFileThatWasRead(const unwinder::Reply::Allocator& allocator) {
+  UniqueFd file(open(allocator.path().c_str(), O_PATH | O_CLOEXEC));
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0 || status.st_dev != allocator.stat_device() ||
+      status.st_ino != allocator.stat_inode())
+    return Error("the file of its allocator has gone");
+  return file;
 }
 
 }  // namespace
 
-// No allocation may be seen before its free and its return would be.
-Status AttachHeapProbes(const std::vector<AllocatorFunction>& functions, const BpfObject& program,
-                        int32_t pid, std::vector<BpfLink>* links) {
-  enum class Round { kFrees, kReturns, kEntries };
-  for (const Round round : {Round::kFrees, Round::kReturns, Round::kEntries}) {
-    for (const AllocatorFunction& function : functions) {
-      if ((function.call() == kCallFree) != (round == Round::kFrees)) continue;
-      BpfObject::Uprobe probe{pid, function.path(), function.offset(), round == Round::kReturns};
-      probe.cookie = probe.is_on_return ? pid : function.call();
-      ASSIGN_OR_RETURN(BpfLink link,
-                       program.AttachUprobe(probe.is_on_return ? "OnReturn" : "OnEntry", probe));
-      links->push_back(std::move(link));
-    }
-  }
+Status AttachHeapProbes(const unwinder::Reply::Allocator& allocator, const BpfObject& program,
+                        int32_t pid, std::vector<HeapProbe>* probes) {
+  if (allocator.has_obstacle()) return Status(allocator.obstacle());
+  ASSIGN_OR_RETURN(const UniqueFd file, OpenFileThatWasRead(allocator));
+  const std::string path = fmt::format("/proc/self/fd/{}", file.get());
+  const auto attach = [&](const char* name, const Probe& probe) {
+    return Attach(program, name, {pid, path, probe.offset(), probe.kind()}, probes);
+  };
+  // No allocation may be seen before its return and its release would be, and realloc releases too.
+  for (const Probe& exit : allocator.exit()) RETURN_IF_ERROR(attach("OnExit", exit));
+  std::vector<Probe> entries(allocator.entry().begin(), allocator.entry().end());
+  std::ranges::stable_sort(entries, {}, [](const Probe& entry) {
+    return std::pair(entry.kind() != kCallFree, entry.kind() != kCallRealloc);
+  });
+  for (const Probe& entry : entries) RETURN_IF_ERROR(attach("OnEntry", entry));
   return {};
 }
 
-// Each waits for the kernel, and they can do so together.
-void DetachHeapProbes(std::vector<BpfLink> links) {
-  std::vector<std::future<void>> detaching;
-  detaching.reserve(links.size());
-  for (BpfLink& link : links) detaching.push_back(std::async([&link] { link.reset(); }));
+// Each waits for the kernel, partly with the others and partly in turn. That can add up to seconds,
+// and the process pays for a probe until its turn has come.
+void DetachHeapProbes(std::vector<HeapProbe> probes, const HeapProbeUse& use) {
+  for (const bool was_hit : {true, false}) {
+    std::vector<std::future<void>> detaching;
+    for (HeapProbe& probe : probes) {
+      if ((use.was_hit[SlotOfHeapProbe(probe.offset)] != 0) == was_hit)
+        detaching.push_back(std::async([&probe] { probe.link.reset(); }));
+    }
+  }
 }
 
-Result<uint64_t> MeasureHeapProbe(const BpfObject& program, std::vector<BpfLink>* links) {
+Result<uint64_t> MeasureHeapProbe(const BpfObject& program, std::vector<HeapProbe>* probes) {
   constexpr int kRounds = 5;
   constexpr uint64_t kPairs = 100;
   constexpr uint64_t kProbesPerPair = 3;
   const std::string maps = Procfs().Read("/proc/self/maps");
-  RETURN_IF_ERROR(AttachHeapProbes(
-      {LocateOwnFunction(maps, reinterpret_cast<uintptr_t>(&std::malloc), kCallMalloc),
-       LocateOwnFunction(maps, reinterpret_cast<uintptr_t>(&std::free), kCallFree)},
-      program, getpid(), links));
+  for (const auto& [name, uprobe] :
+       {std::pair("OnEntry", LocateOwnFunction(maps, &std::malloc, kCallMalloc)),
+        std::pair("OnExit", LocateOwnFunction(maps, &ReturnAtOnce, kExitReturn)),
+        std::pair("OnEntry", LocateOwnFunction(maps, &std::free, kCallFree))})
+    RETURN_IF_ERROR(Attach(program, name, uprobe, probes));
   uint64_t least = UINT64_MAX;
   for (int round = 0; round < kRounds; ++round) {
     const CpuStopwatch stopwatch;
     for (uint64_t pair = 0; pair < kPairs; ++pair) {
       void* volatile block = std::malloc(1);
+      ReturnAtOnce();
       std::free(block);
     }
     least = std::min(least, stopwatch.Elapsed());

@@ -11,14 +11,20 @@
 
 namespace tracerd {
 
-// What was attached before a failure is in `links` too.
-Status AttachHeapProbes(const std::vector<unwinder::Reply::AllocatorFunction>& functions,
-                        const BpfObject& program, int32_t pid, std::vector<BpfLink>* links);
-void DetachHeapProbes(std::vector<BpfLink> links);
+struct HeapProbe {
+  BpfLink link;
+  uint64_t offset = 0;
+};
 
-// In nanoseconds. It differs tenfold between machines, so it is tried on this process's own malloc
-// and free. Their probes are left in `links`.
-Result<uint64_t> MeasureHeapProbe(const BpfObject& program, std::vector<BpfLink>* links);
+// What was attached before a failure is in `probes` too.
+Status AttachHeapProbes(const unwinder::Reply::Allocator& allocator, const BpfObject& program,
+                        int32_t pid, std::vector<HeapProbe>* probes);
+// Those that `use` has seen hit go first.
+void DetachHeapProbes(std::vector<HeapProbe> probes, const HeapProbeUse& use);
+
+// In nanoseconds. It differs tenfold between machines, so it is tried in this process.
+// Its probes are left in `probes`.
+Result<uint64_t> MeasureHeapProbe(const BpfObject& program, std::vector<HeapProbe>* probes);
 
 }  // namespace tracerd
 

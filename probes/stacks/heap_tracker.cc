@@ -16,7 +16,8 @@ extern const std::string_view kHeapElf;
 
 namespace {
 
-using AllocatorFunction = unwinder::Reply::AllocatorFunction;
+// By the inode of the file that they are in.
+using ProbesByFile = std::map<uint64_t, std::vector<HeapProbe>>;
 
 constexpr uint64_t kPeriodMs = 100;
 // A wrapper such as `env` starts a program whose allocator is not known until it is mapped, so at
@@ -25,18 +26,23 @@ constexpr uint64_t kFirstPeriodMs = 5;
 constexpr uint64_t kFirstMoments = 300 * kNanosPerMilli;
 // Probes take far longer to remove than a short child lives.
 constexpr uint64_t kLeastAgeOfChild = 200 * kNanosPerMilli;
+// By then a new program has mapped its libraries.
+constexpr uint64_t kLoadingTime = kNanosPerSecond;
 constexpr size_t kMostProcesses = 32;
 constexpr size_t kMostCostNotes = 20;
 
 struct Attached {
   bool has_allocator = false;
-  bool has_probed_new = false;
-  std::set<uint64_t> inodes;
-  std::vector<BpfLink> links;
+  ProbesByFile probes;
   Status status;
 };
 
-bool IsAlive(int32_t pid) { return kill(pid, 0) == 0 || errno != ESRCH; }
+// A process that only waits for its parent to notice is not.
+bool IsAlive(int32_t pid) {
+  const std::string status = Procfs().ReadTaskFile(pid, "status");
+  if (status.empty()) return kill(pid, 0) == 0 || errno != ESRCH;
+  return !ValueOf(status, "State").starts_with('Z') || ValueOf(status, "Threads") != "1";
+}
 
 class HeapTracker : public DataSource {
  public:
@@ -66,7 +72,7 @@ class HeapTracker : public DataSource {
   void Start(const Done& done) override {
     if (!reader_) return done({});
     started_at_ = BootNanos();
-    for (auto& [pid, process] : processes_) process.budget = NewBudget();
+    for (auto& [pid, process] : processes_) process.budget = NewBudget(pid);
     reader_->Start();
     timer_.StartOnce(kFirstPeriodMs);
     done({});
@@ -101,8 +107,10 @@ class HeapTracker : public DataSource {
     uint64_t program_since = 0;
     uint64_t probed_version = 0;
     std::string name;
-    std::set<uint64_t> probed_inodes;
-    std::vector<BpfLink> links;
+    ProbesByFile probes;
+    bool has_had_probes = false;
+    // It runs another program, and may still have probes in the files of the last.
+    bool has_changed_program = false;
     // When its code was last looked at.
     bool lacks_allocator = false;
     bool is_attaching = false;
@@ -115,10 +123,10 @@ class HeapTracker : public DataSource {
   }
 
   void MeasureProbe(const std::shared_ptr<BpfObject>& program, const Done& done) {
-    const auto links = std::make_shared<std::vector<BpfLink>>();
-    worker_.Run([program, links] { return MeasureHeapProbe(*program, links.get()); },
-                [this, program, links, done](const Result<uint64_t>& nanos) {
-                  Detach(std::move(*links));
+    const auto probes = std::make_shared<std::vector<HeapProbe>>();
+    worker_.Run([program, probes] { return MeasureHeapProbe(*program, probes.get()); },
+                [this, program, probes, done](const Result<uint64_t>& nanos) {
+                  worker_.Run([probes] { DetachHeapProbes(std::move(*probes), {}); });
                   if (!nanos.ok()) return Refuse(nanos.status(), done);
                   nanos_per_probe_ = *nanos;
                   reader_.emplace(context_, stacks_, program);
@@ -138,8 +146,12 @@ class HeapTracker : public DataSource {
     stacks_->UseUnwinder([](UnwinderLink*) { return true; }, [done](bool) { done({}); });
   }
 
-  ProbeBudget NewBudget() const {
-    return {context_.settings.memory->heap_budget_percent, nanos_per_probe_, BootNanos()};
+  ProbeBudget::Totals TotalsOf(int32_t pid, const HeapProbeUse& use) const {
+    return {use, Procfs().CpuTimeOf(pid).value_or(0), BootNanos()};
+  }
+
+  ProbeBudget NewBudget(int32_t pid) const {
+    return {context_.settings.memory->heap_budget_percent, nanos_per_probe_, TotalsOf(pid, {})};
   }
 
   void Tick() {
@@ -174,14 +186,18 @@ class HeapTracker : public DataSource {
   }
 
   void Update(int32_t pid, const CodeMaps::Program& program, Process* process) {
-    if (std::exchange(process->program_since, program.since) != program.since)
+    if (std::exchange(process->program_since, program.since) != program.since) {
       reader_->EraseBlocks(pid, reader_->held().ReleaseOlder(pid, program.since));
+      process->has_changed_program = true;
+    }
     if (process->is_let_go) return;
+    if (process->has_changed_program && BootNanos() - program.since > kLoadingTime)
+      LeaveUnmappedFiles(program, process);
     UpdateCost(pid, process);
     if (!process->budget.is_spent()) return;
     stacks_->Warn(
-        fmt::format("The probes took over {}% of the time of {}, so its heap is known only until "
-                    "{} into the recording. "
+        fmt::format("The probes took over {}% of the CPU time of {}, so its heap is known only "
+                    "until {} into the recording. "
                     "`--heap-budget 100` allows any cost.",
                     context_.settings.memory->heap_budget_percent, process->name,
                     FormatDuration(BootNanos() - started_at_)));
@@ -190,6 +206,16 @@ class HeapTracker : public DataSource {
                    [&] { packet.Integer(fields::TracerdPacket::kHeapLetGoPid, pid); });
     context_.sink->WritePermanentState(packet);
     LetGo(pid, process);
+  }
+
+  // A probe holds its file open.
+  void LeaveUnmappedFiles(const CodeMaps::Program& program, Process* process) {
+    if (process->is_attaching) return;
+    process->has_changed_program = false;
+    ProbesByFile unmapped = std::exchange(process->probes, {});
+    for (const CodeMaps::Region& region : *program.regions)
+      process->probes.insert(unmapped.extract(region.inode));
+    Detach(std::move(unmapped));
   }
 
   void End(int32_t pid, Process* process) {
@@ -202,8 +228,9 @@ class HeapTracker : public DataSource {
     const std::optional<TaskIdentity> task = names_->Identify(pid);
     if (task || process->name.empty())
       process->name = fmt::format("{} (pid {})", task ? task->name : "a process", pid);
-    const std::string use = reader_->program()->Find("followed", BytesOf(pid));
-    if (!use.empty()) process->budget.Update(MessageFrom<HeapProbeUse>(use), BootNanos());
+    const std::string bytes = reader_->program()->Find("followed", BytesOf(pid));
+    if (bytes.empty()) return;
+    process->budget.Update(TotalsOf(pid, MessageFrom<HeapProbeUse>(bytes)));
   }
 
   void LetGo(int32_t pid, Process* process) {
@@ -219,13 +246,18 @@ class HeapTracker : public DataSource {
     if (process->lacks_allocator && has_run)
       stacks_->Warn(fmt::format("The heap of {} is not recorded: its symbols have no malloc.",
                                 process->name));
-    Detach(std::move(process->links));
+    const HeapProbeUse& use = process->budget.use();
+    if (use.unseen_returns > 0)
+      stacks_->Warn(fmt::format(
+          "The heap of {} is incomplete: its allocator passed {} on to code without probes.",
+          process->name, FormatCount(use.unseen_returns, "call")));
+    Detach(std::exchange(process->probes, {}), use);
   }
 
-  void Detach(std::vector<BpfLink> links) {
-    worker_.Run([links = std::make_shared<std::vector<BpfLink>>(std::move(links))] {
-      DetachHeapProbes(std::move(*links));
-    });
+  void Detach(ProbesByFile&& files, const HeapProbeUse& use = {}) {
+    const auto probes = std::make_shared<std::vector<HeapProbe>>();
+    for (auto& [inode, in_file] : files) std::ranges::move(in_file, std::back_inserter(*probes));
+    worker_.Run([probes, use] { DetachHeapProbes(std::move(*probes), use); });
   }
 
   void TellCost(const Process& process) {
@@ -253,7 +285,7 @@ class HeapTracker : public DataSource {
       if (processes_.size() == kMostProcesses)
         return stacks_->Warn(
             fmt::format("The heaps of only {} processes are recorded at a time.", kMostProcesses));
-      processes_.emplace(pid, Process{NewBudget(), program->born_at, program->since});
+      processes_.emplace(pid, Process{NewBudget(pid), program->born_at, program->since});
     }
   }
 
@@ -277,16 +309,17 @@ class HeapTracker : public DataSource {
     if (process->probed_version == program->version) return;
     process->probed_version = program->version;
     process->is_attaching = true;
-    const auto attach = [pid, request = RequestFor(pid, *program), probed = process->probed_inodes,
+    std::set<uint64_t> probed;
+    for (const auto& [inode, probes] : process->probes) probed.insert(inode);
+    const auto attach = [pid, request = RequestFor(pid, *program), probed,
                          bpf = reader_->program()](UnwinderLink* unwinder) {
-      std::vector<AllocatorFunction> functions = unwinder->FindAllocators(request);
-      Attached attached{.has_allocator = !functions.empty()};
-      std::erase_if(functions, [&](const AllocatorFunction& function) {
-        return probed.contains(function.inode());
-      });
-      for (const AllocatorFunction& function : functions) attached.inodes.insert(function.inode());
-      attached.has_probed_new = std::ranges::any_of(functions, &AllocatorFunction::has_own_new);
-      attached.status = AttachHeapProbes(functions, *bpf, pid, &attached.links);
+      Attached attached;
+      for (const unwinder::Reply::Allocator& allocator : unwinder->FindAllocators(request)) {
+        attached.has_allocator = true;
+        if (probed.contains(allocator.inode()) || !attached.status.ok()) continue;
+        attached.status =
+            AttachHeapProbes(allocator, *bpf, pid, &attached.probes[allocator.inode()]);
+      }
       return attached;
     };
     stacks_->UseUnwinder(attach,
@@ -296,17 +329,13 @@ class HeapTracker : public DataSource {
   void OnAttached(int32_t pid, Attached attached) {
     const auto found = processes_.find(pid);
     if (found == processes_.end() || found->second.is_let_go)
-      return Detach(std::move(attached.links));
+      return Detach(std::move(attached.probes));
     Process& process = found->second;
     process.is_attaching = false;
     process.lacks_allocator = !attached.has_allocator;
-    if (attached.has_probed_new)
-      stacks_->Warn(
-          "An allocator's own `new` is probed: if it throws std::bad_alloc meanwhile, that ends "
-          "its program.");
-    const bool is_first = process.links.empty() && !attached.links.empty();
-    process.probed_inodes.merge(attached.inodes);
-    std::ranges::move(attached.links, std::back_inserter(process.links));
+    const bool is_first = !process.has_had_probes && !attached.probes.empty();
+    process.has_had_probes |= is_first;
+    process.probes.merge(attached.probes);
     Status status = attached.status;
     if (status.ok() && is_first)
       status = reader_->program()->Put("followed", BytesOf(pid), BytesOf(HeapProbeUse{}));

@@ -1,48 +1,51 @@
 // What the probes on a process's allocator cost it, and whether that is too much. Pure.
+//
+// The budget is a share of the CPU time that the process uses, the probes' part included. Time on
+// the clock would not do: a process that gets a fifth of a CPU could spend all of that in probes.
 
 #ifndef TRACERD_PROBES_STACKS_PROBE_BUDGET_H_
 #define TRACERD_PROBES_STACKS_PROBE_BUDGET_H_
 
-#include <algorithm>
 #include <cstdint>
-#include <utility>
 
-#include "base/clock.h"
 #include "probes/bpf/messages.h"
 
 namespace tracerd {
 
 class ProbeBudget {
  public:
-  // A budget of 100% has no end, however many threads pay.
-  ProbeBudget(uint32_t percent, uint64_t nanos_per_probe, uint64_t now)
-      : percent_(percent), nanos_per_probe_(nanos_per_probe), began_at_(now), updated_at_(now) {}
+  // Of a process, so far.
+  struct Totals {
+    HeapProbeUse use{};
+    uint64_t cpu_time = 0;
+    // On the clock.
+    uint64_t time = 0;
+  };
 
-  // `use` has the totals so far.
-  void Update(const HeapProbeUse& use, uint64_t now) {
-    const uint64_t probes = use.entries + use.returns;
-    const uint64_t cost = (probes - std::exchange(probes_, probes)) * nanos_per_probe_;
-    const uint64_t allowed = (now - std::exchange(updated_at_, now)) / 100 * percent_;
-    calls_ = use.entries;
-    cost_ += cost;
-    debt_ = std::max(debt_ + cost, allowed) - allowed;
-  }
+  // A budget of 100% has no end.
+  ProbeBudget(uint32_t percent, uint64_t nanos_per_probe, const Totals& start)
+      : percent_(percent), nanos_per_probe_(nanos_per_probe), start_(start), latest_(start) {}
 
-  // A program that allocates much as it starts is allowed a second more.
-  bool is_spent() const { return percent_ < 100 && debt_ > kNanosPerSecond; }
-  uint64_t calls() const { return calls_; }
-  uint64_t cost() const { return cost_; }
-  uint64_t elapsed() const { return updated_at_ - began_at_; }
+  void Update(const Totals& totals);
+
+  bool is_spent() const;
+  const HeapProbeUse& use() const { return latest_.use; }
+  uint64_t calls() const { return latest_.use.entries; }
+  uint64_t cost() const { return (latest_.use.entries + latest_.use.exits) * nanos_per_probe_; }
+  uint64_t elapsed() const { return latest_.time - start_.time; }
 
  private:
   uint32_t percent_;
   uint64_t nanos_per_probe_;
-  uint64_t began_at_;
-  uint64_t updated_at_;
-  uint64_t probes_ = 0;
-  uint64_t calls_ = 0;
-  uint64_t cost_ = 0;
+  Totals start_;
+  Totals latest_;
+  // How far the cost is ahead of the budget. What goes unused is not saved up.
   uint64_t debt_ = 0;
+  // A *spell* is overspending on under half a CPU. It ends with a second that has none.
+  uint64_t spell_began_at_ = 0;
+  uint64_t overspent_at_ = 0;
+  // The part of the debt that the present spell has run up after its first second.
+  uint64_t lasting_debt_ = 0;
 };
 
 }  // namespace tracerd

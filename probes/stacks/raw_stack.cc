@@ -2,14 +2,20 @@
 
 #include <array>
 
+#include "protos/varint.h"
+
 namespace tracerd {
 namespace {
 
 #ifdef __aarch64__
 
 // The kernel, perf and DWARF all begin with x0 to x30 and sp.
-constexpr RegisterLayout kLayout = {
-    .size = 34, .pc = 32, .stack_pointer = 31, .result = 0, .arguments = {0, 1, 2, 3}};
+constexpr RegisterLayout kLayout = {.size = 34,
+                                    .pc = 32,
+                                    .stack_pointer = 31,
+                                    .return_address = 30,
+                                    .result = 0,
+                                    .arguments = {0, 1, 2, 3}};
 constexpr uint64_t kPerfMask = (uint64_t{1} << 33) - 1;
 constexpr size_t kPerfPc = 32;
 constexpr std::array<uint8_t, 32> kFromKernel = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
@@ -22,6 +28,8 @@ bool Is64Bit(std::span<const __u64> registers) {
   constexpr uint64_t kAarch32Mode = 0x10;
   return (registers[kState] & kAarch32Mode) == 0;
 }
+
+void Return(unwinder::Stack* stack) { stack->set_pc(stack->registers(kLayout.return_address)); }
 
 #else
 
@@ -40,6 +48,15 @@ bool Is64Bit(std::span<const __u64> registers) {
   constexpr size_t kCodeSegment = 17;
   constexpr uint16_t kUserCode64 = 0x33;
   return static_cast<uint16_t>(registers[kCodeSegment]) == kUserCode64;
+}
+
+void Return(unwinder::Stack* stack) {
+  constexpr int kStackPointer = 7;
+  constexpr int kPc = 16;
+  stack->set_pc(LoadUnaligned<uint64_t>(stack->memory().data()));
+  stack->set_registers(kPc, stack->pc());
+  stack->set_registers(kStackPointer, stack->registers(kStackPointer) + sizeof(uint64_t));
+  stack->mutable_memory()->erase(0, sizeof(uint64_t));
 }
 
 #endif
@@ -67,6 +84,12 @@ void SetKernelRegisters(std::span<const __u64, kMostRegisters> registers, unwind
 void SetPerfRegisters(std::span<const uint64_t> registers, unwinder::Stack* stack) {
   stack->set_pc(registers[kPerfPc]);
   for (const uint8_t index : kFromPerf) stack->add_registers(registers[index]);
+}
+
+void ReturnToCaller(unwinder::Stack* stack) {
+  if (stack->registers().empty() || stack->memory().size() < sizeof(uint64_t)) return;
+  Return(stack);
+  stack->set_has_returned(true);
 }
 
 }  // namespace tracerd

@@ -37,6 +37,8 @@ uint64_t PerfRegisterMask();
 // It leaves the stack without registers if they are those of a 32-bit process.
 void SetKernelRegisters(std::span<const __u64, kMostRegisters> registers, unwinder::Stack* stack);
 void SetPerfRegisters(std::span<const uint64_t> registers, unwinder::Stack* stack);
+// For a stack that was taken at a function's last instruction. Its caller becomes the leaf.
+void ReturnToCaller(unwinder::Stack* stack);
 
 }  // namespace tracerd
 

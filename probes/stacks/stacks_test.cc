@@ -80,15 +80,53 @@ TEST(StackAssembler, ChunksOfTwoThreadsAreSortedOutAndHolesAreZero) {
   EXPECT_FALSE(assembler.Take(2, 5));
 }
 
-TEST(ProbeBudget, ABurstIsAllowedAndLastingCostIsNot) {
-  ProbeBudget budget(25, 1000, 0);
-  budget.Update({.entries = 600'000, .returns = 300'000}, kNanosPerSecond);
-  budget.Update({.entries = 600'000, .returns = 300'000}, 60 * kNanosPerSecond);
-  EXPECT_FALSE(budget.is_spent());
-  // The quiet minute has saved nothing up.
-  budget.Update({.entries = 1'800'000, .returns = 900'000}, 62 * kNanosPerSecond);
-  EXPECT_TRUE(budget.is_spent());
-  EXPECT_EQ(budget.cost(), 2700 * kNanosPerMilli);
+// Plays a process whose probes cost a microsecond each, a tenth of a second at a time.
+class ProbeBudgetTest : public testing::Test {
+ protected:
+  // Both are shares: of a CPU that it gets, and of that time which goes to probes.
+  void Run(int tenths, uint64_t cpu_percent, uint64_t probe_percent) {
+    for (int tenth = 0; tenth < tenths; ++tenth) {
+      totals_.time += 100 * kNanosPerMilli;
+      totals_.cpu_time += cpu_percent * kNanosPerMilli;
+      totals_.use.entries += cpu_percent * probe_percent * 10;
+      budget_.Update(totals_);
+    }
+  }
+
+  ProbeBudget::Totals totals_{.cpu_time = 50 * kNanosPerSecond, .time = 70 * kNanosPerSecond};
+  ProbeBudget budget_{25, 1000, totals_};
+};
+
+TEST_F(ProbeBudgetTest, ABurstIsAllowedAndQuietTimeIsNotSavedUp) {
+  Run(9, 100, 100);
+  Run(600, 100, 1);
+  EXPECT_FALSE(budget_.is_spent());
+  Run(14, 100, 100);
+  EXPECT_TRUE(budget_.is_spent());
+  EXPECT_EQ(budget_.cost(), 2900 * kNanosPerMilli);
+}
+
+TEST_F(ProbeBudgetTest, AProcessWithAFifthOfACpuIsLetGoWithinThreeSeconds) {
+  Run(600, 20, 24);
+  EXPECT_FALSE(budget_.is_spent());
+  Run(30, 20, 100);
+  EXPECT_TRUE(budget_.is_spent());
+}
+
+TEST_F(ProbeBudgetTest, AProcessWithACpuOfItsOwnMayRunAWholeSecondAhead) {
+  Run(65, 100, 40);
+  EXPECT_FALSE(budget_.is_spent());
+  Run(2, 100, 40);
+  EXPECT_TRUE(budget_.is_spent());
+}
+
+TEST_F(ProbeBudgetTest, SleepPaysNothingOff) {
+  for (int burst = 0; burst < 3; ++burst) {
+    EXPECT_FALSE(budget_.is_spent());
+    Run(5, 100, 100);
+    Run(100, 0, 0);
+  }
+  EXPECT_TRUE(budget_.is_spent());
 }
 
 TEST(HeapRegions, GlibcsHeapsAreToldFromOtherMappings) {

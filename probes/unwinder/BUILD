@@ -46,6 +46,7 @@ cc_library(
         ":progress",
         "//base",
         "//elf",
+        "//elf:function_exits",
         "//probes/bpf:messages",
         "//probes/procfs",
         "//protos:unwinder_proto",

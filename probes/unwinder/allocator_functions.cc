@@ -1,7 +1,10 @@
 #include "probes/unwinder/allocator_functions.h"
 
 #include <algorithm>
-#include <optional>
+#include <map>
+
+#include "elf/function_exits.h"
+#include "probes/bpf/messages.h"
 
 namespace tracerd {
 namespace {
@@ -14,6 +17,7 @@ constexpr std::pair<std::string_view, HeapCall> kFunctions[] = {
     {"calloc", kCallCalloc},
     {"realloc", kCallRealloc},
     {"rallocx", kCallRealloc},
+    {"reallocarray", kCallReallocArray},
     {"memalign", kCallMemalign},
     {"aligned_alloc", kCallMemalign},
     {"posix_memalign", kCallPosixMemalign},
@@ -49,6 +53,23 @@ std::optional<HeapCall> CallOf(std::string_view name, bool has_own_new) {
   return is_new && !name.ends_with("Pv") ? std::optional(kCallMalloc) : std::nullopt;
 }
 
+HeapExit KindOf(FunctionExit exit) {
+  if (exit == FunctionExit::kReturn) return kExitReturn;
+  return exit == FunctionExit::kUnknownJump ? kExitUnknownJump : kExitReturnOfFirstArgument;
+}
+
+// `kinds` is by address.
+void AddProbes(const CodeFile& file, const std::map<uint64_t, uint32_t>& kinds,
+               google::protobuf::RepeatedPtrField<unwinder::Reply::Probe>* probes) {
+  for (const auto& [address, kind] : kinds) {
+    const std::optional<uint64_t> offset = file.OffsetOfAddress(address);
+    if (!offset) continue;
+    unwinder::Reply::Probe* const probe = probes->Add();
+    probe->set_offset(*offset);
+    probe->set_kind(kind);
+  }
+}
+
 }  // namespace
 
 bool HasOtherAllocator(CodeFile* file) {
@@ -56,21 +77,33 @@ bool HasOtherAllocator(CodeFile* file) {
   return HasFunction(file, "mallctl") || HasFunction(file, "new_nothrow");
 }
 
-std::map<uint64_t, HeapCall> FindAllocatorFunctions(CodeFile* file) {
+std::optional<unwinder::Reply::Allocator> FindAllocator(CodeFile* file) {
   const auto has = [&](std::string_view name) { return HasFunction(file, name); };
   // The dynamic linker has stand-ins for malloc and free, but for none of these.
   const bool is_whole =
       has("memalign") || has("aligned_alloc") || has("posix_memalign") || has("malloc_usable_size");
-  if (!has("malloc") || !has("free") || !is_whole) return {};
+  if (!has("malloc") || !has("free") || !is_whole) return std::nullopt;
   // Their `new` does not call malloc.
   const bool has_own_new = HasOtherAllocator(file);
-  std::map<uint64_t, HeapCall> found;
+  const ExitFinder finder(file);
+  unwinder::Reply::Allocator allocator;
+  std::map<uint64_t, uint32_t> entries;
+  std::map<uint64_t, uint32_t> exits;
   for (const CodeFile::Function& function : file->Functions()) {
     const std::optional<HeapCall> call = CallOf(NameOf(function), has_own_new);
-    const std::optional<uint64_t> offset = file->OffsetOfAddress(function.address);
-    if (call && offset) found.emplace(*offset, *call);
+    if (!call || !entries.emplace(function.address, *call).second || *call == kCallFree) continue;
+    const Result<ExitFinder::Exits> found = finder.ExitsOf(function.address);
+    // Without one of its functions, the heap would be wrong.
+    if (!found.ok()) {
+      allocator.set_obstacle(fmt::format("the returns of its {} cannot be found, since {}",
+                                         NameOf(function), found.status().message()));
+      return allocator;
+    }
+    for (const auto& [address, exit] : *found) exits[address] = KindOf(exit);
   }
-  return found;
+  AddProbes(*file, entries, allocator.mutable_entry());
+  AddProbes(*file, exits, allocator.mutable_exit());
+  return allocator;
 }
 
 }  // namespace tracerd

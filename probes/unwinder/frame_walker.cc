@@ -102,7 +102,7 @@ bool FrameWalker::AddFrame(Dwfl_Frame* frame) {
   const unwinder::Region* const region =
       file != nullptr ? files_->RegionOf(file) : files_->RegionAt(pc, stack_->time());
   // Where there is no unwinding information, libdw tries the frame pointer, which may be none.
-  // And a return probe hides the caller of its function.
+  // And another tracer's return probe hides the caller of its function.
   if (region == nullptr || (region->path() == "[uprobes]" && !walked_.frames.empty())) return false;
   files_->FileOf(*region);
   walked_.frames.push_back({region, file, file != nullptr ? pc - file->bias() : pc});

@@ -54,7 +54,13 @@ bool IsDeleted(const UniqueFd& file) {
 
 }  // namespace
 
+bool JitNames::IsAbandoned(int32_t pid) {
+  const bool has_gone = ValueOf(Procfs().ReadTaskFile(pid, "status"), "VmSize").empty();
+  return std::exchange(had_gone_, has_gone) && has_gone;
+}
+
 void JitNames::Update(int32_t pid) {
+  had_gone_ = false;
   if (!file_.valid() || IsDeleted(file_)) {
     UniqueFd file = OpenMapOf(pid);
     if (!file.valid()) return;

@@ -20,6 +20,8 @@ class JitNames {
   void AddText(std::string_view text);
   // Empty if it has none.
   std::string_view Find(uint64_t address) const;
+  // Whether the process had gone by the call before this, with no Update since.
+  bool IsAbandoned(int32_t pid);
 
  private:
   struct Function {
@@ -30,6 +32,7 @@ class JitNames {
   void AddLine(std::string_view line);
 
   UniqueFd file_;
+  bool had_gone_ = false;
   size_t bytes_read_ = 0;
   std::string unfinished_line_;
   // By where they start.

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <vector>
 
 #include "base/files.h"
@@ -38,6 +39,23 @@ timespec ModifiedAt(int fd) {
   return status.st_mtim;
 }
 
+// Zero if it is not known.
+uint64_t MountOf(const UniqueFd& fd) {
+  struct statx status {};
+  statx(fd.get(), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &status);
+  return status.stx_mnt_id;
+}
+
+std::string LinkOf(const unwinder::Request& request, const unwinder::Region& region) {
+  return fmt::format("/proc/{}/map_files/{:x}-{:x}", request.pid(0), region.start(), region.end());
+}
+
+// Empty if it is not there.
+std::string ReadLink(const std::string& link) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink(link, ignored);
+}
+
 // In the mount namespace of the process or, if it has gone, that of an ancestor or our own.
 std::vector<std::string> PathsOf(const unwinder::Request& request, const unwinder::Region& region) {
   std::vector<std::string> paths;
@@ -46,9 +64,21 @@ std::vector<std::string> PathsOf(const unwinder::Request& request, const unwinde
   paths.push_back(region.path());
   // These lead to a file that has been deleted. The second takes CAP_SYS_ADMIN.
   paths.push_back(fmt::format("/proc/{}/exe", request.pid(0)));
-  paths.push_back(
-      fmt::format("/proc/{}/map_files/{:x}-{:x}", request.pid(0), region.start(), region.end()));
+  paths.push_back(LinkOf(request, region));
   return paths;
+}
+
+struct FoundFile {
+  UniqueFd fd;
+  std::string path;
+};
+
+FoundFile Find(const unwinder::Request& request, const unwinder::Region& region) {
+  for (const std::string& path : PathsOf(request, region)) {
+    UniqueFd fd = OpenRegularFile(path);
+    if (IsFileOf(fd, region)) return {std::move(fd), path};
+  }
+  return {};
 }
 
 }  // namespace
@@ -62,6 +92,26 @@ UniqueFd OpenRegularFile(const std::string& path, int flags) {
 
 MappedFiles::MappedFiles(UnwinderProgress* progress)
     : progress_(progress), vdso_(code_.Add(CopyOwnVdso(), "[vdso]")) {}
+
+// The link of a file that is deleted gets " (deleted)" added.
+bool MappedFiles::Holder::Lasts() const {
+  return !target.empty() && ReadLink(link).starts_with(target);
+}
+
+void MappedFiles::CloseUnused() {
+  std::vector<CodeFile*> unused = std::exchange(outdated_, {});
+  for (auto entry = opened_.begin(); entry != opened_.end();) {
+    Opened& opened = entry->second;
+    const bool was_in_use = std::exchange(opened.is_in_use, opened.holder.Lasts());
+    if (was_in_use || opened.is_in_use) {
+      ++entry;
+      continue;
+    }
+    if (opened.file != nullptr) unused.push_back(opened.file);
+    entry = opened_.erase(entry);
+  }
+  code_.Close(unused);
+}
 
 void MappedFiles::Begin(const unwinder::Request& request) {
   request_ = &request;
@@ -82,6 +132,10 @@ const unwinder::Region* MappedFiles::RegionAt(uint64_t address, uint64_t time) c
 const unwinder::Region* MappedFiles::RegionOf(const CodeFile* file) const {
   const auto found = regions_of_request_.find(file);
   return found == regions_of_request_.end() ? nullptr : found->second;
+}
+
+std::string MappedFiles::PathOf(const unwinder::Region& region) const {
+  return Find(*request_, region).path;
 }
 
 const unwinder::ShunnedFile* MappedFiles::FindShunned(const unwinder::Region& region) const {
@@ -113,21 +167,39 @@ CodeFile* MappedFiles::Open(const unwinder::Region& region) {
   if (shunned != nullptr && !shunned->only_its_lines()) return nullptr;
   const std::pair key(region.device(), region.inode());
   if (const auto known = opened_.find(key); known != opened_.end()) {
-    const Opened& opened = known->second;
+    Opened& opened = known->second;
     if (opened.file == nullptr) return nullptr;
     // `cp` writes a new program into the old one's inode.
     const timespec modified = ModifiedAt(opened.file->fd());
-    if (modified.tv_sec == opened.modified.tv_sec && modified.tv_nsec == opened.modified.tv_nsec)
+    if (modified.tv_sec == opened.modified.tv_sec && modified.tv_nsec == opened.modified.tv_nsec) {
+      NoteUse(region, &opened);
       return opened.file;
+    }
+    outdated_.push_back(opened.file);
+    opened_.erase(known);
   }
-  for (const std::string& path : PathsOf(*request_, region)) {
-    UniqueFd fd = OpenRegularFile(path);
-    if (!IsFileOf(fd, region)) continue;
-    const timespec modified = ModifiedAt(fd.get());
-    opened_[key] = {code_.Add(std::move(fd), path), modified};
-    return opened_[key].file;
-  }
-  return nullptr;
+  FoundFile found = Find(*request_, region);
+  if (!found.fd.valid()) return nullptr;
+  Opened& opened = opened_[key];
+  opened.modified = ModifiedAt(found.fd.get());
+  opened.mount = MountOf(found.fd);
+  opened.holder = HolderOf(region);
+  opened.file = code_.Add(std::move(found.fd), found.path);
+  return opened.file;
+}
+
+MappedFiles::Holder MappedFiles::HolderOf(const unwinder::Region& region) const {
+  const std::string link = LinkOf(*request_, region);
+  return {link, ReadLink(link)};
+}
+
+// A use through another mount does not count. The file is then soon opened anew, through that one.
+void MappedFiles::NoteUse(const unwinder::Region& region, Opened* opened) const {
+  if (opened->holder.Lasts()) return;
+  const FoundFile found = Find(*request_, region);
+  if (!found.fd.valid() || MountOf(found.fd) != opened->mount) return;
+  opened->holder = HolderOf(region);
+  opened->is_in_use = true;
 }
 
 }  // namespace tracerd

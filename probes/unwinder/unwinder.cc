@@ -1,7 +1,7 @@
 #include "probes/unwinder/unwinder.h"
 
 #include <malloc.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <set>
@@ -32,6 +32,12 @@ unwinder::Reply Unwinder::Answer(const unwinder::Request& request) {
   reply_.set_is_large(files_.code().size() > kManyFiles || place_count_ > kManyPlaces ||
                       heap.arena + heap.hblkhd > kMuchMemory);
   return std::exchange(reply_, {});
+}
+
+void Unwinder::CloseUnusedFiles() {
+  files_.CloseUnused();
+  for (auto jit = jits_.begin(); jit != jits_.end();)
+    jit = jit->second.IsAbandoned(jit->first) ? jits_.erase(jit) : std::next(jit);
 }
 
 void Unwinder::AddStacks(const unwinder::Request& request) {
@@ -68,14 +74,14 @@ void Unwinder::AddAllocators(const unwinder::Request& request) {
   for (const unwinder::Region& region : request.region()) {
     CodeFile* const file = files_.FileOf(region);
     if (file == nullptr || !seen.insert(file).second) continue;
-    for (const auto& [offset, call] : FindAllocatorFunctions(file)) {
-      unwinder::Reply::AllocatorFunction* const function = reply_.add_allocator_function();
-      function->set_path(fmt::format("/proc/{}/fd/{}", getpid(), file->fd()));
-      function->set_inode(region.inode());
-      function->set_offset(offset);
-      function->set_call(call);
-      function->set_has_own_new(HasOtherAllocator(file));
-    }
+    std::optional<unwinder::Reply::Allocator> allocator = FindAllocator(file);
+    struct stat status {};
+    if (!allocator || fstat(file->fd(), &status) != 0) continue;
+    allocator->set_inode(region.inode());
+    allocator->set_path(files_.PathOf(region));
+    allocator->set_stat_device(status.st_dev);
+    allocator->set_stat_inode(status.st_ino);
+    *reply_.add_allocator() = *std::move(allocator);
   }
 }
 

@@ -20,6 +20,8 @@ class Unwinder {
       : progress_(progress), files_(progress), walker_(&files_) {}
 
   unwinder::Reply Answer(const unwinder::Request& request);
+  // Those of a process that has gone are closed by the second call from then.
+  void CloseUnusedFiles();
 
  private:
   void AddStacks(const unwinder::Request& request);

@@ -67,11 +67,10 @@ std::vector<UnwoundStack> UnwinderLink::Unwind(unwinder::Request request) {
   return stacks;
 }
 
-std::vector<unwinder::Reply::AllocatorFunction> UnwinderLink::FindAllocators(
-    unwinder::Request request) {
+std::vector<unwinder::Reply::Allocator> UnwinderLink::FindAllocators(unwinder::Request request) {
   request.set_wants_allocators(true);
   const unwinder::Reply reply = Ask(&request).value_or(unwinder::Reply());
-  return {reply.allocator_function().begin(), reply.allocator_function().end()};
+  return {reply.allocator().begin(), reply.allocator().end()};
 }
 
 std::optional<unwinder::Reply> UnwinderLink::Ask(unwinder::Request* request) {

@@ -44,7 +44,7 @@ class UnwinderLink {
 
   // One for each of the request's stacks. After a failure they are empty.
   std::vector<UnwoundStack> Unwind(unwinder::Request request);
-  std::vector<unwinder::Reply::AllocatorFunction> FindAllocators(unwinder::Request request);
+  std::vector<unwinder::Reply::Allocator> FindAllocators(unwinder::Request request);
   // A sentence for each failure since the last call.
   std::vector<std::string> TakeTroubles() { return std::exchange(troubles_, {}); }
   // The next request starts another.

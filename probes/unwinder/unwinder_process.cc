@@ -2,12 +2,14 @@
 
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 #include <google/protobuf/util/delimited_message_util.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 
+#include <algorithm>
 #include <csignal>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/mapping.h"
 #include "probes/unwinder/unwinder.h"
@@ -30,9 +32,23 @@ void LimitOwnProcess() {
   // A core would hold other processes' stacks.
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
-  // Its open files keep their file systems from being unmounted.
-  const timeval longest_wait{.tv_sec = 30};
-  setsockopt(kUnwinderSocket, SOL_SOCKET, SO_RCVTIMEO, &longest_wait, sizeof(longest_wait));
+}
+
+// False once it has had nothing to do for long, and had better give its memory back.
+bool AwaitRequest(Unwinder* unwinder, uint64_t* swept_at) {
+  constexpr uint64_t kLongestWait = 30 * kNanosPerSecond;
+  constexpr uint64_t kSweepPeriod = kNanosPerSecond;
+  pollfd socket{.fd = kUnwinderSocket, .events = POLLIN};
+  for (const uint64_t began_at = BootNanos(); BootNanos() - began_at < kLongestWait;) {
+    if (BootNanos() - *swept_at >= kSweepPeriod) {
+      unwinder->CloseUnusedFiles();
+      *swept_at = BootNanos();
+    }
+    const uint64_t waited = std::min(BootNanos() - *swept_at, kSweepPeriod);
+    const auto wait_ms = static_cast<int>((kSweepPeriod - waited) / kNanosPerMilli + 1);
+    if (poll(&socket, 1, wait_ms) > 0) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -46,9 +62,12 @@ Status RunUnwinder() {
                                    kUnwinderProgress, "the progress"));
   Unwinder unwinder(reinterpret_cast<UnwinderProgress*>(progress.data()));
   google::protobuf::io::FileInputStream input(kUnwinderSocket, kReadSize);
-  for (unwinder::Request request; util::ParseDelimitedFromZeroCopyStream(&request, &input, nullptr);
-       request.Clear()) {
-    if (!util::SerializeDelimitedToFileDescriptor(unwinder.Answer(request), kUnwinderSocket)) break;
+  // The probes send a request only after the reply to the last, so none waits in `input`.
+  for (uint64_t swept_at = BootNanos(); AwaitRequest(&unwinder, &swept_at);) {
+    unwinder::Request request;
+    if (!util::ParseDelimitedFromZeroCopyStream(&request, &input, nullptr) ||
+        !util::SerializeDelimitedToFileDescriptor(unwinder.Answer(request), kUnwinderSocket))
+      break;
   }
   return {};
 }

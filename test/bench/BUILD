@@ -56,6 +56,7 @@ cc_binary(
     deps = [
         ":empty_probe_elf",
         "//base",
+        "//elf:function_exits",
         "//formats",
         "//probes/bpf",
         "//test:or_throw",

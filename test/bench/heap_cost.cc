@@ -1,12 +1,15 @@
 #include "test/bench/heap_cost.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
 
+#include "base/files.h"
+#include "elf/function_exits.h"
 #include "probes/bpf/bpf_object.h"
 #include "test/bench/running_recorder.h"
 #include "test/or_throw.h"
@@ -31,14 +34,28 @@ double TimePairs() {
   return seconds;
 }
 
-BpfLink Probe(const BpfObject& program, const char* function, bool is_on_return) {
-  void* const address = dlsym(RTLD_DEFAULT, function);
+// Where `--heap` has them: at malloc, at its exits and at free.
+std::vector<BpfLink> ProbeAllocator(const BpfObject& program) {
   Dl_info library{};
-  dladdr(address, &library);
-  const auto offset =
-      static_cast<uint64_t>(static_cast<char*>(address) - static_cast<char*>(library.dli_fbase));
-  return OrThrow(
-      program.AttachUprobe("Nothing", {getpid(), library.dli_fname, offset, is_on_return}));
+  dladdr(dlsym(RTLD_DEFAULT, "malloc"), &library);
+  const auto address_of = [&](const char* function) -> uint64_t {
+    return static_cast<char*>(dlsym(RTLD_DEFAULT, function)) -
+           static_cast<char*>(library.dli_fbase);
+  };
+  CodeFiles files;
+  CodeFile* const file =
+      files.Add(OrThrow(OpenFile(library.dli_fname, O_RDONLY)), library.dli_fname);
+  std::vector<uint64_t> addresses = {address_of("malloc"), address_of("free")};
+  for (const auto& [address, exit] : OrThrow(ExitFinder(file).ExitsOf(address_of("malloc"))))
+    addresses.push_back(address);
+
+  std::vector<BpfLink> links;
+  for (const uint64_t address : addresses) {
+    const uint64_t offset = file->OffsetOfAddress(address).value();
+    links.push_back(
+        OrThrow(program.AttachUprobe("Nothing", {getpid(), library.dli_fname, offset})));
+  }
+  return links;
 }
 
 Figures MeasureTracerd() {
@@ -72,8 +89,7 @@ Figures MeasureHeapProbes(HeapProbes probes) {
   std::vector<BpfLink> links;
   if (probes == HeapProbes::kEmpty) {
     program = OrThrow(BpfObject::Load({kEmptyProbeElf, std::string(sizeof(uint32_t), '\0')}));
-    links = {Probe(*program, "malloc", false), Probe(*program, "malloc", true),
-             Probe(*program, "free", false)};
+    links = ProbeAllocator(*program);
   }
   return {{"pair_ns", TimePairs() * 1e9 / kPairs}};
 }

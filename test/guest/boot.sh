@@ -30,7 +30,9 @@ trap 'rm -rf "$work"' EXIT
 mkdir -p "$work"/root/{bin,modules,config}
 cp "out/$architecture"/{tracerd,workload,hog,stalled} "$work/root/bin"
 # Not with Bazel, whose static programs are stripped.
-"$compiler" -std=c++20 -O2 -g -fomit-frame-pointer -static -o "$work/root/bin/billing" test/stacks/billing.cc
+for program in billing brittle; do
+  "$compiler" -std=c++20 -O2 -g -fomit-frame-pointer -static -o "$work/root/bin/$program" "test/stacks/$program.cc"
+done
 [[ -z ${GUEST_FILES:-} ]] || cp -r "$GUEST_FILES/." "$work/root"
 cp config/*.pbtxt "$work/root/config"
 cp "$cache/modules-$release"/*.ko "$work/root/modules"

@@ -45,6 +45,17 @@ TEST(Stacks, TheLeakInAHeapIsNamed) {
       ContainsRegex(R"(held from SaveInvoice \(billing.cc:[0-9]+\), called by HandleRequests)"));
 }
 
+TEST(Stacks, EachWayOutOfTheAllocatorIsSeenAndASandboxedProgramLives) {
+  if (!HasStacks()) return;
+  const QueryableTrace trace = GuestTrace("stacks/brittle");
+  EXPECT_EQ(HeldBy(trace, "heap", "*;CatchBadAlloc;KeepThree;*"), 3);
+  EXPECT_EQ(HeldBy(trace, "heap", "*;LeaveNewInOtherWays;KeepThree;*"), 3);
+  EXPECT_EQ(HeldBy(trace, "heap", "*;KeepDespiteFailures*"), 5);
+  EXPECT_EQ(HeldBy(trace, "heap", "*;FreeThroughRealloc*"), 0);
+  EXPECT_EQ(HeldBy(trace, "heap", "*;KeepCleared"), 2);
+  EXPECT_EQ(HeldBy(trace, "heap", "*;AllocateInSandbox;KeepThree;*"), 3);
+}
+
 TEST(Stacks, AnEventHasTheKernelsStackAndTheProgramsOwn) {
   const std::string stack =
       GuestTrace("stacks/heap").Rows("select stack_str(callsite_id) from perf_sample");

@@ -11,6 +11,7 @@ cc_test(
         "//test/stacks:awkward",
         "//test/stacks:billing",
         "//test/stacks:billing.cc",
+        "//test/stacks:brittle",
         "//test/stacks:plugin.so",
         "//tools:adb-record.sh",
     ],

@@ -22,6 +22,16 @@ class LiveHeap : public LiveStackTest {
             R"(billing \(pid [0-9]+\) [^\n]*MiB of it (is|was) still held from SaveInvoice \(billing.cc:[0-9]+\), called by HandleRequests\.)"));
     EXPECT_EQ(Trace(trace).Troubles(), "");
   }
+
+  // Records `brittle CASES` with that library preloaded into a.pftrace, and returns its status.
+  std::string RunBrittle(const std::string& cases, const std::string& allocator) const {
+    return Sh("rm -f gate*; ulimit -c 0; LD_PRELOAD=" + allocator + " brittle " + cases +
+              R"( gate & pid=$!
+      wait_for test -e gate.waits
+      start a memory --heap --pid $pid
+      touch gate; status=0; wait $pid || status=$?
+      kill $a 2>/dev/null || true; wait $a; echo $status)");
+  }
 };
 
 // libstdc++ has no frame pointers, and its `new` lies between the caller and malloc.
@@ -76,6 +86,75 @@ TEST_F(LiveHeap, EachWayToAllocateCountsOnceAndAnExecEndsAll) {
   EXPECT_EQ(HeldBy("exec", "heap", "*;KeepInEachWay*"), 0);
 }
 
+TEST_F(LiveHeap, AllocationsThatFailEndNoProgramAndLoseNoBlock) {
+  for (const char* allocator : {"", "libtcmalloc_minimal.so.4", "libjemalloc.so.2"}) {
+    SCOPED_TRACE(allocator);
+    EXPECT_EQ(RunBrittle("throw,leave,realloc,calloc", allocator), "0");
+    EXPECT_EQ(HeldBy("a", "heap", "*;main;CatchBadAlloc;KeepThree*"), 3);
+    EXPECT_EQ(HeldBy("a", "heap", "*;main;LeaveNewInOtherWays;KeepThree*"), 3);
+    EXPECT_EQ(HeldBy("a", "heap", "*;main;KeepDespiteFailures*"), 5);
+    EXPECT_EQ(HeldBy("a", "heap", "*;main;FreeThroughRealloc*"), 0);
+    EXPECT_EQ(HeldBy("a", "heap", "*;main;KeepCleared"), 2);
+    EXPECT_THAT(Read("a.log"), Not(HasSubstr("The heap of")));
+  }
+}
+
+TEST_F(LiveHeap, AProcessThatEntersAStrictSandboxIsProbedAndLives) {
+  EXPECT_EQ(RunBrittle("sandbox", ""), "0");
+  EXPECT_EQ(HeldBy("a", "heap", "*;AllocateInSandbox;KeepThree*"), 3);
+}
+
+// With one, some kernels from 6.11 on would end that process, though this one may not.
+TEST_F(LiveHeap, TheKernelIsAskedForNoReturnProbe) {
+  Sh(R"(strace -f -qq -o calls -e trace=perf_event_open -e signal=none -v \
+    tracerd -q memory --heap -o a.pftrace -- true)");
+  const std::string configs = Sh(R"sh(type=$(cat /sys/bus/event_source/devices/uprobe/type)
+    grep "type=$(printf %#x $type) " calls | grep -o ' config=[0-9a-fx]*' | sort -u)sh");
+  EXPECT_EQ(configs, "config=0");
+}
+
+class LiveOwnAllocator : public LiveHeap {
+ protected:
+  // Of a program that keeps 3 MiB from a `valloc` with this body.
+  Outcome Record(const std::string& body) const {
+    Write("a.c", R"(void *__libc_malloc(unsigned long), __libc_free(void*), *volatile kept;
+      void* (*volatile elsewhere)(unsigned long);
+      char room[4 << 20];
+      void* Take(unsigned long size) { return room; }
+      void* malloc(unsigned long size) { return __libc_malloc(size); }
+      void free(void* block) { __libc_free(block); }
+      unsigned long malloc_usable_size(void* block) { return 0; }
+      __attribute__((noipa)) void* valloc(unsigned long size) { )" +
+                     body + R"( }
+      int main() { elsewhere = Take; kept = valloc(3 << 20); })");
+    return Try("gcc -O2 -fno-builtin -o own a.c; tracerd -q memory --heap -o a.pftrace -- ./own");
+  }
+};
+
+TEST_F(LiveOwnAllocator, AJumpToAnotherFilesAllocatorIsFollowed) {
+  EXPECT_THAT(Record("return __libc_malloc(size);").err, Not(HasSubstr("The heap of")));
+  EXPECT_EQ(HeldBy("a", "heap", "*;main"), 3);
+}
+
+TEST_F(LiveOwnAllocator, APartOfAnInnerBlockCountsOnce) {
+  Record("return (char*)__libc_malloc(size + 64) + 64;");
+  EXPECT_EQ(HeldBy("a", "heap", "*;main*"), 3);
+}
+
+TEST_F(LiveOwnAllocator, AReturnThatCannotBeSeenIsSaid) {
+  EXPECT_THAT(Record("return elsewhere(size);").err,
+              HasSubstr("is incomplete: its allocator passed 1 call on to code without probes"));
+}
+
+#ifdef __x86_64__
+TEST_F(LiveOwnAllocator, CodeThatCannotBeReadGetsNoProbes) {
+  const Outcome outcome =
+      Record(R"(asm("jmp 1f; .byte 0xb8; 1: nop; nop; nop; nop"); return room;)");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("is not recorded: the returns of its valloc cannot be found"));
+}
+#endif
+
 TEST_F(LiveHeap, TheLastBlockOfABusySiteHasItsTrueSize) {
   Sh("tracerd -q memory --heap -o a.pftrace -- awkward grow");
   EXPECT_EQ(HeldBy("a", "heap", "*;GrowBuffer"), 20);
@@ -106,8 +185,19 @@ TEST_F(LiveHeap, AProcessThatPaysTooMuchIsLetGoAndThatIsSaid) {
     start a memory --heap --heap-budget 10% --pid $pid
     wait_for grep -q 'The probes took' a.log; stop a; cat a.log >&2)");
   EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(outcome.err, HasSubstr("warning: The probes took over 10% of the time of awkward"));
+  EXPECT_THAT(outcome.err,
+              HasSubstr("warning: The probes took over 10% of the CPU time of awkward"));
   EXPECT_THAT(Sh("tracerq report a.pftrace"), HasSubstr("so its heap is known only until"));
+}
+
+TEST_F(LiveHeap, AProcessThatSharesItsCpuIsLetGoToo) {
+  Sh(R"sh(cpu=$(grep -oP 'Cpus_allowed_list:\s*\K[0-9]+' /proc/self/status)
+    for other in 1 2 3 4; do taskset -c $cpu sh -c 'until [ -e enough ]; do :; done' & done
+    taskset -c $cpu awkward calls 100000000000 & pid=$!
+    wait_for grep -qx awkward /proc/$pid/comm
+    start a memory --heap --pid $pid
+    PATIENCE=60 wait_for grep -q 'The probes took over 25% of the CPU time of awkward' a.log
+    touch enough; stop a)sh");
 }
 
 TEST_F(LiveHeap, PagesAreNamedByTheirFirstTouchAndFilesAreLeftOut) {

@@ -26,6 +26,12 @@ cc_binary(
 )
 
 cc_binary(
+    name = "brittle",
+    srcs = ["brittle.cc"],
+    copts = FLAGS,
+)
+
+cc_binary(
     name = "plugin.so",
     srcs = ["plugin.cc"],
     copts = FLAGS,

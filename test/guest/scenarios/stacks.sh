@@ -4,6 +4,9 @@
 tracerd memory --heap --heap-budget 100 --stack-on 'signal_generate if sig == 12' -o heap.pftrace \
   -- billing new 16 2 2>heap.txt
 
+tracerd memory --heap --heap-budget 100 -o brittle.pftrace \
+  -- brittle throw,leave,realloc,calloc,sandbox 2>brittle.txt
+
 billing mmap 32 1 gate &
 billing=$!
 insmod /modules/t_leak.ko
