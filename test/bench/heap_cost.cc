@@ -7,6 +7,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <ctime>
 
 #include "base/files.h"
 #include "elf/function_exits.h"
@@ -26,10 +27,10 @@ constexpr int kPairs = 1'000'000;
 double TimePairs() {
   constexpr size_t kLiveBlocks = 4096;
   std::vector<void*> blocks(kLiveBlocks);
-  const double start = NowSeconds();
+  const std::clock_t start = std::clock();
   for (size_t pair = 0; pair < kPairs; ++pair)
     std::free(std::exchange(blocks[pair % kLiveBlocks], std::malloc(16 + pair * 61 % 1000)));
-  const double seconds = NowSeconds() - start;
+  const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
   for (void* const block : blocks) std::free(block);
   return seconds;
 }

@@ -9,7 +9,7 @@ namespace tracerd {
 
 enum class HeapProbes { kNone, kEmpty, kTracerd };
 
-// `pair_ns` is the time of one malloc and its free. With tracerd, the recorder's CPU time is
+// `pair_ns` is the CPU time of one malloc and its free. With tracerd, the recorder's is
 // added, and `said_ns` is what its summary has made of it.
 Figures MeasureHeapProbes(HeapProbes probes);
 

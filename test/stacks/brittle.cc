@@ -35,7 +35,7 @@ volatile size_t too_much = SIZE_MAX / 2 + 1;
 volatile size_t nothing = 0;
 
 std::jmp_buf before_new;
-void* caller_of_case = nullptr;
+uintptr_t caller_of_case = 0;
 
 void* Use(void* memory) {
   asm volatile("" : "+r"(memory) : : "memory");
@@ -56,10 +56,13 @@ void RequireBadAlloc(Allocate allocate) {
   std::abort();
 }
 
+// On 32-bit ARM, the lowest bit may tell the instruction set.
+uintptr_t AddressOf(void* code) { return reinterpret_cast<uintptr_t>(code) & ~uintptr_t{1}; }
+
 void WalkStackAndJump() {
   void* frames[64];
   void** const end = frames + backtrace(frames, std::size(frames));
-  Require(std::find(frames, end, caller_of_case) != end);
+  Require(std::any_of(frames, end, [](void* frame) { return AddressOf(frame) == caller_of_case; }));
   std::longjmp(before_new, 1);
 }
 
@@ -108,7 +111,7 @@ extern "C" {
 }
 
 [[gnu::noinline]] void LeaveNewInOtherWays() {
-  caller_of_case = __builtin_return_address(0);
+  caller_of_case = AddressOf(__builtin_return_address(0));
   std::set_new_handler(WalkStackAndJump);
   if (setjmp(before_new) == 0) Use(operator new(too_much));
 
