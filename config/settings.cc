@@ -342,6 +342,7 @@ Result<RecordingSettings> ResolveSettings(std::string_view config_bytes) {
   ResolveSources(config, &settings);
   ResolveTriggers(config.trigger_config(), &settings);
   ResolveSamplers(config, &settings);
+  if (settings.processes) settings.processes->keeps_command_lines = config.keep_command_lines();
   settings.bundle_size = BundleSize(settings);
   return settings;
 }

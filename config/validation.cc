@@ -28,7 +28,8 @@ constexpr std::string_view kWorkingFields[] = {
     // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): long lines are wrapped.
     "TraceConfig buffers data_sources duration_ms write_into_file file_write_period_ms "
     "max_file_size_bytes flush_period_ms trigger_config activate_triggers builtin_data_sources "
-    "unique_session_name compression_type compression output_path rotation keep_files",
+    "unique_session_name compression_type compression output_path rotation keep_files "
+    "keep_command_lines",
     "BufferConfig size_kb fill_policy name",
     "DataSource config",
     "BuiltinDataSource disable_clock_snapshotting disable_trace_config disable_system_info "

@@ -40,6 +40,7 @@ cc_library(
         "//base",
         "//base:event_loop",
         "//base:memory_protection",
+        "//base/credentials",
         "//config",
         "//config:memory_preset",
         "//daemon/client",

@@ -122,6 +122,8 @@ void AddConfigFlags(CLI::App* app, ConfigFlags* flags) {
   AddInterval(app, "--rss-step", &flags->rss_step,
               "With `memory`, record RSS when it has moved by SIZE (512kb), or every change");
   app->add_flag("--no-bpf", flags->no_bpf, "Do without BPF, at a higher cost");
+  app->add_flag("--keep-command-lines", flags->keeps_command_lines,
+                "Record command lines whole, with any passwords and tokens in them");
 }
 
 void AddStackFlags(CLI::App* app, ConfigFlags* flags) {

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <optional>
 
+#include "base/credentials/credentials.h"
 #include "base/memory_protection.h"
 #include "base/process.h"
 #include "daemon/cli/background.h"
@@ -54,7 +55,9 @@ class Recorder {
       ASSIGN_OR_RETURN(workload_, Workload::Hold(options_.workload, output_ == "-"));
       if (options_.config.follow) RETURN_IF_ERROR(AddTracedProcess(workload_->pid(), &plan_));
       plan_.origin.set_command_pid(workload_->pid());
-      DescribeCommand(options_.workload, &plan_.origin);
+      DescribeCommand(
+          plan_.keeps_command_lines ? options_.workload : MaskCredentials(options_.workload),
+          &plan_.origin);
       if (plan_.settings.memory && plan_.settings.memory->heap)
         DescribeCommandFiles(options_.workload[0], &plan_.origin);
     }

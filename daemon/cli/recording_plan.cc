@@ -150,6 +150,7 @@ void ApplyOutputFlags(const ConfigFlags& flags, TraceConfig* config) {
     config->mutable_rotation()->set_period_ms(flags.rotation_period_ms);
   if (flags.max_file_size != 0 || config->has_rotation()) config->set_write_into_file(true);
   if (flags.keep_files != 0) config->set_keep_files(flags.keep_files);
+  if (flags.keeps_command_lines) config->set_keep_command_lines(true);
   if (flags.compression.empty()) return;
   config->clear_compression_type();
   config->clear_compression();
@@ -186,6 +187,7 @@ Result<RecordingPlan> PlanRecording(const std::string& config_file, bool is_bina
   ApplyTriggerFlags(flags, &config);
   ApplyOutputFlags(flags, &config);
   plan.output_path = config.output_path();
+  plan.keeps_command_lines = config.keep_command_lines();
   if (const std::optional<ConfigMistake> mistake = FindMistake(config))
     return Status(DescribeMistake(*mistake, flags));
   RETURN_IF_ERROR(Resolve(config, &plan));

@@ -21,6 +21,8 @@ struct RecordingPlan {
   control::Origin origin;
   // The config's own `output_path`.
   std::string output_path;
+  // For `-- COMMAND`, which is recorded even if no process is.
+  bool keeps_command_lines = false;
   // A config with `activate_triggers` fires these and records nothing.
   std::vector<std::string> triggers_to_fire;
 };

@@ -34,6 +34,7 @@ cc_library(
     deps = [
         "//base",
         "//base:cgroup_path",
+        "//base/credentials",
         "//protos:wire",
     ],
 )

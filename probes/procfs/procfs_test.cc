@@ -4,6 +4,7 @@
 
 #include "probes/procfs/device_counters.h"
 #include "probes/procfs/system_counters.h"
+#include "probes/procfs/task_facts.h"
 #include "test/source_fixture.h"
 
 namespace tracerd {
@@ -18,6 +19,18 @@ TEST(Procfs, ANameWithSpacesAndParenthesesShiftsNoColumn) {
   const std::string stat = fmt::format("7 (a) b (c) S 1 {}", sysconf(_SC_CLK_TCK));
   EXPECT_EQ(StatTime(stat, 5), kNanosPerSecond);
   EXPECT_EQ(StatTime(stat, 22), 0);
+}
+
+TEST(Procfs, APasswordIsMaskedBeforeALongCommandLineIsCut) {
+  const FakeProc proc;
+  // The cut falls between the password and its "@".
+  const std::string start = "app " + std::string(4075, 'x') + " db://bob:";
+  proc.Set({.tid = 10, .name = "app -pSECRET", .command_line = start + "SECRET-and-more@db"});
+  const TaskFacts masked = ReadTaskFacts(proc.procfs(), 10, {});
+  EXPECT_EQ(masked.name, "app -p***");
+  EXPECT_THAT(masked.command_line, testing::HasSubstr("bob:***@db"));
+  EXPECT_THAT(ReadTaskFacts(proc.procfs(), 10, {.credentials = true}).command_line,
+              testing::EndsWith("bob:SECRET-"));
 }
 
 TEST(Procfs, ATreeHasTheThreadsOfAllDescendants) {

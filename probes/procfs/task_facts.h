@@ -27,6 +27,8 @@ struct WantedFacts {
   bool command_line = true;
   bool start_time = false;
   bool cgroup = false;
+  // Otherwise they are masked, in the name as well.
+  bool credentials = false;
 };
 
 // It can block, so it belongs on a Worker.

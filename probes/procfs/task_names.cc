@@ -224,7 +224,8 @@ void TaskNames::LookUpNoted() {
   if (noted_.empty()) return;
   const auto look_up = [proc = proc_, settings = settings_, noted = std::exchange(noted_, {})] {
     proc.LearnNewTasks();
-    const WantedFacts wanted{MayHoldAddressSpaces(proc), settings.age, settings.cgroups};
+    const WantedFacts wanted{MayHoldAddressSpaces(proc), settings.age, settings.cgroups,
+                             settings.keeps_command_lines};
     std::vector<Lookup> lookups;
     lookups.reserve(noted.size());
     for (const auto& [tid, holds_from] : noted)

@@ -1,0 +1,23 @@
+cc_library(
+    name = "credentials",
+    srcs = [
+        "credentials.cc",
+        "secret_names.cc",
+        "secret_names.h",
+        "secrets_in_text.cc",
+        "secrets_in_text.h",
+    ],
+    hdrs = ["credentials.h"],
+    visibility = ["//visibility:public"],
+    deps = ["//base"],
+)
+
+cc_test(
+    name = "credentials_test",
+    size = "small",
+    srcs = ["credentials_test.cc"],
+    deps = [
+        ":credentials",
+        "//tools/system:gtest_main",
+    ],
+)
