@@ -26,7 +26,9 @@ class TracerqTest : public ShellTest {
 
   // One process, with a name that is out to do harm, grows to so many MiB.
   void WriteTrace(const std::string& name, int64_t mebibytes) const {
-    std::string text = TextProcess(7, R"(=\"a,\n\033[2J\377</script><img src=x onerror=alert(1)>)");
+    // Reports show the kernel's name for a process whole, and little of a command line.
+    std::string text = R"(packet { process_tree { processes { pid: 7 cmdline_is_comm: true
+        cmdline: '=\"a,\n\033[2J\377</script><img src=x onerror=alert(1)>' } } })";
     for (int64_t step = 1; step <= 64; ++step)
       text += TextEvent(step * 100'000'000, 7,
                         fmt::format("rss_stat {{ member: 1 size: {} }}", mebibytes * step << 14));

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/importers/importers.h"
+#include "analysis/names/process_names.h"
 #include "protos/field_numbers.h"
 #include "protos/message_view.h"
 
@@ -68,9 +69,11 @@ class BufferImporter : public Importer {
       if (holder.ts != trace_.buffers[holder.buffer].listed_ts) continue;
       const ProcessRow& process = trace_.processes[holder.upid];
       std::string& text = holders[holder.buffer];
-      text += fmt::format(
-          "{}{} ({})", text.empty() ? "" : ", ",
-          process.name == StringId::kNull ? "unnamed" : trace_.strings[process.name], process.pid);
+      const std::string_view first = trace_.strings[process.name];
+      const std::string_view name =
+          WithoutTitle(first) == first ? first : trace_.strings[process.program];
+      text += fmt::format("{}{} ({})", text.empty() ? "" : ", ", name.empty() ? "unnamed" : name,
+                          process.pid);
     }
     for (const auto& [buffer, text] : holders)
       trace_.buffers[buffer].holders = trace_.strings.Intern(text);

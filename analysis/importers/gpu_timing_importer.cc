@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "analysis/importers/importers.h"
+#include "analysis/names/process_names.h"
 
 namespace tracerd {
 namespace {
@@ -93,7 +94,7 @@ class GpuTimingImporter : public Importer {
     const auto found = submitters_.find(id);
     const uint32_t upid = found == submitters_.end() ? kNone : trace_.threads[found->second].upid;
     if (upid == kNone || trace_.processes[upid].name == StringId::kNull) return "";
-    return fmt::format("{} ", trace_.strings[trace_.processes[upid].name]);
+    return fmt::format("{} ", WithoutTitle(trace_.strings[trace_.processes[upid].name]));
   }
 
   // Without a reading of the GPU's clock, the batch is taken to have ended at the event.

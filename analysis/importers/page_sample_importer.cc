@@ -5,6 +5,7 @@
 
 #include "analysis/importers/importers.h"
 #include "analysis/importers/page_kinds.h"
+#include "base/credentials/credentials.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -149,7 +150,7 @@ class PageSampleImporter : public Importer {
     memory_.owners[owner].cgroup = cgroups_.Find(message.Text(owner_field::kCgroup));
     Task& task = tasks_[owner];
     task.pid = message.Integer(owner_field::kPid);
-    task.name = Intern(message.Text(owner_field::kName));
+    task.name = Intern(MaskCredentials(message.Text(owner_field::kName)));
     task.since_ts = message.Integer(owner_field::kSinceTs);
     if (message.Integer(owner_field::kHasExited) == 0) {
       task.was_seen_alive = true;

@@ -3,7 +3,8 @@
 #include <sched.h>
 
 #include "analysis/importers/importers.h"
-#include "analysis/importers/process_names.h"
+#include "analysis/names/process_names.h"
+#include "base/strings.h"
 #include "protos/field_numbers.h"
 #include "protos/message_view.h"
 
@@ -76,8 +77,15 @@ class TaskImporter : public Importer {
   }
 
   void Finish() override {
-    tasks_.Finish();
     commands_.resize(trace_.processes.size());
+    // Before the tracker makes up the names that the trace lacks.
+    for (const ThreadRow& thread : trace_.threads) {
+      if (thread.upid != kNone && trace_.processes[thread.upid].pid == thread.tid)
+        commands_[thread.upid].thread_name = trace_.strings[thread.name];
+    }
+    tasks_.Finish();
+    if (const std::string_view command = trace_.FindMetadata("command"); !command.empty())
+      trace_.SetMetadata({"command_name", NameCommand(command)});
     for (size_t upid = 0; upid < commands_.size(); ++upid)
       commands_[upid].kernel_name = trace_.strings[trace_.processes[upid].name];
     const std::vector<ProcessNames> names = NameProcesses(commands_);
@@ -94,17 +102,23 @@ class TaskImporter : public Importer {
     return commands_[upid];
   }
 
-  // The command line of a process that has ended cannot be read. The trace then has the kernel's
-  // name in its place, which must not replace what is known.
-  void TakeArguments(uint32_t upid, MessageView message) {
-    if (message.Integer(tree::Process::kCmdlineIsComm) != 0) return;
+  void TakeCommandLine(uint32_t upid, MessageView message) {
     std::vector<std::string> arguments;
     message.ForEachMessage(tree::Process::kCmdline, [&](MessageView argument) {
-      if (!argument.bytes().empty())
-        arguments.emplace_back(arguments.empty() ? WithoutWorkItem(argument.bytes())
-                                                 : argument.bytes());
+      if (!arguments.empty()) {
+        arguments.emplace_back(argument.bytes());
+      } else if (!argument.bytes().empty()) {
+        arguments.emplace_back(WithoutWorkItem(argument.bytes()));
+      }
     });
-    if (!arguments.empty()) CommandOf(upid).arguments = std::move(arguments);
+    if (arguments.empty()) return;
+    trace_.processes[upid].name = trace_.strings.Intern(arguments.front());
+    trace_.processes[upid].cmdline = trace_.strings.Intern(Join(arguments, " "));
+    // The command line of a process that has ended cannot be read. The trace then has the kernel's
+    // name in its place, which must not replace what is known.
+    if (message.Integer(tree::Process::kCmdlineIsComm) != 0) return;
+    std::erase(arguments, "");
+    CommandOf(upid).arguments = std::move(arguments);
   }
 
   // The new command line can come before the event, since it is stamped with the time of the
@@ -125,17 +139,7 @@ class TaskImporter : public Importer {
       process.start_ts = message.Integer(tree::Process::kProcessStartFromBoot);
     if (message.Has(tree::Process::kIsKthread))
       process.is_kernel_thread = message.Integer(tree::Process::kIsKthread) != 0;
-    TakeArguments(upid, message);
-    std::string cmdline;
-    message.ForEachMessage(tree::Process::kCmdline, [&](MessageView argument) {
-      if (!cmdline.empty()) {
-        cmdline.append(" ").append(argument.bytes());
-      } else if (!argument.bytes().empty()) {
-        cmdline = WithoutWorkItem(argument.bytes());
-        process.name = trace_.strings.Intern(cmdline);
-      }
-    });
-    if (!cmdline.empty()) process.cmdline = trace_.strings.Intern(cmdline);
+    TakeCommandLine(upid, message);
     // Traces from before is_kthread.
     if (!message.Has(tree::Process::kIsKthread) && parent == kKthreaddPid &&
         trace_.strings[trace_.processes[parent_upid].name] == "kthreadd")

@@ -1,5 +1,8 @@
 #include "analysis/importers/task_tracker.h"
 
+#include "analysis/names/process_names.h"
+#include "base/credentials/credentials.h"
+
 namespace tracerd {
 
 TaskTracker::TaskTracker(TraceModel* trace) : trace_(trace) {
@@ -157,13 +160,16 @@ void TaskTracker::SetName(uint32_t utid, std::string_view name) {
 
 void TaskTracker::Finish() {
   for (ThreadRow& thread : trace_->threads) {
+    // Reports show it, and it may be the start of a title.
+    if (thread.name != StringId::kNull)
+      thread.name = trace_->strings.Intern(MaskCredentials(trace_->strings[thread.name]));
     if (thread.upid == kNone || thread.tid == 0) continue;
     ProcessRow& process = trace_->processes[thread.upid];
     if (process.pid != thread.tid) continue;
     if (process.name == StringId::kNull) process.name = thread.name;
     if (thread.name == StringId::kNull && process.name != StringId::kNull) {
       // As the kernel names a thread after its program.
-      const std::string_view path = trace_->strings[process.name];
+      const std::string path = WithoutTitle(trace_->strings[process.name]);
       thread.name =
           trace_->strings.Intern(path.substr(path.starts_with('/') ? path.rfind('/') + 1 : 0, 15));
     }

@@ -265,7 +265,7 @@ bool IsLikeFinishedRuns(const TraceModel& trace, const ProcessMemory& process,
     const bool came_near = other.peak_size >= process.peak_size / 2 &&
                            other.end_ts - other.start_ts >= (process.end_ts - process.start_ts) / 2;
     if (!came_near) continue;
-    if (other_row.display_name == row.display_name) return true;
+    if (other_row.display_name == row.display_name && other_row.cmdline == row.cmdline) return true;
     ++similar_runs;
   }
   return similar_runs >= 2;

@@ -403,7 +403,9 @@ TEST(Report, SaysWhatItCannotKnow) {
 
 TEST(Report, NamesStayText) {
   const QueryableTrace trace = QueryableTrace::FromText(
-      Curve(5, "a </script><b>\\033[2J\\377", [](int step) { return step; }));
+      R"(packet { process_tree { processes { pid: 5 cmdline_is_comm: true
+                                             cmdline: 'a </script><b>\033[2J\377' } } })" +
+      Curve(5, "", [](int step) { return step; }));
   const Report report = OrThrow(BuildMemoryReport(trace.model()));
   EXPECT_THAT(FormatReport(report), HasSubstr("</script><b>\\x1b[2J\\xff (pid 5)"));
   EXPECT_THAT(FormatReportPage(report, trace.model()), Not(HasSubstr("</script><b>")));

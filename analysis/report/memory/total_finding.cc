@@ -32,7 +32,7 @@ subject(name) as (
      where name = 'traced_pid'
        and int_value not in (select int_value from metadata where name = 'command_pid')),
     (select iif(length(str_value) > 50, substr(str_value, 1, 50) || '...', str_value)
-     from metadata where name = 'command'))),
+     from metadata where name = 'command_name'))),
 
 -- Every child holds a little between its fork and its exec.
 largest_program as (

@@ -307,7 +307,9 @@ TEST_F(StallsTest, AndroidTellsOfBlockIoWithoutStacks) {
 }
 
 TEST_F(StallsTest, ANameStaysTextInThePage) {
-  text_ += TextProcess(40, "<img src=x>");
+  text_ +=
+      "packet { process_tree { processes { pid: 40 cmdline_is_comm: true cmdline: '<img src=x>' } "
+      "threads { tid: 40 tgid: 40 name: '<img src=x>' } } }";
   Start();
   Switch(10, kPreempted, 40);
   Switch(200, kAsleep, kApp);

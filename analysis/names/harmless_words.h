@@ -1,0 +1,28 @@
+// The allow-list: the kinds of word in a command line that cannot be a secret.
+
+#ifndef TRACERD_ANALYSIS_NAMES_HARMLESS_WORDS_H_
+#define TRACERD_ANALYSIS_NAMES_HARMLESS_WORDS_H_
+
+#include <string>
+#include <string_view>
+
+namespace tracerd {
+
+// "app.py" of "/srv/app.py". Empty unless it is a path of letters, digits and a few signs: no
+// option, URL, assignment or code.
+std::string_view PlainFileName(std::string_view word);
+
+// The same, and also empty unless the name ends as such a file's does.
+std::string_view SourceFileName(std::string_view word);
+std::string_view ScriptFileName(std::string_view word);
+
+// One of a fixed list of words, such as "worker" and "checkpointer".
+bool IsRole(std::string_view word);
+
+// What may be shown of an argument, with the option that it is the value of: a file of a known
+// kind, a small number, a port, a role, or an option's name. Empty if nothing may.
+std::string DescribeArgument(std::string_view previous, std::string_view argument);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_NAMES_HARMLESS_WORDS_H_

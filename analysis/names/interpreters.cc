@@ -1,0 +1,116 @@
+#include "analysis/names/interpreters.h"
+
+#include <algorithm>
+#include <cctype>
+#include <vector>
+
+#include "analysis/names/harmless_words.h"
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+// Each list has spaces between its words.
+struct Interpreter {
+  // Without a version.
+  std::string_view files;
+  // After one of these comes the code, or it is read from the standard input. No script follows.
+  std::string_view code_options;
+  // The next argument is their value, and is not the script.
+  std::string_view options_with_value;
+  // Long options that take no value, so that the next argument may still be the script.
+  std::string_view long_flags;
+};
+
+constexpr std::string_view kShells = "ash bash dash ksh sh zsh";
+
+constexpr Interpreter kInterpreters[] = {
+    {kShells, "-c -s", "-o -O --rcfile", "--login --noprofile --norc --posix"},
+    {"python pypy", "-c", "-W -X"},
+    {"perl", "-e -E", "-I"},
+    {"ruby", "-e", "-C -I -r", "--jit --yjit"},
+    {"node nodejs", "-e -p --eval --print", "-r --import --loader --require",
+     "--enable-source-maps --expose-gc --inspect --no-warnings"},
+    {"php", "-r", "-c -d -S -t"},
+    {"lua", "-e", "-l"},
+    {"java", "",
+     "-classpath -cp -p --add-exports --add-modules --add-opens --class-path --module-path",
+     "--enable-preview --module"}};
+
+bool IsAmong(std::string_view list, std::string_view word) {
+  return std::ranges::count(Split(list), word) != 0;
+}
+
+// The one of `list` that `option` is, or that it ends with as "-ec" does. Empty if there is none.
+std::string FindOption(std::string_view list, std::string_view option) {
+  constexpr size_t kLongestJoined = 5;
+  if (IsAmong(list, option)) return std::string(option);
+  const auto is_letter = [](unsigned char letter) { return std::isalpha(letter) != 0; };
+  const bool is_joined = option.size() > 2 && option.size() <= kLongestJoined &&
+                         std::ranges::all_of(option.substr(1, option.size() - 2), is_letter);
+  const std::string last = {'-', option.back()};
+  return is_joined && IsAmong(list, last) ? last : "";
+}
+
+// Also where the code is attached, as in "-eprint" and "--eval=1".
+std::string FindCodeOption(const Interpreter& interpreter, std::string_view option) {
+  const std::string_view name = option.substr(0, option.find('='));
+  if (std::string found = FindOption(interpreter.code_options, name); !found.empty()) return found;
+  const std::string_view start = option.substr(0, 2);
+  return std::string(IsAmong(interpreter.code_options, start) ? start : "");
+}
+
+std::string DescribeInlineCode(const Interpreter& interpreter, const std::string& option,
+                               std::string_view code) {
+  const std::vector<std::string_view> words = Split(code, " \t\r\n;");
+  const bool starts_with_command = interpreter.files == kShells && option == "-c" && !words.empty();
+  const std::string_view command = starts_with_command ? PlainFileName(words.front()) : "";
+  return command.empty() ? option : option + " " + std::string(command);
+}
+
+// "org.example.Main".
+bool IsQualifiedClass(std::string_view word) {
+  const size_t dot = word.rfind('.');
+  const auto is_in_package = [](unsigned char letter) {
+    return std::islower(letter) != 0 || std::isdigit(letter) != 0 || letter == '.';
+  };
+  return dot != std::string_view::npos && PlainFileName(word) == word &&
+         std::ranges::all_of(word.substr(0, dot), is_in_package) && dot + 1 < word.size() &&
+         std::isupper(static_cast<unsigned char>(word[dot + 1])) != 0;
+}
+
+// `is_in_doubt` says that the word may be an option's value, or the script's own argument. Then it
+// must look like a script.
+std::string_view ScriptIn(std::string_view word, bool is_in_doubt) {
+  if (!is_in_doubt) return PlainFileName(word);
+  return IsQualifiedClass(word) ? word : ScriptFileName(word);
+}
+
+}  // namespace
+
+Interpreted FindInterpreted(std::string_view file, std::span<const std::string> arguments) {
+  const std::string_view without_version = file.substr(0, file.find_first_of("0123456789"));
+  const auto* const interpreter = std::ranges::find_if(
+      kInterpreters, [&](const Interpreter& each) { return IsAmong(each.files, without_version); });
+  if (interpreter == std::end(kInterpreters)) return {};
+
+  bool is_in_doubt = false;
+  for (size_t i = 0; i < arguments.size() && arguments[i] != "-"; ++i) {
+    const std::string& argument = arguments[i];
+    if (!argument.starts_with('-')) {
+      const std::string_view script = ScriptIn(argument, is_in_doubt);
+      if (!script.empty() || !is_in_doubt) return {.script = std::string(script)};
+    } else if (const std::string option = FindCodeOption(*interpreter, argument); !option.empty()) {
+      const std::string code = i + 1 < arguments.size() ? arguments[i + 1] : "";
+      return {.inline_code = DescribeInlineCode(*interpreter, option, code)};
+    } else if (!FindOption(interpreter->options_with_value, argument).empty()) {
+      ++i;
+    } else if (argument.starts_with("--") && argument != "--") {
+      is_in_doubt |=
+          argument.find('=') == std::string::npos && !IsAmong(interpreter->long_flags, argument);
+    }
+  }
+  return {};
+}
+
+}  // namespace tracerd

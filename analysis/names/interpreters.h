@@ -1,0 +1,25 @@
+// What an interpreter was told to run.
+
+#ifndef TRACERD_ANALYSIS_NAMES_INTERPRETERS_H_
+#define TRACERD_ANALYSIS_NAMES_INTERPRETERS_H_
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace tracerd {
+
+// At most one of them is set.
+struct Interpreted {
+  // A script's file name, a module or a class.
+  std::string script;
+  // For code on the command line, never the code: "-e", or "-c make" with a shell's first command.
+  std::string inline_code;
+};
+
+// `arguments` follow the file's name. The result is empty for a program that is no interpreter.
+Interpreted FindInterpreted(std::string_view file, std::span<const std::string> arguments);
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_NAMES_INTERPRETERS_H_

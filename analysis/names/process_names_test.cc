@@ -1,0 +1,113 @@
+#include "analysis/names/process_names.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+using testing::ElementsAre;
+
+// Here "|" stands between arguments.
+Command CommandOf(std::string_view line) {
+  const std::vector<std::string_view> arguments = Split(line, "|");
+  return {.arguments = {arguments.begin(), arguments.end()}};
+}
+
+std::vector<std::string> DisplayNames(std::initializer_list<std::string_view> lines) {
+  std::vector<Command> commands;
+  for (const std::string_view line : lines) commands.push_back(CommandOf(line));
+  std::vector<std::string> shown;
+  for (const ProcessNames& names : NameProcesses(commands)) shown.push_back(names.display_name);
+  return shown;
+}
+
+void ExpectNames(std::initializer_list<std::pair<std::string_view, std::string_view>> cases) {
+  for (const auto& [line, name] : cases) EXPECT_EQ(DisplayNames({line}).front(), name) << line;
+}
+
+TEST(ProcessNames, AnInterpreterIsNamedWithWhatItRuns) {
+  ExpectNames({
+      {"python3|-u|-m|http.server|hunter2", "python3 http.server"},
+      {"/usr/bin/python3|/usr/bin/gunicorn|hunter2", "python3 gunicorn"},
+      {"node|--max-old-space-size=64|-r|esm|node_modules/@a/b/cli.js", "node cli.js"},
+      {"java|-Xmx1g|-Dlogin=hunter2|-jar|/srv/shop.jar|hunter2", "java shop.jar"},
+      {"java|--add-opens|java.base/java.io=ALL-UNNAMED|-cp|a.jar:b.jar|Main", "java Main"},
+      {"bash|-eo|pipefail|./configure|hunter2", "bash configure"},
+      {"bash|-e|build.sh", "bash build.sh"},
+      {"perl|-Mstrict|-w|report", "perl report"},
+  });
+}
+
+TEST(ProcessNames, AValueIsNotTakenForAScript) {
+  ExpectNames({
+      {"node|--login|hunter2|app.js", "node app.js"},
+      {"node|--login|hunter2|hunter3", "node"},
+      {"java|--login|hunter2|org.shop.Main", "java org.shop.Main"},
+      {"python3|-|hunter2", "python3"},
+      {"bash|-s|hunter2", "bash -s"},
+      {"python3|https://host/hunter2.py", "python3"},
+  });
+}
+
+TEST(ProcessNames, InlineCodeIsNeverShown) {
+  ExpectNames({
+      {"sh|-c|/usr/bin/login-tool hunter2", "sh -c login-tool"},
+      {"bash|-xec|X=hunter2 make", "bash -c"},
+      {"python3|-Bc|hunter2", "python3 -c"},
+      {"python3|-uc|hunter2", "python3 -c"},
+      {"perl|-lane|hunter2", "perl -e"},
+      {"perl|-eprint|hunter2", "perl -e"},
+      {"node|--eval=1|hunter2", "node --eval"},
+      {"php|-r|hunter2", "php -r"},
+  });
+}
+
+TEST(ProcessNames, ATitleKeepsItsFileAndItsRole) {
+  ExpectNames({
+      {"nginx: worker process", "nginx: worker process"},
+      {"nginx: master process /usr/sbin/nginx -g hunter2", "nginx: master process"},
+      {"postgres: 15/main: checkpointer ", "postgres: checkpointer"},
+      {"postgres: bob shop 10.0.0.1(5432) SELECT hunter2", "postgres"},
+      {"node /srv/app.js hunter2", "node app.js"},
+      {"/usr/bin/app a/hunter2", "app"},
+      {"app --password master", "app"},
+      {"LOGIN=hunter2", "LOGIN"},
+      {"com.example.shop:remote", "com.example.shop:remote"},
+  });
+}
+
+TEST(ProcessNames, APathWithSpacesIsNoTitle) {
+  Command command = CommandOf("/opt/My Shop/Shop Server|-v");
+  command.thread_name = "Shop Server";
+  EXPECT_EQ(NameProcesses({command}).front().program, "Shop Server");
+}
+
+TEST(ProcessNames, TheRecordedCommandShowsOnlyWhatCannotBeASecret) {
+  EXPECT_EQ(NameCommand("make -j8"), "make -j8");
+  EXPECT_EQ(NameCommand("/bin/app --shard 2 bob hunter2 -v"), "app --shard 2 ... -v");
+  EXPECT_EQ(NameCommand(R"(app 'it'\''s 2 a.c' --pin 123)"), "app ... --pin ...");
+  EXPECT_EQ(NameCommand("env LOGIN=hunter2 sh work.sh"), "env ... work.sh");
+  EXPECT_EQ(NameCommand("python3 -m pytest hunter2"), "python3 -m pytest ...");
+  EXPECT_EQ(NameCommand("sh -c 'make hunter2'"), "sh -c make ...");
+}
+
+TEST(ProcessNames, SiblingsDifferOnlyByWhatCannotBeASecret) {
+  EXPECT_THAT(
+      DisplayNames({"app|hunter2", "app|swordfish", "app|4711", "app|-xhunter2", "app|--pin|123",
+                    "app|postgres://bob:x@db/hunter2", "app|--login=hunter2",
+                    "app|hunter2|--shard|2", "app|--port|8080", "app|--config=/etc/a.yaml",
+                    "app|-j8", "app|worker"}),
+      ElementsAre("app", "app", "app", "app", "app --pin", "app", "app --login", "app --shard 2",
+                  "app --port 8080", "app --config=a.yaml", "app -j8", "app worker"));
+  EXPECT_THAT(DisplayNames({"/opt/chrome --type=renderer --key=a", "/opt/chrome --type=zygote"}),
+              ElementsAre("chrome --type=renderer", "chrome --type=zygote"));
+  EXPECT_THAT(
+      DisplayNames({"cc1|-quiet|-DLOGIN=hunter2.c|src/a.c", "python3|a.py|1", "python3|a.py|2"}),
+      ElementsAre("cc1 a.c", "python3 a.py 1", "python3 a.py 2"));
+}
+
+}  // namespace
+}  // namespace tracerd
