@@ -193,6 +193,19 @@ cc_test(
     ],
 )
 
+cc_test(
+    name = "secrets_test",
+    srcs = ["tracerq_secrets_test.cc"],
+    tags = ["local"],
+    deps = [
+        ":memory_packets",
+        ":page_builder",
+        ":shell_fixture",
+        "//tools/system:gtest_main",
+        "//tools/system:zlib",
+    ],
+)
+
 cc_library(
     name = "memory_packets",
     hdrs = [

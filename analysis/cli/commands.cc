@@ -1,11 +1,23 @@
 #include "analysis/cli/commands.h"
 
+#include <algorithm>
+#include <iterator>
+
+#include "analysis/output/output_files.h"
 #include "base/strings.h"
 
 namespace tracerd {
 namespace {
 
 using Command = QueryOptions::Command;
+
+void LimitOutputs(std::initializer_list<const RecordingSet*> sets, const QueryOptions& options) {
+  std::vector<std::string> inputs = options.symbol_directories;
+  if (options.rules_path) inputs.push_back(*options.rules_path);
+  for (const RecordingSet* const set : sets)
+    std::ranges::copy(set->paths(), std::back_inserter(inputs));
+  LimitOutputsTo(inputs, options.output);
+}
 
 Result<RecordingSet> FindOneRecording(const std::string& name, const QueryOptions& options) {
   ASSIGN_OR_RETURN(RecordingSet recordings, RecordingSet::Find({name}, options));
@@ -17,6 +29,7 @@ Result<RecordingSet> FindOneRecording(const std::string& name, const QueryOption
 Result<int> RunDiff(const QueryOptions& options) {
   ASSIGN_OR_RETURN(RecordingSet before, FindOneRecording(options.traces.front(), options));
   ASSIGN_OR_RETURN(RecordingSet after, FindOneRecording(options.second_trace, options));
+  LimitOutputs({&before, &after}, options);
   RETURN_IF_ERROR(PrintDiff(&before, &after, options));
   return before.skipped().empty() && after.skipped().empty() ? kExitDone : kExitSkippedFiles;
 }
@@ -34,6 +47,7 @@ Status RunOn(RecordingSet* recordings, const QueryOptions& options) {
 Result<int> RunCommand(const QueryOptions& options) {
   if (options.command == Command::kDiff) return RunDiff(options);
   ASSIGN_OR_RETURN(RecordingSet recordings, RecordingSet::Find(options.traces, options));
+  LimitOutputs({&recordings}, options);
   RETURN_IF_ERROR(RunOn(&recordings, options));
   return recordings.skipped().empty() ? kExitDone : kExitSkippedFiles;
 }

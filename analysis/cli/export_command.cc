@@ -12,7 +12,7 @@
 #include "analysis/export/perfetto/perfetto_export.h"
 #include "analysis/export/pprof.h"
 #include "analysis/export/table_export.h"
-#include "base/files.h"
+#include "analysis/output/output_files.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -37,14 +37,15 @@ Status ExportStacks(const TraceModel& trace, const QueryOptions& options) {
     Warn("warning: no stack holds anything at the end. --peak gives each process's peak");
   }
   const std::string bytes = is_pprof ? FormatPprof(trace, *profile) : FormatFolded(trace, *profile);
-  if (!IsStandardOutput(options.output)) return WriteFile(options.output, bytes);
+  if (!IsStandardOutput(options.output)) return WriteOutput(options.output, bytes);
   WriteOut(bytes);
   return {};
 }
 
 Status ExportToFile(const TraceModel& trace, const QueryOptions& options) {
-  if (options.export_format == "perfetto") return ExportPerfetto(trace, options.output);
-  return ExportStacks(trace, options);
+  if (options.export_format != "perfetto") return ExportStacks(trace, options);
+  const bool cuts_processes = !options.focus.processes.empty() || !options.focus.cgroup.empty();
+  return ExportPerfetto(trace, {cuts_processes, !options.keeps_command_lines}, options.output);
 }
 
 std::string ExtensionOf(const std::string& format) {
@@ -63,10 +64,8 @@ std::string StemFor(const TraceModel& trace) {
 Status ExportEachToFile(RecordingSet* recordings, const QueryOptions& options) {
   if (IsStandardOutput(options.output))
     return Error("each recording gets a file of its own: name a folder for them with -o");
-  std::error_code error;
-  fs::create_directory(options.output, error);
-  if (error) return Error("cannot make the folder {}: {}", options.output, error.message());
-  if (!fs::is_empty(options.output, error))
+  RETURN_IF_ERROR(MakeOutputFolder(options.output));
+  if (std::error_code error; !fs::is_empty(options.output, error))
     return Error("{} is not empty: name a new folder for the files", options.output);
 
   std::map<std::string, int> counts;

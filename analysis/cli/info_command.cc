@@ -5,6 +5,7 @@
 
 #include "analysis/cli/commands.h"
 #include "analysis/cli/terminal.h"
+#include "base/credentials/credentials.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -24,7 +25,7 @@ void PrintCommand(const TraceModel& trace) {
   const std::string_view command = trace.FindMetadata("command");
   if (command.empty()) return;
   const std::optional<int64_t> status = trace.FindMetadataNumber("command_exit_status");
-  PrintFact("Command", command);
+  PrintFact("Command", MaskCredentials(command));
   PrintFact("Status", status ? std::to_string(*status) : "it was still running");
 }
 

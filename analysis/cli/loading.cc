@@ -4,6 +4,7 @@
 
 #include "analysis/cli/symbol_files.h"
 #include "analysis/cli/terminal.h"
+#include "analysis/export/perfetto/masked_model.h"
 #include "analysis/rules/rules.h"
 #include "base/strings.h"
 
@@ -37,6 +38,12 @@ Status ResolveWallTimes(const TraceModel& trace, QueryOptions* options) {
 bool FocusesOnProcesses(const QueryOptions& options) {
   return options.command != Command::kQuery && options.command != Command::kText &&
          options.command != Command::kInfo && !options.exports_tables();
+}
+
+// No other file that tracerq writes has command lines in it.
+bool MasksCommandLines(const QueryOptions& options) {
+  return (options.exports_tables() || options.export_format == "perfetto") &&
+         !options.keeps_command_lines;
 }
 
 Status SetFocus(TraceModel* trace, QueryOptions* options) {
@@ -99,6 +106,10 @@ Result<LoadedTrace> LoadRecording(const Recording& recording, const QueryOptions
   }
   if (const Status focused = SetFocus(loaded.model.get(), &loaded.options); !focused.ok())
     return Status(name + " " + focused.message(), focused.error_number());
+  if (MasksCommandLines(options)) {
+    if (const Status masked = MaskCredentialsIn(loaded.model.get()); !masked.ok())
+      return Error("{} {}", name, masked.message());
+  }
   const bool tells_of_losses =
       options.command == Command::kInfo || options.is_report() || options.limit_bytes;
   if (!tells_of_losses) WarnOf(Stats::Severity::kDataLoss, loaded);

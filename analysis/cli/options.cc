@@ -181,6 +181,8 @@ void AddExport(CLI::App* app, QueryOptions* options) {
       ->check(CLI::IsMember({"heap", "kernel", "pages", "samples"}));
   command->add_flag("--peak", options->is_at_peak,
                     "What each process held at its peak, and not at its end");
+  command->add_flag("--keep-command-lines", options->keeps_command_lines,
+                    "Mask no passwords and tokens that the trace's command lines have");
   AddRules(command, options);
   AddFocus(command, options);
 }

@@ -57,6 +57,7 @@ struct QueryOptions {
   std::vector<std::string> tables;
   std::string stack_kind;
   bool is_at_peak = false;
+  bool keeps_command_lines = false;
 };
 
 // Returns an exit status if there is nothing more to do.

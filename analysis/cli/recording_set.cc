@@ -156,6 +156,14 @@ std::string RecordingSet::only_path() const {
   return size() == 1 && std::ranges::all_of(parts, is_in_first) ? parts[0].path : "";
 }
 
+std::vector<std::string> RecordingSet::paths() const {
+  std::vector<std::string> paths;
+  for (const Recording& recording : recordings_) {
+    for (const TracePart& part : recording.parts) paths.push_back(part.path);
+  }
+  return paths;
+}
+
 Result<LoadedTrace> RecordingSet::LoadOne() {
   ProgressLine progress;
   Result<LoadedTrace> loaded = LoadRecording(

@@ -36,6 +36,8 @@ class RecordingSet {
   bool has_series() const;
   // Empty unless it is all one file.
   std::string only_path() const;
+  // Of all the files that will be read.
+  std::vector<std::string> paths() const;
 
   Result<LoadedTrace> LoadOne();
   // Fails if the work succeeds for none.

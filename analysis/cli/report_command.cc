@@ -5,6 +5,7 @@
 #include "analysis/cli/commands.h"
 #include "analysis/cli/terminal.h"
 #include "analysis/model/spilled_pages.h"
+#include "analysis/output/output_files.h"
 #include "analysis/report/fleet/fleet_report.h"
 #include "analysis/report/memory/code_diff.h"
 #include "analysis/report/memory/diff.h"
@@ -17,7 +18,6 @@
 #include "analysis/report/report_text.h"
 #include "analysis/report/stalls/headlines.h"
 #include "analysis/report/stalls/stall_report.h"
-#include "base/files.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -105,7 +105,7 @@ Status WriteReport(const std::function<Report(Audience)>& report_for, const Trac
   }
   if (!options.output.empty())
     RETURN_IF_ERROR(
-        WriteFile(options.output, FormatReportPage(report_for(Audience::kPage), trace)));
+        WriteOutput(options.output, FormatReportPage(report_for(Audience::kPage), trace)));
   WriteOut(options.format == ResultFormat::kJson ? FormatReportJson(report_for(Audience::kScript))
                                                  : FormatReport(report_for(Audience::kTerminal)));
   return {};

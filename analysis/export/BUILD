@@ -30,6 +30,7 @@ cc_library(
     ],
     visibility = ["//analysis/cli:__pkg__"],
     deps = [
+        "//analysis/output",
         "//analysis/sql",
         "//tools/system:sqlite",
     ],

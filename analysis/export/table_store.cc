@@ -1,12 +1,13 @@
 #include "analysis/export/table_store.h"
 
 #include <sqlite3.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <map>
 
+#include "analysis/output/output_files.h"
 #include "analysis/sql/result_writers.h"
 #include "analysis/sql/virtual_table.h"
 #include "base/strings.h"
@@ -108,7 +109,11 @@ class CsvStore : public TableStore {
     std::string file_name = table + ".csv";
     std::ranges::replace(file_name, '/', '.');
     File& file = files_[table];
-    file.stream.reset(std::fopen((path_ + "/" + file_name).c_str(), "wxe"));
+    const std::string path = path_ + "/" + file_name;
+    // The tables "a/b" and "a.b" would share it.
+    if (access(path.c_str(), F_OK) == 0) return Error("two tables are named {}", file_name);
+    ASSIGN_OR_RETURN(UniqueFd fd, OpenOutput(path));
+    file.stream.reset(fdopen(fd.Release(), "w"));
     if (!file.stream) return ErrnoError("cannot write {}/{}", name_, file_name);
     file.writer = MakeResultWriter(ResultFormat::kCsv, [&file](std::string_view text) {
       std::fwrite(text.data(), 1, text.size(), file.stream.get());
@@ -156,7 +161,7 @@ Result<std::unique_ptr<TableStore>> OpenSqliteStore(const std::string& path,
 }
 
 Result<std::unique_ptr<TableStore>> OpenCsvStore(const std::string& path, const std::string& name) {
-  if (mkdir(path.c_str(), 0777) != 0) return ErrnoError("cannot write {}", name);
+  RETURN_IF_ERROR(MakeOutputFolder(path));
   return std::unique_ptr<TableStore>(std::make_unique<CsvStore>(path, name));
 }
 

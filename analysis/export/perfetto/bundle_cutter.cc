@@ -15,16 +15,6 @@ namespace column = bundle_field::CompactSched;
 
 using Values = std::vector<uint64_t>;
 
-Values Unpack(std::string_view packed) {
-  Values values;
-  const char* const end = packed.data() + packed.size();
-  uint64_t value = 0;
-  for (const char* next = packed.data();
-       next != end && (next = GetVarint(next, end, &value)) != nullptr;)
-    values.push_back(value);
-  return values;
-}
-
 void Pack(uint32_t number, std::span<const uint64_t> values, WireWriter* out) {
   if (values.empty()) return;
   out->Message(number, [&] {

@@ -56,19 +56,6 @@ bool IsAmong(std::span<const uint32_t> numbers, uint32_t number) {
   return std::ranges::find(numbers, number) != numbers.end();
 }
 
-// Copies a message without the entries of these lists that are of other processes. In each of them,
-// the process's ID is the first field.
-void CopySelectedProcesses(const WireField& message, std::initializer_list<uint32_t> lists,
-                           const Selection& selection, WireWriter* out) {
-  constexpr uint32_t kPid = 1;
-  out->Message(message.number, [&] {
-    MessageView(message.bytes).ForEach([&](const WireField& field) {
-      if (!IsAmong(lists, field.number) || selection.HasPid(MessageView(field.bytes).Integer(kPid)))
-        CopyField(field, out);
-    });
-  });
-}
-
 WireWriter RepeatMeminfo(MessageView counters, int64_t ts) {
   WireWriter packet;
   packet.Integer(packet_field::kTimestamp, ts);
@@ -82,8 +69,8 @@ WireWriter RepeatMeminfo(MessageView counters, int64_t ts) {
 
 }  // namespace
 
-PacketCutter::PacketCutter(const TraceModel* trace)
-    : trace_(trace), selection_(trace), bundles_(&selection_) {
+PacketCutter::PacketCutter(const TraceModel* trace, bool cuts_processes)
+    : trace_(trace), selection_(trace, cuts_processes), bundles_(&selection_) {
   for (const ThreadRow& thread : trace->threads) threads_.emplace(thread.tid, &thread);
 }
 
@@ -163,17 +150,6 @@ void PacketCutter::CutSelected(const WireField& field, int64_t ts, WireWriter* o
           !bundle.empty())
         out->Bytes(field.number, bundle.bytes());
       return;
-    case packet_field::kProcessStats:
-      return CopySelectedProcesses(
-          field, {fields::ProcessStats::kProcesses, fields::ProcessStats::kMoreOfProcesses},
-          selection_, out);
-    case packet_field::kProfilePacket:
-      return CopySelectedProcesses(field, {fields::ProfilePacket::kProcessDumps}, selection_, out);
-    case packet_field::kPerfSample:
-      if (message.Has(fields::PerfSample::kPid) &&
-          !selection_.HasPid(message.Integer(fields::PerfSample::kPid)))
-        return;
-      return CopyField(field, out);
     // A cut is another trace.
     case packet_field::kTraceUuid:
       return;

@@ -3,7 +3,8 @@
 // Packets stay in their order and in their sequences, so whatever one has interned for a later one
 // still holds. Outside the stretch of time, a packet keeps only what describes: formats, symbols,
 // clocks and the like. Of what is written when it changes, such as a cgroup's usage, the last value
-// before the stretch is moved to its start.
+// before the stretch is moved to its start. Of other processes, it takes out the events, and leaves
+// the rest to BystanderFilter.
 
 #ifndef TRACERD_ANALYSIS_EXPORT_PERFETTO_PACKET_CUTTER_H_
 #define TRACERD_ANALYSIS_EXPORT_PERFETTO_PACKET_CUTTER_H_
@@ -25,7 +26,7 @@ namespace tracerd {
 class PacketCutter {
  public:
   // The trace and the packets' bytes must outlive this.
-  explicit PacketCutter(const TraceModel* trace);
+  PacketCutter(const TraceModel* trace, bool cuts_processes);
 
   // Returns the fields of what is left, which may be none.
   WireWriter Cut(MessageView packet);

@@ -1,12 +1,14 @@
 #include "analysis/export/perfetto/perfetto_export.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 
+#include "analysis/export/perfetto/bystander_filter.h"
+#include "analysis/export/perfetto/command_lines.h"
 #include "analysis/export/perfetto/packet_cutter.h"
+#include "analysis/output/output_files.h"
 #include "analysis/reader/perfetto/packet_walk.h"
 #include "base/files.h"
 #include "protos/field_numbers.h"
@@ -81,14 +83,20 @@ WireWriter DescribeMissingFiles(const TraceModel& trace) {
   return packet;
 }
 
-Status WritePackets(const TraceModel& trace, PacketFile* file) {
-  PacketCutter cutter(&trace);
+Status WritePackets(const TraceModel& trace, PerfettoExportOptions options, PacketFile* file) {
+  PacketCutter cutter(&trace, options.cuts_processes);
+  BystanderFilter bystanders(&trace);
+  const auto write = [&](WireWriter packet) {
+    if (options.masks_credentials) packet = MaskCommandLines(MessageView(packet.bytes()));
+    if (options.cuts_processes) packet = bystanders.Filter(MessageView(packet.bytes()));
+    file->Add(packet.bytes());
+  };
   int64_t bundle_sequence = 0;
   const auto on_packet = [&](std::string_view bytes) {
     const MessageView packet(bytes);
     if (packet.Has(packet_field::kFtraceEvents))
       bundle_sequence = packet.Integer(packet_field::kTrustedPacketSequenceId);
-    file->Add(cutter.Cut(packet).bytes());
+    write(cutter.Cut(packet));
   };
   // The walk keeps what it unpacks beside the trace's bytes, and changes none of them.
   auto* const source = static_cast<TraceBytes*>(const_cast<void*>(trace.source.get()));
@@ -104,23 +112,24 @@ Status WritePackets(const TraceModel& trace, PacketFile* file) {
   file->Add(DescribeMissingFiles(trace).bytes());
   for (WireWriter& packet : cutter.Finish()) {
     packet.Integer(packet_field::kTrustedPacketSequenceId, kServiceSequence);
-    file->Add(packet.bytes());
+    write(std::move(packet));
   }
   return file->Flush();
 }
 
 }  // namespace
 
-Status ExportPerfetto(const TraceModel& trace, const std::string& path) {
+Status ExportPerfetto(const TraceModel& trace, PerfettoExportOptions options,
+                      const std::string& path) {
   if (path.empty() || path == "-") {
     if (isatty(STDOUT_FILENO) != 0)
       return Error("Perfetto's format is binary: name a file with -o");
     PacketFile file(STDOUT_FILENO, "standard output");
-    return WritePackets(trace, &file);
+    return WritePackets(trace, options, &file);
   }
-  ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC));
+  ASSIGN_OR_RETURN(const UniqueFd fd, OpenOutput(path));
   PacketFile file(fd.get(), path);
-  return WritePackets(trace, &file);
+  return WritePackets(trace, options, &file);
 }
 
 }  // namespace tracerd

@@ -5,21 +5,21 @@
 namespace tracerd {
 namespace {
 
+// Another process's `exec` has the path of its file, which is private.
+bool IsExec(const EventLayout& layout) { return layout.format.name == "sched_process_exec"; }
+
 // Without other processes' switches, a reader would think that they ran until the chosen ones did.
 // Without their births and deaths, it would mix up those that shared an ID.
 bool IsOfWholeMachine(const EventLayout& layout) {
   const std::string& name = layout.format.name;
   return layout.group == "power" || layout.group == "task" || name == "sched_switch" ||
-         name.starts_with("sched_wak") || name.starts_with("sched_process_");
+         name.starts_with("sched_wak") || (name.starts_with("sched_process_") && !IsExec(layout));
 }
 
 }  // namespace
 
-Selection::Selection(const TraceModel* trace) : trace_(trace) {
-  // A recording of some processes is in focus too, but has nothing to take out.
-  const bool is_narrowed = !trace->focus.chosen.empty() || trace->FindMetadata("chosen_cgroup") !=
-                                                               trace->FindMetadata("traced_cgroup");
-  if (!is_narrowed) return;
+Selection::Selection(const TraceModel* trace, bool cuts_processes) : trace_(trace) {
+  if (!cuts_processes) return;
   for (uint32_t upid = 0; upid < trace->processes.size(); ++upid) {
     if (trace->focus.HasProcess(upid)) pids_.insert(trace->processes[upid].pid);
   }
@@ -43,7 +43,7 @@ void Selection::ChooseEvents() {
   std::vector<uint16_t> pid_fields;
   for (const EventLayout& layout : trace_->layouts) {
     is_of_machine.push_back(IsOfWholeMachine(layout));
-    pid_fields.push_back(layout.FindField("pid"));
+    pid_fields.push_back(IsExec(layout) ? EventLayout::kNoField : layout.FindField("pid"));
   }
   DecodedEvent decoded;
   const auto names_a_chosen_thread = [&](uint32_t event) {

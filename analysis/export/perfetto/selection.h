@@ -14,7 +14,7 @@ namespace tracerd {
 class Selection {
  public:
   // By the trace's focus. The trace must outlive this.
-  explicit Selection(const TraceModel* trace);
+  Selection(const TraceModel* trace, bool cuts_processes);
 
   bool cuts_time() const { return trace_->focus.has_start() || trace_->focus.has_end(); }
   bool cuts_processes() const { return !pids_.empty(); }
