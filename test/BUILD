@@ -168,6 +168,7 @@ cc_test(
     data = glob(["data/*"]) + [
         ":made_fleet",
         "//kernel_formats",
+        "//test/releases:0.2.0/guest.pftrace",
     ],
     tags = ["local"],
     deps = [

@@ -164,5 +164,19 @@ TEST(Compatibility, FormatVersionOneOpensWhole) {
   EXPECT_EQ(trace.Rows("select dur from slice where name = 'mali_KCPU_CQS_WAIT'"), "52163266");
 }
 
+TEST(Compatibility, ATraceOfTheSecondReleaseOpensWhole) {
+  const QueryableTrace trace = QueryableTrace::FromFile("test/releases/0.2.0/guest.pftrace");
+  EXPECT_EQ(trace.Troubles(), "");
+  EXPECT_EQ(trace.Rows("select count(*) from ftrace_event"), "1074");
+  EXPECT_EQ(trace.Rows("select pid, path, limit_size, anon_size from kill join process using (upid) "
+                       "join cgroup on cgroup.id = kill.cgroup_id"),
+            "300 /shop.service 16777216 16515072");
+  EXPECT_EQ(trace.Rows("select max(size) >> 20 from memory_inventory where name = 'frames'"), "40");
+  EXPECT_EQ(trace.Rows("select kind, sum(size) from memory_site group by kind"),
+            "kernel 12697600; pages 61079552");
+  EXPECT_EQ(trace.Rows("select count(*) from page_sample"), "43");
+  EXPECT_EQ(trace.Rows("select count(*) from perf_sample"), "1");
+}
+
 }  // namespace
 }  // namespace tracerd

@@ -32,7 +32,7 @@ for program in tracerd tracerq; do
   put tools/deb/completion.sh usr/share/bash-completion/completions/$program
 done
 for preset in config/*.pbtxt; do put "$preset" "usr/share/tracerd/${preset#config/}"; done
-for page in NOTICE README.md docs/*.{md,png}; do put "$page" "usr/share/doc/tracerd/$page"; done
+for page in CHANGELOG.md NOTICE README.md docs/*.{md,png}; do put "$page" "usr/share/doc/tracerd/$page"; done
 # Their code is inside the binaries.
 for package in libbpf-dev libbz2-dev libcli11-dev libdw-dev libelf-dev libevent-dev libfmt-dev \
   libiberty-dev libjs-dygraphs liblzma-dev libprotobuf-dev libzstd-dev nlohmann-json3-dev zlib1g-dev; do

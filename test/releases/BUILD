@@ -1,5 +1,7 @@
 package(default_testonly = True)
 
+exports_files(["0.2.0/guest.pftrace"])
+
 cc_library(
     name = "proto_file",
     hdrs = ["proto_file.h"],

@@ -33,6 +33,7 @@ cd "$work"
 prepare_inputs() {
   ln -s "$project/kernel_formats/x86_64-6.12" kernel
   ln -s "$project/test/data/format-1.pftrace" tour.pftrace
+  cp "$project/test/releases/0.2.0/guest.pftrace" .
   cp "$inputs"/*.pbtxt .
   awk -f "$inputs/findings.awk" |
     protoc "--descriptor_set_in=$built/protos/trace.descriptors" --encode=perfetto.protos.Trace \
@@ -81,26 +82,28 @@ keys_of() {
     | $source + " " + (map(if type == "number" then "[]" else "." + . end) | join(""))'
 }
 
-# Each kind of finding and each section has keys of its own.
+# Each kind of finding and each section has keys of its own. Usage: keys_of_report COMMAND TRACE
 keys_of_report() {
   local kind id
-  tracerq report --format json "$1" >report.json
-  jq '.findings[].facts = {} | .sections[].rows = []' report.json | keys_of report
+  tracerq "$1" --format json "$2" >report.json
+  jq '.findings[].facts = {} | .sections[].rows = []' report.json | keys_of "$1"
   for kind in $(jq -r '.findings[].kind' report.json); do
     jq --arg kind "$kind" '.findings[] | select(.kind == $kind).facts' report.json |
-      keys_of "report finding $kind"
+      keys_of "$1 finding $kind"
   done
   for id in $(jq -r '.sections[].id' report.json); do
     jq --arg id "$id" '.sections[] | select(.id == $id).rows[]' report.json |
-      keys_of "report section $id"
+      keys_of "$1 section $id"
   done
 }
 
 status_has_a_loss() { tracerd status --json | jq -e '.recordings[].losses[]' >/dev/null; }
 
 describe_json() {
-  keys_of_report tour.pftrace
-  keys_of_report findings.pftrace
+  keys_of_report report tour.pftrace
+  keys_of_report report findings.pftrace
+  keys_of_report report guest.pftrace
+  keys_of_report stalls tour.pftrace
   tracerq diff --format json tour.pftrace findings.pftrace | keys_of diff
   tracerq query --format json tour.pftrace 'select 1 as a_column' | keys_of query
 
