@@ -29,8 +29,9 @@ job() {
     --conf spark.scheduler.minRegisteredResourcesRatio=1 --conf spark.cores.max=2 \
     --conf spark.sql.shuffle.partitions=2 --conf spark.eventLog.enabled=true \
     --conf "spark.eventLog.dir=$work/events" --conf spark.eventLog.compress=false \
-    "$project/tools/fleet/fleet_job.py" --tracerq ./tracerq "${@:2}" >job.out 2>job.log || status=$?
-  echo "$status $(grep -h '^Files read\|^No new\|^fleet_job' job.out job.log)"
+    --conf "spark.sql.files.maxPartitionBytes=${task_size:-128m}" \
+    "${driver:-$project/tools/fleet/fleet_job.py}" --tracerq ./tracerq "${@:2}" >job.out 2>job.log || status=$?
+  echo "$status $(grep -h '^Skipped\|^Files read\|^No new\|^fleet_job' job.out job.log)"
 }
 ask() { duckdb -list -noheader -c "set timezone = 'UTC'" -c "$1"; }
 
@@ -73,6 +74,11 @@ expect "and then none" "0 No new files." "$(job 'local[2]' traces out)"
 echo >>traces/web-100.pftrace
 expect "a changed file is not read twice" "3 Files read: 0. * 1. *" "$(job 'local[2]' traces out)"
 
+expect "an interruption stays among the errors" 1 \
+  "$(ask "select count(*) from 'out/errors/*/*/*.parquet' where error like '%took more%'")"
+expect "a folder of 0.2.0 has the same plan" 0551b85395c95acb \
+  "$(ask "select distinct plan from 'out/files/*.parquet'")"
+expect "open traces give open tables" 644 "$(find out -name '*.parquet' -printf '%m\n' | sort -u)"
 expect "just the planted leaks" "$planted" "$(ask "$leakers")"
 expect "each process once" "400|200" "$(ask "$processes")"
 expect "kills" "4|worker" "$(ask "select count(*), max(program) from 'out/kills/*/*/*.parquet'")"
@@ -99,4 +105,28 @@ echo 'select absent' >own.sql
 expect "a wrong query writes nothing" "1 fleet_job: no file could be read*no such column: absent (line 1,*" \
   "$(job 'local[2]' few wrong "${own[@]}")"
 [[ ! -e wrong ]]
+
+# Spark counts each file as 4 MiB, so each of the five gets a task. See the two programs for what goes wrong.
+mkdir rotating
+install -m 600 traces/web-00[1-5]* rotating
+export PYTHONPATH=$project/tools/fleet
+driver=$project/test/fleet/faulty_driver.py
+task_size=4m
+faulty=(rotating kept --table processes --tracerq ./faulty_tracerq.sh)
+cp "$project/test/fleet/faulty_tracerq.sh" .
+expect "an executor is lost, and files are rotated away" \
+  $'3 Skipped*/rotating/web-005.pftrace\nFiles read: 3. * 1. * 0.' \
+  "$(DELETE_AFTER_LISTING=rotating/web-005.pftrace job 'local-cluster[1,1,1024]' "${faulty[@]}")"
+expect "tracerq was killed with its executor" "*Lost executor*" "$(grep -m 1 'Lost executor' job.log)"
+expect "the driver dies before its last write" "137 " "$(DIE_BEFORE_FINISH=1 job local "${faulty[@]}")"
+cp traces/web-006.pftrace rotating
+expect "a file that has gone is no failure" $'0 Skipped*/web-006.pftrace\nFiles read: 1. * 0. * 0.' \
+  "$(DELETE_AFTER_LISTING=rotating/web-006.pftrace job local "${faulty[@]}")"
+expect "each file that is marked has its rows once" 2,2,2,2 "$(ask "
+  select string_agg(rows) from (
+    select count(trace) as rows from (from 'kept/files/*.parquet' where is_read)
+      full join 'kept/processes/*/*/*.parquet' on trace = file
+    group by file)")"
+expect "private traces give private tables" "" "$(find kept -perm /077)"
+expect "nothing else is left" "errors files processes" "$(cd kept && echo *)"
 echo "The Spark job passed."

@@ -12,18 +12,22 @@ import re
 import sys
 import time
 import uuid
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from pyspark import StorageLevel
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 
-from output_folder import OutputFolder, escape_pattern
-from tables import BUILT_IN, Table
-from trace_rows import DONE, FAILED, INTERRUPTED, UNKNOWN_DAY, WAITING, Reader, Record, failure
+from output_folder import OutputFolder
+from permissions import mask_for
+from tables import BUILT_IN, OWN_TABLE, Table
+from trace_rows import (DONE, FAILED, GONE, INTERRUPTED, UNKNOWN_DAY, WAITING, Outcome, Reader,
+                        Record)
 
 RECORD_SCHEMA = "table string, day string, json string"
+# Spark applies a filter on this to its listing, and does not open the other files.
+LISTED_URI = "_metadata.file_path"
 # Spark hands a file to an executor as one array.
 LARGEST_FILE = 1 << 30
 # An unfinished file that is younger is taken to be still in the making.
@@ -42,7 +46,7 @@ def own_table(parser: argparse.ArgumentParser, path: str, columns: str) -> Table
         sql = Path(path).read_text(encoding="utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         parser.error(f"cannot read {path}: {error}")
-    table = Table("query", tuple(" ".join(each.split()) for each in columns.split(",")), sql)
+    table = Table(OWN_TABLE, tuple(" ".join(each.split()) for each in columns.split(",")), sql)
     for column in table.columns:
         if not re.fullmatch(r"\w+ (long|double|string|timestamp)", column):
             parser.error(f"'{column}' is not a name and long, double, string or timestamp")
@@ -85,10 +89,18 @@ def name_plan(tables: tuple[Table, ...]) -> str:
     return hashlib.sha256(description.encode()).hexdigest()[:16]
 
 
-def list_new_files(spark: SparkSession, traces: str, output: OutputFolder) -> list[Row]:
+def open_traces(spark: SparkSession, traces: str) -> DataFrame:
+    """The run's only listing. A file that has gone since, or cannot be opened, has no row."""
+    source = spark.read.format("binaryFile")
+    source = source.options(recursiveFileLookup=True, ignoreMissingFiles=True,
+                            ignoreCorruptFiles=True)
+    return source.load(traces)
+
+
+def list_new_files(listing: DataFrame, output: OutputFolder) -> list[Row]:
     """Those whose path and size no earlier run has seen. It reads none of them."""
-    listing = spark.read.format("binaryFile").option("recursiveFileLookup", True).load(traces)
-    files = listing.select(F.col("path").alias("file"), F.col("length").alias("size"))
+    files = listing.select(F.col("path").alias("file"), F.col("length").alias("size"),
+                           F.col(LISTED_URI).alias("uri"))
     files = files.where(~F.col("file").startswith(output.path + "/"))
     done = output.files_done()
     was_read = done.where("is_read").select("file", F.lit(True).alias("was_read")).distinct()
@@ -105,24 +117,21 @@ def why_refused(file: Row) -> str | None:
     return None
 
 
-def read_files(spark: SparkSession, files: list[Row], reader: Reader) -> DataFrame:
-    """Their records. A file that cannot be opened has none."""
+def read_files(listing: DataFrame, files: list[Row], reader: Reader) -> DataFrame:
+    """Their records. Those of one file come from one task, so they are kept or lost together."""
+    spark = listing.sparkSession
     settled_time = time.time() - SETTLING_SECONDS
 
     def read(file: Row) -> Iterator[Record]:
         yield from reader.read(file.path, file.content, may_grow=file.changed > settled_time)
 
-    refused = [failure(file.file, reason) for file in files if (reason := why_refused(file))]
-    records = spark.createDataFrame(refused, RECORD_SCHEMA)
-    paths = [escape_pattern(file.file) for file in files if not why_refused(file)]
-    if paths:
-        source = spark.read.format("binaryFile")
-        source = source.options(ignoreMissingFiles=True, ignoreCorruptFiles=True)
-        contents = source.load(paths).select(
-            "path", "content", F.unix_timestamp("modificationTime").alias("changed"))
-        records = records.union(spark.createDataFrame(contents.rdd.flatMap(read), RECORD_SCHEMA))
-    # Each table is picked from these, and tracerq must not run again for that.
-    return records.persist(StorageLevel.DISK_ONLY)
+    refused = [Outcome(FAILED, file.file, file.size, reason).to_record()
+               for file in files if (reason := why_refused(file))]
+    wanted = [file.uri for file in files if not why_refused(file)]
+    contents = listing.where(F.col(LISTED_URI).isin(wanted)).select(
+        "path", "content", F.unix_timestamp("modificationTime").alias("changed"))
+    records = contents.rdd.flatMap(read).union(spark.sparkContext.parallelize(refused, 1))
+    return spark.createDataFrame(records, RECORD_SCHEMA)
 
 
 def rows_of(records: DataFrame, table: str, schema: str) -> DataFrame:
@@ -131,43 +140,60 @@ def rows_of(records: DataFrame, table: str, schema: str) -> DataFrame:
         "row.*", "day")
 
 
+def list_outcomes(records: DataFrame, files: list[Row], output: OutputFolder) -> list[Outcome]:
+    """One for each of the files."""
+    answers = records.where(F.col("table").isin(DONE, FAILED, INTERRUPTED, WAITING)).collect()
+    outcomes = [Outcome.from_json(answer.json) for answer in answers]
+    for path in sorted({file.file for file in files} - {each.file for each in outcomes}):
+        if output.exists(path):
+            outcomes.append(Outcome(INTERRUPTED, path, error="it cannot be opened"))
+        else:
+            outcomes.append(Outcome(GONE, path))
+    return outcomes
+
+
+def write_batch(records: DataFrame, outcomes: list[Outcome], tables: tuple[Table, ...],
+                output: OutputFolder) -> None:
+    spark = records.sparkSession
+    batch = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{uuid.uuid4().hex[:8]}"
+    for table in tables:
+        output.add_rows(table.name, rows_of(records, table.name, table.schema), batch)
+    errors = [(each.file, each.error, UNKNOWN_DAY) for each in outcomes if each.is_error]
+    output.add_rows(FAILED, spark.createDataFrame(errors, "file string, error string, day string"),
+                    batch)
+    files = [(each.file, each.size, each.kind == DONE) for each in outcomes
+             if each.kind == DONE or each.is_error]
+    output.finish_batch(spark.createDataFrame(files, "file string, size long, is_read boolean"),
+                        name_plan(tables), batch)
+
+
 def run(spark: SparkSession, traces: str, output: OutputFolder, reader: Reader) -> int:
-    plan = name_plan(reader.tables)
     batches = output.files_done().select("plan", "batch").distinct().collect()
-    if any(earlier.plan != plan for earlier in batches):
+    if any(earlier.plan != name_plan(reader.tables) for earlier in batches):
         raise JobError(f"{output.path} has other tables or another query: name a new folder")
-    output.remove_batches_but({earlier.batch for earlier in batches},
-                              [FAILED, *(table.name for table in reader.tables)])
-    files = list_new_files(spark, traces, output)
+    output.remove_batches_but({earlier.batch for earlier in batches})
+    listing = open_traces(spark, traces)
+    files = list_new_files(listing, output)
     if not files:
         print("No new files.")
         return 0
 
-    records = read_files(spark, files, reader)
-    outcomes = {name: rows_of(records, name, "file string, error string").collect()
-                for name in (DONE, FAILED, INTERRUPTED, WAITING)}
-    read, failed, interrupted, waiting = (
-        {row.file for row in rows} for rows in outcomes.values())
-    errors = [(row.file, row.error) for row in outcomes[FAILED] + outcomes[INTERRUPTED]]
-    answered = read | failed | interrupted | waiting
-    # These are not listed as done, so the next run tries again.
-    errors += [(file.file, "it cannot be opened") for file in files if file.file not in answered]
-    if errors and not read and not batches:
-        # Most likely the query is at fault, and the files should not be written off for that.
-        raise JobError(f"no file could be read. {errors[0][0]}: {errors[0][1]}")
+    output.withhold_permissions(mask_for((file.file for file in files), output.path))
+    with output.staged(read_files(listing, files, reader)) as records:
+        outcomes = list_outcomes(records, files, output)
+        counts = Counter(each.kind for each in outcomes)
+        errors = [each for each in outcomes if each.is_error]
+        if errors and not counts[DONE] and not batches:
+            # Most likely the query is at fault, and the files should not be written off for that.
+            raise JobError(f"no file could be read. {errors[0].file}: {errors[0].error}")
+        if counts[DONE] or errors:
+            write_batch(records, outcomes, reader.tables, output)
 
-    if read or errors:
-        batch = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{uuid.uuid4().hex[:8]}"
-        for table in reader.tables:
-            output.add_rows(table.name, rows_of(records, table.name, table.schema), batch)
-        error_rows = spark.createDataFrame(errors, "file string, error string")
-        output.add_rows(FAILED, error_rows.withColumn("day", F.lit(UNKNOWN_DAY)), batch)
-        done = [(file.file, file.size, file.file in read) for file in files
-                if file.file in read or file.file in failed]
-        output.finish_batch(spark.createDataFrame(done, "file string, size long, is_read boolean"),
-                            plan, batch)
-    print(f"Files read: {len(read)}. In the table `{FAILED}`: {len(errors)}. "
-          f"Unfinished, and left for a later run: {len(waiting)}.")
+    for each in outcomes:
+        if each.kind == GONE:
+            print(f"Skipped, since it has gone: {each.file}")
+    print(f"Files read: {counts[DONE]}. In the table `{FAILED}`: {len(errors)}. "
+          f"Unfinished, and left for a later run: {counts[WAITING]}.")
     return EXIT_BAD_FILES if errors else 0
 
 
@@ -176,6 +202,11 @@ def main() -> int:
     spark = (SparkSession.builder.appName("tracerq fleet")
              .config("spark.sql.session.timeZone", "UTC")
              .config("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS")
+             # Whatever the cluster's defaults: a task's files appear together, and none of the
+             # job's own is passed over.
+             .config("spark.hadoop.mapreduce.fileoutputcommitter.algorithm.version", "1")
+             .config("spark.sql.files.ignoreMissingFiles", "false")
+             .config("spark.sql.files.ignoreCorruptFiles", "false")
              # The usual one looks for a file of checksums, and fails on a colon in a name.
              .config("spark.hadoop.fs.file.impl", "org.apache.hadoop.fs.RawLocalFileSystem")
              .config("spark.hadoop.fs.file.impl.disable.cache", "true")
@@ -184,7 +215,7 @@ def main() -> int:
         spark.sparkContext.addPyFile(str(Path(__file__).with_name(module)))
     try:
         return run(spark, traces, OutputFolder(spark, output), reader)
-    except JobError as error:
+    except (JobError, OSError) as error:
         print(f"fleet_job: {error}", file=sys.stderr)
         return 1
     finally:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 COMMON_COLUMNS = ("trace string", "host string", "started timestamp")
+# The table of a user's own query.
+OWN_TABLE = "query"
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,8 @@ FAILED = "errors"
 WAITING = "waiting"
 # It goes to the table of errors, but a later run tries again.
 INTERRUPTED = "interrupted"
+# No table: the file was deleted after it was listed.
+GONE = "gone"
 
 JsonRow = dict[str, Any]
 
@@ -38,8 +40,33 @@ class Record(NamedTuple):
     json: str
 
 
+class Outcome(NamedTuple):
+    """What became of a file."""
+
+    kind: str
+    file: str
+    # As it was read. Later runs pass over the file while it has this size.
+    size: int | None = None
+    error: str | None = None
+
+    @property
+    def is_error(self) -> bool:
+        return self.kind in (FAILED, INTERRUPTED)
+
+    def to_record(self) -> Record:
+        return Record(self.kind, UNKNOWN_DAY, json.dumps(self._asdict()))
+
+    @staticmethod
+    def from_json(text: str) -> Outcome:
+        return Outcome(**json.loads(text))
+
+
 class BadFile(Exception):
     """tracerq could not answer for this file."""
+
+
+class Unfinished(Exception):
+    """The file may still be in the making."""
 
 
 class Interrupted(Exception):
@@ -55,17 +82,20 @@ class Reader:
     timeout_seconds: float
 
     def read(self, path: str, content: bytes, may_grow: bool) -> list[Record]:
-        """All the rows of one file, or else none and the reason."""
+        """All the rows of one file or none of them, and its outcome."""
         with tempfile.TemporaryDirectory(prefix="tracerq-fleet-") as folder:
             # Messages then speak of "trace", and not of a path that is gone.
             with open(f"{folder}/trace", "wb") as copy:
                 copy.write(content)
             try:
-                return self._read_copy(folder, path, may_grow)
+                rows = self._read_copy(folder, path, may_grow)
+                return [*rows, Outcome(DONE, path, len(content)).to_record()]
+            except Unfinished:
+                return [Outcome(WAITING, path).to_record()]
             except BadFile as error:
-                return [failure(path, str(error))]
+                return [Outcome(FAILED, path, len(content), str(error)).to_record()]
             except Interrupted as error:
-                return [failure(path, str(error), INTERRUPTED)]
+                return [Outcome(INTERRUPTED, path, error=str(error)).to_record()]
 
     def _read_copy(self, folder: str, path: str, may_grow: bool) -> list[Record]:
         queried = [table for table in self.tables if table.sql]
@@ -73,7 +103,7 @@ class Reader:
         script = "\n;\n".join([*(table.sql for table in queried), RECORDINGS_SQL])
         *results, recordings = self._run(folder, "query", script)
         if may_grow and any(recording["is_unfinished"] for recording in recordings):
-            return [Record(WAITING, UNKNOWN_DAY, json.dumps({"file": path}))]
+            raise Unfinished
         if len(results) != len(queried):
             raise BadFile("the query must have exactly one statement that gives rows")
 
@@ -81,10 +111,8 @@ class Reader:
         if FINDINGS in self.tables:
             rows[FINDINGS] = list(findings_in(self._run(folder, "report")[0]))
         starts = {recording["trace"]: recording["started"] for recording in recordings}
-        records = [Record(DONE, UNKNOWN_DAY, json.dumps({"file": path}))]
-        for table, its_rows in rows.items():
-            records.extend(to_record(table, row, path, starts[row["trace"]]) for row in its_rows)
-        return records
+        return [to_record(table, row, path, starts[row["trace"]])
+                for table, its_rows in rows.items() for row in its_rows]
 
     def _run(self, folder: str, command: str, script: str = "") -> list[Any]:
         """The JSON documents that it prints. A tracerq that is missing fails the whole job."""
@@ -99,10 +127,6 @@ class Reader:
         if done.returncode != 0:
             raise BadFile(done.stderr.strip())
         return list(documents_in(done.stdout))
-
-
-def failure(path: str, reason: str, outcome: str = FAILED) -> Record:
-    return Record(outcome, UNKNOWN_DAY, json.dumps({"file": path, "error": reason}))
 
 
 def documents_in(text: str) -> Iterator[Any]:
