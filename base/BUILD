@@ -103,3 +103,21 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = [":base"],
 )
+
+cc_library(
+    name = "text_encoding",
+    srcs = ["text_encoding.cc"],
+    hdrs = ["text_encoding.h"],
+    visibility = ["//visibility:public"],
+    deps = [":base"],
+)
+
+cc_test(
+    name = "text_encoding_test",
+    size = "small",
+    srcs = ["text_encoding_test.cc"],
+    deps = [
+        ":text_encoding",
+        "//tools/system:gtest_main",
+    ],
+)

@@ -40,6 +40,7 @@ cc_library(
     ],
     deps = [
         "//base",
+        "//base:text_encoding",
         "//protos:trace_config_proto",
     ],
 )

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/strings.h"
+#include "base/text_encoding.h"
 #include "config/validation.h"
 
 namespace tracerd {
@@ -123,15 +124,16 @@ std::optional<Location> Locate(const ConfigMistake& mistake, const pb::Message& 
 
 }  // namespace
 
-Result<TraceConfig> ParseTextConfig(std::string_view text, std::string_view file_name) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+Result<TraceConfig> ParseTextConfig(std::string_view bytes, std::string_view file_name) {
+  std::string storage;
+  const Result<std::string_view> decoded = DecodeText(bytes, &storage);
+  if (!decoded.ok()) return ErrorAt(file_name, "", 0, decoded.status().message());
   // A comment runs to the next \n, so with lines that end in \r alone it would take the whole file.
-  std::string lines(text);
+  std::string lines(*decoded);
   for (size_t i = 0; i < lines.size(); ++i) {
     if (lines[i] == '\r' && lines[i + 1] != '\n') lines[i] = '\n';
   }
-  text = lines;
+  const std::string_view text = lines;
   if (const size_t offset = text.find_first_of(std::string_view("\0\1\2\3\4\5\6\7\10\22", 10));
       offset != kNotFound) {
     return ErrorAt(

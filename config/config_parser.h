@@ -14,7 +14,7 @@ namespace tracerd {
 inline constexpr size_t kMaxConfigSize = 512 << 10;
 
 // An error starts with "FILE:LINE:COLUMN: ".
-Result<perfetto::protos::TraceConfig> ParseTextConfig(std::string_view text,
+Result<perfetto::protos::TraceConfig> ParseTextConfig(std::string_view bytes,
                                                       std::string_view file_name);
 
 Result<perfetto::protos::TraceConfig> ParseBinaryConfig(const std::string& bytes,

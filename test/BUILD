@@ -207,6 +207,17 @@ cc_test(
     ],
 )
 
+cc_test(
+    name = "packed_test",
+    srcs = ["tracerq_packed_test.cc"],
+    data = ["data/format-1.pftrace"],
+    tags = ["local"],
+    deps = [
+        ":shell_fixture",
+        "//tools/system:gtest_main",
+    ],
+)
+
 cc_library(
     name = "memory_packets",
     hdrs = [

@@ -29,7 +29,7 @@ tracerd -q --config /usr/share/tracerd/mem.pbtxt -- dd if=/dev/zero of=/dev/null
 # Another format, and the libraries that those need.
 echo 'sh-7 [000] 1.000000: cpu_idle: state=1 cpu_id=0' | tracerq export --format perfetto - -o text.pftrace
 [[ $(tracerq text text.pftrace) == *'cpu_idle: state=1 cpu_id=0' ]]
-[[ $(dpkg-deb --field tracerd.deb Depends) == *libtracecmd*libzip* ]]
+[[ $(dpkg-deb --field tracerd.deb Depends) == *libarchive*libtracecmd* ]]
 
 # The unit, and its command with no more than its privileges.
 unit=/lib/systemd/system/tracerd.service

@@ -222,6 +222,34 @@ TEST_F(FormatsTest, TextIsTheSameHoweverItWasSaved) {
   EXPECT_THAT(packed.err, HasSubstr("cut off"));
 }
 
+TEST_F(FormatsTest, ScriptsRulesAndConfigsAreTheSameHoweverTheyWereSaved) {
+  Write("sql", "-- A note\nselect 'é' as mark;\n");
+  Write("rules", "# A note\ncounter pump_state track=é value={rpm}\n");
+  Write("config",
+        "# A note\ndata_sources { config { name: 'linux.ftrace'\n"
+        "ftrace_config { ftrace_events: 'sched/sched_switch' } } }\n");
+  const std::pair<std::string, std::string> uses[] = {
+      {"sql", "tracerq query text <saved"},
+      {"rules", "tracerq export --format csv text --rules saved -o out; cat out/track.csv"},
+      {"config", "tracerd --tracefs $PROJECT/kernel_formats/x86_64-6.12 --dry-run --config saved"}};
+  for (const auto& [file, use] : uses) {
+    const std::string expected = Sh(fmt::format("cp {} saved; {}", file, use));
+    for (const char* save : {R"(printf '\xef\xbb\xbf'; cat)", R"(tr '\n' '\r')",
+                             R"(sed 's/$/\r/' | iconv -f utf-8 -t utf-16)",
+                             R"(printf '\xfe\xff'; iconv -f utf-8 -t utf-16be)"}) {
+      EXPECT_EQ(Sh(fmt::format("rm -rf out; ({}) <{} >saved; {}", save, file, use)), expected)
+          << file << ": " << save;
+    }
+  }
+}
+
+TEST_F(FormatsTest, ATasksNameMayHoldAnyByte) {
+  for (const std::string mark : {"", "\xef\xbb\xbf"}) {
+    Write("latin", mark + "caf\xe9-7 [000] 1.0: e: x=1\n");
+    EXPECT_EQ(Open("latin").Rows("select name from thread where tid = 7"), "caf\xe9");
+  }
+}
+
 TEST_F(FormatsTest, SystracesListOfProcessesNamesThem) {
   Write("dump",
         "PROCESS DUMP\nUSER PID PPID VSZ RSS WCHAN PC S NAME COMM\n"

@@ -109,8 +109,9 @@ TEST_F(ManyTest, TextsPagesAndArchivesThatWereJoinedStayApart) {
 
 TEST_F(ManyTest, AForgottenOutputNameReplacesNoTrace) {
   Sh(R"sh(tracerq text a >text; zip -q text.zip text
-    (printf '<html>\n<script class="trace-data">\n'; cat text) >page; cp a/mem.1.pftrace own)sh");
-  for (const std::string name : {"own", "text", "text.zip", "page"}) {
+    (printf '<html>\n<script class="trace-data">\n'; cat text) >page; cp a/mem.1.pftrace own
+    iconv -t utf-16 page >windows)sh");
+  for (const std::string name : {"own", "text", "text.zip", "page", "windows"}) {
     for (const std::string command : {"report", "export --format sqlite"})
       EXPECT_THAT(Try("tracerq " + command + " -o " + name + " a").err,
                   HasSubstr("is a recording"));

@@ -47,6 +47,7 @@ cc_library(
         "//analysis/rules",
         "//analysis/sql",
         "//base/credentials",
+        "//base:text_encoding",
         "//elf",
         "//tools/system:cli11",
         "//tools/system:libedit",

@@ -4,6 +4,7 @@
 
 #include "analysis/reader/file_format.h"
 #include "analysis/recordings/part_survey.h"
+#include "base/text_encoding.h"
 
 namespace tracerd {
 namespace {
@@ -15,8 +16,11 @@ bool IsRecording(const std::string& path) {
   const Result<std::shared_ptr<TraceBytes>> file = TraceBytes::Open(path);
   if (!file.ok()) return false;
   const FileFormat format = RecognizeFormat((*file)->bytes());
-  if (format == FileFormat::kHtml)
-    return FindSystraceData((*file)->bytes()) != std::string_view::npos;
+  if (format == FileFormat::kHtml) {
+    std::string storage;
+    const Result<std::string_view> page = DecodeText((*file)->bytes(), &storage);
+    return !page.ok() || FindSystraceData(*page) != std::string_view::npos;
+  }
   if (format != FileFormat::kPerfetto && format != FileFormat::kUnknown) return true;
   // A profile of pprof's can begin as a trace does.
   const PartSummary first = SurveyParts(file->get()).front();

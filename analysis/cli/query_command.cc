@@ -15,6 +15,7 @@
 #include "analysis/sql/virtual_table.h"
 #include "base/files.h"
 #include "base/strings.h"
+#include "base/text_encoding.h"
 
 namespace tracerd {
 namespace {
@@ -100,9 +101,16 @@ class Shell {
 
 Result<std::string> ReadScript(const QueryOptions& options) {
   ASSIGN_OR_RETURN(
-      const std::string script,
+      const std::string bytes,
       options.sql ? *options.sql : ReadToEnd(STDIN_FILENO, "standard input", kMaxScriptSize));
-  return script.starts_with("\xef\xbb\xbf") ? script.substr(3) : script;
+  std::string storage;
+  const Result<std::string_view> text = DecodeText(bytes, &storage);
+  if (!text.ok()) return Error("cannot read the SQL: {}", text.status().message());
+  std::string script(*text);
+  // A comment runs to the next \n, so with lines that end in \r alone it would take the whole file.
+  if (!options.sql && script.find('\n') == std::string::npos)
+    std::ranges::replace(script, '\r', '\n');
+  return script;
 }
 
 Status RunScript(Shell* shell, std::string_view script) {

@@ -7,10 +7,13 @@ package(default_visibility = [
 cc_library(
     name = "trace_bytes",
     srcs = [
+        "archive_reader.cc",
+        "archive_reader.h",
         "decompress.cc",
         "file_format.cc",
         "joined_files.cc",
         "trace_bytes.cc",
+        "unpack.cc",
     ],
     hdrs = [
         "decompress.h",
@@ -18,12 +21,15 @@ cc_library(
         "joined_files.h",
         "limits.h",
         "trace_bytes.h",
+        "unpack.h",
     ],
     deps = [
         "//analysis/model",
         "//analysis/reader/text:event_line",
         "//base",
+        "//base:text_encoding",
         "//protos:wire",
+        "//tools/system:libarchive",
         "//tools/system:zlib",
         "//tools/system:zstd",
     ],
@@ -54,7 +60,7 @@ cc_library(
         "//analysis/reader/perfetto",
         "//analysis/reader/text",
         "//analysis/reader/trace_dat",
-        "//analysis/reader/zip",
+        "//base:text_encoding",
     ],
 )
 

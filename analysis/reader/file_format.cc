@@ -7,6 +7,7 @@
 #include "analysis/reader/text/event_line.h"
 #include "analysis/reader/text/lines.h"
 #include "base/strings.h"
+#include "base/text_encoding.h"
 #include "protos/varint.h"
 
 namespace tracerd {
@@ -17,10 +18,30 @@ constexpr size_t kMostPreamble = 1 << 20;
 // Every binary format shows what it is within this.
 constexpr size_t kHeadSize = 256;
 
+struct Packing {
+  std::string_view magic;
+  FileFormat format;
+  size_t offset = 0;
+};
+
+constexpr Packing kPackings[] = {
+    {"\x1f\x8b", FileFormat::kGzip},
+    {"\x28\xb5\x2f\xfd", FileFormat::kZstd},
+    // A skippable frame, such as pzstd starts with. Its first byte varies.
+    {"\x2a\x4d\x18", FileFormat::kZstd, 1},
+    {"\3757zXZ", FileFormat::kXzBzip2OrLz4},
+    // bzip2's first block. The "BZh" before it could begin a task's name.
+    {"1AY&SY", FileFormat::kXzBzip2OrLz4, 4},
+    {"\x04\x22\x4d\x18", FileFormat::kXzBzip2OrLz4},
+    {"PK\x03\x04", FileFormat::kZip},
+    // POSIX's and GNU's.
+    {{"ustar\00000", 8}, FileFormat::kTar, 257},
+    {{"ustar  \0", 8}, FileFormat::kTar, 257},
+};
+
 struct ForeignFormat {
   std::string_view magic;
   std::string_view description;
-  size_t offset = 0;
 };
 
 constexpr ForeignFormat kForeignFormats[] = {
@@ -38,16 +59,8 @@ constexpr ForeignFormat kForeignFormats[] = {
     {"\n\r\r\n", "a packet capture"},
     {"SQLite format 3", "an SQLite database"},
     {"\177ELF", "a program or a core dump"},
-    {"\3757zXZ", "packed with xz: unpack it first"},
-    {"BZh", "packed with bzip2: unpack it first"},
-    {"\x04\x22\x4d\x18", "packed with lz4: unpack it first"},
     {"7z\xbc\xaf", "a 7-Zip archive: unpack it first"},
-    {"ustar", "a tar archive: unpack it first", 257},
 };
-
-bool HasMagic(std::string_view bytes, const ForeignFormat& format) {
-  return bytes.size() > format.offset && bytes.substr(format.offset).starts_with(format.magic);
-}
 
 bool IsBinary(std::string_view bytes) {
   return std::ranges::any_of(bytes.substr(0, kHeadSize), [](unsigned char byte) {
@@ -78,8 +91,13 @@ bool HasTraceText(std::string_view text) {
   return false;
 }
 
-std::string_view StartOfText(std::string_view bytes) {
-  return Trim(WithoutByteOrderMark(bytes.substr(0, kMostPreamble)));
+FileFormat RecognizeText(std::string_view bytes) {
+  std::string storage;
+  const std::string_view text = DecodeText(bytes.substr(0, kMostPreamble), &storage).value_or("");
+  const std::string_view start = Trim(text);
+  if (IsBinary(text) && !start.starts_with(kTextHeader)) return FileFormat::kUnknown;
+  if (IsHtml(start)) return FileFormat::kHtml;
+  return !IsFunctionGraph(start) && HasTraceText(text) ? FileFormat::kText : FileFormat::kUnknown;
 }
 
 }  // namespace
@@ -100,28 +118,22 @@ std::string_view FindPackedAtrace(std::string_view bytes) {
 
 FileFormat RecognizeFormat(std::string_view bytes) {
   if (bytes.starts_with(kTraceDatMagic)) return FileFormat::kTraceDat;
-  if (bytes.starts_with("\x1f\x8b")) return FileFormat::kGzip;
-  if (bytes.starts_with("\x28\xb5\x2f\xfd")) return FileFormat::kZstd;
-  if (bytes.starts_with("PK\x03\x04")) return FileFormat::kZip;
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) return FileFormat::kUtf16Text;
-  if (!FindPackedAtrace(bytes).empty()) return FileFormat::kPackedAtrace;
-  const std::string_view text = StartOfText(bytes);
-  if (!IsBinary(bytes) || text.starts_with(kTextHeader)) {
-    if (IsHtml(text)) return FileFormat::kHtml;
-    if (!IsFunctionGraph(text) &&
-        HasTraceText(WithoutByteOrderMark(bytes.substr(0, kMostPreamble))))
-      return FileFormat::kText;
+  for (const Packing& packing : kPackings) {
+    if (bytes.size() > packing.offset && bytes.substr(packing.offset).starts_with(packing.magic))
+      return packing.format;
   }
+  if (!FindPackedAtrace(bytes).empty()) return FileFormat::kPackedAtrace;
+  if (const FileFormat text = RecognizeText(bytes); text != FileFormat::kUnknown) return text;
   constexpr char kPacketTag = MakeTag(1, WireType::kBytes);
   return bytes.starts_with(kPacketTag) ? FileFormat::kPerfetto : FileFormat::kUnknown;
 }
 
 std::string_view DescribeForeignFormat(std::string_view bytes) {
   for (const ForeignFormat& format : kForeignFormats) {
-    if (HasMagic(bytes, format)) return format.description;
+    if (bytes.starts_with(format.magic)) return format.description;
   }
   if (IsBinary(bytes)) return {};
-  const std::string_view text = StartOfText(bytes);
+  const std::string_view text = Trim(bytes.substr(0, kMostPreamble));
   if (IsFunctionGraph(text))
     return "the text of the function_graph tracer: record with tracerd or `trace-cmd record`";
   if (!IsJson(text)) return {};

@@ -19,17 +19,26 @@ enum class FileFormat {
   kTraceDat,
   // The kernel's, trace-cmd's or atrace's.
   kText,
-  // The same, as a Windows shell saves it.
-  kUtf16Text,
   // The output of `atrace -z`.
   kPackedAtrace,
   kHtml,
   kGzip,
   kZstd,
+  kXzBzip2OrLz4,
   kZip,
+  kTar,
 };
 
+// Text and pages may be in any encoding that DecodeText takes. The functions below want UTF-8.
 FileFormat RecognizeFormat(std::string_view bytes);
+
+inline bool IsCompressed(FileFormat format) {
+  return format == FileFormat::kGzip || format == FileFormat::kZstd ||
+         format == FileFormat::kXzBzip2OrLz4;
+}
+inline bool IsArchive(FileFormat format) {
+  return format == FileFormat::kZip || format == FileFormat::kTar;
+}
 
 // For a format that tracerq does not read: what it is, and what to do about it. Else it is empty.
 std::string_view DescribeForeignFormat(std::string_view bytes);

@@ -5,7 +5,8 @@
 #include "analysis/reader/file_format.h"
 #include "analysis/reader/text/event_line.h"
 #include "analysis/reader/text/lines.h"
-#include "protos/varint.h"
+#include "analysis/reader/unpack.h"
+#include "base/text_encoding.h"
 
 namespace tracerd {
 namespace {
@@ -21,7 +22,9 @@ size_t Find(std::string_view bytes, std::string_view part, size_t from) {
 
 // The kernel's header, trace-cmd's, or the line that `tracerq text` puts above each recording.
 bool IsHeader(std::string_view line, std::string_view previous_line) {
-  line = WithoutByteOrderMark(line);
+  // It is read as the start of a file, which may have a byte order mark.
+  std::string storage;
+  line = DecodeText(line, &storage).value_or("");
   if (line.starts_with(kTextHeader) || line.starts_with("# trace: ")) return true;
   // A marker can have several lines, and say anything.
   return line.starts_with("cpus=") && previous_line.find("tracing_mark_write") == kNotFound;
@@ -62,25 +65,11 @@ size_t FindEndOfPage(std::string_view page) {
   return next;
 }
 
-// An archive ends with a record that says where its directory is, which lies just before it.
 size_t FindEndOfZip(std::string_view bytes) {
-  constexpr std::string_view kSignature = "PK\x05\x06";
-  constexpr size_t kDirectorySizeAt = 12;
-  constexpr size_t kDirectoryOffsetAt = 16;
-  constexpr size_t kCommentSizeAt = 20;
-  constexpr size_t kRecordSize = 22;
-  for (size_t start = Find(bytes, kSignature, 0);
-       start != kNotFound && start + kRecordSize <= bytes.size();
-       start = Find(bytes, kSignature, start + 1)) {
-    const char* const record = bytes.data() + start;
-    const uint64_t directory = LoadUnaligned<uint32_t>(record + kDirectoryOffsetAt);
-    if (directory + LoadUnaligned<uint32_t>(record + kDirectorySizeAt) != start) continue;
-    const size_t end = start + kRecordSize + LoadUnaligned<uint16_t>(record + kCommentSizeAt);
-    const bool has_sequel =
-        end < bytes.size() && RecognizeFormat(bytes.substr(end)) != FileFormat::kUnknown;
-    return has_sequel ? end : kNotFound;
-  }
-  return kNotFound;
+  const size_t end = MeasureZip(bytes).value_or(kNotFound);
+  const bool has_sequel =
+      end < bytes.size() && RecognizeFormat(bytes.substr(end)) != FileFormat::kUnknown;
+  return has_sequel ? end : kNotFound;
 }
 
 size_t FindEndOfFirst(std::string_view bytes, TraceBytes* file) {

@@ -7,9 +7,8 @@
 #include <algorithm>
 
 #include "analysis/reader/file_format.h"
-#include "analysis/reader/limits.h"
+#include "analysis/reader/unpack.h"
 #include "base/files.h"
-#include "base/strings.h"
 
 namespace tracerd {
 
@@ -30,9 +29,10 @@ Result<std::shared_ptr<TraceBytes>> TraceBytes::Open(const std::string& path) {
   } else {
     RETURN_IF_ERROR(trace->ReadStream(fd, path));
   }
-  const FileFormat format = RecognizeFormat(trace->bytes_);
-  if (format == FileFormat::kGzip) RETURN_IF_ERROR(trace->Unpack(Codec::kDeflateOrGzip, path));
-  if (format == FileFormat::kZstd) RETURN_IF_ERROR(trace->Unpack(Codec::kZstd, path));
+  if (IsCompressed(RecognizeFormat(trace->bytes_))) {
+    Result<std::shared_ptr<TraceBytes>> unpacked = UnpackFile(trace->bytes_);
+    return unpacked.ok() ? unpacked : Error("{} {}", path, unpacked.status().message());
+  }
   // One look can map megabytes, and a series opens all its files before it reads any.
   trace->ReleasePages();
   return trace;
@@ -44,9 +44,11 @@ std::shared_ptr<TraceBytes> TraceBytes::CopyOf(std::string_view bytes) {
   return trace;
 }
 
-std::shared_ptr<TraceBytes> TraceBytes::Adopt(std::unique_ptr<Region> region, size_t size) {
+std::shared_ptr<TraceBytes> TraceBytes::Adopt(std::unique_ptr<Region> region, size_t size,
+                                              std::string_view damage) {
   auto trace = std::make_shared<TraceBytes>();
   trace->bytes_ = {region->data(), size};
+  trace->damage_ = damage;
   trace->adopted_ = std::move(region);
   return trace;
 }
@@ -56,8 +58,8 @@ std::shared_ptr<TraceBytes> TraceBytes::Join(std::vector<Piece> pieces) {
   trace->bytes_ = pieces.front().bytes;
   for (const Piece& piece : pieces) {
     trace->size_of_pieces_ += piece.bytes.size();
-    trace->is_incomplete_ |=
-        piece.file->is_incomplete_ && piece.bytes.end() == piece.file->bytes_.end();
+    if (piece.file->is_incomplete() && piece.bytes.end() == piece.file->bytes_.end())
+      trace->damage_ = piece.file->damage_;
   }
   trace->pieces_ = std::move(pieces);
   return trace;
@@ -88,18 +90,6 @@ Status TraceBytes::ReadStream(int fd, const std::string& name) {
         RecognizeFormat(bytes_) == FileFormat::kUnknown)
       return {};
   }
-}
-
-Status TraceBytes::Unpack(Codec codec, const std::string& name) {
-  const uint64_t limit = MaxDecompressedSize(bytes_.size());
-  const Decompressed unpacked = Decompress(codec, bytes_, limit, &regions_.emplace_back());
-  if (unpacked.outcome == Decompressed::Outcome::kTooLarge)
-    return Error("{} unpacks to more than {}, the limit for its size", name, FormatBytes(limit));
-  is_incomplete_ = unpacked.outcome == Decompressed::Outcome::kDamaged;
-  bytes_ = unpacked.bytes;
-  mapping_ = {};
-  path_.clear();
-  return {};
 }
 
 std::string_view TraceBytes::Keep(std::string_view bytes) {

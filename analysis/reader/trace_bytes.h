@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "analysis/model/region.h"
-#include "analysis/reader/decompress.h"
 #include "base/mapping.h"
 #include "base/status.h"
 
@@ -19,11 +18,12 @@ namespace tracerd {
 // Views of it last as long as it does.
 class TraceBytes {
  public:
-  // "-" is standard input. A gzip or zstd file is unpacked.
+  // "-" is standard input. A compressed file is unpacked.
   static Result<std::shared_ptr<TraceBytes>> Open(const std::string& path);
   static std::shared_ptr<TraceBytes> CopyOf(std::string_view bytes);
   // The first `size` bytes of the region.
-  static std::shared_ptr<TraceBytes> Adopt(std::unique_ptr<Region> region, size_t size);
+  static std::shared_ptr<TraceBytes> Adopt(std::unique_ptr<Region> region, size_t size,
+                                           std::string_view damage = {});
 
   // One file of a series, or one stretch of a file.
   struct Piece {
@@ -39,8 +39,9 @@ class TraceBytes {
   // All that there is to read, and its size.
   std::vector<std::string_view> pieces() const;
   size_t size() const;
-  // The packed file was cut off or damaged.
-  bool is_incomplete() const { return is_incomplete_; }
+  // The packed file was cut off or damaged, and how.
+  bool is_incomplete() const { return !damage_.empty(); }
+  const std::string& damage() const { return damage_; }
 
   // Returns a copy.
   std::string_view Keep(std::string_view bytes);
@@ -50,13 +51,12 @@ class TraceBytes {
 
  private:
   Status ReadStream(int fd, const std::string& name);
-  Status Unpack(Codec codec, const std::string& name);
   void ReleasePages();
 
   Mapping mapping_;
   std::string_view bytes_;
   std::string path_;
-  bool is_incomplete_ = false;
+  std::string damage_;
   std::unique_ptr<Region> adopted_;
   std::deque<Region> regions_;
   char* room_ = nullptr;

@@ -7,6 +7,15 @@
 #include "analysis/reader/perfetto/trace_index.h"
 
 namespace tracerd {
+namespace {
+
+Status Refuse(const std::string& name, const TraceBytes& file, const Status& reason) {
+  if (!file.is_incomplete()) return Error("{} {}", name, reason.message());
+  return Error("{} can't be unpacked whole: {}. What came out {}", name, file.damage(),
+               reason.message());
+}
+
+}  // namespace
 
 Result<std::unique_ptr<TraceModel>> LoadTrace(const std::shared_ptr<TraceBytes>& file,
                                               const std::string& name,
@@ -15,7 +24,7 @@ Result<std::unique_ptr<TraceModel>> LoadTrace(const std::shared_ptr<TraceBytes>&
   constexpr double kIndexShare = 0.2;
   auto trace = std::make_unique<TraceModel>();
   const Result<std::shared_ptr<TraceBytes>> converted = ConvertToPackets(file, &trace->stats);
-  if (!converted.ok()) return Error("{} {}", name, converted.status().message());
+  if (!converted.ok()) return Refuse(name, *file, converted.status());
   const std::shared_ptr<TraceBytes>& bytes = *converted;
   trace->source = bytes;
   trace->SetMetadata({"trace_size_bytes", "", file->size()});
@@ -24,7 +33,7 @@ Result<std::unique_ptr<TraceModel>> LoadTrace(const std::shared_ptr<TraceBytes>&
   EventCatalog catalog(&trace->layouts);
   const Result<TraceIndex> index = IndexTrace(
       bytes.get(), &context, &catalog, [&](double done) { on_progress(done * kIndexShare); });
-  if (!index.ok()) return Error("{} {}", name, index.status().message());
+  if (!index.ok()) return Refuse(name, *bytes, index.status());
   MergeEvents(*index, bytes.get(), &catalog, &context,
               [&](double done) { on_progress(kIndexShare + done * (1 - kIndexShare)); });
   if (LacksProcesses(trace->FindMetadata("tracing_service_version"))) {

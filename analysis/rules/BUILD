@@ -24,5 +24,6 @@ cc_library(
         ":kernel_rules_text",
         "//analysis/model",
         "//base",
+        "//base:text_encoding",
     ],
 )

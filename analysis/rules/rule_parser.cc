@@ -7,6 +7,7 @@
 #include "analysis/rules/rule_words.h"
 #include "analysis/rules/rules.h"
 #include "base/strings.h"
+#include "base/text_encoding.h"
 
 namespace tracerd {
 namespace {
@@ -278,9 +279,12 @@ Status AddStatements(std::string_view text, RuleSet* set) {
 
 }  // namespace
 
-Result<RuleSet> ParseRules(std::string_view text, const std::string& source) {
+Result<RuleSet> ParseRules(std::string_view bytes, const std::string& source) {
+  std::string storage;
+  const Result<std::string_view> text = DecodeText(bytes, &storage);
+  if (!text.ok()) return Error("{}: {}", source, text.status().message());
   RuleSet set{.source = source};
-  if (const Status added = AddStatements(text, &set); !added.ok())
+  if (const Status added = AddStatements(*text, &set); !added.ok())
     return Error("{}:{}", source, Printable(added.message()));
   if (set.rules.empty()) return Error("{} has no rule", source);
   return set;

@@ -32,8 +32,6 @@ Result<RuleWord> TakeWord(std::string_view* rest, size_t line) {
 }  // namespace
 
 Result<std::vector<RuleStatement>> SplitIntoStatements(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::vector<RuleStatement> statements;
   for (size_t number = 1; !text.empty(); ++number) {
     std::string_view line = text.substr(0, text.find_first_of("\r\n"));

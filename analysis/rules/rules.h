@@ -84,7 +84,7 @@ struct RuleSet {
 };
 
 // An error starts with "SOURCE:LINE: ".
-Result<RuleSet> ParseRules(std::string_view text, const std::string& source);
+Result<RuleSet> ParseRules(std::string_view bytes, const std::string& source);
 Result<RuleSet> ReadRules(const std::string& path);
 
 // Those of kernel.rules.

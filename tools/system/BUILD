@@ -31,6 +31,11 @@ cc_library(
 cc_library(name = "json")
 
 cc_library(
+    name = "libarchive",
+    linkopts = ["-larchive"],
+)
+
+cc_library(
     name = "libedit",
     linkopts = ["-ledit"],
 )
@@ -69,11 +74,6 @@ cc_library(
 cc_library(
     name = "libtracecmd",
     linkopts = ["-ltracecmd"],
-)
-
-cc_library(
-    name = "libzip",
-    linkopts = ["-lzip"],
 )
 
 cc_library(

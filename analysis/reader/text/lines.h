@@ -48,11 +48,6 @@ std::optional<T> TakeNumber(std::string_view* text, int base = 10) {
   return value;
 }
 
-inline std::string_view WithoutByteOrderMark(std::string_view text) {
-  TakePrefix(&text, "\xef\xbb\xbf");
-  return text;
-}
-
 // Without its ending, where an old `adb shell` puts two carriage returns before the newline.
 inline std::string_view TakeLine(std::string_view* text) {
   const std::string_view line = TakeWhile(text, [](char c) { return c != '\n' && c != '\r'; });

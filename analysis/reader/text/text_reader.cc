@@ -23,7 +23,7 @@ class TextConverter {
       : file_(file), stats_(stats), events_(&builder_, stats) {}
 
   Result<std::shared_ptr<TraceBytes>> Convert() {
-    rest_ = WithoutByteOrderMark(file_->bytes());
+    rest_ = file_->bytes();
     for (line_number_ = 1; !rest_.empty(); ++line_number_) {
       const std::string_view line = TakeLine(&rest_);
       if (line.size() > kMaxLineSize)

@@ -1,7 +1,5 @@
 #include "analysis/reader/text/wrapped_text.h"
 
-#include <iconv.h>
-
 #include <vector>
 
 #include "analysis/reader/decompress.h"
@@ -52,26 +50,6 @@ void AppendUnquoted(std::string_view script, char* out, size_t* size) {
 void CountTruncatedArchive(Stats* stats) {
   ++stats->Counter("truncated_archives", Stats::Severity::kError,
                    "compressed files that are cut off or damaged");
-}
-
-Result<std::shared_ptr<TraceBytes>> DecodeUtf16(std::string_view bytes) {
-  auto region = std::make_unique<Region>();
-  // Two bytes become at most three.
-  region->Grow(2 * bytes.size());
-  char* in = const_cast<char*>(bytes.data());
-  size_t in_left = bytes.size();
-  char* out = region->data();
-  size_t out_left = region->size();
-  const iconv_t decoder = iconv_open("UTF-8", "UTF-16");
-  if (decoder == reinterpret_cast<iconv_t>(-1))
-    return ErrnoError("is UTF-16, which can't be decoded here");
-  iconv(decoder, &in, &in_left, &out, &out_left);
-  iconv_close(decoder);
-  if (in_left != 0)
-    return Error("is not a trace: it starts as UTF-16 does, but byte {} is not UTF-16",
-                 bytes.size() - in_left);
-  const size_t size = out - region->data();
-  return TraceBytes::Adopt(std::move(region), size);
 }
 
 Result<std::shared_ptr<TraceBytes>> InflateText(std::string_view stream, Stats* stats) {

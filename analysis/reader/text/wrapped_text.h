@@ -13,8 +13,6 @@
 
 namespace tracerd {
 
-// The bytes start with a byte order mark.
-Result<std::shared_ptr<TraceBytes>> DecodeUtf16(std::string_view bytes);
 // For a zlib stream. What precedes any damage is kept, and the damage is counted in `stats`.
 Result<std::shared_ptr<TraceBytes>> InflateText(std::string_view stream, Stats* stats);
 // Parts of the page that are not ftrace's are counted in `stats`.
