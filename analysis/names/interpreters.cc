@@ -20,34 +20,38 @@ struct Interpreter {
   std::string_view options_with_value;
   // Long options that take no value, so that the next argument may still be the script.
   std::string_view long_flags;
+  // The script may be attached to one of these, as in "-mpytest".
+  std::string_view script_options;
 };
 
 constexpr std::string_view kShells = "ash bash dash ksh sh zsh";
 
 constexpr Interpreter kInterpreters[] = {
     {kShells, "-c -s", "-o -O --rcfile", "--login --noprofile --norc --posix"},
-    {"python pypy", "-c", "-W -X"},
+    {"python pypy", "-c", "-W -X", "", "-m -um"},
     {"perl", "-e -E", "-I"},
     {"ruby", "-e", "-C -I -r", "--jit --yjit"},
     {"node nodejs", "-e -p --eval --print", "-r --import --loader --require",
      "--enable-source-maps --expose-gc --inspect --no-warnings"},
-    {"php", "-r", "-c -d -S -t"},
+    {"php", "-r --", "-c -d -S -t", "", "-f"},
     {"lua", "-e", "-l"},
     {"java", "",
      "-classpath -cp -p --add-exports --add-modules --add-opens --class-path --module-path",
-     "--enable-preview --module"}};
+     "--enable-preview --module", "--module="}};
 
 bool IsAmong(std::string_view list, std::string_view word) {
   return std::ranges::count(Split(list), word) != 0;
 }
 
-// The one of `list` that `option` is, or that it ends with as "-ec" does. Empty if there is none.
+// The one of `list` that `option` is, or that it ends with as "-ec" and "-0777ne" do. Empty if
+// there is none.
 std::string FindOption(std::string_view list, std::string_view option) {
-  constexpr size_t kLongestJoined = 5;
+  constexpr int kMostJoinedLetters = 4;
   if (IsAmong(list, option)) return std::string(option);
   const auto is_letter = [](unsigned char letter) { return std::isalpha(letter) != 0; };
-  const bool is_joined = option.size() > 2 && option.size() <= kLongestJoined &&
-                         std::ranges::all_of(option.substr(1, option.size() - 2), is_letter);
+  const auto is_letter_or_digit = [](unsigned char letter) { return std::isalnum(letter) != 0; };
+  const bool is_joined = std::ranges::all_of(option.substr(1), is_letter_or_digit) &&
+                         std::ranges::count_if(option, is_letter) <= kMostJoinedLetters;
   const std::string last = {'-', option.back()};
   return is_joined && IsAmong(list, last) ? last : "";
 }
@@ -56,8 +60,17 @@ std::string FindOption(std::string_view list, std::string_view option) {
 std::string FindCodeOption(const Interpreter& interpreter, std::string_view option) {
   const std::string_view name = option.substr(0, option.find('='));
   if (std::string found = FindOption(interpreter.code_options, name); !found.empty()) return found;
+  if (option.starts_with("--")) return "";
   const std::string_view start = option.substr(0, 2);
   return std::string(IsAmong(interpreter.code_options, start) ? start : "");
+}
+
+// Empty if `option` has no script attached.
+std::string_view FindAttachedScript(const Interpreter& interpreter, std::string_view option) {
+  for (const std::string_view start : Split(interpreter.script_options)) {
+    if (option.starts_with(start)) return option.substr(start.size());
+  }
+  return "";
 }
 
 std::string DescribeInlineCode(const Interpreter& interpreter, const std::string& option,
@@ -100,6 +113,9 @@ Interpreted FindInterpreted(std::string_view file, std::span<const std::string> 
     if (!argument.starts_with('-')) {
       const std::string_view script = ScriptIn(argument, is_in_doubt);
       if (!script.empty() || !is_in_doubt) return {.script = std::string(script)};
+    } else if (const std::string_view attached = FindAttachedScript(*interpreter, argument);
+               !attached.empty()) {
+      return {.script = std::string(PlainFileName(attached))};
     } else if (const std::string option = FindCodeOption(*interpreter, argument); !option.empty()) {
       const std::string code = i + 1 < arguments.size() ? arguments[i + 1] : "";
       return {.inline_code = DescribeInlineCode(*interpreter, option, code)};

@@ -39,7 +39,11 @@ bool StartsWithItsFile(const Command& command) {
   const std::string_view file = WithoutDirectory(first);
   const bool is_threads_name =
       first.starts_with('/') && file.substr(0, kLongestThreadName) == command.thread_name;
-  return first == command.executed_path || (is_threads_name && file.find(" -") == kNowhere);
+  // A title may go on after a long name, where the thread's name has ended.
+  const bool may_be_title =
+      file.find(" -") != kNowhere ||
+      (file.find(' ') != kNowhere && command.thread_name.find(' ') == kNowhere);
+  return first == command.executed_path || (is_threads_name && !may_be_title);
 }
 
 // A command line with its credentials masked, and its title taken apart.

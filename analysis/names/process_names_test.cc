@@ -48,6 +48,11 @@ TEST(ProcessNames, AValueIsNotTakenForAScript) {
       {"java|--login|hunter2|org.shop.Main", "java org.shop.Main"},
       {"python3|-|hunter2", "python3"},
       {"bash|-s|hunter2", "bash -s"},
+      {"php|--|hunter2", "php --"},
+      {"php|--ini|a.php", "php a.php"},
+      {"python3|-mpytest|hunter2", "python3 pytest"},
+      {"python3|-umpdoc|hunter2", "python3 pdoc"},
+      {"java|--module=shop/org.shop.Main|hunter2", "java org.shop.Main"},
       {"python3|https://host/hunter2.py", "python3"},
   });
 }
@@ -59,6 +64,7 @@ TEST(ProcessNames, InlineCodeIsNeverShown) {
       {"python3|-Bc|hunter2", "python3 -c"},
       {"python3|-uc|hunter2", "python3 -c"},
       {"perl|-lane|hunter2", "perl -e"},
+      {"perl|-0777ne|hunter2", "perl -e"},
       {"perl|-eprint|hunter2", "perl -e"},
       {"node|--eval=1|hunter2", "node --eval"},
       {"php|-r|hunter2", "php -r"},
@@ -83,6 +89,12 @@ TEST(ProcessNames, APathWithSpacesIsNoTitle) {
   Command command = CommandOf("/opt/My Shop/Shop Server|-v");
   command.thread_name = "Shop Server";
   EXPECT_EQ(NameProcesses({command}).front().program, "Shop Server");
+}
+
+TEST(ProcessNames, ATitleDoesNotPassForALongName) {
+  Command command = CommandOf("/opt/notification-service bob hunter2");
+  command.thread_name = "notification-se";
+  EXPECT_EQ(NameProcesses({command}).front().display_name, "notification-service");
 }
 
 TEST(ProcessNames, TheRecordedCommandShowsOnlyWhatCannotBeASecret) {

@@ -5,7 +5,6 @@
 #include "base/credentials/credentials.h"
 
 #include <algorithm>
-#include <cctype>
 #include <span>
 
 #include "base/credentials/secret_names.h"
@@ -90,8 +89,7 @@ bool IsAttachedPassword(std::string_view word) {
 bool IsSecretOption(std::string_view option, std::string_view value) {
   if (option.size() < 3 || option[0] != '-' || IsAttachedPassword(option)) return false;
   // A compiler's -DUSE_TOKEN and -I/src/token are whole.
-  if (std::isupper(static_cast<unsigned char>(option[1])) != 0 || option.find('/') != kNowhere)
-    return false;
+  if (HasOnly("DILUW", option.substr(1, 1)) || option.find('/') != kNowhere) return false;
   return NamesASecret(option, value);
 }
 
@@ -210,7 +208,10 @@ void FindInWords(const Words& words, int depth, Secrets* secrets) {
     const bool has_spaces = word.find_first_of(kWhitespace) != kNowhere;
     const bool is_title = depth == 0 && word.data() == words.front().data();
     const bool is_code = is_title || IsShortOptionsEndingIn('c', command.previous());
-    if (!has_spaces || !is_code) FindNamedSecrets(word, TextKind::kArgument, secrets);
+    // Android's "com.example.password:sync" is no header.
+    const bool is_program = is_title && word.find('=') == kNowhere;
+    if (!is_program && (!has_spaces || !is_code))
+      FindNamedSecrets(word, TextKind::kArgument, secrets);
     if (has_spaces) {
       FindInScript(word, depth + 1, secrets);
     } else {

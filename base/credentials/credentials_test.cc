@@ -48,6 +48,7 @@ TEST(Credentials, OptionsAndVariablesAreKnownByName) {
       "env|PGPASSWORD=<a b>|MYSQL_PWD=<c>|AWS_SECRET_ACCESS_KEY=</d+e>|LANG=C|psql",
       "docker|run|-e|SECRET_KEY_BASE=<x>|--env=GH_TOKEN=<y z>|image",
       "java|-Dspring.datasource.password=<x>|-Djavax.net.ssl.keyStorePassword=<y>|-jar|a.jar",
+      "pwsh|deploy.ps1|-Password|<x>|-ApiKey|<y>",
       "keytool|-storepass|<x>|-list",
       "openssl|rsa|-passin|<pass:x>",
       "redis-server|--requirepass|<x>|--port|6379",
@@ -159,6 +160,8 @@ TEST(Credentials, InnocentCommandLinesStayAsTheyAre) {
       "sshd: bob@pts/0",
       "nginx: master process /usr/sbin/nginx -g daemon on;",
       "/vendor/bin/hw/android.hardware.health@2.1-service",
+      "com.example.password:autofill",
+      "TokenManager:1",
       "kworker/u8:2-events_unbound",
       "",
   });
