@@ -263,6 +263,12 @@ TEST_F(SecretsTest, AnEarlierOutputDoesNotLeaveTheNewOneOpen) {
             "f600");
 }
 
+TEST_F(SecretsTest, AnOpenTraceChangesNoFilesMode) {
+  Sh("chmod 644 old; chmod 755 .");
+  EXPECT_EQ(ModesAfter("touch page text; chmod 660 page text; tracerq report ../old -o page >text"),
+            "f660");
+}
+
 TEST_F(SecretsTest, ALogAndAnAttachedDatabaseKeepTheirModes) {
   EXPECT_EQ(ModesAfter(R"(chmod 600 ../old
     tracerq info ../old >>appended

@@ -53,8 +53,11 @@ mode_t BitsAllowedBy(const std::string& name, const fs::path& output) {
   return S_IRWXU | kAllRead | kAllEnter | (GrantsToAll(input, kAllWrite) ? kAllWrite : 0);
 }
 
+bool AreOutputsPrivate() { return (allowed_bits & kAllRead) == 0; }
+
+// With nothing to hide, a file that is already there keeps the mode that its owner gave it.
 bool IsTooOpen(const struct stat& file) {
-  return (file.st_mode & ACCESSPERMS & ~allowed_bits) != 0;
+  return AreOutputsPrivate() && (file.st_mode & ACCESSPERMS & ~allowed_bits) != 0;
 }
 
 // Returns false, with errno set, if it stays too open. Devices and pipes keep nothing.
@@ -88,8 +91,7 @@ int OpenForSqlite(const char* path, int flags, int mode) {
 void RemoveIfExposed(const std::string& path) {
   struct stat file {};
   if (lstat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return;
-  const bool is_private = (allowed_bits & kAllRead) == 0;
-  const bool is_exposed = IsTooOpen(file) || (is_private && file.st_uid != geteuid());
+  const bool is_exposed = IsTooOpen(file) || (AreOutputsPrivate() && file.st_uid != geteuid());
   // Where the folder does not allow that, the file is narrowed in place.
   if (is_exposed && access(path.c_str(), W_OK) == 0) unlink(path.c_str());
 }
