@@ -245,6 +245,7 @@ TEST_F(SecretsTest, TheMostPrivateInputCounts) {
         "tracerq report <(cat ../old)"})
     EXPECT_EQ(ModesAfter(command + " -o page >/dev/null"), "f600") << command;
   EXPECT_EQ(ModesAfter("tracerq diff ../old ../other >diff"), "f600");
+  EXPECT_EQ(ModesAfter("tracerq report ../closed/old -o ../closed/page >text"), "f600");
   EXPECT_EQ(ModesAfter("tracerq report - <../old -o page >/dev/null"), "f644");
 }
 

@@ -45,13 +45,12 @@ bool IsAmong(std::string_view list, std::string_view word) {
 
 // The one of `list` that `option` is, or that it ends with as "-ec" and "-0777ne" do. Empty if
 // there is none.
-std::string FindOption(std::string_view list, std::string_view option) {
-  constexpr int kMostJoinedLetters = 4;
+std::string FindOption(std::string_view list, std::string_view option, int most_joined = 4) {
   if (IsAmong(list, option)) return std::string(option);
   const auto is_letter = [](unsigned char letter) { return std::isalpha(letter) != 0; };
   const auto is_letter_or_digit = [](unsigned char letter) { return std::isalnum(letter) != 0; };
   const bool is_joined = std::ranges::all_of(option.substr(1), is_letter_or_digit) &&
-                         std::ranges::count_if(option, is_letter) <= kMostJoinedLetters;
+                         std::ranges::count_if(option, is_letter) <= most_joined;
   const std::string last = {'-', option.back()};
   return is_joined && IsAmong(list, last) ? last : "";
 }
@@ -59,7 +58,10 @@ std::string FindOption(std::string_view list, std::string_view option) {
 // Also where the code is attached, as in "-eprint" and "--eval=1".
 std::string FindCodeOption(const Interpreter& interpreter, std::string_view option) {
   const std::string_view name = option.substr(0, option.find('='));
-  if (std::string found = FindOption(interpreter.code_options, name); !found.empty()) return found;
+  // To miss a script costs only a name, but to take code for one may show a secret.
+  constexpr int kMostJoined = 12;
+  if (std::string found = FindOption(interpreter.code_options, name, kMostJoined); !found.empty())
+    return found;
   if (option.starts_with("--")) return "";
   const std::string_view start = option.substr(0, 2);
   return std::string(IsAmong(interpreter.code_options, start) ? start : "");

@@ -65,6 +65,7 @@ TEST(ProcessNames, InlineCodeIsNeverShown) {
       {"python3|-uc|hunter2", "python3 -c"},
       {"perl|-lane|hunter2", "perl -e"},
       {"perl|-0777ne|hunter2", "perl -e"},
+      {"bash|-euxlc|cat /x/hunter2", "bash -c cat"},
       {"perl|-eprint|hunter2", "perl -e"},
       {"node|--eval=1|hunter2", "node --eval"},
       {"php|-r|hunter2", "php -r"},

@@ -53,6 +53,11 @@ mode_t BitsAllowedBy(const std::string& name, const fs::path& output) {
   return S_IRWXU | kAllRead | kAllEnter | (GrantsToAll(input, kAllWrite) ? kAllWrite : 0);
 }
 
+void AllowWhatAllDo(const std::vector<std::string>& inputs, const fs::path& output) {
+  allowed_bits = ACCESSPERMS;
+  for (const std::string& input : inputs) allowed_bits &= BitsAllowedBy(input, output);
+}
+
 bool AreOutputsPrivate() { return (allowed_bits & kAllRead) == 0; }
 
 // With nothing to hide, a file that is already there keeps the mode that its owner gave it.
@@ -102,10 +107,11 @@ void LimitOutputsTo(const std::vector<std::string>& inputs, const std::string& o
   fs::path place;
   if (std::error_code unknown; !output.empty() && output != "-")
     place = fs::weakly_canonical(fs::absolute(output, unknown), unknown);
-  allowed_bits = ACCESSPERMS;
-  for (const std::string& input : inputs) allowed_bits &= BitsAllowedBy(input, place);
-
+  // The folder that hides `output` need not hide the standard output.
+  AllowWhatAllDo(inputs, {});
   NarrowStandardOutput();
+  AllowWhatAllDo(inputs, place);
+
   sqlite3_vfs* const files = sqlite3_vfs_find(nullptr);
   files->xSetSystemCall(files, "open", reinterpret_cast<sqlite3_syscall_ptr>(OpenForSqlite));
 }

@@ -34,7 +34,8 @@ constexpr PasswordOption kPasswordOptions[] = {
     {"mongo", "-p"},        {"login", "-p"},          {"useradd", "-p"},    {"usermod", "-p"},
     {"cqlsh", "-p"},        {"redis-", "-a"},         {"valkey-", "-a"},    {"ldap", "-w"},
     {"sqlcmd", "-P"},       {"ipmitool", "-P"},       {"mosquitto_", "-P"}, {"zip", "-P"},
-    {"unzip", "-P"},        {"ssh-keygen", "-N"},     {"openssl", "-k"},    {"curl", "-b"}};
+    {"unzip", "-P"},        {"ssh-keygen", "-N"},     {"openssl", "-k"},    {"curl", "-b"},
+    {"curl", "-E"},         {"curl", "--cert"}};
 
 // These run no other command, and have no password after -p.
 constexpr std::string_view kProgramsWithInnocentP[] = {

@@ -72,6 +72,7 @@ TEST(Credentials, ShortOptionsAreKnownByTheirProgram) {
       "redis-cli|-a|<x>|ping",
       "curl|-u|bob:<x:y>|https://host/",
       "curl|-su|bob:<x>|--user=eve:<y>|-uann:<z>",
+      "curl|-E|<cert.pem:x>|https://host/",
       "curl|-u|<token>:|https://host/",
       "smbclient|-U|bob%<x>|//host/share",
   });

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 LOCAL = "file:"
+PRIVATE = stat.S_IRWXG | stat.S_IRWXO
 
 
 def group_of_new_files(folder: Path) -> int:
@@ -15,24 +16,33 @@ def group_of_new_files(folder: Path) -> int:
     return nearest.st_gid if nearest.st_mode & stat.S_ISGID else os.getegid()
 
 
+def mask_of(path: Path, output_group: int | None) -> int:
+    """What to withhold from those who may not read this file, or enter this folder."""
+    status = path.stat()
+    # An ACL can shut out one user, whatever the mode says.
+    if "system.posix_acl_access" in os.listxattr(path):
+        return PRIVATE
+    is_folder = stat.S_ISDIR(status.st_mode)
+    admits_group = status.st_mode & (stat.S_IXGRP if is_folder else stat.S_IRGRP)
+    admits_others = status.st_mode & (stat.S_IXOTH if is_folder else stat.S_IROTH)
+    if admits_group and admits_others:
+        return 0
+    return stat.S_IRWXO if admits_group and status.st_gid == output_group else PRIVATE
+
+
 def mask_for(traces: Iterable[str], output: str) -> int:
     """The umask for what is made from these traces. All names are Hadoop's, with their scheme."""
-    is_local = output.startswith(LOCAL)
-    output_group = group_of_new_files(Path(output.removeprefix(LOCAL))) if is_local else None
+    place = Path(output.removeprefix(LOCAL)).resolve() if output.startswith(LOCAL) else None
+    output_group = group_of_new_files(place) if place else None
+    files = {Path(each.removeprefix(LOCAL)).resolve() for each in traces if each.startswith(LOCAL)}
+    # A closed folder that has the output too hides both.
+    folders = {folder for file in files for folder in file.parents}
+    folders -= set(place.parents if place else ())
     mask = 0
-    for trace in traces:
-        if not trace.startswith(LOCAL):
-            continue
+    for path in files | folders:
         try:
-            status = os.stat(trace.removeprefix(LOCAL))
+            mask |= mask_of(path, output_group)
         except OSError:
             # It has gone, or only the executors can see it.
-            return stat.S_IRWXG | stat.S_IRWXO
-        group_reads = bool(status.st_mode & stat.S_IRGRP)
-        others_read = bool(status.st_mode & stat.S_IROTH)
-        if group_reads and others_read:
-            continue
-        mask |= stat.S_IRWXO
-        if not group_reads or status.st_gid != output_group:
-            mask |= stat.S_IRWXG
+            return PRIVATE
     return mask
