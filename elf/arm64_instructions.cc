@@ -36,6 +36,9 @@ constexpr Branch kBranches[] = {{{0xfffffc1f, 0xd65f0000}, Flow::kReturns},     
                                 {{0xffe0001f, 0xd4200000}, Flow::kStaysInFunction},   // brk
                                 {{0xffff0000, 0x00000000}, Flow::kStaysInFunction}};  // udf
 
+// retaa, braa and their like. The kernel can neither step over them nor imitate them.
+constexpr Pattern kAuthenticatedBranch = {0xfe000800, 0xd6000800};
+
 // Zero past the end.
 uint32_t WordAt(std::span<const uint8_t> code, size_t index) {
   uint32_t word = 0;
@@ -54,7 +57,10 @@ std::optional<Instruction> Decode(std::span<const uint8_t> code, uint64_t addres
     if (!branch.pattern.Matches(word)) continue;
     const int64_t distance =
         branch.bit_count == 0 ? 0 : SignedField(word, branch.first_bit, branch.bit_count);
-    return Instruction{kSize, branch.flow, address + static_cast<uint64_t>(distance) * kSize};
+    return Instruction{.size = kSize,
+                       .flow = branch.flow,
+                       .target = address + static_cast<uint64_t>(distance) * kSize,
+                       .refuses_probe = kAuthenticatedBranch.Matches(word)};
   }
   return Instruction{kSize};
 }

@@ -82,6 +82,9 @@ Status ExitFinder::ReadCode(uint64_t address, Search* search) const {
         instructions_->decode(file_->CodeFrom(address), address);
     if (!instruction || instruction->size > end - address)
       return Error("its instruction at {:#x} is unknown", address);
+    // The kernel says so only of a file that is mapped already. Otherwise it leaves the probe out.
+    if (instruction->refuses_probe)
+      return Error("the kernel cannot probe its instruction at {:#x}", address);
     if (search->instruction_ends.emplace(address, address + instruction->size).second)
       Follow(address, *instruction, search);
     if (search->instruction_ends.size() > kMostInstructions) return Error("it is too long");
@@ -102,7 +105,7 @@ void ExitFinder::Follow(uint64_t address, const Instruction& instruction, Search
     case Flow::kJumps:
     case Flow::kMayJump:
     case Flow::kJumpsThroughSlot:
-      FollowJump(address, instruction, search);
+      if (!instruction.skips_lock_prefix) FollowJump(address, instruction, search);
       break;
     case Flow::kGoesOn:
     case Flow::kStaysInFunction:

@@ -94,6 +94,18 @@ TEST_F(FunctionExits, AFilesOwnMemsetKeepsItsReturns) {
   EXPECT_EQ(ExitsIn("aarch64", "f: b 1f; 1: nop; dup v0.16b, w1; ret"), "0=");
 }
 
+TEST_F(FunctionExits, AJumpOverALockPrefixIsNoJumpIntoAnInstruction) {
+  EXPECT_EQ(ExitsIn("x86_64", "f: je 1f; lock; 1: cmpxchg %ecx, (%rdi); ret; .size f, . - f"), "6");
+  EXPECT_THAT(ExitsIn("x86_64", "f: je 1f + 2; 1: lock cmpxchg %ecx, (%rdi); ret; .size f, . - f"),
+              HasSubstr("jumps into an instruction"));
+}
+
+TEST_F(FunctionExits, AnExitThatTheKernelCannotProbeIsRefused) {
+  for (const std::string exit : {"retaa", "retab", "braa x1, x2", "brabz x1"})
+    EXPECT_THAT(ExitsIn("aarch64", ".arch armv8.3-a+pauth\nf: " + exit), HasSubstr("cannot probe"));
+  EXPECT_EQ(ExitsIn("aarch64", ".arch armv8.3-a+pauth\nf: paciasp; autiasp; ret"), "8");
+}
+
 TEST_F(FunctionExits, WhatDoesNotAddUpIsRefused) {
   EXPECT_THAT(ExitsIn("x86_64", "f: .byte 0x06; ret"), HasSubstr("is unknown"));
   EXPECT_THAT(ExitsIn("x86_64", "f: je 1f + 1; 1: movl $0xc3, %eax; ret"), HasSubstr("overlap"));

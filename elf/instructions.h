@@ -32,6 +32,10 @@ struct Instruction {
   uint64_t size = 0;
   Flow flow = Flow::kGoesOn;
   uint64_t target = 0;
+  // It may jump over the `lock` of the next instruction, as glibc does while it has one thread.
+  bool skips_lock_prefix = false;
+  // The kernel takes no uprobe on it.
+  bool refuses_probe = false;
 };
 
 // In each call, `code` is what lies from `address` on.

@@ -59,6 +59,7 @@ enum OpcodeMap { kPlain, kEscaped, kEscaped38, kEscaped3a, kHalfFloats = 5, kMor
 
 constexpr size_t kLongestInstruction = 15;
 constexpr uint8_t kRelativeToNextInstruction = 0x05;
+constexpr uint8_t kLockPrefix = 0xf0;
 
 class Decoder {
  public:
@@ -68,7 +69,12 @@ class Decoder {
     TakePrefixes();
     TakeOpcode();
     if (!TakeOperands() || size_ > std::min(code_.size(), kLongestInstruction)) return std::nullopt;
-    return Instruction{size_, FindFlow(), address + size_ + distance_};
+    const Flow flow = FindFlow();
+    return Instruction{
+        .size = size_,
+        .flow = flow,
+        .target = address + size_ + distance_,
+        .skips_lock_prefix = flow == Flow::kMayJump && distance_ == 1 && Peek() == kLockPrefix};
   }
 
  private:
