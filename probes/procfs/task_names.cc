@@ -179,7 +179,8 @@ void TaskNames::NoteMissing(const Sweep& sweep) {
     const auto task = tasks_.find(tid);
     // An event since then means that the ID has been given to a new task.
     if (task == tasks_.end() || task->second.named_at >= sweep.started_at) continue;
-    const bool has_exited = exit && exit.mapped() >= task->second.born_at;
+    // A later name is that of a new task, or of a thread that has taken the ID over with `exec`.
+    const bool has_exited = exit && exit.mapped() >= task->second.named_at;
     dead_.try_emplace(tid,
                       Death{.time = sweep.ended_at,
                             .last_needed = sweep.ended_at + (sees_all ? 0 : kUncheckedLifeNanos),

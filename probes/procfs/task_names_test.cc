@@ -112,6 +112,17 @@ TEST_F(TaskNamesTest, ATaskThatProcHidesIsNotSaidToHaveEnded) {
             "hidden 1");
 }
 
+TEST_F(TaskNamesTest, AHiddenProcessLivesOnWhenAThreadCallsExec) {
+  const uint64_t now = BootNanos();
+  names_->OnNewTask(now - 3, 10, 20, false, "hidden");
+  // The main thread exits, and the other takes its ID.
+  names_->OnExit(now - 2, 20);
+  names_->OnRename(now - 1, 20, "next");
+  Drain();
+  Drain();
+  EXPECT_EQ(TakeTrace().Rows("select name, end_ts is null from process where pid = 20"), "next 1");
+}
+
 TEST_F(TaskNamesTest, KeepsTheDeadWhileAnotherSourcesEventsWait) {
   names_->KeepDeadSince(BootNanos());
   proc_.End(11);
