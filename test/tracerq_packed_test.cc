@@ -106,6 +106,18 @@ TEST_F(PackedTest, ACutFileKeepsWhatItHasAndSaysSo) {
   EXPECT_THAT(Count("gzip <short | head -c -8").out, "n\n10\n");
 }
 
+TEST_F(PackedTest, PaddingAndAnOlderFrameAreNoDamage) {
+  EXPECT_EQ(Counted("gzip <short; head -c 512 /dev/zero"), "n\n10\n");
+  EXPECT_EQ(Counted("lz4 -q -l <short"), "n\n10\n");
+}
+
+TEST_F(PackedTest, WhatKeptAFileFromBeingUnpackedIsNamed) {
+  EXPECT_THAT(Counted("gzip <own | head -c -8; printf 12345678"),
+              HasSubstr("in can't be unpacked whole: incorrect data check"));
+  EXPECT_THAT(Refusal("gzip -k own; tar -c notes own.gz"),
+              HasSubstr("such as own.gz: unpack it first"));
+}
+
 TEST_F(PackedTest, DamageIsNeverSilent) {
   // The last eight bytes are the checksum and the size.
   const std::string wrong_checksum = " | head -c -8; printf 12345678";

@@ -97,6 +97,8 @@ Result<LoadedTrace> LoadRecording(const Recording& recording, const QueryOptions
   const std::string& name = loaded.options.trace = recording.Name();
   ASSIGN_OR_RETURN(loaded.model, ReadRecording(recording, options, hooks));
   RETURN_IF_ERROR(CheckUsersRules(loaded));
+  if (const std::string_view why = loaded.model->FindMetadata(kUnpackingError); !why.empty())
+    Warn(fmt::format("warning: {} can't be unpacked whole: {}", name, why));
   WarnOf(Stats::Severity::kError, loaded);
   if (!options.symbol_directories.empty()) {
     ASSIGN_OR_RETURN(const size_t matched,

@@ -50,7 +50,9 @@ Decompressed Inflate(std::string_view input, uint64_t max_size, Region* out) {
     if (result == Z_BUF_ERROR) return kCutOff;
     if (result != Z_OK && result != Z_STREAM_END)
       return stream.msg != nullptr ? stream.msg : zError(result);
-    if (result == Z_STREAM_END && input.empty()) return kNoDamage;
+    // Tapes and `dd conv=sync` pad a file with zeros, which gzip passes over.
+    if (result == Z_STREAM_END && input.find_first_not_of('\0') == std::string_view::npos)
+      return kNoDamage;
     if (result == Z_STREAM_END) inflateReset(&stream);
     return std::nullopt;
   });

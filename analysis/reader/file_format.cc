@@ -33,6 +33,8 @@ constexpr Packing kPackings[] = {
     // bzip2's first block. The "BZh" before it could begin a task's name.
     {"1AY&SY", FileFormat::kXzBzip2OrLz4, 4},
     {"\x04\x22\x4d\x18", FileFormat::kXzBzip2OrLz4},
+    // From `lz4 -l`.
+    {"\x02\x21\x4c\x18", FileFormat::kXzBzip2OrLz4},
     {"PK\x03\x04", FileFormat::kZip},
     // POSIX's and GNU's.
     {{"ustar\00000", 8}, FileFormat::kTar, 257},

@@ -28,6 +28,8 @@ Result<std::unique_ptr<TraceModel>> LoadTrace(const std::shared_ptr<TraceBytes>&
   const std::shared_ptr<TraceBytes>& bytes = *converted;
   trace->source = bytes;
   trace->SetMetadata({"trace_size_bytes", "", file->size()});
+  if (const TraceBytes& packed = file->is_incomplete() ? *file : *bytes; packed.is_incomplete())
+    trace->SetMetadata({std::string(kUnpackingError), packed.damage()});
   ImportContext context(trace.get());
   const std::vector<std::unique_ptr<Importer>> importers = MakeImporters(&context, user_rules);
   EventCatalog catalog(&trace->layouts);

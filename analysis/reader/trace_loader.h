@@ -13,6 +13,9 @@
 
 namespace tracerd {
 
+// The name, in the metadata, of why a compressed file or an archive came out only in part.
+inline constexpr std::string_view kUnpackingError = "unpacking_error";
+
 struct RuleSet;
 
 // Gets the share of the work that is done.

@@ -74,10 +74,13 @@ Result<Bytes> ExtractTrace(const TraceBytes& archive) {
   std::unique_ptr<Region> trace;
   size_t trace_size = 0;
   std::string trace_name;
+  std::string compressed_name;
   while (reader.NextMember()) {
     auto member = std::make_unique<Region>();
     const size_t head_size = reader.Read(member.get(), 0, kHeadSize);
-    if (!IsTrace({member->data(), head_size})) continue;
+    const std::string_view head(member->data(), head_size);
+    if (IsCompressed(RecognizeFormat(head))) compressed_name = reader.member_name();
+    if (!IsTrace(head)) continue;
     if (trace)
       return Error("is an archive of several traces, such as {} and {}: unpack it first",
                    trace_name, reader.member_name());
@@ -87,6 +90,8 @@ Result<Bytes> ExtractTrace(const TraceBytes& archive) {
   }
   if (reader.is_too_large()) return TooLarge(archive.bytes());
   const std::string& damage = archive.is_incomplete() ? archive.damage() : reader.damage();
+  if (!trace && damage.empty() && !compressed_name.empty())
+    return Error("is an archive of compressed files, such as {}: unpack it first", compressed_name);
   if (!trace && damage.empty()) return Error("is an archive with no trace in it");
   return KeepWhatCameOut(std::move(trace), trace_size, damage);
 }
