@@ -74,7 +74,8 @@ std::string Procfs::ReadMaps(int32_t pid) const {
 }
 
 bool Procfs::HasTask(int32_t tid) const {
-  return access(PathOf(DirectoryOf(tid)).c_str(), F_OK) == 0;
+  // To look it up takes memory, and a lack of that must not end a task in the trace.
+  return access(PathOf(DirectoryOf(tid)).c_str(), F_OK) == 0 || errno == ENOMEM;
 }
 
 std::vector<int32_t> Procfs::ListTasks(const std::string& directory) const {

@@ -74,6 +74,10 @@ class HeapTracker : public DataSource {
     started_at_ = BootNanos();
     for (auto& [pid, process] : processes_) process.budget = NewBudget(pid);
     reader_->Start();
+    for (const int32_t pid : roots_) {
+      if (processes_.contains(pid) && !IsAlive(pid))
+        stacks_->Warn(fmt::format("Process {} ended before its heap could be recorded.", pid));
+    }
     timer_.StartOnce(kFirstPeriodMs);
     done({});
   }

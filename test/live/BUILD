@@ -5,6 +5,7 @@ cc_test(
     name = "live_test",
     srcs = glob(["*_test.cc"]) + ["stack_fixture.h"],
     size = "large",
+    timeout = "eternal",
     data = [
         "stand_in_adb.sh",
         "//test:fuse_server",

@@ -167,6 +167,18 @@ TEST_F(LiveHeap, AProgramThatFreesAllIsNotAccused) {
   EXPECT_THAT(report, Not(HasSubstr("held from")));
 }
 
+// If the probes are quick enough to start first, they have a cost to tell instead.
+TEST_F(LiveHeap, AProcessThatEndsWhileItIsBeingProbedIsNotPassedOverInSilence) {
+  Sh(R"sh(bash -c 'while :; do text=$RANDOM; done' & busy=$!
+    tracerd memory --heap --pid $busy -t 300ms -o a.pftrace 2>a.log & recorder=$!
+    wait_for grep -q uprobes /proc/$busy/maps
+    probes=$(probes_of $recorder)
+    kill -STOP $probes; sleep 0.1; kill -KILL $busy; wait $busy || true
+    kill -CONT $probes; wait $recorder)sh");
+  EXPECT_THAT(Read("a.log"),
+              testing::ContainsRegex("ended before its heap|following its heap cost"));
+}
+
 TEST_F(LiveHeap, ACommandsChildrenAreFollowed) {
   Sh(R"(tracerd -q memory --heap -o a.pftrace -- sh -c '
     billing malloc 40 1 gate & sleep 1.5; touch gate; until [ -e gate.done ]; do sleep 0.1; done; kill $!')");
