@@ -173,6 +173,43 @@ TEST_F(SecretsTest, AnExportMasksTheCredentialsThatAQueryShows) {
               testing::Each(HasSubstr("postgres://bob:SECRET@db/x")));
 }
 
+TEST_F(SecretsTest, OnlyTheEventsThemselvesShowATitleInAThreadsName) {
+  Write("titled",
+        EncodeTrace(
+            Process(1, 5, 1, "'perl'") + Process(1, 9, 1, "'shop'") +
+            "packet { process_tree { threads { tid: 6 tgid: 5 name: 'a://:SECRET' } } }" +
+            Event(2, 5, "task_rename { pid: 5 oldcomm: 'perl' newcomm: 'b://:SECRET' }") +
+            Event(2.5, 5,
+                  "generic { event_name: 'own' field { name: 'comm' str_value: 'c=SECRET' } }") +
+            fmt::format(R"(packet {{ ftrace_events {{ cpu: 1 compact_sched {{
+              intern_table: ['kworker/0:1', 'd=SECRET'] switch_timestamp: [{}, 1000]
+              switch_prev_state: [0, 0] switch_next_pid: [7, 8] switch_next_prio: [120, 120]
+              switch_next_comm_index: [0, 1] }} }} }})",
+                        TextTime(3)) +
+            TextSampling(3) + TextPageOwner(3, 1, 4, "pipe_write", "pid: 31 name: 'e=SECRET'") +
+            Event(4, 9, "sched_waking { pid: 5 comm: 'b://:SECRET' }")));
+  EXPECT_EQ(QueryableTrace::FromFile(Path("titled"))
+                .Rows("select thread.name, process.name, display_name from thread join process "
+                      "using (upid) where tid = 5"),
+            "b://*** b://*** b://***");
+  EXPECT_THAT(Sh("tracerq text titled"), HasSubstr("newcomm=b://:SECRET"));
+  EXPECT_THAT(Sh("tracerq query titled 'select * from \"task/task_rename\"'"), HasSubstr("SECRET"));
+
+  const auto exports_with = [&](const std::string& flags) {
+    Sh(
+        fmt::format("rm -rf csv perfetto cut; for format in sqlite csv perfetto; do "
+                    "tracerq export --format $format titled -o $format {0}; done; "
+                    "tracerq export --format perfetto --process shop titled -o cut {0}",
+                    flags));
+    return std::vector{Read("sqlite"), Sh("cat csv/*"), Unpacked("perfetto"), Unpacked("cut")};
+  };
+  EXPECT_THAT(exports_with(""),
+              testing::Each(AllOf(HasSubstr("b://***"), HasSubstr("d=***"),
+                                  HasSubstr("kworker/0:1"), Not(HasSubstr("SECRET")))));
+  EXPECT_THAT(exports_with("--keep-command-lines"),
+              testing::Each(AllOf(HasSubstr("b://:SECRET"), HasSubstr("d=SECRET"))));
+}
+
 TEST_F(SecretsTest, AnExportOfSomeProcessesHasNothingPrivateOfOthers) {
   Write("all", EncodeTrace(TraceWithBystanders()));
   Sh("tracerq export --format perfetto all -o whole");

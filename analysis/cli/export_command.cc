@@ -94,7 +94,9 @@ Status ExportTables(RecordingSet* recordings, const QueryOptions& options) {
   const auto add = [&](const LoadedTrace& trace) -> Status {
     ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, OpenInFocus(*trace.model));
     const auto chosen = tables->ChooseTables(database.get());
-    if (chosen.ok()) return tables->Add(database.get(), *chosen, trace.options.trace);
+    const auto masks =
+        options.keeps_command_lines ? ThreadNameMasks() : ThreadNameMasks(*trace.model);
+    if (chosen.ok()) return tables->Add(database.get(), *chosen, trace.options.trace, masks);
     recordings->Skip(Error("{} {}", trace.options.trace, chosen.status().message()));
     return {};
   };

@@ -19,6 +19,17 @@ cc_library(
 )
 
 cc_library(
+    name = "thread_name_masks",
+    srcs = ["thread_name_masks.cc"],
+    hdrs = ["thread_name_masks.h"],
+    visibility = ["//analysis/export:__subpackages__"],
+    deps = [
+        "//analysis/model",
+        "//base/credentials",
+    ],
+)
+
+cc_library(
     name = "tables",
     srcs = [
         "table_export.cc",
@@ -30,6 +41,7 @@ cc_library(
     ],
     visibility = ["//analysis/cli:__pkg__"],
     deps = [
+        ":thread_name_masks",
         "//analysis/output",
         "//analysis/sql",
         "//tools/system:sqlite",

@@ -92,7 +92,7 @@ Result<std::vector<TableExport::SourceTable>> TableExport::ChooseTables(Database
 }
 
 Status TableExport::Add(Database* database, const std::vector<SourceTable>& tables,
-                        const std::string& trace) {
+                        const std::string& trace, const ThreadNameMasks& masks) {
   const std::string_view host = database->trace().FindMetadata("system_hostname");
   std::vector<Cell> row = {Cell::Text(trace), host.empty() ? Cell() : Cell::Text(host)};
   for (const SourceTable& table : tables) {
@@ -100,13 +100,17 @@ Status TableExport::Add(Database* database, const std::vector<SourceTable>& tabl
       RETURN_IF_ERROR(store_->Create(table.name, table.columns));
     store_->Select(table.name);
     Status written;
-    const Status read = database->ForEachRow("select * from " + QuoteIdentifier(table.name),
-                                             [&](std::span<const Cell> cells) {
-                                               row.resize(2);
-                                               row.insert(row.end(), cells.begin(), cells.end());
-                                               if (written.ok()) written = store_->Add(row);
-                                               if (!written.ok()) database->Interrupt();
-                                             });
+    const auto add_row = [&](std::span<const Cell> cells) {
+      row.resize(2);
+      for (Cell cell : cells) {
+        if (cell.type == Cell::Type::kText) cell.text = masks.Apply(cell.text);
+        row.push_back(cell);
+      }
+      if (written.ok()) written = store_->Add(row);
+      if (!written.ok()) database->Interrupt();
+    };
+    const Status read =
+        database->ForEachRow("select * from " + QuoteIdentifier(table.name), add_row);
     RETURN_IF_ERROR(written);
     RETURN_IF_ERROR(read);
   }

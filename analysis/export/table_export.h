@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "analysis/export/table_store.h"
+#include "analysis/export/thread_name_masks.h"
 #include "analysis/sql/database.h"
 #include "base/status.h"
 
@@ -36,7 +37,8 @@ class TableExport {
 
   // Fails if the trace lacks a table, or has other columns in it than the traces before.
   Result<std::vector<SourceTable>> ChooseTables(Database* database) const;
-  Status Add(Database* database, const std::vector<SourceTable>& tables, const std::string& trace);
+  Status Add(Database* database, const std::vector<SourceTable>& tables, const std::string& trace,
+             const ThreadNameMasks& masks);
   Status Finish();
 
  private:

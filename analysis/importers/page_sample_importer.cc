@@ -150,7 +150,7 @@ class PageSampleImporter : public Importer {
     memory_.owners[owner].cgroup = cgroups_.Find(message.Text(owner_field::kCgroup));
     Task& task = tasks_[owner];
     task.pid = message.Integer(owner_field::kPid);
-    task.name = Intern(MaskCredentials(message.Text(owner_field::kName)));
+    task.name = Intern(MaskThreadName(message.Text(owner_field::kName)));
     task.since_ts = message.Integer(owner_field::kSinceTs);
     if (message.Integer(owner_field::kHasExited) == 0) {
       task.was_seen_alive = true;

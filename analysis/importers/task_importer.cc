@@ -4,6 +4,7 @@
 
 #include "analysis/importers/importers.h"
 #include "analysis/names/process_names.h"
+#include "base/credentials/credentials.h"
 #include "base/strings.h"
 #include "protos/field_numbers.h"
 #include "protos/message_view.h"
@@ -164,7 +165,7 @@ class TaskImporter : public Importer {
     const ThreadRow& thread = trace_.threads[utid];
     if (thread.upid == kNone || trace_.processes[thread.upid].pid != thread.tid || name.empty())
       return;
-    trace_.processes[thread.upid].name = trace_.strings.Intern(name);
+    trace_.processes[thread.upid].name = trace_.strings.Intern(MaskThreadName(name));
     // This may be an `exec`. If the process lives, its command line is read again.
     CommandOf(thread.upid) = {};
   }

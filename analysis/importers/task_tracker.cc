@@ -162,7 +162,7 @@ void TaskTracker::Finish() {
   for (ThreadRow& thread : trace_->threads) {
     // Reports show it, and it may be the start of a title.
     if (thread.name != StringId::kNull)
-      thread.name = trace_->strings.Intern(MaskCredentials(trace_->strings[thread.name]));
+      thread.name = trace_->strings.Intern(MaskThreadName(trace_->strings[thread.name]));
     if (thread.upid == kNone || thread.tid == 0) continue;
     ProcessRow& process = trace_->processes[thread.upid];
     if (process.pid != thread.tid) continue;

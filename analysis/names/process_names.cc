@@ -89,7 +89,7 @@ struct Description {
 Description Describe(const Command& command) {
   const std::string executed(WithoutDirectory(command.executed_path));
   if (command.arguments.empty())
-    return {executed.empty() ? MaskCredentials(command.kernel_name) : executed};
+    return {executed.empty() ? MaskThreadName(command.kernel_name) : executed};
 
   const auto [file, roles, arguments] = ReadInvocation(command);
   const auto [script, inline_code] = FindInterpreted(file, arguments);

@@ -271,4 +271,14 @@ std::vector<std::string> MaskCredentials(const std::vector<std::string>& argumen
   return masked;
 }
 
+std::string MaskThreadName(std::string_view name) {
+  std::string masked = MaskCredentials(name);
+  for (const std::string_view sign : {"://", "="}) {
+    const size_t found = masked.find(sign);
+    if (found != kNowhere && found + sign.size() < masked.size())
+      masked.replace(found + sign.size(), kNowhere, kMask);
+  }
+  return masked;
+}
+
 }  // namespace tracerd

@@ -26,6 +26,10 @@ std::string MaskCredentials(std::string_view command_line);
 // Returns as many arguments as it is given.
 std::vector<std::string> MaskCredentials(const std::vector<std::string>& arguments);
 
+// A thread's name may be the first 15 bytes of a title, without the "@" or the whole name that
+// would give a credential away. So all that follows "://" or "=" is masked too.
+std::string MaskThreadName(std::string_view name);
+
 }  // namespace tracerd
 
 #endif  // TRACERD_BASE_CREDENTIALS_CREDENTIALS_H_

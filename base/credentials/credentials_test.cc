@@ -168,6 +168,22 @@ TEST(Credentials, InnocentCommandLinesStayAsTheyAre) {
   });
 }
 
+TEST(Credentials, AThreadsNameMayBeATitleThatWasCut) {
+  for (const auto& [name, masked] : {std::pair("redis://:s3cret", "redis://***"),
+                                     {"amqp://bob:Zq71", "amqp://***"},
+                                     {"w pw=Zq72x", "w pw=***"},
+                                     {"job(token=Zq75x", "job(token=***"},
+                                     {"a=Zq7 b://Zq7", "a=***"},
+                                     {"bob:Zq73x@db", "bob:***@db"},
+                                     {"app -pZq74x", "app -p***"}}) {
+    EXPECT_EQ(MaskThreadName(name), masked);
+    EXPECT_EQ(MaskThreadName(masked), masked);
+  }
+  for (const char* const name :
+       {"kworker/0:1", "TokenManager:1", "Binder:123_4", "postgres: walwr", "worker --shard=", ""})
+    EXPECT_EQ(MaskThreadName(name), name);
+}
+
 TEST(Credentials, EachArgumentKeepsItsPlace) {
   EXPECT_THAT(MaskCredentials(std::vector<std::string>{"app", "", "--token", "x", ""}),
               testing::ElementsAre("app", "", "--token", "***", ""));

@@ -16,6 +16,8 @@ cc_library(
         "present.h",
         "selection.cc",
         "selection.h",
+        "thread_names.cc",
+        "thread_names.h",
         "used_stacks.cc",
         "used_stacks.h",
     ],
@@ -25,6 +27,7 @@ cc_library(
     ],
     visibility = ["//analysis/cli:__pkg__"],
     deps = [
+        "//analysis/export:thread_name_masks",
         "//analysis/model",
         "//analysis/names",
         "//analysis/output",

@@ -8,6 +8,7 @@
 #include "analysis/export/perfetto/bystander_filter.h"
 #include "analysis/export/perfetto/command_lines.h"
 #include "analysis/export/perfetto/packet_cutter.h"
+#include "analysis/export/perfetto/thread_names.h"
 #include "analysis/output/output_files.h"
 #include "analysis/reader/perfetto/packet_walk.h"
 #include "base/files.h"
@@ -86,8 +87,12 @@ WireWriter DescribeMissingFiles(const TraceModel& trace) {
 Status WritePackets(const TraceModel& trace, PerfettoExportOptions options, PacketFile* file) {
   PacketCutter cutter(&trace, options.cuts_processes);
   BystanderFilter bystanders(&trace);
+  const auto masks = options.masks_credentials ? ThreadNameMasks(trace) : ThreadNameMasks();
   const auto write = [&](WireWriter packet) {
-    if (options.masks_credentials) packet = MaskCommandLines(MessageView(packet.bytes()));
+    if (options.masks_credentials) {
+      packet = MaskThreadNames(std::move(packet), masks);
+      packet = MaskCommandLines(MessageView(packet.bytes()));
+    }
     if (options.cuts_processes) packet = bystanders.Filter(MessageView(packet.bytes()));
     file->Add(packet.bytes());
   };
