@@ -5,16 +5,15 @@
 #include "base/credentials/credentials.h"
 
 #include <algorithm>
-#include <span>
 
+#include "base/credentials/script_words.h"
 #include "base/credentials/secret_names.h"
+#include "base/credentials/secret_operands.h"
 #include "base/credentials/secrets_in_text.h"
 #include "base/strings.h"
 
 namespace tracerd {
 namespace {
-
-using Words = std::vector<std::string_view>;
 
 constexpr size_t kNowhere = std::string_view::npos;
 // As in: ssh host 'sudo sh -c "mysql -pSECRET"'.
@@ -30,28 +29,30 @@ struct PasswordOption {
 
 // `mysql -p shop` asks for the password, and opens that database.
 constexpr PasswordOption kPasswordOptions[] = {
-    {"mysql", "-p", false}, {"mariadb", "-p", false}, {"7z", "-p", false},  {"sshpass", "-p"},
-    {"mongo", "-p"},        {"login", "-p"},          {"useradd", "-p"},    {"usermod", "-p"},
-    {"cqlsh", "-p"},        {"redis-", "-a"},         {"valkey-", "-a"},    {"ldap", "-w"},
-    {"sqlcmd", "-P"},       {"ipmitool", "-P"},       {"mosquitto_", "-P"}, {"zip", "-P"},
-    {"unzip", "-P"},        {"ssh-keygen", "-N"},     {"openssl", "-k"},    {"curl", "-b"},
-    {"curl", "-E"},         {"curl", "--cert"}};
+    {"mysql", "-p", false}, {"mariadb", "-p", false}, {"7z", "-p", false},       {"sshpass", "-p"},
+    {"mongo", "-p"},        {"login", "-p"},          {"useradd", "-p"},         {"usermod", "-p"},
+    {"cqlsh", "-p"},        {"redis-", "-a"},         {"valkey-", "-a"},         {"ldap", "-w"},
+    {"sqlcmd", "-P"},       {"ipmitool", "-P"},       {"mosquitto_", "-P"},      {"zip", "-P"},
+    {"unzip", "-P"},        {"ssh-keygen", "-N"},     {"openssl", "-k"},         {"curl", "-b"},
+    {"curl", "-E"},         {"curl", "--cert"},       {"xfreerdp", "/p:", false}};
 
 // These run no other command, and have no password after -p.
 constexpr std::string_view kProgramsWithInnocentP[] = {
-    "cp", "ls", "lsof", "mkdir", "netstat", "ps", "pstree", "rsync", "ss", "tar", "top"};
+    "cp", "ls", "lsof", "mkdir", "netstat", "nginx", "ps", "pstree", "rsync", "ss", "tar", "top"};
 // Options of well-known programs that only begin like -pPASSWORD.
-constexpr std::string_view kWordsWithP[] = {
-    "-pack",        "-parallel",   "-parentBuildID",  "-parentPid", "-pass",     "-passin",
-    "-passout",     "-passphrase", "-passwd",         "-password",  "-path",     "-pedantic",
-    "-perm",        "-pidfile",    "-pipe",           "-pix_fmt",   "-plugin",   "-port",
-    "-prefMapSize", "-prefix",     "-prefsLen",       "-preset",    "-print",    "-print0",
-    "-printf",      "-processor",  "-processorpath",  "-profile",   "-progress", "-prune",
-    "-pthread",     "-pubout",     "-pedantic-errors"};
-
-bool IsOneOf(std::span<const std::string_view> words, std::string_view word) {
-  return std::ranges::find(words, word) != words.end();
-}
+constexpr std::string_view kWordsWithP[] = {"-pack",        "-parallel",   "-parentBuildID",
+                                            "-parentPid",   "-pass",       "-passin",
+                                            "-passout",     "-passphrase", "-passwd",
+                                            "-password",    "-path",       "-pedantic",
+                                            "-perm",        "-pidfile",    "-pipe",
+                                            "-pix_fmt",     "-plugin",     "-port",
+                                            "-prefMapSize", "-prefix",     "-prefsLen",
+                                            "-preset",      "-print",      "-print0",
+                                            "-printf",      "-processor",  "-processorpath",
+                                            "-profile",     "-progress",   "-prune",
+                                            "-pthread",     "-pubout",     "-pedantic-errors",
+                                            "-passlogfile", "-pi.bak",     "-pi.old",
+                                            "-pi.orig",     "-pi~"};
 
 bool HasOnly(std::string_view letters, std::string_view text) {
   return text.find_first_not_of(letters) == kNowhere;
@@ -63,8 +64,6 @@ bool IsSmallLetters(std::string_view text) { return HasOnly("abcdefghijklmnopqrs
 bool IsNumbersWithColons(std::string_view text) {
   return text.find(':') != kNowhere && HasOnly("0123456789.:", text);
 }
-
-std::string_view FileNameOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 // "-c" or "-xec" for 'c'.
 bool IsShortOptionsEndingIn(char letter, std::string_view word) {
@@ -99,6 +98,9 @@ bool IsAnnouncedBy(std::string_view previous, std::string_view word) {
   // A password may start with a dash, but these are options.
   if (word.starts_with("--") || (word.size() == 2 && word.starts_with('-'))) return false;
   if (word == "=") return false;
+  // SQL's "IDENTIFIED WITH mysql_native_password BY X".
+  constexpr std::string_view kBeforeSqlPassword[] = {"BY", "by", "AS", "as"};
+  if (previous.ends_with("_password") && IsOneOf(kBeforeSqlPassword, word)) return false;
   // As in OPTIONS="--token X".
   const size_t sign = previous.find('=');
   const std::string_view option = sign == kNowhere ? previous : previous.substr(sign + 1);
@@ -126,40 +128,12 @@ void FindPasswordInLogin(std::string_view login, Secrets* secrets) {
   secrets->push_back(sign + 1 == login.size() ? login.substr(0, sign) : login.substr(sign + 1));
 }
 
-// Splits at the spaces that are neither quoted nor escaped. A word in quotes loses them.
-Words SplitScript(std::string_view script) {
-  Words words;
-  for (size_t start = 0; start < script.size(); ++start) {
-    size_t end = start;
-    char quote = 0;
-    for (; end < script.size(); ++end) {
-      const char letter = script[end];
-      if (quote == 0 && kWhitespace.find(letter) != kNowhere) break;
-      if (letter == '\\' && quote != '\'') {
-        ++end;
-      } else if (letter == quote) {
-        quote = 0;
-      } else if (quote == 0 && (letter == '"' || letter == '\'')) {
-        quote = letter;
-      }
-    }
-    std::string_view word = script.substr(start, end - start);
-    const bool is_quoted = word.size() >= 2 && (word.front() == '"' || word.front() == '\'') &&
-                           word.back() == word.front();
-    if (is_quoted) word = word.substr(1, word.size() - 2);
-    if (!word.empty()) words.push_back(word);
-    start = end;
-  }
-  return words;
-}
-
 // What the words of one command have said so far. The program need not come first, since sudo, env
 // and many others run it.
 class CommandSoFar {
  public:
   void Add(std::string_view word) {
-    const bool ends_command = word == "&&" || word == "||" || word == "|" || word.ends_with(';');
-    if (ends_command) {
+    if (EndsCommand(word)) {
       *this = {};
       return;
     }
@@ -200,6 +174,7 @@ class CommandSoFar {
 void FindInScript(std::string_view script, int depth, Secrets* secrets);
 
 void FindInWords(const Words& words, int depth, Secrets* secrets) {
+  FindSecretOperands(words, secrets);
   CommandSoFar command;
   for (const std::string_view word : words) {
     const std::string_view password = command.FindPassword(word);
@@ -226,6 +201,7 @@ void FindInWords(const Words& words, int depth, Secrets* secrets) {
 void FindInScript(std::string_view script, int depth, Secrets* secrets) {
   if (depth > kDeepestScript) return secrets->push_back(script);
   FindNamedSecrets(script, TextKind::kScript, secrets);
+  FindPipedPasswords(script, secrets);
   Words words = SplitScript(script);
   // Its spaces are in quotes that begin within the word, as in system("mysql -pSECRET").
   if (words.size() == 1 && words.front() == script) words = Split(script, " \t\r\n\"'\\");

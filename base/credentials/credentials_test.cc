@@ -49,6 +49,7 @@ TEST(Credentials, OptionsAndVariablesAreKnownByName) {
       "docker|run|-e|SECRET_KEY_BASE=<x>|--env=GH_TOKEN=<y z>|image",
       "java|-Dspring.datasource.password=<x>|-Djavax.net.ssl.keyStorePassword=<y>|-jar|a.jar",
       "pwsh|deploy.ps1|-Password|<x>|-ApiKey|<y>",
+      "app|--key=<1234>|--pin=<12>|--password=<no>|-p<i.x9Zq>",
       "keytool|-storepass|<x>|-list",
       "openssl|rsa|-passin|<pass:x>",
       "redis-server|--requirepass|<x>|--port|6379",
@@ -76,6 +77,44 @@ TEST(Credentials, ShortOptionsAreKnownByTheirProgram) {
       "curl|-u|<token>:|https://host/",
       "smbclient|-U|bob%<x>|//host/share",
   });
+}
+
+TEST(Credentials, OperandsAreKnownByTheirCommand) {
+  ExpectMasked({
+      "mysql|-e|CREATE USER bob IDENTIFIED BY '<x>'",
+      "mysql|-e|create user bob identified by '<x y>'; select a from b order by c",
+      "mysql|-e|ALTER USER bob IDENTIFIED WITH mysql_native_password BY '<x>' REPLACE '<y>';",
+      R"(sh|-c|mysql -e "GRANT ALL ON a.* TO bob IDENTIFIED BY '<x>'" shop)",
+      "slappasswd|--rootpw|<x>|--adminpw=<y>|--adminpass|<z>",
+      "app|/user:bob|/password:<x>|/v:host",
+      "sh|-c|app /password:<x> /v:host",
+      "xfreerdp|/u:bob|/p:<x>",
+      "sqlplus|-S|scott/<x>@orcl|@sql/report.sql",
+      "sqlplus|scott/<x>",
+      "expdp|system/<x>@//db:1521/a|logfile=out/a.log",
+      "sqlldr|USERID=scott/<x>@db",
+      "redis-cli|-h|cache|AUTH|<x>",
+      "sh|-c|redis-cli auth <bob> <x> && ls",
+      "lftp|-u|bob,<x>|host",
+      "htpasswd|-b|f|bob|<x>",
+      "sudo|/usr/bin/htpasswd|-nbB|-C|10|bob|<x>",
+      "sh|-c|htpasswd -bc f bob <x> && ls",
+  });
+}
+
+TEST(Credentials, WhatIsPipedToAReaderOfPasswords) {
+  for (const auto& [script, masked] : {
+           std::pair("echo x | docker login --password-stdin",
+                     "echo *** | docker login --password-stdin"),
+           {"cd /; echo -n 'x|y z'|sudo -kS ls", "cd /; echo -n '***'|sudo -kS ls"},
+           {"echo a && echo bob:x | /sbin/chpasswd", "echo a && echo *** | /sbin/chpasswd"},
+           {"printf %s x | ssh host 'sudo -S ls'", "printf *** *** | ssh host 'sudo -S ls'"},
+           {"sudo -S ls <<< x", "sudo -S ls <<< ***"},
+           {"echo 3 | sudo tee /proc/a", "echo 3 | sudo tee /proc/a"},
+           {"echo hello; sudo -S ls", "echo hello; sudo -S ls"},
+       }) {
+    EXPECT_EQ(MaskCredentials(std::vector<std::string>{"sh", "-c", script}).back(), masked);
+  }
 }
 
 TEST(Credentials, AddressesAndConnectionStrings) {
@@ -143,6 +182,15 @@ TEST(Credentials, InnocentCommandLinesStayAsTheyAre) {
       "ps|-p123|-p1234567",
       "tar|-pxzf|a.tgz",
       "patch|-p1",
+      "perl|-pi.bak|-e|s/a/b/|file",
+      "nginx|-p/srv/www",
+      "ffmpeg|-passlogfile|out",
+      "sort|--key=2|--key|3,3nr",
+      "app|--token-count|5|--authorization-mode=RBAC",
+      "ssh|-o|PasswordAuthentication=no|-oPasswordAuthentication=yes|host",
+      "sqlplus|/|as|sysdba",
+      "htpasswd|-c|f|bob",
+      "docker|run|-v|/secret:/secret|-v|/run/token:ro|app",
       "mysql|-p|shop",
       "mysql|--password|--host|db",
       "docker|run|--name|mongo|-p|27017:27017|-p8080:80|-u|1000:1000|app:1@sha256:abc",
@@ -193,8 +241,10 @@ TEST(Credentials, EachArgumentKeepsItsPlace) {
 // Any process on the machine chooses these bytes.
 TEST(Credentials, AnyBytesKeepTheirArguments) {
   constexpr std::string_view kPieces[] = {
-      "|", " ", "'", "\"", "\\", "=", ":", "://",  "@",  "/",     "-p",         "-u",    "-c",
-      ";", "{", "&", "1",  "x",  "%", "-", "\xff", "\n", "token", "--password", "mysql", "a_b"};
+      "|",   " ",       "'",          "\"", "\\",      "=",          ":",     "://", "@",
+      "/",   "-p",      "-u",         "-c", ";",       "{",          "&",     "1",   "x",
+      "%",   "-",       "\xff",       "\n", "token",   "--password", "mysql", "a_b", "htpasswd",
+      "-bC", "sqlplus", "identified", "by", "sudo -S", "<<<"};
   std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat.
   for (int round = 0; round < 50'000; ++round) {
     std::string given;

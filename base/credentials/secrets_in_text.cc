@@ -58,6 +58,10 @@ Assignment ReadAssignment(std::string_view text, size_t name_start, size_t name_
     // That is neither a scope in C++, nor a directory in a list of them.
     found.is_header = true;
     found.rest = after.substr(Skip(" ", after, 0));
+  } else if (text[sign] == ':' && found.before == '/' && !after.starts_with('/')) {
+    // An option in the style of Windows: "/password:X".
+    const bool starts_word = name_start == 1 || kWhitespace.find(text[name_start - 2]) != kNowhere;
+    if (starts_word) found.rest = after;
   }
   return found;
 }
