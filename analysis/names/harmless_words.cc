@@ -25,11 +25,102 @@ constexpr std::string_view kRoles[] = {
     "run",      "scheduler",    "serve",      "server",     "start",   "startup",     "test",
     "utility",  "walreceiver",  "walsender",  "walwriter",  "worker",  "writer",      "zygote"};
 
+// None of them is a likely password, as "admin" is.
+constexpr std::string_view kSubcommands[] = {"add",
+                                             "apply",
+                                             "attach",
+                                             "backup",
+                                             "bench",
+                                             "blame",
+                                             "branch",
+                                             "check",
+                                             "checkout",
+                                             "cherry-pick",
+                                             "clean",
+                                             "clone",
+                                             "collectstatic",
+                                             "commit",
+                                             "compile",
+                                             "compose",
+                                             "copy",
+                                             "cp",
+                                             "create",
+                                             "delete",
+                                             "deploy",
+                                             "describe",
+                                             "destroy",
+                                             "diff",
+                                             "down",
+                                             "dump",
+                                             "exec",
+                                             "export",
+                                             "fetch",
+                                             "fmt",
+                                             "fsck",
+                                             "gc",
+                                             "generate",
+                                             "get",
+                                             "grep",
+                                             "images",
+                                             "import",
+                                             "index-pack",
+                                             "init",
+                                             "inspect",
+                                             "lint",
+                                             "list",
+                                             "log",
+                                             "login",
+                                             "logout",
+                                             "logs",
+                                             "ls",
+                                             "maintenance",
+                                             "makemigrations",
+                                             "merge",
+                                             "migrate",
+                                             "pack-objects",
+                                             "plan",
+                                             "prune",
+                                             "ps",
+                                             "publish",
+                                             "pull",
+                                             "push",
+                                             "rebase",
+                                             "receive-pack",
+                                             "reload",
+                                             "remove",
+                                             "repack",
+                                             "reset",
+                                             "restart",
+                                             "restore",
+                                             "rev-list",
+                                             "rev-parse",
+                                             "rm",
+                                             "rollout",
+                                             "runserver",
+                                             "shell",
+                                             "show",
+                                             "status",
+                                             "stop",
+                                             "sync",
+                                             "tag",
+                                             "uninstall",
+                                             "up",
+                                             "update",
+                                             "upgrade",
+                                             "upload-pack",
+                                             "vet",
+                                             "watch"};
+
+constexpr std::string_view kApplicationObjects[] = {"api", "app", "application", "create_app",
+                                                    "create_app()"};
+
 constexpr std::string_view kDigits = "0123456789";
 
 bool HasOnly(std::string_view letters, std::string_view text) {
   return !text.empty() && text.find_first_not_of(letters) == std::string_view::npos;
 }
+
+bool IsOneOf(Words words, std::string_view word) { return std::ranges::count(words, word) != 0; }
 
 std::string_view FileNameWith(Words suffixes, std::string_view word) {
   const std::string_view name = PlainFileName(word);
@@ -53,16 +144,18 @@ bool IsOptionName(std::string_view word) {
          HasOnly("abcdefghijklmnopqrstuvwxyz-", word);
 }
 
-std::string_view HarmlessValue(std::string_view option, std::string_view value) {
+Mark HarmlessValue(std::string_view option, std::string_view value) {
   constexpr size_t kLongestPort = 5;
   const bool is_port = (option == "--port" || option.ends_with("-port")) &&
                        value.size() <= kLongestPort && HasOnly(kDigits, value);
-  if (is_port || IsSmallNumber(value) || IsRole(value)) return value;
+  if (is_port || IsSmallNumber(value)) return {Mark::Kind::kNumber, std::string(value)};
+  if (IsRole(value) || IsOneOf(kSubcommands, value)) return {Mark::Kind::kRole, std::string(value)};
   for (const Words suffixes :
        {Words(kSourceSuffixes), Words(kScriptSuffixes), Words(kDataSuffixes)}) {
-    if (const std::string_view name = FileNameWith(suffixes, value); !name.empty()) return name;
+    if (const std::string_view name = FileNameWith(suffixes, value); !name.empty())
+      return {Mark::Kind::kFile, std::string(name)};
   }
-  return "";
+  return {};
 }
 
 }  // namespace
@@ -87,22 +180,32 @@ std::string_view ScriptFileName(std::string_view word) {
   return FileNameWith(kScriptSuffixes, word);
 }
 
-bool IsRole(std::string_view word) { return std::ranges::find(kRoles, word) != std::end(kRoles); }
+bool IsRole(std::string_view word) { return IsOneOf(kRoles, word); }
 
-std::string DescribeArgument(std::string_view previous, std::string_view argument) {
-  if (IsOptionName(argument)) return std::string(argument);
+bool IsWebApplication(std::string_view word) {
+  const size_t colon = word.find(':');
+  return colon != std::string_view::npos &&
+         HasOnly("abcdefghijklmnopqrstuvwxyz0123456789_.", word.substr(0, colon)) &&
+         IsOneOf(kApplicationObjects, word.substr(colon + 1));
+}
+
+Mark DescribeArgument(std::string_view previous, std::string_view argument) {
+  if (IsOptionName(argument)) return {Mark::Kind::kOptionName, std::string(argument)};
   // "-j8".
   if (argument.size() > 2 && IsOptionName(argument.substr(0, 2)))
-    return std::string(IsSmallNumber(argument.substr(2)) ? argument : "");
+    return {Mark::Kind::kNumber, std::string(IsSmallNumber(argument.substr(2)) ? argument : "")};
 
   if (const size_t sign = argument.find('='); sign != std::string_view::npos) {
     const std::string option(argument.substr(0, sign));
-    if (!IsOptionName(option)) return "";
-    const std::string_view value = HarmlessValue(option, argument.substr(sign + 1));
-    return value.empty() ? option : option + "=" + std::string(value);
+    if (!IsOptionName(option)) return {};
+    const Mark value = HarmlessValue(option, argument.substr(sign + 1));
+    if (value.text.empty()) return {Mark::Kind::kOptionName, option};
+    return {value.kind, option + "=" + value.text};
   }
-  const std::string value(HarmlessValue(previous, argument));
-  return !value.empty() && IsOptionName(previous) ? std::string(previous) + " " + value : value;
+  Mark value = HarmlessValue(previous, argument);
+  if (!value.text.empty() && IsOptionName(previous))
+    value.text = std::string(previous) + " " + value.text;
+  return value;
 }
 
 }  // namespace tracerd

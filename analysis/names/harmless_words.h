@@ -19,9 +19,20 @@ std::string_view ScriptFileName(std::string_view word);
 // One of a fixed list of words, such as "worker" and "checkpointer".
 bool IsRole(std::string_view word);
 
-// What may be shown of an argument, with the option that it is the value of: a file of a known
-// kind, a small number, a port, a role, or an option's name. Empty if nothing may.
-std::string DescribeArgument(std::string_view previous, std::string_view argument);
+// "shop.wsgi:app". Only the usual names of the object count, since "USER:PASSWORD" looks the same.
+bool IsWebApplication(std::string_view word);
+
+// What may be shown of an argument, with the option that it is the value of.
+struct Mark {
+  // From the one that says most about a process. A subcommand is a role, and a port is a number.
+  enum class Kind { kRole, kFile, kNumber, kOptionName };
+
+  Kind kind = Kind::kOptionName;
+  // Empty if nothing may be shown.
+  std::string text;
+};
+
+Mark DescribeArgument(std::string_view previous, std::string_view argument);
 
 }  // namespace tracerd
 

@@ -75,11 +75,35 @@ std::string_view FindAttachedScript(const Interpreter& interpreter, std::string_
   return "";
 }
 
+// Whether the ";" or "&&" after it is sure to end it, and is not within a quoted secret.
+bool IsWholeCommand(std::string_view command) {
+  const auto singles = std::ranges::count(command, '\'');
+  const auto doubles = std::ranges::count(command, '"');
+  // A mask may have taken a quote with it.
+  return command.find_first_of("\\`(<#*") == std::string_view::npos &&
+         (singles == 0 || doubles == 0) && (singles + doubles) % 2 == 0;
+}
+
+// The file's name of the first command that does more than prepare. Empty if that is in doubt.
+std::string_view FindFirstCommand(std::string_view code) {
+  constexpr std::string_view kPreparations = "cd export set ulimit umask unset";
+  while (!code.empty()) {
+    const std::string_view command =
+        code.substr(0, std::min(code.find_first_of(";\n"), code.find("&&")));
+    const std::vector<std::string_view> words = Split(command);
+    if (words.size() > 1 && words.front() == "exec") return PlainFileName(words[1]);
+    if (!words.empty() && !IsAmong(kPreparations, words.front()))
+      return PlainFileName(words.front());
+    if (!IsWholeCommand(command)) break;
+    code.remove_prefix(std::min(code.find_first_not_of(";\n&", command.size()), code.size()));
+  }
+  return "";
+}
+
 std::string DescribeInlineCode(const Interpreter& interpreter, const std::string& option,
                                std::string_view code) {
-  const std::vector<std::string_view> words = Split(code, " \t\r\n;");
-  const bool starts_with_command = interpreter.files == kShells && option == "-c" && !words.empty();
-  const std::string_view command = starts_with_command ? PlainFileName(words.front()) : "";
+  const bool is_shell_code = interpreter.files == kShells && option == "-c";
+  const std::string_view command = is_shell_code ? FindFirstCommand(code) : "";
   return command.empty() ? option : option + " " + std::string(command);
 }
 
@@ -129,6 +153,18 @@ Interpreted FindInterpreted(std::string_view file, std::span<const std::string> 
     }
   }
   return {};
+}
+
+std::string_view FindServed(std::string_view server, std::span<const std::string> arguments) {
+  // The one with a colon is a title: "gunicorn: worker [shop.wsgi:app]".
+  constexpr std::string_view kServers =
+      "daphne granian gunicorn gunicorn: hypercorn uvicorn waitress-serve";
+  if (!IsAmong(kServers, server)) return "";
+  for (std::string_view word : arguments) {
+    if (word.starts_with('[') && word.ends_with(']')) word = word.substr(1, word.size() - 2);
+    if (IsWebApplication(word)) return word;
+  }
+  return "";
 }
 
 }  // namespace tracerd

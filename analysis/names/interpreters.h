@@ -20,6 +20,9 @@ struct Interpreted {
 // `arguments` follow the file's name. The result is empty for a program that is no interpreter.
 Interpreted FindInterpreted(std::string_view file, std::span<const std::string> arguments);
 
+// The "shop.wsgi:app" among the arguments of a server such as gunicorn. Empty if there is none.
+std::string_view FindServed(std::string_view server, std::span<const std::string> arguments);
+
 }  // namespace tracerd
 
 #endif  // TRACERD_ANALYSIS_NAMES_INTERPRETERS_H_

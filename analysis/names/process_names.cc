@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <tuple>
 
 #include "analysis/names/harmless_words.h"
 #include "analysis/names/interpreters.h"
@@ -83,7 +84,7 @@ struct Description {
   // What it works on: a compiler's source file, or an interpreter's inline code.
   std::string subject;
   // Without a subject, the harmless arguments in their order. Empty if none were read.
-  std::optional<std::vector<std::string>> marks;
+  std::optional<std::vector<Mark>> marks;
 };
 
 Description Describe(const Command& command) {
@@ -98,38 +99,47 @@ Description Describe(const Command& command) {
   if (!script.empty())
     description.program = script == executed ? script : file + " " + Shorten(script);
   if (!inline_code.empty()) return description;
+  if (const std::string_view served = FindServed(script.empty() ? file : script, arguments);
+      !served.empty())
+    description.program += " " + Shorten(served);
 
-  std::vector<std::string> marks;
+  std::vector<Mark> marks;
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (const std::string_view source = SourceFileName(arguments[i]); !source.empty()) {
       description.subject = source;
       return description;
     }
     if (!script.empty() && PlainFileName(arguments[i]) == script) continue;
-    std::string mark = DescribeArgument(i == 0 ? "" : arguments[i - 1], arguments[i]);
-    if (mark.empty()) continue;
-    // "--shard 2" says all that "--shard" does.
-    if (!marks.empty() && mark.starts_with(marks.back() + " ")) marks.pop_back();
-    marks.push_back(std::move(mark));
+    Mark mark = DescribeArgument(i == 0 ? "" : arguments[i - 1], arguments[i]);
+    // "git --author" would pass for all that the command does.
+    if (!mark.text.empty() && mark.kind != Mark::Kind::kOptionName)
+      marks.push_back(std::move(mark));
   }
   description.marks = std::move(marks);
   return description;
 }
 
-// Gives each of one program's processes the mark that the fewest others have, unless all have it.
+// Gives each of one program's processes a mark that not all have: its first role, or else the file
+// or the number that the fewest others have.
 void TellApart(const std::vector<Description*>& namesakes) {
   std::set<std::set<std::string_view>> variants;
-  for (const Description* const each : namesakes)
-    variants.emplace(each->marks->begin(), each->marks->end());
+  for (const Description* const each : namesakes) {
+    std::set<std::string_view> texts;
+    for (const Mark& mark : *each->marks) texts.insert(mark.text);
+    variants.insert(std::move(texts));
+  }
   std::map<std::string_view, size_t> counts;
   for (const std::set<std::string_view>& marks : variants) {
     for (const std::string_view mark : marks) ++counts[mark];
   }
+  const auto is_common = [&](const Mark& mark) { return counts.at(mark.text) == variants.size(); };
+  const auto rank = [&](const Mark& mark) {
+    const size_t count = mark.kind == Mark::Kind::kRole ? 0 : counts.at(mark.text);
+    return std::tuple(is_common(mark), mark.kind, count);
+  };
   for (Description* const each : namesakes) {
-    const auto rarest = std::ranges::min_element(
-        *each->marks, {}, [&](const std::string& mark) { return counts.at(mark); });
-    if (rarest != each->marks->end() && counts.at(*rarest) < variants.size())
-      each->subject = *rarest;
+    const auto best = std::ranges::min_element(*each->marks, {}, rank);
+    if (best != each->marks->end() && !is_common(*best)) each->subject = best->text;
   }
 }
 
@@ -179,15 +189,17 @@ std::string NameCommand(std::string_view quoted_words) {
   if (!interpreted.inline_code.empty())
     return fmt::format("{} {} {}", invocation.file, interpreted.inline_code, kLeftOut);
 
+  const std::string_view served =
+      FindServed(interpreted.script.empty() ? invocation.file : interpreted.script, arguments);
   std::vector<std::string> shown = {invocation.file};
   for (size_t i = 0; i < arguments.size(); ++i) {
     const std::string previous = i == 0 ? "" : arguments[i - 1];
-    std::string word = DescribeArgument(previous, arguments[i]);
+    std::string word = DescribeArgument(previous, arguments[i]).text;
     // The option has been shown already.
     if (word.starts_with(previous + " ")) word.erase(0, previous.size() + 1);
     if (word.empty() && PlainFileName(arguments[i]) == interpreted.script)
       word = interpreted.script;
-    if (word.empty()) word = kLeftOut;
+    if (word.empty()) word = !served.empty() && arguments[i] == served ? served : kLeftOut;
     if (word != kLeftOut || shown.back() != kLeftOut) shown.push_back(std::move(word));
   }
   return Join(shown, " ");

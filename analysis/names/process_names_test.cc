@@ -72,6 +72,45 @@ TEST(ProcessNames, InlineCodeIsNeverShown) {
   });
 }
 
+TEST(ProcessNames, AShellIsNamedPastWhatOnlyPrepares) {
+  ExpectNames({
+      {"bash|-c|cd /x; ./run", "bash -c run"},
+      {"bash|-c|set -e\nexport A=hunter2 && cd \"/x y\" && exec ./run hunter2", "bash -c run"},
+      {"bash|-c|cd /x", "bash -c"},
+      {"bash|-c|export A='a; hunter2 b'; ./run", "bash -c"},
+      {"bash|-c|export A=a\\; hunter2", "bash -c"},
+      {"bash|-c|export TOKEN=a'b c; hunter2 d'", "bash -c"},
+  });
+}
+
+TEST(ProcessNames, AWebServerIsNamedWithItsApplication) {
+  ExpectNames({
+      {"gunicorn|-w|4|shop.wsgi:app", "gunicorn shop.wsgi:app"},
+      {"python3|/usr/bin/gunicorn|shop.wsgi:app", "python3 gunicorn shop.wsgi:app"},
+      {"python3|-m|uvicorn|main:app", "python3 uvicorn main:app"},
+      {"gunicorn: worker [shop.wsgi:app]", "gunicorn: worker shop.wsgi:app"},
+      {"gunicorn|bob.smith:hunter2", "gunicorn"},
+      {"login-tool|hunter2:app", "login-tool"},
+  });
+  EXPECT_EQ(NameCommand("gunicorn shop.wsgi:app hunter2"), "gunicorn shop.wsgi:app ...");
+}
+
+TEST(ProcessNames, SiblingsDifferByARoleThenAFileThenANumber) {
+  EXPECT_THAT(
+      DisplayNames({"git|commit|--author|bob", "git|gc|--auto", "git|--bare|-c|a=b|fetch",
+                    "docker|login|-u|bob", "docker|exec|-u|0|box|ls", "sudo|-a|x", "sudo|-b"}),
+      ElementsAre("git commit", "git gc", "git fetch", "docker login", "docker exec", "sudo",
+                  "sudo"));
+  EXPECT_THAT(
+      DisplayNames({"chromium|--disable-pings", "chromium|--renderer-client-id=8|--type=renderer",
+                    "chromium|--renderer-client-id=9|--type=renderer"}),
+      ElementsAre("chromium", "chromium --type=renderer", "chromium --type=renderer"));
+  EXPECT_THAT(DisplayNames({"app|-j1|a.yaml", "app|-j2|a.yaml", "app|b.yaml|migrate"}),
+              ElementsAre("app a.yaml", "app a.yaml", "app migrate"));
+  EXPECT_THAT(DisplayNames({"app|worker|--shard|1", "app|worker|--shard|2"}),
+              ElementsAre("app --shard 1", "app --shard 2"));
+}
+
 TEST(ProcessNames, ATitleKeepsItsFileAndItsRole) {
   ExpectNames({
       {"nginx: worker process", "nginx: worker process"},
@@ -108,13 +147,12 @@ TEST(ProcessNames, TheRecordedCommandShowsOnlyWhatCannotBeASecret) {
 }
 
 TEST(ProcessNames, SiblingsDifferOnlyByWhatCannotBeASecret) {
-  EXPECT_THAT(
-      DisplayNames({"app|hunter2", "app|swordfish", "app|4711", "app|-xhunter2", "app|--pin|123",
-                    "app|postgres://bob:x@db/hunter2", "app|--login=hunter2",
-                    "app|hunter2|--shard|2", "app|--port|8080", "app|--config=/etc/a.yaml",
-                    "app|-j8", "app|worker"}),
-      ElementsAre("app", "app", "app", "app", "app --pin", "app", "app --login", "app --shard 2",
-                  "app --port 8080", "app --config=a.yaml", "app -j8", "app worker"));
+  EXPECT_THAT(DisplayNames({"app|hunter2", "app|swordfish", "app|4711", "app|-xhunter2",
+                            "app|--pin|123", "app|postgres://bob:x@db/hunter2",
+                            "app|--login=hunter2", "app|hunter2|--shard|2", "app|--port|8080",
+                            "app|--config=/etc/a.yaml", "app|-j8", "app|worker"}),
+              ElementsAre("app", "app", "app", "app", "app", "app", "app", "app --shard 2",
+                          "app --port 8080", "app --config=a.yaml", "app -j8", "app worker"));
   EXPECT_THAT(DisplayNames({"/opt/chrome --type=renderer --key=a", "/opt/chrome --type=zygote"}),
               ElementsAre("chrome --type=renderer", "chrome --type=zygote"));
   EXPECT_THAT(
