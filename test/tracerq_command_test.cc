@@ -26,9 +26,9 @@ class TracerqTest : public ShellTest {
 
   // One process, with a name that is out to do harm, grows to so many MiB.
   void WriteTrace(const std::string& name, int64_t mebibytes) const {
-    // Reports show the kernel's name for a process whole, and little of a command line.
+    // Reports show the kernel's name for a process up to a "=", and little of a command line.
     std::string text = R"(packet { process_tree { processes { pid: 7 cmdline_is_comm: true
-        cmdline: '=\"a,\n\033[2J\377</script><img src=x onerror=alert(1)>' } } })";
+        cmdline: '+\"a,\n\033[2J\377</script><img onerror src=x>' } } })";
     for (int64_t step = 1; step <= 64; ++step)
       text += TextEvent(step * 100'000'000, 7,
                         fmt::format("rss_stat {{ member: 1 size: {} }}", mebibytes * step << 14));
@@ -59,7 +59,8 @@ TEST_F(TracerqTest, ANameStaysTextEverywhere) {
   }
   EXPECT_TRUE(nlohmann::json::accept(Sh("tracerq query --format json" + query)));
   EXPECT_TRUE(nlohmann::json::accept(Sh("tracerq report --format json t")));
-  EXPECT_THAT(Sh("tracerq query --format csv" + query), HasSubstr("\"'=\"\"a,"));
+  EXPECT_THAT(Sh("tracerq query --format csv" + query), HasSubstr("\"'+\"\"a,"));
+  EXPECT_THAT(Sh("tracerq query --format csv t \"select '=a' as name\""), HasSubstr("'=a"));
 }
 
 TEST_F(TracerqTest, AnErrorPointsAtTheSpot) {
@@ -168,9 +169,10 @@ TEST(Compatibility, ATraceOfTheSecondReleaseOpensWhole) {
   const QueryableTrace trace = QueryableTrace::FromFile("test/releases/0.2.0/guest.pftrace");
   EXPECT_EQ(trace.Troubles(), "");
   EXPECT_EQ(trace.Rows("select count(*) from ftrace_event"), "1074");
-  EXPECT_EQ(trace.Rows("select pid, path, limit_size, anon_size from kill join process using (upid) "
-                       "join cgroup on cgroup.id = kill.cgroup_id"),
-            "300 /shop.service 16777216 16515072");
+  EXPECT_EQ(
+      trace.Rows("select pid, path, limit_size, anon_size from kill join process using (upid) "
+                 "join cgroup on cgroup.id = kill.cgroup_id"),
+      "300 /shop.service 16777216 16515072");
   EXPECT_EQ(trace.Rows("select max(size) >> 20 from memory_inventory where name = 'frames'"), "40");
   EXPECT_EQ(trace.Rows("select kind, sum(size) from memory_site group by kind"),
             "kernel 12697600; pages 61079552");

@@ -308,15 +308,16 @@ TEST_F(StallsTest, AndroidTellsOfBlockIoWithoutStacks) {
 
 TEST_F(StallsTest, ANameStaysTextInThePage) {
   text_ +=
-      "packet { process_tree { processes { pid: 40 cmdline_is_comm: true cmdline: '<img src=x>' } "
-      "threads { tid: 40 tgid: 40 name: '<img src=x>' } } }";
+      "packet { process_tree { processes { pid: 40 cmdline_is_comm: true cmdline: '<img onerror>' "
+      "} "
+      "threads { tid: 40 tgid: 40 name: '<img onerror>' } } }";
   Start();
   Switch(10, kPreempted, 40);
   Switch(200, kAsleep, kApp);
   const std::unique_ptr<TraceModel> trace = Load();
   const std::string page = FormatReportPage(OrThrow(BuildStallReport(*trace)), *trace);
-  EXPECT_THAT(page, HasSubstr(R"("label":"\u003cimg src=x> (pid 40))"));
-  EXPECT_THAT(page, Not(HasSubstr("<img src=x>")));
+  EXPECT_THAT(page, HasSubstr(R"("label":"\u003cimg onerror> (pid 40))"));
+  EXPECT_THAT(page, Not(HasSubstr("<img onerror>")));
 }
 
 TEST_F(StallsTest, ATraceWithoutSwitchesIsRefused) {
