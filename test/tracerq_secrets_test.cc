@@ -178,6 +178,8 @@ TEST_F(SecretsTest, OnlyTheEventsThemselvesShowATitleInAThreadsName) {
         EncodeTrace(
             Process(1, 5, 1, "'perl'") + Process(1, 9, 1, "'shop'") +
             "packet { process_tree { threads { tid: 6 tgid: 5 name: 'a://:SECRET' } } }" +
+            "packet { process_tree { processes { pid: 4 cmdline_is_comm: true cmdline: 'z=SECRET' "
+            "} } }" +
             Event(2, 5, "task_rename { pid: 5 oldcomm: 'perl' newcomm: 'b://:SECRET' }") +
             Event(2.5, 5,
                   "generic { event_name: 'own' field { name: 'comm' str_value: 'c=SECRET' } }") +

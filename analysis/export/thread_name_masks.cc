@@ -41,6 +41,11 @@ Texts CollectNames(const TraceModel& trace) {
       if (!names.contains(name)) names.emplace(name);
     }
   }
+  // A process without a command line, such as a zombie, is named after its thread.
+  for (const ProcessRow& process : trace.processes) {
+    const std::string_view name = trace.strings[process.name];
+    if (trace.strings[process.program] == MaskThreadName(name)) names.emplace(name);
+  }
   return names;
 }
 
