@@ -52,7 +52,7 @@ struct ProcessRow {
   uint32_t parent_upid = kNone;
   std::optional<int64_t> uid;
   bool is_kernel_thread = false;
-  // See importers/process_names.h.
+  // See names/process_names.h.
   StringId program = StringId::kNull;
   StringId display_name = StringId::kNull;
   // These two are only on Android. The importance is the last that it had.
