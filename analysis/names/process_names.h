@@ -6,7 +6,7 @@
 //   /usr/lib/gcc/cc1plus -O2 src/a.cc   cc1plus              cc1plus a.cc
 //   ./worker --shard 1                  worker               worker --shard 1
 //   ./worker --shard 2                  worker               worker --shard 2
-//   ./worker --login hunter2            worker               worker --login
+//   ./worker --login hunter2            worker               worker
 //
 // The program depends on the process alone, so it can be compared between traces. The display name
 // also depends on which other processes of that program the trace has.
