@@ -58,10 +58,13 @@ std::string FindOption(std::string_view list, std::string_view option, int most_
 // Also where the code is attached, as in "-eprint" and "--eval=1".
 std::string FindCodeOption(const Interpreter& interpreter, std::string_view option) {
   const std::string_view name = option.substr(0, option.find('='));
-  // To miss a script costs only a name, but to take code for one may show a secret.
+  // "-Mlocale" and "-rdate" only end as a code option does. Other options may be many.
   constexpr int kMostJoined = 12;
-  if (std::string found = FindOption(interpreter.code_options, name, kMostJoined); !found.empty())
-    return found;
+  const bool loads_module = option.starts_with("-M") || option.starts_with("-m") ||
+                            IsAmong(interpreter.options_with_value, option.substr(0, 2));
+  std::string found = loads_module ? FindOption(interpreter.code_options, name)
+                                   : FindOption(interpreter.code_options, name, kMostJoined);
+  if (!found.empty()) return found;
   if (option.starts_with("--")) return "";
   const std::string_view start = option.substr(0, 2);
   return std::string(IsAmong(interpreter.code_options, start) ? start : "");
