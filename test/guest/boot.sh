@@ -48,11 +48,17 @@ truncate -s 512M "$work/disk"
 
 rm -rf "$results"
 mkdir -p "$results"
-run_guest "$work/initramfs" "$results/console.log" "$work/disk"
+# A guest that hangs is told of below, like one that panics.
+run_guest "$work/initramfs" "$results/console.log" "$work/disk" || echo "QEMU ended with status $?" >&2
 tar -xf "$work/disk" -C "$results" --no-same-owner
 if [[ ! -e $results/finished ]]; then
   tail -n 30 "$results/console.log" >&2
-  echo "The $guest guest did not finish: see $results/console.log" >&2
+  stage=$(tr -d '\r' <"$results/console.log" | awk '
+    BEGIN { stage = "before its first scenario" }
+    /^starting / { stage = "in the scenario " $2 }
+    /^scenario / { stage = "after the scenario " substr($2, 1, length($2) - 1) }
+    END { print stage }')
+  echo "The $guest guest died or hung $stage: see $results/console.log" >&2
   exit 1
 fi
 grep -a '^scenario' "$results/console.log" >&2

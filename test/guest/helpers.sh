@@ -60,6 +60,22 @@ hog_named() {
   exec "$@"
 }
 
+heap_kb_of() { awk '/RssAnon/ { print $2 }' "/proc/$1/status"; }
+# The kernel's count lags a little. Usage: has_taken PID MIB
+has_taken() { [ $(($(heap_kb_of "$1") / 1024 + 1)) -ge "$2" ]; }
+
+# A scenario that fills the machine calls this first, and fills only /dev/shm, which init empties.
+#
+# The kernel panics if it finds nobody to kill, and no estimate of the room holds: at any moment it
+# may boost its watermarks and set a pageblock aside, which with 16 KiB pages takes over 100 MiB.
+# This process is killed only when no other is left, and gives back more than that.
+start_last_victim() {
+  (echo -999 >/proc/self/oom_score_adj && named last_victim hold 128 1000000) &
+  last_victim=$!
+  wait_for has_taken $last_victim 128
+}
+end_last_victim() { end "$last_victim"; }
+
 if [ -e /memory/tasks ]; then CGROUPS=/memory; else CGROUPS=/sys/fs/cgroup; fi
 
 # Usage: make_cgroup NAME [LIMIT]

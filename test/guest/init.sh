@@ -34,8 +34,11 @@ for name in $wanted; do
   seconds=600
   # A benchmark or a soak runs only when it is named, and for as long as the guest may.
   [ -e "$script" ] || script=/$name.sh seconds=86400
+  echo "starting $name"
   timeout -s KILL "$seconds" sh -exc ". /helpers.sh; . $script" >log 2>&1 </dev/null
   status=$?
+  # One that fails may leave the machine full.
+  rm -rf /dev/shm/*
   echo "$status" >status
   echo "scenario $name: status $status, $(($(date +%s) - start)) s"
 done

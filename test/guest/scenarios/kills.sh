@@ -5,8 +5,6 @@
 make_cgroup batch
 kills() { dmesg | grep -c 'Killed process' || true; }
 has_killed() { [ "$(kills)" -gt "$kills_before" ]; }
-# The kernel's count lags a little.
-has_taken() { [ "$(awk '/RssAnon/ { print int($2 / 1024) + 1 }' "/proc/$1/status")" -ge "$2" ]; }
 
 begin() {
   kills_before=$(kills)
@@ -72,15 +70,20 @@ wait_for rmdir "$CGROUPS/batch"
 
 # The victim is large enough to be the only one, and to leave room for the rest of this script.
 kills_before=$(kills)
+start_last_victim
 start machine memory
 available_mb=$(awk '/MemAvailable/ { print int($2 / 1024) }' /proc/meminfo)
 /bin/dd if=/dev/zero of=/dev/shm/spool bs=1M count=$((available_mb - 110))
 # Its parent does not reap it. The kernel picks no other victim while it is a zombie, even if a
 # reader of /proc on the other CPU still holds its memory, which an emulator can make last.
 (
-  (echo 1000 >/proc/self/oom_score_adj && named bystander leak 4096 40 100) &
-  exec /bin/sleep 6
-)
+  (echo 1000 >/proc/self/oom_score_adj && named bystander leak 4096 40 1000) &
+  exec /bin/sleep 1000
+) &
+parent=$!
 wait_for has_killed
+wait_for is_gone "$(tr -d ' ' <"/proc/$parent/task/$parent/children")"
 stop machine
 rm /dev/shm/spool
+end $parent
+end_last_victim
