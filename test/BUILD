@@ -162,6 +162,7 @@ cc_test(
         "tracerq_command_test.cc",
         "tracerq_gate_test.cc",
         "tracerq_many_test.cc",
+        "tracerq_overlap_test.cc",
         "tracerq_rules_test.cc",
         "tracerq_stacks_test.cc",
     ],

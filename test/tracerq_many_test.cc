@@ -213,14 +213,6 @@ TEST_F(ManyTest, DifferentRecordingsAreNeverMerged) {
   EXPECT_EQ(Rows(std::string("three") + kCount), "three#1,a,60\nthree#2,,1\nthree#3,,1");
 }
 
-TEST_F(ManyTest, ASnapshotThatOverlapsASeriesStaysApart) {
-  Write("a/snapshot", EncodeTrace(MadeRecording{"a", 3600}.Head(3630) +
-                                  TextEvent(TextTime(3640), 7, "print { buf: 'x' }") +
-                                  MadeRecording::Tail(3700)));
-  EXPECT_EQ(Rows(std::string("a") + kCount),
-            "a/mem.1.pftrace..mem.4.pftrace,a,240\na/snapshot,a,1");
-}
-
 TEST_F(ManyTest, ABadFileIsNamedAndSkipped) {
   Sh("echo nonsense >a/notes; mkdir empty");
   const Outcome series = Try("tracerq report a missing");

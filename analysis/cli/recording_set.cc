@@ -44,11 +44,10 @@ std::string ExplainAbsence(const Recording& recording, std::optional<int64_t> fr
   if (next == parts.begin() || next == parts.end()) {
     return fmt::format("it runs from {} to {}",
                        FormatWallTime(parts.front().DateOf(parts.front().start())),
-                       FormatWallTime(parts.back().DateOf(parts.back().end())));
+                       FormatWallTime(recording.LastToEnd().DateOf(recording.LastToEnd().end())));
   }
-  const TracePart& previous = next[-1];
   return fmt::format("it has a gap from {} to {}, before {}",
-                     FormatWallTime(previous.DateOf(previous.end())),
+                     FormatWallTime(next[-1].DateOf(next->gap_start())),
                      FormatWallTime(next->DateOf(next->start())), next->name);
 }
 

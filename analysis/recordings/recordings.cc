@@ -18,63 +18,6 @@ Identity IdentityOf(const TracePart& part) {
   return {part.summary.host, part.summary.boot_id, part.summary.recording_start};
 }
 
-// A file that was copied while it was being written is the beginning of the finished one.
-bool IsCopyOf(const TracePart& part, const TracePart& other) {
-  if (!part.summary.recording_start || part.start() != other.start()) return false;
-  return part.summary.end_ts ? part.summary.end_ts == other.summary.end_ts
-                             : part.end() <= other.end();
-}
-
-// The series that `part` continues, or null. One that it follows at once goes before any other.
-Recording* FindSeries(const TracePart& part, std::vector<Recording>* candidates) {
-  Recording* best = nullptr;
-  for (Recording& series : *candidates) {
-    const TracePart& last = series.parts.back();
-    // Packets can be stamped a little later than their file ends.
-    const bool follows =
-        last.summary.end_ts ? last.end() <= part.start() : last.start() < part.start();
-    // Without a starting time, only an exact fit shows that they are of one recording.
-    const bool is_sure = part.summary.recording_start ||
-                         (last.summary.end_ts && last.summary.end_ts == part.summary.start_ts);
-    if (!follows || !is_sure) continue;
-    if (last.end() == part.start()) return &series;
-    if (best == nullptr || last.end() > best->parts.back().end()) best = &series;
-  }
-  return best;
-}
-
-// The parts have one identity.
-std::vector<Recording> ChainParts(
-    std::vector<TracePart> parts,
-    const std::function<void(const TracePart& copy, const TracePart& kept)>& on_copy) {
-  // Of those that start together the fullest comes first, and so is the one that is kept.
-  std::ranges::stable_sort(parts, {}, [](const TracePart& part) {
-    return std::tuple(part.start(), !part.summary.end_ts, -part.end(),
-                      -static_cast<int64_t>(part.summary.size));
-  });
-  std::vector<Recording> chains;
-  for (TracePart& part : parts) {
-    const auto original = std::ranges::find_if(
-        chains, [&](const Recording& chain) { return IsCopyOf(part, chain.parts.back()); });
-    if (original != chains.end()) {
-      on_copy(part, original->parts.back());
-    } else if (Recording* const series = FindSeries(part, &chains)) {
-      part.gap_before = std::max<int64_t>(part.start() - series->parts.back().end(), 0);
-      series->parts.push_back(std::move(part));
-    } else {
-      chains.emplace_back().parts.push_back(std::move(part));
-    }
-  }
-  // A part with no dates of its own goes by those of its series' last.
-  for (Recording& chain : chains) {
-    for (TracePart& part : chain.parts) {
-      std::optional<int64_t>& offset = part.summary.wall_clock_offset;
-      if (!offset) offset = chain.parts.back().summary.wall_clock_offset;
-    }
-  }
-  return chains;
-}
-
 Result<TraceBytes::Piece> OpenPart(const TracePart& part) {
   std::shared_ptr<TraceBytes> file = part.kept_file;
   if (!file) {
@@ -83,6 +26,68 @@ Result<TraceBytes::Piece> OpenPart(const TracePart& part) {
   if (file->bytes().size() < part.summary.offset + part.summary.size)
     return Error("{} has shrunk since it was first read", part.path);
   return TraceBytes::Piece{file->bytes().substr(part.summary.offset, part.summary.size), file};
+}
+
+// A file that was copied while it was being written is the beginning of the finished one.
+bool IsCopyOf(const TracePart& part, const TracePart& other) {
+  if (!part.summary.recording_start) return false;
+  if (part.summary.end_ts && part.summary.end_ts != other.summary.end_ts) return false;
+  const Result<TraceBytes::Piece> copy = OpenPart(part);
+  const Result<TraceBytes::Piece> original = OpenPart(other);
+  return copy.ok() && original.ok() && original->bytes.starts_with(copy->bytes);
+}
+
+std::vector<TracePart> WithoutCopies(std::vector<TracePart> parts, const OnCopy& on_copy) {
+  // Of those that start together the fullest comes first, and so is the one that is kept.
+  std::ranges::stable_sort(parts, {}, [](const TracePart& part) {
+    return std::pair(part.start(), -static_cast<int64_t>(part.summary.size));
+  });
+  std::vector<TracePart> kept;
+  for (TracePart& part : parts) {
+    const auto original =
+        std::find_if(std::ranges::lower_bound(kept, part.start(), {}, &TracePart::start),
+                     kept.end(), [&](const TracePart& other) { return IsCopyOf(part, other); });
+    if (original != kept.end()) {
+      on_copy(part, *original);
+    } else {
+      kept.push_back(std::move(part));
+    }
+  }
+  return kept;
+}
+
+// `covered_until` is where the time before the first part ends.
+void MeasureGaps(int64_t covered_until, Recording* recording) {
+  for (TracePart& part : recording->parts) {
+    part.gap_before = std::max<int64_t>(part.start() - covered_until, 0);
+    covered_until = std::max(covered_until, part.end());
+  }
+}
+
+// The parts have one identity.
+std::vector<Recording> ChainParts(std::vector<TracePart> parts) {
+  // Of snapshots that start together, the earlier may have more of a buffer that wraps sooner.
+  std::ranges::stable_sort(parts, {}, [](const TracePart& part) {
+    return std::pair(part.start(), part.summary.end_ts.value_or(INT64_MAX));
+  });
+  std::vector<Recording> chains;
+  for (TracePart& part : parts) {
+    // Without a starting time, only an exact fit shows that they are of one recording.
+    const auto chain = std::ranges::find_if(chains, [&](const Recording& each) {
+      const std::optional<int64_t> end = each.parts.back().summary.end_ts;
+      return part.summary.recording_start || (end && end == part.summary.start_ts);
+    });
+    (chain == chains.end() ? chains.emplace_back() : *chain).parts.push_back(std::move(part));
+  }
+  for (Recording& chain : chains) {
+    MeasureGaps(chain.parts.front().start(), &chain);
+    // A part with no dates of its own goes by those of its series' last.
+    for (TracePart& part : chain.parts) {
+      std::optional<int64_t>& offset = part.summary.wall_clock_offset;
+      if (!offset) offset = chain.parts.back().summary.wall_clock_offset;
+    }
+  }
+  return chains;
 }
 
 std::string FileNameOf(const TracePart& part) { return part.name.substr(part.name.rfind('/') + 1); }
@@ -98,6 +103,10 @@ std::string Recording::Name() const {
   const bool is_all_of_a_file = first.kept_file && parts.back().path == first.path &&
                                 size_in_first_file == first.kept_file->bytes().size();
   return is_all_of_a_file ? first.path : first.name + ".." + FileNameOf(parts.back());
+}
+
+const TracePart& Recording::LastToEnd() const {
+  return *std::ranges::max_element(parts, {}, &TracePart::end);
 }
 
 bool AreOfOneRecording(const TracePart& a, const TracePart& b) {
@@ -123,9 +132,7 @@ Result<std::vector<TracePart>> SurveyFile(const std::string& path, bool is_alone
   return parts;
 }
 
-std::vector<Recording> SortIntoRecordings(
-    std::vector<TracePart> parts,
-    const std::function<void(const TracePart& copy, const TracePart& kept)>& on_copy) {
+std::vector<Recording> SortIntoRecordings(std::vector<TracePart> parts, const OnCopy& on_copy) {
   std::vector<std::vector<TracePart>> groups;
   std::map<Identity, size_t> group_of;
   for (TracePart& part : parts) {
@@ -137,7 +144,7 @@ std::vector<Recording> SortIntoRecordings(
   }
   std::vector<Recording> recordings;
   for (std::vector<TracePart>& group : groups) {
-    for (Recording& chain : ChainParts(std::move(group), on_copy))
+    for (Recording& chain : ChainParts(WithoutCopies(std::move(group), on_copy)))
       recordings.push_back(std::move(chain));
   }
   return recordings;
@@ -149,9 +156,10 @@ void KeepPartsWithin(std::optional<int64_t> from, std::optional<int64_t> to, Rec
   const auto ends_too_early = [&](const TracePart& part) {
     if (!from) return false;
     if (part.summary.end_ts) return part.DateOf(part.end()) <= *from;
-    // One that was never closed may last until the next begins.
-    const bool is_last = &part == &parts.back();
-    return !is_last && part.DateOf(std::next(&part)->start()) <= *from;
+    // One that was never closed may last until the next begins, and longer if that is a snapshot.
+    const TracePart* const next = std::next(&part);
+    return &part != &parts.back() && part.end() <= next->start() &&
+           part.DateOf(std::max(part.end(), next->start())) <= *from;
   };
   const auto starts_too_late = [&](const TracePart& part) {
     return to && part.start() != 0 && part.DateOf(part.start()) >= *to;
@@ -160,7 +168,7 @@ void KeepPartsWithin(std::optional<int64_t> from, std::optional<int64_t> to, Rec
   const auto end = std::find_if(first, parts.end(), starts_too_late);
   // A gap at either edge matters only if the stretch reaches into it.
   if (first != end && !(from && first->DateOf(first->start()) > *from)) first->gap_before = 0;
-  if (first != end && end != parts.end() && end[-1].DateOf(end[-1].end()) < *to)
+  if (first != end && end != parts.end() && end[-1].DateOf(end->gap_start()) < *to)
     recording->gap_at_end = end->gap_before;
   parts = std::vector<TracePart>(first, end);
 }
@@ -173,27 +181,29 @@ Result<std::shared_ptr<TraceBytes>> OpenRecording(
 
   std::vector<TraceBytes::Piece> pieces;
   std::vector<TracePart> opened;
-  int64_t lost_time = 0;
-  for (TracePart part : recording->parts) {
-    Result<TraceBytes::Piece> piece = OpenPart(part);
-    if (!piece.ok()) {
+  for (const TracePart& part : recording->parts) {
+    if (Result<TraceBytes::Piece> piece = OpenPart(part); piece.ok()) {
+      pieces.push_back(*std::move(piece));
+      opened.push_back(part);
+    } else {
       on_lost(piece.status());
-      lost_time += part.gap_before + part.end() - part.start();
-      continue;
     }
-    part.gap_before += std::exchange(lost_time, 0);
-    pieces.push_back(*std::move(piece));
-    opened.push_back(std::move(part));
   }
   if (pieces.empty()) return Error("{} has no file left", recording->Name());
+  const int64_t start = recording->parts.front().gap_start();
+  const int64_t end = recording->LastToEnd().end();
   recording->parts = std::move(opened);
-  recording->gap_at_end += lost_time;
+  MeasureGaps(start, recording);
+  recording->gap_at_end += end - recording->LastToEnd().end();
   return TraceBytes::Join(std::move(pieces));
 }
 
 void DescribeSeries(const Recording& recording, TraceModel* trace) {
   constexpr uint32_t kMostNamed = 10;
   if (recording.parts.size() > 1) trace->SetMetadata({"trace_files", "", recording.parts.size()});
+  if (const PartSummary& any = recording.parts.front().summary; any.is_ours && any.recording_start)
+    trace->SetMetadata(
+        {"recording_id", fmt::format("{}/{}/{}", any.host, any.boot_id, *any.recording_start)});
   uint32_t gaps = 0;
   const auto add_gap = [&](int64_t nanos, std::string_view side, const TracePart& part) {
     if (nanos <= 0) return;
@@ -204,7 +214,7 @@ void DescribeSeries(const Recording& recording, TraceModel* trace) {
         std::max<int64_t>(std::llround(static_cast<double>(nanos) / kNanosPerSecond), 1);
   };
   for (const TracePart& part : recording.parts) add_gap(part.gap_before, "before", part);
-  add_gap(recording.gap_at_end, "after", recording.parts.back());
+  add_gap(recording.gap_at_end, "after", recording.LastToEnd());
 }
 
 }  // namespace tracerd

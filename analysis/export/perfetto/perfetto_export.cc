@@ -10,7 +10,7 @@
 #include "analysis/export/perfetto/packet_cutter.h"
 #include "analysis/export/perfetto/thread_names.h"
 #include "analysis/output/output_files.h"
-#include "analysis/reader/perfetto/packet_walk.h"
+#include "analysis/reader/perfetto/repeat_filter.h"
 #include "base/files.h"
 #include "protos/field_numbers.h"
 #include "protos/trace_format.h"
@@ -113,7 +113,8 @@ Status WritePackets(const TraceModel& trace, PerfettoExportOptions options, Pack
   };
   // Loading has counted the same damage.
   Stats damage;
-  RETURN_IF_ERROR(WalkPackets(source, {on_packet, on_cut_bundle, [](size_t) {}}, &damage));
+  RepeatFilter repeats(source, {on_packet, on_cut_bundle, [](size_t) {}});
+  RETURN_IF_ERROR(WalkPackets(source, repeats.Visitor(), &damage));
   file->Add(DescribeMissingFiles(trace).bytes());
   for (WireWriter& packet : cutter.Finish()) {
     packet.Integer(packet_field::kTrustedPacketSequenceId, kServiceSequence);

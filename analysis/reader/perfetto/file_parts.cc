@@ -12,9 +12,11 @@ void ReadLosses(MessageView message, uint32_t field, LossTally* totals) {
   // Larger counts are damage, and would overflow a sum.
   constexpr uint64_t kMaxCount = uint64_t{1} << 48;
   message.ForEachMessage(field, [&](MessageView loss) {
-    (*totals)[{loss.Integer(fields::Loss::kCause), loss.Integer(fields::Loss::kCpu)}] = {
-        std::min(loss.Find(fields::Loss::kEvents).value, kMaxCount),
-        std::min(loss.Find(fields::Loss::kGaps).value, kMaxCount)};
+    // An export of overlapping files can have a later total before an earlier one.
+    LossCount& total =
+        (*totals)[{loss.Integer(fields::Loss::kCause), loss.Integer(fields::Loss::kCpu)}];
+    total = {std::clamp(loss.Find(fields::Loss::kEvents).value, total.events, kMaxCount),
+             std::clamp(loss.Find(fields::Loss::kGaps).value, total.gaps, kMaxCount)};
   });
 }
 
@@ -25,6 +27,10 @@ void ReadTime(MessageView bounds, uint32_t field, std::optional<int64_t>* time) 
 LossCount CountOf(const LossTally& tally, const LossTally::key_type& key) {
   const auto found = tally.find(key);
   return found == tally.end() ? LossCount() : found->second;
+}
+
+LossCount Larger(LossCount a, LossCount b) {
+  return {std::max(a.events, b.events), std::max(a.gaps, b.gaps)};
 }
 
 uint64_t Excess(uint64_t total, uint64_t counted) { return total - std::min(total, counted); }
@@ -60,17 +66,15 @@ void FileParts::SetOverruns(uint32_t cpu, bool is_start, int64_t count) {
 
 LossTally FileParts::Losses() const {
   LossTally lost;
-  // By recording, the highest totals of the parts that count from its start. Snapshots do, and the
-  // rotated files of 0.1.0.
-  std::map<int64_t, LossTally> from_start;
+  // By recording, the highest totals so far. A snapshot repeats those of the files beside it.
+  std::map<int64_t, LossTally> highest;
   for (const Part& part : parts_) {
-    const bool may_repeat = part.earlier_losses.empty() && part.recording_start;
+    LossTally of_no_recording;
+    LossTally& counted = part.recording_start ? highest[*part.recording_start] : of_no_recording;
     for (const auto& [key, total] : part.losses) {
-      const LossCount counted =
-          CountOf(may_repeat ? from_start[*part.recording_start] : part.earlier_losses, key);
-      const LossCount fresh{Excess(total.events, counted.events), Excess(total.gaps, counted.gaps)};
-      lost[key].Add(fresh);
-      if (may_repeat) from_start[*part.recording_start][key].Add(fresh);
+      const LossCount known = Larger(counted[key], CountOf(part.earlier_losses, key));
+      lost[key].Add({Excess(total.events, known.events), Excess(total.gaps, known.gaps)});
+      counted[key] = Larger(known, total);
     }
   }
   return lost;

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "analysis/reader/limits.h"
-#include "analysis/reader/perfetto/packet_walk.h"
+#include "analysis/reader/perfetto/repeat_filter.h"
 #include "analysis/reader/perfetto/skipped_packets.h"
 #include "analysis/reader/perfetto/trace_facts.h"
 #include "base/strings.h"
@@ -276,7 +276,8 @@ Result<TraceIndex> IndexTrace(TraceBytes* bytes, ImportContext* context, EventCa
       [&](size_t offset) {
         on_progress(static_cast<double>(offset) / static_cast<double>(bytes->size()));
       }};
-  RETURN_IF_ERROR(WalkPackets(bytes, visitor, &context->trace.stats));
+  RepeatFilter repeats(bytes, visitor);
+  RETURN_IF_ERROR(WalkPackets(bytes, repeats.Visitor(), &context->trace.stats));
   TraceIndex index = indexer.Finish();
   if (index.event_count > kMaxEvents)
     return Error("has more than the limit of {}", FormatCount(kMaxEvents, "event"));
