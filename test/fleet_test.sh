@@ -106,6 +106,14 @@ expect "a wrong query writes nothing" "1 fleet_job: no file could be read*no suc
   "$(job 'local[2]' few wrong "${own[@]}")"
 [[ ! -e wrong ]]
 
+mkdir snapshots
+cp "$project/test/data/crash-loop.snapshot-1.pftrace" snapshots
+expect "a snapshot" "0 Files read: 1. *" "$(job 'local[2]' snapshots loop --table kills)"
+cp "$project"/test/data/crash-loop.snapshot-* snapshots
+cat snapshots/* >joined && mv joined snapshots
+expect "and two files that overlap it" "0 Files read: 2. *" "$(job 'local[2]' snapshots loop --table kills)"
+expect "have each kill once" "3|3" "$(ask "select count(*), count(distinct pid) from 'loop/kills/*/*/*.parquet'")"
+
 # Spark counts each file as 4 MiB, so each of the five gets a task. See the two programs for what goes wrong.
 mkdir rotating
 install -m 600 traces/web-00[1-5]* rotating
@@ -128,5 +136,5 @@ expect "each file that is marked has its rows once" 2,2,2,2 "$(ask "
       full join 'kept/processes/*/*/*.parquet' on trace = file
     group by file)")"
 expect "private traces give private tables" "" "$(find kept -perm /077)"
-expect "nothing else is left" "errors files processes" "$(cd kept && echo *)"
+expect "nothing else is left" "errors files processes spans" "$(cd kept && echo *)"
 echo "The Spark job passed."

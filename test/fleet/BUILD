@@ -7,3 +7,12 @@ sh_test(
     env = {"PYTHONPATH": "tools/fleet"},
     tags = ["local"],
 )
+
+sh_test(
+    name = "spans_test",
+    size = "small",
+    srcs = ["spans_test.py"],
+    data = ["//tools/fleet:spans.py"],
+    env = {"PYTHONPATH": "tools/fleet"},
+    tags = ["local"],
+)

@@ -1,1 +1,4 @@
-exports_files(["permissions.py"])
+exports_files([
+    "permissions.py",
+    "spans.py",
+])

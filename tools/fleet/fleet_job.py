@@ -14,6 +14,7 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pyspark.sql import DataFrame, Row, SparkSession
@@ -21,11 +22,12 @@ from pyspark.sql import functions as F
 
 from output_folder import OutputFolder
 from permissions import mask_for
+from spans import SPANS, SPANS_SCHEMA, Share, Span, share_out
 from tables import BUILT_IN, OWN_TABLE, Table
 from trace_rows import (DONE, FAILED, GONE, INTERRUPTED, UNKNOWN_DAY, WAITING, Outcome, Reader,
                         Record)
 
-RECORD_SCHEMA = "table string, day string, json string"
+RECORD_SCHEMA = "file string, table string, day string, json string"
 # Spark applies a filter on this to its listing, and does not open the other files.
 LISTED_URI = "_metadata.file_path"
 # Spark hands a file to an executor as one array.
@@ -117,13 +119,15 @@ def why_refused(file: Row) -> str | None:
     return None
 
 
-def read_files(listing: DataFrame, files: list[Row], reader: Reader) -> DataFrame:
+def read_files(listing: DataFrame, files: list[Row], reader: Reader,
+               shares: dict[str, list[Share]]) -> DataFrame:
     """Their records. Those of one file come from one task, so they are kept or lost together."""
     spark = listing.sparkSession
     settled_time = time.time() - SETTLING_SECONDS
 
     def read(file: Row) -> Iterator[Record]:
-        yield from reader.read(file.path, file.content, may_grow=file.changed > settled_time)
+        yield from reader.read(file.path, file.content, may_grow=file.changed > settled_time,
+                               shares=shares.get(file.path))
 
     refused = [Outcome(FAILED, file.file, file.size, reason).to_record()
                for file in files if (reason := why_refused(file))]
@@ -138,6 +142,27 @@ def rows_of(records: DataFrame, table: str, schema: str) -> DataFrame:
     values = F.from_json("json", schema, {"mode": "FAILFAST"})
     return records.where(F.col("table") == table).select("day", values.alias("row")).select(
         "row.*", "day")
+
+
+def find_shares(records: DataFrame, output: OutputFolder) -> dict[str, list[Share]]:
+    new = rows_of(records, SPANS, SPANS_SCHEMA).drop("day")
+    earlier = output.spans_done().join(new, "recording", "left_semi")
+    return share_out((Span(**row.asDict()) for row in new.collect()),
+                     (Span(**row.asDict()) for row in earlier.collect()))
+
+
+@contextmanager
+def read_without_overlaps(listing: DataFrame, files: list[Row], reader: Reader,
+                          output: OutputFolder) -> Iterator[DataFrame]:
+    """Only reading shows which files overlap others. Those are read again, for their shares."""
+    with output.staged(read_files(listing, files, reader, {}), "whole") as records:
+        shares = find_shares(records, output)
+        if not shares:
+            yield records
+            return
+        overlapping = [file for file in files if file.file in shares]
+        with output.staged(read_files(listing, overlapping, reader, shares), "shares") as again:
+            yield records.where(~F.col("file").isin(list(shares))).union(again)
 
 
 def list_outcomes(records: DataFrame, files: list[Row], output: OutputFolder) -> list[Outcome]:
@@ -158,6 +183,8 @@ def write_batch(records: DataFrame, outcomes: list[Outcome], tables: tuple[Table
     batch = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{uuid.uuid4().hex[:8]}"
     for table in tables:
         output.add_rows(table.name, rows_of(records, table.name, table.schema), batch)
+    spans = rows_of(records, SPANS, SPANS_SCHEMA).where(F.col("recording").isNotNull())
+    output.add_rows(SPANS, spans, batch)
     errors = [(each.file, each.error, UNKNOWN_DAY) for each in outcomes if each.is_error]
     output.add_rows(FAILED, spark.createDataFrame(errors, "file string, error string, day string"),
                     batch)
@@ -179,7 +206,7 @@ def run(spark: SparkSession, traces: str, output: OutputFolder, reader: Reader) 
         return 0
 
     output.withhold_permissions(mask_for((file.file for file in files), output.path))
-    with output.staged(read_files(listing, files, reader)) as records:
+    with read_without_overlaps(listing, files, reader, output) as records:
         outcomes = list_outcomes(records, files, output)
         counts = Counter(each.kind for each in outcomes)
         errors = [each for each in outcomes if each.is_error]
@@ -211,7 +238,7 @@ def main() -> int:
              .config("spark.hadoop.fs.file.impl", "org.apache.hadoop.fs.RawLocalFileSystem")
              .config("spark.hadoop.fs.file.impl.disable.cache", "true")
              .getOrCreate())
-    for module in ("tables.py", "trace_rows.py"):
+    for module in ("spans.py", "tables.py", "trace_rows.py"):
         spark.sparkContext.addPyFile(str(Path(__file__).with_name(module)))
     try:
         return run(spark, traces, OutputFolder(spark, output), reader)

@@ -18,7 +18,9 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
 
+from spans import SPANS, SPANS_SCHEMA
 from tables import BUILT_IN, OWN_TABLE
 from trace_rows import DONE, FAILED
 
@@ -55,13 +57,14 @@ class OutputFolder:
         self._settings.set("fs.permissions.umask-mode", f"{usual | mask:03o}")
 
     def files_done(self) -> DataFrame:
-        if not self.exists(f"{self.path}/{DONE}"):
-            return self._spark.createDataFrame([], FILES_SCHEMA)
-        return self._spark.read.schema(FILES_SCHEMA).parquet(escape_pattern(f"{self.path}/{DONE}"))
+        return self._read(DONE, FILES_SCHEMA)
+
+    def spans_done(self) -> DataFrame:
+        return self._read(SPANS, SPANS_SCHEMA).drop("day", "batch")
 
     def remove_batches_but(self, finished: set[str]) -> None:
         # A first run that died may have had other tables than this one.
-        for table in (FAILED, OWN_TABLE, *BUILT_IN):
+        for table in (FAILED, SPANS, OWN_TABLE, *BUILT_IN):
             pattern = self._make_path(f"{escape_pattern(self.path)}/{table}/day=*/batch=*")
             for folder in self._files.globStatus(pattern) or []:
                 if folder.getPath().getName().removeprefix("batch=") not in finished:
@@ -72,15 +75,17 @@ class OutputFolder:
         self._remove(f"{self.path}/{STAGING}")
 
     @contextmanager
-    def staged(self, records: DataFrame) -> Iterator[DataFrame]:
+    def staged(self, records: DataFrame, name: str) -> Iterator[DataFrame]:
         """Computes the records once, and gives them as they were then."""
         staging = f"{self.path}/{STAGING}"
         is_new = not self.exists(self.path)
+        is_outermost = not self.exists(staging)
         try:
-            records.write.parquet(staging)
-            yield self._spark.read.schema(records.schema).parquet(escape_pattern(staging))
+            records.write.parquet(f"{staging}/{name}")
+            yield self._read(f"{STAGING}/{name}", records.schema)
         finally:
-            self._remove(staging)
+            if is_outermost:
+                self._remove(staging)
             if is_new and not self._files.globStatus(
                     self._make_path(f"{escape_pattern(self.path)}/*")):
                 self._remove(self.path)
@@ -94,6 +99,11 @@ class OutputFolder:
         files = files.withColumn("plan", F.lit(plan)).withColumn("batch", F.lit(batch))
         # As one file, it is there whole or not at all.
         files.repartition(1).write.parquet(f"{self.path}/{DONE}", mode="append")
+
+    def _read(self, folder: str, schema: StructType | str) -> DataFrame:
+        if not self.exists(f"{self.path}/{folder}"):
+            return self._spark.createDataFrame([], schema)
+        return self._spark.read.schema(schema).parquet(escape_pattern(f"{self.path}/{folder}"))
 
     def _remove(self, path: str) -> None:
         # Hadoop tells of a failure only by its result, and rows that stayed would be there twice.

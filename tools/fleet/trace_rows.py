@@ -12,11 +12,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from spans import SPANS, Share, Span
 from tables import FINDINGS, Table
 
 # One row for each recording in the file. A file that stops short may only be half copied.
 RECORDINGS_SQL = """
-select wall_time(trace_start()) as started,
+select wall_time(trace_start()) as started, trace_start() as start_ts, trace_end() as end_ts,
+  (select str_value from metadata where name = 'recording_id') as recording,
   exists (select 1 from stats
           where name in ('trace_ends_early', 'truncated_packets') and value > 0) as is_unfinished
 """
@@ -35,6 +37,7 @@ JsonRow = dict[str, Any]
 
 
 class Record(NamedTuple):
+    file: str
     table: str
     day: str
     json: str
@@ -54,7 +57,7 @@ class Outcome(NamedTuple):
         return self.kind in (FAILED, INTERRUPTED)
 
     def to_record(self) -> Record:
-        return Record(self.kind, UNKNOWN_DAY, json.dumps(self._asdict()))
+        return Record(self.file, self.kind, UNKNOWN_DAY, json.dumps(self._asdict()))
 
     @staticmethod
     def from_json(text: str) -> Outcome:
@@ -81,14 +84,16 @@ class Reader:
     tables: tuple[Table, ...]
     timeout_seconds: float
 
-    def read(self, path: str, content: bytes, may_grow: bool) -> list[Record]:
-        """All the rows of one file or none of them, and its outcome."""
+    def read(self, path: str, content: bytes, may_grow: bool,
+             shares: list[Share] | None = None) -> list[Record]:
+        """All the rows of one file, or of its shares, or none of them. And its outcome."""
         with tempfile.TemporaryDirectory(prefix="tracerq-fleet-") as folder:
             # Messages then speak of "trace", and not of a path that is gone.
             with open(f"{folder}/trace", "wb") as copy:
                 copy.write(content)
             try:
-                rows = self._read_copy(folder, path, may_grow)
+                rows = (self._read_whole(folder, path, may_grow) if shares is None else
+                        [row for share in shares for row in self._read_share(folder, share)])
                 return [*rows, Outcome(DONE, path, len(content)).to_record()]
             except Unfinished:
                 return [Outcome(WAITING, path).to_record()]
@@ -97,11 +102,28 @@ class Reader:
             except Interrupted as error:
                 return [Outcome(INTERRUPTED, path, error=str(error)).to_record()]
 
-    def _read_copy(self, folder: str, path: str, may_grow: bool) -> list[Record]:
+    def _read_whole(self, folder: str, path: str, may_grow: bool) -> list[Record]:
+        rows, recordings = self._read_rows(folder, (), may_grow)
+        starts = {each["trace"]: each["started"] for each in recordings}
+        spans = [Span(path, each["trace"], each["recording"], each["start_ts"], each["end_ts"])
+                 for each in recordings]
+        return [*(to_record(table, row, path, starts[row["trace"]]) for table, row in rows),
+                *map(span_record, spans)]
+
+    def _read_share(self, folder: str, share: Share) -> list[Record]:
+        rows, recordings = self._read_rows(folder, share.flags, may_grow=False)
+        path, trace = share.whole.file, share.whole.trace
+        started = next(each["started"] for each in recordings if each["trace"] == trace)
+        return [*(to_record(table, row, path, started)
+                  for table, row in rows if row["trace"] == trace), span_record(share.part)]
+
+    def _read_rows(self, folder: str, flags: tuple[str, ...],
+                   may_grow: bool) -> tuple[list[tuple[Table, JsonRow]], list[JsonRow]]:
+        """The rows of the tables, and those of RECORDINGS_SQL."""
         queried = [table for table in self.tables if table.sql]
         # A user's query comes first, so that an error has the line of the user's file.
         script = "\n;\n".join([*(table.sql for table in queried), RECORDINGS_SQL])
-        *results, recordings = self._run(folder, "query", script)
+        *results, recordings = self._run(folder, "query", flags, script)
         if may_grow and any(recording["is_unfinished"] for recording in recordings):
             raise Unfinished
         if len(results) != len(queried):
@@ -109,14 +131,14 @@ class Reader:
 
         rows = dict(zip(queried, results))
         if FINDINGS in self.tables:
-            rows[FINDINGS] = list(findings_in(self._run(folder, "report")[0]))
-        starts = {recording["trace"]: recording["started"] for recording in recordings}
-        return [to_record(table, row, path, starts[row["trace"]])
-                for table, its_rows in rows.items() for row in its_rows]
+            rows[FINDINGS] = list(findings_in(self._run(folder, "report", flags)[0]))
+        return [(table, row) for table, its_rows in rows.items() for row in its_rows], recordings
 
-    def _run(self, folder: str, command: str, script: str = "") -> list[Any]:
+    def _run(self, folder: str, command: str, flags: tuple[str, ...],
+             script: str = "") -> list[Any]:
         """The JSON documents that it prints. A tracerq that is missing fails the whole job."""
-        arguments = [self.tracerq, command, "trace", "--per-trace", "--jobs=1", "--format=json"]
+        arguments = [self.tracerq, command, "trace", "--per-trace", "--jobs=1", "--format=json",
+                     *flags]
         try:
             done = subprocess.run(arguments, cwd=folder, input=script, capture_output=True,
                                   encoding="utf-8", timeout=self.timeout_seconds, check=False)
@@ -146,6 +168,10 @@ def findings_in(report: JsonRow) -> Iterator[JsonRow]:
             yield {**row, "facts": json.dumps(facts)}
 
 
+def span_record(span: Span) -> Record:
+    return Record(span.file, SPANS, UNKNOWN_DAY, json.dumps(span._asdict()))
+
+
 def to_record(table: Table, row: JsonRow, path: str, started: str | None) -> Record:
     """A row's day is that of its `time`, or else that on which its recording started."""
     missing = [name for name in table.column_names if name not in row]
@@ -156,4 +182,4 @@ def to_record(table: Table, row: JsonRow, path: str, started: str | None) -> Rec
     # The recordings of a file that was joined with cat are "trace#1", "trace#2" and so on.
     _, mark, number = row["trace"].partition("..")[0].partition("#")
     values = {**row, "trace": path + mark + number, "started": started}
-    return Record(table.name, moment[:10] if moment else UNKNOWN_DAY, json.dumps(values))
+    return Record(path, table.name, moment[:10] if moment else UNKNOWN_DAY, json.dumps(values))
