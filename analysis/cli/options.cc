@@ -137,7 +137,7 @@ void AddFocus(CLI::App* command, QueryOptions* options) {
   FocusRequest* const focus = &options->focus;
   command
       ->add_option("--process", focus->processes,
-                   "Only the processes of this name or ID. It may be repeated")
+                   "Only the processes of this name, pattern or ID. It may be repeated")
       ->type_name("NAME|PID")
       ->allow_extra_args(false);
   command

@@ -21,6 +21,16 @@ cc_library(
 )
 
 cc_test(
+    name = "process_choice_test",
+    size = "small",
+    srcs = ["process_choice_test.cc"],
+    deps = [
+        ":model",
+        "//tools/system:gtest_main",
+    ],
+)
+
+cc_test(
     name = "process_model_test",
     srcs = ["process_model_test.cc"],
     deps = [

@@ -1,8 +1,8 @@
 #include "analysis/model/focusing.h"
 
 #include <algorithm>
-#include <set>
 
+#include "analysis/model/process_choice.h"
 #include "base/cgroup_path.h"
 #include "base/strings.h"
 
@@ -47,58 +47,6 @@ void AddThoseThatChangedRss(const TraceModel& trace, std::vector<bool>* tree) {
     const uint32_t upid = trace.threads[event.utid].upid;
     if (upid != kNone && !trace.processes[upid].is_kernel_thread) (*tree)[upid] = true;
   }
-}
-
-// Every name by which a user may know it.
-std::vector<std::string_view> NamesOf(const ProcessRow& process, const StringPool& strings) {
-  const std::string_view name = strings[process.name];
-  const std::string_view program = strings[process.program];
-  // Of "python3 api.py", both halves.
-  const size_t space = program.find(' ');
-  return {program,
-          strings[process.display_name],
-          name,
-          name.substr(name.rfind('/') + 1),
-          program.substr(0, space),
-          program.substr(space + 1)};
-}
-
-Status NoSuchProcess(const TraceModel& trace, const std::string& wanted) {
-  if (ParseNumber<int64_t>(wanted)) return Error("has no process {}", wanted);
-  std::set<std::string> programs;
-  for (const ProcessRow& process : trace.processes) {
-    if (process.program != StringId::kNull) programs.emplace(trace.strings[process.program]);
-  }
-  const std::optional<std::string> meant =
-      NearestName(wanted, {programs.begin(), programs.end()}, 2);
-  return Error("has no process named {}{}", wanted,
-               meant ? fmt::format(": did you mean {}?", *meant) : "");
-}
-
-std::vector<uint32_t> FindMatches(const TraceModel& trace, const std::string& wanted) {
-  const std::optional<int64_t> pid = ParseNumber<int64_t>(wanted);
-  std::vector<uint32_t> matches;
-  for (uint32_t upid = 0; upid < trace.processes.size() && !wanted.empty(); ++upid) {
-    const ProcessRow& process = trace.processes[upid];
-    if (pid ? process.pid == *pid
-            : std::ranges::count(NamesOf(process, trace.strings), wanted) != 0)
-      matches.push_back(upid);
-  }
-  return matches;
-}
-
-// A name that a `followed` process has does not also mean its namesakes elsewhere on the machine.
-Result<std::vector<bool>> FindProcesses(const TraceModel& trace, const std::vector<bool>& followed,
-                                        const std::vector<std::string>& names_and_ids) {
-  const auto is_stranger = [&](uint32_t upid) { return followed.empty() || !followed[upid]; };
-  std::vector<bool> found(trace.processes.size());
-  for (const std::string& wanted : names_and_ids) {
-    std::vector<uint32_t> matches = FindMatches(trace, wanted);
-    if (matches.empty()) return NoSuchProcess(trace, wanted);
-    if (!std::ranges::all_of(matches, is_stranger)) std::erase_if(matches, is_stranger);
-    for (const uint32_t upid : matches) found[upid] = true;
-  }
-  return found;
 }
 
 Result<uint32_t> FindCgroup(const TraceModel& trace, const std::string& wanted) {
