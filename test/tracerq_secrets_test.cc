@@ -153,7 +153,7 @@ TEST_F(SecretsTest, NoReportNamesAProcessByASecret) {
   EXPECT_EQ(QueryableTrace::FromFile(Path("renamed"))
                 .Rows("select thread.name, display_name from thread join process using (upid) "
                       "where tid = 5"),
-            "app -p*** app -p***");
+            "app -p*** perl");
   EXPECT_THAT(Sh("tracerq info old"), HasSubstr("deploy hunter2 --password '***'\n"));
 }
 
@@ -193,7 +193,7 @@ TEST_F(SecretsTest, OnlyTheEventsThemselvesShowATitleInAThreadsName) {
   EXPECT_EQ(QueryableTrace::FromFile(Path("titled"))
                 .Rows("select thread.name, process.name, display_name from thread join process "
                       "using (upid) where tid = 5"),
-            "b://*** b://*** b://***");
+            "b://*** b://*** perl");
   EXPECT_THAT(Sh("tracerq text titled"), HasSubstr("newcomm=b://:SECRET"));
   EXPECT_THAT(Sh("tracerq query titled 'select * from \"task/task_rename\"'"), HasSubstr("SECRET"));
 

@@ -18,6 +18,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     deps = [
         "//analysis/names",
+        "//analysis/names:process_namer",
         "//analysis/model",
         "//analysis/rules",
         "//formats:lmkd_marker",

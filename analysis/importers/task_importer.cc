@@ -3,7 +3,7 @@
 #include <sched.h>
 
 #include "analysis/importers/importers.h"
-#include "analysis/names/process_names.h"
+#include "analysis/names/process_namer.h"
 #include "base/credentials/credentials.h"
 #include "base/strings.h"
 #include "protos/field_numbers.h"
@@ -23,7 +23,8 @@ std::string_view WithoutWorkItem(std::string_view name) {
 
 class TaskImporter : public Importer {
  public:
-  explicit TaskImporter(ImportContext* context) : trace_(context->trace), tasks_(context->tasks) {
+  explicit TaskImporter(ImportContext* context)
+      : trace_(context->trace), tasks_(context->tasks), namer_(&context->trace) {
     context->Preview(fields::TracePacket::kProcessTree,
                      [this](int64_t ts, std::string_view message) {
                        MessageView(message).ForEachMessage(tree::kThreads, [&](MessageView thread) {
@@ -32,17 +33,9 @@ class TaskImporter : public Importer {
                                           thread.Integer(tree::Thread::kTgid));
                        });
                      });
-    context->OnPacket(fields::TracePacket::kProcessTree, [this](int64_t, std::string_view message) {
-      MessageView(message).ForEachMessage(tree::kProcesses,
-                                          [&](MessageView process) { Describe(process); });
-      MessageView(message).ForEachMessage(tree::kThreads, [&](MessageView thread) {
-        const int64_t tid = thread.Integer(tree::Thread::kTid);
-        const int64_t pid = thread.Integer(tree::Thread::kTgid);
-        tasks_.NotePresence(tid);
-        tasks_.SetName(pid == 0 ? tasks_.Thread(tid) : tasks_.ThreadIn(tid, pid),
-                       WithoutWorkItem(thread.Text(tree::Thread::kName)));
-      });
-    });
+    context->OnPacket(
+        fields::TracePacket::kProcessTree,
+        [this](int64_t ts, std::string_view message) { ImportTree(ts, MessageView(message)); });
     context->On("task_newtask", {"pid", "comm", "clone_flags"},
                 [this](const Event& event, Field tid, Field name, Field flags) {
                   if (tid.number() != 0)
@@ -57,17 +50,25 @@ class TaskImporter : public Importer {
                 [this](const Event& event, Field tid, Field old_tid, Field path) {
                   if (old_tid.number() != 0 && old_tid.number() != tid.number())
                     tasks_.Retire(old_tid.number());
-                  Execute(tasks_.ProcessOf(event.utid), path.text());
+                  namer_.Execute(tasks_.ProcessOf(event.utid), path.text());
                 });
-    context->On("sched_process_exit", {"pid", "comm"}, [this](const Event&, Field tid, Field name) {
-      tasks_.SetName(tasks_.Thread(tid.number()), name.text());
-      tasks_.Exit(tid.number());
+    context->On("sched_process_exit", {"pid", "comm"},
+                [this](const Event& event, Field tid, Field name) {
+                  const uint32_t utid = tasks_.Thread(tid.number());
+                  SetName(utid, name.text());
+                  tasks_.Exit(tid.number());
+                  if (const uint32_t upid = trace_.threads[utid].upid; upid != kNone)
+                    namer_.NoteEnd(event.ts, trace_.processes[upid].pid);
+                });
+    context->OnOwnMessage(fields::TracerdPacket::kEndedProcess,
+                          [this](int64_t ts, MessageView ended) {
+                            tasks_.NoteAbsence(ended.Integer(fields::EndedProcess::kPid));
+                            namer_.NoteEnd(ts, ended.Integer(fields::EndedProcess::kPid));
+                          });
+    context->On("sched_process_free", {"pid"}, [this](const Event& event, Field tid) {
+      tasks_.Free(tid.number());
+      namer_.NoteEnd(event.ts, tid.number());
     });
-    context->OnOwnMessage(fields::TracerdPacket::kEndedProcess, [this](int64_t, MessageView ended) {
-      tasks_.NoteAbsence(ended.Integer(fields::EndedProcess::kPid));
-    });
-    context->On("sched_process_free", {"pid"},
-                [this](const Event&, Field tid) { tasks_.Free(tid.number()); });
     // The scheduler's importer names threads, but it does not get these early switches.
     context->SetWindow(ImportContext::Window::kUntilCovered);
     context->On("sched_switch", {"next_pid", "next_comm"},
@@ -78,32 +79,30 @@ class TaskImporter : public Importer {
   }
 
   void Finish() override {
-    commands_.resize(trace_.processes.size());
-    // Before the tracker makes up the names that the trace lacks.
-    for (const ThreadRow& thread : trace_.threads) {
-      if (thread.upid != kNone && trace_.processes[thread.upid].pid == thread.tid)
-        commands_[thread.upid].thread_name = trace_.strings[thread.name];
-    }
     tasks_.Finish();
+    namer_.Finish();
     if (const std::string_view command = trace_.FindMetadata("command"); !command.empty())
       trace_.SetMetadata({"command_name", NameCommand(command)});
-    for (size_t upid = 0; upid < commands_.size(); ++upid)
-      commands_[upid].kernel_name = trace_.strings[trace_.processes[upid].name];
-    const std::vector<ProcessNames> names = NameProcesses(commands_);
-    for (size_t upid = 0; upid < names.size(); ++upid) {
-      if (names[upid].program.empty()) continue;
-      trace_.processes[upid].program = trace_.strings.Intern(names[upid].program);
-      trace_.processes[upid].display_name = trace_.strings.Intern(names[upid].display_name);
-    }
   }
 
  private:
-  Command& CommandOf(uint32_t upid) {
-    if (upid >= commands_.size()) commands_.resize(trace_.processes.size());
-    return commands_[upid];
+  void ImportTree(int64_t ts, MessageView message) {
+    namer_.SetTime(ts);
+    message.ForEachMessage(tree::kProcesses, [&](MessageView process) { Describe(process); });
+    message.ForEachMessage(tree::kThreads, [&](MessageView thread) {
+      const int64_t tid = thread.Integer(tree::Thread::kTid);
+      const int64_t pid = thread.Integer(tree::Thread::kTgid);
+      tasks_.NotePresence(tid);
+      SetName(pid == 0 ? tasks_.Thread(tid) : tasks_.ThreadIn(tid, pid),
+              WithoutWorkItem(thread.Text(tree::Thread::kName)));
+    });
+    // Last, since a command line is read beside its main thread's name.
+    message.ForEachMessage(tree::kProcesses,
+                           [&](MessageView process) { TakeCommandLine(process); });
   }
 
-  void TakeCommandLine(uint32_t upid, MessageView message) {
+  void TakeCommandLine(MessageView message) {
+    const int64_t pid = message.Integer(tree::Process::kPid);
     std::vector<std::string> arguments;
     message.ForEachMessage(tree::Process::kCmdline, [&](MessageView argument) {
       if (!arguments.empty()) {
@@ -112,19 +111,29 @@ class TaskImporter : public Importer {
         arguments.emplace_back(WithoutWorkItem(argument.bytes()));
       }
     });
-    if (arguments.empty()) return;
-    trace_.processes[upid].name = trace_.strings.Intern(arguments.front());
-    trace_.processes[upid].cmdline = trace_.strings.Intern(Join(arguments, " "));
+    if (pid == 0 || arguments.empty()) return;
+    const uint32_t upid = tasks_.Process(pid);
+    const StringId thread_name = trace_.threads[tasks_.Thread(pid)].name;
+    ProcessRow& process = trace_.processes[upid];
+    process.name = trace_.strings.Intern(arguments.front());
+    process.cmdline = trace_.strings.Intern(Join(arguments, " "));
+    // Traces from before is_kthread.
+    if (!message.Has(tree::Process::kIsKthread) &&
+        message.Integer(tree::Process::kPpid) == kKthreaddPid &&
+        trace_.strings[trace_.processes[process.parent_upid].name] == "kthreadd")
+      process.is_kernel_thread = true;
     // The command line of a process that has ended cannot be read. The trace then has the kernel's
     // name in its place, which must not replace what is known.
-    if (message.Integer(tree::Process::kCmdlineIsComm) != 0) return;
+    if (message.Integer(tree::Process::kCmdlineIsComm) != 0 ||
+        (process.is_kernel_thread && !arguments.front().starts_with('/')))
+      return namer_.NoteThreadName(upid, arguments.front());
     std::erase(arguments, "");
-    CommandOf(upid).arguments = std::move(arguments);
+    namer_.NoteCommand(upid,
+                       {.arguments = std::move(arguments),
+                        .executable = std::string(message.Text(tree::Process::kExecutable)),
+                        .thread_name = std::string(trace_.strings[thread_name])},
+                       message.Integer(tree::Process::kIsFork) != 0);
   }
-
-  // The new command line can come before the event, since it is stamped with the time of the
-  // renaming. Rename has dropped the old one.
-  void Execute(uint32_t upid, std::string_view path) { CommandOf(upid).executed_path = path; }
 
   void Describe(MessageView message) {
     const int64_t pid = message.Integer(tree::Process::kPid);
@@ -140,11 +149,6 @@ class TaskImporter : public Importer {
       process.start_ts = message.Integer(tree::Process::kProcessStartFromBoot);
     if (message.Has(tree::Process::kIsKthread))
       process.is_kernel_thread = message.Integer(tree::Process::kIsKthread) != 0;
-    TakeCommandLine(upid, message);
-    // Traces from before is_kthread.
-    if (!message.Has(tree::Process::kIsKthread) && parent == kKthreaddPid &&
-        trace_.strings[trace_.processes[parent_upid].name] == "kthreadd")
-      process.is_kernel_thread = true;
   }
 
   void Start(const Event& event, int64_t tid, std::string_view name, bool is_thread) {
@@ -152,28 +156,34 @@ class TaskImporter : public Importer {
     const uint32_t utid =
         is_thread ? tasks_.StartThread(tid, creator) : tasks_.StartProcess(tid, creator);
     tasks_.SetName(utid, name);
-    if (!is_thread) {
-      Command inherited = CommandOf(creator);
-      CommandOf(tasks_.ProcessOf(utid)) = std::move(inherited);
-    }
     // The child starts with its creator's name.
-    tasks_.SetName(event.utid, name);
+    SetName(event.utid, name);
+    if (!is_thread) namer_.Fork(creator, tasks_.ProcessOf(utid), name);
+  }
+
+  // The process of which it is the main thread, or kNone.
+  uint32_t ProcessLedBy(uint32_t utid) const {
+    const ThreadRow& thread = trace_.threads[utid];
+    const bool is_main = thread.upid != kNone && trace_.processes[thread.upid].pid == thread.tid;
+    return is_main && utid != kIdle ? thread.upid : kNone;
+  }
+
+  void SetName(uint32_t utid, std::string_view name) {
+    tasks_.SetName(utid, name);
+    if (const uint32_t upid = ProcessLedBy(utid); upid != kNone) namer_.NoteThreadName(upid, name);
   }
 
   void Rename(uint32_t utid, std::string_view name) {
     tasks_.SetName(utid, name);
-    const ThreadRow& thread = trace_.threads[utid];
-    if (thread.upid == kNone || trace_.processes[thread.upid].pid != thread.tid || name.empty())
-      return;
-    trace_.processes[thread.upid].name = trace_.strings.Intern(MaskThreadName(name));
-    // This may be an `exec`. If the process lives, its command line is read again.
-    CommandOf(thread.upid) = {};
+    const uint32_t upid = ProcessLedBy(utid);
+    if (upid == kNone || name.empty()) return;
+    trace_.processes[upid].name = trace_.strings.Intern(MaskThreadName(name));
+    namer_.Rename(upid, name);
   }
 
   TraceModel& trace_;
   TaskTracker& tasks_;
-  // By upid.
-  std::vector<Command> commands_;
+  ProcessNamer namer_;
 };
 
 }  // namespace

@@ -2,12 +2,14 @@ cc_library(
     name = "names",
     srcs = [
         "harmless_words.cc",
-        "harmless_words.h",
         "interpreters.cc",
         "interpreters.h",
         "process_names.cc",
     ],
-    hdrs = ["process_names.h"],
+    hdrs = [
+        "harmless_words.h",
+        "process_names.h",
+    ],
     visibility = ["//analysis:__subpackages__"],
     deps = [
         "//base",
@@ -15,12 +17,24 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "process_namer",
+    srcs = ["process_namer.cc"],
+    hdrs = ["process_namer.h"],
+    visibility = ["//analysis:__subpackages__"],
+    deps = [
+        ":names",
+        "//analysis/model",
+        "//base/credentials",
+    ],
+)
+
 cc_test(
     name = "names_test",
     size = "small",
-    srcs = ["process_names_test.cc"],
+    srcs = glob(["*_test.cc"]),
     deps = [
-        ":names",
+        ":process_namer",
         "//tools/system:gtest_main",
     ],
 )

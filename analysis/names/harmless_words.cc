@@ -17,110 +17,29 @@ constexpr std::string_view kDataSuffixes[] = {
     ".cfg", ".conf",  ".csv", ".db",  ".gz",  ".img",  ".ini", ".json", ".log",  ".o",  ".pbtxt",
     ".s",   ".qcow2", ".so",  ".sql", ".tar", ".toml", ".txt", ".xml",  ".yaml", ".yml"};
 
-constexpr std::string_view kRoles[] = {
-    "agent",    "archiver",     "autovacuum", "background", "beat",    "broker",      "build",
-    "cache",    "checkpointer", "client",     "controller", "daemon",  "gpu-process", "install",
-    "launcher", "listener",     "loader",     "logger",     "logical", "manager",     "master",
-    "monitor",  "parallel",     "pool",       "process",    "proxy",   "renderer",    "replication",
-    "run",      "scheduler",    "serve",      "server",     "start",   "startup",     "test",
-    "utility",  "walreceiver",  "walsender",  "walwriter",  "worker",  "writer",      "zygote"};
+constexpr std::string_view kRoles =
+    "agent archiver autovacuum background beat broker build cache checkpointer client controller "
+    "daemon gpu-process install launcher listener loader logger logical manager master monitor "
+    "parallel pool process proxy renderer replication run scheduler serve server start startup "
+    "test utility walreceiver walsender walwriter worker writer zygote";
 
 // None of them is a likely password, as "admin" is.
-constexpr std::string_view kSubcommands[] = {"add",
-                                             "apply",
-                                             "attach",
-                                             "backup",
-                                             "bench",
-                                             "blame",
-                                             "branch",
-                                             "check",
-                                             "checkout",
-                                             "cherry-pick",
-                                             "clean",
-                                             "clone",
-                                             "collectstatic",
-                                             "commit",
-                                             "compile",
-                                             "compose",
-                                             "copy",
-                                             "cp",
-                                             "create",
-                                             "delete",
-                                             "deploy",
-                                             "describe",
-                                             "destroy",
-                                             "diff",
-                                             "down",
-                                             "dump",
-                                             "exec",
-                                             "export",
-                                             "fetch",
-                                             "fmt",
-                                             "fsck",
-                                             "gc",
-                                             "generate",
-                                             "get",
-                                             "grep",
-                                             "images",
-                                             "import",
-                                             "index-pack",
-                                             "init",
-                                             "inspect",
-                                             "lint",
-                                             "list",
-                                             "log",
-                                             "login",
-                                             "logout",
-                                             "logs",
-                                             "ls",
-                                             "maintenance",
-                                             "makemigrations",
-                                             "merge",
-                                             "migrate",
-                                             "pack-objects",
-                                             "plan",
-                                             "prune",
-                                             "ps",
-                                             "publish",
-                                             "pull",
-                                             "push",
-                                             "rebase",
-                                             "receive-pack",
-                                             "reload",
-                                             "remove",
-                                             "repack",
-                                             "reset",
-                                             "restart",
-                                             "restore",
-                                             "rev-list",
-                                             "rev-parse",
-                                             "rm",
-                                             "rollout",
-                                             "runserver",
-                                             "shell",
-                                             "show",
-                                             "status",
-                                             "stop",
-                                             "sync",
-                                             "tag",
-                                             "uninstall",
-                                             "up",
-                                             "update",
-                                             "upgrade",
-                                             "upload-pack",
-                                             "vet",
-                                             "watch"};
+constexpr std::string_view kSubcommands =
+    "add apply attach backup bench blame branch check checkout cherry-pick clean clone "
+    "collectstatic commit compile compose copy cp create delete deploy describe destroy diff down "
+    "dump exec export fetch fmt fsck gc generate get grep images import index-pack init inspect "
+    "lint list log login logout logs ls maintenance makemigrations merge migrate pack-objects "
+    "plan prune ps publish pull push rebase receive-pack reload remove repack reset restart "
+    "restore rev-list rev-parse rm rollout runserver shell show status stop sync tag uninstall up "
+    "update upgrade upload-pack vet watch";
 
-constexpr std::string_view kApplicationObjects[] = {"api", "app", "application", "create_app",
-                                                    "create_app()"};
+constexpr std::string_view kApplicationObjects = "api app application create_app create_app()";
 
 constexpr std::string_view kDigits = "0123456789";
 
 bool HasOnly(std::string_view letters, std::string_view text) {
   return !text.empty() && text.find_first_not_of(letters) == std::string_view::npos;
 }
-
-bool IsOneOf(Words words, std::string_view word) { return std::ranges::count(words, word) != 0; }
 
 std::string_view FileNameWith(Words suffixes, std::string_view word) {
   const std::string_view name = PlainFileName(word);
@@ -149,7 +68,7 @@ Mark HarmlessValue(std::string_view option, std::string_view value) {
   const bool is_port = (option == "--port" || option.ends_with("-port")) &&
                        value.size() <= kLongestPort && HasOnly(kDigits, value);
   if (is_port || IsSmallNumber(value)) return {Mark::Kind::kNumber, std::string(value)};
-  if (IsRole(value) || IsOneOf(kSubcommands, value)) return {Mark::Kind::kRole, std::string(value)};
+  if (IsRole(value) || IsAmong(kSubcommands, value)) return {Mark::Kind::kRole, std::string(value)};
   for (const Words suffixes :
        {Words(kSourceSuffixes), Words(kScriptSuffixes), Words(kDataSuffixes)}) {
     if (const std::string_view name = FileNameWith(suffixes, value); !name.empty())
@@ -159,6 +78,15 @@ Mark HarmlessValue(std::string_view option, std::string_view value) {
 }
 
 }  // namespace
+
+bool IsAmong(std::string_view list, std::string_view word) {
+  if (word.empty() || word.find(' ') != std::string_view::npos) return false;
+  for (size_t at = list.find(word); at != std::string_view::npos; at = list.find(word, at + 1)) {
+    const size_t end = at + word.size();
+    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
+  }
+  return false;
+}
 
 std::string_view PlainFileName(std::string_view word) {
   const auto is_plain = [](unsigned char letter) {
@@ -180,13 +108,13 @@ std::string_view ScriptFileName(std::string_view word) {
   return FileNameWith(kScriptSuffixes, word);
 }
 
-bool IsRole(std::string_view word) { return IsOneOf(kRoles, word); }
+bool IsRole(std::string_view word) { return IsAmong(kRoles, word); }
 
 bool IsWebApplication(std::string_view word) {
   const size_t colon = word.find(':');
   return colon != std::string_view::npos &&
          HasOnly("abcdefghijklmnopqrstuvwxyz0123456789_.", word.substr(0, colon)) &&
-         IsOneOf(kApplicationObjects, word.substr(colon + 1));
+         IsAmong(kApplicationObjects, word.substr(colon + 1));
 }
 
 Mark DescribeArgument(std::string_view previous, std::string_view argument) {

@@ -8,6 +8,9 @@
 
 namespace tracerd {
 
+// The list has a space between its words.
+bool IsAmong(std::string_view list, std::string_view word);
+
 // "app.py" of "/srv/app.py". Empty unless it is a path of letters, digits and a few signs: no
 // option, URL, assignment or code.
 std::string_view PlainFileName(std::string_view word);
@@ -30,6 +33,9 @@ struct Mark {
   Kind kind = Kind::kOptionName;
   // Empty if nothing may be shown.
   std::string text;
+
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison with zero for a pointer.
+  auto operator<=>(const Mark&) const = default;
 };
 
 Mark DescribeArgument(std::string_view previous, std::string_view argument);

@@ -39,8 +39,11 @@ constexpr Interpreter kInterpreters[] = {
      "-classpath -cp -p --add-exports --add-modules --add-opens --class-path --module-path",
      "--enable-preview --module", "--module="}};
 
-bool IsAmong(std::string_view list, std::string_view word) {
-  return std::ranges::count(Split(list), word) != 0;
+const Interpreter* FindInterpreter(std::string_view file) {
+  const std::string_view without_version = file.substr(0, file.find_first_of("0123456789"));
+  const auto* const found = std::ranges::find_if(
+      kInterpreters, [&](const Interpreter& each) { return IsAmong(each.files, without_version); });
+  return found == std::end(kInterpreters) ? nullptr : found;
 }
 
 // The one of `list` that `option` is, or that it ends with as "-ec" and "-0777ne" do. Empty if
@@ -130,11 +133,11 @@ std::string_view ScriptIn(std::string_view word, bool is_in_doubt) {
 
 }  // namespace
 
+bool IsInterpreter(std::string_view file) { return FindInterpreter(file) != nullptr; }
+
 Interpreted FindInterpreted(std::string_view file, std::span<const std::string> arguments) {
-  const std::string_view without_version = file.substr(0, file.find_first_of("0123456789"));
-  const auto* const interpreter = std::ranges::find_if(
-      kInterpreters, [&](const Interpreter& each) { return IsAmong(each.files, without_version); });
-  if (interpreter == std::end(kInterpreters)) return {};
+  const Interpreter* const interpreter = FindInterpreter(file);
+  if (interpreter == nullptr) return {};
 
   bool is_in_doubt = false;
   for (size_t i = 0; i < arguments.size() && arguments[i] != "-"; ++i) {
@@ -159,11 +162,9 @@ Interpreted FindInterpreted(std::string_view file, std::span<const std::string> 
 }
 
 std::string_view FindServed(std::string_view server, std::span<const std::string> arguments) {
-  // The one with a colon is a title: "gunicorn: worker [shop.wsgi:app]".
-  constexpr std::string_view kServers =
-      "daphne granian gunicorn gunicorn: hypercorn uvicorn waitress-serve";
-  if (!IsAmong(kServers, server)) return "";
+  if (!IsAmong("daphne granian gunicorn hypercorn uvicorn waitress-serve", server)) return "";
   for (std::string_view word : arguments) {
+    // As in the title "gunicorn: worker [shop.wsgi:app]".
     if (word.starts_with('[') && word.ends_with(']')) word = word.substr(1, word.size() - 2);
     if (IsWebApplication(word)) return word;
   }

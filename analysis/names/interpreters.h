@@ -17,6 +17,8 @@ struct Interpreted {
   std::string inline_code;
 };
 
+bool IsInterpreter(std::string_view file);
+
 // `arguments` follow the file's name. The result is empty for a program that is no interpreter.
 Interpreted FindInterpreted(std::string_view file, std::span<const std::string> arguments);
 

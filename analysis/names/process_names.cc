@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
 #include <set>
 #include <tuple>
 
-#include "analysis/names/harmless_words.h"
 #include "analysis/names/interpreters.h"
 #include "base/credentials/credentials.h"
 #include "base/strings.h"
@@ -17,6 +15,9 @@ namespace tracerd {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
+constexpr size_t kLongestThreadName = 15;
+// Each is many programs, and runs the one that its first argument names.
+constexpr std::string_view kMultiCallFiles = "busybox coreutils toybox";
 
 // A name such as "kworker/0:1" is no path, and stays whole.
 std::string_view WithoutDirectory(std::string_view text) {
@@ -25,24 +26,23 @@ std::string_view WithoutDirectory(std::string_view text) {
 }
 
 // Cut between two characters.
-std::string Shorten(std::string_view text) {
-  constexpr size_t kLongest = 40;
-  size_t length = 0;
-  while (length < std::min(text.size(), kLongest))
-    length += std::max<size_t>(Utf8CharacterSize(text.substr(length)), 1);
-  return std::string(text.substr(0, length)) + (length < text.size() ? "..." : "");
+std::string Shorten(std::string_view text, size_t longest) {
+  constexpr std::string_view kCut = "...";
+  if (text.size() <= longest) return std::string(text);
+  size_t length = longest - kCut.size();
+  while (length > 0 && (text[length] & 0xc0) == 0x80) --length;
+  return std::string(text.substr(0, length)).append(kCut);
 }
 
 // Whether its first argument names the file that runs, though it may have spaces as a title does.
 bool StartsWithItsFile(const Command& command) {
-  constexpr size_t kLongestThreadName = 15;
   const std::string& first = command.arguments.front();
   const std::string_view file = WithoutDirectory(first);
   const bool is_threads_name =
       first.starts_with('/') && file.substr(0, kLongestThreadName) == command.thread_name;
   // A title may go on after a long name, where the thread's name has ended.
   const bool may_be_title =
-      file.find(" -") != kNowhere ||
+      first.find(" --") != kNowhere || file.find(" -") != kNowhere ||
       (file.find(' ') != kNowhere && command.thread_name.find(' ') == kNowhere);
   return first == command.executed_path || (is_threads_name && !may_be_title);
 }
@@ -50,8 +50,8 @@ bool StartsWithItsFile(const Command& command) {
 // A command line with its credentials masked, and its title taken apart.
 struct Invocation {
   std::string file;
-  // Of a title, the words that say what the process does: " worker process".
-  std::string roles;
+  // Of a title, its start and the words that say what the process does: "nginx: worker process".
+  std::string title;
   std::vector<std::string> arguments;
 };
 
@@ -62,85 +62,64 @@ Invocation ReadInvocation(const Command& command) {
     invocation.file = WithoutDirectory(masked.front());
   } else {
     invocation.file = NameFile(masked.front());
-    const std::vector<std::string_view> title = Split(masked.front());
+    const std::vector<std::string_view> words = Split(masked.front());
     bool has_options_begun = false;
-    for (size_t i = 1; i < title.size(); ++i) {
-      has_options_begun |= title[i].starts_with('-');
-      if (!has_options_begun && IsRole(title[i])) {
-        invocation.roles.append(" ").append(title[i]);
+    for (size_t i = 1; i < words.size(); ++i) {
+      has_options_begun |= words[i].starts_with('-');
+      if (!has_options_begun && IsRole(words[i])) {
+        invocation.title.append(" ").append(words[i]);
       } else {
-        invocation.arguments.emplace_back(title[i]);
+        invocation.arguments.emplace_back(words[i]);
       }
     }
-    // "postgres:", with nothing left to follow it.
-    if (invocation.roles.empty() && invocation.file.ends_with(':')) invocation.file.pop_back();
+    if (!invocation.title.empty()) invocation.title.insert(0, invocation.file);
+    if (invocation.file.ends_with(':')) invocation.file.pop_back();
+    // A login shell is "-bash".
+    if (invocation.file.starts_with('-')) invocation.file.erase(0, 1);
   }
   invocation.arguments.insert(invocation.arguments.end(), masked.begin() + 1, masked.end());
   return invocation;
 }
 
-struct Description {
-  std::string program;
-  // What it works on: a compiler's source file, or an interpreter's inline code.
-  std::string subject;
-  // Without a subject, the harmless arguments in their order. Empty if none were read.
-  std::optional<std::vector<Mark>> marks;
-};
-
-Description Describe(const Command& command) {
-  const std::string executed(WithoutDirectory(command.executed_path));
-  if (command.arguments.empty())
-    return {executed.empty() ? MaskThreadName(command.kernel_name) : executed};
-
-  const auto [file, roles, arguments] = ReadInvocation(command);
-  const auto [script, inline_code] = FindInterpreted(file, arguments);
-  Description description{.program = file + roles, .subject = inline_code};
-  // A script that starts with "#!" has one name, whether or not its command line was read in time.
-  if (!script.empty())
-    description.program = script == executed ? script : file + " " + Shorten(script);
-  if (!inline_code.empty()) return description;
-  if (const std::string_view served = FindServed(script.empty() ? file : script, arguments);
-      !served.empty())
-    description.program += " " + Shorten(served);
-
-  std::vector<Mark> marks;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (const std::string_view source = SourceFileName(arguments[i]); !source.empty()) {
-      description.subject = source;
-      return description;
-    }
-    if (!script.empty() && PlainFileName(arguments[i]) == script) continue;
-    Mark mark = DescribeArgument(i == 0 ? "" : arguments[i - 1], arguments[i]);
-    // "git --author" would pass for all that the command does.
-    if (!mark.text.empty() && mark.kind != Mark::Kind::kOptionName)
-      marks.push_back(std::move(mark));
-  }
-  description.marks = std::move(marks);
-  return description;
+// "/proc/self/exe" and "/dev/fd/3" say nothing of what they lead to.
+bool IsNameless(std::string_view path) {
+  return path.starts_with("/proc/") ? path.ends_with("/exe") || path.find("/fd/") != kNowhere
+                                    : path.starts_with("/dev/fd/");
 }
 
-// Gives each of one program's processes a mark that not all have: its first role, or else the file
-// or the number that the fewest others have.
-void TellApart(const std::vector<Description*>& namesakes) {
-  std::set<std::set<std::string_view>> variants;
-  for (const Description* const each : namesakes) {
-    std::set<std::string_view> texts;
-    for (const Mark& mark : *each->marks) texts.insert(mark.text);
-    variants.insert(std::move(texts));
+// Empty unless the file's name is also that of a program.
+std::string_view ProgramsFile(std::string_view path) {
+  const std::string_view file = WithoutDirectory(path);
+  const bool is_many = IsAmong(kMultiCallFiles, file) || file.starts_with("app_process");
+  return is_many || IsNameless(path) ? "" : file;
+}
+
+// Of a process whose `exec` was not seen. Empty if the name that it is `called` by is as good.
+std::string_view FindRunningFile(const Command& command, std::string_view called) {
+  const std::string_view file = PlainFileName(ProgramsFile(command.executable));
+  // The user knows "python3.11" as "python3".
+  if (IsInterpreter(file)) return file.substr(0, file.find('.'));
+  // The kernel names the thread after the link that was run: "redis-server", not its target.
+  const std::string& thread = command.thread_name;
+  if (!thread.empty() && called.starts_with(thread)) return "";
+  return HasTitle(command) || file.substr(0, kLongestThreadName) == thread ? file : "";
+}
+
+// For a command line that shows no script.
+std::string ChooseProgram(const Command& command, const std::string& called) {
+  const std::string& first = command.arguments.front();
+  std::string_view file = ProgramsFile(command.executed_path);
+  if (first.starts_with('/') || first.starts_with('.')) {
+    // After "#!", the kernel puts the interpreter first, and then the file.
+    const bool is_script = std::ranges::count(command.arguments, command.executed_path) != 0;
+    if (is_script && !file.empty()) return std::string(file);
+    return IsNameless(WithoutTitle(first)) ? "" : called;
   }
-  std::map<std::string_view, size_t> counts;
-  for (const std::set<std::string_view>& marks : variants) {
-    for (const std::string_view mark : marks) ++counts[mark];
-  }
-  const auto is_common = [&](const Mark& mark) { return counts.at(mark.text) == variants.size(); };
-  const auto rank = [&](const Mark& mark) {
-    const size_t count = mark.kind == Mark::Kind::kRole ? 0 : counts.at(mark.text);
-    return std::tuple(is_common(mark), mark.kind, count);
-  };
-  for (Description* const each : namesakes) {
-    const auto best = std::ranges::min_element(*each->marks, {}, rank);
-    if (best != each->marks->end() && !is_common(*best)) each->subject = best->text;
-  }
+  if (command.executed_path.empty()) file = FindRunningFile(command, called);
+  if (file.empty()) return called;
+  if (!IsInterpreter(file)) return std::string(file);
+  // The title has overwritten the script, and is all that is left to tell it from others.
+  return IsInterpreter(called) ? called : JoinName(file, called);
 }
 
 // The only quoting is 'TEXT', and a backslash before a quote between two of those.
@@ -163,22 +142,75 @@ std::vector<std::string> Unquote(std::string_view text) {
 
 }  // namespace
 
-std::vector<ProcessNames> NameProcesses(const std::vector<Command>& commands) {
-  std::vector<Description> descriptions(commands.size());
-  std::ranges::transform(commands, descriptions.begin(), Describe);
-  std::map<std::string_view, std::vector<Description*>> by_program;
-  for (Description& each : descriptions) {
-    if (each.marks) by_program[each.program].push_back(&each);
-  }
-  for (const auto& [program, namesakes] : by_program) TellApart(namesakes);
+bool HasTitle(const Command& command) {
+  return command.arguments.front().find(' ') != kNowhere && !StartsWithItsFile(command);
+}
 
-  std::vector<ProcessNames> names;
-  names.reserve(descriptions.size());
-  for (const Description& each : descriptions) {
-    const std::string subject = each.subject.empty() ? "" : " " + Shorten(each.subject);
-    names.push_back({each.program, each.program + subject});
+Description Describe(const Command& command) {
+  const std::string executed(
+      IsNameless(command.executed_path) ? "" : WithoutDirectory(command.executed_path));
+  if (command.arguments.empty()) return {executed};
+
+  const auto [file, title, arguments] = ReadInvocation(command);
+  const auto [script, inline_code] = FindInterpreted(file, arguments);
+  const std::string_view served = FindServed(script.empty() ? file : script, arguments);
+  // A script that starts with "#!" has one name, whether or not its command line was read in time.
+  const std::string program = script.empty()       ? ChooseProgram(command, file)
+                              : script == executed ? script
+                                                   : JoinName(file, script);
+  Description description{
+      .program = JoinName(program, served),
+      .title = title.empty() ? "" : JoinName(title, served),
+      .subject = inline_code,
+      .shares_its_file = IsInterpreter(file) ||
+                         (IsAmong(kMultiCallFiles, command.executable) && !HasTitle(command))};
+  if (!inline_code.empty()) return description;
+
+  std::vector<Mark> marks;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (const std::string_view source = SourceFileName(arguments[i]); !source.empty()) {
+      description.subject = source;
+      return description;
+    }
+    if (!script.empty() && PlainFileName(arguments[i]) == script) continue;
+    Mark mark = DescribeArgument(i == 0 ? "" : arguments[i - 1], arguments[i]);
+    // "git --author" would pass for all that the command does.
+    if (!mark.text.empty() && mark.kind != Mark::Kind::kOptionName)
+      marks.push_back(std::move(mark));
   }
-  return names;
+  description.marks = std::move(marks);
+  return description;
+}
+
+// The first role is best, and then the file or the number that the fewest others have.
+std::vector<std::string> TellApart(const std::vector<const std::vector<Mark>*>& namesakes) {
+  std::set<std::set<std::string_view>> variants;
+  for (const std::vector<Mark>* const marks : namesakes) {
+    std::set<std::string_view> texts;
+    for (const Mark& mark : *marks) texts.insert(mark.text);
+    variants.insert(std::move(texts));
+  }
+  std::map<std::string_view, size_t> counts;
+  for (const std::set<std::string_view>& marks : variants) {
+    for (const std::string_view mark : marks) ++counts[mark];
+  }
+  const auto is_common = [&](const Mark& mark) { return counts.at(mark.text) == variants.size(); };
+  const auto rank = [&](const Mark& mark) {
+    const size_t count = mark.kind == Mark::Kind::kRole ? 0 : counts.at(mark.text);
+    return std::tuple(is_common(mark), mark.kind, count);
+  };
+  std::vector<std::string> chosen;
+  for (const std::vector<Mark>* const marks : namesakes) {
+    const auto best = std::ranges::min_element(*marks, {}, rank);
+    chosen.push_back(best == marks->end() || is_common(*best) ? "" : best->text);
+  }
+  return chosen;
+}
+
+std::string JoinName(std::string_view name, std::string_view detail) {
+  constexpr size_t kLongestDetail = 43;
+  if (detail.empty()) return Shorten(name, kLongestName);
+  return Shorten(fmt::format("{} {}", name, Shorten(detail, kLongestDetail)), kLongestName);
 }
 
 std::string NameCommand(std::string_view quoted_words) {

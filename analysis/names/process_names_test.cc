@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "analysis/names/process_namer.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -17,10 +18,16 @@ Command CommandOf(std::string_view line) {
 }
 
 std::vector<std::string> DisplayNames(std::initializer_list<std::string_view> lines) {
-  std::vector<Command> commands;
-  for (const std::string_view line : lines) commands.push_back(CommandOf(line));
+  TraceModel trace;
+  ProcessNamer namer(&trace);
+  for (const std::string_view line : lines) {
+    trace.processes.push_back({.pid = static_cast<int64_t>(trace.processes.size())});
+    namer.NoteCommand(trace.processes.size() - 1, CommandOf(line), false);
+  }
+  namer.Finish();
   std::vector<std::string> shown;
-  for (const ProcessNames& names : NameProcesses(commands)) shown.push_back(names.display_name);
+  for (const ProcessRow& process : trace.processes)
+    shown.emplace_back(trace.strings[process.display_name]);
   return shown;
 }
 
@@ -131,13 +138,48 @@ TEST(ProcessNames, ATitleKeepsItsFileAndItsRole) {
 TEST(ProcessNames, APathWithSpacesIsNoTitle) {
   Command command = CommandOf("/opt/My Shop/Shop Server|-v");
   command.thread_name = "Shop Server";
-  EXPECT_EQ(NameProcesses({command}).front().program, "Shop Server");
+  EXPECT_EQ(Describe(command).program, "Shop Server");
 }
 
 TEST(ProcessNames, ATitleDoesNotPassForALongName) {
   Command command = CommandOf("/opt/notification-service bob hunter2");
   command.thread_name = "notification-se";
-  EXPECT_EQ(NameProcesses({command}).front().display_name, "notification-service");
+  EXPECT_EQ(Describe(command).program, "notification-service");
+}
+
+TEST(ProcessNames, AProgramIsWhatWasExecutedAsItsUserKnowsIt) {
+  // The command line, the path given to `exec`, /proc/PID/exe, the thread's name, and the program.
+  constexpr std::string_view kCases[][5] = {
+      {"db: idle", "/bin/store", "store", "store", "store"},
+      {"db: idle", "", "store", "db: idle", "store"},
+      {"idle", "", "store", "store", "store"},
+      {"nginx: worker process", "", "", "nginx", "nginx"},
+      {"redis-server *:6379", "", "redis-check-rdb", "redis-server", "redis-server"},
+      {"vi|a", "", "vim.basic", "vi", "vi"},
+      {"python3|a.py", "", "python3.11", "python3", "python3 a.py"},
+      {"shop: main", "", "python3.11", "shop: main", "python3 shop"},
+      {"shop: main", "/usr/bin/python3", "python3.11", "python3", "python3 shop"},
+      {"gunicorn: master [a:app]", "/bin/gunicorn", "python3.11", "", "gunicorn a:app"},
+      {"/usr/bin/awk|-f|./sum", "./sum", "mawk", "sum", "sum"},
+      {"-bash", "", "bash", "bash", "bash"},
+      {"ls", "/bin/busybox", "busybox", "busybox", "ls"},
+      {"watcher", "/proc/self/exe", "store", "exe", "watcher"},
+      {"zygote64", "/system/bin/app_process64", "app_process64", "main", "zygote64"},
+      {"/opt/chrome --type=a --dir=/tmp/hunter2", "/proc/self/exe", "", "exe", "chrome"},
+      {"/opt/chrome --type=a --dir=/tmp/hunter2", "", "", "hunter2", "chrome"},
+  };
+  for (const auto& [line, executed_path, executable, thread_name, program] : kCases) {
+    Command command = CommandOf(line);
+    command.executed_path = executed_path;
+    command.executable = executable;
+    command.thread_name = thread_name;
+    EXPECT_EQ(Describe(command).program, program) << line;
+  }
+}
+
+TEST(ProcessNames, ALongNameIsCutBetweenCharacters) {
+  const std::string start(kLongestName - 4, 'a');
+  EXPECT_THAT(DisplayNames({start + "é" + start}), ElementsAre(start + "..."));
 }
 
 TEST(ProcessNames, TheRecordedCommandShowsOnlyWhatCannotBeASecret) {

@@ -1,10 +1,35 @@
 #include "probes/procfs/task_facts.h"
 
+#include <unistd.h>
+
+#include <climits>
+
 #include "base/clock.h"
 #include "base/credentials/credentials.h"
 #include "probes/procfs/cgroup_tree.h"
 
 namespace tracerd {
+namespace {
+
+std::string ReadExecutableName(const Procfs& proc, int32_t pid) {
+  // As after an upgrade of its package.
+  constexpr std::string_view kDeleted = " (deleted)";
+  char buffer[PATH_MAX];
+  const ssize_t size = readlink(proc.PathOfTaskFile(pid, "exe").c_str(), buffer, sizeof buffer);
+  std::string_view path(buffer, size < 0 ? 0 : size);
+  if (path.ends_with(kDeleted)) path.remove_suffix(kDeleted.size());
+  return std::string(path.substr(path.rfind('/') + 1));
+}
+
+bool IsFork(std::string_view stat) {
+  constexpr int64_t kForkNoExec = 0x40;
+  // The flags are the seventh column after the name, which can hold anything.
+  constexpr size_t kFlags = 6;
+  const std::vector<std::string_view> columns = Split(stat.substr(stat.rfind(')') + 1));
+  return columns.size() > kFlags && (LeadingNumber(columns[kFlags]) & kForkNoExec) != 0;
+}
+
+}  // namespace
 
 TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, const WantedFacts& wanted) {
   constexpr size_t kMaxCommandLineSize = 4096;
@@ -22,6 +47,11 @@ TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, const WantedFacts& want
 
   facts.parent = proc.Translate(LeadingNumber(ValueOf(status, "PPid")));
   facts.uid = LeadingNumber(ValueOf(status, "Uid"));
+  // Before the command line, so that an `exec` in between never passes the old one off as new.
+  const std::string stat = proc.ReadTaskFile(tid, "stat");
+  facts.is_fork = IsFork(stat);
+  facts.executable = ReadExecutableName(proc, tid);
+  if (!wanted.credentials) facts.executable = MaskCredentials(facts.executable);
   if (wanted.command_line) {
     std::string whole = proc.ReadTaskFile(tid, "cmdline");
     // Before the cut, which may take away what gives a password away, such as the "@" after it.
@@ -29,8 +59,7 @@ TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, const WantedFacts& want
     facts.command_line = whole.substr(0, kMaxCommandLineSize);
   }
   if (wanted.start_time)
-    facts.start_time = StatTime(proc.ReadTaskFile(tid, "stat"), kStartTimeColumn) -
-                       NamespaceOffsetOf(CLOCK_BOOTTIME);
+    facts.start_time = StatTime(stat, kStartTimeColumn) - NamespaceOffsetOf(CLOCK_BOOTTIME);
   if (wanted.cgroup) facts.cgroup = ParseMembership(proc.ReadTaskFile(tid, "cgroup")).path;
   return facts;
 }

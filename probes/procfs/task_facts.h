@@ -19,6 +19,10 @@ struct TaskFacts {
   int64_t uid = 0;
   // The arguments, with a NUL after each.
   std::string command_line;
+  // The name of the file that it runs. Empty for a kernel thread, and without the right to see it.
+  std::string executable;
+  // It has not called `exec` since it was forked.
+  bool is_fork = false;
   uint64_t start_time = 0;
   std::string cgroup;
 };

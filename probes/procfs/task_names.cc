@@ -319,6 +319,8 @@ void TaskNames::EncodeProcess(const Lookup& lookup, int32_t creator, const std::
   WriteCommandLine(lookup.command_line, name, out);
   if (!is_alive) return;
   out->Integer(process::kUid, lookup.uid);
+  if (!lookup.executable.empty()) out->Bytes(process::kExecutable, lookup.executable);
+  if (lookup.is_fork) out->Integer(process::kIsFork, true);
   if (settings_.age) out->Integer(process::kProcessStartFromBoot, lookup.start_time);
 }
 

@@ -65,6 +65,22 @@ TEST_F(TaskNamesTest, ReadsACommandLineAgainIfExecHadNotSetItYet) {
   EXPECT_EQ(TakeTrace().Rows("select name from process where pid = 20"), "./worker");
 }
 
+TEST_F(TaskNamesTest, TellsTheProgramOfProcessesThatHaveRenamedThemselves) {
+  proc_.Set({.tid = 20, .name = "python3", .command_line = "python3 shop.py"});
+  for (const int pid : {21, 22})
+    proc_.Set({.tid = pid, .parent = 20, .name = "idle", .command_line = "idle"});
+  for (const int pid : {20, 21, 22}) {
+    const std::string directory = "/proc/" + std::to_string(pid);
+    proc_.Link(directory + "/exe", "/usr/bin/python3.11 (deleted)");
+    proc_.Write(directory + "/stat",
+                pid == 21 ? "0 (a) b) S 1 1 1 0 -1 64" : "0 (a) S 1 1 1 0 -1 0");
+  }
+  Sweep();
+  Drain();
+  EXPECT_EQ(TakeTrace().Rows("select program from process where pid >= 20 order by pid"),
+            "python3 shop.py; python3 shop.py; python3 idle");
+}
+
 TEST_F(TaskNamesTest, ReadsNoCommandLineWhileMemoryHasRunOut) {
   proc_.Write("/proc/meminfo", "MemAvailable:       2048 kB\n");
   proc_.Set({.tid = 20, .name = "worker", .command_line = "./worker --all"});
