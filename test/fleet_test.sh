@@ -83,9 +83,13 @@ expect "just the planted leaks" "$planted" "$(ask "$leakers")"
 expect "each process once" "400|200" "$(ask "$processes")"
 expect "kills" "4|worker" "$(ask "select count(*), max(program) from 'out/kills/*/*/*.parquet'")"
 expect "owners" 200 "$(ask "select count(distinct host) from 'out/owners/*/*/*.parquet'")"
-expect "the ledger adds up, by day" $'2026-12-27|100|1000\n2026-12-28|100|1000' "$(ask "
-  select day, count(distinct host), string_agg(distinct (size >> 20)::text) from (
-    select day, host, sum(size)::long as size from 'out/ledger/*/*/*.parquet'
+# The made hosts have 1000 MiB, of which their meminfo explains 900.
+expect "the ledger adds up, by day" $'2026-12-27|100|1000|900\n2026-12-28|100|1000|900' "$(ask "
+  select day, count(distinct host), string_agg(distinct (size >> 20)::text),
+    string_agg(distinct (explained >> 20)::text) from (
+    select day, host, sum(size)::long as size,
+      sum(case when category = 'unaccounted' then 0 else size end)::long as explained
+    from 'out/ledger/*/*/*.parquet'
     where time::date = day group by day, host, time)
   group by day order by day")"
 expect "pandas" 14 "$(python -c "

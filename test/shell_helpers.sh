@@ -34,6 +34,13 @@ stop() {
   wait "${!1}"
 }
 
+# Whether a trace, which may still be growing, has so many rows. Usage: has_rows NAME COUNT FROM_AND_WHERE
+has_rows() {
+  [[ $(tracerq query --format csv "$1.pftrace" "select count(*) >= $2 from $3" 2>/dev/null) == *$'\n'1* ]]
+}
+# Those of `workload signals`. Usage: has_signals NAME COUNT
+has_signals() { has_rows "$1" "$2" "\"signal/signal_generate\" where sig = 10 and comm = 'workload'"; }
+
 # Later commands go through this service, whose process ID is $service.
 serve() {
   export TRACERD_SOCKET=$PWD/socket

@@ -49,7 +49,7 @@ using Owners = testing::TestWithParam<Case>;
 
 TEST_P(Owners, TheFirstFindingHasTheKindTheCulpritAndTheSize) {
   const Case& expected = GetParam();
-  if (CannotRunHere(expected.name)) return;
+  if (CannotRunHere(expected.name)) GTEST_SKIP() << "this guest cannot take memory that way";
   const Observation first = FirstFinding("owners/" + expected.name);
   ASSERT_EQ(first.kind, "memory_growth") << first.sentence;
   EXPECT_EQ(first.facts.Text("category"), expected.category);
@@ -71,8 +71,18 @@ TEST_P(Owners, TheFirstFindingHasTheKindTheCulpritAndTheSize) {
                    "category = 'unaccounted' and name is null and upid is null") /
           kMebibyte,
       0.1 * expected.mebibytes);
-  EXPECT_EQ(trace.Rows("select distinct sum(size) from memory_ledger group by ts"),
-            trace.Rows("select distinct cast(value as int) from counters where name = 'MemTotal'"));
+
+  // The remainder makes any ledger add up to MemTotal. So it is held to what the scenario is known
+  // to have put there: a category that is left out, or counted twice, moves it by the scenario's
+  // size.
+  const auto unaccounted = [&](const std::string& column) {
+    return trace.Number("select " + column + " from memory_change where category = 'unaccounted'") /
+           kMebibyte;
+  };
+  const double planted =
+      expected.category == "unaccounted" ? expected.mebibytes - heads / kMebibyte : 0;
+  EXPECT_NEAR(unaccounted("start_size"), 0, 0.4 * expected.mebibytes);
+  EXPECT_NEAR(unaccounted("end_size - start_size"), planted, 0.2 * expected.mebibytes);
 }
 
 INSTANTIATE_TEST_SUITE_P(
@@ -123,7 +133,7 @@ using CgroupKills = testing::TestWithParam<Case>;
 
 TEST_P(CgroupKills, AreExplainedFromWithin) {
   const Case& expected = GetParam();
-  if (CannotRunHere(expected.name)) return;
+  if (CannotRunHere(expected.name)) GTEST_SKIP() << "this guest cannot take memory that way";
   const Observation first = FirstFinding("kills/" + expected.name);
   EXPECT_THAT(first.sentence,
               StartsWith("/web reached its 100.0 MiB limit, and the OOM killer killed web_main"));

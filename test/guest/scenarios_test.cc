@@ -210,7 +210,7 @@ TEST(Oom, TheFlightRecorderShowsTheVictimClimbing) {
 TEST(DmaBuf, TheReportGivesTheLeakedBytesTheAllocatorAndTheHolder) {
   const bool has_heap = std::filesystem::exists(GuestPath("dmabuf/memory.pftrace"));
   ASSERT_EQ(has_heap, GuestIs("6.12.") && GuestIs("x86_64"));
-  if (!has_heap) return;
+  if (!has_heap) GTEST_SKIP() << "this kernel has no DMA-BUF heap";
   const QueryableTrace trace = GuestTrace("dmabuf/memory");
   EXPECT_EQ(trace.Rows("select str_value from metadata where name = 'dmabuf_source'"), "kprobes");
   EXPECT_EQ(trace.Rows("select size >> 20, exporter, ts is null, free_ts is null from dmabuf"),

@@ -46,7 +46,7 @@ TEST(Stacks, TheLeakInAHeapIsNamed) {
 }
 
 TEST(Stacks, EachWayOutOfTheAllocatorIsSeenAndASandboxedProgramLives) {
-  if (!HasStacks()) return;
+  if (!HasStacks()) GTEST_SKIP() << "a 32-bit tracerd has no BPF";
   const QueryableTrace trace = GuestTrace("stacks/brittle");
   EXPECT_EQ(HeldBy(trace, "heap", "*;CatchBadAlloc;KeepThree;*"), 3);
   EXPECT_EQ(HeldBy(trace, "heap", "*;LeaveNewInOtherWays;KeepThree;*"), 3);

@@ -1,4 +1,5 @@
-// Each road that RSS and pages can take gives the same answers. The scenario is `steps`.
+// Each road that RSS and pages can take gives the same answers. The scenarios are `steps` and
+// `lull`.
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -31,6 +32,17 @@ TEST(Steps, TheTraceAndTheSummarySayWhichRoadWasTaken) {
 // The scenario itself waits for them to go.
 TEST(Steps, TheKilledRecorderHadItsProgramsLoaded) {
   EXPECT_EQ(std::stoi(GuestText("steps/programs")), GuestIs("armv7") ? 0 : 6);
+}
+
+TEST(Lull, ItEndsInTimeForAShortProcess) {
+  if (GuestIs("armv7")) GTEST_SKIP() << "there are no lulls without BPF";
+  const QueryableTrace trace = GuestTrace("lull/memory");
+  // Outside a lull there is a poll four times a second.
+  ASSERT_LE(trace.Number("select count(*) from counters c, process p where c.name = 'MemFree' and "
+                         "p.program = 'brief' and p.start_ts - c.ts between 0 and 1e9"),
+            1)
+      << "the process did not start in a lull";
+  EXPECT_EQ(trace.Rows("select cmdline from process where program = 'brief'"), "brief hold 48 600");
 }
 
 using Roads = testing::TestWithParam<std::string>;

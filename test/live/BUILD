@@ -3,7 +3,10 @@ exports_files(["stand_in_adb.sh"])
 # It counts events on the whole machine, so it runs alone.
 cc_test(
     name = "live_test",
-    srcs = glob(["*_test.cc"]) + ["stack_fixture.h"],
+    srcs = glob([
+        "*_fixture.h",
+        "*_test.cc",
+    ]),
     size = "large",
     timeout = "eternal",
     data = [

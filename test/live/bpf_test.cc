@@ -1,6 +1,6 @@
 // RSS and pages from BPF, on this machine's kernel.
 
-#include "test/shell_fixture.h"
+#include "test/live/bpf_fixture.h"
 
 namespace tracerd {
 namespace {
@@ -8,18 +8,13 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-class LiveBpf : public LiveTest {
+class LiveBpf : public LiveBpfTest {
  protected:
   void SetUp() override {
-    LiveTest::SetUp();
+    LiveBpfTest::SetUp();
     if (IsSkipped()) return;
     // Other tests and tools on this machine may be running the workload too.
     Sh(R"sh(cp "$(command -v workload)" stepper)sh");
-    // The guests have BPF whatever this machine has.
-    const std::string summary = Try("tracerd memory -t 10ms -o probe.pftrace").err;
-    for (const char* lack : {"no BPF: cannot read", "no BPF: it takes", "this kernel has no BPF"}) {
-      if (summary.find(lack) != std::string::npos) GTEST_SKIP() << summary;
-    }
   }
 
   int64_t CountRssEvents(const std::string& name) const {
@@ -38,6 +33,7 @@ TEST_F(LiveBpf, TheStepIsSettableAndAnEventThatIsNamedStaysExact) {
   EXPECT_THAT(CountRssEvents("coarse"), testing::AllOf(testing::Ge(8), testing::Le(40)));
   EXPECT_GT(CountRssEvents("named"), 500);
   EXPECT_EQ(CountRssEvents("off"), CountRssEvents("named"));
+  EXPECT_THAT(Read("default.log"), HasSubstr("in steps of 512.0 KiB, with BPF"));
   EXPECT_THAT(Read("named.log"), Not(HasSubstr("in steps")));
 }
 
@@ -60,13 +56,6 @@ TEST_F(LiveBpf, ATriggerOnASizeFires) {
   EXPECT_EQ(
       Trace("a.snapshot-0001").Rows("select str_value from metadata where name = 'rss_source'"),
       "BPF");
-}
-
-// On a busy machine there is no lull, and this passes all the same.
-TEST_F(LiveBpf, ALullEndsInTimeForAShortProcess) {
-  Sh("start a memory; sleep 4.2; ./stepper hold 48 600; stop a");
-  EXPECT_EQ(Trace("a").Rows("select cmdline from process where program = 'stepper'"),
-            "./stepper hold 48 600");
 }
 
 TEST_F(LiveBpf, AFullRingIsCountedAsLoss) {

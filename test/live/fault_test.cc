@@ -16,7 +16,7 @@ TEST_F(FaultTest, AfterSigkillTheFileOpensAndTheNextStartCleansUp) {
     data_sources { config { name: "linux.ftrace" ftrace_config { ftrace_events: "signal_generate" } } })");
   Sh(R"sh(lookalike=$TRACING/instances/tracerd-of-another-$$; mkdir $lookalike; trap 'rmdir $lookalike' EXIT
     start a -c c.pbtxt; probes=$(probes_of $a)
-    workload signals 1000 0; sleep 0.5
+    workload signals 1000 0; wait_for has_signals a 1000
     kill -STOP $probes
     test "$(own_instances)" = tracerd-$probes-0
     kill -KILL $a $probes; wait_for is_gone $probes

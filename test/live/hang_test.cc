@@ -11,7 +11,7 @@ class HangTest : public LiveTest {};
 
 TEST_F(HangTest, HungProbesAreReplacedAndSignalsStillEndARecording) {
   Sh(R"sh(start alone "${SIGNALS[@]}"; serve; start a --name a "${SIGNALS[@]}"
-    workload signals 10 0; tracerd snapshot a -o /dev/null; sleep 0.3
+    workload signals 10 0; tracerd snapshot a -o /dev/null; wait_for has_signals alone 10
     hung=$(probes_of $service); kill -STOP $hung $(probes_of $alone)
     kill -INT $alone; sleep 1.5; kill -TERM $alone
     PATIENCE=30 wait_for is_gone $hung; wait $alone
@@ -39,7 +39,9 @@ TEST_F(HangTest, AProcessThatCannotBeReadCostsNeitherASnapshotNorAStopItsMoment)
     start a -c $PROJECT/config/mem.pbtxt --pid $$ --follow -b 4mb --after 100ms \
       --trigger-on 'signal_generate if sig == 12'
     mount --bind never /proc/$stuck/status; trap 'umount -l /proc/$stuck/status' EXIT
-    workload signals 1000000 20000 & sleep 1.2
+    workload signals 1000000 20000 &
+    is_opening_the_fifo() { grep -qsE 'wait_for_partner|fifo_open' /proc/$(probes_of $a)/task/*/wchan; }
+    wait_for is_opening_the_fifo
     trap : USR2; kill -USR2 $$; wait_for grep -q snapshot-0001 a.log
     kill -USR2 $$; stop a)sh");
   for (const char* file : {"a.snapshot-0001", "a"})

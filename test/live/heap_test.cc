@@ -173,7 +173,8 @@ TEST_F(LiveHeap, AProcessThatEndsWhileItIsBeingProbedIsNotPassedOverInSilence) {
     tracerd memory --heap --pid $busy -t 300ms -o a.pftrace 2>a.log & recorder=$!
     wait_for grep -q uprobes /proc/$busy/maps
     probes=$(probes_of $recorder)
-    kill -STOP $probes; sleep 0.1; kill -KILL $busy; wait $busy || true
+    kill -STOP $probes; wait_for grep -q '^State:.T' /proc/$probes/status
+    kill -KILL $busy; wait $busy || true
     kill -CONT $probes; wait $recorder)sh");
   EXPECT_THAT(Read("a.log"),
               testing::ContainsRegex("ended before its heap|following its heap cost"));
@@ -216,7 +217,7 @@ TEST_F(LiveHeap, PagesAreNamedByTheirFirstTouchAndFilesAreLeftOut) {
   Sh(R"(billing mmap 40 4 gate &
     start a memory --stacks --page-sample 64kb
     dd if=/dev/zero of=file bs=1M count=30 status=none
-    touch gate; wait_for test -e gate.done; sleep 0.3; stop a)");
+    touch gate; wait_for test -e gate.done; stop a)");
   ExpectLeakIsNamed("a", "pages");
   EXPECT_EQ(Trace("a").Number("select count(*) from memory_site join process using (upid) where "
                               "program = 'dd' and size > 8000000 and heap_name != 'pages.shared'"),
@@ -227,7 +228,7 @@ TEST_F(LiveHeap, PagesAreNamedByTheirFirstTouchAndFilesAreLeftOut) {
 TEST_F(LiveHeap, FirstTouchesInAHeapAreNotPresentedAsTheLeak) {
   Sh(R"(billing malloc 60 2 gate & echo $! >pid
     start a memory --stacks
-    touch gate; wait_for test -e gate.done; sleep 0.3; stop a)");
+    touch gate; wait_for test -e gate.done; stop a)");
   const std::string report = Sh("tracerq report a.pftrace --process billing");
   EXPECT_THAT(report, HasSubstr("run `tracerd memory --heap --pid " + Sh("cat pid") + "`"));
   EXPECT_THAT(report, Not(HasSubstr("FormatReply")));
@@ -237,7 +238,8 @@ TEST_F(LiveHeap, FirstTouchesInAHeapAreNotPresentedAsTheLeak) {
 TEST_F(LiveHeap, ALaterFileOfASeriesHasTheStacksThatStillHoldMemory) {
   Sh(R"(billing malloc 40 1 gate & pid=$!
     start a memory --heap --pid $pid --rotate-time 300ms
-    touch gate; wait_for test -e gate.done; sleep 1.2; stop a
+    touch gate; wait_for test -e gate.done
+    wait_for test -e $(printf a.%04d.pftrace $(($(ls a.*.pftrace | wc -l) + 4))); stop a
     cp $(ls a.*.pftrace | tail -n 1) last.pftrace)");
   EXPECT_NEAR(HeldBy("last", "heap", "*SaveInvoice"), 40, 8);
   EXPECT_EQ(Trace("last").Rows("select total(growth) from memory_site"), "0");

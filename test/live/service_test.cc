@@ -177,8 +177,8 @@ TEST_F(ServiceTest, KeepsOnlyTheLastFiles) {
 
 TEST_F(ServiceTest, ATriggerStartsOrStopsARecording) {
   const char* const script =
-      "serve; start a -c c.pbtxt; workload signals 10 0; tracerd trigger go; sleep 0.5; workload "
-      "signals 1 0; wait $a; rm ./*.log";
+      "serve; start a -c c.pbtxt; workload signals 10 0; tracerd trigger go; "
+      "wait_for grep -q 'tracerd: recording' a.log; workload signals 1 0; wait $a; rm ./*.log";
   const char* const config =
       "buffers {{ size_kb: 1024 }} trigger_config {{ trigger_mode: {} trigger_timeout_ms: 60000 "
       "triggers {{ name: 'go' stop_delay_ms: 1500 }} }}";

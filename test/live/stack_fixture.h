@@ -3,24 +3,12 @@
 
 #include <string>
 
-#include "test/shell_fixture.h"
+#include "test/live/bpf_fixture.h"
 
 namespace tracerd {
 
-// The guests have BPF, uprobes and perf events whatever this machine has.
-class LiveStackTest : public LiveTest {
+class LiveStackTest : public LiveBpfTest {
  protected:
-  void SetUp() override {
-    LiveTest::SetUp();
-    if (IsSkipped()) return;
-    static const std::string kSummary =
-        Try("tracerd -q memory --heap -o probe.pftrace -- true").err;
-    for (const char* lack :
-         {"cannot read /sys/kernel/btf", "it takes CAP_BPF", "this kernel has no"}) {
-      if (kSummary.find(lack) != std::string::npos) GTEST_SKIP() << kSummary;
-    }
-  }
-
   // In MiB, of the sites whose stacks match the pattern.
   double HeldBy(const std::string& trace, const std::string& kind,
                 const std::string& pattern) const {

@@ -14,7 +14,11 @@ class LiveStacks : public LiveStackTest {
  protected:
   // The stacks from which the script's programs have sent themselves SIGUSR2.
   std::string StacksOf(const std::string& script) const {
-    Sh("start a --stack-on 'signal_generate if sig == 12'\n" + script + "\nstop a");
+    const std::string start = R"sh(
+      await_stacks() { wait_for has_rows a $1 "perf_sample join thread using (utid) where name in ('billing', 'awkward')"; }
+      start a --stack-on 'signal_generate if sig == 12'
+    )sh";
+    Sh(start + script + "\nstop a");
     return Trace("a").Rows(
         "select stack_str(callsite_id) from perf_sample join thread using (utid) where name in "
         "('billing', 'awkward')");
@@ -59,7 +63,8 @@ TEST_F(LiveStacks, TheTraceHoldsNoneOfTheStacksMemory) {
 TEST_F(LiveStacks, AProgramInAnotherMountNamespaceIsNamedFromItsOwnFile) {
   // Outside, that path is another program's.
   EXPECT_THAT(StacksOf(R"sh(mkdir box; cp "$(command -v awkward)" box/billing
-    unshare -m sh -c 'mount -t tmpfs none box; cp "$(command -v billing)" box; box/billing none 0; sleep 1')sh"),
+    unshare -m sh -c 'mount -t tmpfs none box; cp "$(command -v billing)" box; box/billing none 0; exec sleep 100' &
+    await_stacks 1)sh"),
               MatchesRegex(kWholeStack));
 }
 
@@ -68,7 +73,7 @@ TEST_F(LiveStacks, LateLibrariesMadeCodeAndSignalHandlersHaveNames) {
               HasSubstr(";main;CallPlugin;RingFromPlugin;Ring;kill;"));
   EXPECT_THAT(StacksOf("awkward handler"),
               MatchesRegex("_start;.*;main;BeInterrupted;.*;OnSignal;Ring;kill;.*"));
-  EXPECT_THAT(StacksOf("awkward jit & jit=$!; wait $jit; sleep 0.5; rm /tmp/perf-$jit.map"),
+  EXPECT_THAT(StacksOf("awkward jit & jit=$!; wait $jit; await_stacks 1; rm /tmp/perf-$jit.map"),
               HasSubstr(";main;CallMadeCode;<b>made: at run time;Ring;kill;"));
 }
 
@@ -96,9 +101,9 @@ TEST_F(LiveStacks, DamagedFilesCostOnlyTheirOwnNames) {
 TEST_F(LiveStacks, AnUnwinderThatDiesOrHangsIsReplaced) {
   const std::string stacks = StacksOf(R"sh(
     unwinder() { cat /proc/$(probes_of $a)/task/*/children | grep -o '[0-9]*'; }
-    billing none 0; wait_for unwinder; sleep 0.5
+    billing none 0; await_stacks 1
     kill -SEGV $(unwinder)
-    billing none 0; sleep 1
+    billing none 0; await_stacks 2
     kill -STOP $(unwinder)
     billing none 0)sh");
   EXPECT_THAT(stacks, MatchesRegex(std::string("(") + kWholeStack + "(; )?){3}"));

@@ -53,7 +53,7 @@ class StateTest : public LiveTest {
 TEST_F(StateTest, ASnapshotAfterALongWritePeriodHasItsNamesItsKernelAndItsEvents) {
   WriteConfig("buffers { size_kb: 4096 } write_into_file: true file_write_period_ms: 10001");
   Sh(R"(serve; start a --name a -c c.pbtxt; workload signals 10 0
-    sleep 11
+    wait_for has_signals a 10
     workload signals 5 0; tracerd snapshot a -o now.pftrace; stop a)");
   EXPECT_THAT(Sh("tracerq info now.pftrace"), HasSubstr("Linux " + Sh("uname -r")));
   EXPECT_GE(CountProcesses("now", "bash"), 1);

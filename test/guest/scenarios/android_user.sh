@@ -6,12 +6,14 @@
 boot_android user
 
 start_as_shell memory -c /config/mem.pbtxt
+lmkds=
 for release in 9 12 14 16; do
   start_app "com.example.app$release" $((release == 16 ? 200 : 900 + release))
   lmkd $release "$app" 3 &
+  lmkds="$lmkds $!"
 done
 start_app com.example.notes:sync 500
-sleep 1
+for lmkd in $lmkds; do wait "$lmkd"; done
 stop_as_shell memory
 kill "$app"
 expect_same_tracefs
@@ -26,7 +28,8 @@ start_app com.example.maps 0
 start_as_shell yields -a com.example memory gfx kswapd sched/sched_switch
 tags >own_tags
 echo "I|$$|before" >"$TRACING"/trace_marker
-sleep 0.5
+has_read_the_marker() { ! grep -q '|before' "$TRACING"/trace; }
+wait_for has_read_the_marker
 perfetto start
 kill "$app"
 perfetto finish

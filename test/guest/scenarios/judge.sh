@@ -15,7 +15,7 @@ rm -r /mnt/d
 umount /mnt
 ping -c 1 127.0.0.1
 nc -l -p 7000 </dev/null &
-sleep 0.3
+until netstat -ltn | grep -q ':7000 '; do sleep 0.1; done
 echo hello | nc 127.0.0.1 7000
 mkdir /sys/fs/cgroup/judge
 rmdir /sys/fs/cgroup/judge

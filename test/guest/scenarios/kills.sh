@@ -31,11 +31,12 @@ start within memory --cgroup /web
 in_cgroup web named web_main hold 60 1000000 &
 main=$!
 wait_for has_taken $main 60
-sleep 1
 # One that joins is traced a moment later, and an emulator's moments can be long.
+is_traced() { grep -qx "$1" "$TRACING"/instances/tracerd-*/set_event_pid; }
+wait_for is_traced $main
 (in_cgroup web wait_for test -e traced && named web_worker leak 1024 30 50) &
 worker=$!
-wait_for sh -c "grep -qx $worker $TRACING/instances/tracerd-*/set_event_pid"
+wait_for is_traced $worker
 touch traced
 wait_for has_killed
 stop within

@@ -49,7 +49,7 @@ start rotated memory --rotate-time 1s --keep 1
 /bin/dd if=/dev/zero of=/run/app/cache.db bs=1M count=100
 at_rest stop tmpfs
 workload signals 8000 0
-sleep 2
+for _ in 1 2; do wait_for test ! -e "$(printf '%s\n' rotated.*.pftrace | tail -n 1)"; done
 stop wrapped
 stop rotated
 mv rotated.*.pftrace rotated.pftrace
