@@ -23,7 +23,12 @@ generated=$(mktemp -d)
 trap 'rm -rf "$generated"' EXIT
 mkdir "$generated/protos"
 cp bazel-bin/protos/*.h "$generated/protos"
-# The delay passes over the libraries' templates that a file does not use, which saves a sixth.
-matching '\.cc$' | xargs -r -P "$(nproc)" -I '{}' \
-  clang-tidy --quiet '{}' -- -std=c++20 -fdelayed-template-parsing -I. -isystem "$generated" \
-  -isystem /usr/include/traceevent -isystem /usr/include/tracefs 2> >(grep -v 'warnings\? generated' >&2)
+# A line for each group. Tests have the heaviest headers in common, and the top folders reuse names.
+matching '\.cc$' | awk -F / '{
+    kind = $1 ($0 ~ /_test\.cc$/)
+    group = kind " " int(count[kind] / 20)
+    count[kind]++
+    files[group] = files[group] " " $0
+  }
+  END { for (group in files) print files[group] }' |
+  xargs -r -P "$(nproc)" -L 1 tools/tidy-together.sh "$generated"
