@@ -27,5 +27,6 @@
             "//analysis/report/memory",
             "//analysis/report/stalls",
         ],
+        "unpacker": ["//analysis/reader:trace_bytes"],
     }.items()
 ]
