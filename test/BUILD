@@ -237,3 +237,19 @@ cc_binary(
         ":queryable_trace",
     ],
 )
+
+cc_test(
+    name = "account_test",
+    srcs = [
+        "account_test.cc",
+        "made_machine.cc",
+        "made_machine.h",
+    ],
+    data = ["data/two-writers.pftrace"],
+    deps = [
+        ":memory_packets",
+        ":queryable_trace",
+        "//analysis/memory",
+        "//tools/system:gtest_main",
+    ],
+)

@@ -21,8 +21,11 @@ void RequireOrder(const List& rows, const char* table) {
 
 }  // namespace
 
-QueryableTrace::QueryableTrace(std::unique_ptr<TraceModel> model)
-    : model_(std::move(model)), database_(OrThrow(Database::Open(model_.get()))) {
+QueryableTrace::QueryableTrace(std::unique_ptr<TraceModel> model, const Request& request)
+    : model_(std::move(model)),
+      database_(
+          OrThrow(Database::Open(model_.get(), request ? OrThrow(ChooseWindow(*request, *model_))
+                                                       : WholeWindow(*model_)))) {
   RequireOrder(model_->events, "ftrace_event");
   RequireOrder(model_->counters, "counter");
   RequireOrder(model_->slices, "slice");
@@ -31,16 +34,16 @@ QueryableTrace::QueryableTrace(std::unique_ptr<TraceModel> model)
   RequireOrder(model_->thread_states, "thread_state");
 }
 
-QueryableTrace QueryableTrace::FromFile(const std::string& path) {
-  return QueryableTrace(OrThrow(LoadTrace(OrThrow(TraceBytes::Open(path)), path)));
+QueryableTrace QueryableTrace::FromFile(const std::string& path, const Request& request) {
+  return QueryableTrace(OrThrow(LoadTrace(OrThrow(TraceBytes::Open(path)), path)), request);
 }
 
-QueryableTrace QueryableTrace::FromBytes(const std::string& bytes) {
-  return QueryableTrace(OrThrow(LoadTrace(TraceBytes::CopyOf(bytes), "the trace")));
+QueryableTrace QueryableTrace::FromBytes(const std::string& bytes, const Request& request) {
+  return QueryableTrace(OrThrow(LoadTrace(TraceBytes::CopyOf(bytes), "the trace")), request);
 }
 
-QueryableTrace QueryableTrace::FromText(const std::string& text) {
-  return FromBytes(EncodeTrace(text));
+QueryableTrace QueryableTrace::FromText(const std::string& text, const Request& request) {
+  return FromBytes(EncodeTrace(text), request);
 }
 
 std::string QueryableTrace::Rows(const std::string& sql) const {

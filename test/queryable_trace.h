@@ -7,18 +7,22 @@
 #include <stdexcept>
 #include <string>
 
-#include "analysis/model/trace_model.h"
+#include "analysis/model/window_choice.h"
 #include "analysis/sql/database.h"
+#include "test/or_throw.h"
 
 namespace tracerd {
 
 class QueryableTrace {
  public:
-  explicit QueryableTrace(std::unique_ptr<TraceModel> model);
-  static QueryableTrace FromFile(const std::string& path);
-  static QueryableTrace FromBytes(const std::string& bytes);
+  // Without a request, it shows all that was recorded.
+  using Request = std::optional<WindowRequest>;
+
+  explicit QueryableTrace(std::unique_ptr<TraceModel> model, const Request& request = {});
+  static QueryableTrace FromFile(const std::string& path, const Request& request = {});
+  static QueryableTrace FromBytes(const std::string& bytes, const Request& request = {});
   // The text format of a Trace.
-  static QueryableTrace FromText(const std::string& text);
+  static QueryableTrace FromText(const std::string& text, const Request& request = {});
 
   // Cells are joined by spaces and rows by "; ". NULL is "NULL".
   std::string Rows(const std::string& sql) const;
@@ -27,6 +31,14 @@ class QueryableTrace {
   std::string Troubles() const;
   // An event as the kernel prints it, from its name on.
   std::string Text(uint32_t event) const;
+
+  // `build` is BuildMemoryReport or the like. A report that is not whole throws.
+  template <typename Build>
+  auto ReportBy(Build build) const {
+    auto report = OrThrow(build(database_.get()));
+    if (!report.faults.empty()) throw std::runtime_error(report.faults.front());
+    return report;
+  }
 
   const TraceModel& model() const { return *model_; }
   Database& database() const { return *database_; }

@@ -8,7 +8,6 @@
 
 #include "analysis/cli/commands.h"
 #include "analysis/cli/terminal.h"
-#include "analysis/cli/time_flags.h"
 #include "analysis/export/perfetto/perfetto_export.h"
 #include "analysis/export/pprof.h"
 #include "analysis/export/table_export.h"
@@ -22,11 +21,14 @@ namespace fs = std::filesystem;
 
 bool IsStandardOutput(const std::string& output) { return output.empty() || output == "-"; }
 
-Status ExportStacks(const TraceModel& trace, const QueryOptions& options) {
+Status ExportStacks(const LoadedTrace& loaded) {
+  const TraceModel& trace = *loaded.model;
+  const QueryOptions& options = loaded.options;
   const bool is_pprof = options.export_format == "pprof";
   if (is_pprof && IsStandardOutput(options.output) && isatty(STDOUT_FILENO) != 0)
     return Error("pprof's format is binary: name a file with -o");
-  const Result<Profile> profile = MakeProfile(trace, options.stack_kind, options.is_at_peak);
+  const Result<Profile> profile =
+      MakeProfile(trace, loaded.window, options.stack_kind, options.is_at_peak);
   if (!profile.ok()) return Error("{} {}", options.trace, profile.status().message());
   if (profile->heap_pages != 0) {
     Warn(
@@ -42,10 +44,12 @@ Status ExportStacks(const TraceModel& trace, const QueryOptions& options) {
   return {};
 }
 
-Status ExportToFile(const TraceModel& trace, const QueryOptions& options) {
-  if (options.export_format != "perfetto") return ExportStacks(trace, options);
-  const bool cuts_processes = !options.focus.processes.empty() || !options.focus.cgroup.empty();
-  return ExportPerfetto(trace, {cuts_processes, !options.keeps_command_lines}, options.output);
+Status ExportToFile(const LoadedTrace& trace) {
+  const QueryOptions& options = trace.options;
+  if (options.export_format != "perfetto") return ExportStacks(trace);
+  const bool cuts_processes = !options.window.processes.empty() || !options.window.cgroup.empty();
+  return ExportPerfetto(*trace.model, trace.window, {cuts_processes, !options.keeps_command_lines},
+                        options.output);
 }
 
 std::string ExtensionOf(const std::string& format) {
@@ -74,7 +78,7 @@ Status ExportEachToFile(RecordingSet* recordings, const QueryOptions& options) {
     trace.options.output =
         fs::path(options.output) /
         fmt::format("{}.{}.{}", stem, ++counts[stem], ExtensionOf(options.export_format));
-    const Status written = ExportToFile(*trace.model, trace.options);
+    const Status written = ExportToFile(trace);
     if (!written.ok()) return recordings->Skip(written);
     WriteOut(Printable(trace.options.output + " from " + trace.options.trace) + "\n");
   };
@@ -92,7 +96,7 @@ Status ExportTables(RecordingSet* recordings, const QueryOptions& options) {
   ASSIGN_OR_RETURN(const std::unique_ptr<TableExport> tables,
                    TableExport::Open(format, options.output, options.tables));
   const auto add = [&](const LoadedTrace& trace) -> Status {
-    ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, OpenInFocus(*trace.model));
+    ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, trace.OpenDatabase());
     const auto chosen = tables->ChooseTables(database.get());
     const auto masks =
         options.keeps_command_lines ? ThreadNameMasks() : ThreadNameMasks(*trace.model);
@@ -113,7 +117,7 @@ Status Export(RecordingSet* recordings, const QueryOptions& options) {
   if (options.exports_tables()) return ExportTables(recordings, options);
   if (!recordings->is_one()) return ExportEachToFile(recordings, options);
   ASSIGN_OR_RETURN(const LoadedTrace trace, recordings->LoadOne());
-  return ExportToFile(*trace.model, trace.options);
+  return ExportToFile(trace);
 }
 
 }  // namespace tracerd

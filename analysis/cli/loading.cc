@@ -13,7 +13,7 @@ namespace {
 
 using Command = QueryOptions::Command;
 
-Status OutOfFocus(std::string message) { return Status(std::move(message), ERANGE); }
+Status OutOfWindow(std::string message) { return Status(std::move(message), ERANGE); }
 
 // Turns wall-clock times into times since the trace's start. The message follows the trace's name.
 Status ResolveWallTimes(const TraceModel& trace, QueryOptions* options) {
@@ -22,20 +22,20 @@ Status ResolveWallTimes(const TraceModel& trace, QueryOptions* options) {
   if (!offset) return Error("has no dates: give --from and --to as times since its start");
   const int64_t start = trace.start_ts + *offset;
   const int64_t end = trace.end_ts + *offset;
-  FocusRequest& focus = options->focus;
+  WindowRequest& window = options->window;
   if (const std::optional<int64_t> from = options->from_wall_time) {
-    if (*from >= end) return OutOfFocus("ends before --from, at " + FormatWallTime(end));
-    focus.from_time = std::max<int64_t>(*from - start, 0);
+    if (*from >= end) return OutOfWindow("ends before --from, at " + FormatWallTime(end));
+    window.from_time = std::max<int64_t>(*from - start, 0);
   }
   if (const std::optional<int64_t> to = options->to_wall_time) {
-    if (*to <= start) return OutOfFocus("starts after --to, at " + FormatWallTime(start));
-    focus.to_time = *to - start;
+    if (*to <= start) return OutOfWindow("starts after --to, at " + FormatWallTime(start));
+    window.to_time = *to - start;
   }
   return {};
 }
 
 // The others show all that was recorded, whichever processes the recording followed.
-bool FocusesOnProcesses(const QueryOptions& options) {
+bool NarrowsToProcesses(const QueryOptions& options) {
   return options.command != Command::kQuery && options.command != Command::kText &&
          options.command != Command::kInfo && !options.exports_tables();
 }
@@ -46,15 +46,18 @@ bool MasksCommandLines(const QueryOptions& options) {
          !options.keeps_command_lines;
 }
 
-Status SetFocus(TraceModel* trace, QueryOptions* options) {
-  RETURN_IF_ERROR(ResolveWallTimes(*trace, options));
-  const FocusRequest& focus = options->focus;
-  if (!FocusesOnProcesses(*options) && !focus.from_time && !focus.to_time) return {};
-  if (const Status focused = FocusTrace(focus, trace); !focused.ok())
-    return OutOfFocus(focused.message());
-  if (!FocusesOnProcesses(*options)) {
-    trace->focus.processes.clear();
-    trace->focus.cgroup = kNone;
+Status SetWindow(LoadedTrace* loaded) {
+  RETURN_IF_ERROR(ResolveWallTimes(*loaded->model, &loaded->options));
+  const WindowRequest& request = loaded->options.window;
+  const bool is_of_processes = NarrowsToProcesses(loaded->options);
+  Result<Window> window = is_of_processes || request.from_time || request.to_time
+                              ? ChooseWindow(request, *loaded->model)
+                              : WholeWindow(*loaded->model);
+  if (!window.ok()) return OutOfWindow(window.status().message());
+  loaded->window = *std::move(window);
+  if (!is_of_processes) {
+    loaded->window.processes.clear();
+    loaded->window.cgroup = kNone;
   }
   return {};
 }
@@ -106,8 +109,8 @@ Result<LoadedTrace> LoadRecording(const Recording& recording, const QueryOptions
     if (matched == 0)
       Warn(fmt::format("warning: no file of --symbols has the build ID of any code in {}", name));
   }
-  if (const Status focused = SetFocus(loaded.model.get(), &loaded.options); !focused.ok())
-    return Status(name + " " + focused.message(), focused.error_number());
+  if (const Status chosen = SetWindow(&loaded); !chosen.ok())
+    return Status(name + " " + chosen.message(), chosen.error_number());
   if (MasksCommandLines(options)) {
     if (const Status masked = MaskCredentialsIn(loaded.model.get()); !masked.ok())
       return Error("{} {}", name, masked.message());
@@ -118,6 +121,6 @@ Result<LoadedTrace> LoadRecording(const Recording& recording, const QueryOptions
   return loaded;
 }
 
-bool IsOutOfFocus(const Status& status) { return status.error_number() == ERANGE; }
+bool IsOutOfWindow(const Status& status) { return status.error_number() == ERANGE; }
 
 }  // namespace tracerd

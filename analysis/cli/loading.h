@@ -1,4 +1,4 @@
-// Loads one recording as a command's flags ask: with its symbols, its focus and its warnings.
+// Loads one recording as a command's flags ask: with its symbols, its window and its warnings.
 
 #ifndef TRACERD_ANALYSIS_CLI_LOADING_H_
 #define TRACERD_ANALYSIS_CLI_LOADING_H_
@@ -11,15 +11,21 @@
 #include "analysis/model/trace_model.h"
 #include "analysis/reader/trace_loader.h"
 #include "analysis/recordings/recordings.h"
+#include "analysis/sql/database.h"
 #include "base/status.h"
 
 namespace tracerd {
 
 struct LoadedTrace {
-  // The command's. Here `trace` is this recording's name, and the times in `focus` count from its
+  Result<std::unique_ptr<Database>> OpenDatabase() const {
+    return Database::Open(model.get(), window);
+  }
+
+  // The command's. Here `trace` is this recording's name, and the times in `window` count from its
   // start.
   QueryOptions options;
   std::unique_ptr<TraceModel> model;
+  Window window;
 };
 
 struct LoadHooks {
@@ -28,7 +34,7 @@ struct LoadHooks {
   std::function<void(const Status&)> on_lost_file = [](const Status&) {};
 };
 
-// With no focus and no warnings.
+// With no window and no warnings.
 Result<std::unique_ptr<TraceModel>> ReadRecording(Recording recording, const QueryOptions& options,
                                                   const LoadHooks& hooks);
 
@@ -37,7 +43,7 @@ Result<LoadedTrace> LoadRecording(const Recording& recording, const QueryOptions
 
 // Whether LoadRecording failed only because the recording lacks the process, the cgroup or the time
 // that was asked for.
-bool IsOutOfFocus(const Status& status);
+bool IsOutOfWindow(const Status& status);
 
 }  // namespace tracerd
 

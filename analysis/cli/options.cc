@@ -119,29 +119,29 @@ void AddTimes(CLI::App* command, QueryOptions* options) {
     };
     command->add_option_function<std::string>(flag, store, help)->type_name("TIME");
   };
-  add("--from", &options->from_wall_time, &options->focus.from_time,
+  add("--from", &options->from_wall_time, &options->window.from_time,
       "Only from then: 1.5s after the start, or 2026-12-27T09:30 (local time, or with Z UTC)");
-  add("--to", &options->to_wall_time, &options->focus.to_time, "Only until then");
+  add("--to", &options->to_wall_time, &options->window.to_time, "Only until then");
 }
 
 void CheckTimes(const QueryOptions& options) {
-  const FocusRequest& focus = options.focus;
-  if ((focus.from_time || focus.to_time) && (options.from_wall_time || options.to_wall_time))
+  const WindowRequest& window = options.window;
+  if ((window.from_time || window.to_time) && (options.from_wall_time || options.to_wall_time))
     throw CLI::ValidationError("--to", "must be a date if --from is, and only then");
-  if ((focus.to_time && *focus.to_time <= focus.from_time.value_or(0)) ||
+  if ((window.to_time && *window.to_time <= window.from_time.value_or(0)) ||
       (options.to_wall_time && options.to_wall_time <= options.from_wall_time))
     throw CLI::ValidationError("--to", "must be later than --from, and than the start");
 }
 
-void AddFocus(CLI::App* command, QueryOptions* options) {
-  FocusRequest* const focus = &options->focus;
+void AddWindow(CLI::App* command, QueryOptions* options) {
+  WindowRequest* const window = &options->window;
   command
-      ->add_option("--process", focus->processes,
+      ->add_option("--process", window->processes,
                    "Only the processes of this name, pattern or ID. It may be repeated")
       ->type_name("NAME|PID")
       ->allow_extra_args(false);
   command
-      ->add_option("--cgroup", focus->cgroup,
+      ->add_option("--cgroup", window->cgroup,
                    "Only this cgroup and those below it: a path, a unit or a container")
       ->check([](const std::string& path) { return path.empty() ? "is empty" : ""; })
       ->type_name("PATH");
@@ -184,7 +184,7 @@ void AddExport(CLI::App* app, QueryOptions* options) {
   command->add_flag("--keep-command-lines", options->keeps_command_lines,
                     "Mask no passwords and tokens that the trace's command lines have");
   AddRules(command, options);
-  AddFocus(command, options);
+  AddWindow(command, options);
 }
 
 void CheckExport(const QueryOptions& options) {
@@ -195,7 +195,7 @@ void CheckExport(const QueryOptions& options) {
   }
   if (options.output.empty() || options.output == "-")
     throw CLI::ValidationError("-o", "must name a file for sqlite, and a folder for csv");
-  if (!options.focus.processes.empty() || !options.focus.cgroup.empty() ||
+  if (!options.window.processes.empty() || !options.window.cgroup.empty() ||
       !options.stack_kind.empty() || options.is_at_peak)
     throw CLI::ValidationError("--process, --cgroup, --kind and --peak",
                                "are not for tables. `tracerq query` picks rows");
@@ -232,7 +232,7 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
   report->add_option("-o,--output", options->output, "Also write a page with charts")
       ->type_name("OUT.html");
   AddFormat(report, text_or_json, "Of standard output. The default is text", options);
-  AddFocus(report, options);
+  AddWindow(report, options);
   AddLimit(report, "Exit with status 1 if the total peaked higher, or the trace can't tell",
            options);
 
@@ -241,14 +241,14 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
   stalls->add_option("-o,--output", options->output, "Also write a page with timelines")
       ->type_name("OUT.html");
   AddFormat(stalls, text_or_json, "Of standard output. The default is text", options);
-  AddFocus(stalls, options);
+  AddWindow(stalls, options);
 
   CLI::App* const diff = AddCommand(&app, "diff", "Compare two traces' memory, program by program",
                                     Command::kDiff, options);
   diff->add_option("AFTER", options->second_trace, "The trace to compare with the first")
       ->required();
   AddFormat(diff, text_or_json, "The default is text", options);
-  AddFocus(diff, options);
+  AddWindow(diff, options);
   AddLimit(diff,
            "Exit with status 1 if a program or the total grew by more, or the traces can't tell",
            options);

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/focusing.h"
+#include "analysis/model/window_choice.h"
 #include "analysis/sql/result_writers.h"
 
 namespace tracerd {
@@ -36,7 +36,7 @@ struct QueryOptions {
   bool is_per_trace = false;
   // Zero for one on each CPU.
   size_t jobs = 0;
-  // Unix time. Each recording turns them into the times of its `focus`.
+  // Unix time. Each recording turns them into the times of its `window`.
   std::optional<int64_t> from_wall_time;
   std::optional<int64_t> to_wall_time;
   // The name of the recording at hand, in its own copy of the options.
@@ -50,7 +50,7 @@ struct QueryOptions {
   std::optional<std::string> rules_path;
   // That file, read once for all recordings.
   std::shared_ptr<const RuleSet> rules;
-  FocusRequest focus;
+  WindowRequest window;
   std::optional<uint64_t> limit_bytes;
   // These are for `export`.
   std::string export_format;

@@ -11,7 +11,6 @@
 #include "analysis/cli/query_each.h"
 #include "analysis/cli/rewrite_guard.h"
 #include "analysis/cli/terminal.h"
-#include "analysis/cli/time_flags.h"
 #include "analysis/sql/virtual_table.h"
 #include "base/files.h"
 #include "base/strings.h"
@@ -175,7 +174,7 @@ Status RunQuery(RecordingSet* recordings, const QueryOptions& options) {
   }
   const RewriteGuard guard(recordings->only_path());
   ASSIGN_OR_RETURN(const LoadedTrace trace, recordings->LoadOne());
-  ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, OpenInFocus(*trace.model));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, trace.OpenDatabase());
   if (wants_prompt) {
     RunPrompt(database.get(), &guard, options.format);
     return {};

@@ -4,7 +4,6 @@
 #include <deque>
 
 #include "analysis/cli/terminal.h"
-#include "analysis/cli/time_flags.h"
 
 namespace tracerd {
 namespace {
@@ -98,7 +97,7 @@ Status QueryEach(RecordingSet* recordings, std::string_view script, ResultFormat
   ResultJoiner joiner(format);
   const auto query = [&](const LoadedTrace& trace) -> Result<Sequel> {
     const std::string& name = trace.options.trace;
-    ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, OpenInFocus(*trace.model));
+    ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, trace.OpenDatabase());
     auto results =
         std::make_shared<KeptResults>(name, trace.model->FindMetadata("system_hostname"));
     if (const Status ran = database->Run(script, results.get()); !ran.ok())

@@ -113,8 +113,8 @@ void RecordingSet::KeepWantedTimes() {
     Recording kept = recording;
     KeepPartsWithin(options_.from_wall_time, options_.to_wall_time, &kept);
     if (kept.parts.empty()) {
-      out_of_focus_.push_back(fmt::format("{} has no file of that time: {}", recording.Name(),
-                                          ExplainAbsence(recording, options_.from_wall_time)));
+      out_of_window_.push_back(fmt::format("{} has no file of that time: {}", recording.Name(),
+                                           ExplainAbsence(recording, options_.from_wall_time)));
     } else {
       wanted.push_back(std::move(kept));
     }
@@ -169,7 +169,7 @@ Result<LoadedTrace> RecordingSet::LoadOne() {
       recordings_.front(), options_,
       {[&](double done) { progress.Update(done); }, [&](const Status& lost) { Skip(lost); }});
   TellOfSkipped();
-  TellOfOutOfFocus();
+  TellOfOutOfWindow();
   return loaded;
 }
 
@@ -192,8 +192,8 @@ Status RecordingSet::ForEach(Results results, const Work& work) {
         const size_t skipped_before = skipped_.size();
         RETURN_IF_ERROR((*sequel)());
         if (skipped_.size() == skipped_before) ++succeeded;
-      } else if (IsOutOfFocus(sequel.status())) {
-        out_of_focus_.push_back(sequel.status().message());
+      } else if (IsOutOfWindow(sequel.status())) {
+        out_of_window_.push_back(sequel.status().message());
       } else {
         Skip(sequel.status());
       }
@@ -204,14 +204,14 @@ Status RecordingSet::ForEach(Results results, const Work& work) {
   const size_t jobs = CountJobs(options_);
   RETURN_IF_ERROR(RunInOrder(size(), {jobs, results == Results::kSmall ? size() : jobs + 1}, task));
   if (succeeded == 0) return FailForAll();
-  TellOfOutOfFocus();
+  TellOfOutOfWindow();
   return {};
 }
 
-void RecordingSet::TellOfOutOfFocus() const {
-  if (out_of_focus_.empty()) return;
+void RecordingSet::TellOfOutOfWindow() const {
+  if (out_of_window_.empty()) return;
   Warn(fmt::format("note: left out {} without what was asked for. The first: {}",
-                   FormatCount(out_of_focus_.size(), "recording"), out_of_focus_.front()));
+                   FormatCount(out_of_window_.size(), "recording"), out_of_window_.front()));
 }
 
 void RecordingSet::Skip(const Status& reason) { skipped_.push_back(reason.message()); }
@@ -226,7 +226,7 @@ Status RecordingSet::FailForAll() {
   constexpr size_t kMostTold = 5;
   std::vector<std::string> reasons(skipped_.begin() + static_cast<ptrdiff_t>(told_),
                                    skipped_.end());
-  reasons.insert(reasons.end(), out_of_focus_.begin(), out_of_focus_.end());
+  reasons.insert(reasons.end(), out_of_window_.begin(), out_of_window_.end());
   if (reasons.size() == 1) return Status(reasons.front());
   for (const std::string& reason : std::span(reasons).first(std::min(reasons.size(), kMostTold)))
     Warn(reason);

@@ -53,14 +53,14 @@ class RecordingSet {
   void DropUnreadable();
   // Names the files that were skipped, now that it is known that they are not all.
   void TellOfSkipped();
-  void TellOfOutOfFocus() const;
+  void TellOfOutOfWindow() const;
   Status FailForAll();
 
   QueryOptions options_;
   std::vector<Recording> recordings_;
   std::vector<std::string> skipped_;
   size_t told_ = 0;
-  std::vector<std::string> out_of_focus_;
+  std::vector<std::string> out_of_window_;
 };
 
 }  // namespace tracerd

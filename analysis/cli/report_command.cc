@@ -23,9 +23,9 @@
 namespace tracerd {
 namespace {
 
-std::string DescribeTrace(std::string_view label, const TraceModel& trace) {
+std::string DescribeTrace(std::string_view label, const LoadedTrace& trace) {
   Report heading;
-  AddHeading(trace, &heading);
+  AddHeading(*trace.model, trace.window, &heading);
   return fmt::format("{}  {}\n", label, heading.subject);
 }
 
@@ -80,7 +80,7 @@ Status Announce(const Verdict& verdict) {
 
 // All that the command needs to know of a kind of report.
 struct ReportKind {
-  Result<Report> (*build)(const TraceModel&);
+  Result<Report> (*build)(Database*);
   HeadlinesOf headlines;
 };
 
@@ -89,23 +89,27 @@ ReportKind KindOf(const QueryOptions& options) {
   return {BuildMemoryReport, MemoryHeadlines};
 }
 
-// Empty without --fail-above.
-Verdict Judge(const LoadedTrace& trace) {
-  const QueryOptions& options = trace.options;
-  if (!options.limit_bytes) return {};
-  return JudgeBudget({options.trace, *trace.model}, {*options.limit_bytes, options.focus.to_time});
+// Without --fail-above, only a report that is not whole fails.
+Verdict Judge(const Report& report, const QueryOptions& options, Database* database) {
+  Verdict verdict;
+  if (options.limit_bytes) {
+    verdict = JudgeBudget({options.trace, database->memory()},
+                          {*options.limit_bytes, options.window.to_time});
+  }
+  std::ranges::copy(report.faults, std::back_inserter(verdict.failures));
+  return verdict;
 }
 
-// A page's charts take their points from `trace`.
-Status WriteReport(const std::function<Report(Audience)>& report_for, const TraceModel& trace,
+// A page's charts take their points from `database`.
+Status WriteReport(const std::function<Report(Audience)>& report_for, Database* database,
                    const QueryOptions& options) {
   if (options.output == "-") {
-    WriteOut(FormatReportPage(report_for(Audience::kPage), trace));
+    WriteOut(FormatReportPage(report_for(Audience::kPage), database));
     return {};
   }
   if (!options.output.empty())
     RETURN_IF_ERROR(
-        WriteOutput(options.output, FormatReportPage(report_for(Audience::kPage), trace)));
+        WriteOutput(options.output, FormatReportPage(report_for(Audience::kPage), database)));
   WriteOut(options.format == ResultFormat::kJson ? FormatReportJson(report_for(Audience::kScript))
                                                  : FormatReport(report_for(Audience::kTerminal)));
   return {};
@@ -113,11 +117,12 @@ Status WriteReport(const std::function<Report(Audience)>& report_for, const Trac
 
 Result<Verdict> ReportOnOne(RecordingSet* recordings, const QueryOptions& options) {
   ASSIGN_OR_RETURN(const LoadedTrace trace, recordings->LoadOne());
-  ASSIGN_OR_RETURN(Report report, KindOf(options).build(*trace.model));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, trace.OpenDatabase());
+  ASSIGN_OR_RETURN(Report report, KindOf(options).build(database.get()));
   for (const std::string& reason : recordings->skipped())
     report.blind_spots.push_back(Printable(fmt::format("Skipped: {}.", reason)));
-  RETURN_IF_ERROR(WriteReport([&](Audience) { return report; }, *trace.model, options));
-  return Judge(trace);
+  RETURN_IF_ERROR(WriteReport([&](Audience) { return report; }, database.get(), options));
+  return Judge(report, trace.options, database.get());
 }
 
 Result<Verdict> ReportOnEach(RecordingSet* recordings, const QueryOptions& options) {
@@ -135,16 +140,20 @@ Result<Verdict> ReportOnEach(RecordingSet* recordings, const QueryOptions& optio
   };
   const auto report_on = [&](const LoadedTrace& trace) -> Result<Sequel> {
     const std::string& name = trace.options.trace;
-    const Result<Report> report = kind.build(*trace.model);
+    ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, trace.OpenDatabase());
+    const Result<Report> report = kind.build(database.get());
     if (!report.ok()) return Error("{}: {}", name, report.status().message());
-    return Sequel([&add, digest = MakeDigest(name, *report, *trace.model, kind.headlines),
-                   its = Judge(trace)] { return add(digest, its); });
+    return Sequel(
+        [&add, digest = MakeDigest(name, *report, database.get(), kind.headlines),
+         its = Judge(*report, trace.options, database.get())] { return add(digest, its); });
   };
   RETURN_IF_ERROR(recordings->ForEach(RecordingSet::Results::kSmall, report_on));
   const auto report_for = [&](Audience audience) {
     return BuildFleetReport(digests, recordings->skipped(), audience);
   };
-  RETURN_IF_ERROR(WriteReport(report_for, TraceModel(), options));
+  const TraceModel no_trace;
+  ASSIGN_OR_RETURN(const std::unique_ptr<Database> no_tables, Database::Open(&no_trace, {}));
+  RETURN_IF_ERROR(WriteReport(report_for, no_tables.get(), options));
   return verdict;
 }
 
@@ -154,7 +163,7 @@ Status PrintReport(RecordingSet* recordings, const QueryOptions& options) {
   // A series can be of any length, and a report reads its tables mostly from end to end.
   std::optional<SpilledPageTrimmer> trimmer;
   if (recordings->has_series()) {
-    constexpr size_t kForTables = 64 << 20;
+    constexpr size_t kForTables = 32 << 20;
     Region::SetAnonymousLimit(kForTables);
     trimmer.emplace(kForTables);
   }
@@ -166,20 +175,20 @@ Status PrintReport(RecordingSet* recordings, const QueryOptions& options) {
 Status PrintDiff(RecordingSet* first, RecordingSet* second, const QueryOptions& options) {
   ASSIGN_OR_RETURN(const LoadedTrace earlier, first->LoadOne());
   ASSIGN_OR_RETURN(const LoadedTrace later, second->LoadOne());
-  const TraceModel& before = *earlier.model;
-  const TraceModel& after = *later.model;
-  ASSIGN_OR_RETURN(const std::vector<ResultRow> rows, CompareTraces(before, after));
+  const MemoryResults before(*earlier.model, earlier.window);
+  const MemoryResults after(*later.model, later.window);
+  const std::vector<ResultRow> rows = CompareTraces(before, after);
   const std::vector<ResultRow> stacks = CompareStacks(before, after);
   if (options.format == ResultFormat::kJson) {
     WriteOut(FormatRowsJson(WithStacks(WithoutTotal(rows), stacks)));
   } else {
-    WriteOut(DescribeTrace("Before", before) + DescribeTrace("After ", after) + "\n");
+    WriteOut(DescribeTrace("Before", earlier) + DescribeTrace("After ", later) + "\n");
     WriteOut(rows.empty() ? "No process's memory differs.\n" : FormatRows(WithoutNoise(rows)));
     WriteOut(FormatStacks(stacks));
   }
   if (!options.limit_bytes) return {};
   return Announce(JudgeGrowth({earlier.options.trace, before}, {later.options.trace, after}, rows,
-                              {*options.limit_bytes, later.options.focus.to_time}));
+                              {*options.limit_bytes, later.options.window.to_time}));
 }
 
 }  // namespace tracerd

@@ -22,7 +22,8 @@ using InexactCounts = std::map<std::pair<uint16_t, std::string_view>, uint64_t>;
 
 // Formats every so-many-th batch, each on a thread of its own.
 struct Worker {
-  explicit Worker(const TraceModel* model) : trace(model), text(model), names(model) {}
+  Worker(const TraceModel* model, const Window& chosen)
+      : trace(model), window(chosen), text(model), names(model) {}
 
   void Start(uint64_t first, uint64_t end) {
     done = std::async(std::launch::async, [this, first, end] {
@@ -43,8 +44,7 @@ struct Worker {
     const std::vector<PerfSampleRow>& samples = trace->stacks.samples;
     for (auto sample = std::ranges::lower_bound(samples, from_ts, {}, &PerfSampleRow::ts);
          sample != samples.end() && sample->ts < until_ts; ++sample) {
-      if (sample->is_event || sample->callsite == kNone || !trace->focus.HasTime(sample->ts))
-        continue;
+      if (sample->is_event || sample->callsite == kNone || !window.HasTime(sample->ts)) continue;
       const ThreadRow& thread = trace->threads[sample->utid];
       const std::string_view task =
           thread.name == StringId::kNull ? "<...>" : trace->strings[thread.name];
@@ -59,6 +59,7 @@ struct Worker {
   }
 
   const TraceModel* const trace;
+  const Window& window;
   EventText text;
   StackNames names;
   std::string lines;
@@ -78,20 +79,20 @@ void WarnOfInexactLines(const TraceModel& trace, const InexactCounts& counts) {
   }
 }
 
-void PrintEvents(const TraceModel& trace) {
+void PrintEvents(const TraceModel& trace, const Window& window) {
   const Rows<EventRow>& events = trace.events;
   const uint64_t first =
-      std::ranges::lower_bound(events, trace.focus.from_ts, {}, &EventRow::ts) - events.begin();
+      std::ranges::lower_bound(events, window.from_ts, {}, &EventRow::ts) - events.begin();
   const uint64_t end =
-      std::ranges::upper_bound(events, trace.focus.to_ts, {}, &EventRow::ts) - events.begin();
-  Worker before_events(&trace);
+      std::ranges::upper_bound(events, window.to_ts, {}, &EventRow::ts) - events.begin();
+  Worker before_events(&trace, window);
   before_events.AppendSamples(INT64_MIN, first == end ? INT64_MAX : events[first].ts);
   WriteOut(before_events.lines);
   std::deque<Worker> workers;
   uint64_t started = first;
   for (unsigned i = 0; i < std::clamp(std::thread::hardware_concurrency() + 1, 2u, 8u);
        ++i, started += kEventsPerBatch)
-    workers.emplace_back(&trace).Start(started, end);
+    workers.emplace_back(&trace, window).Start(started, end);
   for (uint64_t batch = 0; first + batch * kEventsPerBatch < end;
        ++batch, started += kEventsPerBatch) {
     Worker& worker = workers[batch % workers.size()];
@@ -113,7 +114,7 @@ void PrintEvents(const TraceModel& trace) {
 Status PrintText(RecordingSet* recordings) {
   if (recordings->is_one()) {
     ASSIGN_OR_RETURN(const LoadedTrace trace, recordings->LoadOne());
-    PrintEvents(*trace.model);
+    PrintEvents(*trace.model, trace.window);
     return {};
   }
   return recordings->ForEach(RecordingSet::Results::kLarge, [](LoadedTrace loaded) {
@@ -122,7 +123,7 @@ Status PrintText(RecordingSet* recordings) {
       WriteOut(Printable(fmt::format("# trace: {}{}{}", trace->options.trace,
                                      host.empty() ? "" : ", host: ", host)) +
                "\n");
-      PrintEvents(*trace->model);
+      PrintEvents(*trace->model, trace->window);
       return Status();
     });
   });

@@ -16,9 +16,6 @@ namespace tracerd {
 // Without Z or an offset, it is local time.
 std::optional<int64_t> ParseWallTime(const std::string& text);
 
-// A report's queries need the focus in only some tables. A user's may name any that has a `ts`.
-Result<std::unique_ptr<Database>> OpenInFocus(const TraceModel& trace);
-
 }  // namespace tracerd
 
 #endif  // TRACERD_ANALYSIS_CLI_TIME_FLAGS_H_

@@ -12,6 +12,7 @@ cc_library(
     ],
     visibility = ["//analysis/cli:__pkg__"],
     deps = [
+        "//analysis/memory",
         "//analysis/model",
         "//tools/system:protobuf",
         "//tools/system:zlib",

@@ -83,7 +83,7 @@ class PprofWriter {
     }
     if (const std::optional<int64_t> offset = trace_.FindMetadataNumber("wall_clock_offset_ns"))
       out_.Integer(profile_field::kTime, trace_.start_ts + *offset);
-    out_.Integer(profile_field::kDuration, trace_.end_ts - trace_.start_ts);
+    out_.Integer(profile_field::kDuration, profile.duration);
     return out_.bytes() + strings_.bytes();
   }
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <tuple>
 
-#include "analysis/model/held_sites.h"
+#include "analysis/memory/owners/held_sites.h"
 #include "analysis/model/stack_names.h"
 #include "base/strings.h"
 #include "protos/trace_format.h"
@@ -17,14 +17,14 @@ bool HasKind(const TraceModel& trace, std::string_view kind) {
   return std::ranges::count(trace.stacks.sites, kind, &HeldSite::kind) != 0;
 }
 
-Profile CountSamples(const TraceModel& trace) {
+Profile CountSamples(const TraceModel& trace, const Window& window) {
   std::map<std::tuple<uint32_t, uint32_t, StringId>, int64_t> counts;
   for (const PerfSampleRow& sample : trace.stacks.samples) {
     const uint32_t upid = trace.threads[sample.utid].upid;
-    if (sample.callsite != kNone && trace.focus.HasTime(sample.ts) && trace.focus.HasProcess(upid))
+    if (sample.callsite != kNone && window.HasTime(sample.ts) && window.HasProcess(upid))
       ++counts[{upid, sample.callsite, sample.event}];
   }
-  Profile profile;
+  Profile profile{.duration = window.end_ts - trace.start_ts};
   for (const auto& [key, count] : counts) {
     const auto [upid, callsite, event] = key;
     profile.stacks.push_back({upid, callsite, count, 0, event});
@@ -34,7 +34,8 @@ Profile CountSamples(const TraceModel& trace) {
 
 }  // namespace
 
-Result<Profile> MakeProfile(const TraceModel& trace, std::string_view kind, bool is_at_peak) {
+Result<Profile> MakeProfile(const TraceModel& trace, const Window& window, std::string_view kind,
+                            bool is_at_peak) {
   std::vector<std::string> kinds;
   for (const std::string_view each : {kHeapKind, kKernelKind, kPagesKind, kSamplesKind}) {
     if (HasKind(trace, each)) kinds.emplace_back(each);
@@ -46,10 +47,10 @@ Result<Profile> MakeProfile(const TraceModel& trace, std::string_view kind, bool
   if (kind.empty()) kind = kinds.front();
   if (!HasKind(trace, kind))
     return Error("has no stacks of the kind {}, only {}", kind, Join(kinds, " and "));
-  if (kind == kSamplesKind) return CountSamples(trace);
+  if (kind == kSamplesKind) return CountSamples(trace, window);
 
-  Profile profile{.is_of_memory = true};
-  for (const SiteSummary& summary : SummarizeSites(trace)) {
+  Profile profile{.duration = window.end_ts - trace.start_ts, .is_of_memory = true};
+  for (const SiteSummary& summary : SummarizeSites(trace, window)) {
     const Held held = is_at_peak ? summary.at_peak : summary.held;
     if (summary.site.kind != kind || held.size == 0) continue;
     if (trace.strings[summary.site.heap] == kHeapPages) {

@@ -1,4 +1,4 @@
-// The stacks of one kind that are in focus, with their weights.
+// The stacks of one kind that are in a window, with their weights.
 
 #ifndef TRACERD_ANALYSIS_EXPORT_PROFILE_H_
 #define TRACERD_ANALYSIS_EXPORT_PROFILE_H_
@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "analysis/model/trace_model.h"
+#include "analysis/model/window.h"
 #include "base/status.h"
 
 namespace tracerd {
@@ -17,6 +18,8 @@ namespace tracerd {
 inline constexpr std::string_view kSamplesKind = "samples";
 
 struct Profile {
+  // From the trace's start to the window's end.
+  int64_t duration = 0;
   struct Stack {
     // kNone for the kernel.
     uint32_t upid = kNone;
@@ -34,7 +37,8 @@ struct Profile {
 };
 
 // With no `kind`, it is the first that the trace has of heap, kernel, pages and samples.
-Result<Profile> MakeProfile(const TraceModel& trace, std::string_view kind, bool is_at_peak);
+Result<Profile> MakeProfile(const TraceModel& trace, const Window& window, std::string_view kind,
+                            bool is_at_peak);
 
 // Lines of "PROGRAM;ROOT;...;LEAF WEIGHT", as flamegraph.pl and speedscope read them.
 std::string FormatFolded(const TraceModel& trace, const Profile& profile);

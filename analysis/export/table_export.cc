@@ -14,7 +14,6 @@ namespace fs = std::filesystem;
 
 constexpr const char* kResultName = "tables";
 
-// A focus adds views and tables to `temp`, so these are the same with and without one.
 constexpr std::string_view kUsualTablesSql = R"(
 select name from pragma_table_list
 where schema = 'main' and name not glob 'sqlite_*' and name not glob '*/*'

@@ -85,7 +85,21 @@ class BufferImporter : public Importer {
   struct Alive {
     uint32_t buffer = kNone;
     uint32_t slice = kNone;
+    // What the account has been told of it.
+    int64_t counted_size = 0;
   };
+
+  // The buffers of other exporters than "system-uncached", "qcom,system" and the like are in shmem,
+  // or are not in RAM.
+  void Recount(int64_t ts, Alive* alive) {
+    const BufferRow& buffer = trace_.buffers[alive->buffer];
+    const std::string_view exporter = trace_.strings[buffer.exporter];
+    const bool counts = !buffer.free_ts && !buffer.unseen_ts &&
+                        (exporter.empty() || exporter.find("system") != std::string_view::npos);
+    const int64_t size = counts ? std::clamp<int64_t>(buffer.size, 0, kLargestSize >> 10) : 0;
+    const int64_t change = size - std::exchange(alive->counted_size, size);
+    if (change != 0) trace_.AddFact(ts, fact::Buffer{change, change > 0 && !buffer.ts});
+  }
 
   void Count(const Event& event, std::string_view total_name, int64_t total,
              std::string_view change_name, int64_t change) {
@@ -111,8 +125,9 @@ class BufferImporter : public Importer {
   }
 
   void Release(Key key, int64_t ts) {
-    const Alive alive = alive_.extract(key).mapped();
+    Alive alive = alive_.extract(key).mapped();
     trace_.buffers[alive.buffer].free_ts = ts;
+    Recount(ts, &alive);
     tracks_.EndSlice(ts, alive.slice);
     if (!key.first) freed_.insert(key.second);
   }
@@ -124,7 +139,7 @@ class BufferImporter : public Importer {
     if (change < 0) {
       // An inventory can find a buffer gone before its event comes.
       if (!alive_.contains(key) && !heap.is_ion && freed_.contains(id)) return;
-      FindOrAdd(key, static_cast<int64_t>(-static_cast<uint64_t>(change)));
+      Recount(event.ts, &FindOrAdd(key, static_cast<int64_t>(-static_cast<uint64_t>(change))));
       return Release(key, event.ts);
     }
     if (change == 0) return;
@@ -138,6 +153,7 @@ class BufferImporter : public Importer {
     buffer.ts = event.ts;
     buffer.utid = event.utid;
     if (!exporter.empty()) buffer.exporter = trace_.strings.Intern(exporter);
+    Recount(event.ts, &alive);
   }
 
   void TakeInventory(int64_t ts, MessageView list) {
@@ -149,6 +165,7 @@ class BufferImporter : public Importer {
       if (const std::string_view exporter = listed.Text(inventory::Buffer::kExporter);
           !exporter.empty())
         trace_.buffers[id].exporter = trace_.strings.Intern(exporter);
+      Recount(ts, &alive_[key]);
       listed.ForEachMessage(inventory::Buffer::kHolder, [&](MessageView holder) {
         trace_.buffer_holders.push_back(
             {ts, id, tasks_.Process(holder.Integer(inventory::Holder::kPid)),
@@ -163,6 +180,7 @@ class BufferImporter : public Importer {
       BufferRow& buffer = trace_.buffers[alive.buffer];
       buffer.listed_ts = ts;
       if (!is_complete && !has_events && !buffer.unseen_ts) buffer.unseen_ts = ts;
+      Recount(ts, &alive_[key]);
       // Events tell of every release after an allocation, unless some are lost.
       if (is_complete && (has_losses_ || !buffer.ts)) Release(key, ts);
     }

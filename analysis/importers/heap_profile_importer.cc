@@ -110,7 +110,7 @@ class HeapProfileImporter : public Importer {
       if (process.start_ts <= ts && !is_ghost) found = next->second;
     }
     if (found != kNone) return found;
-    trace_.processes.push_back({.pid = pid});
+    trace_.processes.Add({.pid = pid});
     return upids_.emplace(pid, trace_.processes.size() - 1)->second;
   }
 

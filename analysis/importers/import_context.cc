@@ -44,22 +44,23 @@ void ImportContext::BindUpTo(uint16_t layout) {
     const EventLayout& unbound = trace.layouts[bindings_.size()];
     std::vector<Binding>& bindings = bindings_.emplace_back();
     for (auto [next, end] = subscriptions_.equal_range(unbound.format.name); next != end; ++next) {
-      Binding& binding = bindings.emplace_back(Binding{next->second.window, &next->second});
+      Binding& binding = bindings.emplace_back(Binding{next->second.coverage, &next->second});
       for (const std::string_view name : next->second.fields)
         binding.fields.push_back(unbound.FindField(name));
     }
-    for (const auto& [choose, window] : layout_choosers_) {
+    for (const auto& [choose, coverage] : layout_choosers_) {
       if (EventHandler handler = choose(unbound))
-        bindings.push_back({.window = window, .handler = std::move(handler)});
+        bindings.push_back({.coverage = coverage, .handler = std::move(handler)});
     }
   }
 }
 
 void ImportContext::ImportEvent(uint16_t layout, const Event& event, const DecodedEvent& decoded) {
   static const FieldValue kMissing;
-  const Window closed = event.ts < covered_from_ ? Window::kOnceCovered : Window::kUntilCovered;
+  const Coverage closed =
+      event.ts < covered_from_ ? Coverage::kOnceCovered : Coverage::kUntilCovered;
   for (const Binding& binding : bindings_[layout]) {
-    if (binding.window == closed) continue;
+    if (binding.coverage == closed) continue;
     if (binding.subscription == nullptr) {
       binding.handler(event, decoded);
       continue;

@@ -58,10 +58,12 @@ class ImportContext {
 
   // A ring that has wrapped starts later on a busy CPU than on a quiet one. Until the last has
   // started, the trace is not *covered*: what begins on one CPU may end unseen on another.
-  enum class Window { kAlways, kUntilCovered, kOnceCovered };
+  enum class Coverage { kAlways, kUntilCovered, kOnceCovered };
 
   explicit ImportContext(TraceModel* model)
-      : trace(*model), tasks(model), tracks(model), cgroups(model), stacks(model) {}
+      : trace(*model), tasks(model), tracks(model), cgroups(model), stacks(model) {
+    tasks.OnForgotten([this](Owner task) { tracks.Forget(task); });
+  }
 
   // `handler(event, field...)` gets each event of that kernel name, in the order of time.
   template <size_t kCount, typename Handler>
@@ -73,16 +75,16 @@ class ImportContext {
                                 }
                                 (std::make_index_sequence<kCount>());
                               }};
-    subscription.window = window_;
+    subscription.coverage = coverage_;
     subscriptions_.emplace(event, std::move(subscription));
   }
   // For events that are known by more than a name. `choose` sees each type of event once, and
   // returns its handler, or null.
   void OnLayout(std::function<EventHandler(const EventLayout&)> choose) {
-    layout_choosers_.emplace_back(std::move(choose), window_);
+    layout_choosers_.emplace_back(std::move(choose), coverage_);
   }
   // Which events the subscriptions from now on get.
-  void SetWindow(Window window) { window_ = window; }
+  void SetCoverage(Coverage coverage) { coverage_ = coverage; }
 
   // For a field of TracePacket, in the order of time with the events.
   void OnPacket(uint32_t field, PacketHandler handler) {
@@ -123,11 +125,11 @@ class ImportContext {
   struct Subscription {
     std::vector<std::string_view> fields;
     std::function<void(const Event&, const Field*)> handler;
-    Window window = Window::kAlways;
+    Coverage coverage = Coverage::kAlways;
   };
 
   struct Binding {
-    Window window;
+    Coverage coverage;
     // Either these two, or the third.
     const Subscription* subscription;
     std::vector<uint16_t> fields;
@@ -137,8 +139,9 @@ class ImportContext {
   void BindUpTo(uint16_t layout);
 
   std::multimap<std::string, Subscription> subscriptions_;
-  std::vector<std::pair<std::function<EventHandler(const EventLayout&)>, Window>> layout_choosers_;
-  Window window_ = Window::kAlways;
+  std::vector<std::pair<std::function<EventHandler(const EventLayout&)>, Coverage>>
+      layout_choosers_;
+  Coverage coverage_ = Coverage::kAlways;
   int64_t covered_from_ = 0;
   std::multimap<uint32_t, PacketHandler> packet_handlers_;
   std::multimap<uint32_t, PacketHandler> previews_;

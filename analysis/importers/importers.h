@@ -45,15 +45,15 @@ inline std::vector<std::unique_ptr<Importer>> MakeImporters(ImportContext* conte
                                                             const RuleSet* user_rules = nullptr) {
   std::vector<std::unique_ptr<Importer>> importers;
   // Tasks come first: the others look up the threads that it starts. A poll's RSS comes before its
-  // PSS, which is read against it.
+  // PSS, which is read against it. A victim is marked before its teardown begins.
   for (const auto make :
-       {MakeTaskImporter, MakeBufferImporter, MakeGaugeImporter, MakeRssImporter, MakePollImporter,
-        MakeReclaimImporter, MakeSignalImporter, MakeCgroupImporter, MakeInventoryImporter,
-        MakePageSampleImporter, MakePerfSampleImporter, MakeHeapProfileImporter, MakeLmkdImporter,
-        MakeAppImporter})
+       {MakeTaskImporter, MakeBufferImporter, MakeGaugeImporter, MakeSignalImporter,
+        MakeRssImporter, MakePollImporter, MakeReclaimImporter, MakeCgroupImporter,
+        MakeInventoryImporter, MakePageSampleImporter, MakePerfSampleImporter,
+        MakeHeapProfileImporter, MakeLmkdImporter, MakeAppImporter})
     importers.push_back(make(context));
   // Those above tell of memory and kills, where one CPU's early events are better than none.
-  context->SetWindow(ImportContext::Window::kOnceCovered);
+  context->SetCoverage(ImportContext::Coverage::kOnceCovered);
   for (const auto make :
        {MakeSchedImporter, MakeAtraceImporter, MakeCallImporter, MakeMaliImporter,
         MakeBinderImporter, MakeCmaImporter, MakeDevicePollImporter, MakeDrmJobImporter,

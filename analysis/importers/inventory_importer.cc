@@ -13,20 +13,20 @@ namespace item = fields::MemoryInventory::Item;
 struct ItemKind {
   int64_t number;
   Category category;
-  std::string_view name;
+  Thing kind;
 };
 
 constexpr ItemKind kKinds[] = {
-    {kind::kTmpfsFile, Category::kShmem, "tmpfs file"},
-    {kind::kDeletedTmpfsFile, Category::kShmem, "deleted file"},
-    {kind::kTmpfsFiles, Category::kShmem, "tmpfs directory"},
-    {kind::kMemfd, Category::kShmem, "memfd"},
-    {kind::kSystemVSegment, Category::kShmem, "System V segment"},
-    {kind::kSharedMapping, Category::kShmem, "shared mapping"},
-    {kind::kSlabCache, Category::kSlabUnreclaimable, "slab cache"},
-    {kind::kReclaimableSlabCache, Category::kSlabReclaimable, "slab cache"},
-    {kind::kVmallocAreas, Category::kVmalloc, "vmalloc caller"},
-    {kind::kHugePages, Category::kHugetlb, "mapping"},
+    {kind::kTmpfsFile, Category::kShmem, Thing::kTmpfsFile},
+    {kind::kDeletedTmpfsFile, Category::kShmem, Thing::kDeletedFile},
+    {kind::kTmpfsFiles, Category::kShmem, Thing::kTmpfsDirectory},
+    {kind::kMemfd, Category::kShmem, Thing::kMemfd},
+    {kind::kSystemVSegment, Category::kShmem, Thing::kSystemVSegment},
+    {kind::kSharedMapping, Category::kShmem, Thing::kSharedMapping},
+    {kind::kSlabCache, Category::kSlabUnreclaimable, Thing::kSlabCache},
+    {kind::kReclaimableSlabCache, Category::kSlabReclaimable, Thing::kSlabCache},
+    {kind::kVmallocAreas, Category::kVmalloc, Thing::kVmallocCaller},
+    {kind::kHugePages, Category::kHugetlb, Thing::kHugePageMapping},
 };
 
 void AddItem(int64_t ts, MessageView message, ImportContext* context) {
@@ -38,28 +38,32 @@ void AddItem(int64_t ts, MessageView message, ImportContext* context) {
   };
   InventoryItemRow row{.ts = ts,
                        .category = known->category,
-                       .kind = known->name,
+                       .kind = known->kind,
+                       .was_written = message.Integer(item::kWasWritten) != 0,
                        .name = context->trace.strings.Intern(message.Text(item::kName)),
                        .size = size_in(item::kSize),
-                       .size_at_start = size_in(item::kSizeAtStart),
-                       .was_written = message.Integer(item::kWasWritten) != 0};
+                       .size_at_start = size_in(item::kSizeAtStart)};
+  row.holders.fill(kNone);
+  size_t holders = 0;
   message.ForEach([&](const WireField& field) {
-    if (field.number == item::kHolderPid)
-      row.holders.push_back(context->tasks.Process(static_cast<int32_t>(field.value)));
+    if (field.number == item::kHolderPid && holders < row.holders.size())
+      row.holders[holders++] = context->tasks.Process(static_cast<int32_t>(field.value));
   });
-  context->trace.memory.items.push_back(std::move(row));
+  context->trace.memory.items.Add(row);
 }
 
 }  // namespace
 
 std::unique_ptr<Importer> MakeInventoryImporter(ImportContext* context) {
+  const auto last_ts = std::make_shared<int64_t>(-1);
   context->OnOwnMessage(fields::TracerdPacket::kMemoryInventory, [=](int64_t ts, MessageView list) {
-    std::vector<int64_t>& times = context->trace.memory.inventory_times;
     // Each rotated file repeats the latest, and they may have been joined.
-    if (!times.empty() && times.back() == ts) return;
-    times.push_back(ts);
+    if (std::exchange(*last_ts, ts) == ts) return;
+    const Rows<InventoryItemRow>& items = context->trace.memory.items;
+    const uint32_t first = items.size();
     list.ForEachMessage(fields::MemoryInventory::kItem,
                         [&](MessageView message) { AddItem(ts, message, context); });
+    context->trace.AddFact(ts, fact::Inventory{first, items.size()});
   });
   return std::make_unique<Importer>();
 }

@@ -26,6 +26,11 @@ class LmkdImporter : public Importer {
       tracks.Count(event, tracks.CounterTrack("oom_score_adj", "oom_score_adj", victim),
                    int64_t{*marker.oom_score_adj});
     }
+    trace_.AddMark(event.ts, {.killer = Killer::kLowMemory,
+                              .upid = upid,
+                              .running_utid = event.utid,
+                              .oom_score_adj = marker.oom_score_adj,
+                              .lmkd_reason = marker.reason});
     const auto [instant, is_new] = instants_.try_emplace(upid, trace_.instants.size());
     if (!is_new) {
       // Of two markers for one kill, the one with the reason is kept.
@@ -36,8 +41,7 @@ class LmkdImporter : public Importer {
     tracks.Mark(event, tracks.SliceTrack("android_lmk", "LMK", victim), "mem.lmk");
     trace_.SetMetadata({std::string(kIsAndroid), "", 1});
     // lmkd empties its victim before that runs again.
-    std::optional<int64_t>& teardown_ts = trace_.processes[upid].teardown_ts;
-    if (!teardown_ts) teardown_ts = event.ts;
+    context_->tasks.BeginTeardown(upid);
   }
 
   ImportContext* const context_;

@@ -123,10 +123,14 @@ PageKind ClassifyPage(std::span<const std::string_view> frames, int64_t mobility
   return kind;
 }
 
-std::optional<bool> IsAtCgroupLimit(std::span<const std::string_view> frames) {
-  if (HasAny(frames, "mem_cgroup_out_of_memory mem_cgroup_oom try_charge")) return true;
-  if (HasAny(frames, "alloc_pages alloc_frozen_pages pagefault_out_of_memory")) return false;
-  return std::nullopt;
+fact::OomStack::Cause FindOomCause(std::span<const std::string_view> frames) {
+  using fact::OomStack;
+  if (HasAny(frames, "moom_callback")) return OomStack::kSysRq;
+  if (HasAny(frames, "mem_cgroup_out_of_memory mem_cgroup_oom try_charge"))
+    return OomStack::kCgroupLimit;
+  if (HasAny(frames, "alloc_pages alloc_frozen_pages pagefault_out_of_memory"))
+    return OomStack::kMachineLimit;
+  return OomStack::kUnknown;
 }
 
 }  // namespace tracerd

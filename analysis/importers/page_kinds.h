@@ -12,7 +12,7 @@
 #include <span>
 #include <string_view>
 
-#include "analysis/model/memory_category.h"
+#include "analysis/model/memory_records.h"
 
 namespace tracerd {
 
@@ -28,8 +28,8 @@ struct PageKind {
 // `frames` run from the allocator outwards. `mobility` is a PageOwner.Mobility.
 PageKind ClassifyPage(std::span<const std::string_view> frames, int64_t mobility);
 
-// From the stack on which the OOM killer chose a victim. Empty if it does not tell.
-std::optional<bool> IsAtCgroupLimit(std::span<const std::string_view> frames);
+// From the stack on which the OOM killer chose a victim.
+fact::OomStack::Cause FindOomCause(std::span<const std::string_view> frames);
 
 }  // namespace tracerd
 

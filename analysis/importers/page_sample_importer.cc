@@ -22,7 +22,10 @@ std::vector<std::string_view> FramesIn(MessageView message, uint32_t field) {
 class PageSampleImporter : public Importer {
  public:
   explicit PageSampleImporter(ImportContext* context)
-      : trace_(context->trace), memory_(trace_.memory), cgroups_(context->cgroups) {
+      : trace_(context->trace),
+        memory_(trace_.memory),
+        tasks_(context->tasks),
+        cgroups_(context->cgroups) {
     namespace own = fields::TracerdPacket;
     context->OnOwnMessage(own::kPageSampling,
                           [this](int64_t ts, MessageView message) { Begin(ts, message); });
@@ -31,58 +34,30 @@ class PageSampleImporter : public Importer {
     context->OnOwnMessage(own::kPageOwner,
                           [this](int64_t ts, MessageView message) { AddChange(ts, message); });
     context->OnOwnMessage(own::kOomStack, [this](int64_t ts, MessageView message) {
-      const std::vector<std::string_view> frames = FramesIn(message, fields::OomStack::kFrame);
-      memory_.oom_contexts.push_back(
-          {ts, IsAtCgroupLimit(frames), std::ranges::count(frames, "moom_callback") != 0});
+      trace_.AddFact(ts, fact::OomStack{FindOomCause(FramesIn(message, fields::OomStack::kFrame))});
     });
   }
 
-  // An owner can be written after its process has gone, so it is looked up among all of them.
   void Finish() override {
     if (memory_.sample_interval != 0)
       trace_.SetMetadata({"page_sample_interval", "", memory_.sample_interval});
     if (memory_.has_lost_samples) trace_.SetMetadata({"page_samples_were_lost", "", 1});
-    if (memory_.owners.empty()) return;
-    for (uint32_t upid = 0; upid < trace_.processes.size(); ++upid) {
-      const ProcessRow& process = trace_.processes[upid];
-      std::vector<Bearer>& bearers = bearers_[process.pid];
-      const int64_t after_ts = bearers.empty() ? INT64_MIN : bearers.back().earliest_ts;
-      bearers.push_back({upid, std::max(process.start_ts.value_or(INT64_MIN), after_ts)});
-    }
-    for (uint32_t owner = 0; owner < tasks_.size(); ++owner) {
-      if (tasks_[owner].pid != 0) memory_.owners[owner].upid = FindOrAddProcess(owner);
-    }
   }
 
  private:
-  // What the trace says of an owner's process.
-  struct Task {
-    int64_t pid = 0;
-    StringId name = StringId::kNull;
-    int64_t since_ts = 0;
-    bool was_seen_alive = false;
-    // When it was first said to have exited.
-    std::optional<int64_t> gone_ts;
-  };
+  // Of an owner that holds something: its latest change.
+  using Held = SampleChange;
 
-  // One of the processes that have had an ID. In a long trace there can be many.
-  struct Bearer {
-    uint32_t upid = kNone;
-    // It did not begin before this.
-    int64_t earliest_ts = 0;
-  };
-
-  struct Held {
-    uint32_t owner = kNone;
-    int64_t size = 0;
-  };
+  void Resize(int64_t ts, int64_t size, double variance, Held* held) {
+    *held = {ts, held->owner, held->cgroup, size, size - held->size, variance};
+    trace_.AddFact(ts, fact::Sample{memory_.changes.Add(*held)});
+  }
 
   void Begin(int64_t ts, MessageView message) {
     constexpr int64_t kLargestInterval = 1 << 30;
     // Probes that replace dead ones know nothing of what those had sampled.
     if (std::exchange(began_ts_, ts) != ts) {
-      for (const auto& [id, held] : std::exchange(held_, {}))
-        memory_.changes.push_back({ts, held.owner, 0, -held.size});
+      for (auto& [id, held] : std::exchange(held_, {})) Resize(ts, 0, 0, &held);
     }
     memory_.sample_interval =
         std::clamp<int64_t>(message.Integer(fields::PageSampling::kInterval), 0, kLargestInterval);
@@ -124,77 +99,54 @@ class PageSampleImporter : public Importer {
     const int64_t id = message.Integer(owner_field::kId);
     const int64_t samples = static_cast<uint32_t>(message.Integer(owner_field::kSamples));
     if (samples == 0) {
-      if (const auto ended = held_.extract(id))
-        memory_.changes.push_back({ts, ended.mapped().owner, 0, -ended.mapped().size});
+      if (const auto ended = held_.extract(id)) Resize(ts, 0, 0, &ended.mapped());
       return;
     }
     Held& held = held_[id];
-    if (held.owner == kNone) {
-      held.owner = memory_.owners.size();
-      memory_.owners.push_back(DescribeStack(message));
-      tasks_.emplace_back();
-    }
-    UpdateTask(ts, message, held.owner);
+    if (held.owner == kNone) held.owner = memory_.owners.Add(DescribeStack(message));
+    const uint32_t cgroup = cgroups_.Find(message.Text(owner_field::kCgroup));
+    const bool has_moved = std::exchange(held.cgroup, cgroup) != cgroup;
+    if (message.Integer(owner_field::kPid) != 0)
+      UpdateProcess(message, cgroup, &memory_.owners[held.owner]);
 
     const auto interval = static_cast<double>(memory_.sample_interval);
     const int64_t exact = static_cast<uint32_t>(message.Integer(owner_field::kExactSamples));
     const int64_t size = std::min(samples * memory_.sample_interval, kLargestSize);
     const double variance =
         static_cast<double>(std::max<int64_t>(samples - exact, 0)) * interval * interval;
-    if (size != held.size)
-      memory_.changes.push_back({ts, held.owner, size, size - held.size, variance});
-    held.size = size;
+    if (size != held.size || has_moved) Resize(ts, size, variance, &held);
   }
 
-  void UpdateTask(int64_t ts, MessageView message, uint32_t owner) {
-    memory_.owners[owner].cgroup = cgroups_.Find(message.Text(owner_field::kCgroup));
-    Task& task = tasks_[owner];
-    task.pid = message.Integer(owner_field::kPid);
-    task.name = Intern(MaskThreadName(message.Text(owner_field::kName)));
-    task.since_ts = message.Integer(owner_field::kSinceTs);
-    if (message.Integer(owner_field::kHasExited) == 0) {
-      task.was_seen_alive = true;
-    } else if (!task.gone_ts) {
-      task.gone_ts = ts;
-    }
+  // An owner can be written after its process has gone, and then another may have its ID.
+  uint32_t FindProcess(MessageView message) {
+    const int64_t pid = message.Integer(owner_field::kPid);
+    const bool has_exited = message.Integer(owner_field::kHasExited) != 0;
+    const uint32_t latest = tasks_.FindLatestProcess(pid);
+    if (latest == kNone) return has_exited ? tasks_.AddEndedProcess(pid) : tasks_.Process(pid);
+    const ProcessRow& process = trace_.processes[latest];
+    const bool is_namesake = process.start_ts
+                                 ? *process.start_ts > message.Integer(owner_field::kSinceTs)
+                                 : has_exited && !process.end_ts;
+    return is_namesake ? tasks_.AddEndedProcess(pid) : latest;
   }
 
-  // The last that can be the task's, of those that had begun when it took its first page.
-  uint32_t FindProcess(const Task& task, std::span<const Bearer> begun) const {
-    uint32_t found = kNone;
-    for (auto next = begun.rbegin(); next != begun.rend(); ++next) {
-      const ProcessRow& process = trace_.processes[next->upid];
-      // It had gone before the file began, so one that lives in the file only has the same ID.
-      if (!task.was_seen_alive && process.end_ts.value_or(INT64_MAX) > task.gone_ts) continue;
-      found = next->upid;
-      // A late event or an inventory can bring an ID back as a process without a name.
-      if (process.name != StringId::kNull) break;
+  // The owner tells what the rest of the trace does not.
+  void UpdateProcess(MessageView message, uint32_t cgroup, SampledOwner* owner) {
+    if (owner->upid == kNone) owner->upid = FindProcess(message);
+    ProcessRow& process = trace_.processes[owner->upid];
+    if (process.name == StringId::kNull && process.program == StringId::kNull) {
+      process.name = process.program = process.display_name =
+          Intern(MaskThreadName(message.Text(owner_field::kName)));
     }
-    return found;
-  }
-
-  uint32_t FindOrAddProcess(uint32_t owner) {
-    const Task& task = tasks_[owner];
-    std::vector<Bearer>& bearers = bearers_[task.pid];
-    const auto too_late =
-        std::ranges::upper_bound(bearers, task.since_ts, {}, &Bearer::earliest_ts);
-    uint32_t upid = FindProcess(task, {bearers.begin(), too_late});
-    if (upid == kNone) {
-      upid = trace_.processes.size();
-      trace_.processes.push_back({.pid = task.pid});
-      const int64_t after_ts = too_late == bearers.begin() ? INT64_MIN : too_late[-1].earliest_ts;
-      bearers.insert(too_late, {upid, after_ts});
-    }
-    ProcessRow& process = trace_.processes[upid];
-    if (process.name == StringId::kNull)
-      process.name = process.program = process.display_name = task.name;
-    if (process.cgroup == kNone) process.cgroup = memory_.owners[owner].cgroup;
-    if (!process.end_ts) process.end_ts = task.gone_ts;
-    return upid;
+    if (process.cgroup == kNone) tasks_.MoveToCgroup(owner->upid, cgroup);
+    if (message.Integer(owner_field::kHasExited) != 0 && !process.end_ts &&
+        tasks_.FindLatestProcess(process.pid) == owner->upid)
+      tasks_.NoteAbsence(process.pid);
   }
 
   TraceModel& trace_;
   MemoryRecords& memory_;
+  TaskTracker& tasks_;
   CgroupTracker& cgroups_;
   int64_t began_ts_ = 0;
   // These two are by their IDs in the trace.
@@ -202,10 +154,6 @@ class PageSampleImporter : public Importer {
   std::map<int64_t, Held> held_;
   // By stack and mobility.
   std::map<std::pair<StringId, int64_t>, SampledOwner> described_;
-  // By owner.
-  std::vector<Task> tasks_;
-  // By pid, in the order of time.
-  std::map<int64_t, std::vector<Bearer>> bearers_;
 };
 
 }  // namespace

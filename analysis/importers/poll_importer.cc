@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <span>
+#include <unordered_map>
 
 #include "analysis/importers/importers.h"
 #include "protos/counter_names.h"
@@ -94,6 +95,12 @@ class PollImporter : public Importer {
   }
 
  private:
+  // By key.
+  struct NamedCounters {
+    std::vector<std::string> names;
+    std::unordered_map<uint64_t, uint32_t> tracks;
+  };
+
   void Count(int64_t ts, const PolledField& field, Owner owner, int64_t value) {
     tracks_.Count({ts}, tracks_.CounterTrack(field.type, field.name, owner),
                   static_cast<double>(value) * field.scale);
@@ -109,14 +116,17 @@ class PollImporter : public Importer {
   }
 
   // MeminfoValue and VmstatValue have the same fields.
-  void ImportNamed(int64_t ts, MessageView message, PolledField field,
-                   const std::vector<std::string>& names) {
+  void ImportNamed(int64_t ts, MessageView message, PolledField field, NamedCounters* counters) {
     message.ForEachMessage(field.number, [&](MessageView entry) {
       const uint64_t key = entry.Integer(sys::MeminfoValue::kKey);
-      const std::string name = key < names.size() && !names[key].empty()
-                                   ? names[key]
-                                   : fmt::format("{}.{}", field.type, key);
-      Count(ts, {0, field.type, name, field.scale}, {}, entry.Integer(sys::MeminfoValue::kValue));
+      const auto [track, is_new] = counters->tracks.try_emplace(key);
+      if (is_new) {
+        const bool has_name = key < counters->names.size() && !counters->names[key].empty();
+        track->second = tracks_.CounterTrack(
+            field.type, has_name ? counters->names[key] : fmt::format("{}.{}", field.type, key));
+      }
+      tracks_.Count({ts}, track->second,
+                    static_cast<double>(entry.Integer(sys::MeminfoValue::kValue)) * field.scale);
     });
   }
 
@@ -128,8 +138,8 @@ class PollImporter : public Importer {
   }
 
   void ImportSystem(int64_t ts, MessageView message) {
-    ImportNamed(ts, message, {sys::kMeminfo, "meminfo", "", 1024}, meminfo_names_);
-    ImportNamed(ts, message, {sys::kVmstat, "vmstat", ""}, vmstat_names_);
+    ImportNamed(ts, message, {sys::kMeminfo, "meminfo", "", 1024}, &meminfo_);
+    ImportNamed(ts, message, {sys::kVmstat, "vmstat", ""}, &vmstat_);
     message.ForEachMessage(sys::kCpuStat, [&](MessageView times) {
       ImportFields(ts, times, kCpuFields, Owner::Cpu(times.Integer(sys::CpuTimes::kCpuId)));
     });
@@ -140,8 +150,8 @@ class PollImporter : public Importer {
   }
 
   TrackTracker& tracks_;
-  const std::vector<std::string> meminfo_names_ = MeminfoNames();
-  const std::vector<std::string> vmstat_names_ = VmstatNames();
+  NamedCounters meminfo_{MeminfoNames()};
+  NamedCounters vmstat_{VmstatNames()};
 };
 
 }  // namespace

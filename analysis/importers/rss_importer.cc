@@ -59,10 +59,16 @@ class RssImporter : public Importer {
     }
     context->On("task_newtask", {"pid", "clone_flags"},
                 [this](const Event& event, Field tid, Field flags) {
-                  if ((flags.number() & (CLONE_VM | CLONE_THREAD)) != CLONE_VM) return;
+                  if ((flags.number() & CLONE_THREAD) != 0 || tid.number() == 0) return;
                   const uint32_t owner = OwnerFor(tasks_.ProcessOf(event.utid));
-                  ProcessState(tasks_.ProcessOf(tasks_.Thread(tid.number()))).lender = owner;
+                  const uint32_t child = tasks_.ProcessOf(tasks_.Thread(tid.number()));
+                  const bool is_borrowing = (flags.number() & CLONE_VM) != 0;
+                  if (is_borrowing) ProcessState(child).lender = owner;
+                  trace_.AddFact(event.ts, fact::Fork{child, owner, is_borrowing});
                 });
+    tasks_.OnForgotten([this](Owner task) {
+      if (task.kind == Owner::Kind::kProcess) Forget(task.id);
+    });
     // `exec` renames a process between giving back a borrowed address space and filling its own.
     context->On("task_rename", {"newcomm"}, [this](const Event& event, Field) {
       ProcessState(tasks_.ProcessOf(event.utid)).was_renamed = true;
@@ -71,13 +77,14 @@ class RssImporter : public Importer {
       const uint32_t upid = tasks_.ProcessOf(event.utid);
       Process& process = ProcessState(upid);
       process.lender = kNone;
+      last_space_ = nullptr;
       if (process.space != nullptr && process.space->is_dying) Disown(process.space);
       BeginProgram(event.ts, upid);
     });
     // The OOM reaper empties a victim before the victim itself runs again.
     for (const char* name : {"mark_victim", "lowmemory_kill"}) {
-      context->On(name, {"pid"}, [this](const Event& event, Field tid) {
-        BeginTeardown(event.ts, tasks_.ProcessOf(tasks_.Thread(tid.number())));
+      context->On(name, {"pid"}, [this](const Event&, Field tid) {
+        tasks_.BeginTeardown(tasks_.ProcessOf(tasks_.Thread(tid.number())));
       });
     }
     context->OnPacket(
@@ -91,6 +98,7 @@ class RssImporter : public Importer {
   static constexpr int64_t kUnseen = -1;
 
   struct Space {
+    int64_t id = 0;
     uint32_t owner = kNone;
     // Its owner has let go of it, in `exit` or `exec`. From then on it only shrinks.
     bool is_dying = false;
@@ -116,8 +124,16 @@ class RssImporter : public Importer {
   };
 
   Process& ProcessState(uint32_t upid) {
-    if (upid >= processes_.size()) processes_.resize(trace_.processes.size());
-    return processes_[upid];
+    if (upid != last_upid_) last_process_ = &processes_[last_upid_ = upid];
+    return *last_process_;
+  }
+
+  void Forget(uint32_t upid) {
+    const auto forgotten = processes_.extract(upid);
+    if (forgotten && forgotten.mapped().space != nullptr)
+      spaces_.erase(int64_t{forgotten.mapped().space->id});
+    last_upid_ = kNone;
+    last_space_ = nullptr;
   }
 
   uint32_t OwnerFor(uint32_t upid) {
@@ -149,6 +165,8 @@ class RssImporter : public Importer {
 
   void ImportPoll(int64_t ts, MessageView values) {
     const uint32_t upid = tasks_.Process(values.Integer(polled::kPid));
+    // /proc shows its lender's sizes.
+    if (ProcessState(upid).lender != kNone) return;
     for (size_t member = 0; member < kPolledMembers.size(); ++member) {
       if (!values.Has(kPolledMembers[member])) continue;
       Counter& counter = ProcessState(upid).counters[member];
@@ -180,17 +198,15 @@ class RssImporter : public Importer {
       if (!is_new && !may_be_new && process.counters[member].value != 0)
         Write({ts}, upid, member, 0);
     }
-  }
-
-  void BeginTeardown(int64_t ts, uint32_t upid) {
-    std::optional<int64_t>& teardown_ts = trace_.processes[upid].teardown_ts;
-    if (!teardown_ts) teardown_ts = ts;
+    trace_.AddFact(ts, fact::Exec{upid});
   }
 
   // Newer kernels tell of an exit before its teardown, and the last sizes come between the two.
   void PostponeEnd(int64_t ts, uint32_t upid) {
     ProcessRow& process = trace_.processes[upid];
-    if (process.end_ts && !process.teardown_ts) process.end_ts = ts + 1;
+    if (!process.end_ts || process.teardown_ts) return;
+    process.end_ts = ts + 1;
+    trace_.AddFact(ts, fact::End{upid});
   }
 
   // Old kernels don't say whose it is. Kernel threads have none of their own.
@@ -207,19 +223,18 @@ class RssImporter : public Importer {
     has_space_ids_ = true;
     if (last_space_ == nullptr || id != last_id_) last_space_ = &spaces_[last_id_ = id];
     Space* const space = last_space_;
+    space->id = id;
     const uint32_t running = tasks_.ProcessOf(event.utid);
     // A kernel thread that borrows an address space calls it current.
-    if (is_current && !trace_.processes[running].is_kernel_thread) {
-      if (space->owner != running || space->is_dying) {
-        Claim(event, space, running, member);
-      } else {
-        PostponeEnd(event.ts, running);
-      }
+    const bool is_in_use = is_current && !trace_.processes[running].is_kernel_thread;
+    const bool is_in_its_owners_use = is_in_use && space->owner == running && !space->is_dying;
+    if (is_in_use) {
+      if (!is_in_its_owners_use) Claim(event, space, running, member);
     } else if (space->owner != kNone) {
       if (IsReused(*space, running, member, size)) Disown(space);
       if (space->owner == running) {
         space->is_dying = true;
-        BeginTeardown(event.ts, running);
+        tasks_.BeginTeardown(running);
       }
     }
     space->sizes[member] = size;
@@ -228,6 +243,7 @@ class RssImporter : public Importer {
     } else {
       Write(event, space->owner, member, size);
     }
+    if (is_in_its_owners_use) PostponeEnd(event.ts, running);
   }
 
   bool IsReused(const Space& space, uint32_t running, size_t member, int64_t size) const {
@@ -269,7 +285,9 @@ class RssImporter : public Importer {
 
   void Disown(Space* space) {
     ProcessState(space->owner).space = nullptr;
-    *space = {};
+    *space = {.id = space->id};
+    // A new one is unlikely to have its ID. But the one that is changing may be claimed next.
+    if (space != last_space_) spaces_.erase(int64_t{space->id});
   }
 
   TraceModel& trace_;
@@ -282,7 +300,9 @@ class RssImporter : public Importer {
   bool has_space_ids_ = false;
   int64_t last_id_ = 0;
   Space* last_space_ = nullptr;
-  std::vector<Process> processes_;
+  std::unordered_map<uint32_t, Process> processes_;
+  uint32_t last_upid_ = kNone;
+  Process* last_process_ = nullptr;
 };
 
 }  // namespace

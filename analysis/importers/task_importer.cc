@@ -70,12 +70,12 @@ class TaskImporter : public Importer {
       namer_.NoteEnd(event.ts, tid.number());
     });
     // The scheduler's importer names threads, but it does not get these early switches.
-    context->SetWindow(ImportContext::Window::kUntilCovered);
+    context->SetCoverage(ImportContext::Coverage::kUntilCovered);
     context->On("sched_switch", {"next_pid", "next_comm"},
                 [this](const Event&, Field tid, Field name) {
                   tasks_.SetName(tasks_.Thread(tid.number()), name.text());
                 });
-    context->SetWindow(ImportContext::Window::kAlways);
+    context->SetCoverage(ImportContext::Coverage::kAlways);
   }
 
   void Finish() override {

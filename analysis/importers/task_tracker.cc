@@ -1,6 +1,7 @@
 #include "analysis/importers/task_tracker.h"
 
 #include "analysis/names/process_names.h"
+#include "base/clock.h"
 #include "base/credentials/credentials.h"
 
 namespace tracerd {
@@ -12,13 +13,35 @@ TaskTracker::TaskTracker(TraceModel* trace) : trace_(trace) {
 
 uint32_t TaskTracker::FindOrAddThread(int64_t tid) {
   const auto [entry, is_new] = threads_.try_emplace(tid, trace_->threads.size());
-  if (is_new) trace_->threads.push_back({.tid = tid});
+  if (is_new) trace_->threads.Add({.tid = tid});
   return entry->second;
 }
 
 uint32_t TaskTracker::AddProcess(int64_t pid, uint32_t main_utid) {
-  trace_->processes.push_back({.pid = pid});
-  return trace_->threads[main_utid].upid = trace_->processes.size() - 1;
+  return trace_->threads[main_utid].upid = latest_processes_[pid] =
+             trace_->processes.Add({.pid = pid});
+}
+
+uint32_t TaskTracker::FindLatestProcess(int64_t pid) const {
+  const auto found = latest_processes_.find(pid);
+  return found == latest_processes_.end() ? kNone : found->second;
+}
+
+uint32_t TaskTracker::AddEndedProcess(int64_t pid) {
+  const uint32_t upid = trace_->processes.Add({.pid = pid, .end_ts = now_});
+  if (latest_processes_.try_emplace(pid, upid).second) just_gone_.push_back(Owner::Process(upid));
+  return upid;
+}
+
+void TaskTracker::BeginTeardown(uint32_t upid) {
+  if (trace_->processes[upid].teardown_ts) return;
+  trace_->processes[upid].teardown_ts = now_;
+  trace_->AddFact(now_, fact::Teardown{upid});
+}
+
+void TaskTracker::MoveToCgroup(uint32_t upid, uint32_t cgroup) {
+  if (std::exchange(trace_->processes[upid].cgroup, cgroup) != cgroup)
+    trace_->AddFact(now_, fact::Move{upid, cgroup});
 }
 
 uint32_t TaskTracker::Process(int64_t pid) {
@@ -91,16 +114,21 @@ void TaskTracker::MarkEnd(uint32_t utid) {
   ThreadRow& thread = trace_->threads[utid];
   thread.end_ts = now_;
   if (thread.upid == kNone) return;
-  ProcessRow& process = trace_->processes[thread.upid];
-  if (process.pid == thread.tid) leaderless_.insert(thread.upid);
-  if (!leaderless_.contains(thread.upid) || HasLivingThread(thread.upid)) return;
-  leaderless_.erase(thread.upid);
-  process.end_ts = now_;
+  if (trace_->processes[thread.upid].pid == thread.tid) leaderless_.insert(thread.upid);
+  if (leaderless_.contains(thread.upid) && !HasLivingThread(thread.upid)) EndProcess(thread.upid);
+}
+
+void TaskTracker::EndProcess(uint32_t upid) {
+  leaderless_.erase(upid);
+  trace_->processes[upid].end_ts = now_;
+  trace_->AddFact(now_, fact::End{upid});
 }
 
 void TaskTracker::Exit(int64_t tid) {
   unfreed_.erase(tid);
-  if (tid != 0) MarkEnd(Thread(tid));
+  if (tid == 0) return;
+  trace_->AddFact(now_, fact::ThreadExit{Thread(tid)});
+  MarkEnd(Thread(tid));
 }
 
 void TaskTracker::MarkLastEnd(uint32_t utid) {
@@ -120,12 +148,12 @@ void TaskTracker::Free(int64_t tid) {
 void TaskTracker::NoteAbsence(int64_t tid) {
   const auto found = threads_.find(tid);
   if (found == threads_.end() || tid == 0) return;
-  absent_.insert(tid);
+  if (absent_.insert(tid).second) just_gone_.push_back(Owner::Thread(found->second));
   const ThreadRow& thread = trace_->threads[found->second];
   if (!thread.end_ts) return MarkLastEnd(found->second);
   // The main thread had exited, and the exit of another was lost.
   const bool is_main = thread.upid != kNone && trace_->processes[thread.upid].pid == tid;
-  if (is_main && leaderless_.erase(thread.upid) != 0) trace_->processes[thread.upid].end_ts = now_;
+  if (is_main && leaderless_.contains(thread.upid)) EndProcess(thread.upid);
 }
 
 void TaskTracker::NotePresence(int64_t tid) {
@@ -145,9 +173,37 @@ void TaskTracker::Retire(int64_t tid) {
 
 void TaskTracker::Release(int64_t tid) {
   if (tid == 0) return;
-  threads_.erase(tid);
-  absent_.erase(tid);
+  const auto released = threads_.extract(tid);
+  if (absent_.erase(tid) == 0 && released) just_gone_.push_back(Owner::Thread(released.mapped()));
   cache_[tid & (kCacheSize - 1)] = {};
+}
+
+void TaskTracker::ForgetWhatHasGone() {
+  // Longer than the recorder may take to tell the last of a task, in a lull.
+  constexpr int64_t kSweepPeriod = 40 * kNanosPerSecond;
+  next_sweep_ts_ = now_ + kSweepPeriod;
+  for (const Owner task : std::exchange(long_gone_, std::exchange(just_gone_, {}))) Forget(task);
+  std::erase_if(foreseen_, [this](const auto& entry) { return entry.first.second < now_; });
+}
+
+void TaskTracker::Forget(Owner task) {
+  for (const auto& forget : forgetters_) forget(task);
+  if (task.kind == Owner::Kind::kProcess) {
+    const int64_t pid = trace_->processes[task.id].pid;
+    if (FindLatestProcess(pid) == task.id) latest_processes_.erase(pid);
+    other_threads_.erase(task.id);
+    return;
+  }
+  const ThreadRow& thread = trace_->threads[task.id];
+  guessed_.erase(task.id);
+  if (const auto known = threads_.find(thread.tid);
+      known != threads_.end() && known->second == task.id)
+    Release(thread.tid);
+  if (thread.upid == kNone) return;
+  const ProcessRow& process = trace_->processes[thread.upid];
+  if (process.pid == thread.tid && process.end_ts) return Forget(Owner::Process(thread.upid));
+  if (const auto others = other_threads_.find(thread.upid); others != other_threads_.end())
+    std::erase_if(others->second, [this](uint32_t utid) { return trace_->threads[utid].end_ts; });
 }
 
 void TaskTracker::SetName(uint32_t utid, std::string_view name) {

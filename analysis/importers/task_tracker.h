@@ -4,6 +4,7 @@
 #define TRACERD_ANALYSIS_IMPORTERS_TASK_TRACKER_H_
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <unordered_map>
 #include <unordered_set>
@@ -20,7 +21,12 @@ class TaskTracker {
   // Before the events: which process a thread is in, as the trace says at some time. Names are
   // read after a thread's first events, so ProcessOf looks ahead in these.
   void Foresee(int64_t tid, int64_t ts, int64_t pid) { foreseen_[{tid, ts}] = pid; }
-  void SetTime(int64_t ts) { now_ = ts; }
+  void SetTime(int64_t ts) {
+    now_ = ts;
+    if (ts >= next_sweep_ts_) ForgetWhatHasGone();
+  }
+  // It never goes back, though a packet's own time may.
+  int64_t now() const { return now_; }
 
   // The living thread or process of that kernel ID, made if there is none.
   uint32_t Thread(int64_t tid) {
@@ -48,6 +54,16 @@ class TaskTracker {
   // After `exec` in a thread, which takes over the main thread's ID.
   void Retire(int64_t tid);
 
+  // The last process that has had this ID, even if it ended a moment ago, or kNone.
+  uint32_t FindLatestProcess(int64_t pid) const;
+  // One that has ended, and of which nothing else is known.
+  uint32_t AddEndedProcess(int64_t pid);
+  // Its program lets go of its address space, or is killed for memory.
+  void BeginTeardown(uint32_t upid);
+  void MoveToCgroup(uint32_t upid, uint32_t cgroup);
+  // Nothing more is heard of a task some time after its ID was released. `forget` then gets it.
+  void OnForgotten(std::function<void(Owner)> forget) { forgetters_.push_back(std::move(forget)); }
+
   void SetName(uint32_t utid, std::string_view name);
   // Fills in what the trace has left out.
   void Finish();
@@ -66,6 +82,9 @@ class TaskTracker {
   void MarkEnd(uint32_t utid);
   void MarkLastEnd(uint32_t utid);
   void Release(int64_t tid);
+  void EndProcess(uint32_t upid);
+  void ForgetWhatHasGone();
+  void Forget(Owner task);
 
   TraceModel* const trace_;
   int64_t now_ = 0;
@@ -82,6 +101,13 @@ class TaskTracker {
   std::unordered_map<uint32_t, std::vector<uint32_t>> other_threads_;
   // Processes whose main thread has exited.
   std::unordered_set<uint32_t> leaderless_;
+  // By pid.
+  std::unordered_map<int64_t, uint32_t> latest_processes_;
+  // The tasks that have gone since the last sweep, and in the period before that.
+  std::vector<Owner> just_gone_;
+  std::vector<Owner> long_gone_;
+  int64_t next_sweep_ts_ = 0;
+  std::vector<std::function<void(Owner)>> forgetters_;
 };
 
 }  // namespace tracerd

@@ -73,19 +73,27 @@ uint32_t TrackTracker::Find(const TrackDescription& track, uint32_t lane, bool i
     dimensions.append(reinterpret_cast<const char*>(&value.number), sizeof(value.number));
   TrackRow row{intern(track.name), intern(track.type), track.owner, is_counter};
   const auto [entry, is_new] = tracks_.try_emplace(
-      {row.type, row.name, row.owner.kind, row.owner.id, lane, is_counter, intern(dimensions)},
+      {row.owner.kind, row.owner.id, row.type, row.name, lane, is_counter, intern(dimensions)},
       trace_->tracks.size());
   if (is_new) {
     row.unit = intern(track.unit.empty() ? FindNamedType(track.type).unit : track.unit);
     row.dimensions = AddDimensions(track);
-    trace_->tracks.push_back(row);
+    trace_->tracks.Add(row);
   }
   return entry->second;
 }
 
+void TrackTracker::Forget(Owner owner) {
+  auto next = tracks_.lower_bound({owner.kind, owner.id, {}, {}, 0, false, {}});
+  while (next != tracks_.end() && std::get<0>(next->first) == owner.kind &&
+         std::get<1>(next->first) == owner.id) {
+    stacks_.erase(next->second);
+    next = tracks_.erase(next);
+  }
+}
+
 uint32_t TrackTracker::ThreadTrack(uint32_t utid) {
-  if (utid >= thread_tracks_.size()) thread_tracks_.resize(trace_->threads.size(), kNone);
-  uint32_t& track = thread_tracks_[utid];
+  uint32_t& track = thread_tracks_.At(utid, kNone);
   if (track == kNone) track = SliceTrack("thread_execution", "", Owner::Thread(utid));
   return track;
 }
@@ -186,7 +194,7 @@ uint32_t TrackTracker::TakeLane(int64_t ts, uint32_t first_lane) {
   uint32_t track = first_lane;
   if (lanes.count++ != 0) {
     track = trace_->tracks.size();
-    trace_->tracks.push_back(trace_->tracks[first_lane]);
+    trace_->tracks.Add(trace_->tracks[first_lane]);
   }
   first_lane_of_[track] = first_lane;
   return track;

@@ -48,6 +48,8 @@ class TrackTracker {
   uint32_t SliceTrack(const TrackDescription& track) { return Find(track, 0, false); }
   // The one that an app's markers are on.
   uint32_t ThreadTrack(uint32_t utid);
+  // Its tracks will not be asked for again.
+  void Forget(Owner owner);
 
   void Count(Moment when, uint32_t track, double value) {
     trace_->counters.Add({when.ts, value, track, when.event});
@@ -91,8 +93,8 @@ class TrackTracker {
   void AddFlow(uint32_t slice_out, uint32_t slice_in);
 
  private:
-  // The type, the name, the owner, the lane, whether it is a counter, and the dimensions.
-  using Key = std::tuple<StringId, StringId, Owner::Kind, uint32_t, uint32_t, bool, StringId>;
+  // The owner, the type, the name, the lane, whether it is a counter, and the dimensions.
+  using Key = std::tuple<Owner::Kind, uint32_t, StringId, StringId, uint32_t, bool, StringId>;
 
   struct OpenSlice {
     uint32_t id;
@@ -121,7 +123,7 @@ class TrackTracker {
 
   TraceModel* const trace_;
   // By utid.
-  std::vector<uint32_t> thread_tracks_;
+  Rows<uint32_t> thread_tracks_;
   std::map<Key, uint32_t> tracks_;
   std::unordered_map<uint32_t, Stack> stacks_;
   // By the first lane's track.

@@ -15,7 +15,6 @@ cc_library(
         "//base",
         "//base:cgroup_path",
         "//elf:function_names",
-        "//formats:lmkd_marker",
         "//protos:wire",
     ],
 )
@@ -26,15 +25,6 @@ cc_test(
     srcs = ["process_choice_test.cc"],
     deps = [
         ":model",
-        "//tools/system:gtest_main",
-    ],
-)
-
-cc_test(
-    name = "process_model_test",
-    srcs = ["process_model_test.cc"],
-    deps = [
-        "//test:queryable_trace",
         "//tools/system:gtest_main",
     ],
 )

@@ -57,6 +57,37 @@ inline std::string_view NameOf(Category category) {
   return kCategoryNames[static_cast<size_t>(category)];
 }
 
+// What sort of thing holds some memory.
+enum class Thing : uint8_t {
+  // An inventory lists these.
+  kTmpfsFile,
+  kDeletedFile,
+  kTmpfsDirectory,
+  kMemfd,
+  kSystemVSegment,
+  kSharedMapping,
+  kSlabCache,
+  kVmallocCaller,
+  kHugePageMapping,
+  // Samples tell what pages are for, or else which kernel function asked for them.
+  kPurpose,
+  kFunction,
+  // One of several listed things.
+  kAlternatives,
+  kSmallerThings,
+  kHeap,
+  kSwappedPages,
+  kUnnamed,
+};
+
+// As SQL has it. Empty for those that no inventory lists.
+inline std::string_view NameOf(Thing kind) {
+  constexpr std::string_view kNames[] = {"tmpfs file", "deleted file",     "tmpfs directory",
+                                         "memfd",      "System V segment", "shared mapping",
+                                         "slab cache", "vmalloc caller",   "mapping"};
+  return kind < Thing::kPurpose ? kNames[static_cast<size_t>(kind)] : "";
+}
+
 // A value for each category.
 template <typename T>
 struct ByCategory {

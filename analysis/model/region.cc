@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
@@ -81,6 +82,18 @@ void Region::Grow(size_t size) {
   data_ = moved;
   size_ = size;
   AddSpilledMapping(data_, size_);
+}
+
+std::string_view Arena::Keep(std::string_view bytes) {
+  if (bytes.size() > room_.size()) {
+    Region& region = regions_.emplace_back();
+    region.Grow(std::max({bytes.size(), size_t{1} << 20, kept_ / 4}));
+    room_ = {region.data(), region.size()};
+  }
+  const std::string_view copy(room_.data(), bytes.copy(room_.data(), bytes.size()));
+  room_ = room_.subspan(copy.size());
+  kept_ += copy.size();
+  return copy;
 }
 
 }  // namespace tracerd

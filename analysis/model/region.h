@@ -5,7 +5,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <span>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -40,6 +42,17 @@ class Region {
   UniqueFd file_;
 };
 
+// Copies of bytes, which stay where they are for as long as it lives.
+class Arena {
+ public:
+  std::string_view Keep(std::string_view bytes);
+
+ private:
+  std::deque<Region> regions_;
+  std::span<char> room_;
+  size_t kept_ = 0;
+};
+
 // An array that only grows.
 template <typename Row>
 class Rows {
@@ -57,9 +70,17 @@ class Rows {
 
   Row& operator[](size_t id) { return reinterpret_cast<Row*>(region_.data())[id]; }
   const Row& operator[](size_t id) const { return begin()[id]; }
+  Row* begin() { return reinterpret_cast<Row*>(region_.data()); }
+  Row* end() { return begin() + size_; }
   const Row* begin() const { return reinterpret_cast<const Row*>(region_.data()); }
   const Row* end() const { return begin() + size_; }
   uint32_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  // For a value that belongs to each row of another table. Those that it adds are `initial`.
+  Row& At(uint32_t id, Row initial = {}) {
+    while (size_ <= id) Add(initial);
+    return (*this)[id];
+  }
 
  private:
   Region region_;

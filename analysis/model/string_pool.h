@@ -1,13 +1,13 @@
-// Each distinct string once, under a small number.
+// Each distinct string once, under a small number. A week has millions, so it spills as tables do.
 
 #ifndef TRACERD_ANALYSIS_MODEL_STRING_POOL_H_
 #define TRACERD_ANALYSIS_MODEL_STRING_POOL_H_
 
 #include <cstdint>
-#include <deque>
-#include <string>
+#include <memory>
 #include <string_view>
-#include <unordered_map>
+
+#include "analysis/model/region.h"
 
 namespace tracerd {
 
@@ -15,19 +15,21 @@ enum class StringId : uint32_t { kNull = 0 };
 
 class StringPool {
  public:
-  StringId Intern(std::string_view text) {
-    if (const auto found = ids_.find(text); found != ids_.end()) return found->second;
-    const auto id = static_cast<StringId>(strings_.size());
-    ids_.emplace(strings_.emplace_back(text), id);
-    return id;
-  }
+  StringPool();
 
+  StringId Intern(std::string_view text);
   // Empty for kNull. It lasts as long as the pool.
   std::string_view operator[](StringId id) const { return strings_[static_cast<uint32_t>(id)]; }
 
  private:
-  std::deque<std::string> strings_{""};
-  std::unordered_map<std::string_view, StringId> ids_;
+  // The slot that has this text, or else the free one where it belongs.
+  StringId& FindSlot(std::string_view text);
+  void Rehash(uint32_t slot_count);
+
+  Arena letters_;
+  Rows<std::string_view> strings_;
+  // A hash table with open addressing, at most half full. Its size is a power of two.
+  std::unique_ptr<Rows<StringId>> slots_;
 };
 
 }  // namespace tracerd

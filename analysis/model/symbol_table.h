@@ -7,6 +7,7 @@
 #include <map>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 
 #include "analysis/print/event_values.h"
 
@@ -45,8 +46,12 @@ class SymbolTable {
   Scope* NewScope() { return &scopes_.emplace_back(this); }
   void BeginEpoch() { ++epoch_; }
   void Assign(const char* bundle, const Scope* scope) {
+    // Nothing else fits between two bundles that are so close, so one entry serves both.
+    constexpr uintptr_t kLeastRegionSize = 1 << 20;
+    const auto address = reinterpret_cast<uintptr_t>(bundle);
+    const bool is_next = address - std::exchange(last_address_, address) < kLeastRegionSize;
     if (views_.empty() || !views_.back().Is(scope, epoch_)) views_.emplace_back(scope, epoch_);
-    view_of_bundle_[bundle] = &views_.back();
+    if (!is_next || ViewOf(bundle) != &views_.back()) view_of_bundle_[bundle] = &views_.back();
   }
 
   // `event` points into a bundle.
@@ -81,6 +86,7 @@ class SymbolTable {
 
   std::deque<Scope> scopes_;
   uint64_t epoch_ = 0;
+  uintptr_t last_address_ = 0;
   // By address and epoch.
   std::map<std::pair<uint64_t, uint64_t>, CodeSymbol> by_address_;
   std::deque<View> views_;

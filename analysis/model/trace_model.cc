@@ -43,6 +43,11 @@ void TraceModel::SetMetadata(MetadataRow row) {
   (found == metadata.end() ? metadata.emplace_back() : *found) = std::move(row);
 }
 
+bool TraceModel::WasWatched(std::string_view event) const {
+  return std::ranges::any_of(
+      layouts, [&](const EventLayout& layout) { return layout.format.name == event; });
+}
+
 bool TraceModel::IsInCgroup(uint32_t cgroup, uint32_t top) const {
   while (cgroup != kNone && cgroup != top) cgroup = cgroups[cgroup].parent;
   return cgroup != kNone;

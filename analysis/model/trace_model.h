@@ -13,7 +13,6 @@
 
 #include "analysis/model/arg_sets.h"
 #include "analysis/model/event_layout.h"
-#include "analysis/model/focus.h"
 #include "analysis/model/ids.h"
 #include "analysis/model/memory_records.h"
 #include "analysis/model/region.h"
@@ -64,9 +63,6 @@ struct ProcessRow {
   std::optional<int64_t> teardown_ts;
   // The last that it was seen in.
   uint32_t cgroup = kNone;
-  // The one before that, and when it left it.
-  uint32_t earlier_cgroup = kNone;
-  int64_t moved_ts = 0;
 };
 
 // Its parent has a lower ID.
@@ -220,6 +216,18 @@ class TraceModel {
   KernelDescription DescribeKernel(const EventLayout& layout) const;
   // Whether `cgroup` is `top` or below it. kNone is in none.
   bool IsInCgroup(uint32_t cgroup, uint32_t top) const;
+  // Empty for kNone.
+  std::string_view ProgramOf(uint32_t upid) const {
+    return upid == kNone ? std::string_view() : strings[processes[upid].program];
+  }
+  void AddFact(int64_t ts, MemoryFact fact) { memory.facts.Add({ts, counters.size(), fact}); }
+  void AddMark(int64_t ts, const KillMark& mark) {
+    AddFact(ts, fact::Mark{static_cast<uint32_t>(memory.marks.size())});
+    memory.marks.push_back(mark);
+  }
+  // Whether that kernel event was enabled, even if it never fired. tracerd writes the format of
+  // every event that it enables, and each format becomes a layout.
+  bool WasWatched(std::string_view event) const;
 
   // The bytes that events and symbols point into.
   std::shared_ptr<const void> source;
@@ -229,9 +237,9 @@ class TraceModel {
   Rows<EventRow> events;
   Rows<CompactRecord> compact_records;
   std::vector<EventGap> gaps;
-  std::vector<ProcessRow> processes;
-  std::vector<ThreadRow> threads;
-  std::vector<TrackRow> tracks;
+  Rows<ProcessRow> processes;
+  Rows<ThreadRow> threads;
+  Rows<TrackRow> tracks;
   Rows<CounterRow> counters;
   Rows<SliceRow> slices;
   Rows<FlowRow> flows;
@@ -246,13 +254,14 @@ class TraceModel {
   StackRecords stacks;
   // How far RSS can move without an event. Zero if each change has one.
   int64_t rss_step = 0;
+  // A child's first sizes are its parent's at the fork, whatever the step.
+  bool has_exact_sizes_at_forks = false;
   std::vector<MetadataRow> metadata;
   Stats stats;
   // Values for names that formats use and don't define.
   std::map<std::string, uint64_t, std::less<>> kernel_variables;
   int64_t start_ts = 0;
   int64_t end_ts = 0;
-  Focus focus;
 };
 
 // The parts of a serialized FtraceEvent.

@@ -8,7 +8,7 @@ namespace {
 
 // What is read from /proc may be stamped a little after the end.
 constexpr int64_t kAfterlife = 5 * kNanosPerSecond;
-constexpr size_t kMostDescribedBytes = 512 << 10;
+constexpr size_t kMostDescribedBytes = 4 << 20;
 constexpr uint32_t kMostVariantsOfAll = 20'000;
 
 // Their forks become other programs without an `exec`.

@@ -76,7 +76,7 @@ size_t TraceBytes::size() const { return pieces_.empty() ? bytes_.size() : size_
 
 Status TraceBytes::ReadStream(int fd, const std::string& name) {
   constexpr size_t kTrialSize = 16 << 20;
-  Region& region = regions_.emplace_back();
+  Region& region = *(adopted_ = std::make_unique<Region>());
   bool is_on_trial = true;
   for (size_t size = 0;;) {
     if (size == region.size()) region.Grow(size + size / 2 + (1 << 20));
@@ -92,33 +92,24 @@ Status TraceBytes::ReadStream(int fd, const std::string& name) {
   }
 }
 
-std::string_view TraceBytes::Keep(std::string_view bytes) {
-  if (bytes.size() > room_size_) {
-    Region& region = regions_.emplace_back();
-    region.Grow(std::max({bytes.size(), size_t{1} << 20, kept_ / 4}));
-    room_ = region.data();
-    room_size_ = region.size();
-  }
-  const std::string_view copy(room_, bytes.copy(room_, bytes.size()));
-  room_ += copy.size();
-  room_size_ -= copy.size();
-  kept_ += copy.size();
-  return copy;
-}
-
 void TraceBytes::NoteRead(size_t size) {
   constexpr size_t kReleaseDistance = 4 << 20;
-  // Each piece costs a system call.
-  constexpr size_t kDistancePerPiece = 16 << 10;
   read_since_release_ += size;
-  if (read_since_release_ < kReleaseDistance + pieces_.size() * kDistancePerPiece) return;
+  if (read_since_release_ < kReleaseDistance) return;
   read_since_release_ = 0;
   ReleasePages();
 }
 
+void TraceBytes::BeginPiece(size_t number) {
+  ReleasePages();
+  current_piece_ = number;
+}
+
 void TraceBytes::ReleasePages() {
+  constexpr size_t kPiecesInUse = 4;
   if (mapping_.data() != nullptr) madvise(mapping_.data(), mapping_.size(), MADV_DONTNEED);
-  for (const Piece& piece : pieces_) piece.file->ReleasePages();
+  for (size_t back = 0; back < std::min({kPiecesInUse, current_piece_ + 1, pieces_.size()}); ++back)
+    pieces_[current_piece_ - back].file->ReleasePages();
 }
 
 }  // namespace tracerd

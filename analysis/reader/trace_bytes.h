@@ -3,7 +3,6 @@
 #ifndef TRACERD_ANALYSIS_READER_TRACE_BYTES_H_
 #define TRACERD_ANALYSIS_READER_TRACE_BYTES_H_
 
-#include <deque>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -44,10 +43,12 @@ class TraceBytes {
   const std::string& damage() const { return damage_; }
 
   // Returns a copy.
-  std::string_view Keep(std::string_view bytes);
+  std::string_view Keep(std::string_view bytes) { return kept_.Keep(bytes); }
 
   // Says that so much more was read. Now and then the file's pages go back to the page cache.
   void NoteRead(size_t size);
+  // The pieces are read in their order, and a reader looks back only a few.
+  void BeginPiece(size_t number);
 
  private:
   Status ReadStream(int fd, const std::string& name);
@@ -58,13 +59,11 @@ class TraceBytes {
   std::string path_;
   std::string damage_;
   std::unique_ptr<Region> adopted_;
-  std::deque<Region> regions_;
-  char* room_ = nullptr;
-  size_t room_size_ = 0;
-  size_t kept_ = 0;
+  Arena kept_;
   size_t read_since_release_ = 0;
   std::vector<Piece> pieces_;
   size_t size_of_pieces_ = 0;
+  size_t current_piece_ = 0;
 };
 
 }  // namespace tracerd

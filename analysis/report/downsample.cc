@@ -58,27 +58,29 @@ class Sampler {
 }  // namespace
 
 std::map<uint32_t, std::vector<ChartPoint>> Downsample(const TraceModel& trace,
+                                                       const Window& window,
                                                        const std::vector<uint32_t>& tracks,
                                                        int64_t buckets) {
-  const TimeAxis axis(trace);
-  const Focus& focus = trace.focus;
-  const int64_t bucket_length = (axis.length() - axis.TimeOf(focus.from_ts)) / buckets + 1;
+  const TimeAxis axis(trace, window);
+  const int64_t bucket_length = (axis.length() - axis.TimeOf(window.from_ts)) / buckets + 1;
   std::map<uint32_t, std::vector<ChartPoint>> kept;
-  std::vector<std::optional<Sampler>> samplers(trace.tracks.size());
-  for (const uint32_t track : tracks) samplers[track].emplace(&kept[track], bucket_length);
+  if (tracks.empty()) return kept;
+  std::map<uint32_t, Sampler> samplers;
+  std::vector<bool> is_wanted(trace.tracks.size());
+  for (const uint32_t track : tracks) {
+    samplers.try_emplace(track, &kept[track], bucket_length);
+    is_wanted[track] = true;
+  }
   for (const CounterRow& row : trace.counters) {
-    std::optional<Sampler>& sampler = samplers[row.track];
-    if (!sampler || row.ts > focus.to_ts) continue;
-    if (row.ts < focus.from_ts) {
-      // The last value before the focus is the one that it begins with.
-      kept[row.track] = {{focus.from_ts, row.value}};
+    if (!is_wanted[row.track] || row.ts > window.to_ts) continue;
+    if (row.ts < window.from_ts) {
+      // The last value before the window is the one that it begins with.
+      kept[row.track] = {{window.from_ts, row.value}};
     } else {
-      sampler->Add({axis.ClampTimestamp(row.ts), row.value});
+      samplers.at(row.track).Add({axis.ClampTimestamp(row.ts), row.value});
     }
   }
-  for (std::optional<Sampler>& sampler : samplers) {
-    if (sampler) sampler->Close();
-  }
+  for (auto& [track, sampler] : samplers) sampler.Close();
   return kept;
 }
 

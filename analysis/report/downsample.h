@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/model/trace_model.h"
+#include "analysis/model/window.h"
 
 namespace tracerd {
 
@@ -18,6 +19,7 @@ struct ChartPoint {
 // Cuts the trace's time into `buckets`, and keeps each one's lowest, highest and last point. A
 // point outside the trace's bounds is moved to the start or the end.
 std::map<uint32_t, std::vector<ChartPoint>> Downsample(const TraceModel& trace,
+                                                       const Window& window,
                                                        const std::vector<uint32_t>& tracks,
                                                        int64_t buckets);
 

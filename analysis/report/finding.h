@@ -1,6 +1,6 @@
 // A finding is one question that a report asks of a trace, with all that it takes to answer it:
 //
-//   - a query, whose rows become a table;
+//   - a query, whose rows become a table. It only shows what has been judged in C++;
 //   - rules, which pick the rows that matter and put each into a sentence;
 //   - charts to draw beside the sentences, or below the table;
 //   - needs, which say what the reader can't know when an event was not recorded.
@@ -27,17 +27,10 @@ namespace tracerd {
 // A chart that a finding would like. It is left out if no track matches, if the section has enough
 // charts already, or if something graver has the same chart.
 struct ChartRequest {
-  std::string title;
-  // SQL that picks the tracks: a condition on `counter_track t`.
-  std::string track_condition;
-  ChartUnit unit;
-  // In place of tracks: a query for `ts`, `name` and `value`, in the order of time.
-  std::string points_sql;
-  // The rest is as in Chart.
-  bool is_stacked = false;
-  bool has_changes = false;
-  std::optional<ChartLevel> level;
-  std::vector<std::string> color_names;
+  // Its `sql` is a query for `ts`, `name` and `value` in the order of time, or else empty.
+  Chart chart;
+  // In place of a query, it picks counter tracks.
+  std::function<bool(const TrackRow&)> has_track;
 };
 
 // Makes an observation of each row of a finding's query that is worth one.
@@ -75,16 +68,14 @@ struct Finding {
   // Optional. The page shows it below the title.
   std::string explanation;
   // The end of each column's name gives its unit: see query_result.h. The page shows this text,
-  // comments and all. A query with no rows has no section, and one that fails is a blind spot.
+  // comments and all. A query with no rows has no section. None may fail, whatever the trace has.
   std::string_view sql;
   // Optional.
   Details details;
   // Optional. Rows that belong to the first query's as details do, and that are not shown.
   std::string_view evidence_sql;
-  // Optional. The query is run only on a trace in which this kernel event fired.
-  std::string only_if_fired;
-  // Optional. The query is run only on a trace for which this holds.
-  std::function<bool(const TraceModel&)> is_wanted;
+  // Otherwise the query is not run.
+  bool is_wanted = true;
   // With none, the finding is only a table.
   std::vector<FindingRule> rules;
   // Optional. It gets the query's rows, and lists the most wanted chart first.
@@ -93,8 +84,8 @@ struct Finding {
   std::function<std::vector<FlameGraph>(const std::vector<ResultRow>&)> flame_graphs;
   std::function<std::vector<Histogram>(const std::vector<ResultRow>&)> histograms;
   std::function<std::vector<Timeline>(const std::vector<ResultRow>&)> timelines;
-  // Optional. It stands above the whole report, if the query has rows.
-  std::function<ChartRequest(const TraceModel&)> lead_chart;
+  // It stands above the whole report, if the query has rows.
+  std::optional<ChartRequest> lead_chart;
   std::vector<Need> needs;
 };
 

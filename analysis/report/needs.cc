@@ -16,18 +16,19 @@ Need NeedsAnyEvent(std::vector<std::string> events, std::string note) {
 Need NeedsTrackOfType(std::string type, std::string note) {
   return [type = std::move(type),
           note = std::move(note)](const TraceModel& trace) -> std::optional<std::string> {
-    for (const TrackRow& track : trace.tracks) {
-      if (trace.strings[track.type] == type) return std::nullopt;
-    }
+    if (HasTrackOfType(trace, type)) return std::nullopt;
     return note;
   };
 }
 
+bool HasTrackOfType(const TraceModel& trace, std::string_view type) {
+  return std::ranges::any_of(
+      trace.tracks, [&](const TrackRow& track) { return trace.strings[track.type] == type; });
+}
+
 bool WasAnyWatched(const TraceModel& trace, const std::vector<std::string>& events) {
-  // tracerd writes the format of every event that it enables, and each format becomes a layout.
-  return std::ranges::any_of(trace.layouts, [&](const EventLayout& layout) {
-    return std::ranges::find(events, layout.format.name) != events.end();
-  });
+  return std::ranges::any_of(events,
+                             [&](const std::string& event) { return trace.WasWatched(event); });
 }
 
 bool HasFired(const TraceModel& trace, std::string_view event) {

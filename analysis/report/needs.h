@@ -24,6 +24,8 @@ Need NeedsAnyEvent(std::vector<std::string> events, std::string note);
 // Met if the trace has a track of this type.
 Need NeedsTrackOfType(std::string type, std::string note);
 
+bool HasTrackOfType(const TraceModel& trace, std::string_view type);
+
 // Whether one of these kernel events was enabled, even if it never fired.
 bool WasAnyWatched(const TraceModel& trace, const std::vector<std::string>& events);
 

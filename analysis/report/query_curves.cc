@@ -23,42 +23,43 @@ struct Points {
   // These two are by curve.
   std::vector<std::string> names;
   std::vector<double> peaks;
-  std::vector<Point> all;
-  // By time, which is within the trace's bounds and its focus.
-  std::vector<ChartPoint> totals;
+  Rows<Point> all;
+  // By time, which is within the window.
+  Rows<ChartPoint> totals;
 };
 
-Result<Points> ReadPoints(const Chart& chart, Database* database) {
-  const TraceModel& trace = database->trace();
-  const TimeAxis axis(trace);
-  Points points;
-  std::map<std::string, uint32_t> ids;
+Status ReadPoints(const Chart& chart, Database* database, Points* read) {
+  const Window& window = database->window();
+  const TimeAxis axis(database->trace(), window);
+  Points& points = *read;
+  std::map<std::string, uint32_t, std::less<>> ids;
   std::vector<double> latest;
   double total = 0;
-  RETURN_IF_ERROR(database->ForEachRow(chart.sql, [&](std::span<const Cell> row) {
-    if (row[0].integer > trace.focus.to_ts) return;
-    const auto [entry, is_new] = ids.try_emplace(row[1].ToString(), ids.size());
-    const uint32_t curve = entry->second;
-    if (is_new) {
+  return database->ForEachRow(chart.sql, [&](std::span<const Cell> row) {
+    if (row[0].integer > window.to_ts) return;
+    auto entry = ids.find(row[1].text);
+    if (entry == ids.end()) {
+      entry = ids.emplace(row[1].text, ids.size()).first;
       points.names.push_back(entry->first);
       points.peaks.push_back(0);
       latest.push_back(0);
     }
+    const uint32_t curve = entry->second;
     double value =
         row[2].type == Cell::Type::kReal ? row[2].real : static_cast<double>(row[2].integer);
     if (chart.has_changes) value += latest[curve];
+    if (value == latest[curve] && !points.all.empty()) return;
     total += value - std::exchange(latest[curve], value);
     points.peaks[curve] = std::max(points.peaks[curve], std::abs(value));
 
-    const int64_t ts = axis.ClampTimestamp(std::max(row[0].integer, trace.focus.from_ts));
-    points.all.push_back({ts, curve, value});
-    if (points.totals.empty() || points.totals.back().ts != ts) points.totals.push_back({ts});
-    points.totals.back().value = total;
-  }));
-  return points;
+    const int64_t ts = axis.ClampTimestamp(std::max(row[0].integer, window.from_ts));
+    points.all.Add({ts, curve, value});
+    if (points.totals.empty() || points.totals.end()[-1].ts != ts) points.totals.Add({ts});
+    points.totals.end()[-1].value = total;
+  });
 }
 
-std::set<int64_t> ChooseTimes(const std::vector<ChartPoint>& totals, int64_t buckets) {
+std::set<int64_t> ChooseTimes(std::span<const ChartPoint> totals, int64_t buckets) {
   std::set<int64_t> times = {totals.front().ts};
   const int64_t bucket_length = (totals.back().ts - totals.front().ts) / buckets + 1;
   for (auto first = totals.begin(); first != totals.end();) {
@@ -95,14 +96,15 @@ std::vector<size_t> ChooseCurves(const Points& points, std::vector<Curve>* curve
 }  // namespace
 
 Result<std::vector<Curve>> MakeCurves(const Chart& chart, int64_t buckets, Database* database) {
-  ASSIGN_OR_RETURN(const Points points, ReadPoints(chart, database));
+  Points points;
+  RETURN_IF_ERROR(ReadPoints(chart, database, &points));
   std::vector<Curve> curves;
   const std::vector<size_t> places = ChooseCurves(points, &curves);
   if (curves.empty()) return curves;
   std::vector<double> latest(places.size());
   std::vector<double> sums(curves.size());
   auto next = points.all.begin();
-  for (const int64_t ts : ChooseTimes(points.totals, buckets)) {
+  for (const int64_t ts : ChooseTimes({points.totals.begin(), points.totals.end()}, buckets)) {
     for (; next != points.all.end() && next->ts <= ts; ++next)
       sums[places[next->curve]] += next->value - std::exchange(latest[next->curve], next->value);
     for (size_t curve = 0; curve < curves.size(); ++curve) {
@@ -110,6 +112,10 @@ Result<std::vector<Curve>> MakeCurves(const Chart& chart, int64_t buckets, Datab
       if (kept.empty() || kept.back().value != sums[curve]) kept.push_back({ts, sums[curve]});
     }
   }
+  std::ranges::stable_sort(curves, {}, [&](const Curve& curve) {
+    const auto found = std::ranges::find(chart.top_names, curve.name);
+    return found == chart.top_names.end() ? -1 : found - chart.top_names.begin();
+  });
   return curves;
 }
 

@@ -63,7 +63,7 @@ std::string ResultRow::Text(std::string_view column) const {
 
 Result<QueryResult> RunAndKeep(Database* database, std::string sql) {
   QueryResult result{std::move(sql)};
-  RowKeeper keeper(TimeAxis(database->trace()), &result.rows);
+  RowKeeper keeper(TimeAxis(database->trace(), database->window()), &result.rows);
   RETURN_IF_ERROR(database->Run(result.sql, &keeper));
   return result;
 }

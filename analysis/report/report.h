@@ -50,6 +50,8 @@ struct Chart {
   std::optional<ChartLevel> level;
   // Beginnings of curves' names, by colour. They keep one thing's colour alike in several charts.
   std::vector<std::string> color_names;
+  // The curves that go last, in this order.
+  std::vector<std::string> top_names;
 };
 
 // It is left out if its query has no rows.
@@ -146,6 +148,8 @@ struct Report {
   std::vector<Section> sections;
   // What was lost or not recorded, and what follows from that.
   std::vector<std::string> blind_spots;
+  // Findings that are missing through tracerq's own fault. The command then fails.
+  std::vector<std::string> faults;
 };
 
 }  // namespace tracerd

@@ -14,6 +14,7 @@ namespace tracerd {
 namespace {
 
 constexpr size_t kChartsPerSection = 4;
+constexpr size_t kTracksPerChart = 6;
 
 // That of its gravest rule.
 Gravity GravityOf(const Finding& finding) {
@@ -45,12 +46,12 @@ class ReportBuilder {
   ReportBuilder(const ReportPlan& plan, Database* database)
       : plan_(plan), trace_(database->trace()), database_(database) {}
 
-  Result<Report> Build() {
+  Report Build() {
     report_.title = plan_.title;
     report_.command = plan_.command;
-    AddHeading(trace_, &report_);
-    if (!trace_.focus.processes.empty() && !plan_.beyond_focus.empty())
-      report_.focus += " " + plan_.beyond_focus;
+    AddHeading(trace_, database_->window(), &report_);
+    if (!database_->window().processes.empty() && !plan_.beyond_window.empty())
+      report_.focus += " " + plan_.beyond_window;
     for (const Finding& finding : plan_.findings) RunQuery(finding);
     AddObservations();
     AddCharts();
@@ -67,15 +68,15 @@ class ReportBuilder {
   };
 
   void RunQuery(const Finding& finding) {
-    if (finding.is_wanted && !finding.is_wanted(trace_)) return;
-    if (!finding.only_if_fired.empty() && !HasFired(trace_, finding.only_if_fired)) return;
+    if (!finding.is_wanted) return;
     Result<QueryResult> result = RunAndKeep(database_, std::string(Trim(finding.sql)));
     const Status status = result.ok() ? AddDetails(finding, &result->rows) : result.status();
     if (!status.ok()) {
-      // A kernel's event may lack a field that the query names. The other findings still stand.
       const std::string& error = status.message();
-      const std::string first_line = error.substr(0, error.find('\n'));
-      AddBlindSpot(fmt::format("{}: not known, for this trace has {}.", finding.title, first_line));
+      report_.faults.push_back(Printable(
+          fmt::format("the section `{}` is missing, through an error in tracerq and not in the "
+                      "trace: {}",
+                      finding.id, error.substr(0, error.find('\n')))));
       return;
     }
     if (result->rows.empty()) return;
@@ -90,7 +91,7 @@ class ReportBuilder {
     if (finding.flame_graphs) section.flame_graphs = finding.flame_graphs(section.result.rows);
     if (finding.histograms) section.histograms = finding.histograms(section.result.rows);
     if (finding.timelines) section.timelines = finding.timelines(section.result.rows);
-    if (finding.lead_chart) report_.lead_chart = MakeChart(finding.lead_chart(trace_));
+    if (finding.lead_chart) report_.lead_chart = MakeChart(*finding.lead_chart);
   }
 
   Status AddDetails(const Finding& finding, std::vector<ResultRow>* rows) const {
@@ -140,7 +141,8 @@ class ReportBuilder {
       if (rule.chart) report_.observations.back().chart = MakeChart(rule.chart(row));
       if (rule.mark) {
         const ChartMark mark = rule.mark(row);
-        report_.marks.push_back({TimeAxis(trace_).ClampTime(mark.time), Printable(mark.label)});
+        report_.marks.push_back(
+            {TimeAxis(trace_, database_->window()).ClampTime(mark.time), Printable(mark.label)});
       }
     }
   }
@@ -170,24 +172,22 @@ class ReportBuilder {
 
   // Empty if it has been drawn already, or has no tracks.
   std::optional<Chart> MakeChart(const ChartRequest& request) {
-    Chart chart = {.title = Printable(request.title),
-                   .unit = request.unit,
-                   .sql = std::string(Trim(request.points_sql)),
-                   .is_stacked = request.is_stacked,
-                   .has_changes = request.has_changes,
-                   .level = request.level,
-                   .color_names = request.color_names};
-    if (chart.sql.empty()) {
-      chart.sql =
-          "select ts, name, value from counter join counter_track t on t.id = track_id\nwhere " +
-          request.track_condition;
-      const Status listed = database_->ForEachRow(
-          fmt::format("select id from counter_track t where {} order by name",
-                      request.track_condition),
-          [&](std::span<const Cell> row) { chart.tracks.push_back(row[0].integer); });
-      if (!listed.ok())
-        AddBlindSpot(fmt::format("No chart of {}: {}.", chart.title, listed.message()));
+    Chart chart = request.chart;
+    chart.title = Printable(chart.title);
+    chart.sql = std::string(Trim(chart.sql));
+    if (request.has_track) {
+      for (uint32_t id = 0; id < trace_.tracks.size() && chart.tracks.size() < kTracksPerChart;
+           ++id) {
+        const TrackRow& track = trace_.tracks[id];
+        if (track.is_counter && request.has_track(track)) chart.tracks.push_back(id);
+      }
       if (chart.tracks.empty()) return std::nullopt;
+      std::ranges::stable_sort(
+          chart.tracks, {}, [this](uint32_t id) { return trace_.strings[trace_.tracks[id].name]; });
+      chart.sql = fmt::format(
+          "select ts, name, value from counter join counter_track t on t.id = track_id\n"
+          "where t.id in ({})",
+          fmt::join(chart.tracks, ", "));
     }
     if (!charted_.insert(chart.sql).second) return std::nullopt;
     return chart;
@@ -214,9 +214,8 @@ class ReportBuilder {
 
 }  // namespace
 
-Result<Report> BuildReport(const ReportPlan& plan, const TraceModel& trace) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, Database::Open(&trace));
-  return ReportBuilder(plan, database.get()).Build();
+Report BuildReport(const ReportPlan& plan, Database* database) {
+  return ReportBuilder(plan, database).Build();
 }
 
 }  // namespace tracerd

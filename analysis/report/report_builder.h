@@ -6,10 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/trace_model.h"
 #include "analysis/report/finding.h"
 #include "analysis/report/report.h"
-#include "base/status.h"
 
 namespace tracerd {
 
@@ -21,12 +19,12 @@ struct ReportPlan {
   // Completes "Lost or damaged, so ... may be missing".
   std::string what_loss_hides;
   // Optional. A sentence on what stays in the report when it is about only some processes.
-  std::string beyond_focus;
+  std::string beyond_window;
   // In the order of their sections, and of their sentences where those are equally grave.
   std::vector<Finding> findings;
 };
 
-Result<Report> BuildReport(const ReportPlan& plan, const TraceModel& trace);
+Report BuildReport(const ReportPlan& plan, Database* database);
 
 }  // namespace tracerd
 

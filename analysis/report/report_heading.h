@@ -4,12 +4,13 @@
 #define TRACERD_ANALYSIS_REPORT_REPORT_HEADING_H_
 
 #include "analysis/model/trace_model.h"
+#include "analysis/model/window.h"
 #include "analysis/report/report.h"
 
 namespace tracerd {
 
 // Sets the report's subject, host, start and focus.
-void AddHeading(const TraceModel& trace, Report* report);
+void AddHeading(const TraceModel& trace, const Window& window, Report* report);
 
 }  // namespace tracerd
 

@@ -110,14 +110,17 @@ Json TimelineData(const Timeline& timeline) {
 // Only page.js reads what it makes, so the keys may change.
 class PageData {
  public:
-  PageData(const Report& report, const TraceModel& trace)
-      : report_(report), trace_(trace), axis_(trace), database_(Database::Open(&trace)) {}
+  PageData(const Report& report, Database* database)
+      : report_(report),
+        trace_(database->trace()),
+        axis_(trace_, database->window()),
+        database_(database) {}
 
   Json Make() {
     ThinTracks();
     Json data = {{"subject", report_.subject},
                  {"focus", report_.focus},
-                 {"fromSeconds", ToSeconds(axis_.TimeOf(trace_.focus.from_ts))},
+                 {"fromSeconds", ToSeconds(axis_.TimeOf(database_->window().from_ts))},
                  {"seconds", ToSeconds(axis_.length())},
                  {"leadChart", ChartData(report_.lead_chart)},
                  {"observations", Json::array()},
@@ -146,7 +149,7 @@ class PageData {
     add(report_.lead_chart);
     for (const Observation& observation : report_.observations) add(observation.chart);
     for (const Section& section : report_.sections) std::ranges::for_each(section.charts, add);
-    thinned_ = Downsample(trace_, tracks, kChartBuckets);
+    thinned_ = Downsample(trace_, database_->window(), tracks, kChartBuckets);
   }
 
   Result<std::vector<Curve>> CurvesOf(const Chart& chart) {
@@ -154,8 +157,7 @@ class PageData {
     for (const uint32_t track : chart.tracks)
       curves.push_back({std::string(trace_.strings[trace_.tracks[track].name]), thinned_[track]});
     if (!curves.empty()) return curves;
-    RETURN_IF_ERROR(database_.status());
-    return MakeCurves(chart, kChartBuckets, database_->get());
+    return MakeCurves(chart, kChartBuckets, database_);
   }
 
   // Null if there is nothing to draw. A curve's points are microseconds and value in turn.
@@ -193,8 +195,7 @@ class PageData {
     }
     Json flames = Json::array();
     for (const FlameGraph& graph : section.flame_graphs) {
-      const FlameNode root =
-          database_.ok() ? MakeFlameTree(graph, database_->get()).value_or({}) : FlameNode();
+      const FlameNode root = MakeFlameTree(graph, database_).value_or({});
       if (root.weight == 0) continue;
       flames.push_back({{"title", Printable(graph.title)},
                         {"sql", graph.sql},
@@ -219,7 +220,7 @@ class PageData {
   const Report& report_;
   const TraceModel& trace_;
   const TimeAxis axis_;
-  const Result<std::unique_ptr<Database>> database_;
+  Database* const database_;
   std::map<uint32_t, std::vector<ChartPoint>> thinned_;
 };
 
@@ -233,11 +234,11 @@ std::string DumpForScriptElement(const Json& data) {
 
 }  // namespace
 
-std::string FormatReportPage(const Report& report, const TraceModel& trace) {
+std::string FormatReportPage(const Report& report, Database* database) {
   std::string page = ReplaceAll(kPageMarkup, "{{title}}", report.title);
   page = ReplaceAll(page, "{{command}}", report.command);
   page += fmt::format("<script id=\"report\" type=\"application/json\">{}</script>\n",
-                      DumpForScriptElement(PageData(report, trace).Make()));
+                      DumpForScriptElement(PageData(report, database).Make()));
   page += fmt::format("<script>{}</script>\n", kChartLibrary);
   if (std::ranges::any_of(report.sections,
                           [](const Section& section) { return !section.flame_graphs.empty(); }))

@@ -12,7 +12,7 @@
 namespace tracerd {
 
 // `trace` is the one that the report was built from. The charts take their points from it.
-std::string FormatReportPage(const Report& report, const TraceModel& trace);
+std::string FormatReportPage(const Report& report, Database* database);
 
 }  // namespace tracerd
 

@@ -52,10 +52,8 @@ std::string ThreeCpus() {
 }
 
 ChartRequest ChartOfCpu(int64_t cpu) {
-  return {.title = fmt::format("CPU {}", cpu),
-          .track_condition =
-              fmt::format("t.id in (select id from cpu_counter_track where cpu = {})", cpu),
-          .unit = {.name = "MHz", .size = 1000}};
+  return {{.title = fmt::format("CPU {}", cpu), .unit = {.name = "MHz", .size = 1000}},
+          [cpu](const TrackRow& track) { return track.owner.id == cpu; }};
 }
 
 bool IsSlow(const ResultRow& row) { return row.Number("lowest_khz") < 1000; }
@@ -102,12 +100,16 @@ Finding CountingFinding(const std::string& id, Gravity gravity, size_t limit) {
           .rules = {{.kind = id, .gravity = gravity, .limit = limit, .sentence = sentence}}};
 }
 
+std::unique_ptr<Database> Open(const TraceModel& trace) {
+  return OrThrow(Database::Open(&trace, WholeWindow(trace)));
+}
+
 Report Build(const TraceModel& trace, std::vector<Finding> findings = {SlowCpusFinding()}) {
   const ReportPlan plan = {.title = "Speed report",
                            .command = "speed",
                            .what_loss_hides = "a slow spell",
                            .findings = std::move(findings)};
-  return OrThrow(BuildReport(plan, trace));
+  return BuildReport(plan, Open(trace).get());
 }
 
 std::vector<std::string> Sentences(const Report& report) {
@@ -127,7 +129,7 @@ std::vector<std::string> ChartTitles(const Section& section) {
 
 // What the page's script is given to draw.
 json PageData(const TraceModel& trace) {
-  const std::string page = FormatReportPage(Build(trace), trace);
+  const std::string page = FormatReportPage(Build(trace), Open(trace).get());
   const size_t start = page.find('{', page.find("<script id=\"report\""));
   return json::parse(page.substr(start, page.find("</script>", start) - start));
 }
@@ -175,7 +177,7 @@ TEST(Engine, AddsNoWordAboutMemory) {
   const std::unique_ptr<TraceModel> trace =
       Load(ThreeCpus() + "packet { ftrace_events { cpu: 0 lost_events: true } }");
   const Report report = Build(*trace);
-  std::string page = FormatReportPage(report, *trace);
+  std::string page = FormatReportPage(report, Open(*trace).get());
   page.erase(page.find(kChartLibrary), std::string_view(kChartLibrary).size());
   EXPECT_THAT(page, HasSubstr("<h1>Speed report</h1>"));
   EXPECT_THAT(page, HasSubstr("tracerq speed TRACE"));
@@ -233,19 +235,21 @@ TEST(Engine, TheGraverFindingGetsAChartAndNoneGetsMoreThanFour) {
   EXPECT_THAT(ChartTitles(report.sections.at(1)), ElementsAre("CPU 1"));
 }
 
-TEST(Engine, AQueryThatFailsIsABlindSpotAndTheRestGoesOn) {
+TEST(Engine, AQueryThatFailsIsOurFaultAndTheRestGoesOn) {
   const Report report =
-      Build(*Load(ThreeCpus()), {{.title = "Heat", .sql = "select heat from counter"},
+      Build(*Load(ThreeCpus()), {{.id = "heat", .sql = "select heat from counter"},
                                  CountingFinding("sound", Gravity::kNotice, 1)});
-  EXPECT_THAT(report.blind_spots,
-              ElementsAre(StartsWith("Heat: not known, for this trace has no such column: heat")));
+  EXPECT_THAT(report.blind_spots, IsEmpty());
+  EXPECT_THAT(report.faults,
+              ElementsAre(StartsWith("the section `heat` is missing, through an error in tracerq "
+                                     "and not in the trace: no such column: heat")));
   EXPECT_THAT(Sentences(report), ElementsAre("sound 1"));
 }
 
-TEST(Engine, AQueryRunsOnlyIfItsEventFired) {
+TEST(Engine, AQueryRunsOnlyIfItIsWanted) {
   const Report report = Build(
-      *Load(ThreeCpus()), {{.id = "idle", .sql = "select 1", .only_if_fired = "cpu_idle"},
-                           {.id = "busy", .sql = "select 1", .only_if_fired = "cpu_frequency"}});
+      *Load(ThreeCpus()),
+      {{.id = "idle", .sql = "select 1", .is_wanted = false}, {.id = "busy", .sql = "select 1"}});
   ASSERT_EQ(report.sections.size(), 1);
   EXPECT_EQ(report.sections[0].id, "busy");
 }
@@ -312,14 +316,16 @@ TEST(Downsample, KeepsPeaksAndTheEnd) {
   std::string text;
   for (int step = 1; step < 200; ++step)
     text += Frequency(step, 0, step == 77 ? 900 : 10 + step % 7);
-  const std::vector<ChartPoint> points = Downsample(*Load(text), {0}, 4).at(0);
+  const std::unique_ptr<TraceModel> trace = Load(text);
+  const std::vector<ChartPoint> points = Downsample(*trace, WholeWindow(*trace), {0}, 4).at(0);
   EXPECT_LE(points.size(), 12);
   EXPECT_EQ(std::ranges::max(points, {}, &ChartPoint::value).ts, 77 * kSecond);
   EXPECT_EQ(points.back().value, 13);
 }
 
 TEST(Downsample, MovesPointsOutsideTheBoundsToTheirEdges) {
-  EXPECT_THAT(Downsample(*WithBounds(2, 7), {0}, 100).at(0),
+  const std::unique_ptr<TraceModel> trace = WithBounds(2, 7);
+  EXPECT_THAT(Downsample(*trace, WholeWindow(*trace), {0}, 100).at(0),
               ElementsAre(FieldsAre(2 * kSecond, 2000), FieldsAre(3 * kSecond, 400),
                           FieldsAre(5 * kSecond, 1500), FieldsAre(7 * kSecond, 1800)));
 }

@@ -28,14 +28,10 @@ bool IsForReaders(std::string_view column) {
          !column.starts_with("has_");
 }
 
-std::string FormatMoment(int64_t nanos) {
-  return fmt::format("{:.3f} s", static_cast<double>(nanos) / kNanosPerSecond);
-}
-
 std::string FormatNumber(std::string_view column, int64_t number) {
   if (column.ends_with(kBytesSuffix)) return FormatMebibytes(number);
   if (column.ends_with(kDurationSuffix)) return FormatDuration(std::max<int64_t>(number, 0));
-  if (column.ends_with(kTimeSuffix)) return FormatMoment(number);
+  if (column.ends_with(kTimeSuffix)) return ShowMoment(number);
   const bool is_count = number >= 0 && !column.ends_with("pid") && column != "tid";
   return is_count ? FormatCount(number) : std::to_string(number);
 }
@@ -66,6 +62,10 @@ std::string ShowValue(const ResultRow& row, std::string_view column) {
 std::string ShowSize(int64_t bytes) {
   const double gibibytes = static_cast<double>(bytes) / (1 << 30);
   return std::abs(gibibytes) < 10 ? FormatMebibytes(bytes) : fmt::format("{:.2f} GiB", gibibytes);
+}
+
+std::string ShowMoment(int64_t time) {
+  return fmt::format("{:.3f} s", static_cast<double>(time) / kNanosPerSecond);
 }
 
 std::string ShowProcess(const ResultRow& row, std::string_view name_column,

@@ -19,6 +19,9 @@ std::string ShowValue(const ResultRow& row, std::string_view column);
 // "12.0 MiB", and from 10 GiB on "10.50 GiB".
 std::string ShowSize(int64_t bytes);
 
+// "3.250 s", from nanoseconds since the trace's start.
+std::string ShowMoment(int64_t time);
+
 // "NAME (pid 12)", from two of the row's columns.
 std::string ShowProcess(const ResultRow& row, std::string_view name_column = "process",
                         std::string_view pid_column = "pid");

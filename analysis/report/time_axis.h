@@ -10,13 +10,14 @@
 #include <cstdint>
 
 #include "analysis/model/trace_model.h"
+#include "analysis/model/window.h"
 
 namespace tracerd {
 
 class TimeAxis {
  public:
-  explicit TimeAxis(const TraceModel& trace)
-      : start_ts_(trace.start_ts), end_ts_(std::max(trace.start_ts, trace.end_ts)) {}
+  TimeAxis(const TraceModel& trace, const Window& window)
+      : start_ts_(trace.start_ts), end_ts_(std::max(trace.start_ts, window.end_ts)) {}
 
   // Never negative.
   int64_t length() const { return end_ts_ - start_ts_; }

@@ -6,12 +6,11 @@
 #include <array>
 #include <cmath>
 
+#include "analysis/memory/memory_results.h"
 #include "analysis/model/stack_names.h"
 #include "analysis/sql/database_export.h"
-#include "analysis/sql/focus_views.h"
 #include "analysis/sql/percentile.h"
 #include "analysis/sql/span_join.h"
-#include "analysis/sql/stall_tables.h"
 #include "analysis/sql/tables.h"
 #include "analysis/sql/virtual_table.h"
 #include "base/strings.h"
@@ -53,24 +52,33 @@ std::string PointAt(std::string_view sql, size_t offset) {
 
 }  // namespace
 
-Result<std::unique_ptr<Database>> Database::Open(const TraceModel* trace) {
-  auto database = std::make_unique<Database>(trace);
+Result<std::unique_ptr<Database>> Database::Open(const TraceModel* trace, Window chosen) {
+  auto database = std::make_unique<Database>(trace, std::move(chosen));
   if (sqlite3_open_v2(":memory:", &database->sqlite_,
                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
                       nullptr) != SQLITE_OK)
     return Error("cannot start SQLite: {}", sqlite3_errmsg(database->sqlite_));
-  std::array groups = {MakeTaskTables(*trace),   MakeTrackTables(*trace),
-                       MakeMemoryTables(*trace), MakeAccountTables(*trace),
-                       MakeEventTables(*trace),  MakeSummaryTables(*trace, &database->text_),
-                       MakeStackTables(*trace),  MakeStallTables(*trace)};
+  const Window& window = database->window_;
+  const GetMemory memory = [self = database.get()]() -> auto& { return self->memory(); };
+  std::array groups = {
+      MakeTaskTables(*trace, window),          MakeTrackTables(*trace),
+      MakeProcessMemoryTables(*trace, memory), MakeLedgerTables(*trace, window, memory),
+      MakeEventTables(*trace, window),         MakeSummaryTables(*trace, window, &database->text_),
+      MakeStackTables(*trace, window),         MakeStallTables(*trace, window)};
   for (std::vector<Table>& tables : groups) {
     for (Table& table : tables)
-      RETURN_IF_ERROR(AddVirtualTable(database->sqlite_, std::move(table)));
+      RETURN_IF_ERROR(AddVirtualTable(database->sqlite_, std::move(table), window));
   }
-  RETURN_IF_ERROR(AddVirtualTable(database->sqlite_, MakeProgramTable(*trace)));
   database->AddFunctions();
-  RETURN_IF_ERROR(AddFocusViews(database.get()));
   return database;
+}
+
+Database::Database(const TraceModel* trace, Window window)
+    : trace_(trace), window_(std::move(window)), text_(trace), fields_(trace) {}
+
+const MemoryResults& Database::memory() {
+  if (memory_ == nullptr) memory_ = std::make_unique<MemoryResults>(*trace_, window_);
+  return *memory_;
 }
 
 Database::~Database() { sqlite3_close(sqlite_); }
@@ -165,9 +173,9 @@ void Database::AddFunctions() {
   AddFunction("trace_start", 0,
               [this](std::span<const Cell>) { return Cell::Integer(trace_->start_ts); });
   AddFunction("trace_end", 0,
-              [this](std::span<const Cell>) { return Cell::Integer(trace_->end_ts); });
+              [this](std::span<const Cell>) { return Cell::Integer(window_.end_ts); });
   AddFunction("trace_dur", 0, [this](std::span<const Cell>) {
-    return Cell::Integer(trace_->end_ts - trace_->start_ts);
+    return Cell::Integer(window_.end_ts - trace_->start_ts);
   });
 }
 

@@ -1,4 +1,4 @@
-// SQL over one trace.
+// SQL over one window of one trace.
 
 #ifndef TRACERD_ANALYSIS_SQL_DATABASE_H_
 #define TRACERD_ANALYSIS_SQL_DATABASE_H_
@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "analysis/model/event_text.h"
+#include "analysis/model/window.h"
 #include "analysis/sql/cell.h"
 #include "analysis/sql/event_fields.h"
 #include "base/status.h"
@@ -18,6 +19,8 @@
 struct sqlite3;
 
 namespace tracerd {
+
+class MemoryResults;
 
 // Gets the result of each statement that has columns.
 class ResultSink {
@@ -31,9 +34,9 @@ class ResultSink {
 // For one thread. The trace must outlive it.
 class Database {
  public:
-  static Result<std::unique_ptr<Database>> Open(const TraceModel* trace);
+  static Result<std::unique_ptr<Database>> Open(const TraceModel* trace, Window chosen);
 
-  explicit Database(const TraceModel* trace) : trace_(trace), text_(trace), fields_(trace) {}
+  Database(const TraceModel* trace, Window window);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();
@@ -49,6 +52,9 @@ class Database {
   std::vector<std::string> TableNames();
 
   const TraceModel& trace() const { return *trace_; }
+  const Window& window() const { return window_; }
+  // The account is kept when it is first asked for, here or by a query.
+  const MemoryResults& memory();
 
  private:
   using Function = std::function<Cell(std::span<const Cell>)>;
@@ -61,6 +67,8 @@ class Database {
   Status DescribeError(std::string_view sql, size_t statement_start);
 
   const TraceModel* const trace_;
+  const Window window_;
+  std::unique_ptr<MemoryResults> memory_;
   sqlite3* sqlite_ = nullptr;
   EventText text_;
   EventFields fields_;

@@ -31,7 +31,7 @@ Table MakeRawTable(const char* name, const TraceModel& trace) {
   const auto fields = std::make_shared<EventFields>(&trace);
   return TableBuilder(name, trace, trace.events)
       .Add(IdColumn("id"))
-      .Sorted("ts", &EventRow::ts)
+      .Time()
       .Text("name",
             [&trace](const EventRow& row) -> std::string_view {
               return trace.layouts[row.layout].listed_name;
@@ -97,7 +97,7 @@ Table MakeTypedTable(std::string name, const TraceModel& trace,
   constexpr size_t kMaxColumns = 1500;
   const std::shared_ptr<EventsOfType> events(new EventsOfType{trace, layouts});
   Table table = TableBuilder(std::move(name), trace, *events)
-                    .Sorted("ts", &EventRow::ts)
+                    .Time()
                     .Integer("cpu", &EventRow::cpu)
                     .Id("utid", &EventRow::utid)
                     .Build();
@@ -115,11 +115,49 @@ Table MakeTypedTable(std::string name, const TraceModel& trace,
   return table;
 }
 
+// By flags and order.
+using AllocationCounts = std::map<std::pair<std::optional<int64_t>, int64_t>, int64_t>;
+
+AllocationCounts CountAllocations(const TraceModel& trace, const Window& window) {
+  AllocationCounts counts;
+  EventFields reader(&trace);
+  for (size_t id = 0; id < trace.layouts.size(); ++id) {
+    const EventLayout& layout = trace.layouts[id];
+    const uint16_t flags_field = layout.FindField("gfp_flags");
+    const uint16_t order_field = layout.FindField("order");
+    if (layout.format.name != "mm_page_alloc" || order_field == EventLayout::kNoField) continue;
+    for (uint32_t event = 0; event < trace.events.size(); ++event) {
+      const EventRow& row = trace.events[event];
+      if (row.layout != id || !window.HasTime(row.ts) ||
+          !window.HasProcess(trace.threads[row.utid].upid))
+        continue;
+      reader.Select(event);
+      const Cell flags = reader.Value(flags_field);
+      ++counts[{flags.is_null() ? std::nullopt : std::optional(flags.integer),
+                reader.Value(order_field).integer}];
+    }
+  }
+  return counts;
+}
+
+Table MakeAllocationTable(const TraceModel& trace, const Window& window) {
+  using Row = AllocationCounts::value_type;
+  const auto list = [&] {
+    const AllocationCounts counts = CountAllocations(trace, window);
+    return std::vector<Row>(counts.begin(), counts.end());
+  };
+  return LazyTable("page_allocation", trace, list)
+      .Integer("gfp_flags", [](const Row& row) { return row.first.first; })
+      .Integer("page_order", [](const Row& row) { return row.first.second; })
+      .Integer("count", &Row::second)
+      .Build();
+}
+
 }  // namespace
 
-std::vector<Table> MakeEventTables(const TraceModel& trace) {
+std::vector<Table> MakeEventTables(const TraceModel& trace, const Window& window) {
   std::vector<Table> tables = {MakeRawTable("ftrace_event", trace), MakeRawTable("raw", trace),
-                               MakeArgsTable(trace)};
+                               MakeArgsTable(trace), MakeAllocationTable(trace, window)};
   std::map<std::string, std::vector<uint16_t>> by_name;
   for (size_t id = 0; id < trace.layouts.size(); ++id) {
     const EventLayout& layout = trace.layouts[id];

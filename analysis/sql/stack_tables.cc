@@ -1,6 +1,6 @@
 #include <memory>
 
-#include "analysis/model/held_sites.h"
+#include "analysis/memory/owners/held_sites.h"
 #include "analysis/sql/tables.h"
 
 namespace tracerd {
@@ -77,7 +77,8 @@ Table MakeCallsiteTable(const TraceModel& trace) {
 Table MakeSampleTable(const TraceModel& trace) {
   return TableBuilder("perf_sample", trace, trace.stacks.samples)
       .Add(IdColumn("id"))
-      .Sorted("ts", &PerfSampleRow::ts)
+      .Time()
+      .OwnedBy([](const PerfSampleRow& row) { return Owner::Thread(row.utid); })
       .Id("utid", &PerfSampleRow::utid)
       .Integer("cpu", &PerfSampleRow::cpu)
       .Text("cpu_mode", &PerfSampleRow::cpu_mode)
@@ -100,42 +101,28 @@ void AddSiteColumns(TableBuilder<List>* table, SiteOf site_of, HeldOf held_of) {
       .Name("heap_name", [=](const auto& row) { return site_of(row).heap; });
 }
 
-Table MakeLiveMemoryTable(const TraceModel& trace) {
-  const auto rows = std::make_shared<std::vector<HeldChange>>();
-  TableBuilder builder("live_memory", trace, *rows);
-  builder.Sorted("ts", &HeldChange::ts);
+Table MakeLiveMemoryTable(const TraceModel& trace, const Window& window) {
+  auto table = LazyTable("live_memory", trace, [&] { return ListLiveMemory(trace, window); });
   AddSiteColumns(
-      &builder, [&trace](const HeldChange& row) { return trace.stacks.sites[row.site]; },
+      &table.Time(), [&trace](const HeldChange& row) { return trace.stacks.sites[row.site]; },
       std::mem_fn(&HeldChange::held));
-  Table table = builder.Build();
-  table.size = [rows, &trace] {
-    *rows = ListLiveMemory(trace);
-    return static_cast<uint32_t>(rows->size());
-  };
-  return table;
+  return table.Build();
 }
 
-Table MakeSiteTable(const TraceModel& trace) {
-  const auto rows = std::make_shared<std::vector<SiteSummary>>();
-  TableBuilder builder("memory_site", trace, *rows);
-  AddSiteColumns(&builder, std::mem_fn(&SiteSummary::site), std::mem_fn(&SiteSummary::held));
-  Table table =
-      builder.Integer("growth", &SiteSummary::growth)
-          .Integer("size_at_peak", [](const SiteSummary& row) { return row.at_peak.size; })
-          .Build();
-  table.size = [rows, &trace] {
-    *rows = SummarizeSites(trace);
-    return static_cast<uint32_t>(rows->size());
-  };
-  return table;
+Table MakeSiteTable(const TraceModel& trace, const Window& window) {
+  auto table = LazyTable("memory_site", trace, [&] { return SummarizeSites(trace, window); });
+  AddSiteColumns(&table, std::mem_fn(&SiteSummary::site), std::mem_fn(&SiteSummary::held));
+  return table.Integer("growth", &SiteSummary::growth)
+      .Integer("size_at_peak", [](const SiteSummary& row) { return row.at_peak.size; })
+      .Build();
 }
 
 }  // namespace
 
-std::vector<Table> MakeStackTables(const TraceModel& trace) {
-  return {MakeMappingTable(trace),  MakeFrameTable(trace),  MakeSymbolTable(trace),
-          MakeCallsiteTable(trace), MakeSampleTable(trace), MakeLiveMemoryTable(trace),
-          MakeSiteTable(trace)};
+std::vector<Table> MakeStackTables(const TraceModel& trace, const Window& window) {
+  return {MakeMappingTable(trace),     MakeFrameTable(trace),  MakeSymbolTable(trace),
+          MakeCallsiteTable(trace),    MakeSampleTable(trace), MakeLiveMemoryTable(trace, window),
+          MakeSiteTable(trace, window)};
 }
 
 }  // namespace tracerd

@@ -1,7 +1,6 @@
-#include "analysis/sql/stall_tables.h"
-
 #include <memory>
 
+#include "analysis/sql/tables.h"
 #include "analysis/stalls/stall_summary.h"
 
 namespace tracerd {
@@ -10,7 +9,7 @@ namespace {
 // What the tables share. Each half is worked out when a query first needs it.
 class LazyStalls {
  public:
-  explicit LazyStalls(const TraceModel& trace) : activities(trace) {}
+  LazyStalls(const TraceModel& trace, const Window& window) : activities(trace, window) {}
 
   void Split() {
     if (!std::exchange(is_split_, true)) SplitThreadsTime(&activities);
@@ -70,6 +69,7 @@ Table MakeActivityTable(const TraceModel& trace, const SharedStalls& stalls) {
           .Text("detail",
                 [&activities](const ActivitySpan& span) { return activities.details[span.detail]; })
           .Id("waker_utid", &ActivitySpan::waker)
+          .OwnedBy([](const ActivitySpan& span) { return Owner::Thread(span.utid); })
           .Build();
   table.size = [stalls] {
     stalls->Split();
@@ -129,8 +129,8 @@ Table MakeTimelineTable(const TraceModel& trace, const StallSummary& summary) {
 
 }  // namespace
 
-std::vector<Table> MakeStallTables(const TraceModel& trace) {
-  const auto stalls = std::make_shared<LazyStalls>(trace);
+std::vector<Table> MakeStallTables(const TraceModel& trace, const Window& window) {
+  const auto stalls = std::make_shared<LazyStalls>(trace, window);
   std::vector<Table> tables = {MakeActivityTable(trace, stalls)};
   for (const auto make :
        {MakeTimeTable, MakeBucketTable, MakeWorstTable, MakeLinkTable, MakeTimelineTable})

@@ -7,14 +7,14 @@ std::optional<int64_t> UnlessNegative(int64_t value) {
   return value < 0 ? std::nullopt : std::optional(value);
 }
 
-Table MakeProcessTable(const TraceModel& trace) {
+Table MakeProcessTable(const TraceModel& trace, const Window& window) {
   return TableBuilder("process", trace, trace.processes)
       .Add(IdColumn("id"))
       .Add(IdColumn("upid"))
       .Integer("pid", &ProcessRow::pid)
       .Name("name", &ProcessRow::name)
       .Integer("start_ts", &ProcessRow::start_ts)
-      .Integer("end_ts", &ProcessRow::end_ts)
+      .Integer("end_ts", [&](const ProcessRow& row) { return EndWithin(window, row.end_ts); })
       .Id("parent_upid", &ProcessRow::parent_upid)
       .Integer("uid", &ProcessRow::uid)
       .Integer("android_appid",
@@ -43,14 +43,14 @@ Table MakeCgroupTable(const TraceModel& trace) {
       .Build();
 }
 
-Table MakeThreadTable(const TraceModel& trace) {
+Table MakeThreadTable(const TraceModel& trace, const Window& window) {
   return TableBuilder("thread", trace, trace.threads)
       .Add(IdColumn("id"))
       .Add(IdColumn("utid"))
       .Integer("tid", &ThreadRow::tid)
       .Name("name", &ThreadRow::name)
       .Integer("start_ts", &ThreadRow::start_ts)
-      .Integer("end_ts", &ThreadRow::end_ts)
+      .Integer("end_ts", [&](const ThreadRow& row) { return EndWithin(window, row.end_ts); })
       .Id("upid", &ThreadRow::upid)
       .Integer("is_main_thread",
                [&trace](const ThreadRow& row) {
@@ -67,7 +67,7 @@ Table MakeThreadTable(const TraceModel& trace) {
 Table MakeSchedTable(const char* name, const TraceModel& trace) {
   return TableBuilder(name, trace, trace.sched)
       .Add(IdColumn("id"))
-      .Sorted("ts", &SchedRow::ts)
+      .Span(&SchedRow::dur, [](const SchedRow& row) -> uint32_t { return row.cpu; })
       .Integer("dur", &SchedRow::dur)
       .Integer("cpu", &SchedRow::cpu)
       .Id("utid", &SchedRow::utid)
@@ -82,7 +82,7 @@ Table MakeThreadStateTable(const TraceModel& trace) {
   const auto cpu = [](const ThreadStateRow& row) { return UnlessNegative(row.cpu); };
   return TableBuilder("thread_state", trace, trace.thread_states)
       .Add(IdColumn("id"))
-      .Sorted("ts", &ThreadStateRow::ts)
+      .Span(&ThreadStateRow::dur, &ThreadStateRow::utid)
       .Integer("dur", &ThreadStateRow::dur)
       .Integer("cpu", cpu)
       .Id("utid", &ThreadStateRow::utid)
@@ -99,10 +99,10 @@ Table MakeThreadStateTable(const TraceModel& trace) {
 
 }  // namespace
 
-std::vector<Table> MakeTaskTables(const TraceModel& trace) {
-  return {MakeProcessTable(trace),        MakeThreadTable(trace),
-          MakeSchedTable("sched", trace), MakeSchedTable("sched_slice", trace),
-          MakeThreadStateTable(trace),    MakeCgroupTable(trace)};
+std::vector<Table> MakeTaskTables(const TraceModel& trace, const Window& window) {
+  return {MakeProcessTable(trace, window), MakeThreadTable(trace, window),
+          MakeSchedTable("sched", trace),  MakeSchedTable("sched_slice", trace),
+          MakeThreadStateTable(trace),     MakeCgroupTable(trace)};
 }
 
 }  // namespace tracerd

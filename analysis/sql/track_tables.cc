@@ -53,9 +53,10 @@ struct NumberedTrack : TrackRow {
 };
 
 Table MakeTrackTable(const TrackSelection& selection, const TraceModel& trace) {
-  const auto tracks = std::make_shared<std::vector<NumberedTrack>>();
+  const auto tracks = std::make_shared<Rows<NumberedTrack>>();
   TableBuilder builder(selection.table, trace, *tracks);
   builder.Sorted("id", &NumberedTrack::id)
+      .OwnedBy(&TrackRow::owner)
       .Name("name", &TrackRow::name)
       .Name("type", &TrackRow::type)
       .Add(EmptyColumn("parent_id"))
@@ -86,17 +87,19 @@ Table MakeTrackTable(const TrackSelection& selection, const TraceModel& trace) {
       if (selection.is_counter.value_or(track.is_counter) == track.is_counter &&
           selection.owner.value_or(track.owner.kind) == track.owner.kind &&
           (!selection.is_gpu || IsOfGpu(track, trace)))
-        tracks->push_back({track, id});
+        tracks->Add({track, id});
     }
-    return static_cast<uint32_t>(tracks->size());
+    return tracks->size();
   };
   return table;
 }
 
+constexpr auto kUntilNextSample = [](const CounterRow&) { return kUnfinished; };
+
 Table MakeCounterTable(const TraceModel& trace) {
   return TableBuilder("counter", trace, trace.counters)
       .Add(IdColumn("id"))
-      .Sorted("ts", &CounterRow::ts)
+      .Span(kUntilNextSample, &CounterRow::track)
       .Id("track_id", &CounterRow::track)
       .Real("value", &CounterRow::value)
       .Id("arg_set_id", &CounterRow::event)
@@ -105,7 +108,7 @@ Table MakeCounterTable(const TraceModel& trace) {
 
 Table MakeCountersTable(const TraceModel& trace) {
   return TableBuilder("counters", trace, trace.counters)
-      .Sorted("ts", &CounterRow::ts)
+      .Span(kUntilNextSample, &CounterRow::track)
       .Name("name", [&trace](const CounterRow& row) { return trace.tracks[row.track].name; })
       .Real("value", &CounterRow::value)
       .Id("ref", [&trace](const CounterRow& row) { return trace.tracks[row.track].owner.id; })
@@ -116,7 +119,8 @@ Table MakeCountersTable(const TraceModel& trace) {
 
 Table MakeInstantsTable(const TraceModel& trace) {
   return TableBuilder("instants", trace, trace.instants)
-      .Sorted("ts", &InstantRow::ts)
+      .Time()
+      .OwnedBy(&InstantRow::owner)
       .Name("name", &InstantRow::name)
       .Integer("value", &InstantRow::value)
       .Id("ref", [](const InstantRow& row) { return row.owner.id; })
@@ -129,7 +133,7 @@ uint32_t ArgSetOf(const SliceRow& slice) { return slice.args == kNone ? slice.ev
 Table MakeSliceTable(const char* name, const TraceModel& trace) {
   return TableBuilder(name, trace, trace.slices)
       .Add(IdColumn("id"))
-      .Sorted("ts", &SliceRow::ts)
+      .Span(&SliceRow::dur, [](const SliceRow&) { return kNone; })
       .Integer("dur", &SliceRow::dur)
       .Id("track_id", &SliceRow::track)
       .Name("category", &SliceRow::category)
@@ -150,7 +154,7 @@ Table MakeSliceTable(const char* name, const TraceModel& trace) {
 Table MakeInstantTable(const TraceModel& trace) {
   const auto slices = std::make_shared<Rows<SliceRow>>();
   Table table = TableBuilder("instant", trace, *slices)
-                    .Sorted("ts", &SliceRow::ts)
+                    .Time()
                     .Id("track_id", &SliceRow::track)
                     .Name("name", &SliceRow::name)
                     .Id("arg_set_id", ArgSetOf)

@@ -11,14 +11,31 @@
 namespace tracerd {
 namespace {
 
+// A table, and the window that it is seen through.
+struct Module {
+  bool Shows(uint32_t row) const {
+    const Table& table = search.table();
+    return (!table.is_in_time || table.is_in_time(window, row)) &&
+           (!table.is_of_processes || table.is_of_processes(window, row));
+  }
+
+  RowSearch search;
+  const Window& window;
+  bool hides_rows;
+};
+
 struct VirtualTable : sqlite3_vtab {
-  RowSearch* search;
+  Module* module;
 };
 
 struct Cursor : sqlite3_vtab_cursor {
   uint32_t row() const { return rows[is_reversed ? rows.size() - 1 - next : next]; }
-  void SkipSieved() {
-    while (next < rows.size() && !rows.sieve->Passes(row())) ++next;
+  const Module& module() const { return *static_cast<VirtualTable*>(pVtab)->module; }
+  bool may_skip() const { return rows.sieve || module().hides_rows; }
+  void SkipUnwanted() {
+    while (next < rows.size() &&
+           ((rows.sieve && !rows.sieve->Passes(row())) || !module().Shows(row())))
+      ++next;
   }
 
   Candidates rows;
@@ -32,7 +49,9 @@ struct Cursor : sqlite3_vtab_cursor {
 enum Order : int { kAscending, kDescending, kGrouped };
 constexpr int kDigitBase = 64;
 
-RowSearch& SearchOf(sqlite3_vtab* table) { return *static_cast<VirtualTable*>(table)->search; }
+RowSearch& SearchOf(sqlite3_vtab* table) {
+  return static_cast<VirtualTable*>(table)->module->search;
+}
 
 // No exception may pass through SQLite.
 template <typename Work>
@@ -46,15 +65,15 @@ int Guarded(sqlite3_vtab* table, Work work) {
   }
 }
 
-int Connect(sqlite3* database, void* search, int, const char* const*, sqlite3_vtab** table,
+int Connect(sqlite3* database, void* module, int, const char* const*, sqlite3_vtab** table,
             char**) {
   constexpr const char* kTypeNames[] = {"", " INTEGER", " REAL", " TEXT", " BLOB"};
   std::string columns;
-  for (const Column& column : static_cast<RowSearch*>(search)->table().columns)
+  for (const Column& column : static_cast<Module*>(module)->search.table().columns)
     columns += (columns.empty() ? "" : ", ") + QuoteIdentifier(column.name) +
                kTypeNames[static_cast<int>(column.type)];
   const int result = sqlite3_declare_vtab(database, ("CREATE TABLE x(" + columns + ")").c_str());
-  if (result == SQLITE_OK) *table = new VirtualTable{{}, static_cast<RowSearch*>(search)};
+  if (result == SQLITE_OK) *table = new VirtualTable{{}, static_cast<Module*>(module)};
   return result;
 }
 
@@ -158,16 +177,16 @@ void Filter(Cursor* cursor, int order, std::string_view plan, sqlite3_value** va
       order >= kGrouped ? search.GroupBy(order - kGrouped) : search.Find(cursor->conditions);
   cursor->next = 0;
   cursor->is_reversed = order == kDescending;
-  if (cursor->rows.sieve) cursor->SkipSieved();
+  if (cursor->may_skip()) cursor->SkipUnwanted();
 }
 
 constexpr sqlite3_module kModule = {
     .iVersion = 1,
     // A function of its own, or each table would also exist under its module's name.
     .xCreate =
-        [](sqlite3* database, void* search, int count, const char* const* arguments,
+        [](sqlite3* database, void* module, int count, const char* const* arguments,
            sqlite3_vtab** table,
-           char** error) { return Connect(database, search, count, arguments, table, error); },
+           char** error) { return Connect(database, module, count, arguments, table, error); },
     .xConnect = Connect,
     .xBestIndex =
         [](sqlite3_vtab* table, sqlite3_index_info* info) {
@@ -194,7 +213,7 @@ constexpr sqlite3_module kModule = {
         [](sqlite3_vtab_cursor* base) {
           auto* const cursor = static_cast<Cursor*>(base);
           ++cursor->next;
-          return cursor->rows.sieve ? Guarded(base->pVtab, [&] { cursor->SkipSieved(); })
+          return cursor->may_skip() ? Guarded(base->pVtab, [&] { cursor->SkipUnwanted(); })
                                     : SQLITE_OK;
         },
     .xEof =
@@ -222,14 +241,17 @@ constexpr sqlite3_module kModule = {
 
 }  // namespace
 
-Status AddVirtualTable(sqlite3* database, Table table) {
+Status AddVirtualTable(sqlite3* database, Table table, const Window& window) {
   const std::string name = QuoteIdentifier(table.name);
+  if (!window.has_start() && !window.has_end()) table.is_in_time = nullptr;
+  if (window.processes.empty()) table.is_of_processes = nullptr;
+  const bool hides_rows = table.is_in_time || table.is_of_processes;
   // Each table is a module, which owns it.
-  auto* const search = new RowSearch(std::move(table));
+  auto* const owned = new Module{RowSearch(std::move(table)), window, hides_rows};
   const std::string module =
-      fmt::format("{}{:x}", kModulePrefix, reinterpret_cast<uintptr_t>(search));
-  if (sqlite3_create_module_v2(database, module.c_str(), &kModule, search,
-                               [](void* owned) { delete static_cast<RowSearch*>(owned); }) !=
+      fmt::format("{}{:x}", kModulePrefix, reinterpret_cast<uintptr_t>(owned));
+  if (sqlite3_create_module_v2(database, module.c_str(), &kModule, owned,
+                               [](void* done) { delete static_cast<Module*>(done); }) !=
           SQLITE_OK ||
       sqlite3_exec(database, fmt::format("CREATE VIRTUAL TABLE {} USING {}", name, module).c_str(),
                    nullptr, nullptr, nullptr) != SQLITE_OK)

@@ -18,7 +18,7 @@ namespace tracerd {
 // The name of each table's module starts so.
 inline constexpr std::string_view kModulePrefix = "tracerq_table_";
 
-Status AddVirtualTable(sqlite3* database, Table table);
+Status AddVirtualTable(sqlite3* database, Table table, const Window& window);
 
 // "name" as SQL writes it.
 std::string QuoteIdentifier(std::string_view name);

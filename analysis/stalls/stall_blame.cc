@@ -80,8 +80,9 @@ const ActivitySpan* LongestSpanOf(const ThreadActivities& activities, uint32_t u
   return longest;
 }
 
-bool IsFullyRecorded(const TraceModel& trace, uint32_t utid) {
-  return !HasOnlySomeThreads(trace) || trace.focus.HasProcess(trace.threads[utid].upid);
+bool IsFullyRecorded(const ThreadActivities& activities, uint32_t utid) {
+  const TraceModel& trace = activities.trace;
+  return !HasOnlySomeThreads(trace) || activities.window.HasProcess(trace.threads[utid].upid);
 }
 
 }  // namespace
@@ -135,7 +136,7 @@ std::vector<Blame> FollowWakers(const ThreadActivities& activities, uint32_t uti
     if (wait == nullptr || wait->waker == kNone || !seen.insert(wait->waker).second) break;
     // Many short waits have no one waker that explains them.
     const TimeRange waited = wait->range.Within(stall);
-    if (waited.dur() < stall.dur() / 2 || !IsFullyRecorded(activities.trace, wait->waker)) break;
+    if (waited.dur() < stall.dur() / 2 || !IsFullyRecorded(activities, wait->waker)) break;
     utid = wait->waker;
     stall = waited;
     activity = MainActivityOf(activities, utid, stall);

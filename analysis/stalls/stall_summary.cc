@@ -23,7 +23,6 @@ constexpr int64_t kTimelineColumns = 500;
 
 // The kernel's threads wait on others' behalf, and the recorder's are there only for the trace.
 bool IsReported(const TraceModel& trace, uint32_t utid) {
-  if (!trace.focus.chosen.empty()) return true;
   const ThreadRow& thread = trace.threads[utid];
   // Others' traces may not say which processes are the kernel's.
   if (trace.strings[thread.name].starts_with("kworker/")) return false;
@@ -81,7 +80,7 @@ class Summarizer {
 
   StallSummary Summarize() {
     for (uint32_t utid = 0; utid < trace_.threads.size(); ++utid) {
-      if (trace_.focus.HasProcess(trace_.threads[utid].upid)) AddUpThread(utid);
+      if (activities_.window.HasProcess(trace_.threads[utid].upid)) AddUpThread(utid);
     }
     for (const auto& of_activity : buckets_) {
       std::ranges::copy_if(of_activity, std::back_inserter(summary_.buckets),
@@ -91,7 +90,7 @@ class Summarizer {
       if (const auto activity = static_cast<Activity>(kind); IsStall(activity))
         ChooseWorst(activity);
     }
-    if (!trace_.focus.chosen.empty()) ChooseSleepsBehindStalls();
+    if (!activities_.window.chosen.empty()) ChooseSleepsBehindStalls();
     std::ranges::stable_sort(summary_.worst, std::greater(), LongestOf);
     for (uint32_t id = 0; id < summary_.worst.size(); ++id) Explain(id);
     return std::move(summary_);
@@ -102,7 +101,7 @@ class Summarizer {
   static int64_t LongestOf(const WorstStall& stall) { return stall.time.longest.dur(); }
 
   void AddUpThread(uint32_t utid) {
-    const bool is_reported = IsReported(trace_, utid);
+    const bool is_reported = !activities_.window.chosen.empty() || IsReported(trace_, utid);
     const std::span<const ActivitySpan> spans = activities_.SpansOf(utid, activities_.bounds);
     std::array<ThreadTime, kActivityNames.size()> times{};
     int64_t thread_dur = 0;

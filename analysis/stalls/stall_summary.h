@@ -1,4 +1,4 @@
-// What the stall report is made of: the totals of the threads in focus, and the worst of them with
+// What the stall report is made of: the totals of the window's threads, and the worst of them with
 // their causes. A *turn* is an unbroken stretch of one activity.
 
 #ifndef TRACERD_ANALYSIS_STALLS_STALL_SUMMARY_H_

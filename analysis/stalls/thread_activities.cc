@@ -302,8 +302,8 @@ void SplitThreadsTime(ThreadActivities* activities) {
   const TraceModel& trace = activities->trace;
   // Polls may go on for a moment after the kernel's events have stopped.
   const int64_t last_event_ts = trace.events.size() == 0 ? 0 : trace.events.end()[-1].ts;
-  activities->bounds = {std::max(trace.start_ts, trace.focus.from_ts),
-                        std::min(trace.end_ts, last_event_ts)};
+  activities->bounds = {activities->window.start_ts,
+                        std::min(activities->window.end_ts, last_event_ts)};
   activities->cpus.Index();
   TimeSplitter(activities).Split();
 }

@@ -8,7 +8,7 @@
 //   S          asleep, unless it had just asked for a lock or made a binder call
 //
 // Time that the trace does not tell of, before a thread's first switch or across lost events, is in
-// no span. Only the time in focus is covered, but every thread is.
+// no span. Only the window's time is covered, but every thread is.
 
 #ifndef TRACERD_ANALYSIS_STALLS_THREAD_ACTIVITIES_H_
 #define TRACERD_ANALYSIS_STALLS_THREAD_ACTIVITIES_H_
@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "analysis/model/trace_model.h"
+#include "analysis/model/window.h"
 #include "analysis/stalls/activity.h"
 #include "analysis/stalls/cpu_history.h"
 
@@ -37,12 +38,14 @@ struct ActivitySpan {
 
 // The trace must outlive it.
 struct ThreadActivities {
-  explicit ThreadActivities(const TraceModel& loaded) : trace(loaded), cpus(loaded) {}
+  ThreadActivities(const TraceModel& loaded, const Window& chosen)
+      : trace(loaded), window(chosen), cpus(loaded) {}
 
   // Those of the thread that overlap the range.
   std::span<const ActivitySpan> SpansOf(uint32_t utid, TimeRange range) const;
 
   const TraceModel& trace;
+  const Window& window;
   CpuHistory cpus;
   // The time that is covered.
   TimeRange bounds;

@@ -26,6 +26,15 @@ CounterKeys KeysOf(const std::vector<std::string>& names, const std::vector<int>
   return keys;
 }
 
+// They bound what forked children can have copied between two polls of their PSS.
+CounterKeys KeysOfFaults() {
+  CounterKeys keys = KeysOf(VmstatNames(), {});
+  std::erase_if(keys, [](const auto& key) {
+    return key.first != "pgfault" && key.first != "thp_fault_alloc";
+  });
+  return keys;
+}
+
 void EncodeInterrupts(const std::vector<std::string_view>& words, uint32_t total_field,
                       uint32_t field, WireWriter* out) {
   out->Integer(total_field, LeadingNumber(words[1]));
@@ -53,9 +62,13 @@ class SystemCounters : public DataSource {
     const CounterKeys lines = KeysOf(MeminfoNames(), settings_.meminfo.wanted);
     Watch* const meminfo_timer = Add(
         "/proc/meminfo", settings_.meminfo.period_ms,
-        [this, lines](std::string_view text) {
+        [this, lines, faults = KeysOfFaults()](std::string_view text) {
           NoteFreeMemory(LeadingNumber(ValueOf(text, "MemFree")));
-          return EncodeNamedCounters(text, lines, stats::kMeminfo);
+          WireWriter out = EncodeNamedCounters(text, lines, stats::kMeminfo);
+          if (context_.settings.memory)
+            out.Append(
+                EncodeNamedCounters(proc_.Read("/proc/vmstat"), faults, stats::kVmstat).bytes());
+          return out;
         },
         [this, lines](std::string_view text) { return EncodeRestOfMemory(text, lines); });
     if (meminfo_timer != nullptr) context_.lull->Pace(meminfo_timer, settings_.meminfo.period_ms);

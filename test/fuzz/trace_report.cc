@@ -3,6 +3,7 @@
 // Setting up SQLite and preparing the queries takes many times as long as reading a small trace,
 // whatever is in it. So trace_reader explores the file format, and this starts from what it found.
 
+#include "analysis/model/window_choice.h"
 #include "analysis/reader/trace_loader.h"
 #include "analysis/report/memory/memory_report.h"
 #include "analysis/report/report_text.h"
@@ -15,17 +16,19 @@ namespace {
 void Fuzz(std::string_view bytes) {
   const Result<std::unique_ptr<TraceModel>> trace = LoadTrace(TraceBytes::CopyOf(bytes), "input");
   if (!trace.ok()) return;
-  const Result<std::unique_ptr<Database>> database = Database::Open(trace->get());
+  const Result<std::unique_ptr<Database>> database =
+      Database::Open(trace->get(), WholeWindow(**trace));
   if (!database.ok()) std::abort();
   const Status queried = (*database)->ForEachRow(
       "select to_ftrace(id) from ftrace_event; select * from args; select * from slice; "
       "select * from counters; select * from thread_state; select * from dmabuf; "
       "select stack_str(callsite_id) from live_memory",
       [](std::span<const Cell>) {});
-  const Result<Report> report = BuildMemoryReport(**trace);
-  if (!queried.ok()) std::abort();
-  if (report.ok()) FormatReport(*report);
-  if (const Result<Report> stalls = BuildStallReport(**trace); stalls.ok()) FormatReport(*stalls);
+  const Result<Report> report = BuildMemoryReport(database->get());
+  if (!queried.ok() || !report.ok() || !report->faults.empty()) std::abort();
+  FormatReport(*report);
+  if (const Result<Report> stalls = BuildStallReport(database->get()); stalls.ok())
+    FormatReport(*stalls);
 }
 
 }  // namespace

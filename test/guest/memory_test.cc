@@ -4,7 +4,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "analysis/model/focusing.h"
 #include "analysis/reader/trace_loader.h"
 #include "analysis/report/memory/memory_report.h"
 #include "test/guest/guest_files.h"
@@ -19,12 +18,8 @@ using testing::StartsWith;
 
 constexpr double kMebibyte = 1 << 20;
 
-Report ReportOn(const std::string& name, const FocusRequest& focus = {}) {
-  const std::string path = GuestPath(name + ".pftrace");
-  const std::unique_ptr<TraceModel> trace =
-      OrThrow(LoadTrace(OrThrow(TraceBytes::Open(path)), path));
-  OrThrow(FocusTrace(focus, trace.get()));
-  return OrThrow(BuildMemoryReport(*trace));
+Report ReportOn(const std::string& name, const WindowRequest& window = {}) {
+  return QueryableTrace::FromFile(GuestPath(name + ".pftrace"), window).ReportBy(BuildMemoryReport);
 }
 
 Observation FirstFinding(const std::string& name) { return ReportOn(name).observations.at(0); }

@@ -24,7 +24,7 @@ constexpr const char* kCountSignals =
     "select count(*) from \"signal/signal_generate\" where sig = 10";
 
 std::vector<Observation> Findings(const QueryableTrace& trace, std::string_view kind) {
-  std::vector<Observation> findings = OrThrow(BuildMemoryReport(trace.model())).observations;
+  std::vector<Observation> findings = trace.ReportBy(BuildMemoryReport).observations;
   std::erase_if(findings, [&](const Observation& finding) { return finding.kind != kind; });
   return findings;
 }

@@ -26,7 +26,7 @@ double HeldBy(const QueryableTrace& trace, const std::string& kind, const std::s
 
 std::string Findings(const QueryableTrace& trace) {
   std::string text;
-  for (const Observation& finding : OrThrow(BuildMemoryReport(trace.model())).observations)
+  for (const Observation& finding : trace.ReportBy(BuildMemoryReport).observations)
     text += finding.sentence + "\n";
   return text;
 }

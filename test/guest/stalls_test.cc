@@ -16,7 +16,7 @@ using testing::IsEmpty;
 Report ReportOn(const std::string& name) {
   const QueryableTrace trace = GuestTrace("stalls/" + name);
   EXPECT_EQ(trace.Troubles(), "");
-  return OrThrow(BuildStallReport(trace.model()));
+  return trace.ReportBy(BuildStallReport);
 }
 
 // The program's weightiest finding must be of that kind, and agree with what it measured itself.

@@ -253,7 +253,7 @@ TEST_F(RecordingTest, ReportsWhoSentAFatalSignal) {
     stop a; echo $$)");
   const QueryableTrace trace = Trace("a");
   std::vector<std::string> deaths;
-  for (const Observation& finding : OrThrow(BuildMemoryReport(trace.model())).observations) {
+  for (const Observation& finding : trace.ReportBy(BuildMemoryReport).observations) {
     if (finding.kind == "fatal_signal") deaths.push_back(finding.sentence);
   }
   EXPECT_THAT(deaths, testing::Contains(AllOf(HasSubstr("doomed (pid"), HasSubstr("by SIGTERM"),

@@ -84,23 +84,23 @@ std::string WithoutPaths(std::string_view note) {
 
 }  // namespace
 
-BystanderFilter::BystanderFilter(const TraceModel* trace) : trace_(trace) {
+BystanderFilter::BystanderFilter(const TraceModel* trace, const Window& window)
+    : trace_(trace), window_(window) {
   for (uint32_t upid = 0; upid < trace->processes.size(); ++upid) {
     upids_.emplace(trace->processes[upid].pid, upid);
-    if (trace->focus.HasProcess(upid)) NoteChosen(trace->processes[upid]);
+    const std::optional<int64_t> uid = trace->processes[upid].uid;
+    if (uid && window.HasProcess(upid)) app_ids_.insert(*uid % kUidsPerUser);
   }
-  const uint32_t chosen = trace->focus.cgroup;
+  for (const FactRow& row : trace->memory.facts) {
+    const auto* const move = std::get_if<fact::Move>(&row.fact);
+    if (move == nullptr || !window.HasProcess(move->upid)) continue;
+    for (uint32_t id = move->cgroup; id != kNone; id = trace->cgroups[id].parent)
+      cgroups_.insert(trace->strings[trace->cgroups[id].path]);
+  }
+  const uint32_t chosen = window_.cgroup;
   for (uint32_t id = 0; id < trace->cgroups.size() && chosen != kNone; ++id) {
     if (trace->IsInCgroup(id, chosen) || trace->IsInCgroup(chosen, id))
       cgroups_.insert(trace->strings[trace->cgroups[id].path]);
-  }
-}
-
-void BystanderFilter::NoteChosen(const ProcessRow& process) {
-  if (process.uid) app_ids_.insert(*process.uid % kUidsPerUser);
-  for (const uint32_t cgroup : {process.cgroup, process.earlier_cgroup}) {
-    for (uint32_t id = cgroup; id != kNone; id = trace_->cgroups[id].parent)
-      cgroups_.insert(trace_->strings[trace_->cgroups[id].path]);
   }
 }
 
@@ -112,7 +112,7 @@ bool BystanderFilter::IsChosen(int64_t pid, int64_t ts) const {
     if (found == kNone || (process.start_ts <= ts && process.name != StringId::kNull))
       found = next->second;
   }
-  return found != kNone && trace_->focus.HasProcess(found);
+  return found != kNone && window_.HasProcess(found);
 }
 
 WireWriter BystanderFilter::Filter(MessageView packet) {
@@ -208,7 +208,7 @@ void BystanderFilter::FilterProcess(MessageView process, WireWriter* out) const 
   const std::string command_line = Join(arguments, " ");
   for (auto [next, end] = upids_.equal_range(process.Integer(field::kPid)); next != end; ++next) {
     const std::string_view last = trace_->strings[trace_->processes[next->second].cmdline];
-    if (trace_->focus.HasProcess(next->second) && Split(last, " ") == Split(command_line, " "))
+    if (window_.HasProcess(next->second) && Split(last, " ") == Split(command_line, " "))
       return out->Append(process.bytes());
   }
   const bool is_chosen = IsChosen(process.Integer(field::kPid), ts_);

@@ -15,6 +15,7 @@
 
 #include "analysis/export/perfetto/used_stacks.h"
 #include "analysis/model/trace_model.h"
+#include "analysis/model/window.h"
 #include "protos/message_view.h"
 #include "protos/wire_writer.h"
 
@@ -22,14 +23,13 @@ namespace tracerd {
 
 class BystanderFilter {
  public:
-  // The chosen processes are those in the trace's focus. The trace must outlive this.
-  explicit BystanderFilter(const TraceModel* trace);
+  // The chosen processes are those in the trace's window_. The trace must outlive this.
+  BystanderFilter(const TraceModel* trace, const Window& window);
 
   // Takes packets in the order of the file. Returns the fields of what is left, which may be none.
   WireWriter Filter(MessageView packet);
 
  private:
-  void NoteChosen(const ProcessRow& process);
   // Of the processes that have had the ID, whether the one at that time is chosen.
   bool IsChosen(int64_t pid, int64_t ts) const;
 
@@ -42,6 +42,7 @@ class BystanderFilter {
   void FilterItem(MessageView item, WireWriter* out) const;
 
   const TraceModel* const trace_;
+  const Window& window_;
   // By process ID, in the order of time.
   std::multimap<int64_t, uint32_t> upids_;
   // Those of the chosen processes, and all above them.

@@ -69,13 +69,16 @@ WireWriter RepeatMeminfo(MessageView counters, int64_t ts) {
 
 }  // namespace
 
-PacketCutter::PacketCutter(const TraceModel* trace, bool cuts_processes)
-    : trace_(trace), selection_(trace, cuts_processes), bundles_(&selection_) {
+PacketCutter::PacketCutter(const TraceModel* trace, const Window& window, bool cuts_processes)
+    : trace_(trace),
+      window_(window),
+      selection_(trace, window, cuts_processes),
+      bundles_(&selection_) {
   for (const ThreadRow& thread : trace->threads) threads_.emplace(thread.tid, &thread);
 }
 
 int64_t PacketCutter::Clamp(int64_t ts) const {
-  return std::clamp(ts, trace_->focus.from_ts, trace_->focus.to_ts);
+  return std::clamp(ts, window_.from_ts, window_.to_ts);
 }
 
 void PacketCutter::NoteClocks(MessageView snapshot) {
@@ -107,7 +110,7 @@ std::optional<int64_t> PacketCutter::TimeOf(MessageView packet) {
 WireWriter PacketCutter::Cut(MessageView packet) {
   const std::optional<int64_t> ts = TimeOf(packet);
   const bool is_outside = ts && !selection_.HasTime(*ts);
-  const bool is_earlier = is_outside && *ts < trace_->focus.from_ts;
+  const bool is_earlier = is_outside && *ts < window_.from_ts;
   if (const MessageView counters = packet.Message(packet_field::kSysStats);
       is_earlier && *ts >= meminfo_.ts && counters.Has(fields::SysStats::kMeminfo))
     meminfo_ = {*ts, counters.bytes()};
@@ -206,10 +209,10 @@ void PacketCutter::CutOwn(MessageView message, std::optional<int64_t> outside_ts
     if (!names_processes || !selection_.cuts_processes()) CopyField(part, &kept);
   };
   message.ForEach([&](const WireField& field) {
-    if (outside_ts && *outside_ts < trace_->focus.from_ts) Remember(field, *outside_ts);
+    if (outside_ts && *outside_ts < window_.from_ts) Remember(field, *outside_ts);
     // Moved to the end of the cut, that would end all the owners that it has.
     const bool restarts_sampling_later =
-        field.number == own::kPageSampling && outside_ts > trace_->focus.to_ts;
+        field.number == own::kPageSampling && outside_ts > window_.to_ts;
     if (IsAmong(kFileFrame, field.number)) {
       JoinFiles(field, &kept);
     } else if (field.number == own::kSubject) {
@@ -259,7 +262,7 @@ WireWriter PacketCutter::DescribeEnd() const {
     if (selection_.cuts_time() || has_bounds_) {
       packet.Message(own::kFileBounds, [&] {
         packet.Integer(fields::FileBounds::kStartTs, Clamp(trace_->start_ts));
-        packet.Integer(fields::FileBounds::kEndTs, trace_->end_ts);
+        packet.Integer(fields::FileBounds::kEndTs, window_.end_ts);
       });
     }
     packet.Message(own::kSubject, [&] {
@@ -271,21 +274,21 @@ WireWriter PacketCutter::DescribeEnd() const {
 
 // What held where the time was cut.
 std::vector<WireWriter> PacketCutter::DescribeEdges() const {
-  const Focus& focus = trace_->focus;
   std::vector<WireWriter> packets;
   // A name is read a little after its task is born, so it may have been cut off.
-  if (focus.has_end())
-    packets.push_back(DescribeTasks(
-        *trace_, focus.to_ts, focus.has_start() ? std::optional(focus.from_ts) : std::nullopt));
-  if (!focus.has_start()) return packets;
-  packets.push_back(DescribeTasks(*trace_, focus.from_ts, std::nullopt));
-  packets.push_back(DescribeSizes(*trace_, selection_, focus.from_ts));
+  if (window_.has_end())
+    packets.push_back(
+        DescribeTasks(*trace_, window_.to_ts,
+                      window_.has_start() ? std::optional(window_.from_ts) : std::nullopt));
+  if (!window_.has_start()) return packets;
+  packets.push_back(DescribeTasks(*trace_, window_.from_ts, std::nullopt));
+  packets.push_back(DescribeSizes(*trace_, selection_, window_.from_ts));
   if (!meminfo_.message.empty())
-    packets.push_back(RepeatMeminfo(MessageView(meminfo_.message), focus.from_ts));
+    packets.push_back(RepeatMeminfo(MessageView(meminfo_.message), window_.from_ts));
 
   std::unordered_set<std::string> living;
   for (const ProcessRow& process : trace_->processes) {
-    if (LivesAt(process, focus.from_ts)) living.insert(std::to_string(process.pid));
+    if (LivesAt(process, window_.from_ts)) living.insert(std::to_string(process.pid));
   }
   for (const auto& [key, latest] : latest_) {
     const uint32_t field = key.first;
@@ -293,7 +296,7 @@ std::vector<WireWriter> PacketCutter::DescribeEdges() const {
     if (field == own::kProcessCgroup && !living.contains(key.second)) continue;
     if (field == own::kPageOwner && latest.ts < sampling_began_ts_) continue;
     WireWriter& packet = packets.emplace_back();
-    packet.Integer(packet_field::kTimestamp, focus.from_ts);
+    packet.Integer(packet_field::kTimestamp, window_.from_ts);
     packet.Message(packet_field::kTracerd, [&] { packet.Bytes(field, message); });
   }
   return packets;

@@ -18,6 +18,7 @@
 #include "analysis/export/perfetto/bundle_cutter.h"
 #include "analysis/export/perfetto/selection.h"
 #include "analysis/model/trace_model.h"
+#include "analysis/model/window.h"
 #include "protos/message_view.h"
 #include "protos/wire_writer.h"
 
@@ -26,7 +27,7 @@ namespace tracerd {
 class PacketCutter {
  public:
   // The trace and the packets' bytes must outlive this.
-  PacketCutter(const TraceModel* trace, bool cuts_processes);
+  PacketCutter(const TraceModel* trace, const Window& window, bool cuts_processes);
 
   // Returns the fields of what is left, which may be none.
   WireWriter Cut(MessageView packet);
@@ -54,6 +55,7 @@ class PacketCutter {
   WireWriter DescribeEnd() const;
 
   const TraceModel* const trace_;
+  const Window& window_;
   const Selection selection_;
   BundleCutter bundles_;
   // By thread ID.

@@ -84,9 +84,10 @@ WireWriter DescribeMissingFiles(const TraceModel& trace) {
   return packet;
 }
 
-Status WritePackets(const TraceModel& trace, PerfettoExportOptions options, PacketFile* file) {
-  PacketCutter cutter(&trace, options.cuts_processes);
-  BystanderFilter bystanders(&trace);
+Status WritePackets(const TraceModel& trace, const Window& window, PerfettoExportOptions options,
+                    PacketFile* file) {
+  PacketCutter cutter(&trace, window, options.cuts_processes);
+  BystanderFilter bystanders(&trace, window);
   const auto masks = options.masks_credentials ? ThreadNameMasks(trace) : ThreadNameMasks();
   const auto write = [&](WireWriter packet) {
     if (options.masks_credentials) {
@@ -125,17 +126,17 @@ Status WritePackets(const TraceModel& trace, PerfettoExportOptions options, Pack
 
 }  // namespace
 
-Status ExportPerfetto(const TraceModel& trace, PerfettoExportOptions options,
+Status ExportPerfetto(const TraceModel& trace, const Window& window, PerfettoExportOptions options,
                       const std::string& path) {
   if (path.empty() || path == "-") {
     if (isatty(STDOUT_FILENO) != 0)
       return Error("Perfetto's format is binary: name a file with -o");
     PacketFile file(STDOUT_FILENO, "standard output");
-    return WritePackets(trace, options, &file);
+    return WritePackets(trace, window, options, &file);
   }
   ASSIGN_OR_RETURN(const UniqueFd fd, OpenOutput(path));
   PacketFile file(fd.get(), path);
-  return WritePackets(trace, options, &file);
+  return WritePackets(trace, window, options, &file);
 }
 
 }  // namespace tracerd

@@ -18,10 +18,11 @@ bool IsOfWholeMachine(const EventLayout& layout) {
 
 }  // namespace
 
-Selection::Selection(const TraceModel* trace, bool cuts_processes) : trace_(trace) {
+Selection::Selection(const TraceModel* trace, const Window& window, bool cuts_processes)
+    : trace_(trace), window_(window) {
   if (!cuts_processes) return;
   for (uint32_t upid = 0; upid < trace->processes.size(); ++upid) {
-    if (trace->focus.HasProcess(upid)) pids_.insert(trace->processes[upid].pid);
+    if (window_.HasProcess(upid)) pids_.insert(trace->processes[upid].pid);
   }
   // A cgroup may have no process, which must not mean all of them.
   if (pids_.empty()) pids_.insert(0);
@@ -30,7 +31,7 @@ Selection::Selection(const TraceModel* trace, bool cuts_processes) : trace_(trac
 
 bool Selection::HasThread(uint32_t utid) const {
   const uint32_t upid = trace_->threads[utid].upid;
-  return upid != kNone && trace_->focus.HasProcess(upid);
+  return upid != kNone && window_.HasProcess(upid);
 }
 
 void Selection::ChooseEvents() {
@@ -62,7 +63,7 @@ void Selection::ChooseEvents() {
   for (const CounterRow& counter : trace_->counters) {
     const Owner owner = trace_->tracks[counter.track].owner;
     if (counter.event != kNone && owner.kind == Owner::Kind::kProcess &&
-        trace_->focus.HasProcess(owner.id))
+        window_.HasProcess(owner.id))
       is_chosen_[counter.event] = true;
   }
 }

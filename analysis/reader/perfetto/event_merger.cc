@@ -15,7 +15,7 @@ namespace {
 struct Run {
   int64_t ts() const { return bundle.events[next].ts; }
 
-  const IndexedBundle* indexed = nullptr;
+  IndexedBundle indexed;
   DecodedBundle bundle;
   // For the bundle's kinds, and for the names in its records.
   std::vector<uint16_t> layouts;
@@ -30,18 +30,15 @@ struct HeapEntry {
 };
 
 bool IsLater(const HeapEntry& a, const HeapEntry& b) {
-  return a.ts != b.ts ? a.ts > b.ts : a.run->indexed->position > b.run->indexed->position;
+  return a.ts != b.ts ? a.ts > b.ts : a.run->indexed.position > b.run->indexed.position;
 }
 
-class EventMerger {
+class Merger : public EventMerger {
  public:
-  EventMerger(const TraceIndex& index, EventCatalog* catalog, ImportContext* context)
+  Merger(EventCatalog* catalog, ImportContext* context)
       : catalog_(catalog),
         context_(context),
         trace_(context->trace),
-        queue_(index.bundles),
-        next_packet_(index.packets.begin()),
-        packets_end_(index.packets.end()),
         malformed_(trace_.stats.Counter("malformed_events", Stats::Severity::kError,
                                         "damaged events skipped")),
         unknown_(trace_.stats.Counter("unknown_events", Stats::Severity::kError,
@@ -50,9 +47,22 @@ class EventMerger {
             "compact_sched_skipped", Stats::Severity::kInfo,
             "scheduler events from before their CPU's running thread was known")) {}
 
-  // Once for each of the index's bundles, in their order.
+  void Merge(const TraceIndex& index, int64_t end,
+             const std::function<void(const IndexedBundle&)>& on_bundle) override {
+    queue_.emplace(index.bundles);
+    packets_ = index.packets;
+    for (const IndexedBundle& bundle : index.bundles) {
+      Advance(bundle.ts);
+      Add(bundle);
+      on_bundle(bundle);
+    }
+    Advance(end);
+    ImportPacketsBefore(end);
+  }
+
+ private:
   void Add(const IndexedBundle& indexed) {
-    auto run = std::make_unique<Run>(Run{&indexed, queue_.Take()});
+    auto run = std::make_unique<Run>(Run{indexed, queue_->Take()});
     malformed_ += run->bundle.malformed;
     if (run->bundle.events.empty()) return;
     for (const EventKind& kind : run->bundle.kinds)
@@ -81,20 +91,17 @@ class EventMerger {
         heap_.back().ts = run.ts();
         std::ranges::push_heap(heap_, IsLater);
       } else {
-        queue_.GiveBack(std::move(run.bundle));
+        queue_->GiveBack(std::move(run.bundle));
         heap_.pop_back();
       }
     }
   }
 
   void ImportPacketsBefore(int64_t end) {
-    for (; next_packet_ != packets_end_ && next_packet_->ts < end; ++next_packet_) {
-      SetTime(next_packet_->ts);
-      context_->ImportPacket(next_packet_->field, next_packet_->ts, next_packet_->bytes);
-    }
+    for (; !packets_.empty() && packets_[0].ts < end; packets_ = packets_.subspan(1))
+      context_->ImportPacket(packets_[0].field, SetTime(packets_[0].ts), packets_[0].bytes);
   }
 
- private:
   uint16_t LayoutOf(const EventKind& kind, uint32_t position) {
     if (kind.form == EventLayout::Form::kByName) return catalog_->ByName(kind.payload, position);
     return kind.form == EventLayout::Form::kCompact ? catalog_->Compact(kind.number, position)
@@ -116,13 +123,13 @@ class EventMerger {
     } else if (run.bundle.kinds[event.kind].form == EventLayout::Form::kCompact) {
       ImportCompact(run, event, layout);
     } else {
-      AddRow({event.ts, {event.encoded}, kNone, layout, run.indexed->cpu}, event.pid, event.flags,
+      AddRow({event.ts, {event.encoded}, kNone, layout, run.indexed.cpu}, event.pid, event.flags,
              [&](const EventLayout& described) { described.Decode(event.payload(), &decoded_); });
     }
   }
 
   void ImportCompact(const Run& run, const BundledEvent& event, uint16_t layout) {
-    const uint16_t cpu = run.indexed->cpu;
+    const uint16_t cpu = run.indexed.cpu;
     const uint32_t id =
         trace_.compact_records.Add(run.bundle.compact_records[event.compact_record]);
     std::array<int32_t, 7>& values = trace_.compact_records[id].values;
@@ -172,9 +179,9 @@ class EventMerger {
   EventCatalog* const catalog_;
   ImportContext* const context_;
   TraceModel& trace_;
-  BundleQueue queue_;
-  std::vector<IndexedPacket>::const_iterator next_packet_;
-  const std::vector<IndexedPacket>::const_iterator packets_end_;
+  std::optional<BundleQueue> queue_;
+  // Those of the index that are yet to be imported.
+  std::span<const IndexedPacket> packets_;
   int64_t& malformed_;
   int64_t& unknown_;
   int64_t& unplaced_;
@@ -184,35 +191,10 @@ class EventMerger {
   DecodedEvent decoded_;
 };
 
-// Until now, the trace's bounds are the times of its first and last rows.
-void ApplyBounds(const DeclaredBounds& bounds, TraceModel* trace) {
-  std::tie(trace->start_ts, trace->end_ts) = bounds.Apply(trace->start_ts, trace->end_ts);
-  const auto first_within =
-      std::ranges::lower_bound(trace->events, trace->start_ts, {}, &EventRow::ts);
-  const auto end_within = std::ranges::upper_bound(trace->events, trace->end_ts, {}, &EventRow::ts);
-  const int64_t outside = static_cast<int64_t>(trace->events.size()) - (end_within - first_within);
-  if (outside != 0)
-    trace->stats.Counter("events_outside_bounds", Stats::Severity::kInfo,
-                         "events from a time that the file covers on only some CPUs") = outside;
-}
-
 }  // namespace
 
-void MergeEvents(const TraceIndex& index, TraceBytes* bytes, EventCatalog* catalog,
-                 ImportContext* context, const std::function<void(double)>& on_progress) {
-  context->trace.events.Reserve(index.event_count);
-  context->trace.compact_records.Reserve(index.compact_count);
-  EventMerger merger(index, catalog, context);
-  for (const IndexedBundle& bundle : index.bundles) {
-    merger.Advance(bundle.ts);
-    merger.Add(bundle);
-    bytes->NoteRead(bundle.bytes.size());
-    on_progress(static_cast<double>(context->trace.events.size()) /
-                static_cast<double>(index.event_count));
-  }
-  merger.Advance(INT64_MAX);
-  merger.ImportPacketsBefore(INT64_MAX);
-  ApplyBounds(index.bounds, &context->trace);
+std::unique_ptr<EventMerger> EventMerger::Make(EventCatalog* catalog, ImportContext* context) {
+  return std::make_unique<Merger>(catalog, context);
 }
 
 }  // namespace tracerd

@@ -42,6 +42,7 @@ class FileParts {
   // By CPU.
   std::map<uint32_t, int64_t> Overruns() const;
   DeclaredBounds Bounds() const;
+  std::optional<int64_t> start_of_last() const { return parts_.back().start_ts; }
   // Those whose writer did not get to finish them.
   int64_t CountUnfinished() const;
 

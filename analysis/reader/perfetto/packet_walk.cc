@@ -63,7 +63,11 @@ class PacketWalk {
 
   Status Run() {
     if (trace_->bytes().empty()) return Error("is empty");
-    for (const std::string_view piece : trace_->pieces()) RETURN_IF_ERROR(Walk(piece, false));
+    for (size_t number = 0; const std::string_view piece : trace_->pieces()) {
+      if (number != 0) visitor_.on_next_piece();
+      trace_->BeginPiece(number++);
+      RETURN_IF_ERROR(Walk(piece, false));
+    }
     if (trace_->is_incomplete() && cut_packets_ == 0) ++cut_packets_;
     // Text that starts with a newline passes for a packet or two.
     const bool is_trace = has_substance_ || (packets_ > 0 && skipped_bytes_ + cut_packets_ == 0);

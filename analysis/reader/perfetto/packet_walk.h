@@ -19,6 +19,8 @@ struct PacketVisitor {
   std::function<void(std::string_view bundle)> on_cut_bundle;
   // How far into the file the walk is.
   std::function<void(size_t offset)> on_progress;
+  // One of the trace's pieces is over, and another follows.
+  std::function<void()> on_next_piece = [] {};
 };
 
 // Damage is counted in `stats`. It fails past a limit, and for a file that is no trace. The message

@@ -76,7 +76,8 @@ uint64_t CountEvents(MessageView bundle) {
 PacketVisitor RepeatFilter::Visitor() {
   if (trace_->pieces().size() == 1) return next_;
   return {[this](std::string_view packet) { AddPacket(packet); },
-          [this](std::string_view bundle) { AddCutBundle(bundle); }, next_.on_progress};
+          [this](std::string_view bundle) { AddCutBundle(bundle); }, next_.on_progress,
+          next_.on_next_piece};
 }
 
 void RepeatFilter::AddPacket(std::string_view packet) {

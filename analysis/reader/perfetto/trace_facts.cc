@@ -46,10 +46,7 @@ void TraceFacts::AddPacket(MessageView packet, int64_t ts, uint32_t sequence) {
         return trace_->SetMetadata(
             {"trace_trigger", std::string(message.Text(fields::Trigger::kTriggerName))});
       case packet_field::kTraceConfig:
-        if (const std::string_view name = message.Text(fields::TraceConfig::kUniqueSessionName);
-            !name.empty())
-          trace_->SetMetadata({"unique_session_name", std::string(name)});
-        return;
+        return AddConfig(message);
       case packet_field::kServiceEvent:
         if (message.Has(fields::TracingServiceEvent::kTracingStarted)) {
           SetNumber("tracing_started_ns", ts);
@@ -97,6 +94,20 @@ void TraceFacts::AddSystemInfo(MessageView info) {
   }
 }
 
+void TraceFacts::AddConfig(MessageView config) {
+  if (const std::string_view name = config.Text(fields::TraceConfig::kUniqueSessionName);
+      !name.empty())
+    trace_->SetMetadata({"unique_session_name", std::string(name)});
+  config.ForEachMessage(fields::TraceConfig::kDataSources, [&](MessageView source) {
+    const MessageView ftrace = source.Message(fields::TraceConfig::DataSource::kConfig)
+                                   .Message(fields::DataSourceConfig::kFtraceConfig);
+    ftrace.ForEachMessage(fields::FtraceConfig::kEventFilters, [&](MessageView filter) {
+      AddOnce("filtered_event",
+              std::string(filter.Text(fields::FtraceConfig::EventFilter::kEvent)));
+    });
+  });
+}
+
 void TraceFacts::AddClocks(MessageView snapshot) {
   namespace clock = fields::ClockSnapshot::Clock;
   std::optional<int64_t> boot;
@@ -141,6 +152,8 @@ void TraceFacts::AddOwn(MessageView message) {
     trace_->SetMetadata({"dmabuf_source", std::string(message.Text(in::kDmabufSource))});
   message.ForEachMessage(in::kRssSteps, [&](MessageView steps) {
     trace_->SetMetadata({"rss_source", std::string(steps.Text(fields::RssSteps::kSource))});
+    // The format has only the source's name to tell it by.
+    trace_->has_exact_sizes_at_forks = steps.Text(fields::RssSteps::kSource) == "BPF";
     trace_->rss_step = steps.Integer(fields::RssSteps::kStep);
     if (trace_->rss_step != 0) SetNumber("rss_step", trace_->rss_step);
   });

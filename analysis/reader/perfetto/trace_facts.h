@@ -23,9 +23,11 @@ class TraceFacts {
   void AddPageError();
   void Finish();
   DeclaredBounds bounds() const { return parts_.Bounds(); }
+  std::optional<int64_t> start_of_last_file() const { return parts_.start_of_last(); }
 
  private:
   void AddSystemInfo(MessageView info);
+  void AddConfig(MessageView config);
   void AddClocks(MessageView snapshot);
   void AddOwn(MessageView message);
   void AddSubject(MessageView subject);

@@ -7,7 +7,6 @@
 #include "analysis/reader/perfetto/repeat_filter.h"
 #include "analysis/reader/perfetto/skipped_packets.h"
 #include "analysis/reader/perfetto/trace_facts.h"
-#include "base/strings.h"
 #include "protos/field_numbers.h"
 #include "protos/message_view.h"
 
@@ -25,7 +24,7 @@ uint64_t TimestampOf(std::string_view event) {
   return 0;
 }
 
-class Indexer {
+class Indexer : public TraceIndexer {
  public:
   Indexer(ImportContext* context, EventCatalog* catalog)
       : context_(context),
@@ -36,7 +35,7 @@ class Indexer {
         bad_bundles_(trace_.stats.Counter("ftrace_bundle_tokenizer_errors", Stats::Severity::kError,
                                           "damaged bundles of events")) {}
 
-  void AddPacket(MessageView packet) {
+  void AddPacket(MessageView packet) override {
     uint32_t sequence = 0;
     bool clears_state = false;
     std::optional<uint64_t> time;
@@ -72,9 +71,8 @@ class Indexer {
     facts_.AddPacket(packet, ts, sequence);
   }
 
-  // It belongs to the sequence of the bundle before it.
-  void AddBundle(std::string_view bytes) {
-    IndexedBundle bundle{.bytes = bytes, .position = static_cast<uint32_t>(index_.bundles.size())};
+  void AddBundle(std::string_view bytes) override {
+    IndexedBundle bundle{.bytes = bytes, .position = bundle_count_};
     uint64_t first = kMaxTimestamp;
     uint64_t count = 0;
     // The integers at the top of the bundle, by field number.
@@ -102,57 +100,75 @@ class Indexer {
     if (!is_placeable) return;
     if (header[bundle_field::kLostEvents] != 0) facts_.AddGap(cpu);
     if (count == 0) return;
-    index_.event_count += count;
+    event_count_ += count;
     bundle.event_count = static_cast<uint32_t>(count);
     bundle.cpu = static_cast<uint16_t>(cpu);
     bundle.clock_offset = static_cast<int64_t>(header[bundle_field::kBootTimestamp] -
                                                header[bundle_field::kFtraceTimestamp]);
-    if (header[bundle_field::kFtraceClock] == fields::FtraceClock::kFtraceClockMonoRaw &&
-        header[bundle_field::kBootTimestamp] == 0)
-      on_raw_clock_.push_back(bundle.position);
+    bundle.is_on_raw_clock =
+        header[bundle_field::kFtraceClock] == fields::FtraceClock::kFtraceClockMonoRaw &&
+        header[bundle_field::kBootTimestamp] == 0;
     bundle.ts = static_cast<int64_t>(first) + bundle.clock_offset;
     if (first < kMaxTimestamp) latest_ts_ = std::max(latest_ts_, bundle.ts);
     uint64_t previous_end = std::max(header[bundle_field::kPreviousBundleEndTimestamp],
                                      header[bundle_field::kLastReadEventTimestamp]);
-    if (header[bundle_field::kLostEvents] != 0) {
-      after_gaps_.push_back(bundle.position);
-      // A ring that wrapped before it was first read.
-      if (!cpu_starts_.contains(bundle.cpu)) previous_end = first;
-    }
+    bundle.follows_gap = header[bundle_field::kLostEvents] != 0;
+    // A ring that wrapped before it was first read.
+    if (bundle.follows_gap && !cpu_starts_.contains(bundle.cpu)) previous_end = first;
     NoteStart(bundle, previous_end);
     trace_.symbols.Assign(bytes.data(), scope_);
     index_.bundles.push_back(bundle);
+    ++bundle_count_;
   }
 
-  TraceIndex Finish() {
+  int64_t EndFile() override {
+    const int64_t earlier_end = std::exchange(earlier_files_end_, latest_ts_);
+    return std::min(earlier_end, facts_.start_of_last_file().value_or(INT64_MAX)) - kRepeatHorizon;
+  }
+
+  TraceIndex TakeBefore(int64_t ts) override {
+    for (IndexedBundle& bundle : index_.bundles) MoveToBootClock(&bundle);
+    context_->SetCoveredFrom(LatestStart());
+    TraceIndex taken{TakeRowsBefore(ts, &index_.bundles), TakeRowsBefore(ts, &index_.packets)};
+    for (const IndexedBundle& bundle : taken.bundles) {
+      if (bundle.follows_gap) trace_.gaps.push_back({bundle.ts, bundle.cpu});
+    }
+    return taken;
+  }
+
+  DeclaredBounds Finish() override {
     facts_.Finish();
     skipped_.WriteTo(&trace_.stats);
-    index_.bounds = facts_.bounds();
-    for (const uint32_t position : on_raw_clock_) {
-      if (raw_clock_offsets_.empty()) break;
-      IndexedBundle& bundle = index_.bundles[position];
-      auto snapshot = raw_clock_offsets_.upper_bound(bundle.ts);
-      if (snapshot != raw_clock_offsets_.begin()) --snapshot;
-      bundle.ts += bundle.clock_offset = snapshot->second;
-    }
-    for (const uint32_t position : after_gaps_)
-      trace_.gaps.push_back({index_.bundles[position].ts, index_.bundles[position].cpu});
-    std::ranges::sort(trace_.gaps, {}, &EventGap::end_ts);
-    context_->SetCoveredFrom(LatestStart());
-    std::ranges::stable_sort(index_.bundles, {}, &IndexedBundle::ts);
-    std::ranges::stable_sort(index_.packets, {}, &IndexedPacket::ts);
-    return std::move(index_);
+    return facts_.bounds();
   }
 
+  uint64_t event_count() const override { return event_count_; }
+
  private:
+  template <typename Row>
+  static std::vector<Row> TakeRowsBefore(int64_t ts, std::vector<Row>* rows) {
+    std::ranges::stable_sort(*rows, {}, &Row::ts);
+    const auto end = std::ranges::lower_bound(*rows, ts, {}, &Row::ts);
+    std::vector<Row> later(end, rows->end());
+    rows->erase(end, rows->end());
+    return std::exchange(*rows, std::move(later));
+  }
+
+  void MoveToBootClock(IndexedBundle* bundle) const {
+    if (raw_clock_offsets_.empty() || !std::exchange(bundle->is_on_raw_clock, false)) return;
+    auto snapshot = raw_clock_offsets_.upper_bound(bundle->ts);
+    if (snapshot != raw_clock_offsets_.begin()) --snapshot;
+    bundle->ts += bundle->clock_offset = snapshot->second;
+  }
+
   // A CPU's events are all there from the end of the last bundle that is missing.
   struct CpuStart {
     uint64_t time;
-    uint32_t position;
+    IndexedBundle bundle;
   };
 
   void NoteStart(const IndexedBundle& bundle, uint64_t previous_end) {
-    const CpuStart start{previous_end < kMaxTimestamp ? previous_end : 0, bundle.position};
+    const CpuStart start{previous_end < kMaxTimestamp ? previous_end : 0, bundle};
     CpuStart& earliest = cpu_starts_.try_emplace(bundle.cpu, start).first->second;
     if (start.time < earliest.time) earliest = start;
   }
@@ -161,7 +177,8 @@ class Indexer {
     int64_t latest = 0;
     for (const auto& [cpu, start] : cpu_starts_) {
       if (start.time == 0) continue;
-      const IndexedBundle& bundle = index_.bundles[start.position];
+      IndexedBundle bundle = start.bundle;
+      MoveToBootClock(&bundle);
       // A time after the bundle's own events is damage.
       latest = std::max(
           latest, std::min(bundle.ts, static_cast<int64_t>(start.time) + bundle.clock_offset));
@@ -203,9 +220,8 @@ class Indexer {
     if (message.Has(fields::TracerdPacket::kKernelCodeChanged) ||
         message.Has(fields::TracerdPacket::kFormatVersion))
       trace_.symbols.BeginEpoch();
-    message.ForEachMessage(fields::TracerdPacket::kEventSchema, [&](MessageView schema) {
-      catalog_->AddSchema(schema, index_.bundles.size());
-    });
+    message.ForEachMessage(fields::TracerdPacket::kEventSchema,
+                           [&](MessageView schema) { catalog_->AddSchema(schema, bundle_count_); });
     message.ForEachMessage(fields::TracerdPacket::kKernelSymbol, [&](MessageView symbol) {
       namespace in = fields::KernelSymbol;
       scope->Add(symbol.Integer(in::kIid), {symbol.Text(in::kName), symbol.Find(in::kOffset).value,
@@ -237,9 +253,7 @@ class Indexer {
       uint64_t time = kMaxTimestamp;
       GetVarint(deltas.data(), deltas.data() + deltas.size(), &time);
       *first = std::min(*first, time);
-      const auto rows = std::ranges::count_if(deltas, [](char byte) { return (byte & 0x80) == 0; });
-      *count += rows;
-      index_.compact_count += rows;
+      *count += std::ranges::count_if(deltas, [](char byte) { return (byte & 0x80) == 0; });
     }
   }
 
@@ -250,7 +264,11 @@ class Indexer {
   SkippedPackets skipped_;
   SymbolTable::Scope* scope_;
   int64_t& bad_bundles_;
+  // What has not been taken yet.
   TraceIndex index_;
+  uint32_t bundle_count_ = 0;
+  uint64_t event_count_ = 0;
+  int64_t earlier_files_end_ = 0;
   // For packets that have no time.
   int64_t latest_ts_ = 0;
   std::map<uint32_t, SymbolTable::Scope*> scopes_;
@@ -259,29 +277,14 @@ class Indexer {
   // By clock.
   std::map<int64_t, int64_t> clock_offsets_;
   std::map<uint16_t, CpuStart> cpu_starts_;
-  std::vector<uint32_t> on_raw_clock_;
-  std::vector<uint32_t> after_gaps_;
   // By the time on that clock, which stops while the machine sleeps.
   std::map<int64_t, int64_t> raw_clock_offsets_;
 };
 
 }  // namespace
 
-Result<TraceIndex> IndexTrace(TraceBytes* bytes, ImportContext* context, EventCatalog* catalog,
-                              const std::function<void(double)>& on_progress) {
-  Indexer indexer(context, catalog);
-  const PacketVisitor visitor{
-      [&](std::string_view packet) { indexer.AddPacket(MessageView(packet)); },
-      [&](std::string_view bundle) { indexer.AddBundle(bundle); },
-      [&](size_t offset) {
-        on_progress(static_cast<double>(offset) / static_cast<double>(bytes->size()));
-      }};
-  RepeatFilter repeats(bytes, visitor);
-  RETURN_IF_ERROR(WalkPackets(bytes, repeats.Visitor(), &context->trace.stats));
-  TraceIndex index = indexer.Finish();
-  if (index.event_count > kMaxEvents)
-    return Error("has more than the limit of {}", FormatCount(kMaxEvents, "event"));
-  return index;
+std::unique_ptr<TraceIndexer> TraceIndexer::Make(ImportContext* context, EventCatalog* catalog) {
+  return std::make_unique<Indexer>(context, catalog);
 }
 
 }  // namespace tracerd

@@ -1,9 +1,9 @@
-// The first pass over a trace: where its events are, and when.
+// The first look at each packet of a trace: where its events are, and when.
 
 #ifndef TRACERD_ANALYSIS_READER_PERFETTO_TRACE_INDEX_H_
 #define TRACERD_ANALYSIS_READER_PERFETTO_TRACE_INDEX_H_
 
-#include <functional>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -11,8 +11,6 @@
 #include "analysis/reader/limits.h"
 #include "analysis/reader/perfetto/event_catalog.h"
 #include "analysis/reader/perfetto/file_parts.h"
-#include "analysis/reader/trace_bytes.h"
-#include "base/status.h"
 
 namespace tracerd {
 
@@ -26,6 +24,9 @@ struct IndexedBundle {
   uint32_t position = 0;
   uint32_t event_count = 0;
   uint16_t cpu = 0;
+  bool follows_gap = false;
+  // Its time is yet to be moved to the trace's clock.
+  bool is_on_raw_clock = false;
 };
 
 // A field of a packet that some importer wants.
@@ -39,15 +40,26 @@ struct IndexedPacket {
 struct TraceIndex {
   std::vector<IndexedBundle> bundles;
   std::vector<IndexedPacket> packets;
-  uint64_t event_count = 0;
-  uint64_t compact_count = 0;
-  DeclaredBounds bounds;
 };
 
-// Also fills the catalog, and the trace's symbols, metadata and losses. `on_progress` gets the
-// share that is done.
-Result<TraceIndex> IndexTrace(TraceBytes* bytes, ImportContext* context, EventCatalog* catalog,
-                              const std::function<void(double)>& on_progress);
+// It also fills the catalog, and the trace's symbols, metadata and losses.
+class TraceIndexer {
+ public:
+  static std::unique_ptr<TraceIndexer> Make(ImportContext* context, EventCatalog* catalog);
+  virtual ~TraceIndexer() = default;
+
+  // The bytes must last as long as the model. A bundle alone is of the sequence of the one before.
+  virtual void AddPacket(MessageView packet) = 0;
+  virtual void AddBundle(std::string_view bytes) = 0;
+  // Call it after each file of a series. The files that follow have nothing new before this time.
+  virtual int64_t EndFile() = 0;
+
+  // Hands over what begins before `ts`.
+  virtual TraceIndex TakeBefore(int64_t ts) = 0;
+  // Call it after the last packet.
+  virtual DeclaredBounds Finish() = 0;
+  virtual uint64_t event_count() const = 0;
+};
 
 }  // namespace tracerd
 

@@ -20,7 +20,7 @@ std::string TextOrNothing(const ResultRow& row, std::string_view column) {
 
 std::string ProgramOf(const ResultRow& row, const TraceModel& trace) {
   if (!HasValue(row, "upid")) return TextOrNothing(row, "program");
-  return std::string(trace.strings[trace.processes.at(row.Number("upid")).program]);
+  return std::string(trace.ProgramOf(row.Number("upid")));
 }
 
 std::vector<std::string> FillHeadline(std::span<const HeadlineForm> forms,
@@ -31,15 +31,16 @@ std::vector<std::string> FillHeadline(std::span<const HeadlineForm> forms,
   return {fmt::format(fmt::runtime(form->text), program.empty() ? "An unnamed process" : program)};
 }
 
-Digest MakeDigest(std::string name, const Report& report, const TraceModel& trace,
+Digest MakeDigest(std::string name, const Report& report, Database* database,
                   HeadlinesOf headlines_of) {
+  const TraceModel& trace = database->trace();
   Digest digest{.trace = std::move(name),
                 .title = report.title,
                 .command = report.command,
                 .host = report.host,
                 .started = report.started,
                 .blind_spots = report.blind_spots,
-                .duration = std::max<int64_t>(trace.end_ts - trace.start_ts, 0),
+                .duration = std::max<int64_t>(database->window().end_ts - trace.start_ts, 0),
                 .boot_id = std::string(trace.FindMetadata("boot_id"))};
   if (const std::optional<int64_t> offset = trace.FindMetadataNumber("wall_clock_offset_ns"))
     digest.start_date = trace.start_ts + *offset;
@@ -50,7 +51,7 @@ Digest MakeDigest(std::string name, const Report& report, const TraceModel& trac
                                             .facts = {.cells = observation.facts.cells},
                                             .weight = observation.weight},
                             .program = ProgramOf(observation.facts, trace),
-                            .headlines = headlines_of(observation, trace)};
+                            .headlines = headlines_of(observation, database)};
     if (finding.headlines.empty()) {
       finding.headlines.push_back(
           fmt::format("{} has a finding of the kind {}",

@@ -41,9 +41,9 @@ struct Digest {
 };
 
 // Each kind of report has one. A finding that gets none goes by its program and its kind.
-using HeadlinesOf = std::vector<std::string> (*)(const Observation&, const TraceModel&);
+using HeadlinesOf = std::vector<std::string> (*)(const Observation&, Database*);
 
-Digest MakeDigest(std::string name, const Report& report, const TraceModel& trace,
+Digest MakeDigest(std::string name, const Report& report, Database* database,
                   HeadlinesOf headlines_of);
 
 // The rest is for those who write headlines.

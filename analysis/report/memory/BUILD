@@ -33,6 +33,7 @@ cc_library(
         "//test:__subpackages__",
     ],
     deps = [
+        "//analysis/memory",
         "//analysis/model",
         "//analysis/report",
         "//analysis/report/fleet",

@@ -24,7 +24,7 @@ std::optional<std::string> NeedsAllocations(const TraceModel& trace) {
 
 }  // namespace
 
-Finding AllocationsFinding() {
+Finding AllocationsFinding(const MemoryResults& /*memory*/) {
   return {
       .id = "allocations",
       .title = "Page allocations",

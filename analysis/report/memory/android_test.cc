@@ -68,7 +68,7 @@ TEST(Lmkd, WithoutItsMarkerItsSignalIsTheKill) {
 TEST(Lmkd, TheReportGivesTheReasonAndTheImportance) {
   const QueryableTrace trace =
       QueryableTrace::FromText(App(7, "com.a.b", 10'001) + Marker(6, "B|300|lmk,7,3,200,0,0"));
-  EXPECT_THAT(OrThrow(BuildMemoryReport(trace.model())).observations.at(0).sentence,
+  EXPECT_THAT(trace.ReportBy(BuildMemoryReport).observations.at(0).sentence,
               HasSubstr("killed com.a.b (pid 7) at 0.000 s, because free memory and swap were low. "
                         "Its importance was \"perceptible\" (oom_score_adj 200)."));
 }
@@ -118,7 +118,7 @@ TEST(DeviceMemory, GpuMemoryHasItsProcessesAndNeverMoreThanIsLeft) {
   EXPECT_EQ(trace.Rows("select package, size >> 20, growth >> 20 from memory_owner "
                        "join process using (upid) where category = 'gpu' and ts = trace_end()"),
             "com.game 370 350");
-  EXPECT_THAT(FormatReport(OrThrow(BuildMemoryReport(trace.model()))),
+  EXPECT_THAT(FormatReport(trace.ReportBy(BuildMemoryReport)),
               testing::ContainsRegex("com.game +1 +370.0 MiB +50.0 MiB"));
 }
 
@@ -127,7 +127,7 @@ TEST(DeviceMemory, ABufferThatAPartialListLacksIsNeitherFreedNorCalledAlive) {
       TextOwn(1, "dmabuf_inventory { buffer { inode: 1 size: 4096 holder { pid: 5 } } }") +
       TextOwn(2, "dmabuf_inventory { complete: false }"));
   EXPECT_EQ(trace.Rows("select free_ts, unseen_ts from dmabuf"), "NULL 2000000000");
-  EXPECT_THAT(FormatReport(OrThrow(BuildMemoryReport(trace.model()))),
+  EXPECT_THAT(FormatReport(trace.ReportBy(BuildMemoryReport)),
               testing::Not(HasSubstr("still alive")));
 }
 

@@ -1,5 +1,6 @@
 // On Android, what each package's processes hold together, with what no RSS shows.
 
+#include "analysis/memory/memory_results.h"
 #include "analysis/model/android.h"
 #include "analysis/report/finding.h"
 
@@ -39,7 +40,7 @@ limit 15
 
 }  // namespace
 
-Finding AppsFinding() {
+Finding AppsFinding(const MemoryResults& memory) {
   return {
       .id = "apps",
       .title = "Apps at the end, by package",
@@ -47,7 +48,7 @@ Finding AppsFinding() {
           "Anon counts the pages that a process shares with the zygote. A DMA-BUF counts for each "
           "process that holds it, and GPU memory may include it too.",
       .sql = kSql,
-      .is_wanted = IsFromAndroid,
+      .is_wanted = IsFromAndroid(memory.trace),
   };
 }
 

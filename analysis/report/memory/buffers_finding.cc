@@ -52,7 +52,7 @@ std::string DescribeBuffers(const ResultRow& row) {
 
 }  // namespace
 
-Finding BuffersFinding() {
+Finding BuffersFinding(const MemoryResults& /*memory*/) {
   return {
       .id = "buffers",
       .title = "Buffers alive at the end",

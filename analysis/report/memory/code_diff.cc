@@ -6,10 +6,9 @@
 #include <map>
 #include <set>
 
-#include "analysis/model/held_sites.h"
-#include "analysis/model/process_memory.h"
-#include "analysis/model/program_memory.h"
+#include "analysis/memory/owners/held_sites.h"
 #include "analysis/model/stack_names.h"
+#include "analysis/sql/memory_names.h"
 #include "protos/trace_format.h"
 
 namespace tracerd {
@@ -32,11 +31,13 @@ std::string ProgramOf(const TraceModel& trace, uint32_t upid) {
 }
 
 // Returns the kinds that the trace has.
-std::set<std::string_view> AddTrace(const TraceModel& trace, size_t side, SizesByStack* stacks) {
+std::set<std::string_view> AddTrace(const MemoryResults& memory, size_t side,
+                                    SizesByStack* stacks) {
+  const TraceModel& trace = memory.trace;
   StackNames names(&trace);
   std::set<std::string_view> kinds;
   for (const HeldSite& site : trace.stacks.sites) kinds.insert(site.kind);
-  for (const SiteSummary& summary : SummarizeSites(trace)) {
+  for (const SiteSummary& summary : SummarizeSites(trace, memory.window)) {
     const HeldSite& site = summary.site;
     const std::string program = ProgramOf(trace, site.upid);
     // First touches in a heap do not tell what is kept.
@@ -53,7 +54,7 @@ std::set<std::string_view> AddTrace(const TraceModel& trace, size_t side, SizesB
 
 }  // namespace
 
-std::vector<ResultRow> CompareStacks(const TraceModel& before, const TraceModel& after) {
+std::vector<ResultRow> CompareStacks(const MemoryResults& before, const MemoryResults& after) {
   constexpr double kStandardErrors = 3;
   constexpr int64_t kLeastChange = 64 << 10;
   SizesByStack stacks;

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "analysis/model/trace_model.h"
+#include "analysis/memory/memory_results.h"
 #include "analysis/report/query_result.h"
 
 namespace tracerd {
@@ -16,7 +16,7 @@ inline constexpr std::string_view kKernelRow = "(kernel)";
 // A row for each stack that has changed by more than its sampling explains, the largest rise first.
 // Stacks are matched by their functions' names, since lines and addresses move between builds.
 // Only the kinds of memory that both traces have are compared.
-std::vector<ResultRow> CompareStacks(const TraceModel& before, const TraceModel& after);
+std::vector<ResultRow> CompareStacks(const MemoryResults& before, const MemoryResults& after);
 
 }  // namespace tracerd
 

@@ -168,7 +168,7 @@ std::optional<std::string> NeedsWholeStacks(const TraceModel& trace) {
 
 }  // namespace
 
-Finding CodeFinding() {
+Finding CodeFinding(const MemoryResults& memory) {
   static const std::string kHoldersSql = fmt::format(kSql, kHolderSql);
   static const std::string kPlacesSql = CodePlacesSql("holder");
   return {
@@ -179,7 +179,7 @@ Finding CodeFinding() {
           "For a process that has ended, they are of its last moment. Open a row to see its code.",
       .sql = kHoldersSql,
       .details = {"The code that holds most", kPlacesSql},
-      .is_wanted = [](const TraceModel& trace) { return !trace.stacks.sites.empty(); },
+      .is_wanted = !memory.trace.stacks.sites.empty(),
       .rules = {{.kind = "heap",
                  .gravity = Gravity::kAnswer,
                  .limit = 5,

@@ -40,7 +40,7 @@ std::string Holding(int64_t size, int64_t error = 0, const std::string& heap = "
 std::string Findings(const std::string& text) {
   const QueryableTrace trace = QueryableTrace::FromText(text);
   std::string findings;
-  for (const Observation& finding : OrThrow(BuildMemoryReport(trace.model())).observations)
+  for (const Observation& finding : trace.ReportBy(BuildMemoryReport).observations)
     findings += finding.sentence + "\n";
   return findings;
 }
@@ -92,7 +92,8 @@ TEST(Stacks, TheFindingPassesOverTheAllocatorAndNeedsMoreThanAFewSamples) {
 TEST(Stacks, ADiffHasOnlyWhatSamplingDoesNotExplain) {
   const QueryableTrace before = QueryableTrace::FromText(Holding(10 << 20, 1 << 20));
   const auto compare = [&](const std::string& after) {
-    return CompareStacks(before.model(), QueryableTrace::FromText(after).model());
+    return CompareStacks(before.database().memory(),
+                         QueryableTrace::FromText(after).database().memory());
   };
   EXPECT_EQ(compare(Holding(12 << 20, 1 << 20)).size(), 0);
   EXPECT_EQ(compare(Holding(30 << 20, 0, "pages.mapped")).size(), 0);

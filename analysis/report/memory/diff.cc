@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/model/program_memory.h"
+#include "analysis/sql/memory_names.h"
 
 namespace tracerd {
 namespace {
@@ -25,46 +25,36 @@ struct Measures {
   Sizes total;
 };
 
-// Processes that share their pages are large at the end, but have added nothing.
-constexpr const char* kEndsSql = R"(
-select upid, program, min(end_size, peak_share) as size
-from process_memory join process using (upid)
-)";
-
-// A buffer counts against the process that allocated it.
-constexpr const char* kLiveBuffersSql = R"(
-select upid, program, sum(size) as size
-from dmabuf
-  left join thread using (utid)
-  left join process using (upid)
-where free_ts is null
-group by upid
-)";
-
-std::string ProgramOf(const ResultRow& row) {
-  return row.IsNull("program") ? std::string(kUnnamedProgram) : row.Text("program");
-}
-
-Result<Measures> Measure(const TraceModel& trace) {
-  const TotalMemory memory = MeasureTotalMemory(trace);
-  Measures measures = {.total = {.peak = memory.peak_size}};
-  for (const ProgramMemory& program : memory.programs) {
-    measures.by_program[program.program].peak = program.peak_size;
-    measures.process_counts[program.program] = program.processes;
+Measures Measure(const MemoryResults& memory) {
+  const TraceModel& trace = memory.trace;
+  Measures measures = {.total = {.peak = memory.summary.total.peak_size}};
+  const auto sizes_of = [&](uint32_t upid) -> Sizes& {
+    const std::string_view program = trace.ProgramOf(upid);
+    return measures.by_program[std::string(program.empty() ? kUnnamedProgram : program)];
+  };
+  for (const ProgramMemory& program : memory.summary.total.programs) {
+    const std::string name(NameOf(trace, program));
+    measures.by_program[name].peak = program.peak_size;
+    measures.process_counts[name] = program.processes;
   }
-
-  ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, Database::Open(&trace));
-  ASSIGN_OR_RETURN(const QueryResult ends, RunAndKeep(database.get(), kEndsSql));
-  for (const ResultRow& row : ends.rows) {
-    if (!memory.processes[row.Number("upid")]) continue;
-    int64_t& at_end = measures.by_program[ProgramOf(row)].at_end;
-    at_end = std::max(at_end, row.Number("size"));
+  for (const uint32_t upid : memory.upids) {
+    if (!memory.IsInTotal(upid)) continue;
+    // Processes that share their pages are large at the end, but have added nothing.
+    const ProcessMemory& process = memory.FindProcess(upid);
+    int64_t& at_end = sizes_of(upid).at_end;
+    at_end = std::max(at_end, std::min(process.end_size, process.peak_share));
   }
-  ASSIGN_OR_RETURN(const QueryResult buffers, RunAndKeep(database.get(), kLiveBuffersSql));
-  for (const ResultRow& row : buffers.rows) {
-    if (!row.IsNull("upid") && !memory.processes[row.Number("upid")]) continue;
-    measures.by_program[ProgramOf(row)].buffers += row.Number("size");
-    measures.total.buffers += row.Number("size");
+  // A buffer counts against the process that allocated it.
+  for (const BufferRow& buffer : trace.buffers) {
+    const uint32_t upid = buffer.utid == kNone ? kNone : trace.threads[buffer.utid].upid;
+    const bool is_counted =
+        upid == kNone ? memory.window.processes.empty() : memory.IsInTotal(upid);
+    const bool is_alive = buffer.ts <= memory.window.to_ts &&
+                          (!buffer.free_ts || buffer.free_ts > memory.window.to_ts);
+    if (!is_counted || !is_alive) continue;
+    const int64_t size = std::clamp<int64_t>(buffer.size, 0, kLargestSize >> 10);
+    sizes_of(upid).buffers += size;
+    measures.total.buffers += size;
   }
   return measures;
 }
@@ -91,9 +81,9 @@ int64_t LargestRise(const ResultRow& row) {
                    row.Number("buffers_change_bytes")});
 }
 
-Result<std::vector<ResultRow>> CompareTraces(const TraceModel& before, const TraceModel& after) {
-  ASSIGN_OR_RETURN(Measures old_measures, Measure(before));
-  ASSIGN_OR_RETURN(Measures new_measures, Measure(after));
+std::vector<ResultRow> CompareTraces(const MemoryResults& before, const MemoryResults& after) {
+  Measures old_measures = Measure(before);
+  Measures new_measures = Measure(after);
   // A program that one trace lacks held nothing there.
   for (const auto& [name, sizes] : new_measures.by_program)
     old_measures.by_program.try_emplace(name);

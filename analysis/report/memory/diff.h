@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/model/trace_model.h"
+#include "analysis/memory/memory_results.h"
 #include "analysis/report/query_result.h"
 
 namespace tracerd {
@@ -16,7 +16,7 @@ inline constexpr std::string_view kTotalRow = "(total)";
 
 // A row for each program whose memory differs, the largest rise first, and then one for the total.
 // No rows if nothing differs.
-Result<std::vector<ResultRow>> CompareTraces(const TraceModel& before, const TraceModel& after);
+std::vector<ResultRow> CompareTraces(const MemoryResults& before, const MemoryResults& after);
 
 // Such a row with all its figures zero.
 ResultRow UnchangedRow(std::string_view program);

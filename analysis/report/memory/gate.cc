@@ -5,13 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "analysis/model/focusing.h"
-#include "analysis/model/kills.h"
-#include "analysis/model/program_memory.h"
-#include "analysis/model/unmapped_shmem.h"
 #include "analysis/report/memory/diff.h"
-#include "analysis/report/memory/sizes.h"
 #include "analysis/report/needs.h"
+#include "analysis/sql/memory_names.h"
 #include "base/clock.h"
 #include "base/strings.h"
 
@@ -29,7 +25,7 @@ void CannotTell(Verdict* verdict, const GatedTrace& trace, fmt::format_string<Ar
 }
 
 int64_t RecordedLength(const TraceModel& trace) {
-  return std::max({trace.start_ts, trace.end_ts, trace.focus.recorded_end_ts}) - trace.start_ts;
+  return std::max(trace.start_ts, trace.end_ts) - trace.start_ts;
 }
 
 bool HasCommandEnded(const TraceModel& trace) {
@@ -37,61 +33,66 @@ bool HasCommandEnded(const TraceModel& trace) {
 }
 
 void CheckRun(const GatedTrace& trace, const GateLimits& limits, Verdict* verdict) {
-  const int64_t status = trace.model.FindMetadataNumber("command_exit_status").value_or(0);
+  const int64_t status = trace.memory.trace.FindMetadataNumber("command_exit_status").value_or(0);
   if (status != 0) CannotTell(verdict, trace, "its command failed, with status {}", status);
-  const std::optional<int64_t> started = trace.model.FindMetadataNumber("tracing_started_ns");
-  const bool lacks_its_start = started && trace.model.start_ts - *started > kLeastMissingStart;
-  if (lacks_its_start && !trace.model.FindMetadata("command").empty() &&
-      !trace.model.focus.has_start())
+  const std::optional<int64_t> started =
+      trace.memory.trace.FindMetadataNumber("tracing_started_ns");
+  const bool lacks_its_start =
+      started && trace.memory.trace.start_ts - *started > kLeastMissingStart;
+  if (lacks_its_start && !trace.memory.trace.FindMetadata("command").empty() &&
+      !trace.memory.window.has_start())
     CannotTell(verdict, trace, "it begins after its command did. To judge a part, give --from");
-  if (HasCommandEnded(trace.model)) return;
+  if (HasCommandEnded(trace.memory.trace)) return;
   if (limits.until) {
     // A recording of 10 s covers a little less than that on all CPUs.
     const int64_t enough = *limits.until - *limits.until / 20;
-    const int64_t length = RecordedLength(trace.model);
+    const int64_t length = RecordedLength(trace.memory.trace);
     if (length < enough)
       CannotTell(verdict, trace, "it lasts {}, so it ends before --to", FormatDuration(length));
-  } else if (!trace.model.FindMetadata("command").empty()) {
+  } else if (!trace.memory.trace.FindMetadata("command").empty()) {
     CannotTell(verdict, trace, "it ends before its command did. To judge a part, give --to");
   }
 }
 
-void CheckKills(const GatedTrace& trace, const TotalMemory& memory, Verdict* verdict) {
-  const std::vector<Kill> kills = ListKills(trace.model);
-  const auto kill = std::ranges::find_if(kills, [&](const Kill& each) {
-    return memory.processes[each.upid] && trace.model.focus.HasTime(each.ts);
-  });
+bool IsOfWholeMachine(const GatedTrace& trace) {
+  return trace.memory.window.chosen.empty() && trace.memory.window.recorded_tree.empty();
+}
+
+void CheckKills(const GatedTrace& trace, Verdict* verdict) {
+  const std::vector<Kill>& kills = trace.memory.kills;
+  const auto kill = std::ranges::find_if(
+      kills, [&](const Kill& each) { return trace.memory.IsInTotal(each.mark.upid); });
   if (kill == kills.end()) return;
   const std::string reason =
       fmt::format("process {} was killed for memory, and may have wanted more",
-                  trace.model.processes[kill->upid].pid);
+                  trace.memory.trace.processes[kill->mark.upid].pid);
   // On a whole machine, and on any phone, kills are part of what is measured.
-  if (trace.model.focus.chosen.empty() && FindRecordedTree(trace.model).empty()) {
+  if (IsOfWholeMachine(trace)) {
     verdict->warnings.push_back(fmt::format("in {}, {}", trace.name, reason));
   } else {
     CannotTell(verdict, trace, "{}", reason);
   }
 }
 
-void CheckTrace(const GatedTrace& trace, const TotalMemory& memory, const GateLimits& limits,
-                Verdict* verdict) {
+void CheckTrace(const GatedTrace& trace, const GateLimits& limits, Verdict* verdict) {
   const auto is_process = [](const ProgramMemory& program) { return program.processes > 0; };
-  if (!HasFired(trace.model, "rss_stat") && !HasFired(trace.model, "rss_stat_throttled")) {
+  if (!HasFired(trace.memory.trace, "rss_stat") &&
+      !HasFired(trace.memory.trace, "rss_stat_throttled")) {
     CannotTell(verdict, trace, "it has no rss_stat events. Record `memory`");
-  } else if (std::ranges::none_of(memory.programs, is_process)) {
+  } else if (std::ranges::none_of(trace.memory.summary.total.programs, is_process)) {
     CannotTell(verdict, trace, "it has no sizes of the processes in question");
   }
   for (const Stats::Severity severity : {Stats::Severity::kDataLoss, Stats::Severity::kError}) {
-    for (const std::string& loss : trace.model.stats.Describe(severity))
+    for (const std::string& loss : trace.memory.trace.stats.Describe(severity))
       CannotTell(verdict, trace, "{}", loss);
   }
   CheckRun(trace, limits, verdict);
-  CheckKills(trace, memory, verdict);
-  if (!trace.model.focus.chosen.empty())
+  CheckKills(trace, verdict);
+  if (!trace.memory.window.chosen.empty())
     verdict->warnings.push_back(
         fmt::format("with --process, what {} has in tmpfs or a memfd and not mapped is not counted",
                     trace.name));
-  else if (!CanSeeUnmappedShmem(trace.model))
+  else if (!trace.memory.summary.sees_unmapped_shmem)
     verdict->warnings.push_back(fmt::format(
         "{} has no meminfo, so what is in tmpfs or a memfd and not mapped is not counted",
         trace.name));
@@ -100,22 +101,21 @@ void CheckTrace(const GatedTrace& trace, const TotalMemory& memory, const GateLi
 // What `trace` lacks, and `other` has.
 void CheckAgainst(const GatedTrace& trace, const GatedTrace& other, const GateLimits& limits,
                   Verdict* verdict) {
-  if (!CanSeeUnmappedShmem(trace.model) && CanSeeUnmappedShmem(other.model))
+  if (!trace.memory.summary.sees_unmapped_shmem && other.memory.summary.sees_unmapped_shmem)
     CannotTell(verdict, trace, "it has no meminfo, and {} has", other.name);
-  if (trace.model.focus.chosen.empty() && FindRecordedTree(trace.model).empty() &&
-      !FindRecordedTree(other.model).empty())
+  if (IsOfWholeMachine(trace) && !IsOfWholeMachine(other))
     CannotTell(verdict, trace,
                "it is of the whole machine, and {} is of some processes. Give --process",
                other.name);
-  if (limits.until || HasCommandEnded(trace.model)) return;
+  if (limits.until || HasCommandEnded(trace.memory.trace)) return;
 
   // The files of Perfetto and of tracerd 0.1.0 don't promise an end, so a cut is no damage.
   const auto has_stop = [](const TraceModel& model) {
     return model.FindMetadataNumber("tracing_disabled_ns").has_value();
   };
-  const int64_t length = RecordedLength(trace.model);
-  const int64_t other_length = RecordedLength(other.model);
-  if (!has_stop(trace.model) && has_stop(other.model)) {
+  const int64_t length = RecordedLength(trace.memory.trace);
+  const int64_t other_length = RecordedLength(other.memory.trace);
+  if (!has_stop(trace.memory.trace) && has_stop(other.memory.trace)) {
     CannotTell(verdict, trace, "it ends before its recording did. To judge a part, give --to");
   } else if (length < other_length / 2) {
     CannotTell(verdict, trace, "it lasts {}, and {} lasts {}. To compare a part, give --to",
@@ -128,8 +128,8 @@ void CheckUnseenCopies(const GatedTrace& trace, int64_t seen, int64_t unseen,
   if (std::cmp_greater(seen, limits.bytes) || std::cmp_less_equal(seen + unseen, limits.bytes))
     return;
   CannotTell(verdict, trace,
-             "it has no PSS of some forked children, which may have copied up to {} more. It is "
-             "read once a second",
+             "some forked children may have copied up to {} more of what they had inherited, and "
+             "no poll of PSS saw them after that",
              FormatBytes(unseen));
 }
 
@@ -142,7 +142,8 @@ std::string DescribeUnmapped(int64_t size) {
 }
 
 int64_t UnmappedAtPeak(const TotalMemory& memory) {
-  const auto found = std::ranges::find(memory.programs, kUnmappedShmem, &ProgramMemory::program);
+  const auto found =
+      std::ranges::find(memory.programs, ProgramMemory::Kind::kUnmappedShmem, &ProgramMemory::kind);
   return found == memory.programs.end() ? 0 : found->size_at_total_peak;
 }
 
@@ -165,22 +166,21 @@ std::string_view WhatRose(const ResultRow& change) {
 
 Verdict JudgeBudget(const GatedTrace& trace, const GateLimits& limits) {
   Verdict verdict;
-  const TotalMemory memory = MeasureTotalMemory(trace.model);
+  const TotalMemory& memory = trace.memory.summary.total;
   if (static_cast<uint64_t>(memory.peak_size) > limits.bytes)
     verdict.failures.push_back(fmt::format("the total peaked at {}, which is more than {}{}",
                                            FormatBytes(memory.peak_size), FormatBytes(limits.bytes),
                                            DescribeUnmapped(UnmappedAtPeak(memory))));
-  CheckUnseenCopies(trace, memory.peak_size, MeasureUnseenCopies(trace.model, memory.processes),
-                    limits, &verdict);
-  CheckTrace(trace, memory, limits, &verdict);
+  CheckUnseenCopies(trace, memory.peak_size, trace.memory.summary.unseen_copies, limits, &verdict);
+  CheckTrace(trace, limits, &verdict);
   return verdict;
 }
 
 Verdict JudgeGrowth(const GatedTrace& before, const GatedTrace& after,
                     const std::vector<ResultRow>& changes, const GateLimits& limits) {
   Verdict verdict;
-  const TotalMemory old_memory = MeasureTotalMemory(before.model);
-  const TotalMemory new_memory = MeasureTotalMemory(after.model);
+  const TotalMemory& old_memory = before.memory.summary.total;
+  const TotalMemory& new_memory = after.memory.summary.total;
   int64_t vanished = PeakOfVanishedPrograms(changes);
   for (const ResultRow& change : changes) {
     const std::string name = change.Text("process");
@@ -202,11 +202,10 @@ Verdict JudgeGrowth(const GatedTrace& before, const GatedTrace& after,
                           : ""));
   }
   CheckUnseenCopies(after, new_memory.peak_size - old_memory.peak_size,
-                    MeasureUnseenCopies(after.model, new_memory.processes) -
-                        MeasureUnseenCopies(before.model, old_memory.processes),
+                    after.memory.summary.unseen_copies - before.memory.summary.unseen_copies,
                     limits, &verdict);
-  CheckTrace(before, old_memory, limits, &verdict);
-  CheckTrace(after, new_memory, limits, &verdict);
+  CheckTrace(before, limits, &verdict);
+  CheckTrace(after, limits, &verdict);
   CheckAgainst(before, after, limits, &verdict);
   CheckAgainst(after, before, limits, &verdict);
   return verdict;

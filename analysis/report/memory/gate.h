@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/trace_model.h"
+#include "analysis/memory/memory_results.h"
 #include "analysis/report/query_result.h"
 
 namespace tracerd {
@@ -19,7 +19,7 @@ namespace tracerd {
 struct GatedTrace {
   // For messages.
   std::string name;
-  const TraceModel& model;
+  const MemoryResults& memory;
 };
 
 struct GateLimits {

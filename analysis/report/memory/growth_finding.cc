@@ -1,5 +1,5 @@
 // The processes that leak, that may leak, and that grew most. A process's curve is judged in
-// analysis/model/process_memory.cc, so that SQL has the verdict too, as `process_memory.pattern`.
+// analysis/memory/trends/leaks.cc, so that SQL has the verdict too, as `process_memory.pattern`.
 
 #include <fmt/format.h>
 
@@ -50,18 +50,22 @@ constexpr int64_t kMinute = 60 * kNanosPerSecond;
 
 int64_t GrowthOf(const ResultRow& row) { return row.Number("growth_bytes"); }
 
-bool IsLeak(const ResultRow& row) { return row.Text("pattern") == "leak"; }
+bool IsLeak(const ProcessMemory& process) { return process.pattern == MemoryPattern::kLeak; }
 
-// A victim's growth is told with its kill.
-bool IsGrowing(const ResultRow& row) {
-  return row.Text("pattern") == "growing" && row.Text("fate") != "killed";
+// By how much it may leak. A victim's growth is told with its kill.
+int64_t DoubtfulRiseOf(const ProcessMemory& process) {
+  const bool is_growing =
+      process.pattern == MemoryPattern::kGrowing && process.fate != Fate::kKilled;
+  return is_growing && process.rise ? process.rise->size() : 0;
 }
 
-bool IsGrowingMuch(const ResultRow& row) {
-  return IsGrowing(row) && GrowthOf(row) >= kNotableBytes;
+bool IsGrowingMuch(const ProcessMemory& process) {
+  return DoubtfulRiseOf(process) >= kNotableBytes;
 }
 
-bool IsGrowingLittle(const ResultRow& row) { return IsGrowing(row) && !IsGrowingMuch(row); }
+bool IsGrowingLittle(const ProcessMemory& process) {
+  return DoubtfulRiseOf(process) > 0 && DoubtfulRiseOf(process) < kNotableBytes;
+}
 
 std::string DescribeRise(const ResultRow& row) {
   return fmt::format("the memory that it never gave back rose from {} to {} in {}",
@@ -106,7 +110,7 @@ std::string DescribeUnlistedLeaks(const ResultRow& row) {
 
 }  // namespace
 
-Finding GrowthFinding() {
+Finding GrowthFinding(const MemoryResults& memory) {
   static const std::string kPlacesSql = CodePlacesSql("upid");
   return {
       .id = "growth",
@@ -119,10 +123,10 @@ Finding GrowthFinding() {
       .rules = {{.kind = "leak",
                  .gravity = Gravity::kSerious,
                  .limit = 10,
-                 .applies = IsLeak,
+                 .applies = OfProcess(memory, IsLeak),
                  .sentence = DescribeLeak,
                  .weight = GrowthOf,
-                 .chart = ChartOfItsProcess},
+                 .chart = ChartOfItsProcess(memory)},
                 {.kind = "more_leaks",
                  .gravity = Gravity::kSerious,
                  .applies = HasUnlistedLeaks,
@@ -130,18 +134,18 @@ Finding GrowthFinding() {
                 {.kind = "growing",
                  .gravity = Gravity::kWarning,
                  .limit = 5,
-                 .applies = IsGrowingMuch,
+                 .applies = OfProcess(memory, IsGrowingMuch),
                  .sentence = DescribeGrowing,
                  .weight = GrowthOf,
-                 .chart = ChartOfItsProcess},
+                 .chart = ChartOfItsProcess(memory)},
                 {.kind = "growing",
                  .gravity = Gravity::kNotice,
                  .limit = 3,
-                 .applies = IsGrowingLittle,
+                 .applies = OfProcess(memory, IsGrowingLittle),
                  .sentence = DescribeGrowing,
                  .weight = GrowthOf,
-                 .chart = ChartOfItsProcess}},
-      .needs = {NeedsProcessSizes, NeedsPss},
+                 .chart = ChartOfItsProcess(memory)}},
+      .needs = {NeedsProcessSizes(memory), NeedsPss},
   };
 }
 

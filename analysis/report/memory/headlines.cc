@@ -1,7 +1,7 @@
 #include "analysis/report/memory/headlines.h"
 
+#include "analysis/memory/memory_results.h"
 #include "analysis/report/fleet/digest.h"
-#include "analysis/report/memory/growth_text.h"
 #include "analysis/report/memory/owner_text.h"
 
 namespace tracerd {
@@ -26,27 +26,27 @@ constexpr HeadlineForm kForms[] = {
 };
 
 // One for the kernel function that took most, and one for the program.
-std::vector<std::string> HeadlinesOfGrowth(const ResultRow& row, const TraceModel& trace) {
-  const std::string rise = fmt::format("{} in {}", HasFallenBack(row) ? "A peak" : "Growth",
-                                       CategoryInWords(row.Text("category")));
-  const MainCauses causes = FindMainCauses(row);
+std::vector<std::string> HeadlinesOfGrowth(const CategoryChange& change, const TraceModel& trace) {
+  const std::string rise = fmt::format("{} in {}", change.has_fallen_back ? "A peak" : "Growth",
+                                       CategoryInWords(change.category));
+  const Causes& causes = change.causes;
   std::vector<std::string> headlines;
-  if (!causes.function.empty())
-    headlines.push_back(fmt::format("{} comes from {}", rise, causes.function));
-  if (causes.taker != nullptr) {
-    const std::string program = ProgramOf(*causes.taker, trace);
-    headlines.push_back(fmt::format("{} is due to {}", rise,
-                                    program.empty() ? causes.taker->Text("process") : program));
-  }
+  if (causes.are_takers_certain && !causes.functions.empty())
+    headlines.push_back(fmt::format("{} comes from {}", rise, causes.functions.front().name));
+  if (causes.are_takers_certain && !causes.takers.empty())
+    headlines.push_back(
+        fmt::format("{} is due to {}", rise, trace.ProgramOf(causes.takers.front().upid)));
   if (headlines.empty()) headlines.push_back(rise + " has no known owner");
   return headlines;
 }
 
 }  // namespace
 
-std::vector<std::string> MemoryHeadlines(const Observation& observation, const TraceModel& trace) {
+std::vector<std::string> MemoryHeadlines(const Observation& observation, Database* database) {
+  const TraceModel& trace = database->trace();
   const ResultRow& row = observation.facts;
-  if (observation.kind.starts_with("memory_")) return HeadlinesOfGrowth(row, trace);
+  if (observation.kind.starts_with("memory_"))
+    return HeadlinesOfGrowth(database->memory().FindChange(row.Text("category")), trace);
   if (observation.kind == "cgroup_full")
     return {fmt::format("The cgroup {} is nearly full", row.Text("cgroup"))};
   if (observation.kind == "buffers") {

@@ -2,168 +2,170 @@
 
 #include <fmt/format.h>
 
-#include <utility>
-
+#include "analysis/model/android.h"
 #include "analysis/report/memory/owner_text.h"
 #include "analysis/report/memory/sizes.h"
 #include "analysis/report/row_text.h"
-#include "base/clock.h"
+#include "analysis/report/time_axis.h"
 #include "base/strings.h"
+#include "formats/lmkd_marker.h"
 
 namespace tracerd {
 namespace {
 
-// As in the query.
-constexpr int64_t kGrowthSpan = 10 * kNanosPerSecond;
+using Scope = Kill::Scope;
 
-// Such as "300.0 MiB anonymous", for each kind of which the victim held a MiB or more.
-std::vector<std::string> ListHoldings(const ResultRow& row) {
-  constexpr std::pair<const char*, const char*> kKinds[] = {{"anon_bytes", "anonymous"},
-                                                            {"file_bytes", "file"},
-                                                            {"shmem_bytes", "shared"},
-                                                            {"swap_bytes", "swapped"}};
-  std::vector<std::string> holdings;
-  for (const auto& [column, kind] : kKinds) {
-    if (row.Number(column) >= kMebibyte) holdings.push_back(ShowValue(row, column) + " " + kind);
+class KillText {
+ public:
+  KillText(const MemoryResults& memory, const Kill& kill)
+      : trace_(memory.trace),
+        kill_(kill),
+        mark_(kill.mark),
+        time_(TimeAxis(memory.trace, memory.window).TimeOf(kill.ts)) {}
+
+  std::string Describe() const {
+    if (kill_.is_repeat) return DescribeAct("The") + ", for the same reason.";
+    std::string text = DescribeCause() + DescribeImportance();
+    // The low-memory killer picks the least wanted app, so what that held is part of the news.
+    if (kill_.scope == Scope::kUnknown || kill_.fillers.empty() ||
+        mark_.killer == Killer::kLowMemory)
+      return text + DescribeVictim() + DescribeGrowth();
+
+    text += DescribeFillers();
+    // Someone who has just taken much is the likelier cause, whoever is the largest.
+    const bool has_sudden_grower =
+        kill_.grower_upid != mark_.upid && kill_.growth >= kill_.fillers.front().size / 4;
+    if (has_sudden_grower && time_ >= kGrowthBeforeKill) text += DescribeGrowth();
+    if (kill_.scope == Scope::kCgroup && kill_.available_size)
+      text += fmt::format(" The machine had {} available.", ShowSize(*kill_.available_size));
+    return text;
   }
-  return holdings;
-}
 
-bool IsKernels(const ResultRow& row) { return row.Text("killer") == "OOM"; }
-
-// "the OOM killer killed app (pid 5) at 3.000 s".
-std::string DescribeAct(const ResultRow& row) {
-  const std::string killer = row.Text("killer");
-  const bool is_daemon = killer != "OOM" && killer != "low-memory";
-  return fmt::format("{} killed {} at {}", is_daemon ? killer : "the " + killer + " killer",
-                     ShowProcess(row, "victim"), ShowValue(row, "at_time"));
-}
-
-std::string Capitalized(std::string text) {
-  if (text.starts_with("the ")) text[0] = 'T';
-  return text;
-}
-
-std::string DescribeLimit(const ResultRow& row) {
-  if (row.Text("scope") == "machine") return "The machine ran out of memory";
-  if (row.IsNull("cgroup")) return "A cgroup reached its limit";
-  if (!row.IsNull("earlier_limit_bytes")) {
-    return fmt::format("The limit of {} was lowered to {}", NameCgroupOfKill(row),
-                       ShowValue(row, "limit_bytes"));
+ private:
+  // "the OOM killer killed app (pid 5) at 3.000 s".
+  std::string DescribeAct(std::string_view article) const {
+    std::string killer(NameOf(mark_.killer));
+    if (mark_.killer == Killer::kOom) killer = fmt::format("{} OOM killer", article);
+    if (mark_.killer == Killer::kLowMemory) killer = fmt::format("{} low-memory killer", article);
+    return fmt::format("{} killed {} at {}", killer, NameProcess(trace_, mark_.upid),
+                       ShowMoment(time_));
   }
-  return fmt::format("{} reached its {} limit", NameCgroupOfKill(row),
-                     ShowValue(row, "limit_bytes"));
-}
 
-std::string DescribeCause(const ResultRow& row) {
-  if (row.IsNull("scope")) return Capitalized(DescribeAct(row)) + ".";
-  if (!IsKernels(row)) {
-    const std::string place = row.IsNull("cgroup") ? "" : ", in " + NameCgroupOfKill(row);
-    if (!row.IsNull("reason"))
-      return fmt::format("{}, because {}.", Capitalized(DescribeAct(row)), row.Text("reason"));
-    const bool is_daemon = row.Text("killer") != "low-memory";
-    return Capitalized(DescribeAct(row)) + place + (is_daemon ? ", for lack of memory." : ".");
+  std::string DescribeLimit() const {
+    if (kill_.scope == Scope::kMachine) return "The machine ran out of memory";
+    if (kill_.cgroup == kNone) return "A cgroup reached its limit";
+    const std::string cgroup = NameCgroup(trace_, kill_.cgroup);
+    const std::string limit = ShowSize(kill_.limit_size.value_or(0));
+    return kill_.earlier_limit_size
+               ? fmt::format("The limit of {} was lowered to {}", cgroup, limit)
+               : fmt::format("{} reached its {} limit", cgroup, limit);
   }
-  std::string text = fmt::format("{}, and {}", DescribeLimit(row), DescribeAct(row));
-  if (!row.IsNull("trigger_pid")) {
-    const bool is_victim = row.Number("trigger_pid") == row.Number("pid");
-    text += fmt::format(", when {} asked for more",
-                        is_victim ? "it" : ShowProcess(row, "triggered_by", "trigger_pid"));
+
+  std::string DescribeCause() const {
+    if (mark_.killer == Killer::kLowMemory) {
+      const std::string reason = DescribeLmkdReason(mark_.lmkd_reason.value_or(-1));
+      return DescribeAct("The") + (reason.empty() ? "" : ", because " + reason) + ".";
+    }
+    if (mark_.killer != Killer::kOom) {
+      const std::string place =
+          kill_.cgroup == kNone ? "" : ", in " + NameCgroup(trace_, kill_.cgroup);
+      return DescribeAct("The") + place + ", for lack of memory.";
+    }
+    if (kill_.scope == Scope::kUnknown) return DescribeAct("The") + ".";
+    std::string text = fmt::format("{}, and {}", DescribeLimit(), DescribeAct("the"));
+    if (kill_.has_asker)
+      text += fmt::format(", when {} asked for more", Mention(kill_.trigger_upid));
+    return text + ".";
   }
-  return text + ".";
-}
 
-// "its own heap", or "/run/x on tmpfs, written by indexer (pid 8)".
-std::string DescribeFiller(const ResultRow& filler, int64_t victim) {
-  const std::string category = filler.Text("category");
-  const bool is_victims = filler.Number("processes") <= 1 && filler.Number("upid") == victim;
-  const std::string taker = is_victims ? "the victim" : DescribeTaker(filler);
-  if (category == "anon" && is_victims) return "the victim's own heap";
-  if (category == "anon" && !taker.empty())
-    return fmt::format("the {} of {}", filler.Number("processes") > 1 ? "heaps" : "heap", taker);
-
-  std::string thing = DescribeThing(filler);
-  if (thing.empty()) {
-    thing = category == "unaccounted" ? "kernel memory" : CategoryInWords(category);
-  } else if (filler.Text("kind") == "slab cache") {
-    thing = "kernel memory in " + thing;
-  } else if (filler.IsNull("kind") && thing.find('_') != std::string::npos && category != "shmem") {
-    thing = "kernel memory from " + thing;
+  std::string Mention(uint32_t upid) const {
+    return upid == mark_.upid ? "it" : NameProcess(trace_, upid);
   }
-  if (filler.Number("has_more_names") != 0) thing += " and the like";
-  if (taker.empty()) return filler.IsNull("name") ? thing + " with no known owner" : thing;
-  const char* const verb = filler.Number("is_only_holder") != 0 ? "held by"
-                           : thing == "swapped pages"           ? "compressed, of"
-                           : category == "shmem"                ? "written by"
-                                                                : "allocated by";
-  return fmt::format("{}, {} {}", thing, verb, taker);
-}
 
-// Those of a tenth of the whole or more. Empty if none is known.
-std::string DescribeFillers(const ResultRow& row) {
-  constexpr size_t kMaxTold = 3;
-  int64_t known = 0;
-  for (const ResultRow& filler : row.details) known += filler.Number("size_bytes");
-  std::string text;
-  for (size_t i = 0; i < std::min(row.details.size(), kMaxTold); ++i) {
-    const ResultRow& filler = row.details[i];
-    if (filler.Number("size_bytes") < known / 10) break;
-    const char* const about = filler.Number("error_bytes") > kMebibyte / 2 ? "About " : "";
-    text += fmt::format(" {}{} was {}.", about, ShowValue(filler, "size_bytes"),
-                        DescribeFiller(filler, row.Number("upid")));
+  // "the victim's own heap", or "/run/x on tmpfs, written by indexer (pid 8)".
+  std::string DescribeFiller(const MemoryOwner& filler) const {
+    const bool is_victims = filler.processes <= 1 && filler.upid == mark_.upid;
+    const std::string taker = is_victims ? "the victim" : DescribeTaker(trace_, filler);
+    if (filler.kind == Thing::kHeap && is_victims) return "the victim's own heap";
+    if (filler.kind == Thing::kHeap)
+      return fmt::format("the {} of {}", filler.processes > 1 ? "heaps" : "heap", taker);
+
+    std::string thing = DescribeThing(trace_, filler);
+    if (filler.kind == Thing::kUnnamed)
+      thing = filler.category == Category::kUnaccounted ? "kernel memory"
+                                                        : CategoryInWords(filler.category);
+    if (filler.kind == Thing::kSlabCache) thing = "kernel memory in " + thing;
+    if (filler.kind == Thing::kFunction) thing = "kernel memory from " + thing;
+    if (filler.has_more_names) thing += " and the like";
+    if (filler.upid == kNone)
+      return filler.is_unexplained() ? thing + " with no known owner" : thing;
+    std::string_view verb = filler.category == Category::kShmem ? "written by" : "allocated by";
+    if (filler.kind == Thing::kSwappedPages) verb = "compressed, of";
+    if (filler.is_only_holder) verb = "held by";
+    return fmt::format("{}, {} {}", thing, verb, taker);
   }
-  // As when only a part of the cgroup was recorded.
-  const int64_t limit = row.Text("scope") == "cgroup" ? row.Number("limit_bytes") : 0;
-  if (!text.empty() && limit - known > limit / 4)
-    text += fmt::format(" What filled the other {} is not known.", ShowSize(limit - known));
-  return text;
-}
 
-bool HasVictimGrownMost(const ResultRow& row) { return row.Number("its_pid") == row.Number("pid"); }
+  // Those of a tenth of the whole or more.
+  std::string DescribeFillers() const {
+    constexpr size_t kMostTold = 3;
+    int64_t known = 0;
+    for (const MemoryOwner& filler : kill_.fillers) known += filler.size;
+    std::string text;
+    for (size_t i = 0; i < std::min(kill_.fillers.size(), kMostTold); ++i) {
+      const MemoryOwner& filler = kill_.fillers[i];
+      if (filler.size < known / 10) break;
+      const bool is_rough = filler.variance > static_cast<double>(kMebibyte * kMebibyte) / 4;
+      text += fmt::format(" {}{} was {}.", is_rough ? "About " : "", ShowSize(filler.size),
+                          DescribeFiller(filler));
+    }
+    // As when only a part of the cgroup was recorded.
+    const int64_t limit = kill_.scope == Scope::kCgroup ? kill_.limit_size.value_or(0) : 0;
+    if (limit - known > limit / 4)
+      text += fmt::format(" What filled the other {} is not known.", ShowSize(limit - known));
+    return text;
+  }
 
-std::string DescribeGrowth(const ResultRow& row) {
-  if (row.Number("by_bytes") == 0) return "";
-  return fmt::format(" {}, {} grew most, by {}.",
-                     row.Number("at_time") < kGrowthSpan ? "Until then" : "In the 10 s before",
-                     HasVictimGrownMost(row) ? "it" : ShowProcess(row, "grew_most", "its_pid"),
-                     ShowValue(row, "by_bytes"));
-}
+  std::string DescribeGrowth() const {
+    if (kill_.grower_upid == kNone) return "";
+    const std::string when = time_ < kGrowthBeforeKill
+                                 ? "Until then"
+                                 : fmt::format("In the {} s before", kGrowthBeforeKill / kSecond);
+    return fmt::format(" {}, {} grew most, by {}.", when, Mention(kill_.grower_upid),
+                       ShowSize(kill_.growth));
+  }
 
-// To kill a cached app is routine. The user feels the others.
-std::string DescribeImportance(const ResultRow& row) {
-  if (row.IsNull("importance")) return "";
-  return fmt::format(" Its importance was \"{}\" (oom_score_adj {}).", row.Text("importance"),
-                     row.Number("oom_score_adj"));
-}
+  // To kill a cached app is routine. The user feels the others.
+  std::string DescribeImportance() const {
+    if (!mark_.oom_score_adj || !IsFromAndroid(trace_)) return "";
+    return fmt::format(" Its importance was \"{}\" (oom_score_adj {}).",
+                       ImportanceOf(*mark_.oom_score_adj), *mark_.oom_score_adj);
+  }
 
-std::string DescribeVictim(const ResultRow& row) {
-  const std::vector<std::string> holdings = ListHoldings(row);
-  return holdings.empty() ? "" : fmt::format(" It held {}.", Join(holdings, ", "));
-}
+  // The sizes in the kill's own event are exact. The counters stand in where it has none.
+  std::string DescribeVictim() const {
+    const auto& counted = kill_.victim.kinds;
+    const std::pair<int64_t, const char*> kinds[] = {
+        {mark_.anon_size.value_or(counted[Holding::kAnon]), "anonymous"},
+        {mark_.file_size.value_or(counted[Holding::kFile]), "file"},
+        {mark_.shmem_size.value_or(counted[Holding::kShmem]), "shared"},
+        {counted[Holding::kSwap], "swapped"}};
+    std::vector<std::string> holdings;
+    for (const auto& [size, kind] : kinds) {
+      if (size >= kMebibyte) holdings.push_back(ShowSize(size) + " " + kind);
+    }
+    return holdings.empty() ? "" : fmt::format(" It held {}.", Join(holdings, ", "));
+  }
+
+  const TraceModel& trace_;
+  const Kill& kill_;
+  const KillMark& mark_;
+  const int64_t time_;
+};
 
 }  // namespace
 
-std::string NameCgroupOfKill(const ResultRow& row) {
-  return row.Text(row.IsNull("container") ? "cgroup" : "container");
-}
-
-std::string DescribeKill(const ResultRow& row) {
-  if (row.Number("is_repeat") != 0) return Capitalized(DescribeAct(row)) + ", for the same reason.";
-  std::string text = DescribeCause(row) + DescribeImportance(row);
-  // The low-memory killer picks the least wanted app, so what that held is part of the news.
-  const std::string fillers = row.IsNull("scope") ? "" : DescribeFillers(row);
-  if (fillers.empty() || row.Text("killer") == "low-memory")
-    return text + DescribeVictim(row) + DescribeGrowth(row);
-
-  text += fillers;
-  // Someone who has just taken much is the likelier cause, whoever is the largest.
-  const bool has_sudden_grower =
-      !HasVictimGrownMost(row) &&
-      row.Number("by_bytes") >= row.details.front().Number("size_bytes") / 4;
-  if (has_sudden_grower && row.Number("at_time") >= kGrowthSpan) text += DescribeGrowth(row);
-  if (row.Text("scope") == "cgroup" && !row.IsNull("available_bytes"))
-    text += fmt::format(" The machine had {} available.", ShowValue(row, "available_bytes"));
-  return text;
+std::string DescribeKill(const MemoryResults& memory, const Kill& kill) {
+  return KillText(memory, kill).Describe();
 }
 
 }  // namespace tracerd

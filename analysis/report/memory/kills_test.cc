@@ -45,7 +45,7 @@ std::string Victims(const std::string& text) {
 }
 
 std::vector<std::string> Sentences(const std::string& text, std::string_view kind) {
-  const Report report = OrThrow(BuildMemoryReport(QueryableTrace::FromText(text).model()));
+  const Report report = QueryableTrace::FromText(text).ReportBy(BuildMemoryReport);
   std::vector<std::string> sentences;
   for (const Observation& observation : report.observations) {
     if (observation.kind == kind) sentences.push_back(observation.sentence);
@@ -83,6 +83,23 @@ TEST(Kills, AProcessThatSomeoneElseKilledIsNoVictim) {
   };
   EXPECT_EQ(Victims(killed(SI_USER)), "");
   EXPECT_EQ(Victims(killed(SI_KERNEL)), "5");
+}
+
+TEST(Kills, OneThatWasExitingAnywayIsNeitherAVictimNorKilled) {
+  const auto fate_after = [](const std::string& events) {
+    return QueryableTrace::FromText(TextProcess(5, "app") + Anonymous(1, 5, 100) + events +
+                                    TextEvent(9, 5, "sched_process_exit { pid: 5 }"))
+        .Rows("select fate, (select count(*) from kill) from process_memory");
+  };
+  const auto signal = [](int target) {
+    return TextEvent(2, 4, fmt::format("signal_generate {{ sig: 9 pid: {} code: 128 }}", target));
+  };
+  EXPECT_EQ(fate_after(signal(5) + Mark(3, 4, 5)), "killed 1");
+  EXPECT_EQ(fate_after(signal(6) + Mark(3, 4, 5)), "finished 0");
+  EXPECT_EQ(fate_after(signal(6) + Mark(3, 5, 5)), "finished 0");
+  const std::string filter = R"(packet { trace_config { data_sources { config { ftrace_config {
+    event_filters { event: "signal_generate" filter: "pid == 6" } } } } } })";
+  EXPECT_EQ(fate_after(filter + signal(6) + Mark(3, 4, 5)), "killed 1");
 }
 
 TEST(Kills, TheLowMemoryKillersEventHasNoSizes) {
@@ -169,6 +186,15 @@ TEST(Kills, AHeapThatCameFromAnotherCgroupFilledNothing) {
                            TextOwn(4, "process_cgroup { pid: 4 path: '/web/b' }") +
                            TextCgroup(5.1, "/web", 39, 100, "oom_events: 4 anon: 40894464");
   EXPECT_EQ(QueryableTrace::FromText(text).Rows("select name from kill_filler"), "app; worker");
+}
+
+TEST(Kills, AProcessIsInTheCgroupThatItWasInAtTheTime) {
+  const std::string text = KillAmongCgroups() + TextCgroup(5.1, "/web", 39, 100, "oom_events: 4") +
+                           TextOwn(6, "process_cgroup { pid: 6 path: '/batch' }") +
+                           Anonymous(7000 * kMilli, 6, 500 << 10);
+  const QueryableTrace web = QueryableTrace::FromText(text, WindowRequest{.cgroup = "/web"});
+  EXPECT_EQ(web.Rows("select name from kill_filler"), "app; worker");
+  EXPECT_EQ(web.Rows("select peak_size >> 20 from process_memory"), "60; 39");
 }
 
 TEST(Kills, AFileThatIsOnlyOpenInTheCgroupCountsIfItIsChargedThere) {

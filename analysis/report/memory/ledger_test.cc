@@ -5,7 +5,6 @@
 
 #include "analysis/importers/container_names.h"
 #include "analysis/importers/page_kinds.h"
-#include "analysis/model/focusing.h"
 #include "analysis/reader/trace_loader.h"
 #include "analysis/report/memory/memory_report.h"
 #include "test/memory_packets.h"
@@ -25,15 +24,13 @@ using testing::StartsWith;
 constexpr const char* kWrite = "__alloc_pages;shmem_alloc_folio;shmem_write_begin;vfs_write";
 constexpr const char* kPipe = "__alloc_pages;pipe_write;vfs_write";
 
-Report ReportOn(const std::string& text, const FocusRequest& focus = {}) {
-  const auto trace = OrThrow(LoadTrace(TraceBytes::CopyOf(EncodeTrace(text)), "the trace"));
-  OrThrow(FocusTrace(focus, trace.get()));
-  return OrThrow(BuildMemoryReport(*trace));
+Report ReportOn(const std::string& text, const WindowRequest& window = {}) {
+  return QueryableTrace::FromText(text, window).ReportBy(BuildMemoryReport);
 }
 
-std::vector<std::string> Sentences(const std::string& text, const FocusRequest& focus = {}) {
+std::vector<std::string> Sentences(const std::string& text, const WindowRequest& window = {}) {
   std::vector<std::string> sentences;
-  for (const Observation& finding : ReportOn(text, focus).observations) {
+  for (const Observation& finding : ReportOn(text, window).observations) {
     if (finding.kind.starts_with("memory_")) sentences.push_back(finding.sentence);
   }
   return sentences;
@@ -76,12 +73,15 @@ TEST(Ledger, CountsEachByteOnce) {
       "slab_unreclaimable 20; page_tables 8; kernel_stacks 4; vmalloc 6; unaccounted 284");
 }
 
-TEST(Ledger, AddsUpOnATraceOfTheFirstRelease) {
-  EXPECT_EQ(QueryableTrace::FromFile("test/data/format-1.pftrace")
-                .Rows("select distinct sum(size) = (select max(value) from counters where name = "
-                      "'MemTotal'), "
-                      "count(*) > 8 from memory_ledger group by ts"),
-            "1 1");
+// The kernel's lists of pages are counted apart from the lines that the ledger reads.
+TEST(Ledger, AgreesWithTheKernelsListsOnATraceOfTheFirstRelease) {
+  EXPECT_LT(QueryableTrace::FromFile("test/data/format-1.pftrace").Number(R"(
+    select cast(max(abs(sum - listed)) as int) from (
+      select sum(size) as sum,
+        (select sum(value) from counters where counters.ts = ledger.ts
+           and name in ('Active', 'Inactive', 'Unevictable')) as listed
+      from memory_ledger ledger where category in ('anon', 'page_cache', 'shmem') group by ts))"),
+            4 << 20);
 }
 
 TEST(Owners, AFileTakesTheNameOfItsOnlyWriterAndKeepsItsOlderPart) {
@@ -250,6 +250,22 @@ TEST(Growth, ThatWasGivenBackIsToldAtItsPeak) {
   EXPECT_THAT(Sentences(text),
               ElementsAre("Pipe buffers grew by 100.0 MiB until 3.000 s. They were allocated by "
                           "indexer (pid 5). Most of it was given back."));
+}
+
+TEST(Growth, IsNotHiddenByAnOlderThingThatWentMeanwhile) {
+  const auto replaced_by = [](const std::string& item) {
+    std::string text = TextInventory(1, TextItem("TMPFS_FILE", "/run/old.log", 100, 100));
+    for (int second = 1; const int64_t shmem : {100, 141, 41, 100, 100, 100, 100})
+      text += TextMeminfo(second++, {{"MEM_FREE", 900 - shmem}, {"SHMEM", shmem}});
+    return Sentences(text + TextInventory(7, item));
+  };
+  EXPECT_THAT(
+      replaced_by(TextItem("MEMFD", "frames", 100)),
+      ElementsAre("Shared memory grew by 100.0 MiB: the memfd `frames`. Meanwhile, 100.0 MiB "
+                  "of older memory of this kind was released."));
+  // A log that was rotated has only had a peak.
+  EXPECT_THAT(replaced_by(TextItem("TMPFS_FILE", "/run/new.log", 100)),
+              ElementsAre(StartsWith("Shared memory grew by 41.0 MiB until 1.000 s")));
 }
 
 TEST(Growth, OfAStrangerIsNotInAReportOnOneProcess) {

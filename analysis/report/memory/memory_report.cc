@@ -4,19 +4,19 @@
 
 namespace tracerd {
 
-#define FINDING(function) Finding function();
+#define FINDING(function) Finding function(const MemoryResults& memory);
 #include "analysis/report/memory/finding_list.inc"
 #undef FINDING
 
-Result<Report> BuildMemoryReport(const TraceModel& trace) {
+Result<Report> BuildMemoryReport(Database* database) {
   ReportPlan plan = {.title = "Memory report",
                      .command = "report",
                      .what_loss_hides = "a peak, a release or a kill",
-                     .beyond_focus = "System memory is the whole machine's."};
-#define FINDING(function) plan.findings.push_back(function());
+                     .beyond_window = "System memory is the whole machine's."};
+#define FINDING(function) plan.findings.push_back(function(database->memory()));
 #include "analysis/report/memory/finding_list.inc"
 #undef FINDING
-  return BuildReport(plan, trace);
+  return BuildReport(plan, database);
 }
 
 }  // namespace tracerd

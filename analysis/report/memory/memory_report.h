@@ -9,7 +9,7 @@
 
 namespace tracerd {
 
-Result<Report> BuildMemoryReport(const TraceModel& trace);
+Result<Report> BuildMemoryReport(Database* database);
 
 }  // namespace tracerd
 

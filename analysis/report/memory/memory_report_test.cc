@@ -8,6 +8,7 @@
 #include <csignal>
 #include <functional>
 
+#include "analysis/memory/thresholds.h"
 #include "analysis/reader/trace_loader.h"
 #include "analysis/report/memory/diff.h"
 #include "analysis/report/report_page.h"
@@ -25,7 +26,6 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
-constexpr int64_t kMebibyte = 1 << 20;
 constexpr int64_t kStepNs = 100'000'000;
 constexpr int64_t kLongStepNs = 4 * kStepNs;
 // The members of rss_stat.
@@ -44,7 +44,7 @@ std::string Curve(int pid, const std::string& name, const std::function<int64_t(
 }
 
 Report ReportOn(const std::string& text) {
-  return OrThrow(BuildMemoryReport(QueryableTrace::FromText(text).model()));
+  return QueryableTrace::FromText(text).ReportBy(BuildMemoryReport);
 }
 
 std::vector<std::string> Sentences(const Report& report, std::string_view kind) {
@@ -88,7 +88,8 @@ std::string EveryTrouble() {
          ReclaimStall(30, 6, 20) + Sigkill(40, 6, 7) +
          TextEvent(41 * kStepNs, 7, "sched_process_exit { pid: 7 }") +
          TextEvent(42 * kStepNs, 6, "sched_process_free { pid: 7 }") +
-         TextEvent(190 * kStepNs + 2, 6, "mark_victim { pid: 5 }") + Sigkill(190, 6, 5);
+         TextEvent(190 * kStepNs + 2, 6, "signal_generate { sig: 9 pid: 5 code: 128 }") +
+         TextEvent(190 * kStepNs + 3, 6, "mark_victim { pid: 5 }");
 }
 
 // The same over 80 s, which is long enough to show a leak.
@@ -375,11 +376,11 @@ TEST(Report, AVictimIsChartedOnlyBesideItsKill) {
 }
 
 TEST(Report, WhatHappenedOutsideTheBoundsIsToldAtTheStartOrTheEnd) {
-  const std::unique_ptr<TraceModel> trace =
+  std::unique_ptr<TraceModel> trace =
       OrThrow(LoadTrace(TraceBytes::CopyOf(EncodeTrace(EveryTrouble())), "the trace"));
   trace->start_ts = 50 * kStepNs;
   trace->end_ts = 150 * kStepNs;
-  const Report report = OrThrow(BuildMemoryReport(*trace));
+  const Report report = QueryableTrace(std::move(trace)).ReportBy(BuildMemoryReport);
   EXPECT_THAT(Sentences(report, "kill"), ElementsAre(HasSubstr("(pid 5) at 10.000 s.")));
   EXPECT_THAT(Sentences(report, "fatal_signal"), ElementsAre(HasSubstr("killed at 0.000 s")));
   EXPECT_THAT(
@@ -406,9 +407,9 @@ TEST(Report, NamesStayText) {
       R"(packet { process_tree { processes { pid: 5 cmdline_is_comm: true
                                              cmdline: 'a </script><b>\033[2J\377' } } })" +
       Curve(5, "", [](int step) { return step; }));
-  const Report report = OrThrow(BuildMemoryReport(trace.model()));
+  const Report report = trace.ReportBy(BuildMemoryReport);
   EXPECT_THAT(FormatReport(report), HasSubstr("</script><b>\\x1b[2J\\xff (pid 5)"));
-  EXPECT_THAT(FormatReportPage(report, trace.model()), Not(HasSubstr("</script><b>")));
+  EXPECT_THAT(FormatReportPage(report, &trace.database()), Not(HasSubstr("</script><b>")));
 }
 
 TEST(Diff, ComparesByNameWhateverThePid) {
@@ -419,7 +420,7 @@ TEST(Diff, ComparesByNameWhateverThePid) {
       QueryableTrace::FromText(flat(5, "app", 10) + flat(6, "same", 3) + flat(7, "gone", 4));
   const QueryableTrace after = QueryableTrace::FromText(flat(15, "app", 25) + flat(16, "same", 3));
   std::vector<std::string> changes;
-  for (const ResultRow& row : OrThrow(CompareTraces(before.model(), after.model())))
+  for (const ResultRow& row : CompareTraces(before.database().memory(), after.database().memory()))
     changes.push_back(
         fmt::format("{} {}", row.Text("process"), row.Number("peak_change_bytes") / kMebibyte));
   EXPECT_THAT(changes, ElementsAre("app 15", "gone -4", "(total) 11"));

@@ -4,56 +4,42 @@
 
 #include <utility>
 
-#include "analysis/report/row_text.h"
 #include "base/strings.h"
 
 namespace tracerd {
 
-std::string_view CategoryInWords(std::string_view category) {
-  constexpr std::pair<std::string_view, std::string_view> kWords[] = {
-      {"anon", "anonymous memory"},
-      {"page_cache", "cached files"},
-      {"shmem", "shared memory"},
-      {"swap_cache", "swap cache"},
-      {"zram", "compressed memory in zram"},
-      {"zswap", "compressed memory in zswap"},
-      {"slab_reclaimable", "reclaimable kernel memory"},
-      {"slab_unreclaimable", "kernel memory"},
-      {"page_tables", "page tables"},
-      {"kernel_stacks", "kernel stacks"},
-      {"vmalloc", "kernel memory from vmalloc"},
-      {"percpu", "per-CPU kernel memory"},
-      {"hugetlb", "huge pages"},
-      {"sockets", "TCP socket buffers"},
-      {"dmabuf", "DMA-BUFs"},
-      {"gpu", "GPU memory"},
-      {"tracer", "tracerd's rings"},
-      {"unaccounted", "kernel memory that meminfo does not list"},
-  };
-  for (const auto& [name, words] : kWords) {
-    if (name == category) return words;
-  }
-  return category;
+std::string_view CategoryInWords(Category category) {
+  constexpr ByCategory<std::string_view> kWords = {
+      {"free memory", "anonymous memory", "cached files", "shared memory", "swap cache",
+       "compressed memory in zram", "compressed memory in zswap", "reclaimable kernel memory",
+       "kernel memory", "page tables", "kernel stacks", "kernel memory from vmalloc",
+       "per-CPU kernel memory", "huge pages", "TCP socket buffers", "DMA-BUFs", "GPU memory",
+       "tracerd's rings", "kernel memory that meminfo does not list"}};
+  return kWords[category];
 }
 
-std::string DescribeThing(const ResultRow& owner) {
-  std::string name = owner.Text("name");
-  const std::string kind = owner.Text("kind");
-  if (kind == "tmpfs file") return name + " on tmpfs";
-  if (kind == "deleted file") return fmt::format("the deleted file {} on tmpfs", name);
-  if (kind == "tmpfs directory") return fmt::format("files below {} on tmpfs", name);
-  if (kind == "memfd") return fmt::format("the memfd `{}`", name);
-  if (kind == "System V segment") return "the System V segment " + name;
-  return name;
+std::string DescribeThing(const TraceModel& trace, const MemoryOwner& owner) {
+  const std::string& name = owner.name;
+  if (owner.kind == Thing::kTmpfsFile) return name + " on tmpfs";
+  if (owner.kind == Thing::kDeletedFile) return fmt::format("the deleted file {} on tmpfs", name);
+  if (owner.kind == Thing::kTmpfsDirectory) return fmt::format("files below {} on tmpfs", name);
+  if (owner.kind == Thing::kMemfd) return fmt::format("the memfd `{}`", name);
+  if (owner.kind == Thing::kSystemVSegment) return "the System V segment " + name;
+  return std::string(NameOf(trace, owner));
 }
 
-std::string DescribeTaker(const ResultRow& owner) {
-  if (owner.Number("processes") > 1) {
-    return fmt::format("{} of {}", FormatCount(owner.Number("processes"), "process", "processes"),
-                       owner.Text("process"));
+std::string DescribeTaker(const TraceModel& trace, const MemoryOwner& owner) {
+  if (owner.processes > 1) {
+    return fmt::format("{} of {}", FormatCount(owner.processes, "process", "processes"),
+                       trace.ProgramOf(owner.upid));
   }
-  if (owner.IsNull("pid")) return "";
-  return ShowProcess(owner) + (owner.Number("has_exited") != 0 ? ", which has exited" : "");
+  return NameProcess(trace, owner.upid) + (owner.has_exited ? ", which has exited" : "");
+}
+
+std::string NameCgroup(const TraceModel& trace, uint32_t cgroup) {
+  const std::string_view path = trace.strings[trace.cgroups[cgroup].path];
+  const std::string_view container = trace.strings[trace.cgroups[cgroup].container];
+  return std::string(path.ends_with(container) ? path : container);
 }
 
 std::string ListInWords(std::vector<std::string> parts) {

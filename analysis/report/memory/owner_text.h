@@ -1,5 +1,4 @@
-// Owners of memory in words. An owner is a row with the columns `name`, `kind`, `process`, `pid`,
-// `processes` and `has_exited`.
+// Owners of memory in words.
 
 #ifndef TRACERD_ANALYSIS_REPORT_MEMORY_OWNER_TEXT_H_
 #define TRACERD_ANALYSIS_REPORT_MEMORY_OWNER_TEXT_H_
@@ -8,18 +7,26 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/report/query_result.h"
+#include "analysis/sql/memory_names.h"
 
 namespace tracerd {
 
 // "shared memory", "page tables".
-std::string_view CategoryInWords(std::string_view category);
+std::string_view CategoryInWords(Category category);
 
 // "/run/app/cache.db on tmpfs", "the memfd `frames`", "pipe buffers". Empty if it has no name.
-std::string DescribeThing(const ResultRow& owner);
+std::string DescribeThing(const TraceModel& trace, const MemoryOwner& owner);
 
 // "indexer (pid 812), which has exited", or "30 processes of worker". Empty if it has no process.
-std::string DescribeTaker(const ResultRow& owner);
+std::string DescribeTaker(const TraceModel& trace, const MemoryOwner& owner);
+
+// "indexer (pid 812)".
+inline std::string NameProcess(const TraceModel& trace, uint32_t upid) {
+  return NameWithIds(trace, {&upid, 1});
+}
+
+// Its container's name, unless its path ends with that anyway.
+std::string NameCgroup(const TraceModel& trace, uint32_t cgroup);
 
 // "A", "A and B", "A, B and C".
 std::string ListInWords(std::vector<std::string> parts);

@@ -31,13 +31,15 @@ order by peak_own_rss desc
 limit 10
 )";
 
-bool IsNotableSwing(const ResultRow& row) {
-  const std::string pattern = row.Text("pattern");
-  const bool gave_memory_back = pattern == "spike" || pattern == "sawtooth";
-  return gave_memory_back && row.Number("peak_bytes") >= kNotableBytes;
+bool IsNotableSwing(const ProcessMemory& process) {
+  const bool gave_memory_back =
+      process.pattern == MemoryPattern::kSpike || process.pattern == MemoryPattern::kSawtooth;
+  return gave_memory_back && process.peak_own_rss >= kNotableBytes;
 }
 
-bool IsNotRecorder(const ResultRow& row) { return row.Text("pattern") != "recorder"; }
+bool IsNotRecorder(const ProcessMemory& process) {
+  return process.pattern != MemoryPattern::kRecorder;
+}
 
 std::string DescribePeak(const ResultRow& row) {
   std::string rss = ShowValue(row, "rss_bytes") + " of RSS";
@@ -59,7 +61,7 @@ std::string DescribeLargest(const ResultRow& row) {
 
 }  // namespace
 
-Finding PeaksFinding() {
+Finding PeaksFinding(const MemoryResults& memory) {
   return {
       .id = "peaks",
       .title = "Processes by peak (a shared page counts once in peak, but for each user in RSS)",
@@ -70,15 +72,15 @@ Finding PeaksFinding() {
       .rules = {{.kind = "swing",
                  .gravity = Gravity::kNotice,
                  .limit = 3,
-                 .applies = IsNotableSwing,
+                 .applies = OfProcess(memory, IsNotableSwing),
                  .sentence = DescribeSwing,
-                 .chart = ChartOfItsProcess},
+                 .chart = ChartOfItsProcess(memory)},
                 {.kind = "largest",
                  .gravity = Gravity::kBackground,
                  .limit = 1,
-                 .applies = IsNotRecorder,
+                 .applies = OfProcess(memory, IsNotRecorder),
                  .sentence = DescribeLargest}},
-      .needs = {NeedsProcessSizes, NeedsPss},
+      .needs = {NeedsProcessSizes(memory), NeedsPss},
   };
 }
 

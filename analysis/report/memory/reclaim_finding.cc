@@ -39,7 +39,7 @@ std::string DescribeStalls(const ResultRow& row) {
 
 }  // namespace
 
-Finding ReclaimFinding() {
+Finding ReclaimFinding(const MemoryResults& /*memory*/) {
   return {
       .id = "reclaim",
       .title = "Reclaim stalls",

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "analysis/memory/memory_results.h"
 #include "analysis/report/finding.h"
 #include "base/strings.h"
 
@@ -53,7 +54,7 @@ std::vector<FlameGraph> FlameGraphs(const std::vector<ResultRow>& rows) {
 
 }  // namespace
 
-Finding SamplesFinding() {
+Finding SamplesFinding(const MemoryResults& memory) {
   return {
       .id = "stacks",
       .title = "Call stacks of events",
@@ -61,7 +62,7 @@ Finding SamplesFinding() {
           "The code is the innermost function outside the kernel and the C library, if there is "
           "one.",
       .sql = kSql,
-      .is_wanted = [](const TraceModel& trace) { return !trace.stacks.samples.empty(); },
+      .is_wanted = !memory.trace.stacks.samples.empty(),
       .flame_graphs = FlameGraphs,
   };
 }

@@ -4,38 +4,42 @@
 #define TRACERD_ANALYSIS_REPORT_MEMORY_SIZES_H_
 
 #include <cstdint>
-#include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include "analysis/model/trace_model.h"
+#include "analysis/memory/memory_results.h"
+#include "analysis/memory/thresholds.h"
 #include "analysis/report/finding.h"
 
 namespace tracerd {
-
-inline constexpr int64_t kMebibyte = 1 << 20;
 
 // A smaller rise or fall is not worth a sentence.
 inline constexpr int64_t kNotableBytes = 16 * kMebibyte;
 
 inline const ChartUnit kBytes = {.name = "B", .is_binary = true};
 
-// A chart of counters of bytes.
-ChartRequest ChartOfSizes(std::string title, std::string track_condition);
+// A chart of counters of bytes: those of that type and owner, and with those names if any are
+// given.
+ChartRequest ChartOfSizes(const TraceModel& trace, std::string title, std::string_view type,
+                          uint32_t owner = kNone, std::vector<std::string_view> names = {});
 
-// One process's memory by kind. The row has `upid`, `pid` and the process's name.
-ChartRequest ChartOfProcess(const ResultRow& row, std::string_view name_column);
+// One process's memory by kind.
+ChartRequest ChartOfProcess(const TraceModel& trace, uint32_t upid);
 
-// The same, for a row whose name is in `process`.
-ChartRequest ChartOfItsProcess(const ResultRow& row);
+// Makes a part of a rule of `function(process)`, for rows that have a process's `upid`.
+template <typename Function>
+auto OfProcess(const MemoryResults& memory, Function function) {
+  return [&memory, function](const ResultRow& row) {
+    return function(memory.FindProcess(row.Number("upid")));
+  };
+}
+
+inline auto ChartOfItsProcess(const MemoryResults& memory) {
+  return
+      [&memory](const ResultRow& row) { return ChartOfProcess(memory.trace, row.Number("upid")); };
+}
 
 // The Need of a finding that reads the processes' sizes.
-std::optional<std::string> NeedsProcessSizes(const TraceModel& trace);
-
-// Only PSS shows the inherited pages that a child has copied. This is the most that those of the
-// `counted` processes whose PSS was never read had inherited at one time.
-int64_t MeasureUnseenCopies(const TraceModel& trace, const std::vector<bool>& counted);
+Need NeedsProcessSizes(const MemoryResults& memory);
 
 // The Need of one that tells shared pages and given-up pages from a process's own.
 std::optional<std::string> NeedsPss(const TraceModel& trace);

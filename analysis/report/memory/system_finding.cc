@@ -12,36 +12,15 @@ namespace tracerd {
 namespace {
 
 constexpr std::string_view kSql = R"(
-with
-main_meminfo(name) as (
-  values ('MemAvailable'), ('MemFree'), ('AnonPages'), ('Cached'), ('Shmem'), ('Slab'),
-    ('SwapFree')),
-
--- A 'heap' track is the total of a DMA-BUF or ION heap.
-wanted_track as (
-  select id from counter_track
-  where type = 'heap' or (type = 'meminfo' and name in main_meminfo)),
-
--- Samples are numbered in the order of time. A counter that was always zero is left out.
-extent as (
-  select track_id, min(id) as first_id, max(id) as last_id,
-    min(value) as lowest, max(value) as highest
-  from counter
-  where track_id in wanted_track
-  group by track_id
-  having highest > 0)
-
-select track.name as counter,
-  first_sample.value as start_bytes,
-  last_sample.value as end_bytes,
-  last_sample.value - first_sample.value as change_bytes,
-  lowest as lowest_bytes,
-  highest as highest_bytes
-from extent
-  join counter_track track on track.id = extent.track_id
-  join counter first_sample on first_sample.id = first_id
-  join counter last_sample on last_sample.id = last_id
-order by track.id
+select name as counter,
+  start_size as start_bytes,
+  end_size as end_bytes,
+  end_size - start_size as change_bytes,
+  lowest_size as lowest_bytes,
+  highest_size as highest_bytes
+from system_memory
+where highest_size > 0
+  and (is_heap or name in ('MemAvailable', 'MemFree', 'AnonPages', 'Cached', 'Shmem', 'Slab', 'SwapFree'))
 )";
 
 int64_t FallOf(const ResultRow& row) {
@@ -60,18 +39,9 @@ std::string DescribeFall(const ResultRow& row) {
                      ShowValue(row, "end_bytes"));
 }
 
-ChartRequest ChartOfAvailable(const ResultRow& /*row*/) {
-  return ChartOfSizes("Available memory", "t.type = 'meminfo' and t.name = 'MemAvailable'");
-}
-
-std::vector<ChartRequest> ChartsOfHeaps(const std::vector<ResultRow>& /*rows*/) {
-  return {ChartOfSizes("Buffer heaps",
-                       "t.id in (select id from counter_track where type = 'heap' limit 6)")};
-}
-
 }  // namespace
 
-Finding SystemFinding() {
+Finding SystemFinding(const MemoryResults& memory) {
   return {
       .id = "system",
       .title = "System memory",
@@ -82,8 +52,15 @@ Finding SystemFinding() {
                  .applies = AvailableMemoryFell,
                  .sentence = DescribeFall,
                  .weight = FallOf,
-                 .chart = ChartOfAvailable}},
-      .charts = ChartsOfHeaps,
+                 .chart =
+                     [&memory](const ResultRow&) {
+                       return ChartOfSizes(memory.trace, "Available memory", "meminfo", kNone,
+                                           {"MemAvailable"});
+                     }}},
+      .charts =
+          [&memory](const std::vector<ResultRow>&) {
+            return std::vector{ChartOfSizes(memory.trace, "Buffer heaps", "heap")};
+          },
       .needs = {NeedsTrackOfType("meminfo", "No meminfo: the machine's free memory is not known.")},
   };
 }

@@ -3,11 +3,11 @@
 
 #include <fmt/format.h>
 
-#include "analysis/model/focusing.h"
-#include "analysis/model/program_memory.h"
 #include "analysis/report/finding.h"
+#include "analysis/report/memory/diff.h"
 #include "analysis/report/memory/sizes.h"
 #include "analysis/report/row_text.h"
+#include "analysis/sql/memory_names.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -61,13 +61,13 @@ select * from (
   order by size_at_total_peak desc, peak_size desc)
 )";
 
-bool HasSubject(const TraceModel& trace) {
+bool HasSubject(const Window& window) {
   // A cgroup has a total of its own, which the kernel keeps.
-  if (trace.focus.cgroup != kNone && trace.focus.chosen.empty()) return false;
-  return !trace.focus.processes.empty() || !FindRecordedTree(trace).empty();
+  if (window.cgroup != kNone && window.chosen.empty()) return false;
+  return !window.processes.empty() || !window.recorded_tree.empty();
 }
 
-bool IsTotal(const ResultRow& row) { return row.Text("program") == "(total)"; }
+bool IsTotal(const ResultRow& row) { return row.Text("program") == kTotalRow; }
 
 // "2 processes", or "2 of its 38 processes" if they did not all run at once.
 std::string CountProcesses(const ResultRow& row) {
@@ -78,29 +78,36 @@ std::string CountProcesses(const ResultRow& row) {
                      FormatCount(in_all, "process", "processes"));
 }
 
-std::string DescribeTotal(const ResultRow& row) {
+std::string DescribeTotal(const ResultRow& row, int64_t unseen_copies) {
   const std::string subject = row.Text("commands");
   const bool is_certain = row.IsNull("without_tmpfs_bytes");
   const std::string certain_part = is_certain ? ""
                                               : fmt::format(" The processes alone peaked at {}.",
                                                             ShowValue(row, "without_tmpfs_bytes"));
-  return fmt::format("The total of {} peaked at {}{}, at {}, with {} running.{}",
+  const std::string copies =
+      unseen_copies < kNotableBytes
+          ? ""
+          : fmt::format(
+                " It may have been up to {} more: forked children can copy what they have "
+                "inherited, and end before a poll sees it.",
+                ShowSize(unseen_copies));
+  return fmt::format("The total of {} peaked at {}{}, at {}, with {} running.{}{}",
                      subject.empty() ? "the command" : "`" + subject + "`",
                      is_certain ? "" : "up to ", ShowValue(row, "share_bytes"),
-                     ShowValue(row, "at_time"), CountProcesses(row), certain_part);
+                     ShowValue(row, "at_time"), CountProcesses(row), certain_part, copies);
 }
 
 ChartMark MarkTotal(const ResultRow& row) { return {row.Number("at_time"), "peak of the total"}; }
 
 ChartRequest ChartOfPrograms(const ResultRow& /*row*/) {
-  return {.title = "The programs in the total",
-          .unit = kBytes,
-          .points_sql = R"(
+  return {{.title = "The programs in the total",
+           .unit = kBytes,
+           .sql = R"(
 select ts, program, change from memory_share join process using (upid)
 where is_in_total
 order by memory_share.id)",
-          .is_stacked = true,
-          .has_changes = true};
+           .is_stacked = true,
+           .has_changes = true}};
 }
 
 // What makes the total uncertain is told however small it is.
@@ -136,16 +143,9 @@ std::optional<std::string> NeedsCommandToSucceed(const TraceModel& trace) {
   return fmt::format("The command failed with status {}: a whole run may take more.", status);
 }
 
-std::optional<std::string> NeedsPollsOfForkedChildren(const TraceModel& trace) {
-  const int64_t size = MeasureUnseenCopies(trace, FindCountedProcesses(trace));
-  if (size < kNotableBytes) return std::nullopt;
-  return fmt::format("No PSS of some forked children: they may have copied up to {} more.",
-                     FormatBytes(size));
-}
-
 }  // namespace
 
-Finding TotalFinding() {
+Finding TotalFinding(const MemoryResults& memory) {
   return {
       .id = "total",
       .title = "Programs at the peak of the total",
@@ -153,11 +153,14 @@ Finding TotalFinding() {
           "Anonymous, shared and swapped memory, with each page counted once. A program's own "
           "peak is that of all its processes that ran at once.",
       .sql = kSql,
-      .is_wanted = HasSubject,
+      .is_wanted = HasSubject(memory.window),
       .rules = {{.kind = "total",
                  .gravity = Gravity::kAnswer,
                  .applies = IsTotal,
-                 .sentence = DescribeTotal,
+                 .sentence =
+                     [&memory](const ResultRow& row) {
+                       return DescribeTotal(row, memory.summary.unseen_copies);
+                     },
                  .mark = MarkTotal,
                  .chart = ChartOfPrograms},
                 {.kind = "part_of_total",
@@ -166,7 +169,7 @@ Finding TotalFinding() {
                  .applies = IsLargePart,
                  .repeats = IsAllThereIs,
                  .sentence = DescribePart}},
-      .needs = {NeedsCommandToSucceed, NeedsPollsOfForkedChildren},
+      .needs = {NeedsCommandToSucceed},
   };
 }
 

@@ -130,13 +130,13 @@ FindingRule RuleForTheRest() {
 }
 
 // A thread that hung before the recording makes no event in it.
-std::optional<std::string> NeedEarlierWaits(const TraceModel& trace) {
-  if (trace.focus.chosen.empty()) return std::nullopt;
+std::optional<std::string> NeedEarlierWaits(const TraceModel& trace, const Window& window) {
+  if (window.chosen.empty()) return std::nullopt;
   std::vector<bool> was_seen(trace.threads.size());
   for (const ThreadStateRow& state : trace.thread_states) was_seen[state.utid] = true;
   int64_t silent = 0;
   for (uint32_t utid = 0; utid < trace.threads.size(); ++utid) {
-    if (!was_seen[utid] && trace.focus.HasProcess(trace.threads[utid].upid)) ++silent;
+    if (!was_seen[utid] && window.HasProcess(trace.threads[utid].upid)) ++silent;
   }
   const std::string note = "A wait that began before the recording is not seen.";
   if (silent == 0) return note;
@@ -202,7 +202,7 @@ std::optional<std::string> NeedEverySwitch(const TraceModel& trace) {
 
 }  // namespace
 
-Finding StallCausesFinding() {
+Finding StallCausesFinding(const Window& window) {
   Finding finding = {
       .id = "causes",
       .title = "Stalls and their causes",
@@ -213,7 +213,7 @@ Finding StallCausesFinding() {
       .sql = kSql,
       .evidence_sql = kEvidenceSql,
       .needs = {
-          NeedEarlierWaits,
+          [&window](const TraceModel& trace) { return NeedEarlierWaits(trace, window); },
           NeedsAnyEvent({"sched_waking", "sched_wakeup"},
                         "No sched_waking events: the wait for a CPU after a sleep counts as part "
                         "of that sleep, and wakers are not known."),

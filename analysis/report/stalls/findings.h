@@ -7,7 +7,7 @@
 
 namespace tracerd {
 
-Finding StallCausesFinding();
+Finding StallCausesFinding(const Window& window);
 Finding LongestStallsFinding();
 Finding StallLengthsFinding();
 Finding ThreadTimesFinding();

@@ -21,7 +21,8 @@ constexpr HeadlineForm kForms[] = {
 
 }  // namespace
 
-std::vector<std::string> StallHeadlines(const Observation& observation, const TraceModel& trace) {
+std::vector<std::string> StallHeadlines(const Observation& observation, Database* database) {
+  const TraceModel& trace = database->trace();
   std::vector<std::string> headlines = FillHeadline(kForms, observation, trace);
   // Of this kind, the detail is the kernel function.
   const std::string function = TextOrNothing(observation.facts, "detail");

@@ -11,7 +11,7 @@
 
 namespace tracerd {
 
-std::vector<std::string> StallHeadlines(const Observation& observation, const TraceModel& trace);
+std::vector<std::string> StallHeadlines(const Observation& observation, Database* database);
 
 }  // namespace tracerd
 

@@ -5,15 +5,15 @@
 
 namespace tracerd {
 
-Result<Report> BuildStallReport(const TraceModel& trace) {
-  if (!WasAnyWatched(trace, {"sched_switch"}))
+Result<Report> BuildStallReport(Database* database) {
+  if (!database->trace().WasWatched("sched_switch"))
     return Error("the trace has no sched_switch events: record with `tracerd stalls`");
   return BuildReport({.title = "Stall report",
                       .command = "stalls",
                       .what_loss_hides = "a stall, its end or its cause",
-                      .findings = {StallCausesFinding(), LongestStallsFinding(),
+                      .findings = {StallCausesFinding(database->window()), LongestStallsFinding(),
                                    StallLengthsFinding(), ThreadTimesFinding()}},
-                     trace);
+                     database);
 }
 
 }  // namespace tracerd

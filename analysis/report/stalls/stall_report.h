@@ -10,7 +10,7 @@
 namespace tracerd {
 
 // It fails if the scheduler's switches were not recorded.
-Result<Report> BuildStallReport(const TraceModel& trace);
+Result<Report> BuildStallReport(Database* database);
 
 }  // namespace tracerd
 

@@ -6,7 +6,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "analysis/model/focusing.h"
 #include "analysis/reader/trace_loader.h"
 #include "analysis/report/report_page.h"
 #include "analysis/stalls/blocked_stacks.h"
@@ -68,14 +67,11 @@ class StallsTest : public testing::Test {
         "select kind, dur / 1000000 from thread_time join thread using (utid) where tid = {}",
         tid));
   }
-  std::unique_ptr<TraceModel> Load(const FocusRequest& focus = {}) const {
-    auto trace = OrThrow(LoadTrace(TraceBytes::CopyOf(EncodeTrace(text_)), "the trace"));
-    OrThrow(FocusTrace(focus, trace.get()));
-    return trace;
+  QueryableTrace Load(const WindowRequest& window = {}) const {
+    return QueryableTrace::FromText(text_, window);
   }
-  std::vector<std::string> Findings(const FocusRequest& focus = {}) const {
-    const Report report = OrThrow(BuildStallReport(*Load(focus)));
-    EXPECT_THAT(report.blind_spots, Not(Contains(HasSubstr("not known, for"))));
+  std::vector<std::string> Findings(const WindowRequest& window = {}) const {
+    const Report report = Load(window).ReportBy(BuildStallReport);
     std::vector<std::string> sentences;
     sentences.reserve(report.observations.size());
     for (const Observation& finding : report.observations) sentences.push_back(finding.sentence);
@@ -269,7 +265,7 @@ TEST_F(StallsTest, TimeAroundAMissingSwitchIsLeftOut) {
   Switch(200, kAsleep, kNobody);
   EXPECT_EQ(Times(), "running 10; sleep 90");
   EXPECT_EQ(Times(kServer), "");
-  EXPECT_THAT(OrThrow(BuildStallReport(*Load())).blind_spots,
+  EXPECT_THAT(Load().ReportBy(BuildStallReport).blind_spots,
               Contains(HasSubstr("In 2 places, a switch is missing")));
 }
 
@@ -291,14 +287,14 @@ TEST_F(StallsTest, AWaitThatLastsToTheEndIsCalledSoAndSchedWakeupWillDo) {
   At(100, "sched_wakeup { pid: 10 }");
   Switch(500, kAsleep, kNobody, 1);
   EXPECT_EQ(Times(), "running 1; cpu_wait 400; sleep 99");
-  EXPECT_THAT(OrThrow(BuildStallReport(*Load())).observations.at(0).sentence,
+  EXPECT_THAT(Load().ReportBy(BuildStallReport).observations.at(0).sentence,
               testing::EndsWith("That had not ended when the trace did."));
 }
 
 TEST_F(StallsTest, AndroidTellsOfBlockIoWithoutStacks) {
   Start();
   SleepUntilServerWakes(0, kBlocked);
-  EXPECT_THAT(OrThrow(BuildStallReport(*Load())).blind_spots,
+  EXPECT_THAT(Load().ReportBy(BuildStallReport).blind_spots,
               Contains(HasSubstr("No kernel stacks")));
   Switch(210, kBlocked, kNobody);
   Wake(240, kApp, 1);
@@ -314,15 +310,16 @@ TEST_F(StallsTest, ANameStaysTextInThePage) {
   Start();
   Switch(10, kPreempted, 40);
   Switch(200, kAsleep, kApp);
-  const std::unique_ptr<TraceModel> trace = Load();
-  const std::string page = FormatReportPage(OrThrow(BuildStallReport(*trace)), *trace);
+  const QueryableTrace trace = Load();
+  const std::string page = FormatReportPage(trace.ReportBy(BuildStallReport), &trace.database());
   EXPECT_THAT(page, HasSubstr(R"("label":"\u003cimg onerror> (pid 40))"));
   EXPECT_THAT(page, Not(HasSubstr("<img onerror>")));
 }
 
 TEST_F(StallsTest, ATraceWithoutSwitchesIsRefused) {
   Wake(0, kApp);
-  EXPECT_THAT(BuildStallReport(*Load()).status().message(), HasSubstr("no sched_switch events"));
+  EXPECT_THAT(BuildStallReport(&Load().database()).status().message(),
+              HasSubstr("no sched_switch events"));
 }
 
 std::string Explain(const std::vector<std::string_view>& functions) {

@@ -1,0 +1,62 @@
+#include "analysis/memory/account/unmapped_shmem.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/memory/thresholds.h"
+
+namespace tracerd {
+
+void UnmappedShmem::Foresee(const SampleChange& sample, bool is_counted) {
+  const std::optional<Category> category = records_.owners[sample.owner].category;
+  if (category && written_.all.empty()) written_.all.push_back({INT64_MIN, 0});
+  if (category != Category::kShmem || !is_counted) return;
+  written_.all.push_back({sample.ts, written_.all.back().size + sample.change});
+  written_.ForgetBefore(sample.ts - 2 * kLookAhead);
+}
+
+void UnmappedShmem::Change(uint32_t upid, const Holding& holding) {
+  const int64_t shmem = std::min(holding.kinds[Holding::kShmem], holding.Share());
+  Mapped& mapped =
+      by_process_.try_emplace(upid, Mapped{holding.is_older ? shmem : 0}).first->second;
+  const int64_t added = std::max<int64_t>(shmem - mapped.old, 0);
+  mapped_ += added - std::exchange(mapped.added, added);
+  if (holding.has_ended) by_process_.erase(upid);
+}
+
+void UnmappedShmem::Poll(const LedgerSample& poll) {
+  if (!poll.has[Category::kShmem]) return;
+  if (!first_size_) first_size_ = poll.sizes[Category::kShmem];
+  polled_ts_ = poll.ts;
+  polled_size_ = Measure(poll);
+  if (!written_.all.empty() && !records_.has_lost_samples)
+    polled_size_ = std::min(polled_size_, MostWrittenAround(poll.ts));
+}
+
+int64_t UnmappedShmem::SizeAt(int64_t ts) const {
+  int64_t size = polled_size_;
+  // Between two polls, only the lesser is sure to have been held.
+  if (size >= kLedgerNoise && ts != polled_ts_) {
+    const LedgerSample* const next = machine_.After(ts);
+    size = next == nullptr ? 0 : std::min(size, Measure(*next));
+  }
+  return size < kLedgerNoise ? 0 : size;
+}
+
+int64_t UnmappedShmem::Measure(const LedgerSample& poll) const {
+  return poll.sizes[Category::kShmem] - first_size_.value_or(0) - mapped_;
+}
+
+// A stranger's shared memory is then left out. The bound is generous: it allows for the samples'
+// error, and for their being taken at other moments than the polls.
+int64_t UnmappedShmem::MostWrittenAround(int64_t ts) {
+  constexpr int64_t kLag = 500 * kMillisecond;
+  int64_t most = std::max<int64_t>(written_.At(ts)->size, 0);
+  for (auto next = written_.Next(ts); next != written_.all.end() && next->ts <= ts + kLag; ++next)
+    most = std::max(most, next->size);
+  const double error =
+      std::sqrt(static_cast<double>(most) * static_cast<double>(records_.sample_interval));
+  return most + std::llround(3 * error);
+}
+
+}  // namespace tracerd

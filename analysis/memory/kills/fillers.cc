@@ -1,0 +1,121 @@
+#include "analysis/memory/kills/fillers.h"
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/memory/kills/limits.h"
+#include "analysis/memory/owners/main_owners.h"
+#include "analysis/memory/thresholds.h"
+
+namespace tracerd {
+namespace {
+
+// Drivers' pages and most other kernel memory are charged to no cgroup.
+bool MayBeCharged(const MemoryOwner& owner, const Kill& kill) {
+  constexpr Category kNeverCharged[] = {Category::kZram, Category::kHugetlb, Category::kDmabuf,
+                                        Category::kGpu, Category::kTracer};
+  if (std::ranges::count(kNeverCharged, owner.category) != 0) return false;
+  // Of these, the buffers of pipes and sockets have a known purpose.
+  if (owner.category == Category::kUnaccounted) return owner.kind == Thing::kPurpose;
+  const bool is_over_limit = kill.limit_size && !kill.earlier_limit_size &&
+                             owner.size > *kill.limit_size + *kill.limit_size / 4;
+  return owner.category == Category::kAnon || !is_over_limit;
+}
+
+int64_t MeasureHeapFromOutside(const TraceModel& trace, const Kill& kill,
+                               const ProcessShare* process) {
+  const bool has_come_in = process != nullptr && process->earlier_cgroup != kNone &&
+                           !IsWithinLimit(trace, kill, process->upid, process->earlier_cgroup);
+  return has_come_in ? process->anon_at_move : 0;
+}
+
+std::vector<MemoryOwner> KeepThoseInCgroup(const TraceModel& trace, const Kill& kill,
+                                           const LedgerSample& charges, const MemoryState& state,
+                                           std::vector<MemoryOwner> owners) {
+  ByCategory<int64_t> unexplained = charges.sizes;
+  std::vector<MemoryOwner> within;
+  std::vector<MemoryOwner> only_held;
+  for (MemoryOwner& owner : owners) {
+    if (!IsWithinLimit(trace, kill, owner.upid, owner.cgroup) || !MayBeCharged(owner, kill))
+      continue;
+    // One of them may be a stranger's.
+    if (owner.kind == Thing::kAlternatives) owner.Rename(Thing::kUnnamed, "");
+    if (owner.kind == Thing::kHeap) {
+      owner.size -=
+          std::min(owner.size, MeasureHeapFromOutside(trace, kill, state.FindProcess(owner.upid)));
+    }
+    // Version 1 has no figure for each kind of kernel memory.
+    if (!owner.is_only_holder)
+      unexplained[charges.has[owner.category] ? owner.category : Category::kUnaccounted] -=
+          owner.size;
+    (owner.is_only_holder ? only_held : within).push_back(std::move(owner));
+  }
+  // A file that is open here may be charged elsewhere. It counts only if the charges have room for
+  // it.
+  for (MemoryOwner& owner : only_held) {
+    if (unexplained[owner.category] < owner.size / 4 * 3) continue;
+    unexplained[owner.category] -= owner.size;
+    within.push_back(std::move(owner));
+  }
+  for (const Category category : kCategories) {
+    const int64_t rest = unexplained[category];
+    if (category != Category::kAnon && rest > charges.sizes[category] / 4)
+      within.push_back({.ts = kill.ts, .category = category, .size = rest, .variance = {}});
+  }
+  return within;
+}
+
+}  // namespace
+
+LedgerSample MeasureLastingCharges(const Cgroups& cgroups, const Kill& kill) {
+  LedgerSample lasting = cgroups.Before(kill.cgroup, kill.ts).ToLedger();
+  const LedgerSample after = cgroups.After(kill.cgroup, kill.ts).ToLedger();
+  lasting.has = after.has;
+  // One that has been removed reads zero.
+  for (const Category category : kCategories) {
+    if (after.total != 0)
+      lasting.sizes[category] = std::min(lasting.sizes[category], after.sizes[category]);
+  }
+  return lasting;
+}
+
+std::vector<MemoryOwner> ListFillers(const TraceModel& trace, const Kill& kill,
+                                     const LedgerSample& charges, const MemoryState& state,
+                                     std::vector<MemoryOwner> owners) {
+  constexpr size_t kMostFillers = 10;
+  if (kill.scope == Kill::Scope::kCgroup)
+    owners = KeepThoseInCgroup(trace, kill, charges, state, std::move(owners));
+  // By category, and by program or else by name.
+  std::map<std::pair<Category, std::string_view>, OwnerPieces> groups;
+  for (const MemoryOwner& owner : owners) {
+    // The kernel drops what it can before it kills.
+    if (owner.category != Category::kPageCache)
+      groups[{owner.category, owner.upid == kNone ? owner.name : trace.ProgramOf(owner.upid)}]
+          .push_back(&owner);
+  }
+
+  std::vector<MemoryOwner> fillers;
+  for (const auto& [key, pieces] : groups) {
+    // A process with a quarter of its program's share stands alone.
+    std::map<uint32_t, int64_t> by_process;
+    int64_t total = 0;
+    for (const MemoryOwner* const piece : pieces) {
+      by_process[piece->upid] += piece->size;
+      total += piece->size;
+    }
+    std::map<uint32_t, OwnerPieces> parts;
+    for (const MemoryOwner* const piece : pieces)
+      parts[by_process[piece->upid] > total / 4 ? piece->upid : kNone].push_back(piece);
+    for (const auto& [upid, part] : parts) fillers.push_back(MergeOwners(part));
+  }
+  std::erase_if(fillers, [](const MemoryOwner& filler) { return filler.size < kLeastFiller; });
+  std::ranges::stable_sort(fillers, std::greater(), &MemoryOwner::size);
+  fillers.resize(std::min(fillers.size(), kMostFillers));
+  // Others that are killed with the victim end a moment earlier.
+  for (MemoryOwner& filler : fillers)
+    filler.has_exited &=
+        filler.upid != kNone && trace.processes[filler.upid].end_ts < kill.ts - kSecond / 10;
+  return fillers;
+}
+
+}  // namespace tracerd

@@ -1,0 +1,167 @@
+#include "analysis/memory/owners/listed_items.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "analysis/memory/thresholds.h"
+
+namespace tracerd {
+namespace {
+
+class ItemLister {
+ public:
+  ItemLister(const TraceModel& trace, Category category) : trace_(trace), category_(category) {}
+
+  Listing List(const Window& window, const MemoryState& base, const MemoryState& now) {
+    const Inventory* const listed = Choose(now);
+    if (listed == nullptr) return {};
+    listing_.is_current = IsCurrent(*listed, now);
+
+    // Growth is taken between two inventories that stand for the window's ends, or lie within it.
+    // Before the first one of a recording, nothing has grown.
+    const Inventory* from = window.has_start() || base.inventory ? Choose(base) : nullptr;
+    const bool is_base_current = from == nullptr || IsCurrent(*from, base);
+    if (!is_base_current) from = Get(*base.next_inventory);
+    const Inventory* const to =
+        listing_.is_current || listed->polls.ts <= window.to_ts ? listed : Get(now.inventory);
+    listing_.has_whole_growth = listing_.is_current && is_base_current;
+    if (is_base_current || (from != nullptr && to != nullptr && from->polls.ts < to->polls.ts)) {
+      for (const InventoryItemRow* item : ItemsOf(to)) growth_[item->name] += NewSizeOf(*item);
+      for (const InventoryItemRow* item : ItemsOf(from)) growth_[item->name] -= NewSizeOf(*item);
+    }
+
+    for (const InventoryItemRow* item : ItemsOf(listed)) AddItem(*item, now);
+    if (listing_.has_whole_growth) WeighChanges(from, Get(*base.next_inventory));
+    if (const std::optional<int64_t> limit = now.polls.LimitOf(category_)) ShrinkTo(*limit);
+    return std::move(listing_);
+  }
+
+ private:
+  static const Inventory* Get(const std::optional<Inventory>& inventory) {
+    return inventory ? &*inventory : nullptr;
+  }
+  static int64_t NewSizeOf(const InventoryItemRow& item) { return item.size - item.size_at_start; }
+
+  std::vector<const InventoryItemRow*> ItemsOf(const Inventory* inventory) const {
+    std::vector<const InventoryItemRow*> items;
+    if (inventory == nullptr) return items;
+    for (uint32_t id = inventory->items.first_item; id < inventory->items.end_item; ++id) {
+      if (trace_.memory.items[id].category == category_) items.push_back(&trace_.memory.items[id]);
+    }
+    return items;
+  }
+
+  // Of the inventories before and after, the one whose total is nearest to the category's size.
+  // After a kill, a file is still there to be listed, and a memfd is not.
+  const Inventory* Choose(const MemoryState& state) const {
+    const Inventory* const before = Get(state.inventory);
+    const Inventory* const after = Get(*state.next_inventory);
+    if (before == nullptr || after == nullptr) return before != nullptr ? before : after;
+    const auto distance = [&](const Inventory* inventory) {
+      if (!state.polls.before.is_closed() || before->polls.ts == state.ts())
+        return std::abs(inventory->polls.ts - state.ts());
+      int64_t total = 0;
+      for (const InventoryItemRow* item : ItemsOf(inventory)) total += item->size;
+      return std::abs(total - state.polls.before.sizes[category_]);
+    };
+    return std::ranges::min(before, after, {}, distance);
+  }
+
+  // Whether the category was as large at one time as at the other, or they are next to each other.
+  bool IsCurrent(const Inventory& inventory, const MemoryState& state) const {
+    const auto [first, last] =
+        std::ranges::minmax(inventory.polls, state.polls, {}, &PollsAround::ts);
+    if (last.ts - first.ts < 50 * kMillisecond) return true;
+    return first.before.is_closed() &&
+           std::abs(last.after.sizes[category_] - first.before.sizes[category_]) < kLedgerNoise / 2;
+  }
+
+  void AddItem(const InventoryItemRow& item, const MemoryState& now) {
+    // Items with one name take their turns.
+    const int64_t growth = std::min(growth_[item.name], NewSizeOf(item));
+    growth_[item.name] -= growth;
+    MemoryOwner whole{.kind = item.kind,
+                      .name = std::string(trace_.strings[item.name]),
+                      .size = item.size,
+                      .growth = growth};
+    if (!listing_.is_current) whole.variance.reset();
+    std::ranges::copy_if(item.holders, std::back_inserter(whole.holders), [&](uint32_t upid) {
+      return upid != kNone && trace_.processes[upid].start_ts <= now.ts() &&
+             trace_.processes[upid].end_ts.value_or(INT64_MAX) >= now.ts();
+    });
+    if (!whole.holders.empty()) {
+      whole.upid = whole.holders.front();
+      whole.is_only_holder = true;
+      const ProcessShare* const holder = now.FindProcess(whole.upid);
+      whole.cgroup = holder != nullptr ? holder->cgroup : trace_.processes[whole.upid].cgroup;
+    }
+    listing_.items.push_back(
+        {std::move(whole), std::max<int64_t>(NewSizeOf(item), 0), item.was_written});
+  }
+
+  // Without an inventory at the base, the first one tells the sizes at the start.
+  void WeighChanges(const Inventory* at_base, const Inventory* first) {
+    const auto place_of = [](Thing kind, std::string_view name) {
+      const bool is_file = kind == Thing::kTmpfsFile || kind == Thing::kDeletedFile;
+      return is_file ? name.substr(0, name.rfind('/')) : name;
+    };
+    std::map<std::string_view, int64_t> changes;
+    std::set<std::string_view> names;
+    for (const ListedItem& item : listing_.items) {
+      changes[place_of(item.whole.kind, item.whole.name)] += item.whole.growth;
+      names.insert(item.whole.name);
+    }
+    for (const InventoryItemRow* item : ItemsOf(at_base != nullptr ? at_base : first)) {
+      const std::string_view name = trace_.strings[item->name];
+      if (!names.contains(name))
+        changes[place_of(item->kind, name)] -=
+            at_base != nullptr ? item->size : item->size_at_start;
+    }
+    for (const auto& [place, change] : changes) {
+      if (std::abs(change) >= kLedgerNoise)
+        (change > 0 ? listing_.gained : listing_.released) += std::abs(change);
+    }
+  }
+
+  // A file's size includes its pages in swap, and which files those are is not known. In an
+  // inventory of another time, it is what is new that may not have been there.
+  void ShrinkTo(int64_t limit) {
+    const auto doubtful_part = [this](const ListedItem& item) {
+      return listing_.is_current ? item.whole.size : item.new_size;
+    };
+    int64_t excess = -limit;
+    int64_t doubtful = 0;
+    for (const ListedItem& item : listing_.items) {
+      excess += item.whole.size;
+      doubtful += doubtful_part(item);
+    }
+    if (excess <= (listing_.is_current ? limit / 8 + 16 * kMebibyte : 0) || doubtful == 0) return;
+    const double cut = std::min(static_cast<double>(excess) / static_cast<double>(doubtful), 1.0);
+    const auto cut_of = [cut](int64_t size) {
+      return std::llround(cut * static_cast<double>(size));
+    };
+    for (ListedItem& item : listing_.items) {
+      item.whole.size -= cut_of(doubtful_part(item));
+      item.whole.growth -= cut_of(item.whole.growth);
+      item.new_size -= cut_of(item.new_size);
+      item.whole.variance.reset();
+    }
+  }
+
+  const TraceModel& trace_;
+  const Category category_;
+  Listing listing_;
+  // By name, what has not been given to an item yet.
+  std::map<StringId, int64_t> growth_;
+};
+
+}  // namespace
+
+Listing ListItems(const TraceModel& trace, const Window& window, const MemoryState& base,
+                  const MemoryState& now, Category category) {
+  return ItemLister(trace, category).List(window, base, now);
+}
+
+}  // namespace tracerd

@@ -1,0 +1,65 @@
+// The figures by which the account judges, and why. docs/report.md gives them to users.
+
+#ifndef TRACERD_ANALYSIS_MEMORY_THRESHOLDS_H_
+#define TRACERD_ANALYSIS_MEMORY_THRESHOLDS_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/clock.h"
+
+namespace tracerd {
+
+inline constexpr int64_t kMebibyte = 1 << 20;
+inline constexpr int64_t kSecond = kNanosPerSecond;
+inline constexpr int64_t kMillisecond = kNanosPerMilli;
+
+// How far the account looks ahead: far enough for the poll that follows a kill, even in a lull.
+inline constexpr int64_t kLookAhead = 5 * kSecond;
+
+// A process's size moves by less through its allocator's noise alone.
+inline constexpr int64_t kLeastProcessChange = 2 * kMebibyte;
+// A shorter rise shows no trend.
+inline constexpr int64_t kLeastRiseDuration = 2 * kSecond;
+// Every program grows as it starts. One part in so many of its life is taken to be that.
+inline constexpr int64_t kStartUpParts = 10;
+
+// A rise is a leak once it is as long and as large as one of these says. Collectors and compilers
+// add a tenth for a minute or so, but seldom a half, or for longer.
+struct LeakEvidence {
+  int64_t duration;
+  // Of the size at which it began.
+  int64_t percent;
+};
+inline constexpr LeakEvidence kLeakEvidence[] = {{30 * kSecond, 50}, {120 * kSecond, 10}};
+// One that ended in a kill for memory has shown where it leads.
+inline constexpr LeakEvidence kFatalLeakEvidence = {10 * kSecond, 10};
+inline constexpr int64_t kLeastLeakSize = 4 * kMebibyte;
+
+// The kernel's figures lag, and the recorder's own rings are in them.
+inline constexpr int64_t kLedgerNoise = 4 * kMebibyte;
+// A category rises by less on a busy machine all the time. A cache must rise by twice as much.
+inline constexpr int64_t kLeastCategoryRise = 32 * kMebibyte;
+// Page tables come with what they map, and inodes with the files that are read: up to one part in
+// so many of its rise.
+inline constexpr int64_t kPartsForPageTables = 40;
+inline constexpr int64_t kPartsForInodes = 4;
+// A thing or a taker is named as a cause if it has one part in so many of a rise.
+inline constexpr int64_t kPartsForACause = 8;
+
+// Less explains no kill.
+inline constexpr int64_t kLeastFiller = kMebibyte;
+// Who grew most is measured over this time before a kill.
+inline constexpr int64_t kGrowthBeforeKill = 10 * kSecond;
+// A kill is for the same reason as the one before if it follows so soon, and is of the same
+// program, or of any.
+inline constexpr int64_t kCrashLoopPeriod = 10 * kSecond;
+inline constexpr int64_t kGroupKillDuration = 100 * kMillisecond;
+// So many of a window's kills have owners and fillers, and so many have the process that grew most.
+// Each costs a look at every process.
+inline constexpr int64_t kKillsExplained = 20;
+inline constexpr int64_t kKillsWithGrowth = 100;
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_MEMORY_THRESHOLDS_H_

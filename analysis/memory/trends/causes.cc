@@ -1,0 +1,118 @@
+#include "analysis/memory/trends/causes.h"
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/memory/owners/common_directory.h"
+#include "analysis/memory/thresholds.h"
+
+namespace tracerd {
+namespace {
+
+using Owners = std::vector<MemoryOwner>;
+
+// Adds up the owners that have one key, and keeps the largest sums. `key_of` gives an optional.
+template <typename KeyOf>
+Owners FindMainParts(const Owners& owners, int64_t rise, const KeyOf& key_of) {
+  constexpr size_t kMostParts = 3;
+  std::map<std::invoke_result_t<KeyOf, MemoryOwner>, MemoryOwner> by_key;
+  for (const MemoryOwner& owner : owners) {
+    if (!key_of(owner)) continue;
+    const auto [entry, is_new] = by_key.try_emplace(key_of(owner), owner);
+    if (!is_new) entry->second.growth += owner.growth;
+  }
+  Owners parts;
+  for (const auto& [key, part] : by_key) {
+    if (part.growth >= rise / kPartsForACause) parts.push_back(part);
+  }
+  std::ranges::stable_sort(parts, std::greater(), &MemoryOwner::growth);
+  parts.resize(std::min(parts.size(), kMostParts));
+  return parts;
+}
+
+int64_t SumOfGrowth(const Owners& causes) {
+  int64_t growth = 0;
+  for (const MemoryOwner& cause : causes) growth += cause.growth;
+  return growth;
+}
+
+// A handful of samples accuses nobody.
+bool IsSure(const MemoryOwner& owner) {
+  const auto third = static_cast<double>(owner.size) / 3;
+  return owner.variance.value_or(0) <= third * third;
+}
+
+// A name that is only the function that allocated it is none.
+std::optional<std::pair<Thing, std::string>> ThingOf(const MemoryOwner& owner) {
+  const bool is_function = owner.kind == Thing::kFunction || owner.kind == Thing::kVmallocCaller;
+  if (is_function || owner.name.empty() || !IsSure(owner)) return std::nullopt;
+  return std::pair(owner.kind, owner.name);
+}
+
+std::optional<std::pair<Thing, std::string>> HeldThingOf(const MemoryOwner& owner) {
+  return owner.holders.empty() ? std::nullopt : ThingOf(owner);
+}
+
+// The inventory's sizes are better than the owners', where it has them.
+Owners FindThings(const Owners& items, const Owners& owners, int64_t rise) {
+  Owners things = FindMainParts(items, rise, ThingOf);
+  if (SumOfGrowth(things) >= rise / 4 * 3) return things;
+  CommonDirectory directories;
+  for (const MemoryOwner& item : items) directories.Add(item, item.growth);
+  const std::optional<CommonDirectory::Found> directory = directories.Find(rise);
+  if (directory && SumOfGrowth(things) < rise / 2)
+    return {{.kind = Thing::kTmpfsDirectory, .name = directory->path, .growth = directory->size}};
+  Owners of_owners = FindMainParts(owners, rise, ThingOf);
+  return SumOfGrowth(of_owners) > SumOfGrowth(things) ? of_owners : things;
+}
+
+Owners FindFunctions(const TraceModel& trace, Owners owners, int64_t rise) {
+  for (MemoryOwner& owner : owners) {
+    if (!ThingOf(owner)) continue;
+    // What fills the cache of dentries or of inodes goes without saying.
+    owner.name = owner.category == Category::kSlabReclaimable ? "" : trace.strings[owner.allocator];
+  }
+  return FindMainParts(owners, rise, [](const MemoryOwner& owner) {
+    return owner.name.empty() || !IsSure(owner) ? std::nullopt : std::optional(owner.name);
+  });
+}
+
+}  // namespace
+
+void FindCauses(const TraceModel& trace, const Window& window, CategoryChange* change) {
+  const Owners& owners = change->main_owners;
+  Causes& causes = change->causes;
+  for (const MemoryOwner& owner : owners)
+    causes.explained += owner.is_unexplained() ? 0 : std::max<int64_t>(owner.growth, 0);
+  // A cgroup has a ledger of its own.
+  if (!window.processes.empty() && (window.cgroup == kNone || !window.chosen.empty()))
+    change->rise = std::min(change->rise, causes.explained);
+  const int64_t rise = change->rise;
+
+  // Items can't be narrowed to some processes.
+  Owners items;
+  std::ranges::copy_if(change->items, std::back_inserter(items), [&](const MemoryOwner& item) {
+    return window.processes.empty() && item.growth > 0 && item.kind != Thing::kHugePageMapping;
+  });
+  causes.things = FindThings(items, owners, rise);
+  causes.held = FindMainParts(items, rise, HeldThingOf);
+  if (causes.held.empty()) causes.held = FindMainParts(owners, rise, HeldThingOf);
+  causes.functions = FindFunctions(trace, owners, rise);
+  // Many processes of one program are one taker.
+  causes.takers = FindMainParts(owners, rise, [&](const MemoryOwner& owner) {
+    const bool is_taker = owner.upid != kNone && !owner.is_only_holder && IsSure(owner);
+    const std::pair key(owner.processes > 1 ? kNone : owner.upid, trace.ProgramOf(owner.upid));
+    return is_taker ? std::optional(key) : std::nullopt;
+  });
+  causes.are_takers_certain |= causes.takers.size() <= 1;
+  // So are the cgroups of one container.
+  causes.cgroups = FindMainParts(owners, rise, [&](const MemoryOwner& owner) {
+    if (owner.cgroup == kNone || trace.cgroups[owner.cgroup].parent == kNone)
+      return std::optional<StringId>();
+    const CgroupRow& cgroup = trace.cgroups[owner.cgroup];
+    return std::optional(cgroup.container != StringId::kNull ? cgroup.container : cgroup.path);
+  });
+  causes.explained = std::max(causes.explained, SumOfGrowth(causes.things));
+}
+
+}  // namespace tracerd

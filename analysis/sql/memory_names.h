@@ -1,0 +1,48 @@
+// What the account's results are called, in tables and in sentences alike.
+
+#ifndef TRACERD_ANALYSIS_SQL_MEMORY_NAMES_H_
+#define TRACERD_ANALYSIS_SQL_MEMORY_NAMES_H_
+
+#include <fmt/core.h>
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "analysis/memory/account/totals.h"
+#include "analysis/memory/owners/owner.h"
+
+namespace tracerd {
+
+// These stand where a program's name does.
+inline constexpr std::string_view kBeforeExec = "(before exec)";
+inline constexpr std::string_view kUnmappedShmem = "(tmpfs and memfd)";
+inline constexpr std::string_view kUnnamedProgram = "unknown";
+
+inline std::string_view NameOf(const TraceModel& trace, const ProgramMemory& program) {
+  if (program.kind == ProgramMemory::Kind::kBeforeExec) return kBeforeExec;
+  if (program.kind == ProgramMemory::Kind::kUnmappedShmem) return kUnmappedShmem;
+  return program.program == StringId::kNull ? kUnnamedProgram : trace.strings[program.program];
+}
+
+inline std::string_view NameOf(const TraceModel& trace, const MemoryOwner& owner) {
+  if (owner.kind == Thing::kHeap) return trace.strings[trace.processes[owner.upid].display_name];
+  if (owner.kind == Thing::kSwappedPages) return "swapped pages";
+  return owner.kind == Thing::kSmallerThings ? "(smaller ones)" : std::string_view(owner.name);
+}
+
+// "NAME (pid 12), ...". It passes over kNone.
+inline std::string NameWithIds(const TraceModel& trace, std::span<const uint32_t> upids) {
+  std::string text;
+  for (const uint32_t upid : upids) {
+    if (upid == kNone) continue;
+    const std::string_view name = trace.strings[trace.processes[upid].display_name];
+    text += fmt::format("{}{} (pid {})", text.empty() ? "" : ", ",
+                        name.empty() ? "an unnamed process" : name, trace.processes[upid].pid);
+  }
+  return text;
+}
+
+}  // namespace tracerd
+
+#endif  // TRACERD_ANALYSIS_SQL_MEMORY_NAMES_H_
