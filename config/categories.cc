@@ -70,20 +70,20 @@ constexpr std::string_view kTags =
     "adb aidl am audio bionic camera dalvik database gfx hal input network nnapi pm power res rro "
     "rs sm ss thermal vibrator video view webview wm";
 
-Category& FindOrAdd(std::string_view name, std::vector<Category>* categories) {
-  const auto found = std::ranges::find(*categories, name, &Category::name);
+EventCategory& FindOrAdd(std::string_view name, std::vector<EventCategory>* categories) {
+  const auto found = std::ranges::find(*categories, name, &EventCategory::name);
   if (found != categories->end()) return *found;
-  return categories->emplace_back(Category{std::string(name)});
+  return categories->emplace_back(EventCategory{std::string(name)});
 }
 
 }  // namespace
 
-std::vector<Category> ListCategories(std::string_view vendor_file) {
-  std::vector<Category> categories;
+std::vector<EventCategory> ListCategories(std::string_view vendor_file) {
+  std::vector<EventCategory> categories;
   for (const auto& [name, events] : kKernelEvents) FindOrAdd(name, &categories).events = events;
   for (const std::string_view name : Split(kTags)) FindOrAdd(name, &categories).has_tag = true;
 
-  Category* current = nullptr;
+  EventCategory* current = nullptr;
   for (const std::string_view line : Split(vendor_file, "\n")) {
     const std::string_view word = Trim(line);
     if (word.empty()) continue;
@@ -97,19 +97,19 @@ std::vector<Category> ListCategories(std::string_view vendor_file) {
   return categories;
 }
 
-const std::vector<Category>& AllCategories() {
-  static const std::vector<Category> kAll =
+const std::vector<EventCategory>& AllCategories() {
+  static const std::vector<EventCategory> kAll =
       ListCategories(ReadFile("/vendor/etc/atrace/atrace_categories.txt").value_or(""));
   return kAll;
 }
 
-const Category* FindCategory(std::string_view name) {
-  const auto found = std::ranges::find(AllCategories(), name, &Category::name);
+const EventCategory* FindCategory(std::string_view name) {
+  const auto found = std::ranges::find(AllCategories(), name, &EventCategory::name);
   return found == AllCategories().end() ? nullptr : &*found;
 }
 
 bool SwitchesOnAppMarkers(std::string_view name) {
-  const Category* const category = FindCategory(name);
+  const EventCategory* const category = FindCategory(name);
   return category == nullptr || category->has_tag;
 }
 

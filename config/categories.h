@@ -9,7 +9,7 @@
 
 namespace tracerd {
 
-struct Category {
+struct EventCategory {
   std::string name;
   // Patterns between spaces.
   std::string events;
@@ -18,17 +18,17 @@ struct Category {
 };
 
 // With those of the device's vendor.
-const std::vector<Category>& AllCategories();
+const std::vector<EventCategory>& AllCategories();
 
 // Null if there is none.
-const Category* FindCategory(std::string_view name);
+const EventCategory* FindCategory(std::string_view name);
 
 // True also for a name that is not known here, since the device's `atrace` may know it.
 bool SwitchesOnAppMarkers(std::string_view name);
 
 // The usual categories, with those in the text of a vendor's atrace_categories.txt. That has a line
 // for each name, and below it an indented line for each event or group.
-std::vector<Category> ListCategories(std::string_view vendor_file);
+std::vector<EventCategory> ListCategories(std::string_view vendor_file);
 
 }  // namespace tracerd
 

@@ -100,10 +100,10 @@ TEST(EventCondition, AndBindsTighterThanOr) {
 }
 
 TEST(Categories, AVendorAddsCategoriesAndEventsOfTheUsualOnes) {
-  const std::vector<Category> all =
+  const std::vector<EventCategory> all =
       ListCategories("idle\r\n dpu/tracing_mark_write\r\n\r\nmodem\n\tcpif\n  \n  a/b");
   const auto events = [&](std::string_view name) {
-    return Split(std::ranges::find(all, name, &Category::name)->events);
+    return Split(std::ranges::find(all, name, &EventCategory::name)->events);
   };
   EXPECT_THAT(events("idle"), testing::ElementsAre("power/cpu_idle", "dpu/tracing_mark_write"));
   EXPECT_THAT(events("modem"), testing::ElementsAre("cpif/*", "a/b"));

@@ -79,7 +79,8 @@ void WarnOf(Stats::Severity severity, const LoadedTrace& loaded) {
 
 }  // namespace
 
-Result<std::unique_ptr<TraceModel>> ReadRecording(Recording recording, const QueryOptions& options,
+Result<std::unique_ptr<TraceModel>> ReadRecording(RecordingFiles recording,
+                                                  const QueryOptions& options,
                                                   const LoadHooks& hooks) {
   const std::string name = recording.Name();
   ASSIGN_OR_RETURN(const std::shared_ptr<TraceBytes> bytes,
@@ -94,7 +95,7 @@ Result<std::unique_ptr<TraceModel>> ReadRecording(Recording recording, const Que
   return trace;
 }
 
-Result<LoadedTrace> LoadRecording(const Recording& recording, const QueryOptions& options,
+Result<LoadedTrace> LoadRecording(const RecordingFiles& recording, const QueryOptions& options,
                                   const LoadHooks& hooks) {
   LoadedTrace loaded{options};
   const std::string& name = loaded.options.trace = recording.Name();

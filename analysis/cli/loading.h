@@ -35,10 +35,11 @@ struct LoadHooks {
 };
 
 // With no window and no warnings.
-Result<std::unique_ptr<TraceModel>> ReadRecording(Recording recording, const QueryOptions& options,
+Result<std::unique_ptr<TraceModel>> ReadRecording(RecordingFiles recording,
+                                                  const QueryOptions& options,
                                                   const LoadHooks& hooks);
 
-Result<LoadedTrace> LoadRecording(const Recording& recording, const QueryOptions& options,
+Result<LoadedTrace> LoadRecording(const RecordingFiles& recording, const QueryOptions& options,
                                   const LoadHooks& hooks);
 
 // Whether LoadRecording failed only because the recording lacks the process, the cgroup or the time

@@ -37,7 +37,7 @@ bool EndsWithinItsHead(const TracePart& part) {
 }
 
 // Why a recording that has dates has no file of a stretch that begins at `from`.
-std::string ExplainAbsence(const Recording& recording, std::optional<int64_t> from) {
+std::string ExplainAbsence(const RecordingFiles& recording, std::optional<int64_t> from) {
   const std::vector<TracePart>& parts = recording.parts;
   const auto next = std::ranges::find_if(
       parts, [&](const TracePart& part) { return !from || part.DateOf(part.start()) >= *from; });
@@ -108,9 +108,9 @@ void RecordingSet::Survey(const std::vector<std::string>& files) {
 
 void RecordingSet::KeepWantedTimes() {
   if (!options_.from_wall_time && !options_.to_wall_time) return;
-  std::vector<Recording> wanted;
-  for (const Recording& recording : recordings_) {
-    Recording kept = recording;
+  std::vector<RecordingFiles> wanted;
+  for (const RecordingFiles& recording : recordings_) {
+    RecordingFiles kept = recording;
     KeepPartsWithin(options_.from_wall_time, options_.to_wall_time, &kept);
     if (kept.parts.empty()) {
       out_of_window_.push_back(fmt::format("{} has no file of that time: {}", recording.Name(),
@@ -125,7 +125,9 @@ void RecordingSet::KeepWantedTimes() {
 // A stray file beside one series must not make a fleet of it. So files of an unknown kind are tried
 // now, for as long as there may be just one recording.
 void RecordingSet::DropUnreadable() {
-  const auto is_known = [](const Recording& each) { return each.parts[0].summary.has_packets; };
+  const auto is_known = [](const RecordingFiles& each) {
+    return each.parts[0].summary.has_packets;
+  };
   size_t readable = std::ranges::count_if(recordings_, is_known);
   for (auto next = recordings_.begin(); next != recordings_.end() && readable < 2 && size() > 1;) {
     if (is_known(*next)) {
@@ -146,7 +148,7 @@ void RecordingSet::DropUnreadable() {
 
 bool RecordingSet::has_series() const {
   return std::ranges::any_of(recordings_,
-                             [](const Recording& each) { return each.parts.size() > 1; });
+                             [](const RecordingFiles& each) { return each.parts.size() > 1; });
 }
 
 std::string RecordingSet::only_path() const {
@@ -157,7 +159,7 @@ std::string RecordingSet::only_path() const {
 
 std::vector<std::string> RecordingSet::paths() const {
   std::vector<std::string> paths;
-  for (const Recording& recording : recordings_) {
+  for (const RecordingFiles& recording : recordings_) {
     for (const TracePart& part : recording.parts) paths.push_back(part.path);
   }
   return paths;
@@ -177,7 +179,7 @@ Status RecordingSet::ForEach(Results results, const Work& work) {
   ProgressLine progress;
   size_t succeeded = 0;
   const auto task = [&](size_t number) -> Sequel {
-    const Recording& recording = recordings_[number];
+    const RecordingFiles& recording = recordings_[number];
     std::vector<Status> lost;
     Result<Sequel> sequel = Catching(recording.Name(), [&]() -> Result<Sequel> {
       const LoadHooks hooks{.on_lost_file = [&](const Status& error) { lost.push_back(error); }};

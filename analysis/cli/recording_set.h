@@ -57,7 +57,7 @@ class RecordingSet {
   Status FailForAll();
 
   QueryOptions options_;
-  std::vector<Recording> recordings_;
+  std::vector<RecordingFiles> recordings_;
   std::vector<std::string> skipped_;
   size_t told_ = 0;
   std::vector<std::string> out_of_window_;

@@ -92,10 +92,7 @@ class SchedImporter : public Importer {
     return name = trace_.strings.Intern(text == "DN" ? "I" : text);
   }
 
-  States& StatesOf(uint32_t utid) {
-    if (utid >= states_.size()) states_.resize(trace_.threads.size());
-    return states_[utid];
-  }
+  States& StatesOf(uint32_t utid) { return states_.At(utid); }
 
   StringId StateOf(uint32_t utid) {
     const uint32_t last = StatesOf(utid).last;
@@ -159,7 +156,7 @@ class SchedImporter : public Importer {
   std::vector<EventPrinter> printer_;
   std::unordered_map<int64_t, StringId> state_names_;
   std::vector<uint32_t> on_cpu_;
-  std::vector<States> states_;
+  Rows<States> states_;
 };
 
 }  // namespace

@@ -16,14 +16,12 @@ class ProcessChoiceTest : public testing::Test {
 
   void Add(const char* name, const char* program, const char* shown, const char* thread_name) {
     const uint32_t upid = trace_.processes.size();
-    trace_.processes.push_back({.pid = upid,
-                                .name = trace_.strings.Intern(name),
-                                .program = trace_.strings.Intern(program),
-                                .display_name = trace_.strings.Intern(shown)});
-    trace_.threads.push_back(
-        {.tid = upid, .name = trace_.strings.Intern(thread_name), .upid = upid});
-    trace_.threads.push_back(
-        {.tid = upid + 100, .name = trace_.strings.Intern("aide"), .upid = upid});
+    trace_.processes.Add({.pid = upid,
+                          .name = trace_.strings.Intern(name),
+                          .program = trace_.strings.Intern(program),
+                          .display_name = trace_.strings.Intern(shown)});
+    trace_.threads.Add({.tid = upid, .name = trace_.strings.Intern(thread_name), .upid = upid});
+    trace_.threads.Add({.tid = upid + 100, .name = trace_.strings.Intern("aide"), .upid = upid});
   }
 
   // Their IDs, or the error.

@@ -5,7 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <deque>
+#include <list>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -48,7 +48,7 @@ class Arena {
   std::string_view Keep(std::string_view bytes);
 
  private:
-  std::deque<Region> regions_;
+  std::list<Region> regions_;
   std::span<char> room_;
   size_t kept_ = 0;
 };

@@ -94,7 +94,7 @@ std::string StackNames::Folded(uint32_t callsite) {
   return Join(functions, ";");
 }
 
-Blame StackNames::BlameFor(uint32_t callsite) {
+BlamedCode StackNames::BlameFor(uint32_t callsite) {
   std::vector<const NamedFrame*> stack = OfCallsite(callsite);
   if (stack.empty()) return {};
   // Where a program has called the kernel, its own code says more.

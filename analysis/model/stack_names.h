@@ -31,7 +31,7 @@ struct NamedFrame {
 
 // Where a reader would look first: the innermost function that is not the C library's, the standard
 // library's or an allocator's. Either is null if there is none.
-struct Blame {
+struct BlamedCode {
   const NamedFrame* code = nullptr;
   const NamedFrame* caller = nullptr;
 };
@@ -46,7 +46,7 @@ class StackNames {
   std::vector<const NamedFrame*> OfCallsite(uint32_t callsite);
   // The functions, joined by ";".
   std::string Folded(uint32_t callsite);
-  Blame BlameFor(uint32_t callsite);
+  BlamedCode BlameFor(uint32_t callsite);
 
  private:
   const TraceModel* const trace_;

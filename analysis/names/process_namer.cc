@@ -17,7 +17,7 @@ bool IsIncubator(std::string_view program) {
                  program);
 }
 
-bool IsAndroidRuntime(const Command& command) {
+bool IsAndroidRuntime(const Invocation& command) {
   return command.executable.starts_with("app_process");
 }
 
@@ -40,7 +40,7 @@ void ProcessNamer::Execute(uint32_t upid, std::string_view path) {
   has_exec_events_ = true;
   Life& life = LifeOf(upid);
   // The new command line can come before the event, since it has the time of the renaming.
-  Command command = life.renaming == Life::Renaming::kRead ? std::move(life.command) : Command();
+  Invocation command = life.renaming == Life::Renaming::kRead ? std::move(life.command) : Command();
   command.executed_path = path;
   // Until it is settled, the old program is the best guess for "/proc/self/exe".
   life = {upid, path.empty() ? StringId::kNull : life.program, std::move(command)};
@@ -59,7 +59,7 @@ void ProcessNamer::NoteThreadName(uint32_t upid, std::string_view thread_name) {
   if (LifeOf(upid).program == StringId::kNull) ShowThreadName(upid, thread_name);
 }
 
-void ProcessNamer::NoteCommand(uint32_t upid, Command command, bool is_fork) {
+void ProcessNamer::NoteCommand(uint32_t upid, Invocation command, bool is_fork) {
   Life& life = LifeOf(upid);
   const bool is_new = life.program == StringId::kNull;
   if (life.is_settled && HasExecuted(life, command, is_fork)) {
@@ -78,7 +78,7 @@ void ProcessNamer::NoteCommand(uint32_t upid, Command command, bool is_fork) {
 }
 
 // Whether a command line is that of another program, though no event has said so.
-bool ProcessNamer::HasExecuted(const Life& life, const Command& command, bool is_fork) const {
+bool ProcessNamer::HasExecuted(const Life& life, const Invocation& command, bool is_fork) const {
   const std::string& old_file = life.command.executable;
   const bool is_file_known = !command.executable.empty();
   if (is_file_known && !old_file.empty() && command.executable != old_file) return true;
@@ -89,7 +89,7 @@ bool ProcessNamer::HasExecuted(const Life& life, const Command& command, bool is
 }
 
 void ProcessNamer::Settle(Life* life) {
-  const Command& command = life->command;
+  const Invocation& command = life->command;
   const Description& description = DescribeOnce(command);
   life->program = ChooseProgram(*life, description);
   life->is_settled = !command.arguments.empty();
@@ -102,7 +102,7 @@ void ProcessNamer::Settle(Life* life) {
 }
 
 StringId ProcessNamer::ChooseProgram(const Life& life, const Description& description) {
-  const Command& command = life.command;
+  const Invocation& command = life.command;
   const Life* const parent = Find(trace_.processes[life.upid].parent_upid);
   if (parent != nullptr && parent->is_settled && !parent->names_itself &&
       !description.shares_its_file && !IsAndroidRuntime(command) && !command.arguments.empty()) {
@@ -140,14 +140,14 @@ void ProcessNamer::SettleEarlyChildren(uint32_t upid) {
   }
 }
 
-const Description& ProcessNamer::DescribeOnce(const Command& command) {
+const Description& ProcessNamer::DescribeOnce(const Invocation& command) {
   if (const auto known = descriptions_.find(command); known != descriptions_.end())
     return known->second;
   if (described_bytes_ > kMostDescribedBytes) {
     descriptions_.clear();
     described_bytes_ = 0;
   }
-  described_bytes_ += sizeof(Command) + sizeof(Description) + command.executed_path.size();
+  described_bytes_ += sizeof(Invocation) + sizeof(Description) + command.executed_path.size();
   for (const std::string& argument : command.arguments)
     described_bytes_ += sizeof(std::string) + argument.size();
   return descriptions_.emplace(command, Describe(command)).first->second;

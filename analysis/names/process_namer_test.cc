@@ -16,7 +16,7 @@ class ProcessNamerTest : public testing::Test {
  protected:
   uint32_t Add(uint32_t parent = kNone) {
     const uint32_t upid = trace_.processes.size();
-    trace_.processes.push_back({.pid = upid + 1, .parent_upid = parent});
+    trace_.processes.Add({.pid = upid + 1, .parent_upid = parent});
     return upid;
   }
   uint32_t Fork(uint32_t parent) {

@@ -12,7 +12,7 @@ namespace {
 using testing::ElementsAre;
 
 // Here "|" stands between arguments.
-Command CommandOf(std::string_view line) {
+Invocation CommandOf(std::string_view line) {
   const std::vector<std::string_view> arguments = Split(line, "|");
   return {.arguments = {arguments.begin(), arguments.end()}};
 }
@@ -21,7 +21,7 @@ std::vector<std::string> DisplayNames(std::initializer_list<std::string_view> li
   TraceModel trace;
   ProcessNamer namer(&trace);
   for (const std::string_view line : lines) {
-    trace.processes.push_back({.pid = static_cast<int64_t>(trace.processes.size())});
+    trace.processes.Add({.pid = static_cast<int64_t>(trace.processes.size())});
     namer.NoteCommand(trace.processes.size() - 1, CommandOf(line), false);
   }
   namer.Finish();
@@ -136,13 +136,13 @@ TEST(ProcessNames, ATitleKeepsItsFileAndItsRole) {
 }
 
 TEST(ProcessNames, APathWithSpacesIsNoTitle) {
-  Command command = CommandOf("/opt/My Shop/Shop Server|-v");
+  Invocation command = CommandOf("/opt/My Shop/Shop Server|-v");
   command.thread_name = "Shop Server";
   EXPECT_EQ(Describe(command).program, "Shop Server");
 }
 
 TEST(ProcessNames, ATitleDoesNotPassForALongName) {
-  Command command = CommandOf("/opt/notification-service bob hunter2");
+  Invocation command = CommandOf("/opt/notification-service bob hunter2");
   command.thread_name = "notification-se";
   EXPECT_EQ(Describe(command).program, "notification-service");
 }
@@ -169,7 +169,7 @@ TEST(ProcessNames, AProgramIsWhatWasExecutedAsItsUserKnowsIt) {
       {"/opt/chrome --type=a --dir=/tmp/hunter2", "", "", "hunter2", "chrome"},
   };
   for (const auto& [line, executed_path, executable, thread_name, program] : kCases) {
-    Command command = CommandOf(line);
+    Invocation command = CommandOf(line);
     command.executed_path = executed_path;
     command.executable = executable;
     command.thread_name = thread_name;

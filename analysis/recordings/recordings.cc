@@ -57,7 +57,7 @@ std::vector<TracePart> WithoutCopies(std::vector<TracePart> parts, const OnCopy&
 }
 
 // `covered_until` is where the time before the first part ends.
-void MeasureGaps(int64_t covered_until, Recording* recording) {
+void MeasureGaps(int64_t covered_until, RecordingFiles* recording) {
   for (TracePart& part : recording->parts) {
     part.gap_before = std::max<int64_t>(part.start() - covered_until, 0);
     covered_until = std::max(covered_until, part.end());
@@ -65,21 +65,21 @@ void MeasureGaps(int64_t covered_until, Recording* recording) {
 }
 
 // The parts have one identity.
-std::vector<Recording> ChainParts(std::vector<TracePart> parts) {
+std::vector<RecordingFiles> ChainParts(std::vector<TracePart> parts) {
   // Of snapshots that start together, the earlier may have more of a buffer that wraps sooner.
   std::ranges::stable_sort(parts, {}, [](const TracePart& part) {
     return std::pair(part.start(), part.summary.end_ts.value_or(INT64_MAX));
   });
-  std::vector<Recording> chains;
+  std::vector<RecordingFiles> chains;
   for (TracePart& part : parts) {
     // Without a starting time, only an exact fit shows that they are of one recording.
-    const auto chain = std::ranges::find_if(chains, [&](const Recording& each) {
+    const auto chain = std::ranges::find_if(chains, [&](const RecordingFiles& each) {
       const std::optional<int64_t> end = each.parts.back().summary.end_ts;
       return part.summary.recording_start || (end && end == part.summary.start_ts);
     });
     (chain == chains.end() ? chains.emplace_back() : *chain).parts.push_back(std::move(part));
   }
-  for (Recording& chain : chains) {
+  for (RecordingFiles& chain : chains) {
     MeasureGaps(chain.parts.front().start(), &chain);
     // A part with no dates of its own goes by those of its series' last.
     for (TracePart& part : chain.parts) {
@@ -94,7 +94,7 @@ std::string FileNameOf(const TracePart& part) { return part.name.substr(part.nam
 
 }  // namespace
 
-std::string Recording::Name() const {
+std::string RecordingFiles::Name() const {
   const TracePart& first = parts.front();
   if (parts.size() == 1) return first.name;
   size_t size_in_first_file = 0;
@@ -105,7 +105,7 @@ std::string Recording::Name() const {
   return is_all_of_a_file ? first.path : first.name + ".." + FileNameOf(parts.back());
 }
 
-const TracePart& Recording::LastToEnd() const {
+const TracePart& RecordingFiles::LastToEnd() const {
   return *std::ranges::max_element(parts, {}, &TracePart::end);
 }
 
@@ -132,7 +132,8 @@ Result<std::vector<TracePart>> SurveyFile(const std::string& path, bool is_alone
   return parts;
 }
 
-std::vector<Recording> SortIntoRecordings(std::vector<TracePart> parts, const OnCopy& on_copy) {
+std::vector<RecordingFiles> SortIntoRecordings(std::vector<TracePart> parts,
+                                               const OnCopy& on_copy) {
   std::vector<std::vector<TracePart>> groups;
   std::map<Identity, size_t> group_of;
   for (TracePart& part : parts) {
@@ -142,15 +143,16 @@ std::vector<Recording> SortIntoRecordings(std::vector<TracePart> parts, const On
     if (group == groups.size()) groups.emplace_back();
     groups[group].push_back(std::move(part));
   }
-  std::vector<Recording> recordings;
+  std::vector<RecordingFiles> recordings;
   for (std::vector<TracePart>& group : groups) {
-    for (Recording& chain : ChainParts(WithoutCopies(std::move(group), on_copy)))
+    for (RecordingFiles& chain : ChainParts(WithoutCopies(std::move(group), on_copy)))
       recordings.push_back(std::move(chain));
   }
   return recordings;
 }
 
-void KeepPartsWithin(std::optional<int64_t> from, std::optional<int64_t> to, Recording* recording) {
+void KeepPartsWithin(std::optional<int64_t> from, std::optional<int64_t> to,
+                     RecordingFiles* recording) {
   std::vector<TracePart>& parts = recording->parts;
   if (!parts.back().summary.wall_clock_offset) return;
   const auto ends_too_early = [&](const TracePart& part) {
@@ -174,7 +176,7 @@ void KeepPartsWithin(std::optional<int64_t> from, std::optional<int64_t> to, Rec
 }
 
 Result<std::shared_ptr<TraceBytes>> OpenRecording(
-    Recording* recording, const std::function<void(const Status&)>& on_lost) {
+    RecordingFiles* recording, const std::function<void(const Status&)>& on_lost) {
   if (const TracePart& only = recording->parts.front();
       recording->parts.size() == 1 && only.is_whole_file)
     return only.kept_file ? only.kept_file : TraceBytes::Open(only.path);
@@ -198,7 +200,7 @@ Result<std::shared_ptr<TraceBytes>> OpenRecording(
   return TraceBytes::Join(std::move(pieces));
 }
 
-void DescribeSeries(const Recording& recording, TraceModel* trace) {
+void DescribeSeries(const RecordingFiles& recording, TraceModel* trace) {
   constexpr uint32_t kMostNamed = 10;
   if (recording.parts.size() > 1) trace->SetMetadata({"trace_files", "", recording.parts.size()});
   if (const PartSummary& any = recording.parts.front().summary; any.is_ours && any.recording_start)

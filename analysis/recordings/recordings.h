@@ -40,7 +40,7 @@ struct TracePart {
   int64_t gap_before = 0;
 };
 
-struct Recording {
+struct RecordingFiles {
   // Its file's, or "FIRST..LAST".
   std::string Name() const;
   const TracePart& LastToEnd() const;
@@ -59,17 +59,18 @@ Result<std::vector<TracePart>> SurveyFile(const std::string& path, bool is_alone
 using OnCopy = std::function<void(const TracePart& copy, const TracePart& kept)>;
 
 // In the order of their first files. `on_copy` hears of each part that is a copy of another.
-std::vector<Recording> SortIntoRecordings(std::vector<TracePart> parts, const OnCopy& on_copy);
+std::vector<RecordingFiles> SortIntoRecordings(std::vector<TracePart> parts, const OnCopy& on_copy);
 
 // Drops the parts that are known to lie outside a stretch of Unix time, which may be all of them.
-void KeepPartsWithin(std::optional<int64_t> from, std::optional<int64_t> to, Recording* recording);
+void KeepPartsWithin(std::optional<int64_t> from, std::optional<int64_t> to,
+                     RecordingFiles* recording);
 
 // A part whose file has gone since the survey goes to `on_lost`, and leaves a gap.
 Result<std::shared_ptr<TraceBytes>> OpenRecording(
-    Recording* recording, const std::function<void(const Status&)>& on_lost);
+    RecordingFiles* recording, const std::function<void(const Status&)>& on_lost);
 
 // Puts its identity and the number of its files in the metadata, and its gaps among the losses.
-void DescribeSeries(const Recording& recording, TraceModel* trace);
+void DescribeSeries(const RecordingFiles& recording, TraceModel* trace);
 
 }  // namespace tracerd
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 #include <numeric>
-#include <set>
 
+#include "analysis/memory/trends/outline.h"
 #include "analysis/report/time_axis.h"
 
 namespace tracerd {
@@ -59,20 +59,6 @@ Status ReadPoints(const Chart& chart, Database* database, Points* read) {
   });
 }
 
-std::set<int64_t> ChooseTimes(std::span<const ChartPoint> totals, int64_t buckets) {
-  std::set<int64_t> times = {totals.front().ts};
-  const int64_t bucket_length = (totals.back().ts - totals.front().ts) / buckets + 1;
-  for (auto first = totals.begin(); first != totals.end();) {
-    const auto end = std::find_if(first, totals.end(), [&](const ChartPoint& point) {
-      return point.ts - first->ts >= bucket_length;
-    });
-    const auto [lowest, highest] = std::ranges::minmax_element(first, end, {}, &ChartPoint::value);
-    times.insert({lowest->ts, highest->ts, end[-1].ts});
-    first = end;
-  }
-  return times;
-}
-
 // For each of the query's curves, its place among `curves`.
 std::vector<size_t> ChooseCurves(const Points& points, std::vector<Curve>* curves) {
   std::vector<double> by_height = points.peaks;
@@ -104,7 +90,7 @@ Result<std::vector<Curve>> MakeCurves(const Chart& chart, int64_t buckets, Datab
   std::vector<double> latest(places.size());
   std::vector<double> sums(curves.size());
   auto next = points.all.begin();
-  for (const int64_t ts : ChooseTimes({points.totals.begin(), points.totals.end()}, buckets)) {
+  for (const auto [ts, total] : KeepExtremes(points.totals, buckets, &ChartPoint::value)) {
     for (; next != points.all.end() && next->ts <= ts; ++next)
       sums[places[next->curve]] += next->value - std::exchange(latest[next->curve], next->value);
     for (size_t curve = 0; curve < curves.size(); ++curve) {

@@ -1,5 +1,7 @@
 // What processes and programs held, and how they ended.
 
+#include <map>
+
 #include "analysis/memory/memory_results.h"
 #include "analysis/model/android.h"
 #include "analysis/sql/memory_names.h"
@@ -59,6 +61,38 @@ Table MakeProcessMemoryTable(const TraceModel& trace, const GetMemory& memory) {
       .Integer("rise_to", of_rise(&Rise::to))
       .Integer("rise_dur", of_rise(&Rise::duration))
       .Integer("settling_dur", &ProcessMemory::settling_duration)
+      .Build();
+}
+
+struct CgroupMember {
+  uint32_t cgroup;
+  uint32_t upid;
+};
+
+// Of each cgroup, with those below it.
+std::vector<CgroupMember> ListLargestMembers(const MemoryResults& memory) {
+  constexpr size_t kMostMembers = 10;
+  const TraceModel& trace = memory.trace;
+  std::vector<std::multimap<int64_t, uint32_t, std::greater<>>> by_size(trace.cgroups.size());
+  for (const uint32_t upid : memory.upids) {
+    const ProcessMemory& process = memory.FindProcess(upid);
+    if (process.peak_rss <= 0) continue;
+    for (uint32_t id = trace.processes[upid].cgroup; id != kNone; id = trace.cgroups[id].parent) {
+      by_size[id].emplace(process.peak_own_rss, upid);
+      if (by_size[id].size() > kMostMembers) by_size[id].erase(std::prev(by_size[id].end()));
+    }
+  }
+  std::vector<CgroupMember> members;
+  for (uint32_t id = 0; id < by_size.size(); ++id) {
+    for (const auto& [size, upid] : by_size[id]) members.push_back({id, upid});
+  }
+  return members;
+}
+
+Table MakeMemberTable(const TraceModel& trace, const GetMemory& memory) {
+  return LazyTable("cgroup_process", trace, [=] { return ListLargestMembers(memory()); })
+      .Id("cgroup_id", &CgroupMember::cgroup)
+      .Id("upid", &CgroupMember::upid)
       .Build();
 }
 
@@ -176,8 +210,8 @@ Table MakeFatalSignalTable(const TraceModel& trace, const GetMemory& memory) {
 
 std::vector<Table> MakeProcessMemoryTables(const TraceModel& trace, const GetMemory& memory) {
   return {MakeProcessMemoryTable(trace, memory), MakeShareTable(trace, memory),
-          MakeProgramTable(trace, memory), MakeKillTable(trace, memory),
-          MakeFatalSignalTable(trace, memory)};
+          MakeProgramTable(trace, memory),       MakeKillTable(trace, memory),
+          MakeFatalSignalTable(trace, memory),   MakeMemberTable(trace, memory)};
 }
 
 }  // namespace tracerd

@@ -140,19 +140,22 @@ TEST(Sql, AJoinOnAnyEqualityReadsEachRowAFewTimes) {
                   }};
   };
   const auto as_text = [&](uint32_t row) { return Cell::Text(text = fmt::to_string(row)); };
+  const Window whole;
   const PlainSqlite database(":memory:");
   OrThrow(AddVirtualTable(
       database.get(),
       {.name = "t",
        .size = [] { return kRows; },
-       .columns = {
-           column("whole", Column::Type::kInteger, [](uint32_t row) { return Cell::Integer(row); }),
-           column("gappy", Column::Type::kInteger,
-                  [](uint32_t row) { return row == 0 ? Cell() : Cell::Integer(row); }),
-           column("real", Column::Type::kReal, [](uint32_t row) { return Cell::Real(row / 2.0); }),
-           column("text", Column::Type::kText, as_text),
-           column("pointer", Column::Type::kNull,
-                  [](uint32_t row) { return row == 0 ? Cell::Text("f") : Cell::Integer(row); })}}));
+       .columns =
+           {column("whole", Column::Type::kInteger,
+                   [](uint32_t row) { return Cell::Integer(row); }),
+            column("gappy", Column::Type::kInteger,
+                   [](uint32_t row) { return row == 0 ? Cell() : Cell::Integer(row); }),
+            column("real", Column::Type::kReal, [](uint32_t row) { return Cell::Real(row / 2.0); }),
+            column("text", Column::Type::kText, as_text),
+            column("pointer", Column::Type::kNull,
+                   [](uint32_t row) { return row == 0 ? Cell::Text("f") : Cell::Integer(row); })}},
+      whole));
   for (const char* condition : {"a.whole is b.whole", "a.gappy is b.gappy", "a.text is b.text",
                                 "a.real = b.real", "a.pointer = b.pointer", "a.text = b.whole",
                                 "a.whole = b.rowid", "a.gappy is not distinct from b.gappy"}) {

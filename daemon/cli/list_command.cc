@@ -17,7 +17,7 @@ Result<std::string> ListMatches(const Options& options) {
                                   : options.argument;
   ASSIGN_OR_RETURN(const std::vector<EventName> events, MatchEvents(*tracefs, "*/*"));
   std::string text;
-  for (const Category& category : AllCategories()) {
+  for (const EventCategory& category : AllCategories()) {
     if (!MatchesGlob(pattern, category.name)) continue;
     FtraceSettings settings;
     settings.categories.emplace_back(category.name);

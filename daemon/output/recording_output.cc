@@ -92,11 +92,11 @@ void RecordingOutput::Keep(Position position, const Record& record) {
   if (is_data) {
     buffer.Add(position, record);
   } else {
-    const size_t cost = state_.Apply(position, record, buffer.held().window);
+    const size_t cost = state_.Apply(position, record, buffer.held().stretch);
     // The first description of the machine is free, or it could fill a small buffer by itself.
     if (has_begun_) buffer.SetAside(position, cost);
   }
-  state_.DropUnneeded(record.header.buffer, buffer.held().window.first);
+  state_.DropUnneeded(record.header.buffer, buffer.held().stretch.first);
   for_buffers_.ShrinkTo(RoomInBuffers());
 }
 
@@ -133,9 +133,9 @@ void RecordingOutput::OnProbesReplaced() {
   state_.ForgetKeyed(next_position_);
 }
 
-std::vector<StoredRecord> RecordingOutput::Gather(const std::vector<Window>& windows) const {
-  std::vector<StoredRecord> records = state_.Select(windows);
-  for (size_t i = 0; i < buffers_.size(); ++i) buffers_[i].AppendData(windows[i], &records);
+std::vector<StoredRecord> RecordingOutput::Gather(const std::vector<Stretch>& stretches) const {
+  std::vector<StoredRecord> records = state_.Select(stretches);
+  for (size_t i = 0; i < buffers_.size(); ++i) buffers_[i].AppendData(stretches[i], &records);
   // A reader takes each format and symbol to hold for the events after it.
   std::ranges::sort(records, {}, &StoredRecord::position);
   return records;
@@ -151,25 +151,25 @@ void RecordingOutput::Write(Position position, const Record& record, const Share
 
 void RecordingOutput::WriteBuffers() {
   if (is_direct_) return;
-  std::vector<Window> windows;
-  for (const TraceBuffer& buffer : buffers_) windows.push_back(buffer.unwritten().window);
-  files_.SkipTo(main_buffer().unwritten().window.start_time);
-  for (const StoredRecord& stored : Gather(windows))
+  std::vector<Stretch> stretches;
+  for (const TraceBuffer& buffer : buffers_) stretches.push_back(buffer.unwritten().stretch);
+  files_.SkipTo(main_buffer().unwritten().stretch.start_time);
+  for (const StoredRecord& stored : Gather(stretches))
     Write(stored.position, {stored.header, *stored.packet}, stored.packet);
   files_.AdvanceTo(time_);
   files_.BreakOffAt(main_buffer().unwritten().end_time);
   for (size_t i = 0; i < buffers_.size(); ++i) {
     buffers_[i].MarkWritten(next_position_, time_);
     if (!allows_snapshots_) buffers_[i].DropWritten();
-    state_.DropUnneeded(i, buffers_[i].held().window.first);
+    state_.DropUnneeded(i, buffers_[i].held().stretch.first);
   }
 }
 
 void RecordingOutput::StartFileAt(Position position) {
   files_.StartFile();
-  const std::vector<Window> windows(buffers_.size(),
-                                    {.first = position, .start_time = files_.time()});
-  for (const StoredRecord& stored : state_.Select(windows)) {
+  const std::vector<Stretch> stretches(buffers_.size(),
+                                       {.first = position, .start_time = files_.time()});
+  for (const StoredRecord& stored : state_.Select(stretches)) {
     if (stored.position < position) files_.Append({stored.header, *stored.packet}, stored.packet);
   }
 }
@@ -218,16 +218,16 @@ void RecordingOutput::GrowReserves() {
 void RecordingOutput::Snapshot(TraceWriter* file) {
   reserve_timer_.Stop();
   for_saving_.ShrinkTo(0);
-  std::vector<Window> windows;
+  std::vector<Stretch> stretches;
   LossTally losses = probes_losses_;
   for (const TraceBuffer& buffer : buffers_) {
-    windows.push_back(buffer.held().window);
+    stretches.push_back(buffer.held().stretch);
     losses = Sum(losses, buffer.held().losses);
   }
   const TraceBuffer::View& held = main_buffer().held();
   file->Append(config_packet_);
-  file->Append(BoundsPacket(held.window.start_time, 0));
-  for (StoredRecord& stored : Gather(windows)) file->Append(std::move(stored.packet));
+  file->Append(BoundsPacket(held.stretch.start_time, 0));
+  for (StoredRecord& stored : Gather(stretches)) file->Append(std::move(stored.packet));
   file->Append(LossPacket(losses));
   file->Append(BoundsPacket(0, std::min(time_, held.end_time)));
   file->Close();

@@ -63,7 +63,7 @@ class RecordingOutput {
 
  private:
   void Keep(Position position, const Record& record);
-  std::vector<StoredRecord> Gather(const std::vector<Window>& windows) const;
+  std::vector<StoredRecord> Gather(const std::vector<Stretch>& stretches) const;
   void Write(Position position, const Record& record, const SharedPackets& owner);
   void WriteBuffers();
   void StartFileAt(Position position);

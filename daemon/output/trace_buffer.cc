@@ -13,10 +13,10 @@ namespace cause = fields::Loss::Cause;
 uint64_t CostOf(const StoredRecord& entry) { return entry.header.size + 128; }
 
 void NoteOverwritten(const StoredRecord& entry, TraceBuffer::View* view) {
-  view->window.first = entry.position + 1;
+  view->stretch.first = entry.position + 1;
   if (!entry.packet) return;
   // Other CPUs may have older events left, but this one has none.
-  view->window.start_time = std::max(view->window.start_time, entry.header.last_time);
+  view->stretch.start_time = std::max(view->stretch.start_time, entry.header.last_time);
   view->losses[{cause::kBufferOverwritten, 0}].Add(LossOf(entry.header));
 }
 
@@ -31,7 +31,7 @@ void TraceBuffer::SetAside(Position position, size_t bytes) {
 }
 
 bool TraceBuffer::IsOldestWritten() const {
-  return !entries_.empty() && entries_.front().position < unwritten_.window.first;
+  return !entries_.empty() && entries_.front().position < unwritten_.stretch.first;
 }
 
 void TraceBuffer::Store(StoredRecord entry) {
@@ -39,7 +39,7 @@ void TraceBuffer::Store(StoredRecord entry) {
   if (settings_.discards_when_full && (is_closed() || unwritten_size_ + cost > settings_.size))
     return Refuse(entry);
   for (View* view : {&held_, &unwritten_})
-    view->window.last_time = std::max(view->window.last_time, entry.header.last_time);
+    view->stretch.last_time = std::max(view->stretch.last_time, entry.header.last_time);
   entries_.push_back(std::move(entry));
   size_ += cost;
   unwritten_size_ += cost;
@@ -48,7 +48,7 @@ void TraceBuffer::Store(StoredRecord entry) {
 
 void TraceBuffer::Refuse(const StoredRecord& entry) {
   for (View* view : {&held_, &unwritten_}) {
-    view->window.closed_at = std::min(view->window.closed_at, entry.position);
+    view->stretch.closed_at = std::min(view->stretch.closed_at, entry.position);
     if (!entry.packet) continue;
     view->end_time = std::min(view->end_time, entry.header.first_time);
     view->losses[{cause::kBufferFull, 0}].Add(LossOf(entry.header));
@@ -68,24 +68,24 @@ void TraceBuffer::DropOldest() {
 
 void TraceBuffer::MarkWritten(Position next, uint64_t time) {
   // State that came to a closed buffer was passed over, and the next data may need it.
-  unwritten_.window.first_unwritten = std::min(next, unwritten_.window.closed_at);
-  unwritten_.window.first = next;
-  unwritten_.window.start_time = time;
+  unwritten_.stretch.first_unwritten = std::min(next, unwritten_.stretch.closed_at);
+  unwritten_.stretch.first = next;
+  unwritten_.stretch.start_time = time;
   unwritten_size_ = 0;
   for (View* view : {&held_, &unwritten_}) {
-    view->window.closed_at = kNoPosition;
+    view->stretch.closed_at = kNoPosition;
     view->end_time = UINT64_MAX;
   }
 }
 
 void TraceBuffer::DropWritten() {
   while (IsOldestWritten()) DropOldest();
-  held_.window.first = unwritten_.window.first;
+  held_.stretch.first = unwritten_.stretch.first;
 }
 
-void TraceBuffer::AppendData(const Window& window, std::vector<StoredRecord>* out) const {
+void TraceBuffer::AppendData(const Stretch& stretch, std::vector<StoredRecord>* out) const {
   for (const StoredRecord& entry : entries_) {
-    if (entry.packet && entry.position >= window.first) out->push_back(entry);
+    if (entry.packet && entry.position >= stretch.first) out->push_back(entry);
   }
 }
 

@@ -17,14 +17,14 @@ namespace tracerd {
 // may stay for snapshots, so the buffer has two views: all that it holds, and what the file lacks.
 // For example, with the data at positions 3 to 9 held, and 3 to 6 of it written:
 //
-//   held().window       first = 3                        what a snapshot gets
-//   unwritten().window  first = 7, first_unwritten = 7   what the next write gets
+//   held().stretch       first = 3                        what a snapshot gets
+//   unwritten().stretch  first = 7, first_unwritten = 7   what the next write gets
 //
 // `first_unwritten` keeps the state that the file has from being written again.
 class TraceBuffer {
  public:
   struct View {
-    Window window;
+    Stretch stretch;
     // A full buffer has nothing complete after this.
     uint64_t end_time = UINT64_MAX;
     LossTally losses;
@@ -42,12 +42,12 @@ class TraceBuffer {
 
   const View& held() const { return held_; }
   const View& unwritten() const { return unwritten_; }
-  void AppendData(const Window& window, std::vector<StoredRecord>* out) const;
+  void AppendData(const Stretch& stretch, std::vector<StoredRecord>* out) const;
   uint64_t room() const { return settings_.size - size_; }
   uint64_t unwritten_size() const { return unwritten_size_; }
 
  private:
-  bool is_closed() const { return held_.window.closed_at != kNoPosition; }
+  bool is_closed() const { return held_.stretch.closed_at != kNoPosition; }
   bool IsOldestWritten() const;
   void Store(StoredRecord entry);
   void Refuse(const StoredRecord& entry);

@@ -4,13 +4,13 @@
 
 namespace tracerd {
 
-bool TraceState::IsNeeded(Position position, const Piece& piece, const Window& window) {
-  if (piece.replaced_at <= window.first) return false;
+bool TraceState::IsNeeded(Position position, const Piece& piece, const Stretch& stretch) {
+  if (piece.replaced_at <= stretch.first) return false;
   // A name is looked up after the events that need it, so it can find their buffer closed.
-  return position < window.closed_at || piece.header.first_time <= window.last_time;
+  return position < stretch.closed_at || piece.header.first_time <= stretch.last_time;
 }
 
-size_t TraceState::Apply(Position position, const Record& record, const Window& buffered) {
+size_t TraceState::Apply(Position position, const Record& record, const Stretch& buffered) {
   const RecordHeader& header = record.header;
   size_t cost = 0;
   if (const auto replaced = current_.extract(header.key))
@@ -25,7 +25,7 @@ size_t TraceState::Apply(Position position, const Record& record, const Window& 
 }
 
 size_t TraceState::Retire(Pieces::iterator piece, Position position, uint64_t held_until,
-                          const Window& buffered) {
+                          const Stretch& buffered) {
   Piece& old = piece->second;
   old.replaced_at = position;
   old.held_until = held_until;
@@ -51,18 +51,18 @@ void TraceState::DropUnneeded(uint8_t buffer, Position first) {
   }
 }
 
-std::vector<StoredRecord> TraceState::Select(std::span<const Window> windows) const {
+std::vector<StoredRecord> TraceState::Select(std::span<const Stretch> stretches) const {
   std::vector<StoredRecord> selected;
   for (const auto& [position, piece] : pieces_) {
-    const Window& window = windows[piece.header.buffer];
-    if (position < window.first_unwritten || !IsNeeded(position, piece, window)) continue;
+    const Stretch& stretch = stretches[piece.header.buffer];
+    if (position < stretch.first_unwritten || !IsNeeded(position, piece, stretch)) continue;
     if (!piece.is_baseline()) {
       selected.push_back({position, piece.header, piece.packet});
       continue;
     }
-    const bool lacks_its_data = position < window.first;
-    if (lacks_its_data && piece.held_until >= window.start_time) {
-      const uint64_t time = std::max(piece.header.first_time, window.start_time);
+    const bool lacks_its_data = position < stretch.first;
+    if (lacks_its_data && piece.held_until >= stretch.start_time) {
+      const uint64_t time = std::max(piece.header.first_time, stretch.start_time);
       selected.push_back({position, piece.header, Stamp(*piece.packet, time)});
     }
   }

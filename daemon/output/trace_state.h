@@ -37,7 +37,7 @@ struct StoredRecord {
 };
 
 // The stretch of one buffer's data that is to be written.
-struct Window {
+struct Stretch {
   // Earlier data is gone, or in another file.
   Position first = 0;
   // From when the data is complete. Zero if it is from the start of the recording.
@@ -55,14 +55,14 @@ class TraceState {
   // Takes a record of state, a baseline or a forget. `buffered` is all that its buffer holds.
   // Returns how many bytes that buffer should count as its own, so that state which changes without
   // end pushes out the data that needs it, and then goes too.
-  size_t Apply(Position position, const Record& record, const Window& buffered);
+  size_t Apply(Position position, const Record& record, const Stretch& buffered);
   // For when the probes process has been replaced: the next one describes everything anew.
   void ForgetKeyed(Position position);
   // The buffer has no data from before `first` any more.
   void DropUnneeded(uint8_t buffer, Position first);
 
-  // What the data in the windows needs, in the order of position. There is one for each buffer.
-  std::vector<StoredRecord> Select(std::span<const Window> windows) const;
+  // What the data in the stretches needs, in the order of position. There is one for each buffer.
+  std::vector<StoredRecord> Select(std::span<const Stretch> stretches) const;
   // How many pieces are kept, replaced ones included.
   size_t size() const { return pieces_.size(); }
 
@@ -78,9 +78,9 @@ class TraceState {
   };
   using Pieces = std::map<Position, Piece>;
 
-  static bool IsNeeded(Position position, const Piece& piece, const Window& window);
+  static bool IsNeeded(Position position, const Piece& piece, const Stretch& stretch);
   size_t Retire(Pieces::iterator piece, Position position, uint64_t held_until,
-                const Window& buffered);
+                const Stretch& buffered);
 
   Pieces pieces_;
   // The keyed pieces that hold now.

@@ -21,15 +21,15 @@ class TraceStateTest : public testing::Test {
                  buffered_);
   }
 
-  std::string Selected(const Window& window) const {
+  std::string Selected(const Stretch& stretch) const {
     std::vector<std::string> packets;
-    for (const StoredRecord& record : state_.Select({&window, 1}))
+    for (const StoredRecord& record : state_.Select({&stretch, 1}))
       packets.push_back(*record.packet);
     return Join(packets, " ");
   }
 
   TraceState state_;
-  Window buffered_;
+  Stretch buffered_;
 };
 
 TEST_F(TraceStateTest, KeepsWhatWasReplacedForAsLongAsItsDataIsKept) {

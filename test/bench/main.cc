@@ -142,6 +142,7 @@ void AddStallReport() {
 void AddManyFiles() {
   Add("many/tenth-of-a-day", [] { return MeasureSeriesReport(144); });
   Add("many/day", [] { return MeasureSeriesReport(1440); });
+  Add("many/week", [] { return MeasureSeriesReport(7 * 1440); });
   Add("many/one-core", [] { return MeasureFleetReport(1); });
   Add("many/two-cores", [] { return MeasureFleetReport(2); });
 }

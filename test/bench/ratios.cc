@@ -44,6 +44,7 @@ constexpr Ratio kRatios[] = {
     {"seconds", "report", "load/tracerq"},
     {"seconds", "stalls/report", "stalls/load"},
     {"seconds", "many/day", "many/tenth-of-a-day"},
+    {"peak_mib", "many/week", "many/day"},
     {"seconds", "many/one-core", "many/two-cores"},
     {"cpu_ns", "replay/256", "replay/2"},
 };

@@ -15,16 +15,16 @@ class ItemLister {
   ItemLister(const TraceModel& trace, Category category) : trace_(trace), category_(category) {}
 
   Listing List(const Window& window, const MemoryState& base, const MemoryState& now) {
-    const Inventory* const listed = Choose(now);
+    const PolledInventory* const listed = Choose(now);
     if (listed == nullptr) return {};
     listing_.is_current = IsCurrent(*listed, now);
 
     // Growth is taken between two inventories that stand for the window's ends, or lie within it.
     // Before the first one of a recording, nothing has grown.
-    const Inventory* from = window.has_start() || base.inventory ? Choose(base) : nullptr;
+    const PolledInventory* from = window.has_start() || base.inventory ? Choose(base) : nullptr;
     const bool is_base_current = from == nullptr || IsCurrent(*from, base);
     if (!is_base_current) from = Get(*base.next_inventory);
-    const Inventory* const to =
+    const PolledInventory* const to =
         listing_.is_current || listed->polls.ts <= window.to_ts ? listed : Get(now.inventory);
     listing_.has_whole_growth = listing_.is_current && is_base_current;
     if (is_base_current || (from != nullptr && to != nullptr && from->polls.ts < to->polls.ts)) {
@@ -39,12 +39,12 @@ class ItemLister {
   }
 
  private:
-  static const Inventory* Get(const std::optional<Inventory>& inventory) {
+  static const PolledInventory* Get(const std::optional<PolledInventory>& inventory) {
     return inventory ? &*inventory : nullptr;
   }
   static int64_t NewSizeOf(const InventoryItemRow& item) { return item.size - item.size_at_start; }
 
-  std::vector<const InventoryItemRow*> ItemsOf(const Inventory* inventory) const {
+  std::vector<const InventoryItemRow*> ItemsOf(const PolledInventory* inventory) const {
     std::vector<const InventoryItemRow*> items;
     if (inventory == nullptr) return items;
     for (uint32_t id = inventory->items.first_item; id < inventory->items.end_item; ++id) {
@@ -55,11 +55,11 @@ class ItemLister {
 
   // Of the inventories before and after, the one whose total is nearest to the category's size.
   // After a kill, a file is still there to be listed, and a memfd is not.
-  const Inventory* Choose(const MemoryState& state) const {
-    const Inventory* const before = Get(state.inventory);
-    const Inventory* const after = Get(*state.next_inventory);
+  const PolledInventory* Choose(const MemoryState& state) const {
+    const PolledInventory* const before = Get(state.inventory);
+    const PolledInventory* const after = Get(*state.next_inventory);
     if (before == nullptr || after == nullptr) return before != nullptr ? before : after;
-    const auto distance = [&](const Inventory* inventory) {
+    const auto distance = [&](const PolledInventory* inventory) {
       if (!state.polls.before.is_closed() || before->polls.ts == state.ts())
         return std::abs(inventory->polls.ts - state.ts());
       int64_t total = 0;
@@ -70,7 +70,7 @@ class ItemLister {
   }
 
   // Whether the category was as large at one time as at the other, or they are next to each other.
-  bool IsCurrent(const Inventory& inventory, const MemoryState& state) const {
+  bool IsCurrent(const PolledInventory& inventory, const MemoryState& state) const {
     const auto [first, last] =
         std::ranges::minmax(inventory.polls, state.polls, {}, &PollsAround::ts);
     if (last.ts - first.ts < 50 * kMillisecond) return true;
@@ -102,7 +102,7 @@ class ItemLister {
   }
 
   // Without an inventory at the base, the first one tells the sizes at the start.
-  void WeighChanges(const Inventory* at_base, const Inventory* first) {
+  void WeighChanges(const PolledInventory* at_base, const PolledInventory* first) {
     const auto place_of = [](Thing kind, std::string_view name) {
       const bool is_file = kind == Thing::kTmpfsFile || kind == Thing::kDeletedFile;
       return is_file ? name.substr(0, name.rfind('/')) : name;

@@ -27,9 +27,9 @@ void OwnerEvidence::Add(const SampleChange& change) {
   if (change.size == 0) held_.erase(change.owner);
 }
 
-void OwnerEvidence::Add(const Inventory& inventory) {
+void OwnerEvidence::Add(const PolledInventory& inventory) {
   *next_inventory_ = inventory_ = inventory;
-  next_inventory_ = std::make_shared<std::optional<Inventory>>();
+  next_inventory_ = std::make_shared<std::optional<PolledInventory>>();
 }
 
 MemoryState OwnerEvidence::TakeState(const PollsAround& polls,

@@ -27,7 +27,7 @@ struct PollsAround {
   LedgerSample after;
 };
 
-struct Inventory {
+struct PolledInventory {
   PollsAround polls;
   fact::Inventory items;
 };
@@ -58,8 +58,8 @@ struct MemoryState {
   std::vector<ProcessShare> processes;
   std::map<SampleKey, Estimate> samples;
   // The last one before, and the next, which is filled in when it comes.
-  std::optional<Inventory> inventory;
-  std::shared_ptr<const std::optional<Inventory>> next_inventory;
+  std::optional<PolledInventory> inventory;
+  std::shared_ptr<const std::optional<PolledInventory>> next_inventory;
 };
 
 // Follows the samples and the inventories.
@@ -68,7 +68,7 @@ class OwnerEvidence {
   explicit OwnerEvidence(const MemoryRecords& records) : records_(records) {}
 
   void Add(const SampleChange& change);
-  void Add(const Inventory& inventory);
+  void Add(const PolledInventory& inventory);
 
   MemoryState TakeState(const PollsAround& polls, std::vector<ProcessShare> processes) const;
 
@@ -76,9 +76,9 @@ class OwnerEvidence {
   const MemoryRecords& records_;
   // By owner.
   std::map<uint32_t, SampleChange> held_;
-  std::optional<Inventory> inventory_;
-  std::shared_ptr<std::optional<Inventory>> next_inventory_ =
-      std::make_shared<std::optional<Inventory>>();
+  std::optional<PolledInventory> inventory_;
+  std::shared_ptr<std::optional<PolledInventory>> next_inventory_ =
+      std::make_shared<std::optional<PolledInventory>>();
 };
 
 }  // namespace tracerd

@@ -32,37 +32,20 @@ limit 20
 )";
 
 constexpr std::string_view kProcessesSql = R"(
-with recursive
--- Those that are not among the largest of their own cgroup are not in any above it.
-largest as (
-  select * from (
-    select cgroup_id, upid, row_number() over (partition by cgroup_id order by peak_own_rss desc) as place
-    from process_memory join process using (upid) where peak_rss > 0)
-  where place <= 10),
-
--- Each process, once for its cgroup and once for each above that.
-member(cgroup_id, upid) as (
-  select cgroup_id, upid from largest
-  union all
-  select parent_id, upid from member join cgroup on cgroup.id = member.cgroup_id),
-
-ranked as (
-  select member.cgroup_id, upid, peak_own_rss, end_size, end_size - start_size as growth, pattern, fate,
-    row_number() over (partition by member.cgroup_id order by peak_own_rss desc) as place
-  from member join process_memory using (upid))
-
 select path as cgroup,
   upid,
   display_name as process,
   pid,
   peak_own_rss as peak_bytes,
-  growth as growth_bytes,
+  end_size - start_size as growth_bytes,
   pattern,
   fate,
   process.cgroup_id = cgroup.id and peak_own_rss >= 16 * 1024 * 1024 as is_notable
-from ranked join cgroup on cgroup.id = ranked.cgroup_id join process using (upid)
-where place <= 10
-order by place
+from cgroup_process member
+  cross join process_memory using (upid)
+  cross join process using (upid)
+  join cgroup on cgroup.id = member.cgroup_id
+order by peak_own_rss desc, upid
 )";
 
 // A kill at its limit has said as much.

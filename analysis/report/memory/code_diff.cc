@@ -45,7 +45,7 @@ std::set<std::string_view> AddTrace(const MemoryResults& memory, size_t side,
     Sizes& sizes = (*stacks)[{program, std::string(site.kind), names.Folded(site.callsite)}];
     sizes.before_and_after.at(side) += summary.held.size;
     sizes.variance += std::pow(summary.held.error, 2);
-    const Blame blame = names.BlameFor(site.callsite);
+    const BlamedCode blame = names.BlameFor(site.callsite);
     sizes.code = blame.code->Describe();
     sizes.caller = blame.caller != nullptr ? blame.caller->function : "";
   }

@@ -69,7 +69,7 @@ class Selector {
   }
 
   void AddCategory(const std::string& name) {
-    const Category* category = FindCategory(name);
+    const EventCategory* category = FindCategory(name);
     if (category != nullptr && !settings_.userspace_only) {
       for (const std::string_view pattern : Split(category->events))
         AddPattern(std::string(pattern), true);
@@ -80,7 +80,7 @@ class Selector {
     }
     if (category == nullptr) {
       std::vector<std::string> known;
-      for (const Category& other : AllCategories()) known.emplace_back(other.name);
+      for (const EventCategory& other : AllCategories()) known.emplace_back(other.name);
       const auto nearest = NearestName(name, known, 2);
       Refuse(name, "no such category" + (nearest ? " (did you mean " + *nearest + "?)" : ""));
     } else if (category->events.empty() || settings_.userspace_only) {
