@@ -41,7 +41,7 @@ class Transcript : public AccountListener {
   void NoteSummary(const AccountSummary& summary) {
     Note(summary.total.peak_ts, summary.total.peak_size);
     for (const ProcessMemory& process : summary.living) OnProcessEnd(process);
-    for (const MemoryOwner& owner : summary.owners) NoteOwner(owner);
+    for (const MemoryOwner& owner : summary.list_owners()) NoteOwner(owner);
     for (const CategoryChange& change : summary.changes) Note(change.rise, change.owners_ts);
   }
 
@@ -89,8 +89,9 @@ struct LiveAccount {
 
 int64_t SumAtEnd(const AccountSummary& summary, Category category, bool is_explained) {
   int64_t size = 0;
-  for (const MemoryOwner& owner : summary.owners) {
-    if (owner.ts == summary.owners.back().ts && owner.category == category &&
+  const std::vector<MemoryOwner> owners = summary.list_owners();
+  for (const MemoryOwner& owner : owners) {
+    if (owner.ts == owners.back().ts && owner.category == category &&
         owner.is_unexplained() != is_explained)
       size += owner.size;
   }
@@ -195,7 +196,7 @@ TEST_P(Seeded, OwnersNeverExceedTheirCategory) {
     const QueryableTrace trace = QueryableTrace::FromBytes(machine_.File(), window);
     const MemoryResults& memory = trace.database().memory();
     std::map<int64_t, ByCategory<int64_t>> sums;
-    for (const MemoryOwner& owner : memory.summary.owners)
+    for (const MemoryOwner& owner : memory.summary.list_owners())
       sums[owner.ts][owner.category] += owner.size;
     for (const Kill& kill : memory.kills) sums.erase(kill.ts);
     ASSERT_FALSE(sums.empty());

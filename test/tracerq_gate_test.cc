@@ -322,7 +322,8 @@ TEST_F(GateTest, ChildrenThatMayHaveCopiedTheirPagesUnseenDoNotPass) {
   EXPECT_THAT(Diff({server}, {forking}), HasSubstr("may have copied up to 100.0 MiB"));
   EXPECT_THAT(Judge("report after --fail-above 150mb"), HasSubstr("may have copied"));
   EXPECT_EQ(Judge("report after --fail-above 200mb"), "passes");
-  EXPECT_EQ(Diff({forking}, {forking}), "passes");
+  // The earlier child may have copied nothing, and the later one all.
+  EXPECT_THAT(Diff({forking}, {forking}), HasSubstr("may have copied"));
 }
 
 TEST_F(TreeTest, TheMachinesTmpfsIsSaidToBeUncertain) {

@@ -70,6 +70,18 @@ void Hold(Numbers mebibytes_ms) {
   SleepMs(mebibytes_ms[1]);
 }
 
+// Three children write to some of what they inherit, and end together.
+void ForkAndWrite(Numbers mebibytes_written) {
+  char* const memory = Allocate(mebibytes_written[0] * kMebibyte);
+  for (int child = 0; child < 3; ++child) {
+    if (fork() != 0) continue;
+    SleepMs(300);
+    std::memset(memory, 2, mebibytes_written[1] * kMebibyte);
+    _exit(0);
+  }
+  while (wait(nullptr) > 0) continue;
+}
+
 void Signals(Numbers count_rate) {
   std::signal(SIGUSR1, [](int) {});
   const uint64_t start = BootNanos();
@@ -192,6 +204,7 @@ struct Load {
 int RunWorkload(std::span<char*> arguments) {
   const std::map<std::string, Load> loads = {
       {"hold", {"MIB MS", 2, Hold}},
+      {"fork", {"MIB WRITTEN_MIB", 2, ForkAndWrite}},
       {"signals", {"COUNT PER_SECOND", 2, Signals}},
       {"memory", {"PAGES PER_SECOND CPU", 3, MemoryLoad}},
       {"sched", {"TRIPS PER_SECOND CPU", 3, SchedLoad}},

@@ -103,16 +103,16 @@ Verdict Judge(const Report& report, const QueryOptions& options, Database* datab
 // A page's charts take their points from `database`.
 Status WriteReport(const std::function<Report(Audience)>& report_for, Database* database,
                    const QueryOptions& options) {
+  Page page;
+  if (!options.output.empty()) page = FormatReportPage(report_for(Audience::kPage), database);
   if (options.output == "-") {
-    WriteOut(FormatReportPage(report_for(Audience::kPage), database));
-    return {};
+    WriteOut(page.html);
+    return page.fault;
   }
-  if (!options.output.empty())
-    RETURN_IF_ERROR(
-        WriteOutput(options.output, FormatReportPage(report_for(Audience::kPage), database)));
+  if (!options.output.empty()) RETURN_IF_ERROR(WriteOutput(options.output, page.html));
   WriteOut(options.format == ResultFormat::kJson ? FormatReportJson(report_for(Audience::kScript))
                                                  : FormatReport(report_for(Audience::kTerminal)));
-  return {};
+  return page.fault;
 }
 
 Result<Verdict> ReportOnOne(RecordingSet* recordings, const QueryOptions& options) {

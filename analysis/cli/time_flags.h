@@ -7,9 +7,6 @@
 #include <optional>
 #include <string>
 
-#include "analysis/sql/database.h"
-#include "base/status.h"
-
 namespace tracerd {
 
 // Unix time in nanoseconds, from "2026-12-27", "2026-12-27 09:30" or "2026-12-27T09:30:00.250Z".

@@ -47,6 +47,7 @@ constexpr PolledField kHiddenFields[] = {
     {fields::HiddenMemory::kTracer, "hidden_memory", "mem.tracer"},
     {fields::HiddenMemory::kIonHeaps, "hidden_memory", "mem.ion_heaps"},
     {fields::HiddenMemory::kBufferPools, "hidden_memory", "mem.buffer_pools"},
+    {fields::HiddenMemory::kCommandFaults, "vmstat", "command_pgfault"},
 };
 
 // Those that rss_stat also gives are in rss_importer.cc.

@@ -62,7 +62,10 @@ class RssImporter : public Importer {
                   if ((flags.number() & CLONE_THREAD) != 0 || tid.number() == 0) return;
                   const uint32_t owner = OwnerFor(tasks_.ProcessOf(event.utid));
                   const uint32_t child = tasks_.ProcessOf(tasks_.Thread(tid.number()));
-                  const bool is_borrowing = (flags.number() & CLONE_VM) != 0;
+                  // A loan whose end the trace cannot tell would hide the child for good.
+                  const bool is_borrowing =
+                      (flags.number() & CLONE_VM) != 0 &&
+                      (trace_.WasWatched("sched_process_exec") || trace_.WasWatched("rss_stat"));
                   if (is_borrowing) ProcessState(child).lender = owner;
                   trace_.AddFact(event.ts, fact::Fork{child, owner, is_borrowing});
                 });

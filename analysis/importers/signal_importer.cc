@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "analysis/importers/importers.h"
+#include "base/clock.h"
 
 namespace tracerd {
 namespace {
@@ -46,7 +47,7 @@ class SignalImporter : public Importer {
                        Field shmem, Field all, Field score) {
                   AddMark(event, FindTarget(tid, name),
                           {.killer = Killer::kOom,
-                           .are_signals_recorded = AreAllSignalsRecorded(),
+                           .are_signals_recorded = AreAllSignalsRecorded(event.ts),
                            .anon_size = BytesOfKibibytes(anon),
                            .file_size = BytesOfKibibytes(file),
                            .shmem_size = BytesOfKibibytes(shmem),
@@ -56,12 +57,17 @@ class SignalImporter : public Importer {
   }
 
  private:
-  bool AreAllSignalsRecorded() const {
+  // Those just before a mark at `ts`.
+  bool AreAllSignalsRecorded(int64_t ts) const {
+    const auto may_hide_them = [ts](const EventGap& gap) {
+      return gap.end_ts <= ts && gap.end_ts > ts - int64_t{kNanosPerSecond};
+    };
     const auto filters_them = [](const MetadataRow& row) {
       return row.name == "filtered_event" && row.text.find("signal") != std::string::npos;
     };
     return trace_.WasWatched("signal_generate") &&
-           std::ranges::none_of(trace_.metadata, filters_them);
+           std::ranges::none_of(trace_.metadata, filters_them) &&
+           std::ranges::none_of(trace_.gaps, may_hide_them);
   }
 
   uint32_t FindTarget(Field tid, Field name) {

@@ -1,6 +1,7 @@
 #include "analysis/memory/memory_account.h"
 
 #include <algorithm>
+#include <set>
 #include <type_traits>
 
 #include "analysis/memory/kills/fillers.h"
@@ -23,6 +24,34 @@ std::vector<bool> FindCgroupsOfWindow(const TraceModel& trace, const Window& win
     if (window.processes[upid] && cgroup != kNone) found[cgroup] = true;
   }
   return found;
+}
+
+std::vector<MemoryOwner> ListOwners(const TraceModel& trace, const Window& window,
+                                    const MemoryState& base, const MemoryState& state, Fit fit) {
+  std::vector<MemoryOwner> owners;
+  for (const Category category : kCategories) {
+    if (category == Category::kFree) continue;
+    Ownership found = FindOwners(trace, window, base, state, category, fit);
+    std::ranges::move(found.owners, std::back_inserter(owners));
+  }
+  return owners;
+}
+
+// Adds to the owners at kills those at the other moments.
+std::vector<MemoryOwner> ListAllOwners(const TraceModel& trace, const Window& window,
+                                       const MemoryState& base, const MemoryStates& moments,
+                                       std::vector<MemoryOwner> owners) {
+  std::set<int64_t> times;
+  for (const MemoryOwner& owner : owners) times.insert(owner.ts);
+  for (const auto& state : moments) {
+    if (!times.insert(state->ts()).second) continue;
+    std::ranges::move(ListOwners(trace, window, base, *state, Fit::kToPolls),
+                      std::back_inserter(owners));
+  }
+  std::erase_if(owners,
+                [&](const MemoryOwner& owner) { return !IsInWindow(trace, window, owner); });
+  std::ranges::stable_sort(owners, {}, &MemoryOwner::ts);
+  return owners;
 }
 
 }  // namespace
@@ -80,7 +109,7 @@ void MemoryAccount::Apply(const What& what) {
   if constexpr (kIsOneOf<What, fact::Fork, fact::Exec, fact::Teardown, fact::Move, fact::End>)
     holdings_.Apply(what);
   if constexpr (kIsOneOf<What, fact::End>) {
-    if (const auto process = processes_.End(now_, what.upid, endings_.FateOf(what.upid)))
+    if (const auto process = processes_.End(now_, what.upid, FateOf(what.upid)))
       listener_->OnProcessEnd(*process);
     endings_.Forget(what.upid);
   }
@@ -127,7 +156,10 @@ void MemoryAccount::SetTime(int64_t ts) {
   if (ts <= now_) return;
   EndMoment();
   if (!base_ && ts > window_.start_ts) OpenWindow();
-  if (!end_ && ts > window_.to_ts) end_ = TakeState(window_.to_ts);
+  if (!end_ && ts > window_.to_ts) {
+    end_ = TakeState(window_.to_ts);
+    copies_.Close();
+  }
   now_ = ts;
   holdings_.SetTime(ts);
   machine_.ForgetBefore(ts);
@@ -155,11 +187,11 @@ void MemoryAccount::OpenWindow() {
 void MemoryAccount::OnHolding(uint32_t upid, const Holding& holding) {
   unmapped_.Change(upid, holding);
   if (end_ && holding.teardown_ts) processes_.Stop(*holding.teardown_ts - 1, upid);
-  if (!is_open()) return;
-  const bool is_chosen = window_.HasProcess(upid);
+  const bool is_chosen = is_open() && window_.HasProcess(upid);
   const bool is_within = is_chosen && IsWithinCgroup(holding.cgroup);
   const bool is_in_total = IsInTotal(trace_, window_, upid);
-  copies_.Change(upid, holding, is_within && is_in_total);
+  const std::vector<bool>& tree = window_.recorded_tree;
+  copies_.Change(now_, upid, holding, {is_within && is_in_total, upid < tree.size() && tree[upid]});
   if (is_within) {
     ListShare(upid, holding.cgroup, holding.Share());
     processes_.Change(now_, upid, holding);
@@ -169,7 +201,7 @@ void MemoryAccount::OnHolding(uint32_t upid, const Holding& holding) {
     processes_.Stop(now_, upid);
     totals_.Remove(upid);
   }
-  if (holding.has_ended) totals_.Remove(upid);
+  if (holding.has_ended && is_open()) totals_.Remove(upid);
 }
 
 void MemoryAccount::ListShare(uint32_t upid, uint32_t cgroup, int64_t size) {
@@ -186,7 +218,7 @@ void MemoryAccount::ListShare(uint32_t upid, uint32_t cgroup, int64_t size) {
 void MemoryAccount::OnMachinePoll(const LedgerSample& poll) {
   unmapped_.Poll(poll);
   processes_.Poll(poll);
-  if (poll.faulted_size) copies_.NoteFaults(*poll.faulted_size);
+  copies_.Poll(poll);
   if (!poll.is_closed()) return;
   // The first poll came later than the account could see.
   if (base_ && !base_->polls.before.is_closed()) base_->polls.before = base_->polls.after = poll;
@@ -210,7 +242,7 @@ void MemoryAccount::OnWindowsPoll(const LedgerSample& poll) {
 
 void MemoryAccount::OnInventory(const fact::Inventory& items) {
   constexpr size_t kMostKept = 20;
-  evidence_.Add(Inventory{{machine_.polls(), now_}, items});
+  evidence_.Add(PolledInventory{{machine_.polls(), now_}, items});
   if (!is_open() || now_ < window_.start_ts || inventories_++ % inventory_stride_ != 0) return;
   at_inventories_.push_back(TakeState(now_));
   if (at_inventories_.size() <= kMostKept) return;
@@ -266,11 +298,12 @@ void MemoryAccount::FindFillers(Kill* kill) {
   // The recorder takes an inventory for it.
   for (auto step = coming_.rbegin(); step != coming_.rend(); ++step) {
     if (const auto* const items = std::get_if<fact::Inventory>(&step->what))
-      state.next_inventory = std::make_shared<std::optional<Inventory>>(
-          Inventory{{machine_.polls(), step->ts}, *items});
+      state.next_inventory = std::make_shared<std::optional<PolledInventory>>(
+          PolledInventory{{machine_.polls(), step->ts}, *items});
   }
 
-  std::vector<MemoryOwner> owners = ListOwners(state, Fit::kNone);
+  std::vector<MemoryOwner> owners =
+      ListOwners(trace_, window_, base_ ? *base_ : state, state, Fit::kNone);
   LedgerSample charges = MeasureLastingCharges(cgroups_, *kill);
   kill->fillers = ListFillers(trace_, *kill, charges, state, owners);
   if (owners_at_kills_.empty() || owners_at_kills_.back().ts != now_)
@@ -289,6 +322,14 @@ void MemoryAccount::FindFillers(Kill* kill) {
   OnWindowsPoll(charges);
 }
 
+// To a window that does not have its kill, a victim was only stopped by a signal.
+Fate MemoryAccount::FateOf(uint32_t upid) const {
+  const std::optional<int64_t> kill_ts = endings_.FindKillTime(upid);
+  const bool is_kill_outside =
+      kill_ts && !(window_.HasTime(*kill_ts) && IsWithinCgroup(holdings_.Find(upid).cgroup));
+  return is_kill_outside ? Fate::kStopped : endings_.FateOf(upid);
+}
+
 bool MemoryAccount::IsWithinCgroup(uint32_t cgroup) const {
   return window_.cgroup == kNone || trace_.IsInCgroup(cgroup, window_.cgroup);
 }
@@ -298,27 +339,17 @@ std::shared_ptr<MemoryState> MemoryAccount::TakeState(int64_t ts) const {
       evidence_.TakeState({machine_.polls(), ts}, holdings_.ListShares()));
 }
 
-std::vector<MemoryOwner> MemoryAccount::ListOwners(const MemoryState& state, Fit fit) const {
-  std::vector<MemoryOwner> owners;
-  for (const Category category : kCategories) {
-    if (category == Category::kFree) continue;
-    Ownership found = FindOwners(trace_, window_, base_ ? *base_ : state, state, category, fit);
-    std::ranges::move(found.owners, std::back_inserter(owners));
-  }
-  return owners;
-}
-
 AccountSummary MemoryAccount::Summarize(int64_t end_ts) {
   window_.end_ts = std::min(end_ts, window_.to_ts);
   EndMoment();
   if (!base_ && (pushed_ts_ == INT64_MAX || !window_.has_start())) OpenWindow();
   if (!base_) return {};
-  MemoryState end = end_ ? *end_ : *TakeState(now_);
+  const auto end = end_ ? std::make_shared<MemoryState>(*end_) : TakeState(now_);
   // A few facts may lie beyond a trace's bounds.
-  end.polls.ts = window_.end_ts;
+  end->polls.ts = window_.end_ts;
 
   AccountSummary summary{
-      .living = processes_.SummarizeLiving([this](uint32_t upid) { return endings_.FateOf(upid); }),
+      .living = processes_.SummarizeLiving([this](uint32_t upid) { return FateOf(upid); }),
       .figures = machine_.figures(),
       .total = totals_.Summarize(),
       .unseen_copies = copies_.Measure(),
@@ -327,22 +358,16 @@ AccountSummary MemoryAccount::Summarize(int64_t end_ts) {
   for (const auto& [id, cgroup] : cgroups_.summaries()) {
     if (has_cgroup[id]) summary.cgroups.push_back(cgroup);
   }
-  std::vector<const MemoryState*> states = {&end};
+  MemoryStates states = {end};
   summary.changes = ledger_trend_.Summarize(
-      *base_, end, window_.cgroup == kNone && machine_.has_all_free_pages(), &states);
+      *base_, *end, window_.cgroup == kNone && machine_.has_all_free_pages(), &states);
   for (const auto& state : at_inventories_) {
-    if (state->ts() < end.ts()) states.push_back(state.get());
+    if (state->ts() < end->ts()) states.push_back(state);
   }
-
-  std::map<int64_t, std::vector<MemoryOwner>> by_time;
-  for (const MemoryOwner& owner : owners_at_kills_) by_time[owner.ts].push_back(owner);
-  for (const MemoryState* const state : states) {
-    if (!by_time.contains(state->ts())) by_time[state->ts()] = ListOwners(*state, Fit::kToPolls);
-  }
-  for (const auto& [ts, owners] : by_time) {
-    std::ranges::copy_if(owners, std::back_inserter(summary.owners),
-                         [this](const auto& owner) { return IsInWindow(trace_, window_, owner); });
-  }
+  summary.list_owners = [&trace = trace_, window = window_, base = base_, states,
+                         at_kills = owners_at_kills_] {
+    return ListAllOwners(trace, window, *base, states, at_kills);
+  };
   return summary;
 }
 

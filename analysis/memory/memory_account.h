@@ -12,6 +12,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -55,14 +56,15 @@ class AccountListener {
 struct AccountSummary {
   std::vector<CategoryChange> changes;
   // In the order of time: at the end, at some inventories, at the first kills, and at the peak of
-  // each category that fell back.
-  std::vector<MemoryOwner> owners;
+  // each category that fell back. That is a row for each process each time, so it is made on
+  // request.
+  std::function<std::vector<MemoryOwner>()> list_owners = [] { return std::vector<MemoryOwner>(); };
   std::vector<ProcessMemory> living;
   std::vector<CgroupMemory> cgroups;
   std::vector<MachineLedger::Figure> figures;
   TotalMemory total;
   // The total may have been higher by this much: see unseen_copies.h.
-  int64_t unseen_copies = 0;
+  CopyBound unseen_copies;
   // The trace has the polls that it takes to tell.
   bool sees_unmapped_shmem = false;
 };
@@ -83,6 +85,8 @@ class MemoryAccount {
 
   // As of the facts that have been applied. `end_ts` is the trace's end so far.
   AccountSummary Summarize(int64_t end_ts);
+  // For one that has ended with a rise. Later runs of its program may have shown that to be usual.
+  void Reconsider(ProcessMemory* process) const { processes_.Reconsider(process); }
 
  private:
   struct MachinePolled {};
@@ -115,9 +119,9 @@ class MemoryAccount {
   void FindFillers(Kill* kill);
 
   bool is_open() const { return (base_ || !window_.has_start()) && !end_; }
+  Fate FateOf(uint32_t upid) const;
   bool IsWithinCgroup(uint32_t cgroup) const;
   std::shared_ptr<MemoryState> TakeState(int64_t ts) const;
-  std::vector<MemoryOwner> ListOwners(const MemoryState& state, Fit fit) const;
 
   const TraceModel& trace_;
   Window window_;

@@ -11,6 +11,7 @@ MemoryResults::MemoryResults(const TraceModel& loaded, const Window& chosen)
   MemoryAccount account(trace, window, this);
   AccountFeed(trace, &account).Finish();
   summary = account.Summarize(trace.end_ts);
+  for (ProcessMemory& process : unordered_) account.Reconsider(&process);
   for (const ProcessMemory& process : summary.living)
     place_of_.At(process.upid, kNone) = unordered_.Add(process);
   for (uint32_t upid = 0; upid < place_of_.size(); ++upid) {

@@ -5,6 +5,7 @@
 #include <sched.h>
 
 #include "analysis/memory/memory_results.h"
+#include "analysis/memory/thresholds.h"
 #include "base/strings.h"
 #include "test/queryable_trace.h"
 
@@ -152,6 +153,13 @@ TEST_F(ProcessModelTest, WhatAVforkChildSeemsToHoldIsItsParents) {
   EXPECT_EQ(Total(), "101 101");
 }
 
+TEST_F(ProcessModelTest, AVforkChildCountsIfTheTraceCannotTellOfItsExec) {
+  NewTask(kServer, 11, CLONE_VM | CLONE_VFORK);
+  Wait(1);
+  Poll(11, {{"rss_anon", 500}});
+  EXPECT_EQ(Total(), "500 500");
+}
+
 TEST_F(ProcessModelTest, AKindOfPageThatWasNeverSeenIsUnknown) {
   Poll(kServer, {{"vm_rss", 390}});
   Poll(11, {{"vm_rss", 220}});
@@ -176,8 +184,9 @@ TEST_F(ProcessModelTest, CopiesThatNoPollSawAreBoundedByTheFaultsThatNoGrowthExp
         "vmstat {{ key: VMSTAT_PGFAULT value: {} }} }} }}",
         Tick(), mebibytes * 256);
   };
-  const auto unseen_copies = [this] {
-    return QueryableTrace::FromText(text_).database().memory().summary.unseen_copies >> 20;
+  const auto unseen_copies = [this](const WindowRequest& window = {}) {
+    return QueryableTrace::FromText(text_, window).database().memory().summary.unseen_copies.most >>
+           20;
   };
   Anon(kServer, 100);
   count_faults(0);
@@ -185,6 +194,7 @@ TEST_F(ProcessModelTest, CopiesThatNoPollSawAreBoundedByTheFaultsThatNoGrowthExp
   Wait(1);
   for (const int child : {11, 12, 13}) Poll(child, {{"rss_anon", 100}, {"smr_pss_anon", 25}});
   Anon(11, 140);
+  Wait(1);
   for (const int child : {11, 12, 13}) Exit(child);
   const std::string until_exits = text_;
   EXPECT_EQ(unseen_copies(), 300);
@@ -192,7 +202,59 @@ TEST_F(ProcessModelTest, CopiesThatNoPollSawAreBoundedByTheFaultsThatNoGrowthExp
     text_ = until_exits;
     count_faults(faulted);
     EXPECT_EQ(unseen_copies(), copies);
+    EXPECT_EQ(unseen_copies({.from_time = kSecond / 2}), copies);
+    EXPECT_EQ(unseen_copies({.to_time = 3 * kSecond / 2}), copies);
   }
+}
+
+TEST_F(ProcessModelTest, CopiesMayBeLetGoOfAtAnExecOrOneAfterAnother) {
+  const auto unseen_copies_if = [this, start = text_](int seconds, const auto& let_go) {
+    text_ = start;
+    Anon(kServer, 100);
+    for (const int child : {11, 12, 13}) Fork(kServer, child, 100);
+    Wait(seconds);
+    for (const int child : {11, 12, 13}) let_go(child);
+    return QueryableTrace::FromText(text_).database().memory().summary.unseen_copies.most >> 20;
+  };
+  const auto exec = [this](int child) { Exec(child, "/bin/true", 100 + child); };
+  EXPECT_EQ(unseen_copies_if(0, exec), 0);
+  EXPECT_EQ(unseen_copies_if(1, exec), 300);
+  EXPECT_EQ(unseen_copies_if(1, [this](int child) { Anon(child, 0); }), 300);
+}
+
+TEST_F(ProcessModelTest, ItsFateIsKilledOnlyInAWindowThatHasTheKill) {
+  Anon(kServer, 100);
+  Wait(19);
+  Anon(kServer, 90);
+  Wait(1);
+  Add(11, fmt::format("mark_victim {{ pid: {} }}", kServer));
+  Wait(2);
+  Exit(kServer);
+  const auto fate_in = [this](const WindowRequest& window) {
+    return QueryableTrace::FromText(text_, window)
+        .Rows("select fate, (select count(*) from kill) from process_memory");
+  };
+  EXPECT_EQ(fate_in({.to_time = 39 * kSecond / 2}), "running 0");
+  EXPECT_EQ(fate_in({.to_time = 21 * kSecond}), "killed 1");
+  EXPECT_EQ(fate_in({.from_time = 21 * kSecond}), "stopped 0");
+}
+
+TEST_F(ProcessModelTest, AStoppedRunIsNoLeakIfLaterOnesLikeItFinish) {
+  const auto run = [this](int pid, bool is_stopped) {
+    NewTask(kServer, pid, 0);
+    Exec(pid, "/bin/cc", pid);
+    for (int second = 1; second <= 60; ++second) {
+      Anon(pid, 10 + 4 * second);
+      Wait(1);
+    }
+    if (is_stopped) Add(kServer, fmt::format("signal_generate {{ sig: 15 pid: {} }}", pid));
+    Exit(pid);
+  };
+  run(11, true);
+  EXPECT_EQ(Summary(11, "pattern"), "leak");
+  run(12, false);
+  run(13, false);
+  EXPECT_EQ(Summary(11, "pattern, rise_dur"), "grew NULL");
 }
 
 TEST_F(ProcessModelTest, InheritedMemoryIsNotGrowthAndCountsOnce) {

@@ -24,6 +24,9 @@ inline constexpr int64_t kLeastRiseDuration = 2 * kSecond;
 // Every program grows as it starts. One part in so many of its life is taken to be that.
 inline constexpr int64_t kStartUpParts = 10;
 
+// A child that goes on to `exec` within this time has copied next to nothing.
+inline constexpr int64_t kLongestSpawn = 100 * kMillisecond;
+
 // A rise is a leak once it is as long and as large as one of these says. Collectors and compilers
 // add a tenth for a minute or so, but seldom a half, or for longer.
 struct LeakEvidence {

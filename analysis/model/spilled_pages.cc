@@ -26,8 +26,8 @@ size_t MeasureResidentFiles() {
 }
 
 void TrimUntilStopped(const std::stop_token& stop, size_t limit) {
-  // A pass over a table maps some tens of MiB in this time.
-  constexpr std::chrono::milliseconds kPause(2);
+  // A pass over a table maps up to some ten MiB in this time.
+  constexpr std::chrono::microseconds kPause(500);
   ++trimmer_count;
   for (; !stop.stop_requested(); std::this_thread::sleep_for(kPause)) {
     if (MeasureResidentFiles() <= limit) continue;

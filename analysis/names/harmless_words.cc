@@ -18,7 +18,8 @@ constexpr std::string_view kDataSuffixes[] = {
     ".s",   ".qcow2", ".so",  ".sql", ".tar", ".toml", ".txt", ".xml",  ".yaml", ".yml"};
 
 constexpr std::string_view kRoles =
-    "agent archiver autovacuum background beat broker build cache checkpointer client controller "
+    "agent archiver autovacuum backend background beat broker build cache checkpointer client "
+    "controller "
     "daemon gpu-process install launcher listener loader logger logical manager master monitor "
     "parallel pool process proxy renderer replication run scheduler serve server start startup "
     "test utility walreceiver walsender walwriter worker writer zygote";

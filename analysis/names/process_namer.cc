@@ -17,7 +17,7 @@ bool IsIncubator(std::string_view program) {
                  program);
 }
 
-bool IsAndroidRuntime(const Invocation& command) {
+bool IsAndroidRuntime(const CommandLine& command) {
   return command.executable.starts_with("app_process");
 }
 
@@ -40,7 +40,8 @@ void ProcessNamer::Execute(uint32_t upid, std::string_view path) {
   has_exec_events_ = true;
   Life& life = LifeOf(upid);
   // The new command line can come before the event, since it has the time of the renaming.
-  Invocation command = life.renaming == Life::Renaming::kRead ? std::move(life.command) : Command();
+  CommandLine command =
+      life.renaming == Life::Renaming::kRead ? std::move(life.command) : CommandLine();
   command.executed_path = path;
   // Until it is settled, the old program is the best guess for "/proc/self/exe".
   life = {upid, path.empty() ? StringId::kNull : life.program, std::move(command)};
@@ -51,7 +52,11 @@ void ProcessNamer::Rename(uint32_t upid, std::string_view thread_name) {
   Life& life = LifeOf(upid);
   const bool may_be_exec = has_exec_events_ || thread_name.find_first_of(" :") == std::string::npos;
   if (may_be_exec) life.renaming = Life::Renaming::kUnread;
-  if (life.program == StringId::kNull || life.names_itself || (may_be_exec && !has_exec_events_))
+  // BusyBox runs an applet as "/proc/self/exe", which then says which it is.
+  const bool is_guessed = !life.is_settled && !life.command.executed_path.empty() &&
+                          DescribeOnce(life.command).program.empty();
+  if (life.program == StringId::kNull || life.names_itself || is_guessed ||
+      (may_be_exec && !has_exec_events_))
     ShowThreadName(upid, thread_name);
 }
 
@@ -59,7 +64,7 @@ void ProcessNamer::NoteThreadName(uint32_t upid, std::string_view thread_name) {
   if (LifeOf(upid).program == StringId::kNull) ShowThreadName(upid, thread_name);
 }
 
-void ProcessNamer::NoteCommand(uint32_t upid, Invocation command, bool is_fork) {
+void ProcessNamer::NoteCommand(uint32_t upid, CommandLine command, bool is_fork) {
   Life& life = LifeOf(upid);
   const bool is_new = life.program == StringId::kNull;
   if (life.is_settled && HasExecuted(life, command, is_fork)) {
@@ -78,7 +83,7 @@ void ProcessNamer::NoteCommand(uint32_t upid, Invocation command, bool is_fork) 
 }
 
 // Whether a command line is that of another program, though no event has said so.
-bool ProcessNamer::HasExecuted(const Life& life, const Invocation& command, bool is_fork) const {
+bool ProcessNamer::HasExecuted(const Life& life, const CommandLine& command, bool is_fork) const {
   const std::string& old_file = life.command.executable;
   const bool is_file_known = !command.executable.empty();
   if (is_file_known && !old_file.empty() && command.executable != old_file) return true;
@@ -89,7 +94,7 @@ bool ProcessNamer::HasExecuted(const Life& life, const Invocation& command, bool
 }
 
 void ProcessNamer::Settle(Life* life) {
-  const Invocation& command = life->command;
+  const CommandLine& command = life->command;
   const Description& description = DescribeOnce(command);
   life->program = ChooseProgram(*life, description);
   life->is_settled = !command.arguments.empty();
@@ -102,7 +107,7 @@ void ProcessNamer::Settle(Life* life) {
 }
 
 StringId ProcessNamer::ChooseProgram(const Life& life, const Description& description) {
-  const Invocation& command = life.command;
+  const CommandLine& command = life.command;
   const Life* const parent = Find(trace_.processes[life.upid].parent_upid);
   if (parent != nullptr && parent->is_settled && !parent->names_itself &&
       !description.shares_its_file && !IsAndroidRuntime(command) && !command.arguments.empty()) {
@@ -140,14 +145,14 @@ void ProcessNamer::SettleEarlyChildren(uint32_t upid) {
   }
 }
 
-const Description& ProcessNamer::DescribeOnce(const Invocation& command) {
+const Description& ProcessNamer::DescribeOnce(const CommandLine& command) {
   if (const auto known = descriptions_.find(command); known != descriptions_.end())
     return known->second;
   if (described_bytes_ > kMostDescribedBytes) {
     descriptions_.clear();
     described_bytes_ = 0;
   }
-  described_bytes_ += sizeof(Invocation) + sizeof(Description) + command.executed_path.size();
+  described_bytes_ += sizeof(CommandLine) + sizeof(Description) + command.executed_path.size();
   for (const std::string& argument : command.arguments)
     described_bytes_ += sizeof(std::string) + argument.size();
   return descriptions_.emplace(command, Describe(command)).first->second;

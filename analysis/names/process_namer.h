@@ -41,7 +41,7 @@ class ProcessNamer {
   // It names a process of which nothing better is known.
   void NoteThreadName(uint32_t upid, std::string_view thread_name);
   // From /proc, so with arguments and without a path. `is_fork` is false if the trace does not say.
-  void NoteCommand(uint32_t upid, Invocation command, bool is_fork);
+  void NoteCommand(uint32_t upid, CommandLine command, bool is_fork);
   // A task has ended, and that process may have ended with it.
   void NoteEnd(int64_t ts, int64_t pid);
   // Forgets those that ended some seconds before.
@@ -59,7 +59,7 @@ class ProcessNamer {
     uint32_t upid = kNone;
     // Null while only its thread's name is known.
     StringId program = StringId::kNull;
-    Invocation command;
+    CommandLine command;
     // A command line has told its program.
     bool is_settled = false;
     bool is_fork = false;
@@ -70,8 +70,8 @@ class ProcessNamer {
 
   Life* Find(uint32_t upid);
   Life& LifeOf(uint32_t upid);
-  bool HasExecuted(const Life& life, const Invocation& command, bool is_fork) const;
-  const Description& DescribeOnce(const Invocation& command);
+  bool HasExecuted(const Life& life, const CommandLine& command, bool is_fork) const;
+  const Description& DescribeOnce(const CommandLine& command);
   StringId ChooseProgram(const Life& life, const Description& description);
   void Settle(Life* life);
   void SettleEarlyChildren(uint32_t upid);
@@ -88,7 +88,7 @@ class ProcessNamer {
   // By parent: those just met, which the trace may have listed before it.
   std::multimap<uint32_t, uint32_t> early_children_;
   int64_t early_since_ = 0;
-  std::map<Invocation, Description> descriptions_;
+  std::map<CommandLine, Description> descriptions_;
   size_t described_bytes_ = 0;
   // By display name: a number for each distinct list of marks.
   std::unordered_map<StringId, std::map<std::vector<Mark>, uint32_t>> variants_;

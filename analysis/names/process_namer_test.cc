@@ -71,6 +71,14 @@ TEST_F(ProcessNamerTest, AProgramThatRunsItselfAgainStaysThatProgram) {
   EXPECT_EQ(Program(Read(Add(), "/proc/self/exe hunter2")), "exe");
 }
 
+TEST_F(ProcessNamerTest, AnAppletOfBusyBoxIsNamedThoughItEndsUnread) {
+  const uint32_t applet = Fork(Read(Add(), "/bin/sh"));
+  namer_.Rename(applet, "exe");
+  namer_.Execute(applet, "/proc/self/exe");
+  namer_.Rename(applet, "grep");
+  EXPECT_EQ(Program(applet), "grep");
+}
+
 TEST_F(ProcessNamerTest, WithoutExecEventsTheNextCommandLineDecides) {
   const uint32_t shell = Read(Add(), "bash|run.sh", "bash", "bash");
   const auto renamed = [&](std::string_view name) {

@@ -35,7 +35,7 @@ std::string Shorten(std::string_view text, size_t longest) {
 }
 
 // Whether its first argument names the file that runs, though it may have spaces as a title does.
-bool StartsWithItsFile(const Invocation& command) {
+bool StartsWithItsFile(const CommandLine& command) {
   const std::string& first = command.arguments.front();
   const std::string_view file = WithoutDirectory(first);
   const bool is_threads_name =
@@ -55,7 +55,7 @@ struct Invocation {
   std::vector<std::string> arguments;
 };
 
-Invocation ReadInvocation(const Invocation& command) {
+Invocation ReadInvocation(const CommandLine& command) {
   const std::vector<std::string> masked = MaskCredentials(command.arguments);
   Invocation invocation;
   if (StartsWithItsFile(command)) {
@@ -95,7 +95,7 @@ std::string_view ProgramsFile(std::string_view path) {
 }
 
 // Of a process whose `exec` was not seen. Empty if the name that it is `called` by is as good.
-std::string_view FindRunningFile(const Invocation& command, std::string_view called) {
+std::string_view FindRunningFile(const CommandLine& command, std::string_view called) {
   const std::string_view file = PlainFileName(ProgramsFile(command.executable));
   // The user knows "python3.11" as "python3".
   if (IsInterpreter(file)) return file.substr(0, file.find('.'));
@@ -106,7 +106,7 @@ std::string_view FindRunningFile(const Invocation& command, std::string_view cal
 }
 
 // For a command line that shows no script.
-std::string ChooseProgram(const Invocation& command, const std::string& called) {
+std::string ChooseProgram(const CommandLine& command, const std::string& called) {
   const std::string& first = command.arguments.front();
   std::string_view file = ProgramsFile(command.executed_path);
   if (first.starts_with('/') || first.starts_with('.')) {
@@ -142,11 +142,11 @@ std::vector<std::string> Unquote(std::string_view text) {
 
 }  // namespace
 
-bool HasTitle(const Invocation& command) {
+bool HasTitle(const CommandLine& command) {
   return command.arguments.front().find(' ') != kNowhere && !StartsWithItsFile(command);
 }
 
-Description Describe(const Invocation& command) {
+Description Describe(const CommandLine& command) {
   const std::string executed(
       IsNameless(command.executed_path) ? "" : WithoutDirectory(command.executed_path));
   if (command.arguments.empty()) return {executed};

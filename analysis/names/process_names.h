@@ -28,7 +28,7 @@
 
 namespace tracerd {
 
-struct Invocation {
+struct CommandLine {
   // Empty if the process ended before its command line was read.
   std::vector<std::string> arguments;
   // What was given to `exec`, if the trace has it.
@@ -39,7 +39,7 @@ struct Invocation {
   std::string thread_name;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison with zero for a pointer.
-  auto operator<=>(const Invocation&) const = default;
+  auto operator<=>(const CommandLine&) const = default;
 };
 
 struct Description {
@@ -55,10 +55,10 @@ struct Description {
   bool shares_its_file = false;
 };
 
-Description Describe(const Invocation& command);
+Description Describe(const CommandLine& command);
 
 // Whether text with spaces stands in the place of the first argument.
-bool HasTitle(const Invocation& command);
+bool HasTitle(const CommandLine& command);
 
 // For each of one program's command lines, a mark that not all have, or else nothing.
 std::vector<std::string> TellApart(const std::vector<const std::vector<Mark>*>& namesakes);

@@ -12,7 +12,7 @@ namespace {
 using testing::ElementsAre;
 
 // Here "|" stands between arguments.
-Invocation CommandOf(std::string_view line) {
+CommandLine CommandOf(std::string_view line) {
   const std::vector<std::string_view> arguments = Split(line, "|");
   return {.arguments = {arguments.begin(), arguments.end()}};
 }
@@ -136,13 +136,13 @@ TEST(ProcessNames, ATitleKeepsItsFileAndItsRole) {
 }
 
 TEST(ProcessNames, APathWithSpacesIsNoTitle) {
-  Invocation command = CommandOf("/opt/My Shop/Shop Server|-v");
+  CommandLine command = CommandOf("/opt/My Shop/Shop Server|-v");
   command.thread_name = "Shop Server";
   EXPECT_EQ(Describe(command).program, "Shop Server");
 }
 
 TEST(ProcessNames, ATitleDoesNotPassForALongName) {
-  Invocation command = CommandOf("/opt/notification-service bob hunter2");
+  CommandLine command = CommandOf("/opt/notification-service bob hunter2");
   command.thread_name = "notification-se";
   EXPECT_EQ(Describe(command).program, "notification-service");
 }
@@ -169,7 +169,7 @@ TEST(ProcessNames, AProgramIsWhatWasExecutedAsItsUserKnowsIt) {
       {"/opt/chrome --type=a --dir=/tmp/hunter2", "", "", "hunter2", "chrome"},
   };
   for (const auto& [line, executed_path, executable, thread_name, program] : kCases) {
-    Invocation command = CommandOf(line);
+    CommandLine command = CommandOf(line);
     command.executed_path = executed_path;
     command.executable = executable;
     command.thread_name = thread_name;

@@ -16,7 +16,7 @@ struct ChartPoint {
   double value;
 };
 
-// Cuts the trace's time into `buckets`, and keeps each one's lowest, highest and last point. A
+// Keeps each track's first point, and the lowest, highest and last of each of `buckets`. A
 // point outside the trace's bounds is moved to the start or the end.
 std::map<uint32_t, std::vector<ChartPoint>> Downsample(const TraceModel& trace,
                                                        const Window& window,

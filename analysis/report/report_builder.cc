@@ -72,11 +72,7 @@ class ReportBuilder {
     Result<QueryResult> result = RunAndKeep(database_, std::string(Trim(finding.sql)));
     const Status status = result.ok() ? AddDetails(finding, &result->rows) : result.status();
     if (!status.ok()) {
-      const std::string& error = status.message();
-      report_.faults.push_back(Printable(
-          fmt::format("the section `{}` is missing, through an error in tracerq and not in the "
-                      "trace: {}",
-                      finding.id, error.substr(0, error.find('\n')))));
+      report_.faults.push_back(DescribeFault(fmt::format("the section `{}`", finding.id), status));
       return;
     }
     if (result->rows.empty()) return;
@@ -213,6 +209,13 @@ class ReportBuilder {
 };
 
 }  // namespace
+
+std::string DescribeFault(std::string_view what, const Status& error) {
+  const std::string& message = error.message();
+  return Printable(
+      fmt::format("{} is missing, through an error in tracerq and not in the trace: {}", what,
+                  message.substr(0, message.find('\n'))));
+}
 
 Report BuildReport(const ReportPlan& plan, Database* database) {
   return ReportBuilder(plan, database).Build();

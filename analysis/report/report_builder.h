@@ -26,6 +26,9 @@ struct ReportPlan {
 
 Report BuildReport(const ReportPlan& plan, Database* database);
 
+// For a part of a report whose own query has failed.
+std::string DescribeFault(std::string_view what, const Status& error);
+
 }  // namespace tracerd
 
 #endif  // TRACERD_ANALYSIS_REPORT_REPORT_BUILDER_H_

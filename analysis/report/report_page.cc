@@ -7,6 +7,7 @@
 #include "analysis/report/downsample.h"
 #include "analysis/report/flame_tree.h"
 #include "analysis/report/query_curves.h"
+#include "analysis/report/report_builder.h"
 #include "analysis/report/row_text.h"
 #include "analysis/report/time_axis.h"
 #include "base/clock.h"
@@ -139,7 +140,13 @@ class PageData {
     return data;
   }
 
+  const Status& fault() const { return fault_; }
+
  private:
+  void NoteFault(const std::string& title, const Status& error) {
+    fault_ = Status(DescribeFault(fmt::format("the figure `{}`", title), error));
+  }
+
   // All at once, since that takes a pass over every counter.
   void ThinTracks() {
     std::vector<uint32_t> tracks;
@@ -164,8 +171,9 @@ class PageData {
   Json ChartData(const std::optional<Chart>& chart) {
     if (!chart) return {};
     const Result<std::vector<Curve>> curves = CurvesOf(*chart);
-    if (curves.ok() && curves->empty()) return {};
-    Json data = {{"title", curves.ok() ? chart->title : Printable(curves.status().message())},
+    if (!curves.ok()) NoteFault(chart->title, curves.status());
+    if (!curves.ok() || curves->empty()) return {};
+    Json data = {{"title", chart->title},
                  {"unit",
                   {{"name", chart->unit.name},
                    {"size", chart->unit.size},
@@ -176,7 +184,6 @@ class PageData {
                  {"curves", Json::array()}};
     if (chart->level)
       data["level"] = {{"value", chart->level->value}, {"label", chart->level->label}};
-    if (!curves.ok()) return data;
     for (const Curve& curve : *curves) {
       Json numbers = Json::array();
       for (const ChartPoint& point : curve.points) {
@@ -195,12 +202,13 @@ class PageData {
     }
     Json flames = Json::array();
     for (const FlameGraph& graph : section.flame_graphs) {
-      const FlameNode root = MakeFlameTree(graph, database_).value_or({});
-      if (root.weight == 0) continue;
+      const Result<FlameNode> root = MakeFlameTree(graph, database_);
+      if (!root.ok()) NoteFault(graph.title, root.status());
+      if (!root.ok() || root->weight == 0) continue;
       flames.push_back({{"title", Printable(graph.title)},
                         {"sql", graph.sql},
                         {"isOfBytes", graph.is_of_bytes},
-                        {"root", FlameData("all", root)}});
+                        {"root", FlameData("all", *root)}});
     }
     Json histograms = Json::array();
     for (const Histogram& each : section.histograms) histograms.push_back(HistogramData(each));
@@ -222,6 +230,7 @@ class PageData {
   const TimeAxis axis_;
   Database* const database_;
   std::map<uint32_t, std::vector<ChartPoint>> thinned_;
+  Status fault_;
 };
 
 // With no "<" in it, no name from the trace can end the element that holds it.
@@ -234,17 +243,18 @@ std::string DumpForScriptElement(const Json& data) {
 
 }  // namespace
 
-std::string FormatReportPage(const Report& report, Database* database) {
+Page FormatReportPage(const Report& report, Database* database) {
+  PageData data(report, database);
   std::string page = ReplaceAll(kPageMarkup, "{{title}}", report.title);
   page = ReplaceAll(page, "{{command}}", report.command);
   page += fmt::format("<script id=\"report\" type=\"application/json\">{}</script>\n",
-                      DumpForScriptElement(PageData(report, database).Make()));
+                      DumpForScriptElement(data.Make()));
   page += fmt::format("<script>{}</script>\n", kChartLibrary);
   if (std::ranges::any_of(report.sections,
                           [](const Section& section) { return !section.flame_graphs.empty(); }))
     page += fmt::format("<script>{}</script>\n", kFlameLibrary);
   page += fmt::format("<script>{}</script>\n", kPageScript);
-  return page;
+  return {page, data.fault()};
 }
 
 }  // namespace tracerd

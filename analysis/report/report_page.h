@@ -11,8 +11,14 @@
 
 namespace tracerd {
 
+struct Page {
+  std::string html;
+  // Why a figure is missing, if one is.
+  Status fault;
+};
+
 // `trace` is the one that the report was built from. The charts take their points from it.
-std::string FormatReportPage(const Report& report, Database* database);
+Page FormatReportPage(const Report& report, Database* database);
 
 }  // namespace tracerd
 

@@ -129,7 +129,7 @@ std::vector<std::string> ChartTitles(const Section& section) {
 
 // What the page's script is given to draw.
 json PageData(const TraceModel& trace) {
-  const std::string page = FormatReportPage(Build(trace), Open(trace).get());
+  const std::string page = FormatReportPage(Build(trace), Open(trace).get()).html;
   const size_t start = page.find('{', page.find("<script id=\"report\""));
   return json::parse(page.substr(start, page.find("</script>", start) - start));
 }
@@ -177,7 +177,7 @@ TEST(Engine, AddsNoWordAboutMemory) {
   const std::unique_ptr<TraceModel> trace =
       Load(ThreeCpus() + "packet { ftrace_events { cpu: 0 lost_events: true } }");
   const Report report = Build(*trace);
-  std::string page = FormatReportPage(report, Open(*trace).get());
+  std::string page = FormatReportPage(report, Open(*trace).get()).html;
   page.erase(page.find(kChartLibrary), std::string_view(kChartLibrary).size());
   EXPECT_THAT(page, HasSubstr("<h1>Speed report</h1>"));
   EXPECT_THAT(page, HasSubstr("tracerq speed TRACE"));
@@ -244,6 +244,14 @@ TEST(Engine, AQueryThatFailsIsOurFaultAndTheRestGoesOn) {
               ElementsAre(StartsWith("the section `heat` is missing, through an error in tracerq "
                                      "and not in the trace: no such column: heat")));
   EXPECT_THAT(Sentences(report), ElementsAre("sound 1"));
+}
+
+TEST(Engine, AChartsQueryThatFailsIsOurFaultToo) {
+  const std::unique_ptr<TraceModel> trace = Load(ThreeCpus());
+  const ChartRequest chart = {{.title = "Heat", .sql = "select ts, 1, heat from counter"}};
+  const Report report = Build(*trace, {{.sql = "select 1", .lead_chart = chart}});
+  EXPECT_THAT(FormatReportPage(report, Open(*trace).get()).fault.message(),
+              StartsWith("the figure `Heat` is missing, through an error in tracerq"));
 }
 
 TEST(Engine, AQueryRunsOnlyIfItIsWanted) {
@@ -318,7 +326,7 @@ TEST(Downsample, KeepsPeaksAndTheEnd) {
     text += Frequency(step, 0, step == 77 ? 900 : 10 + step % 7);
   const std::unique_ptr<TraceModel> trace = Load(text);
   const std::vector<ChartPoint> points = Downsample(*trace, WholeWindow(*trace), {0}, 4).at(0);
-  EXPECT_LE(points.size(), 12);
+  EXPECT_LE(points.size(), 1 + 4 * 3);
   EXPECT_EQ(std::ranges::max(points, {}, &ChartPoint::value).ts, 77 * kSecond);
   EXPECT_EQ(points.back().value, 13);
 }

@@ -94,7 +94,7 @@ auto BeginOwnerTable(const char* name, const TraceModel& trace, const ListOwners
 Table MakeOwnerTable(const TraceModel& trace, const GetMemory& memory) {
   const auto list = [=] {
     std::vector<OwnerRow> rows;
-    for (const MemoryOwner& owner : memory().summary.owners) rows.push_back({owner});
+    for (const MemoryOwner& owner : memory().summary.list_owners()) rows.push_back({owner});
     return rows;
   };
   return BeginOwnerTable("memory_owner", trace, list).Build();

@@ -8,6 +8,7 @@ cc_library(
     name = "procfs",
     srcs = [
         "cgroup_tree.cc",
+        "fault_counter.cc",
         "hidden_memory.cc",
         "kallsyms.cc",
         "memory_maps.cc",
@@ -21,6 +22,7 @@ cc_library(
     hdrs = [
         "cgroup_tree.h",
         "cpu_budget.h",
+        "fault_counter.h",
         "hidden_memory.h",
         "kallsyms.h",
         "memory_maps.h",

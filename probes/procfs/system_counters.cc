@@ -5,8 +5,11 @@
 #include <set>
 
 #include "base/clock.h"
+#include "base/worker.h"
 #include "probes/ftrace/ftrace_source.h"
+#include "probes/procfs/fault_counter.h"
 #include "probes/procfs/hidden_memory.h"
+#include "probes/procfs/pid_namespace.h"
 #include "probes/procfs/procfs.h"
 #include "probes/procfs/ring_meter.h"
 #include "protos/counter_names.h"
@@ -79,7 +82,8 @@ class SystemCounters : public DataSource {
     Add("/proc/stat", settings_.stat.period_ms,
         [this](std::string_view text) { return EncodeProcStat(text, settings_.stat.wanted); });
     // Before the start is announced: what a command takes counts from this reading.
-    DescribePresent([done] { done({}); });
+    CountCommandsFaults();
+    worker_.WhenDone([this, done] { DescribePresent([done] { done({}); }); });
   }
 
   void DescribePresent(const Callback& done) override {
@@ -115,6 +119,20 @@ class SystemCounters : public DataSource {
     return &timers_.back();
   }
 
+  void CountCommandsFaults() {
+    const std::optional<FtraceSettings>& tasks = context_.settings.ftrace;
+    if (!context_.settings.memory || !tasks || tasks->command_pid == 0) return;
+    const bool is_only_a_timer = !tasks->kernel.pids.empty() &&
+                                 std::ranges::count(tasks->kernel.pids, tasks->command_pid) == 0;
+    if (is_only_a_timer) return;
+    worker_.Run(
+        [proc = proc_, pid_namespace = tasks->pid_namespace, id = tasks->command_pid] {
+          const int32_t pid = FindTaskOfNamespace(proc, pid_namespace, id);
+          return pid == 0 ? std::nullopt : std::optional(FaultCounter(pid));
+        },
+        [this](std::optional<FaultCounter> counter) { commands_faults_ = std::move(counter); });
+  }
+
   void NoteFreeMemory(int64_t free_kb) {
     constexpr int64_t kLeastMoveKb = 4 << 10;
     if (std::abs(free_kb - std::exchange(free_kb_, free_kb)) >= kLeastMoveKb)
@@ -124,9 +142,11 @@ class SystemCounters : public DataSource {
   WireWriter EncodeRestOfMemory(std::string_view meminfo, const CounterKeys& numbered) {
     WireWriter out;
     if (context_.settings.memory) {
-      out.Bytes(
-          fields::TracerdPacket::kHiddenMemory,
-          ReadHiddenMemory(proc_, rings_ ? std::optional(rings_->Size()) : std::nullopt).bytes());
+      WireWriter hidden =
+          ReadHiddenMemory(proc_, rings_ ? std::optional(rings_->Size()) : std::nullopt);
+      if (const auto faults = commands_faults_ ? commands_faults_->Read() : std::nullopt)
+        hidden.Integer(fields::HiddenMemory::kCommandFaults, *faults);
+      out.Bytes(fields::TracerdPacket::kHiddenMemory, hidden.bytes());
     }
     if (!settings_.meminfo.wanted.empty()) return out;
     for (const std::string_view line : Split(meminfo, "\n")) {
@@ -156,6 +176,8 @@ class SystemCounters : public DataSource {
   std::vector<Callback> polls_;
   std::deque<Watch> timers_;
   int64_t free_kb_ = 0;
+  std::optional<FaultCounter> commands_faults_;
+  Worker worker_{context_.loop};
 };
 
 }  // namespace

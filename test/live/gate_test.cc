@@ -49,6 +49,25 @@ TEST_F(GateTest, TheTraceHasOnlyTheTreeAndMeminfoFromBeforeIt) {
             trace.Number("select min(ts) from ftrace_event where name = 'sched_process_exec'"));
 }
 
+TEST_F(GateTest, ForkedChildrenPassOnlyIfTheyDoNotCopyEvenBesideABusyNeighbour) {
+  Sh(R"(workload memory 100000000 300000 0 & neighbour=$!
+    for written in 0 100; do
+      tracerd memory --follow -o $written.pftrace -- workload fork 100 $written
+    done
+    kill $neighbour)");
+  EXPECT_EQ(Try("tracerq report 0.pftrace --fail-above 150mb").err, "");
+  EXPECT_EQ(Try("tracerq report 100.pftrace --fail-above 150mb").status, 1);
+  EXPECT_EQ(Try("tracerq diff 0.pftrace 100.pftrace --fail-above 40mb").status, 1);
+}
+
+TEST_F(GateTest, FailsWhenTmpfsTakesThePlaceOfAnOlderFile) {
+  Sh("mkdir ram; mount -t tmpfs ram ram; head -c 150M /dev/zero >ram/old; "
+     "tracerd memory --follow -o a.pftrace -- sh -c 'rm ram/old; head -c 150M /dev/zero >ram/new; "
+     "sleep 1.5'; umount ram");
+  EXPECT_THAT(Try("tracerq report a.pftrace --fail-above 100mb").err,
+              HasSubstr("the total peaked at"));
+}
+
 TEST_F(GateTest, FailsWhenTheCommandDoes) {
   EXPECT_THAT(Judge("workload hold 10 0; exit 3"), HasSubstr("its command failed, with status 3"));
 }

@@ -23,7 +23,7 @@ namespace tracerd {
 
 class BystanderFilter {
  public:
-  // The chosen processes are those in the trace's window_. The trace must outlive this.
+  // The chosen processes are those in the window. The trace must outlive this.
   BystanderFilter(const TraceModel* trace, const Window& window);
 
   // Takes packets in the order of the file. Returns the fields of what is left, which may be none.

@@ -100,10 +100,16 @@ double ForkedPages::CountSharers(int64_t ts, const Stake& stake) {
 
 // Each holder borrows as much as an older one holds.
 void ForkedPages::Resize(const Stake& stake, int64_t size) {
-  auto& [holders, charged, changed_ts] = *stake.block;
+  auto& [holders, charged, by_size, changed_ts] = *stake.block;
   auto next = holders.find(stake.rank);
   const int64_t old_size = std::exchange(next->second.size, size);
   processes_[next->second.upid].shared += size - old_size;
+  by_size.erase({old_size, stake.rank});
+  if (size > 0) by_size.emplace(size, stake.rank);
+  // A shrinking reaches only those that are larger than it is now. They may be few or many, so they
+  // are listed at the pace of the walk, which skips all others once that list is whole.
+  auto unlisted = by_size.upper_bound({size, UINT64_MAX});
+  std::set<uint64_t> larger;
   const auto elder = charged.lower_bound(stake.rank);
   int64_t held_by_elders = elder == charged.begin() ? 0 : holders[*std::prev(elder)].size;
   while (next != holders.end()) {
@@ -121,11 +127,14 @@ void ForkedPages::Resize(const Stake& stake, int64_t size) {
     // This one hides the change from all younger ones.
     if (rank != stake.rank && holder.size >= std::max(size, old_size)) return;
     held_by_elders = std::max(held_by_elders, holder.size);
-    if (held_by_elders < old_size) {
+    const bool is_shrinking = held_by_elders < old_size;
+    if (is_shrinking && unlisted != by_size.end()) {
+      larger.insert(unlisted++->second);
       ++next;
     } else {
-      const auto younger = charged.upper_bound(rank);
-      next = younger == charged.end() ? holders.end() : holders.find(*younger);
+      const std::set<uint64_t>& reached = is_shrinking ? larger : charged;
+      const auto younger = reached.upper_bound(rank);
+      next = younger == reached.end() ? holders.end() : holders.find(*younger);
     }
   }
 }

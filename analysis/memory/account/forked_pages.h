@@ -54,6 +54,8 @@ class ForkedPages {
     std::map<uint64_t, Holder> holders;
     // The ranks of those that hold more than any older one. A change seldom reaches the others.
     std::set<uint64_t> charged;
+    // Each holder's size and rank, unless it has nothing.
+    std::set<std::pair<int64_t, uint64_t>> by_size;
     // When a holder last came or went.
     int64_t changed_ts = 0;
   };

@@ -82,7 +82,8 @@ bool MachineLedger::EndMoment(int64_t ts) {
   sample.swap_used =
       std::max<int64_t>(Find("SwapFree") ? Get("SwapTotal") - Get("SwapFree") : 0, 0);
   sample.available = Find("MemAvailable");
-  sample.faulted_size = MeasureFaults(ts);
+  sample.faulted_size = MeasureFaults(ts, "pgfault");
+  sample.commands_faulted_size = MeasureFaults(ts, "command_pgfault");
   return true;
 }
 
@@ -157,8 +158,8 @@ void MachineLedger::SetDeviceMemory(int64_t total, LedgerSample* out) const {
     out->Set(Category::kGpu, std::min(*gpu, total - out->Sum()));
 }
 
-Size MachineLedger::MeasureFaults(int64_t ts) const {
-  const Figure* const faults = FindFigure("pgfault");
+Size MachineLedger::MeasureFaults(int64_t ts, std::string_view counter) const {
+  const Figure* const faults = FindFigure(counter);
   if (faults == nullptr || faults->ts != ts) return std::nullopt;
   const int64_t page_size = std::clamp<int64_t>(
       trace_.FindMetadataNumber("system_page_size").value_or(0), 4 << 10, 64 << 10);

@@ -42,6 +42,8 @@ struct LedgerSample {
   std::optional<int64_t> available;
   // The most that all page faults since boot can have taken.
   std::optional<int64_t> faulted_size;
+  // The same for those of `-- COMMAND` and its descendants.
+  std::optional<int64_t> commands_faulted_size;
 };
 
 // How one figure went within the window.
@@ -85,7 +87,7 @@ class MachineLedger {
   void SetUserMemory(LedgerSample* out) const;
   void SetKernelMemory(LedgerSample* out) const;
   void SetDeviceMemory(int64_t total, LedgerSample* out) const;
-  std::optional<int64_t> MeasureFaults(int64_t ts) const;
+  std::optional<int64_t> MeasureFaults(int64_t ts, std::string_view counter) const;
   // Call it when something has been learnt that has not happened just now.
   void NoteFound(const LedgerSample& before);
 

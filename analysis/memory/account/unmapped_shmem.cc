@@ -28,9 +28,8 @@ void UnmappedShmem::Poll(const LedgerSample& poll) {
   if (!poll.has[Category::kShmem]) return;
   if (!first_size_) first_size_ = poll.sizes[Category::kShmem];
   polled_ts_ = poll.ts;
-  polled_size_ = Measure(poll);
-  if (!written_.all.empty() && !records_.has_lost_samples)
-    polled_size_ = std::min(polled_size_, MostWrittenAround(poll.ts));
+  const bool has_samples = !written_.all.empty() && !records_.has_lost_samples;
+  polled_size_ = has_samples ? FitToSamples(poll) : Measure(poll);
 }
 
 int64_t UnmappedShmem::SizeAt(int64_t ts) const {
@@ -47,16 +46,22 @@ int64_t UnmappedShmem::Measure(const LedgerSample& poll) const {
   return poll.sizes[Category::kShmem] - first_size_.value_or(0) - mapped_;
 }
 
-// A stranger's shared memory is then left out. The bound is generous: it allows for the samples'
-// error, and for their being taken at other moments than the polls.
-int64_t UnmappedShmem::MostWrittenAround(int64_t ts) {
+// The bounds are generous: they allow for the samples' error, and for their being taken at other
+// moments than the polls.
+int64_t UnmappedShmem::FitToSamples(const LedgerSample& poll) const {
   constexpr int64_t kLag = 500 * kMillisecond;
-  int64_t most = std::max<int64_t>(written_.At(ts)->size, 0);
-  for (auto next = written_.Next(ts); next != written_.all.end() && next->ts <= ts + kLag; ++next)
+  int64_t most = std::max<int64_t>(written_.At(poll.ts)->size, 0);
+  int64_t least = most;
+  for (auto next = written_.Next(poll.ts); next != written_.all.end() && next->ts <= poll.ts + kLag;
+       ++next) {
     most = std::max(most, next->size);
-  const double error =
-      std::sqrt(static_cast<double>(most) * static_cast<double>(records_.sample_interval));
-  return most + std::llround(3 * error);
+    least = std::min(least, next->size);
+  }
+  const int64_t error = std::llround(
+      3 * std::sqrt(static_cast<double>(most) * static_cast<double>(records_.sample_interval)));
+  const int64_t sampled = std::min(least, poll.sizes[Category::kShmem]) - mapped_;
+  const bool has_replaced_older = sampled - error > std::max<int64_t>(Measure(poll), 0);
+  return has_replaced_older ? sampled : std::min(Measure(poll), most + error);
 }
 
 }  // namespace tracerd

@@ -3,7 +3,8 @@
 //
 // No event tells whose it is. It is the rise of the machine's `Shmem` since the trace began, less
 // the shared memory that processes have mapped since then. Where pages were sampled, it is no more
-// than the processes in question have written.
+// than the processes in question have written. And if they have written clearly more than that
+// rise, something older was released meanwhile, and their samples count.
 
 #ifndef TRACERD_ANALYSIS_MEMORY_ACCOUNT_UNMAPPED_SHMEM_H_
 #define TRACERD_ANALYSIS_MEMORY_ACCOUNT_UNMAPPED_SHMEM_H_
@@ -45,7 +46,7 @@ class UnmappedShmem {
   };
 
   int64_t Measure(const LedgerSample& poll) const;
-  int64_t MostWrittenAround(int64_t ts);
+  int64_t FitToSamples(const LedgerSample& poll) const;
 
   const MemoryRecords& records_;
   const RecentPolls<LedgerSample>& machine_;

@@ -131,7 +131,8 @@ bool Endings::IsThreadOfLastVictim(int64_t ts, const KillMark& mark) const {
 }
 
 void Endings::AddKill(int64_t ts, const KillMark& mark, Task* task) {
-  if (std::exchange(task->is_victim, true)) return;
+  if (task->kill_ts) return;
+  task->kill_ts = ts;
   last_victim_ = {ts, mark};
   kills_.insert(std::ranges::upper_bound(kills_, ts, {}, &Kill::ts),
                 {.ts = ts,
@@ -142,7 +143,7 @@ void Endings::AddKill(int64_t ts, const KillMark& mark, Task* task) {
 
 void Endings::Add(int64_t ts, const fact::Exec& exec) {
   Task* const task = FindProcess(ts, exec.upid);
-  if (task == nullptr || task->is_victim) return;
+  if (task == nullptr || task->kill_ts) return;
   // `exec` has ended its other threads, and has let go of its memory.
   task->last_ts.reset();
   task->killed_threads.clear();
@@ -178,11 +179,16 @@ std::optional<Kill> Endings::TakeKill(int64_t until_ts) {
   return kill;
 }
 
+std::optional<int64_t> Endings::FindKillTime(uint32_t upid) const {
+  const auto found = tasks_.find(upid);
+  return found == tasks_.end() ? std::nullopt : found->second.kill_ts;
+}
+
 Fate Endings::FateOf(uint32_t upid) const {
   const auto found = tasks_.find(upid);
   if (found == tasks_.end()) return Fate::kRunning;
   const Task& task = found->second;
-  if (task.is_victim) return Fate::kKilled;
+  if (task.kill_ts) return Fate::kKilled;
   if (!task.last_ts) return Fate::kRunning;
   const int64_t grace_ts = *task.last_ts - kGracePeriod;
   const bool was_none_spared = !task.killed_threads.empty() && task.threads_killed_ts >= grace_ts &&

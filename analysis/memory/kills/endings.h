@@ -38,11 +38,12 @@ class Endings {
   // The next kill up to that time, with its first five fields. Each process has one at most.
   std::optional<Kill> TakeKill(int64_t until_ts);
   Fate FateOf(uint32_t upid) const;
+  std::optional<int64_t> FindKillTime(uint32_t upid) const;
   void Forget(uint32_t upid) { tasks_.erase(upid); }
 
  private:
   struct Task {
-    bool is_victim = false;
+    std::optional<int64_t> kill_ts;
     bool has_fatal_signal = false;
     // When it began to let go of its memory, or else ended.
     std::optional<int64_t> last_ts;

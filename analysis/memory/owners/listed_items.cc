@@ -33,6 +33,7 @@ class ItemLister {
     }
 
     for (const InventoryItemRow* item : ItemsOf(listed)) AddItem(*item, now);
+    if (!is_base_current) MarkThoseAsLarge(Get(base.inventory));
     if (listing_.has_whole_growth) WeighChanges(from, Get(*base.next_inventory));
     if (const std::optional<int64_t> limit = now.polls.LimitOf(category_)) ShrinkTo(*limit);
     return std::move(listing_);
@@ -101,23 +102,45 @@ class ItemLister {
         {std::move(whole), std::max<int64_t>(NewSizeOf(item), 0), item.was_written});
   }
 
+  void MarkThoseAsLarge(const PolledInventory* earlier) {
+    for (const InventoryItemRow* old : ItemsOf(earlier)) {
+      for (ListedItem& item : listing_.items)
+        item.was_as_large |=
+            item.whole.name == trace_.strings[old->name] && item.whole.size <= old->size;
+    }
+  }
+
+  // Files with one place can take each other's. Strangers share a folder such as /dev/shm, so there
+  // only those can whose names differ in a number.
+  static std::string PlaceOf(Thing kind, std::string_view name) {
+    if (kind != Thing::kTmpfsFile && kind != Thing::kDeletedFile) return std::string(name);
+    const std::string_view folder = name.substr(0, name.rfind('/'));
+    if (folder != "/dev/shm" && folder != "/tmp") return std::string(folder);
+    std::string stem(name);
+    std::erase_if(stem, [](char letter) { return letter >= '0' && letter <= '9'; });
+    return stem;
+  }
+
   // Without an inventory at the base, the first one tells the sizes at the start.
   void WeighChanges(const PolledInventory* at_base, const PolledInventory* first) {
-    const auto place_of = [](Thing kind, std::string_view name) {
-      const bool is_file = kind == Thing::kTmpfsFile || kind == Thing::kDeletedFile;
-      return is_file ? name.substr(0, name.rfind('/')) : name;
-    };
-    std::map<std::string_view, int64_t> changes;
+    std::map<std::string, int64_t> changes;
     std::set<std::string_view> names;
     for (const ListedItem& item : listing_.items) {
-      changes[place_of(item.whole.kind, item.whole.name)] += item.whole.growth;
+      changes[PlaceOf(item.whole.kind, item.whole.name)] += item.whole.growth;
       names.insert(item.whole.name);
     }
+    const std::map<std::string, int64_t> gains = changes;
     for (const InventoryItemRow* item : ItemsOf(at_base != nullptr ? at_base : first)) {
       const std::string_view name = trace_.strings[item->name];
       if (!names.contains(name))
-        changes[place_of(item->kind, name)] -=
-            at_base != nullptr ? item->size : item->size_at_start;
+        changes[PlaceOf(item->kind, name)] -= at_base != nullptr ? item->size : item->size_at_start;
+    }
+    for (ListedItem& item : listing_.items) {
+      const std::string place = PlaceOf(item.whole.kind, item.whole.name);
+      if (item.whole.growth <= 0 || gains.at(place) <= 0) continue;
+      const double kept = static_cast<double>(std::max<int64_t>(changes[place], 0)) /
+                          static_cast<double>(gains.at(place));
+      item.whole.growth = std::llround(kept * static_cast<double>(item.whole.growth));
     }
     for (const auto& [place, change] : changes) {
       if (std::abs(change) >= kLedgerNoise)

@@ -16,6 +16,8 @@ struct ListedItem {
   // The part that is younger than the recording, and so than the samples.
   int64_t new_size = 0;
   bool was_written = false;
+  // An inventory from before the window has it as large.
+  bool was_as_large = false;
 };
 
 struct Listing {

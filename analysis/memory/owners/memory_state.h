@@ -62,6 +62,8 @@ struct MemoryState {
   std::shared_ptr<const std::optional<PolledInventory>> next_inventory;
 };
 
+using MemoryStates = std::vector<std::shared_ptr<const MemoryState>>;
+
 // Follows the samples and the inventories.
 class OwnerEvidence {
  public:

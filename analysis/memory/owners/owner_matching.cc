@@ -144,7 +144,7 @@ class Matcher {
     part.holders = item->whole.holders;
     // Where the two agree, the inventory's size is the better one, unless it is of another time.
     part.size = agrees && !is_current_ ? rest->size : taken;
-    part.growth = Scale(owner.growth, part.size, owner.size);
+    part.growth = item->was_as_large ? 0 : Scale(rest->growth, part.size, rest->size);
     if (has_whole_growth_)
       part.growth = std::min(part.growth, std::max<int64_t>(item->whole.growth, 0));
     if (takes_all && item->whole.variance == 0) part.variance = 0;
@@ -155,7 +155,7 @@ class Matcher {
     item->whole.growth -= part.growth;
     item->new_size -= taken;
     rest->size = std::max<int64_t>(rest->size - part.size, 0);
-    rest->growth = Scale(owner.growth, rest->size, owner.size);
+    rest->growth = rest->size == 0 ? 0 : std::min(rest->growth - part.growth, rest->size);
     owners_.push_back(std::move(part));
   }
 

@@ -20,6 +20,8 @@ MemoryCurve::MemoryCurve(uint32_t upid, int64_t ts, const Holding& first, bool s
 
 void MemoryCurve::Add(int64_t ts, const Holding& holding) {
   if (holding.teardown_ts) Stop(*holding.teardown_ts - 1);
+  // It has come back to the window's cgroup.
+  if (!holding.teardown_ts) stop_ts_.reset();
   if (stop_ts_ && !outline_.points.empty()) return;
   latest_ = holding;
   RaisePeaks(ts, holding);
@@ -70,15 +72,15 @@ ProcessMemory MemoryCurve::Summarize(const Window& window, Fate fate,
   // It was seen to be torn down, in a trace that has no exits.
   summary.fate = fate == Fate::kRunning && last_ts && !stop_ts_ ? Fate::kFinished : fate;
   summary.end_ts = last_ts.value_or(window.end_ts);
+  // A death after the window is not its outcome. A good end still clears the process.
+  if (fate == Fate::kStopped && summary.end_ts >= window.to_ts) summary.fate = Fate::kRunning;
   if (fate != Fate::kRunning) summary.end_ts = SkipLastMoments(summary.end_ts, fate);
   summary.end_ts = std::max(std::min(summary.end_ts, window.to_ts), summary.start_ts);
-  // A death after the window is not its outcome. A good end still clears the process.
-  if (summary.end_ts == window.to_ts && fate != Fate::kFinished) summary.fate = Fate::kRunning;
 
   // The last polls come a moment after a trace's end.
   summary.end_size = (last_ts ? At(summary.end_ts) : outline_.points.back()).size + found();
   summary.start_size = start_gain_ + found();
-  summary.pattern = FindShape(summary);
+  summary.pattern = summary.shape = FindShape(summary);
   return summary;
 }
 

@@ -44,6 +44,8 @@ struct ProcessMemory {
   // Empty for a kind that was never seen.
   std::array<std::optional<int64_t>, kPageKinds> peaks;
   MemoryPattern pattern = MemoryPattern::kSteady;
+  // The pattern that it has if its rise is left aside.
+  MemoryPattern shape = MemoryPattern::kSteady;
   Fate fate = Fate::kRunning;
   // Set for kLeak and kGrowing.
   std::optional<Rise> rise;
@@ -67,7 +69,7 @@ class MemoryCurve {
   MemoryCurve(uint32_t upid, int64_t ts, const Holding& first, bool starts_empty);
 
   void Add(int64_t ts, const Holding& holding);
-  // Nothing after this is a part of it.
+  // Nothing after this is a part of it, unless it goes on.
   void Stop(int64_t ts) { stop_ts_ = std::min(stop_ts_.value_or(ts), ts); }
 
   // `end_ts` is the process's, if it has ended. It knows nothing of rises and leaks.

@@ -98,7 +98,7 @@ CategoryChange LedgerTrend::Measure(Category category) const {
 
 std::vector<CategoryChange> LedgerTrend::Summarize(const MemoryState& base, const MemoryState& end,
                                                    bool has_all_free_pages,
-                                                   std::vector<const MemoryState*>* peaks) const {
+                                                   MemoryStates* peaks) const {
   std::vector<CategoryChange> changes;
   for (const Category category : kCategories) {
     if (empty() || !last_.back().has[category]) continue;
@@ -113,7 +113,7 @@ std::vector<CategoryChange> LedgerTrend::Summarize(const MemoryState& base, cons
         kept < kLeastCategoryRise && kept < highest / 2 && highest >= kLedgerNoise;
     const MemoryState& state = change.has_fallen_back ? *peaks_[category].state : end;
     if (change.has_fallen_back) {
-      peaks->push_back(&state);
+      peaks->push_back(peaks_[category].state);
       found = FindOwners(trace_, window_, base, state, category, Fit::kToPolls);
     }
     change.owners_ts = state.ts();

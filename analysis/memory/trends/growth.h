@@ -75,8 +75,7 @@ class LedgerTrend {
   // `has_all_free_pages` says that those on the CPUs' own lists are not among the unaccounted. It
   // adds to `peaks` the states of the categories that fell back.
   std::vector<CategoryChange> Summarize(const MemoryState& base, const MemoryState& end,
-                                        bool has_all_free_pages,
-                                        std::vector<const MemoryState*>* peaks) const;
+                                        bool has_all_free_pages, MemoryStates* peaks) const;
 
  private:
   // In gains.

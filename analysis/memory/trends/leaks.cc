@@ -72,6 +72,13 @@ std::optional<ProcessMemory> ProcessTrends::End(int64_t ts, uint32_t upid, Fate 
   return process;
 }
 
+void ProcessTrends::Reconsider(ProcessMemory* process) const {
+  if (!process->rise || !IsLikeFinishedRuns(*process)) return;
+  process->pattern = process->shape;
+  process->rise.reset();
+  process->settling_duration.reset();
+}
+
 std::vector<ProcessMemory> ProcessTrends::SummarizeLiving(
     const std::function<Fate(uint32_t)>& fate_of) const {
   std::vector<ProcessMemory> processes;

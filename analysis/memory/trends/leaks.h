@@ -28,6 +28,8 @@ class ProcessTrends {
 
   // Empty if it has no curve. It is then forgotten, but as an example of its program's runs.
   std::optional<ProcessMemory> End(int64_t ts, uint32_t upid, Fate fate);
+  // Takes back its rise if it is like the runs that have finished by now.
+  void Reconsider(ProcessMemory* process) const;
   // Of those that have not ended, in the order of their upids.
   std::vector<ProcessMemory> SummarizeLiving(const std::function<Fate(uint32_t)>& fate_of) const;
 

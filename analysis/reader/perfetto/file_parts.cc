@@ -1,6 +1,7 @@
 #include "analysis/reader/perfetto/file_parts.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "analysis/reader/limits.h"
 #include "protos/field_numbers.h"
@@ -68,7 +69,10 @@ LossTally FileParts::Losses() const {
   LossTally lost;
   // By recording, the highest totals so far. A snapshot repeats those of the files beside it.
   std::map<int64_t, LossTally> highest;
-  for (const Part& part : parts_) {
+  // `cat` may have joined them in any order.
+  std::vector<std::reference_wrapper<const Part>> by_start(parts_.begin(), parts_.end());
+  std::ranges::stable_sort(by_start, {}, &Part::start_ts);
+  for (const Part& part : by_start) {
     LossTally of_no_recording;
     LossTally& counted = part.recording_start ? highest[*part.recording_start] : of_no_recording;
     for (const auto& [key, total] : part.losses) {

@@ -127,10 +127,11 @@ void CheckUnseenCopies(const GatedTrace& trace, int64_t seen, int64_t unseen,
                        const GateLimits& limits, Verdict* verdict) {
   if (std::cmp_greater(seen, limits.bytes) || std::cmp_less_equal(seen + unseen, limits.bytes))
     return;
-  CannotTell(verdict, trace,
-             "some forked children may have copied up to {} more of what they had inherited, and "
-             "no poll of PSS saw them after that",
-             FormatBytes(unseen));
+  CannotTell(
+      verdict, trace,
+      "forked children may have copied up to {} of what they had inherited, and ended before "
+      "a poll of PSS could see that",
+      FormatBytes(unseen));
 }
 
 // For the end of a sentence about the total.
@@ -171,7 +172,8 @@ Verdict JudgeBudget(const GatedTrace& trace, const GateLimits& limits) {
     verdict.failures.push_back(fmt::format("the total peaked at {}, which is more than {}{}",
                                            FormatBytes(memory.peak_size), FormatBytes(limits.bytes),
                                            DescribeUnmapped(UnmappedAtPeak(memory))));
-  CheckUnseenCopies(trace, memory.peak_size, trace.memory.summary.unseen_copies, limits, &verdict);
+  CheckUnseenCopies(trace, memory.peak_size, trace.memory.summary.unseen_copies.most, limits,
+                    &verdict);
   CheckTrace(trace, limits, &verdict);
   return verdict;
 }
@@ -201,9 +203,11 @@ Verdict JudgeGrowth(const GatedTrace& before, const GatedTrace& after,
                                 rise, UnmappedAtPeak(new_memory) - UnmappedAtPeak(old_memory)))
                           : ""));
   }
-  CheckUnseenCopies(after, new_memory.peak_size - old_memory.peak_size,
-                    after.memory.summary.unseen_copies - before.memory.summary.unseen_copies,
-                    limits, &verdict);
+  // Where no count of faults speaks for the earlier run's copies, it may have made none.
+  CheckUnseenCopies(
+      after, new_memory.peak_size - old_memory.peak_size,
+      after.memory.summary.unseen_copies.most - before.memory.summary.unseen_copies.by_faults,
+      limits, &verdict);
   CheckTrace(before, limits, &verdict);
   CheckTrace(after, limits, &verdict);
   CheckAgainst(before, after, limits, &verdict);

@@ -100,6 +100,9 @@ TEST(Kills, OneThatWasExitingAnywayIsNeitherAVictimNorKilled) {
   const std::string filter = R"(packet { trace_config { data_sources { config { ftrace_config {
     event_filters { event: "signal_generate" filter: "pid == 6" } } } } } })";
   EXPECT_EQ(fate_after(filter + signal(6) + Mark(3, 4, 5)), "killed 1");
+  std::string mark_after_loss = Mark(3, 4, 5);
+  mark_after_loss.insert(mark_after_loss.find("cpu:"), "lost_events: true ");
+  EXPECT_EQ(fate_after(signal(6) + mark_after_loss), "killed 1");
 }
 
 TEST(Kills, TheLowMemoryKillersEventHasNoSizes) {
@@ -195,6 +198,13 @@ TEST(Kills, AProcessIsInTheCgroupThatItWasInAtTheTime) {
   const QueryableTrace web = QueryableTrace::FromText(text, WindowRequest{.cgroup = "/web"});
   EXPECT_EQ(web.Rows("select name from kill_filler"), "app; worker");
   EXPECT_EQ(web.Rows("select peak_size >> 20 from process_memory"), "60; 39");
+
+  const std::string return_and_growth =
+      TextOwn(8, "process_cgroup { pid: 6 path: '/web' }") + Anonymous(9000 * kMilli, 6, 70 << 10);
+  EXPECT_EQ(QueryableTrace::FromText(text + return_and_growth, WindowRequest{.cgroup = "/web"})
+                .Rows("select end_size >> 20 from process_memory join process using (upid) where "
+                      "pid = 6"),
+            "70");
 }
 
 TEST(Kills, AFileThatIsOnlyOpenInTheCgroupCountsIfItIsChargedThere) {

@@ -268,6 +268,31 @@ TEST(Growth, IsNotHiddenByAnOlderThingThatWentMeanwhile) {
               ElementsAre(StartsWith("Shared memory grew by 41.0 MiB until 1.000 s")));
 }
 
+TEST(Growth, AFileInDevShmReplacesOnlyItsLikeAndTakesNothingFromOthers) {
+  const auto growth_with = [](const std::string& new_file) {
+    std::string text = TextInventory(1, TextItem("TMPFS_FILE", "/dev/shm/part1", 80, 80));
+    for (int second = 1; const int64_t shmem : {80, 80, 80, 160, 160, 160, 160})
+      text += TextMeminfo(second++, {{"MEM_FREE", 900 - shmem}, {"SHMEM", shmem}});
+    text += TextInventory(7, TextItem("MEMFD", "mine", 100) + TextItem("TMPFS_FILE", new_file, 60));
+    return QueryableTrace::FromText(text).Rows(
+        "select growth >> 20 from inventory_change order by 1");
+  };
+  EXPECT_EQ(growth_with("/dev/shm/other"), "60; 100");
+  EXPECT_EQ(growth_with("/dev/shm/part2"), "0; 100");
+}
+
+TEST(Growth, AThingThatWasAsLargeBeforeAWindowHasNoPartInIt) {
+  const std::string older = TextItem("MEMFD", "older", 100);
+  std::string text = TextSampling(1) + TextInventory(2, older + TextItem("MEMFD", "gone", 80)) +
+                     TextPageOwner(2, 1, 100, kWrite, "pid: 5") +
+                     TextPageOwner(6, 1, 160, kWrite, "pid: 5") +
+                     TextInventory(6, older + TextItem("MEMFD", "newer", 60));
+  for (int second = 1; const int64_t shmem : {0, 180, 100, 100, 100, 160, 160, 160, 160})
+    text += TextMeminfo(second++, {{"MEM_FREE", 900 - shmem}, {"SHMEM", shmem}});
+  EXPECT_THAT(Sentences(text, {.from_time = TextTime(3)}),
+              ElementsAre(HasSubstr("grew by 60.0 MiB: the memfd `newer`.")));
+}
+
 TEST(Growth, OfAStrangerIsNotInAReportOnOneProcess) {
   const std::string text = Rise("SHMEM", 100) + TextPageOwner(5, 1, 100, kWrite, "pid: 5");
   EXPECT_THAT(Sentences(text, {.processes = {"backup"}}), IsEmpty());

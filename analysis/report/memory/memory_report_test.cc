@@ -409,7 +409,7 @@ TEST(Report, NamesStayText) {
       Curve(5, "", [](int step) { return step; }));
   const Report report = trace.ReportBy(BuildMemoryReport);
   EXPECT_THAT(FormatReport(report), HasSubstr("</script><b>\\x1b[2J\\xff (pid 5)"));
-  EXPECT_THAT(FormatReportPage(report, &trace.database()), Not(HasSubstr("</script><b>")));
+  EXPECT_THAT(FormatReportPage(report, &trace.database()).html, Not(HasSubstr("</script><b>")));
 }
 
 TEST(Diff, ComparesByNameWhateverThePid) {

@@ -159,7 +159,7 @@ Finding TotalFinding(const MemoryResults& memory) {
                  .applies = IsTotal,
                  .sentence =
                      [&memory](const ResultRow& row) {
-                       return DescribeTotal(row, memory.summary.unseen_copies);
+                       return DescribeTotal(row, memory.summary.unseen_copies.most);
                      },
                  .mark = MarkTotal,
                  .chart = ChartOfPrograms},

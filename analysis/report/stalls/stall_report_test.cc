@@ -311,7 +311,8 @@ TEST_F(StallsTest, ANameStaysTextInThePage) {
   Switch(10, kPreempted, 40);
   Switch(200, kAsleep, kApp);
   const QueryableTrace trace = Load();
-  const std::string page = FormatReportPage(trace.ReportBy(BuildStallReport), &trace.database());
+  const std::string page =
+      FormatReportPage(trace.ReportBy(BuildStallReport), &trace.database()).html;
   EXPECT_THAT(page, HasSubstr(R"("label":"\u003cimg onerror> (pid 40))"));
   EXPECT_THAT(page, Not(HasSubstr("<img onerror>")));
 }
