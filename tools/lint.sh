@@ -18,7 +18,8 @@ matching '\.py$' | xargs -r flake8 --max-line-length 100
 matching '^tools/.*\.py$' | xargs -r mypy --strict --ignore-missing-imports --cache-dir out/mypy
 
 # Tests link the recorder and tracerq together, and the linker would merge two types of one name.
-git ls-files '*.h' ':!test/guest/module' ':!probes/bpf' | xargs awk '
+mapfile -t headers < <(git ls-files '*.h' ':!test/guest/module' ':!probes/bpf')
+awk '
   FNR == 1 { is_nested = 0 }
   /^namespace [a-z_:]+ \{/ { is_nested = $2 != "tracerd" }
   /^\}  \/\/ namespace/ { is_nested = 0 }
@@ -26,7 +27,7 @@ git ls-files '*.h' ':!test/guest/module' ':!probes/bpf' | xargs awk '
     if ($1 in file_of) { print FILENAME ": " file_of[$1] " has a type " $1 " too"; has_failed = 1 }
     file_of[$1] = FILENAME
   }
-  END { exit has_failed }'
+  END { exit has_failed }' "${headers[@]}"
 
 [[ -n ${LINT_IS_AFTER_BUILD:-} ]] || bazel build --noshow_progress //protos:generated_headers
 # A copy, since a build may go on meanwhile.

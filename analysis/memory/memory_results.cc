@@ -11,7 +11,7 @@ MemoryResults::MemoryResults(const TraceModel& loaded, const Window& chosen)
   MemoryAccount account(trace, window, this);
   AccountFeed(trace, &account).Finish();
   summary = account.Summarize(trace.end_ts);
-  for (ProcessMemory& process : unordered_) account.Reconsider(&process);
+  for (const uint32_t upid : ended_with_a_rise_) account.Reconsider(&unordered_[place_of_[upid]]);
   for (const ProcessMemory& process : summary.living)
     place_of_.At(process.upid, kNone) = unordered_.Add(process);
   for (uint32_t upid = 0; upid < place_of_.size(); ++upid) {

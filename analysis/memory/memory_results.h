@@ -45,6 +45,7 @@ class MemoryResults : private AccountListener {
   void OnShare(const MemoryShare& share) override { shares.Add(share); }
   void OnProcessEnd(const ProcessMemory& process) override {
     place_of_.At(process.upid, kNone) = unordered_.Add(process);
+    if (process.rise) ended_with_a_rise_.push_back(process.upid);
   }
   void OnKill(const Kill& kill) override { kills.push_back(kill); }
   void OnFatalSignal(const FatalSignal& signal) override { fatal_signals.Add(signal); }
@@ -52,6 +53,7 @@ class MemoryResults : private AccountListener {
   Rows<ProcessMemory> unordered_;
   // By upid.
   Rows<uint32_t> place_of_;
+  std::vector<uint32_t> ended_with_a_rise_;
 };
 
 }  // namespace tracerd

@@ -34,6 +34,7 @@ struct PolledInventory {
 
 // Threads and stacks that differ in nothing that is shown are one owner.
 struct SampleKey {
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees the 0 in the generated body.
   auto operator<=>(const SampleKey&) const = default;
 
   Category category;
