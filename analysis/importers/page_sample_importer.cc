@@ -124,9 +124,10 @@ class PageSampleImporter : public Importer {
     const uint32_t latest = tasks_.FindLatestProcess(pid);
     if (latest == kNone) return has_exited ? tasks_.AddEndedProcess(pid) : tasks_.Process(pid);
     const ProcessRow& process = trace_.processes[latest];
+    const int64_t since_ts = message.Integer(owner_field::kSinceTs);
     const bool is_namesake = process.start_ts
-                                 ? *process.start_ts > message.Integer(owner_field::kSinceTs)
-                                 : has_exited && !process.end_ts;
+                                 ? *process.start_ts > since_ts
+                                 : has_exited && !process.end_ts && since_ts < trace_.start_ts;
     return is_namesake ? tasks_.AddEndedProcess(pid) : latest;
   }
 
@@ -139,7 +140,9 @@ class PageSampleImporter : public Importer {
           Intern(MaskThreadName(message.Text(owner_field::kName)));
     }
     if (process.cgroup == kNone) tasks_.MoveToCgroup(owner->upid, cgroup);
+    // An owner has the time of its samples, which can be well before the exit that it tells of.
     if (message.Integer(owner_field::kHasExited) != 0 && !process.end_ts &&
+        !trace_.WasWatched("sched_process_exit") &&
         tasks_.FindLatestProcess(process.pid) == owner->upid)
       tasks_.NoteAbsence(process.pid);
   }

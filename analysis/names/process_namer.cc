@@ -55,7 +55,8 @@ void ProcessNamer::Rename(uint32_t upid, std::string_view thread_name) {
   // BusyBox runs an applet as "/proc/self/exe", which then says which it is.
   const bool is_guessed = !life.is_settled && !life.command.executed_path.empty() &&
                           DescribeOnce(life.command).program.empty();
-  if (life.program == StringId::kNull || life.names_itself || is_guessed ||
+  life.is_forked_applet = life.is_fork && HasApplets(life.command);
+  if (life.program == StringId::kNull || life.names_itself || is_guessed || life.is_forked_applet ||
       (may_be_exec && !has_exec_events_))
     ShowThreadName(upid, thread_name);
 }
@@ -68,13 +69,14 @@ void ProcessNamer::NoteCommand(uint32_t upid, CommandLine command, bool is_fork)
   Life& life = LifeOf(upid);
   const bool is_new = life.program == StringId::kNull;
   if (life.is_settled && HasExecuted(life, command, is_fork)) {
-    life.is_settled = life.is_fork = false;
+    life.is_settled = life.is_fork = life.is_forked_applet = false;
     life.command.executed_path.clear();
   }
   life.is_fork |= is_fork;
   if (life.renaming == Life::Renaming::kUnread) life.renaming = Life::Renaming::kRead;
   command.executed_path = std::move(life.command.executed_path);
   life.command = std::move(command);
+  if (life.is_forked_applet) return;
   if (life.is_settled && !life.names_itself) return Show(life, DescribeOnce(life.command));
   Settle(&life);
   if (!is_new) return;

@@ -64,6 +64,8 @@ class ProcessNamer {
     bool is_settled = false;
     bool is_fork = false;
     bool names_itself = false;
+    // BusyBox's shell runs some applets in a mere fork, which keeps the shell's command line.
+    bool is_forked_applet = false;
     // What has followed the last renaming that may have been an `exec`.
     enum class Renaming { kNone, kUnread, kRead } renaming = Renaming::kNone;
   };

@@ -79,6 +79,14 @@ TEST_F(ProcessNamerTest, AnAppletOfBusyBoxIsNamedThoughItEndsUnread) {
   EXPECT_EQ(Program(applet), "grep");
 }
 
+TEST_F(ProcessNamerTest, AnAppletThatBusyBoxOnlyForksHasItsOwnName) {
+  const uint32_t shell = Add();
+  namer_.Execute(shell, "/bin/sh");
+  const uint32_t applet = Fork(Read(shell, "/bin/sh", "sh", "busybox"));
+  namer_.Rename(applet, "dd");
+  EXPECT_EQ(Shown(Read(applet, "/bin/sh", "dd", "busybox", kIsFork)), "dd");
+}
+
 TEST_F(ProcessNamerTest, WithoutExecEventsTheNextCommandLineDecides) {
   const uint32_t shell = Read(Add(), "bash|run.sh", "bash", "bash");
   const auto renamed = [&](std::string_view name) {

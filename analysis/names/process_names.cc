@@ -142,6 +142,8 @@ std::vector<std::string> Unquote(std::string_view text) {
 
 }  // namespace
 
+bool HasApplets(const CommandLine& command) { return IsAmong(kMultiCallFiles, command.executable); }
+
 bool HasTitle(const CommandLine& command) {
   return command.arguments.front().find(' ') != kNowhere && !StartsWithItsFile(command);
 }

@@ -59,6 +59,8 @@ Description Describe(const CommandLine& command);
 
 // Whether text with spaces stands in the place of the first argument.
 bool HasTitle(const CommandLine& command);
+// Whether its file is many programs in one, as BusyBox is.
+bool HasApplets(const CommandLine& command);
 
 // For each of one program's command lines, a mark that not all have, or else nothing.
 std::vector<std::string> TellApart(const std::vector<const std::vector<Mark>*>& namesakes);

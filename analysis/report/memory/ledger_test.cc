@@ -293,6 +293,15 @@ TEST(Growth, AThingThatWasAsLargeBeforeAWindowHasNoPartInIt) {
               ElementsAre(HasSubstr("grew by 60.0 MiB: the memfd `newer`.")));
 }
 
+TEST(Owners, OneThatTellsOfAnExitTooEarlyNeitherEndsNorDoublesItsProcess) {
+  const std::string text =
+      Rise("SHMEM", 100) + TextEvent(TextTime(2), 6, "sched_process_exit { pid: 6 }") +
+      TextPageOwner(5, 1, 100, kWrite, "pid: 5 has_exited: true since_ts: 4000000000") +
+      TextEvent(TextTime(6), 5, "sched_process_exit { pid: 5 }");
+  EXPECT_EQ(QueryableTrace::FromText(text).Rows("select end_ts from process where pid = 5"),
+            "6000000000");
+}
+
 TEST(Growth, OfAStrangerIsNotInAReportOnOneProcess) {
   const std::string text = Rise("SHMEM", 100) + TextPageOwner(5, 1, 100, kWrite, "pid: 5");
   EXPECT_THAT(Sentences(text, {.processes = {"backup"}}), IsEmpty());
