@@ -39,6 +39,11 @@ class PageSampleImporter : public Importer {
   }
 
   void Finish() override {
+    // An owner has the time of its samples, which can be well before the exit that it tells of. So
+    // it counts only where nothing else has told.
+    for (const auto [ts, upid] : said_to_have_exited_) {
+      if (!trace_.processes[upid].end_ts) trace_.processes[upid].end_ts = ts;
+    }
     if (memory_.sample_interval != 0)
       trace_.SetMetadata({"page_sample_interval", "", memory_.sample_interval});
     if (memory_.has_lost_samples) trace_.SetMetadata({"page_samples_were_lost", "", 1});
@@ -47,6 +52,11 @@ class PageSampleImporter : public Importer {
  private:
   // Of an owner that holds something: its latest change.
   using Held = SampleChange;
+
+  struct Exit {
+    int64_t ts;
+    uint32_t upid;
+  };
 
   void Resize(int64_t ts, int64_t size, double variance, Held* held) {
     *held = {ts, held->owner, held->cgroup, size, size - held->size, variance};
@@ -107,7 +117,7 @@ class PageSampleImporter : public Importer {
     const uint32_t cgroup = cgroups_.Find(message.Text(owner_field::kCgroup));
     const bool has_moved = std::exchange(held.cgroup, cgroup) != cgroup;
     if (message.Integer(owner_field::kPid) != 0)
-      UpdateProcess(message, cgroup, &memory_.owners[held.owner]);
+      UpdateProcess(ts, message, cgroup, &memory_.owners[held.owner]);
 
     const auto interval = static_cast<double>(memory_.sample_interval);
     const int64_t exact = static_cast<uint32_t>(message.Integer(owner_field::kExactSamples));
@@ -132,7 +142,7 @@ class PageSampleImporter : public Importer {
   }
 
   // The owner tells what the rest of the trace does not.
-  void UpdateProcess(MessageView message, uint32_t cgroup, SampledOwner* owner) {
+  void UpdateProcess(int64_t ts, MessageView message, uint32_t cgroup, SampledOwner* owner) {
     if (owner->upid == kNone) owner->upid = FindProcess(message);
     ProcessRow& process = trace_.processes[owner->upid];
     if (process.name == StringId::kNull && process.program == StringId::kNull) {
@@ -140,17 +150,15 @@ class PageSampleImporter : public Importer {
           Intern(MaskThreadName(message.Text(owner_field::kName)));
     }
     if (process.cgroup == kNone) tasks_.MoveToCgroup(owner->upid, cgroup);
-    // An owner has the time of its samples, which can be well before the exit that it tells of.
-    if (message.Integer(owner_field::kHasExited) != 0 && !process.end_ts &&
-        !trace_.WasWatched("sched_process_exit") &&
-        tasks_.FindLatestProcess(process.pid) == owner->upid)
-      tasks_.NoteAbsence(process.pid);
+    if (message.Integer(owner_field::kHasExited) != 0 && !process.end_ts)
+      said_to_have_exited_.Add({ts, owner->upid});
   }
 
   TraceModel& trace_;
   MemoryRecords& memory_;
   TaskTracker& tasks_;
   CgroupTracker& cgroups_;
+  Rows<Exit> said_to_have_exited_;
   int64_t began_ts_ = 0;
   // These two are by their IDs in the trace.
   std::map<int64_t, std::vector<StringId>> stacks_;
