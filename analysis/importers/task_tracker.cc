@@ -79,9 +79,15 @@ uint32_t TaskTracker::ThreadIn(int64_t tid, int64_t pid) {
 }
 
 uint32_t TaskTracker::StartThread(int64_t tid, uint32_t upid) {
-  if (const auto old = threads_.find(tid);
-      old != threads_.end() && trace_->threads[old->second].end_ts)
-    unfreed_[tid] = old->second;
+  if (const auto old = threads_.find(tid); old != threads_.end()) {
+    const ThreadRow& earlier = trace_->threads[old->second];
+    if (earlier.end_ts) {
+      unfreed_[tid] = old->second;
+    } else if (earlier.start_ts) {
+      // Its exit was lost, and its memory must not count for ever.
+      MarkLastEnd(old->second);
+    }
+  }
   Release(tid);
   const uint32_t utid = Thread(tid);
   trace_->threads[utid].start_ts = now_;

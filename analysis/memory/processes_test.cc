@@ -222,6 +222,15 @@ TEST_F(ProcessModelTest, CopiesMayBeLetGoOfAtAnExecOrOneAfterAnother) {
   EXPECT_EQ(unseen_copies_if(1, [this](int child) { Anon(child, 0); }), 300);
 }
 
+TEST_F(ProcessModelTest, OneWhoseExitWasLostHasEndedWhenItsIdIsUsedAgain) {
+  Anon(kServer, 1);
+  NewTask(kServer, 11, 0);
+  Poll(11, {{"rss_anon", 50}});
+  Wait(1);
+  NewTask(kServer, 11, 0);
+  EXPECT_EQ(Total(), "50 1");
+}
+
 TEST_F(ProcessModelTest, ItsFateIsKilledOnlyInAWindowThatHasTheKill) {
   Anon(kServer, 100);
   Wait(19);
