@@ -22,6 +22,13 @@ cc_library(
 )
 
 cc_library(
+    name = "directory_groups",
+    srcs = ["directory_groups.cc"],
+    hdrs = ["directory_groups.h"],
+    visibility = ["//visibility:public"],
+)
+
+cc_library(
     name = "android",
     srcs = ["android.cc"],
     hdrs = ["android.h"],

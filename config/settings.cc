@@ -140,6 +140,8 @@ MemorySettings ResolveMemory(const pb::MemoryConfig& config) {
   if (config.has_cgroup_poll_ms())
     memory.cgroup_period_ms = AtLeast(config.cgroup_poll_ms(), kMinProcessPollMs);
   memory.takes_inventories = !config.disable_inventories();
+  memory.is_once = config.once();
+  if (memory.is_once) memory.page_sample_size = 0;
   memory.page_stacks = config.page_stacks();
   memory.heap = config.heap();
   memory.kernel_heap = config.kernel_heap();
@@ -154,6 +156,9 @@ MemorySettings ResolveMemory(const pb::MemoryConfig& config) {
 void AddWhatMemoryNeeds(RecordingSettings* settings) {
   const uint8_t buffer = settings->memory->buffer;
   if (!settings->ftrace) settings->ftrace = {.buffer = buffer};
+  settings->memory->uses_bpf = settings->ftrace->uses_bpf;
+  // A moment has no events, and so it needs no tracefs, nor the right to use it.
+  if (settings->memory->is_once) settings->ftrace.reset();
   if (!settings->processes) settings->processes = {.buffer = buffer};
   if (!settings->system_counters) settings->system_counters = {.buffer = buffer};
   settings->processes->cgroups = true;
@@ -302,7 +307,7 @@ bool RecordingSettings::WantsUserStacks() const {
 }
 
 bool RecordingSettings::AllowsLulls() const {
-  if (!memory || !triggers.empty() || WantsStacks()) return false;
+  if (!memory || memory->is_once || !triggers.empty() || WantsStacks()) return false;
   // Whoever asks for more than the preset does means it.
   constexpr uint32_t kPresetsPollPeriodMs = 1000;
   const auto is_leisurely = [](uint32_t period_ms) {

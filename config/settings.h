@@ -176,6 +176,9 @@ struct MemorySettings {
   std::optional<uint64_t> page_sample_size;
   uint32_t cgroup_period_ms = 1000;
   bool takes_inventories = true;
+  // The recording is of one moment.
+  bool is_once = false;
+  bool uses_bpf = true;
   bool page_stacks = false;
   bool heap = false;
   bool kernel_heap = false;

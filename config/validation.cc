@@ -215,6 +215,8 @@ Mistake CheckMemory(const pb::MemoryConfig& config) {
   if (config.has_heap_budget_percent() &&
       (config.heap_budget_percent() == 0 || config.heap_budget_percent() > 100))
     return At(config, "heap_budget_percent", "must be from 1 to 100");
+  if (config.once() && (config.page_stacks() || config.heap() || config.kernel_heap()))
+    return At(config, "once", "cannot go with stacks, which take time to gather");
   if (config.page_stacks() && config.has_page_sample_kb() && config.page_sample_kb() == 0)
     return At(config, "page_stacks", "needs sampled pages, which are off");
   return CheckInterval(config, "page_sample_kb", config.page_sample_kb());

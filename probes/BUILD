@@ -48,6 +48,7 @@ cc_library(
         "//probes/atrace",
         "//probes/atrace:source",
         "//probes/bpf:rss_steps",
+        "//probes/census",
         "//probes/dmabuf",
         "//probes/ftrace",
         "//probes/memory",

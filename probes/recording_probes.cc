@@ -65,6 +65,7 @@ void RecordingProbes::Start(const SourceList& sources) {
   QueueForEach([](DataSource* source, const DataSource::Done& done) { source->Start(done); });
   steps_.emplace_back([this] { AnnounceStart(); });
   QueueForEach(CallOf(&DataSource::DescribePresent));
+  if (is_of_one_moment()) OnExhausted();
   RunSteps();
 }
 
@@ -91,7 +92,7 @@ void RecordingProbes::Stop() {
   // The last description should lie within the events, if it comes in good time.
   constexpr uint64_t kPatienceMs = 300;
   stop_patience_.StartOnce(kPatienceMs);
-  QueueForEach(CallOf(&DataSource::DescribePresent));
+  if (!is_of_one_moment()) QueueForEach(CallOf(&DataSource::DescribePresent));
   for (Slot& slot : slots_) {
     steps_.emplace_back([this, &slot] {
       // One that is stuck may still have data to hand over, but it is not waited for.

@@ -52,6 +52,7 @@ class RecordingProbes : private ServiceLink {
   void QueueForEach(const Call& call);
   void Ask(Slot* slot, const Call& call);
   void TellAll(void (DataSource::*method)());
+  bool is_of_one_moment() const { return settings_.memory && settings_.memory->is_once; }
   void RunSteps();
   DataSource::Done Await(Slot* slot);
   void OnDeadline();

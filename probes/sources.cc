@@ -3,13 +3,13 @@
 #include "probes/android/device_source.h"
 #include "probes/atrace/atrace_source.h"
 #include "probes/bpf/rss_steps.h"
+#include "probes/census/census_source.h"
 #include "probes/dmabuf/dmabuf_tracker.h"
 #include "probes/ftrace/dump_info.h"
 #include "probes/ftrace/ftrace_source.h"
 #include "probes/ftrace/kernel_triggers.h"
 #include "probes/memory/cgroup_follower.h"
 #include "probes/memory/cgroup_poller.h"
-#include "probes/memory/inventory_source.h"
 #include "probes/memory/page_sampler.h"
 #include "probes/procfs/device_counters.h"
 #include "probes/procfs/process_poller.h"
@@ -51,7 +51,7 @@ SourceList LiveSources(RingHub* hub, Atrace* atrace, const control::Origin& orig
   list.Add(MakeDeviceCounters, proc);
   list.Add(MakeCgroupPoller, proc, kernel);
   // It can be slow, and a triggered snapshot waits only so long for those after it.
-  list.Add(MakeInventorySource, proc, kernel);
+  list.Add(MakeCensusSource, proc, kernel);
   list.Add(MakeDeviceSource, kernel);
   list.Add(MakeAtraceSource, atrace, kernel);
   return list;

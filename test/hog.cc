@@ -2,12 +2,19 @@
 // ended. Usage: hog KIND NUMBER, where the number is of MiB unless the kind says otherwise.
 
 #include <fcntl.h>
+#include <linux/bpf.h>
+#include <linux/io_uring.h>
 #include <netinet/in.h>
+#include <pthread.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -124,6 +131,116 @@ void UnixSockets(size_t mebibytes) {
   }
 }
 
+// It reads none of them. The sender is a child, which ends.
+void UdpQueues(size_t mebibytes) {
+  constexpr int kHalfOfEach = 5 * kMebibyte / 2;
+  constexpr size_t kDatagramSize = 1200;
+  for (size_t made = 0; made < mebibytes / 5; ++made) {
+    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    auto* const generic = reinterpret_cast<sockaddr*>(&address);
+    socklen_t length = sizeof(address);
+    const int receiver = Require(socket(AF_INET, SOCK_DGRAM, 0), "socket");
+    // The kernel doubles it.
+    Require(setsockopt(receiver, SOL_SOCKET, SO_RCVBUFFORCE, &kHalfOfEach, sizeof(int)),
+            "setsockopt");
+    Require(bind(receiver, generic, length), "bind");
+    Require(getsockname(receiver, generic, &length), "getsockname");
+    if (Require(fork(), "fork") == 0) {
+      prctl(PR_SET_NAME, "announcer");
+      const std::vector<char> datagram(kDatagramSize);
+      const int sender = Require(socket(AF_INET, SOCK_DGRAM, 0), "socket");
+      for (size_t sent = 0; sent < 5 * kMebibyte / 2048; ++sent)
+        sendto(sender, datagram.data(), datagram.size(), 0, generic, length);
+      _exit(0);
+    }
+    wait(nullptr);
+  }
+}
+
+// Ten of them, with elements of 4 KiB.
+void BpfMaps(size_t mebibytes) {
+  for (int made = 0; made < 10; ++made) {
+    bpf_attr map{};
+    map.map_type = BPF_MAP_TYPE_HASH;
+    map.key_size = 8;
+    map.value_size = 4032;
+    map.max_entries = mebibytes * 256 / 10;
+    std::strcpy(map.map_name, "flow_table");
+    Require(syscall(SYS_bpf, BPF_MAP_CREATE, &map, sizeof(map)), "bpf");
+  }
+}
+
+// Each has 2 MiB of requests.
+void Rings(size_t count) {
+  constexpr size_t kEntries = 32768;
+  for (size_t made = 0; made < count; ++made) {
+    io_uring_params ring{};
+    const auto fd =
+        static_cast<int>(Require(syscall(SYS_io_uring_setup, kEntries, &ring), "io_uring_setup"));
+    const size_t size_of_queues = ring.sq_off.array + kEntries * sizeof(uint32_t);
+    Require(mmap(nullptr, size_of_queues, PROT_READ, MAP_SHARED, fd, IORING_OFF_SQ_RING), "mmap");
+    Require(
+        mmap(nullptr, kEntries * sizeof(io_uring_sqe), PROT_READ, MAP_SHARED, fd, IORING_OFF_SQES),
+        "mmap");
+  }
+}
+
+void Zombies(size_t count) {
+  for (size_t made = 0; made < count; ++made) {
+    if (Require(fork(), "fork") == 0) _exit(0);
+  }
+}
+
+void Threads(size_t count) {
+  pthread_attr_t small_stack;
+  pthread_attr_init(&small_stack);
+  pthread_attr_setstacksize(&small_stack, PTHREAD_STACK_MIN);
+  for (size_t made = 0; made < count; ++made) {
+    pthread_t thread{};
+    const auto idle = [](void*) -> void* {
+      pause();
+      return nullptr;
+    };
+    errno = pthread_create(&thread, &small_stack, idle, nullptr);
+    Require(errno == 0 ? 0 : -1, "pthread_create");
+  }
+}
+
+// On new files in the directory `watched`.
+void Watches(size_t count) {
+  const int watcher = Require(inotify_init(), "inotify_init");
+  for (size_t made = 0; made < count; ++made) {
+    const std::string path = "watched/" + std::to_string(made);
+    close(Require(creat(path.c_str(), 0600), "creat"));
+    Require(inotify_add_watch(watcher, path.c_str(), IN_MODIFY), "inotify_add_watch");
+  }
+}
+
+// Below /jobs. Each is removed while a file in /dev/shm is charged to it.
+void DyingCgroups(size_t count) {
+  const auto write_zero = [](const std::string& path) {
+    const int fd = Require(open(path.c_str(), O_WRONLY | O_CREAT, 0600), path.c_str());
+    Require(write(fd, "0", 1), "write");
+    close(fd);
+  };
+  const std::string top = access("/memory/tasks", F_OK) == 0 ? "/memory" : "/sys/fs/cgroup";
+  for (size_t made = 0; made < count; ++made) {
+    Require(mkdir((top + "/jobs/job").c_str(), 0700), "mkdir");
+    write_zero(top + "/jobs/job/cgroup.procs");
+    write_zero("/dev/shm/job-" + std::to_string(made));
+    write_zero(top + "/cgroup.procs");
+    Require(rmdir((top + "/jobs/job").c_str()), "rmdir");
+  }
+}
+
+// It writes `log` in the current directory, and keeps it open. The last quarter stays dirty.
+void CachedFile(size_t mebibytes) {
+  const int fd = Require(creat("log", 0600), "creat");
+  Fill(fd, mebibytes * kMebibyte / 4 * 3);
+  Require(fsync(fd), "fsync");
+  Fill(fd, mebibytes * kMebibyte / 4);
+}
+
 void HugePages(size_t mebibytes) {
   char* const memory =
       Map(mebibytes * kMebibyte, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_HUGETLB);
@@ -185,14 +302,18 @@ void Kill(size_t pid) { Require(kill(static_cast<pid_t>(pid), SIGKILL), "kill");
 
 int RunHog(int argc, char** argv) {
   const std::map<std::string, void (*)(size_t)> kinds = {
-      {"deleted", DeletedFile},    {"memfd", Memfd},
-      {"segment", Segment},        {"dentries", NegativeDentries},
-      {"page-tables", PageTables}, {"pipes", Pipes},
-      {"tcp", TcpSockets},         {"unix", UnixSockets},
-      {"huge", HugePages},         {"swap", SwappedPages},
-      {"children", SmallChildren}, {"count-of-processes", IdleProcesses},
-      {"count-of-files", Files},   {"kill-pid", Kill},
-      {"mapping", SharedMapping}};
+      {"deleted", DeletedFile},      {"memfd", Memfd},
+      {"segment", Segment},          {"dentries", NegativeDentries},
+      {"page-tables", PageTables},   {"pipes", Pipes},
+      {"tcp", TcpSockets},           {"unix", UnixSockets},
+      {"huge", HugePages},           {"swap", SwappedPages},
+      {"children", SmallChildren},   {"count-of-processes", IdleProcesses},
+      {"count-of-files", Files},     {"kill-pid", Kill},
+      {"mapping", SharedMapping},    {"udp", UdpQueues},
+      {"bpf-maps", BpfMaps},         {"count-of-rings", Rings},
+      {"count-of-zombies", Zombies}, {"count-of-threads", Threads},
+      {"count-of-watches", Watches}, {"count-of-dying", DyingCgroups},
+      {"cached", CachedFile}};
   const auto kind = kinds.find(argc == 3 ? argv[1] : "");
   if (kind == kinds.end()) {
     for (const auto& [name, take] : kinds) std::fprintf(stderr, "hog %s NUMBER\n", name.c_str());

@@ -11,6 +11,8 @@ cc_library(
         "ordered_work.cc",
         "output_guard.cc",
         "output_guard.h",
+        "present_trace.cc",
+        "present_trace.h",
         "query_command.cc",
         "query_each.cc",
         "query_each.h",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "analysis/cli/present_trace.h"
 #include "analysis/output/output_files.h"
 #include "base/strings.h"
 
@@ -22,8 +23,10 @@ void LimitOutputs(std::initializer_list<const RecordingSet*> sets, const QueryOp
 Result<RecordingSet> FindOneRecording(const std::string& name, const QueryOptions& options) {
   ASSIGN_OR_RETURN(RecordingSet recordings, RecordingSet::Find({name}, options));
   if (recordings.size() == 1) return recordings;
-  return Error("{} holds {}, and diff compares one with one. `tracerq info` lists them", name,
-               FormatCount(recordings.size(), "recording"));
+  return Error(
+      "{} holds {}, and {}. `tracerq info` lists them", name,
+      FormatCount(recordings.size(), "recording"),
+      options.command == Command::kDiff ? "diff compares one with one" : "`now` shows one");
 }
 
 Result<int> RunDiff(const QueryOptions& options) {
@@ -32,6 +35,19 @@ Result<int> RunDiff(const QueryOptions& options) {
   LimitOutputs({&before, &after}, options);
   RETURN_IF_ERROR(PrintDiff(&before, &after, options));
   return before.skipped().empty() && after.skipped().empty() ? kExitDone : kExitSkippedFiles;
+}
+
+Result<int> RunNow(QueryOptions options) {
+  UniqueFd present;
+  if (options.traces.empty()) {
+    ASSIGN_OR_RETURN(present, RecordPresent());
+    options.traces = {fmt::format("/proc/self/fd/{}", present.get())};
+    options.trace_title = "this machine";
+  }
+  ASSIGN_OR_RETURN(RecordingSet recording, FindOneRecording(options.traces.front(), options));
+  LimitOutputs({&recording}, options);
+  RETURN_IF_ERROR(PrintReport(&recording, options));
+  return recording.skipped().empty() ? kExitDone : kExitSkippedFiles;
 }
 
 Status RunOn(RecordingSet* recordings, const QueryOptions& options) {
@@ -45,6 +61,7 @@ Status RunOn(RecordingSet* recordings, const QueryOptions& options) {
 }  // namespace
 
 Result<int> RunCommand(const QueryOptions& options) {
+  if (options.command == Command::kNow) return RunNow(options);
   if (options.command == Command::kDiff) return RunDiff(options);
   ASSIGN_OR_RETURN(RecordingSet recordings, RecordingSet::Find(options.traces, options));
   LimitOutputs({&recordings}, options);

@@ -98,7 +98,8 @@ Result<std::unique_ptr<TraceModel>> ReadRecording(RecordingFiles recording,
 Result<LoadedTrace> LoadRecording(const RecordingFiles& recording, const QueryOptions& options,
                                   const LoadHooks& hooks) {
   LoadedTrace loaded{options};
-  const std::string& name = loaded.options.trace = recording.Name();
+  const std::string& name = loaded.options.trace =
+      options.trace_title.empty() ? recording.Name() : options.trace_title;
   ASSIGN_OR_RETURN(loaded.model, ReadRecording(recording, options, hooks));
   RETURN_IF_ERROR(CheckUsersRules(loaded));
   if (const std::string_view why = loaded.model->FindMetadata(kUnpackingError); !why.empty())

@@ -14,6 +14,7 @@ namespace {
 using Command = QueryOptions::Command;
 
 constexpr const char* kExamples = R"(Examples:
+  tracerq now
   tracerq report mem.pftrace -o mem.html
   tracerq stalls stalls.pftrace --process render
   tracerq diff before.pftrace after.pftrace --fail-above 20mb
@@ -69,6 +70,10 @@ void AddFormat(CLI::App* command, const std::map<std::string, ResultFormat>& for
       ->add_option_function<std::string>(
           "--format", [=](const std::string& name) { options->format = formats.at(name); }, help)
       ->check(CLI::IsMember(formats));
+}
+
+std::map<std::string, ResultFormat> TextOrJson() {
+  return {{"text", ResultFormat::kTable}, {"json", ResultFormat::kJson}};
 }
 
 void AddDefine(CLI::App* command, QueryOptions* options) {
@@ -133,7 +138,7 @@ void CheckTimes(const QueryOptions& options) {
     throw CLI::ValidationError("--to", "must be later than --from, and than the start");
 }
 
-void AddWindow(CLI::App* command, QueryOptions* options) {
+void AddProcessesAndCgroup(CLI::App* command, QueryOptions* options) {
   WindowRequest* const window = &options->window;
   command
       ->add_option("--process", window->processes,
@@ -145,7 +150,24 @@ void AddWindow(CLI::App* command, QueryOptions* options) {
                    "Only this cgroup and those below it: a path, a unit or a container")
       ->check([](const std::string& path) { return path.empty() ? "is empty" : ""; })
       ->type_name("PATH");
+}
+
+void AddWindow(CLI::App* command, QueryOptions* options) {
+  AddProcessesAndCgroup(command, options);
   AddTimes(command, options);
+}
+
+void AddNow(CLI::App* app, QueryOptions* options) {
+  CLI::App* const now = app->add_subcommand("now", "Say what holds memory at this moment");
+  now->callback([=] { options->command = Command::kNow; })->footer("");
+  now->add_option(
+         "TRACE", options->traces,
+         "In place of this moment, the end of a trace, such as one of `tracerd memory --once`")
+      ->expected(1)
+      ->allow_extra_args(false);
+  now->add_option("-o,--output", options->output, "Also write a page")->type_name("OUT.html");
+  AddFormat(now, TextOrJson(), "Of standard output. The default is text", options);
+  AddProcessesAndCgroup(now, options);
 }
 
 void AddLimit(CLI::App* command, const char* help, QueryOptions* options) {
@@ -204,11 +226,11 @@ void CheckExport(const QueryOptions& options) {
 }  // namespace
 
 std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* options) {
-  CLI::App app("Answers questions about a kernel trace.", "tracerq");
+  CLI::App app("Answers questions about a kernel trace, or about this machine's memory now.",
+               "tracerq");
   app.set_version_flag("--version", std::string("tracerq ") + std::string(kVersion));
   app.footer(kExamples)->require_subcommand(1);
-  const std::map<std::string, ResultFormat> text_or_json = {{"text", ResultFormat::kTable},
-                                                            {"json", ResultFormat::kJson}};
+  AddNow(&app, options);
 
   CLI::App* const query = AddCommand(&app, "query", "Run SQL", Command::kQuery, options);
   query->add_option_function<std::string>(
@@ -231,7 +253,7 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
       AddCommand(&app, "report", "Say where the memory went", Command::kReport, options);
   report->add_option("-o,--output", options->output, "Also write a page with charts")
       ->type_name("OUT.html");
-  AddFormat(report, text_or_json, "Of standard output. The default is text", options);
+  AddFormat(report, TextOrJson(), "Of standard output. The default is text", options);
   AddWindow(report, options);
   AddLimit(report, "Exit with status 1 if the total peaked higher, or the trace can't tell",
            options);
@@ -240,14 +262,14 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
       AddCommand(&app, "stalls", "Say where the time went", Command::kStalls, options);
   stalls->add_option("-o,--output", options->output, "Also write a page with timelines")
       ->type_name("OUT.html");
-  AddFormat(stalls, text_or_json, "Of standard output. The default is text", options);
+  AddFormat(stalls, TextOrJson(), "Of standard output. The default is text", options);
   AddWindow(stalls, options);
 
   CLI::App* const diff = AddCommand(&app, "diff", "Compare two traces' memory, program by program",
                                     Command::kDiff, options);
   diff->add_option("AFTER", options->second_trace, "The trace to compare with the first")
       ->required();
-  AddFormat(diff, text_or_json, "The default is text", options);
+  AddFormat(diff, TextOrJson(), "The default is text", options);
   AddWindow(diff, options);
   AddLimit(diff,
            "Exit with status 1 if a program or the total grew by more, or the traces can't tell",
@@ -266,7 +288,7 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
     if (app.get_subcommands().empty() && !app.remaining().empty())
       app.failure_message([](const CLI::App* self, const CLI::Error&) {
         return Printable(self->remaining()[0]) +
-               " is not a command: use query, text, info, report, stalls, diff or export\n";
+               " is not a command: use now, query, text, info, report, stalls, diff or export\n";
       });
     return app.exit(error) == 0 ? kExitDone : kExitBadUsage;
   }

@@ -24,9 +24,11 @@ inline constexpr int kExitSkippedFiles = 3;
 struct RuleSet;
 
 struct QueryOptions {
-  enum class Command { kQuery, kText, kInfo, kReport, kStalls, kDiff, kExport };
+  enum class Command { kQuery, kText, kInfo, kNow, kReport, kStalls, kDiff, kExport };
 
-  bool is_report() const { return command == Command::kReport || command == Command::kStalls; }
+  bool is_report() const {
+    return command == Command::kNow || command == Command::kReport || command == Command::kStalls;
+  }
   bool exports_tables() const { return export_format == "sqlite" || export_format == "csv"; }
 
   Command command = Command::kQuery;
@@ -41,6 +43,8 @@ struct QueryOptions {
   std::optional<int64_t> to_wall_time;
   // The name of the recording at hand, in its own copy of the options.
   std::string trace;
+  // What messages call it, if not by its file's name.
+  std::string trace_title;
   std::string second_trace;
   std::optional<std::string> sql;
   ResultFormat format = ResultFormat::kTable;

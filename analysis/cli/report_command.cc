@@ -1,4 +1,4 @@
-// `report`, `stalls` and `diff`.
+// `now`, `report`, `stalls` and `diff`.
 
 #include <cstdlib>
 
@@ -12,6 +12,8 @@
 #include "analysis/report/memory/gate.h"
 #include "analysis/report/memory/headlines.h"
 #include "analysis/report/memory/memory_report.h"
+#include "analysis/report/memory/present_report.h"
+#include "analysis/report/memory/present_text.h"
 #include "analysis/report/report_heading.h"
 #include "analysis/report/report_json.h"
 #include "analysis/report/report_page.h"
@@ -82,10 +84,13 @@ Status Announce(const Verdict& verdict) {
 struct ReportKind {
   Result<Report> (*build)(Database*);
   HeadlinesOf headlines;
+  std::string (*format)(const Report&) = FormatReport;
 };
 
 ReportKind KindOf(const QueryOptions& options) {
   if (options.command == QueryOptions::Command::kStalls) return {BuildStallReport, StallHeadlines};
+  if (options.command == QueryOptions::Command::kNow)
+    return {BuildPresentReport, MemoryHeadlines, FormatPresentReport};
   return {BuildMemoryReport, MemoryHeadlines};
 }
 
@@ -110,8 +115,9 @@ Status WriteReport(const std::function<Report(Audience)>& report_for, Database* 
     return page.fault;
   }
   if (!options.output.empty()) RETURN_IF_ERROR(WriteOutput(options.output, page.html));
-  WriteOut(options.format == ResultFormat::kJson ? FormatReportJson(report_for(Audience::kScript))
-                                                 : FormatReport(report_for(Audience::kTerminal)));
+  WriteOut(options.format == ResultFormat::kJson
+               ? FormatReportJson(report_for(Audience::kScript))
+               : KindOf(options).format(report_for(Audience::kTerminal)));
   return page.fault;
 }
 

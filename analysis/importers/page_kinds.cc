@@ -35,6 +35,8 @@ constexpr Rule kRules[] = {
     {Category::kPageTables, "page tables",
      "pte_alloc pmd_alloc pud_alloc p4d_alloc pgd_alloc pagetable_alloc"},
     {Category::kZram, "", "zs_malloc alloc_zspage zbud_alloc z3fold_alloc"},
+    {Category::kZfsArc, "", "abd_alloc"},
+    {Category::kBalloon, "", "balloon"},
     {Category::kShmem, "", "shmem_"},
     {Category::kHugetlb, "huge pages",
      "hugetlb_folio fresh_huge_page buddy_huge_page alloc_pool_huge hugetlb_frozen"},
@@ -52,7 +54,7 @@ constexpr Rule kRules[] = {
      "getblk sb_bread grow_dev_ bread_gfp breadahead"},
     {Category::kAnon, "",
      "anonymous_page alloc_anon_folio zeroed_movable wp_page_copy do_wp_page do_cow_fault "
-     "do_swap_page swap_cache collapse_huge_page copy_present_ copy_pte_range"},
+     "do_swap_page swap_cache collapse copy_present_ copy_pte_range"},
 };
 // How many callers of the one that asked are looked at.
 constexpr size_t kNearCallers = 3;

@@ -47,6 +47,8 @@ constexpr PolledField kHiddenFields[] = {
     {fields::HiddenMemory::kTracer, "hidden_memory", "mem.tracer"},
     {fields::HiddenMemory::kIonHeaps, "hidden_memory", "mem.ion_heaps"},
     {fields::HiddenMemory::kBufferPools, "hidden_memory", "mem.buffer_pools"},
+    {fields::HiddenMemory::kZfsArc, "hidden_memory", "mem.zfs_arc"},
+    {fields::HiddenMemory::kBalloon, "hidden_memory", "mem.balloon"},
     {fields::HiddenMemory::kCommandFaults, "vmstat", "command_pgfault"},
 };
 

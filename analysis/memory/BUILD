@@ -15,6 +15,7 @@ cc_library(
     deps = [
         "//analysis/model",
         "//base",
+        "//base:directory_groups",
     ],
 )
 

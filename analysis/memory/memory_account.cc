@@ -4,6 +4,7 @@
 #include <set>
 #include <type_traits>
 
+#include "analysis/memory/holders/held_things.h"
 #include "analysis/memory/kills/fillers.h"
 #include "analysis/memory/kills/limits.h"
 #include "analysis/memory/thresholds.h"
@@ -358,6 +359,9 @@ AccountSummary MemoryAccount::Summarize(int64_t end_ts) {
   for (const auto& [id, cgroup] : cgroups_.summaries()) {
     if (has_cgroup[id]) summary.cgroups.push_back(cgroup);
   }
+  summary.limiting_ancestor = cgroups_.FindLimitingAncestor(trace_, window_.cgroup);
+  summary.holders = RankHolders(
+      trace_, window_, ListHeldThings(trace_, window_, *base_, *end, cgroups_.summaries()));
   MemoryStates states = {end};
   summary.changes = ledger_trend_.Summarize(
       *base_, *end, window_.cgroup == kNone && machine_.has_all_free_pages(), &states);

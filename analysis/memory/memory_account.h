@@ -24,6 +24,7 @@
 #include "analysis/memory/account/totals.h"
 #include "analysis/memory/account/unmapped_shmem.h"
 #include "analysis/memory/account/unseen_copies.h"
+#include "analysis/memory/holders/holders.h"
 #include "analysis/memory/kills/endings.h"
 #include "analysis/memory/trends/growth.h"
 #include "analysis/memory/trends/leaks.h"
@@ -59,8 +60,12 @@ struct AccountSummary {
   // each category that fell back. That is a row for each process each time, so it is made on
   // request.
   std::function<std::vector<MemoryOwner>()> list_owners = [] { return std::vector<MemoryOwner>(); };
+  // At the end, the largest first.
+  std::vector<Holder> holders;
   std::vector<ProcessMemory> living;
   std::vector<CgroupMemory> cgroups;
+  // Of the cgroups above the window's, the one with least room, if that is less than its own.
+  std::optional<CgroupMemory> limiting_ancestor;
   std::vector<MachineLedger::Figure> figures;
   TotalMemory total;
   // The total may have been higher by this much: see unseen_copies.h.

@@ -50,6 +50,16 @@ inline constexpr int64_t kPartsForInodes = 4;
 // A thing or a taker is named as a cause if it has one part in so many of a rise.
 inline constexpr int64_t kPartsForACause = 8;
 
+// Less is not listed as a holder, and a cgroup's unexplained memory takes more to stand apart.
+inline constexpr int64_t kLeastHolder = kMebibyte;
+inline constexpr int64_t kLeastCgroupsRest = 8 * kMebibyte;
+// A file stands alone in the list if it has one part in so many of all files of its kind.
+inline constexpr int64_t kPartsForAFile = 32;
+// A holder is worth a finding with this much that the kernel can't drop, if that is one part in so
+// many of all such memory, or of a sort that is seldom meant.
+inline constexpr int64_t kLeastHolderFinding = 32 * kMebibyte;
+inline constexpr int64_t kPartsForAHolder = 12;
+
 // Less explains no kill.
 inline constexpr int64_t kLeastFiller = kMebibyte;
 // Who grew most is measured over this time before a kill.

@@ -3,9 +3,11 @@
 #ifndef TRACERD_ANALYSIS_MODEL_MEMORY_CATEGORY_H_
 #define TRACERD_ANALYSIS_MODEL_MEMORY_CATEGORY_H_
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace tracerd {
@@ -28,12 +30,14 @@ enum class Category : uint8_t {
   kSockets,
   kDmabuf,
   kGpu,
+  kZfsArc,
+  kBalloon,
   kTracer,
   kUnaccounted,
 };
 
 // As SQL has them.
-inline constexpr std::array<std::string_view, 19> kCategoryNames = {"free",
+inline constexpr std::array<std::string_view, 21> kCategoryNames = {"free",
                                                                     "anon",
                                                                     "page_cache",
                                                                     "shmem",
@@ -50,6 +54,8 @@ inline constexpr std::array<std::string_view, 19> kCategoryNames = {"free",
                                                                     "sockets",
                                                                     "dmabuf",
                                                                     "gpu",
+                                                                    "zfs_arc",
+                                                                    "balloon",
                                                                     "tracer",
                                                                     "unaccounted"};
 
@@ -69,6 +75,22 @@ enum class Thing : uint8_t {
   kSlabCache,
   kVmallocCaller,
   kHugePageMapping,
+  kSharedPages,
+  kCachedFile,
+  kDeletedCachedFile,
+  // Those below a directory or, without a name, all the rest.
+  kCachedFiles,
+  kCachedDevice,
+  // The kernel's objects, by who holds them.
+  kSocketQueues,
+  kPipeBuffers,
+  kBpfMaps,
+  kRings,
+  kWatches,
+  kZombies,
+  kThreads,
+  kPageTables,
+  kDyingCgroups,
   // Samples tell what pages are for, or else which kernel function asked for them.
   kPurpose,
   kFunction,
@@ -80,13 +102,35 @@ enum class Thing : uint8_t {
   kUnnamed,
 };
 
+inline bool IsListed(Thing kind) { return kind < Thing::kPurpose; }
+inline bool IsKernelObject(Thing kind) { return kind >= Thing::kSocketQueues && IsListed(kind); }
+
 // As SQL has it. Empty for those that no inventory lists.
 inline std::string_view NameOf(Thing kind) {
-  constexpr std::string_view kNames[] = {"tmpfs file", "deleted file",     "tmpfs directory",
-                                         "memfd",      "System V segment", "shared mapping",
-                                         "slab cache", "vmalloc caller",   "mapping"};
-  return kind < Thing::kPurpose ? kNames[static_cast<size_t>(kind)] : "";
+  constexpr std::string_view kNames[] = {
+      "tmpfs file",       "deleted file",   "tmpfs directory", "memfd",
+      "System V segment", "shared mapping", "slab cache",      "vmalloc caller",
+      "mapping",          "shared pages",   "cached file",     "deleted cached file",
+      "cached files",     "cached device",  "socket queues",   "pipe buffers",
+      "BPF maps",         "rings",          "watches",         "zombies",
+      "threads",          "page tables",    "removed cgroups"};
+  return IsListed(kind) ? kNames[static_cast<size_t>(kind)] : "";
 }
+
+// The recorder lists these apart from their slab cache.
+inline constexpr std::string_view kNegativeDentries = "negative dentries";
+
+// What is known of some cached files, as fractions of their size. The parts overlap.
+struct CacheFractions {
+  // What the kernel cannot drop at once.
+  double Undroppable() const { return std::min(dirty + writeback + locked, 1.0); }
+
+  double dirty = 0;
+  double writeback = 0;
+  double mapped = 0;
+  double locked = 0;
+  std::optional<double> active;
+};
 
 // A value for each category.
 template <typename T>

@@ -55,6 +55,13 @@ struct InventoryItemRow {
   int64_t size_at_start = 0;
   // The upids of some that have it open or mapped, and then kNone.
   std::array<uint32_t, 8> holders{};
+  // The one that it is charged to, if a census has told.
+  uint32_t cgroup = kNone;
+  // Of the kernel's objects. Zero for other things.
+  int64_t count = 0;
+  // As in MemoryOwner.
+  std::optional<double> variance = 0;
+  std::optional<CacheFractions> cache;
 };
 
 enum class Killer : uint8_t { kOom, kLowMemory, kSystemdOomd, kEarlyoom, kOomd };
@@ -94,6 +101,11 @@ enum class CgroupFigure : uint8_t {
   kPercpu,
   kVmalloc,
   kSockets,
+  kFileDirty,
+  kFileWriteback,
+  kFileMapped,
+  kActiveFile,
+  kInactiveFile,
   kHighEvents,
   kLimitEvents,
   kOomEvents,
@@ -117,6 +129,11 @@ inline constexpr auto kCgroupFigureNames =
                                      "memory.percpu",
                                      "memory.vmalloc",
                                      "memory.sockets",
+                                     "memory.file_dirty",
+                                     "memory.file_writeback",
+                                     "memory.file_mapped",
+                                     "memory.active_file",
+                                     "memory.inactive_file",
                                      "events.high",
                                      "events.limit",
                                      "events.oom",
@@ -252,6 +269,8 @@ struct MemoryRecords {
   // What a sample stands for. Zero if pages were not sampled.
   int64_t sample_interval = 0;
   bool has_lost_samples = false;
+  // The recorder ran without root, so its inventories lack most things.
+  bool is_unprivileged = false;
   Rows<SampledOwner> owners;
   Rows<SampleChange> changes;
   Rows<InventoryItemRow> items;

@@ -74,6 +74,8 @@ struct Finding {
   Details details;
   // Optional. Rows that belong to the first query's as details do, and that are not shown.
   std::string_view evidence_sql;
+  // The page and the JSON have all of them.
+  size_t rows_in_text = SIZE_MAX;
   // Otherwise the query is not run.
   bool is_wanted = true;
   // With none, the finding is only a table.

@@ -119,6 +119,7 @@ struct Section {
   std::string title;
   std::string explanation;
   QueryResult result;
+  size_t rows_in_text = SIZE_MAX;
   // Empty if its rows have no details.
   std::string details_title;
   std::string details_sql;

@@ -84,10 +84,12 @@ std::string FormatReport(const Report& report) {
     text += fmt::format("  - {}\n", observation.sentence);
   if (report.observations.empty()) text += "  None.\n";
 
-  for (const Section& section : report.sections)
-    text += fmt::format("\n{}\n{}{}", section.title,
-                        FormatTable(ShowRowsWithoutEmptyColumns(section.result.rows)),
+  for (const Section& section : report.sections) {
+    std::vector<ResultRow> rows = section.result.rows;
+    rows.resize(std::min(rows.size(), section.rows_in_text));
+    text += fmt::format("\n{}\n{}{}", section.title, FormatTable(ShowRowsWithoutEmptyColumns(rows)),
                         FormatDetails(section));
+  }
 
   if (!report.blind_spots.empty()) text += "\nWhat this report can't know\n";
   for (const std::string& spot : report.blind_spots) text += fmt::format("  - {}\n", spot);

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "analysis/memory/memory_results.h"
+#include "analysis/sql/holder_names.h"
 #include "analysis/sql/memory_names.h"
 #include "analysis/sql/tables.h"
 
@@ -19,6 +20,28 @@ std::optional<int64_t> ErrorOf(const std::optional<double>& variance) {
 
 auto HoldersIn(const TraceModel& trace) {
   return [&trace](const auto& row) { return NameWithIds(trace, row.holders); };
+}
+
+// The columns that a census adds, for owners and for items alike.
+template <typename Builder>
+void AddCensusColumns(Builder* table) {
+  const auto part_of = [](auto CacheFractions::*member) {
+    return [member](const auto& row) -> std::optional<int64_t> {
+      const std::optional<double> fraction =
+          row.cache ? std::optional<double>((*row.cache).*member) : std::nullopt;
+      if (!fraction) return std::nullopt;
+      return std::llround(*fraction * static_cast<double>(row.size));
+    };
+  };
+  table
+      ->Integer(
+          "count",
+          [](const auto& row) { return row.count > 0 ? std::optional(row.count) : std::nullopt; })
+      .Integer("dirty_size", part_of(&CacheFractions::dirty))
+      .Integer("writeback_size", part_of(&CacheFractions::writeback))
+      .Integer("mapped_size", part_of(&CacheFractions::mapped))
+      .Integer("active_size", part_of(&CacheFractions::active))
+      .Integer("locked_size", part_of(&CacheFractions::locked));
 }
 
 // A row for each sample and each category that the trace has. A day has millions, so they are not
@@ -61,6 +84,8 @@ Table MakeChangeTable(const TraceModel& trace, const GetMemory& memory) {
 
 struct OwnerRow : MemoryOwner {
   uint32_t victim_upid = kNone;
+  // Of its holder.
+  int64_t rank = 0;
 };
 using ListOwners = std::function<std::vector<OwnerRow>()>;
 
@@ -97,7 +122,50 @@ Table MakeOwnerTable(const TraceModel& trace, const GetMemory& memory) {
     for (const MemoryOwner& owner : memory().summary.list_owners()) rows.push_back({owner});
     return rows;
   };
-  return BeginOwnerTable("memory_owner", trace, list).Build();
+  auto table = BeginOwnerTable("memory_owner", trace, list);
+  AddCensusColumns(&table);
+  return table.Build();
+}
+
+Table MakeHolderTable(const TraceModel& trace, const GetMemory& memory) {
+  const auto rank_of = [=](const Holder& row) {
+    return &row - memory().summary.holders.data() + 1;
+  };
+  return LazyTable(
+             "memory_holder", trace, [=]() -> auto& { return memory().summary.holders; })
+      .Integer("rank", rank_of)
+      .MadeText("name", [&trace](const Holder& row) { return NameOf(trace, row); })
+      .Integer("size", &Holder::size)
+      .Integer("error", [](const Holder& row) { return ErrorOf(row.variance); })
+      .Integer("droppable_size", &Holder::droppable)
+      .Integer("growth", &Holder::growth)
+      .Text("category", [](const Holder& row) { return NameOf(row.main_part().category); })
+      .MadeText("description", [&trace](const Holder& row) { return DescribeHolder(trace, row); })
+      .Id("upid", &Holder::upid)
+      .Integer("processes", &Holder::processes)
+      .Id("cgroup_id", &Holder::cgroup)
+      .Build();
+}
+
+Table MakeHolderPartTable(const TraceModel& trace, const GetMemory& memory) {
+  const auto list = [=] {
+    std::vector<OwnerRow> rows;
+    int64_t rank = 0;
+    for (const Holder& holder : memory().summary.holders) {
+      ++rank;
+      for (const MemoryOwner& part : holder.parts) rows.push_back({part, kNone, rank});
+    }
+    return rows;
+  };
+  auto table = LazyTable("holder_part", trace, list);
+  table.Integer("rank", &OwnerRow::rank)
+      .Text("category", kCategoryName)
+      .Text("kind", kKindName)
+      .MadeText("name", DescribePart)
+      .Integer("size", &OwnerRow::size)
+      .MadeText("holders", HoldersIn(trace));
+  AddCensusColumns(&table);
+  return table.Build();
 }
 
 Table MakeMainOwnerTable(const TraceModel& trace, const GetMemory& memory) {
@@ -135,15 +203,18 @@ Table MakeItemChangeTable(const TraceModel& trace, const GetMemory& memory) {
 }
 
 Table MakeInventoryTable(const TraceModel& trace) {
-  return TableBuilder("memory_inventory", trace, trace.memory.items)
-      .Time()
+  TableBuilder table("memory_inventory", trace, trace.memory.items);
+  table.Time()
       .Text("category", kCategoryName)
       .Text("kind", kKindName)
       .Name("name", &InventoryItemRow::name)
       .Integer("size", &InventoryItemRow::size)
       .Integer("size_at_start", &InventoryItemRow::size_at_start)
       .MadeText("holders", HoldersIn(trace))
-      .Build();
+      .Id("cgroup_id", &InventoryItemRow::cgroup)
+      .Integer("error", [](const InventoryItemRow& row) { return ErrorOf(row.variance); });
+  AddCensusColumns(&table);
+  return table.Build();
 }
 
 Table MakeSampleTable(const TraceModel& trace, const Window& window) {
@@ -214,6 +285,12 @@ Table MakeCgroupMemoryTable(const TraceModel& trace, const GetMemory& memory) {
       .Integer("kills", &CgroupMemory::kills)
       .Integer("stalled_us", &CgroupMemory::stalled_us)
       .Integer("is_nearly_full", &CgroupMemory::IsNearlyFull)
+      .Integer("working_set_size", [](const CgroupMemory& row) { return row.last.WorkingSet(); })
+      .Integer("reclaimable_size", [](const CgroupMemory& row) { return row.last.Reclaimable(); })
+      .Integer("dirty_size", at_end(CgroupFigure::kFileDirty))
+      .Integer("writeback_size", at_end(CgroupFigure::kFileWriteback))
+      .Integer("mapped_size", at_end(CgroupFigure::kFileMapped))
+      .Integer("active_size", at_end(CgroupFigure::kActiveFile))
       .Build();
 }
 
@@ -225,7 +302,8 @@ std::vector<Table> MakeLedgerTables(const TraceModel& trace, const Window& windo
           MakeOwnerTable(trace, memory),  MakeMainOwnerTable(trace, memory),
           MakeFillerTable(trace, memory), MakeItemChangeTable(trace, memory),
           MakeInventoryTable(trace),      MakeSampleTable(trace, window),
-          MakeSystemTable(trace, memory), MakeCgroupMemoryTable(trace, memory)};
+          MakeSystemTable(trace, memory), MakeCgroupMemoryTable(trace, memory),
+          MakeHolderTable(trace, memory), MakeHolderPartTable(trace, memory)};
 }
 
 }  // namespace tracerd

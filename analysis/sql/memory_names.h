@@ -19,6 +19,32 @@ inline constexpr std::string_view kBeforeExec = "(before exec)";
 inline constexpr std::string_view kUnmappedShmem = "(tmpfs and memfd)";
 inline constexpr std::string_view kUnnamedProgram = "unknown";
 
+// "shared memory", "page tables".
+inline std::string_view CategoryInWords(Category category) {
+  constexpr ByCategory<std::string_view> kWords = {{"free memory",
+                                                    "anonymous memory",
+                                                    "cached files",
+                                                    "shared memory",
+                                                    "swap cache",
+                                                    "compressed memory in zram",
+                                                    "compressed memory in zswap",
+                                                    "reclaimable kernel memory",
+                                                    "kernel memory",
+                                                    "page tables",
+                                                    "kernel stacks",
+                                                    "kernel memory from vmalloc",
+                                                    "per-CPU kernel memory",
+                                                    "huge pages",
+                                                    "TCP socket buffers",
+                                                    "DMA-BUFs",
+                                                    "GPU memory",
+                                                    "ZFS's ARC",
+                                                    "the hypervisor's balloon",
+                                                    "tracerd's rings",
+                                                    "kernel memory that meminfo does not list"}};
+  return kWords[category];
+}
+
 inline std::string_view NameOf(const TraceModel& trace, const ProgramMemory& program) {
   if (program.kind == ProgramMemory::Kind::kBeforeExec) return kBeforeExec;
   if (program.kind == ProgramMemory::Kind::kUnmappedShmem) return kUnmappedShmem;

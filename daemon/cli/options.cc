@@ -13,6 +13,7 @@ namespace {
 
 constexpr const char* kExamples = R"(Examples:
   tracerd --config mem.pbtxt -o mem.pftrace         until Ctrl-C
+  tracerd memory --once -o now.pftrace              what holds memory at this moment
   tracerd -t 10s memory sched/sched_switch 'kmem/*'
   tracerd memory --follow -- make -j8               one process tree
   tracerd memory --stacks                           which code holds the memory
@@ -168,6 +169,12 @@ void AddRecording(CLI::App* app, Options* options) {
   app->add_flag("-d,-D,--background,--background-wait", options->background,
                 "Once recording, print the PID and detach");
   app->add_flag("--pass-status", options->pass_status, "Exit with the status of -- COMMAND");
+  CLI::Option* once = app->add_flag("--once", options->config.once,
+                                    "With `memory`, write what holds it at this moment, and end");
+  for (const char* other : {"--config", "--time", "--app", "--rotate-size", "--rotate-time",
+                            "--trigger-on", "--filter", "--pid", "--follow", "--cgroup", "--stacks",
+                            "--heap", "--kernel-heap", "--stack-on", "--tracefs"})
+    once->excludes(other);
   app->add_flag("-q,--quiet", options->quiet, "Print only warnings, losses and errors");
   app->add_flag_callback(
       "--query", [options] { options->command = Command::kStatus; }, "The same as `status`");

@@ -57,6 +57,7 @@ struct ConfigFlags {
   std::optional<uint64_t> page_sample_size;
   std::optional<uint64_t> rss_step;
   bool no_bpf = false;
+  bool once = false;
   bool keeps_command_lines = false;
   bool page_stacks = false;
   bool heap = false;

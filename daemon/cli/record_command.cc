@@ -11,6 +11,7 @@
 #include "daemon/cli/background.h"
 #include "daemon/cli/command_files.h"
 #include "daemon/cli/commands.h"
+#include "daemon/cli/memory_preset.h"
 #include "daemon/cli/recording_client.h"
 #include "daemon/cli/summary.h"
 #include "daemon/cli/workload.h"
@@ -80,7 +81,7 @@ class Recorder {
     const RecordingClient::Style style{
         .quiet = options_.quiet,
         .shows_progress = !options_.quiet && isatty(STDERR_FILENO) != 0,
-        .warning = must_survive ? protection.message() : ""};
+        .warning = must_survive && !options_.config.once ? protection.message() : ""};
     client_.emplace(&loop_, std::move(socket), plan_, &files_, style,
                     RecordingClient::Hooks{[this] { OnReady(); },
                                            [this](bool succeeded) {
@@ -94,7 +95,8 @@ class Recorder {
     if (options_.tracefs.empty()) {
       Result<UniqueFd> socket = ConnectToService(SocketPath(options_));
       if (socket.ok() || !options_.socket.empty()) return socket;
-      const bool is_refused_by_both = socket.status().error_number() == EACCES &&
+      const bool is_refused_by_both = !options_.config.once &&
+                                      socket.status().error_number() == EACCES &&
                                       OpenTracefs("").status().error_number() == EACCES;
       if (is_refused_by_both) return socket;
     }
@@ -171,6 +173,9 @@ Status CheckUsage(const Options& options) {
     return Error(
         "name a config with --config, or categories and events to record.\nRun `tracerd --help` "
         "for the options.");
+  const bool is_only_memory = flags.events.size() == 1 && flags.events[0] == kMemoryPresetName;
+  if (flags.once && (!is_only_memory || !options.workload.empty()))
+    return Error("--once goes with `memory` alone, and runs no command");
   if (flags.follow && flags.pids.empty() && options.workload.empty())
     return Error("--follow needs --pid or -- COMMAND");
   if (options.pass_status && (options.workload.empty() || options.background))

@@ -17,6 +17,7 @@ RecordingClient::RecordingClient(EventLoop* loop, UniqueFd socket, const Recordi
       hooks_(std::move(hooks)),
       client_(loop, std::move(socket), files,
               [this](const control::Reply& reply) { OnReply(reply); }),
+      is_of_one_moment_(plan.settings.memory && plan.settings.memory->is_once),
       duration_ms_(plan.settings.duration_ms),
       due_to_end_(Watch::Timer(loop, [this] { client_.LimitSilence(); })) {
   control::Request request;
@@ -47,7 +48,7 @@ void RecordingClient::OnReply(const control::Reply& reply) {
   if (reply.has_started()) {
     const control::Setup& setup = reply.started().setup();
     if (!style_.warning.empty() && !setup.is_replay()) Say("warning: " + style_.warning);
-    if (!style_.quiet) {
+    if (!style_.quiet && !is_of_one_moment_) {
       Say(fmt::format("{} {}{}", setup.is_replay() ? "replaying" : "recording",
                       FormatCount(setup.enabled_events(), "kind of event", "kinds of event"),
                       style_.shows_progress && !setup.is_replay() ? ". Ctrl-C stops" : ""));

@@ -48,6 +48,7 @@ class RecordingClient {
   const Style style_;
   const Hooks hooks_;
   ServiceClient client_;
+  const bool is_of_one_moment_;
   const uint32_t duration_ms_;
   Watch due_to_end_;
   std::string first_path_;

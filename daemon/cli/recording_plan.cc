@@ -70,6 +70,7 @@ Status ApplyKernelFlags(const ConfigFlags& flags, TraceConfig* config) {
         ->mutable_memory_config()
         ->set_page_sample_kb(static_cast<uint32_t>(*flags.page_sample_size >> 10));
   }
+  if (flags.once) FindOrAddSource(config, kMemorySource)->mutable_memory_config()->set_once(true);
   if (flags.rss_step) Ftrace(config)->set_rss_step_kb(static_cast<uint32_t>(*flags.rss_step >> 10));
   if (flags.no_bpf) Ftrace(config)->set_disable_bpf(true);
   if (!flags.reader.empty())
@@ -173,7 +174,7 @@ Result<RecordingPlan> PlanRecording(const std::string& config_file, bool is_bina
   if (config_file.empty()) {
     FindOrAddSource(&config, kProcessSource)
         ->mutable_process_stats_config()
-        ->set_record_thread_names(true);
+        ->set_record_thread_names(!flags.once);
   } else {
     ASSIGN_OR_RETURN(config, LoadConfig(config_file, is_binary));
     plan.warnings = FindWarnings(config);

@@ -27,6 +27,13 @@ embedded_bpf(
 )
 
 embedded_bpf(
+    name = "kernel_reads_elf",
+    src = "kernel_reads.bpf.c",
+    hdrs = PROGRAM_HEADERS,
+    symbol = "kKernelReadsElf",
+)
+
+embedded_bpf(
     name = "heap_elf",
     src = "heap.bpf.c",
     hdrs = PROGRAM_HEADERS,

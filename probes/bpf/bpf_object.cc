@@ -12,7 +12,6 @@
 namespace tracerd {
 namespace {
 
-constexpr const char* kKernelTypes = "/sys/kernel/btf/vmlinux";
 // The map that holds the BpfState.
 constexpr const char* kVariables = ".bss";
 
@@ -49,7 +48,8 @@ Status BpfObject::Open(const Image& image) {
   options.btf_custom_path = kKernelTypes;
   object_ = bpf_object__open_mem(image.elf.data(), image.elf.size(), &options);
   if (object_ == nullptr) return ErrnoError("cannot open the program");
-  if (bpf_map__set_initial_value(bpf_object__find_map_by_name(object_, ".rodata"),
+  if (!image.constants.empty() &&
+      bpf_map__set_initial_value(bpf_object__find_map_by_name(object_, ".rodata"),
                                  image.constants.data(), image.constants.size()) != 0)
     return ErrnoError("cannot set the program's constants");
   for (const auto& [name, size] : image.map_sizes)
@@ -63,10 +63,14 @@ Status BpfObject::Open(const Image& image) {
   ring_ =
       ring_buffer__new(bpf_object__find_map_fd_by_name(object_, "ring"), deliver, this, nullptr);
   if (ring_ == nullptr) return ErrnoError("cannot map the program's ring");
-  ASSIGN_OR_RETURN(variables_, Mapping::Create(getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED,
-                                               bpf_object__find_map_fd_by_name(object_, kVariables),
-                                               "the program's variables"));
+  ASSIGN_OR_RETURN(variables_, MapValue(kVariables, sizeof(BpfState)));
   return Attach();
+}
+
+Result<Mapping> BpfObject::MapValue(const char* map_name, size_t size) const {
+  return Mapping::Create(size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                         bpf_object__find_map_fd_by_name(object_, map_name),
+                         "the program's variables");
 }
 
 BpfObject::~BpfObject() {
@@ -83,6 +87,15 @@ Status BpfObject::Attach() {
     ASSIGN_OR_RETURN(BpfLink link, Own(bpf_program__attach(program), section));
     links_.push_back(std::move(link));
   }
+  return {};
+}
+
+Status BpfObject::AttachToTracepoint(const char* program, const char* tracepoint) {
+  ASSIGN_OR_RETURN(BpfLink link,
+                   Own(bpf_program__attach_raw_tracepoint(
+                           bpf_object__find_program_by_name(object_, program), tracepoint),
+                       tracepoint));
+  links_.push_back(std::move(link));
   return {};
 }
 

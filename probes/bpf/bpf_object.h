@@ -25,6 +25,8 @@ struct ring_buffer;
 
 namespace tracerd {
 
+inline constexpr const char* kKernelTypes = "/sys/kernel/btf/vmlinux";
+
 template <typename Message>
 std::string_view BytesOf(const Message& message) {
   return {reinterpret_cast<const char*>(&message), sizeof(message)};
@@ -47,7 +49,7 @@ class BpfObject {
 
   struct Image {
     std::string_view elf;
-    // The value of the object's `constants`.
+    // The value of the object's `constants`, if it has any.
     std::string constants;
     // By name, for those maps whose size depends on the machine.
     std::map<std::string, uint32_t> map_sizes;
@@ -65,7 +67,10 @@ class BpfObject {
   void Stop() { state().has_started = 0; }
   void Detach();
 
-  // These two are for the other programs. Any thread may call them.
+  // Attaches one of the other programs for as long as those are.
+  Status AttachToTracepoint(const char* program, const char* tracepoint);
+
+  // These two are for the other programs too. Any thread may call them.
   struct Uprobe {
     int32_t pid = 0;
     std::string path;
@@ -82,6 +87,8 @@ class BpfObject {
   // Empty if it is not there.
   std::string Find(const char* map_name, std::string_view key) const;
   void Erase(const char* map_name, std::string_view key);
+  // The only value of an array that may be mapped.
+  Result<Mapping> MapValue(const char* map_name, size_t size) const;
   void IgnoreProcess(int32_t pid) { state().ignored_pid = pid; }
   void SetBlockInterval(uint64_t size) { state().block_interval = size; }
 

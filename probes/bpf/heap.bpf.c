@@ -159,7 +159,7 @@ static __always_inline void NoteBlock(const void* registers, const struct CallKe
   if (weight == 0) return;
   const struct Sample sample = {bpf_ktime_get_boot_ns(), block, call->size};
   bpf_map_update_elem(&latest_samples, &key->tid, &sample, BPF_ANY);
-  SendUserStack(&constants, registers, sample.time, 0);
+  SendUserStack(&constants, registers, sample.time);
   struct BlockMessage message = {.kind = kBlockAllocated,
                                  .tid = key->tid,
                                  .time = sample.time,

@@ -28,6 +28,7 @@ struct BpfState {
 enum MessageKind {
   kPageAllocated,
   kPageReleased,
+  kPageMoved,
   kOomKillBegun,
   kStackBegun,
   kStackContinued,
@@ -54,8 +55,6 @@ struct StackMessage {
   __u32 tid;
   __u32 pid;
   __u64 time;
-  // For a page's stack: its struct page.
-  __u64 page;
   __u64 registers[kMostRegisters];
 };
 
@@ -64,6 +63,15 @@ struct StackChunk {
   __u32 tid;
   __u64 address;
   char bytes[kStackChunkSize];
+};
+
+enum { kMostKernelReads = 64, kLongestKernelRead = 256 };
+
+// Both sides of one call of ReadKernel. The results lie one after the other.
+struct KernelReads {
+  __u64 current_task;
+  __u64 addresses[kMostKernelReads];
+  char results[kMostKernelReads * kLongestKernelRead];
 };
 
 struct RssConstants {
@@ -91,12 +99,9 @@ struct PageConstants {
   struct RegisterLayout registers;
 };
 
-// What LocatePage returns. Any other value is the mebibyte in which an anonymous page is mapped.
-enum { kPageIsOther = 0, kPageIsShared = 0xffffffff };
-
 enum { kPageMessageFrames = 28 };
 
-// A release ends before `stack`.
+// A release ends before `page`. A move has its folio's mapping and index in place of a stack.
 struct PageMessage {
   __u8 kind;
   __u8 order;
@@ -107,6 +112,8 @@ struct PageMessage {
   __u64 time;
   // The block's first sampled frame. Frames are numbered from an arbitrary start.
   __u64 frame;
+  // The block's first `struct page`.
+  __u64 page;
   __u64 stack[kPageMessageFrames];
 };
 

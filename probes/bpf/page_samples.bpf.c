@@ -16,8 +16,6 @@ struct folio {
   unsigned long index;
 } KERNEL_STRUCT;
 
-enum pageflags { PG_swapbacked };
-
 const volatile struct PageConstants constants;
 
 // By frame.
@@ -27,6 +25,14 @@ struct {
   __type(key, __u64);
   __type(value, struct PageMessage);
 } young SEC(".maps");
+
+// The threads that are moving pages: what they release has only changed its frame.
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(max_entries, 1024);
+  __type(key, __u32);
+  __type(value, __u8);
+} movers SEC(".maps");
 
 struct Reuse {
   __u64 frame;
@@ -86,14 +92,14 @@ static __always_inline void AddStack(__u64* arguments, struct PageMessage* messa
 }
 
 // The pages of a process's own are movable.
-static __always_inline void AddUserStack(__u64 page, const struct PageMessage* message) {
+static __always_inline void AddUserStack(const struct PageMessage* message) {
   const __u32 kMovable = 1;
   const __u32 kKernelThreadFlag = 0x00200000;
   if (constants.registers.size == 0 || message->tid == 0 || message->mobility != kMovable) return;
   const struct task_struct* const task = (const void*)bpf_get_current_task();
   if (BPF_CORE_READ(task, flags) & kKernelThreadFlag) return;
   const void* const registers = (const void*)bpf_task_pt_regs(bpf_get_current_task_btf());
-  SendUserStack(&constants.registers, (const void*)AddressOf(registers), message->time, page);
+  SendUserStack(&constants.registers, (const void*)AddressOf(registers), message->time);
 }
 
 static __noinline void Sample(__u64* arguments, __u64 frame, __u32 order, __u32 mobility) {
@@ -102,12 +108,13 @@ static __noinline void Sample(__u64* arguments, __u64 frame, __u32 order, __u32 
   struct PageMessage message = {
       .time = now,
       .frame = frame,
+      .page = arguments[0],
       .tid = IsInInterrupt(arguments) ? 0 : (__u32)bpf_get_current_pid_tgid(),
       .kind = kPageAllocated,
       .order = order,
       .mobility = mobility};
   AddStack(arguments, &message);
-  AddUserStack(arguments[0], &message);
+  AddUserStack(&message);
   const __u64 events_left = state.events_until_wakeup;
   if (events_left > 1) state.events_until_wakeup = events_left - 1;
   if (!IsOneSample(order) || events_left == 1 ||
@@ -123,7 +130,17 @@ int OnAllocation(__u64* arguments) {
   return 0;
 }
 
-static __noinline void Release(__u64 frame, __u32 order) {
+// An anonymous folio still tells where it was mapped. Folios came with Linux 5.16.
+static __always_inline void SendMove(struct PageMessage* message, const struct folio* folio) {
+  message->kind = kPageMoved;
+  if (bpf_core_type_exists(struct folio)) {
+    message->stack[0] = (__u64)BPF_CORE_READ(folio, mapping);
+    message->stack[1] = BPF_CORE_READ(folio, index);
+  }
+  Send(message, __builtin_offsetof(struct PageMessage, stack[2]));
+}
+
+static __noinline void Release(__u64 page, __u64 frame, __u32 order) {
   struct Reuse* const reuse = ReuseSlotOf(frame);
   if (reuse && reuse->frame == frame && reuse->is_passed_over) {
     reuse->is_passed_over = false;
@@ -132,20 +149,27 @@ static __noinline void Release(__u64 frame, __u32 order) {
   const __u64 now = bpf_ktime_get_boot_ns();
   // What filled the memory at a kill is released right after it, and must be told however young.
   const bool follows_kill = now - state.kill_time < NANOS_PER_SECOND * 2;
+  const __u32 tid = bpf_get_current_pid_tgid();
+  const bool is_move = bpf_map_lookup_elem(&movers, &tid) != NULL;
   if (IsOneSample(order)) {
-    struct PageMessage* const untold = follows_kill ? bpf_map_lookup_elem(&young, &frame) : NULL;
+    struct PageMessage* const untold =
+        follows_kill || is_move ? bpf_map_lookup_elem(&young, &frame) : NULL;
     if (untold) Send(untold, sizeof(*untold));
     if (bpf_map_delete_elem(&young, &frame) == 0 && !untold) return;
   }
   struct PageMessage message = {.time = now, .frame = frame, .kind = kPageReleased, .order = order};
-  Send(&message, __builtin_offsetof(struct PageMessage, stack));
+  if (is_move) {
+    SendMove(&message, (const void*)page);
+  } else {
+    Send(&message, __builtin_offsetof(struct PageMessage, page));
+  }
 }
 
 SEC("raw_tp/mm_page_free")
 int OnRelease(const __u64* arguments) {
   const __u32 order = arguments[1];
   const __u64 frame = FirstSampledFrame(arguments[0], order);
-  if (frame != 0 && state.has_started) Release(frame, order);
+  if (frame != 0 && state.has_started) Release(arguments[0], frame, order);
   return 0;
 }
 
@@ -159,16 +183,18 @@ int OnOomKill(__u64* arguments) {
   return 0;
 }
 
-// The probes call it: what a page is for is not known until after its allocation.
+// The probes attach these two to where the kernel begins and ends moving pages.
 SEC("raw_tp")
-int LocatePage(const __u64* arguments) {
-  const __u64 kAnonymousFlag = 1;
-  if (constants.registers.size == 0) return kPageIsOther;
-  const struct folio* const folio = (const void*)arguments[0];
-  const __u64 pages_per_mebibyte = arguments[1];
-  const __u64 mapping = (__u64)BPF_CORE_READ(folio, mapping);
-  if (mapping & kAnonymousFlag) return BPF_CORE_READ(folio, index) / pages_per_mebibyte;
-  const __u64 flags = WordAt(folio, 0);
-  const bool is_swap_backed = flags >> bpf_core_enum_value(enum pageflags, PG_swapbacked) & 1;
-  return mapping != 0 && is_swap_backed ? kPageIsShared : kPageIsOther;
+int OnMovingBegun(void* unused) {
+  const __u32 tid = bpf_get_current_pid_tgid();
+  const __u8 is_moving = 1;
+  bpf_map_update_elem(&movers, &tid, &is_moving, BPF_ANY);
+  return 0;
+}
+
+SEC("raw_tp")
+int OnMovingEnded(void* unused) {
+  const __u32 tid = bpf_get_current_pid_tgid();
+  bpf_map_delete_elem(&movers, &tid);
+  return 0;
 }

@@ -70,7 +70,7 @@ static __always_inline bool HasRoomForStack(void) {
 }
 
 static __always_inline void SendUserStack(const volatile struct RegisterLayout* layout,
-                                          const void* registers, __u64 time, __u64 page) {
+                                          const void* registers, __u64 time) {
   const __u64 ids = bpf_get_current_pid_tgid();
   struct StackMessage* const message = bpf_ringbuf_reserve(&ring, sizeof(*message), 0);
   if (!message) return;
@@ -78,7 +78,6 @@ static __always_inline void SendUserStack(const volatile struct RegisterLayout* 
   message->tid = ids;
   message->pid = ids >> 32;
   message->time = time;
-  message->page = page;
   const __u64 count = layout->size;
   if (count <= kMostRegisters)
     bpf_probe_read_kernel(message->registers, count * sizeof(__u64), registers);

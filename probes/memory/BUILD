@@ -14,6 +14,7 @@ cc_library(
         "//probes/bpf",
         "//probes/bpf:page_samples_elf",
         "//probes/ftrace",
+        "//probes/kernel_view",
         "//probes/procfs",
         "//probes/procfs:sources",
         "//probes/stacks",

@@ -1,10 +1,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/worker.h"
 #include "probes/bpf/bpf_object.h"
 #include "probes/bpf/messages.h"
+#include "probes/kernel_view/kernel_view.h"
 #include "probes/memory/page_feed.h"
 #include "probes/memory/page_stacks.h"
 
@@ -14,7 +16,24 @@ extern const std::string_view kPageSamplesElf;
 
 namespace {
 
-Result<std::shared_ptr<BpfObject>> LoadProgram(uint64_t stride, bool wants_user_stacks) {
+struct Programs {
+  std::shared_ptr<BpfObject> sampler;
+  // Null if this kernel has none.
+  std::shared_ptr<KernelView> kernel;
+};
+
+// A kernel that lacks a pair does not move pages in that way, or cannot tell of it.
+void WatchMoves(BpfObject* sampler) {
+  constexpr std::pair<const char*, const char*> kPairs[] = {
+      {"mm_migrate_pages_start", "mm_migrate_pages"},
+      {"mm_collapse_huge_page_isolate", "mm_collapse_huge_page"}};
+  for (const auto& [begin, end] : kPairs) {
+    if (sampler->AttachToTracepoint("OnMovingEnded", end).ok())
+      (void)sampler->AttachToTracepoint("OnMovingBegun", begin);
+  }
+}
+
+Result<Programs> LoadPrograms(uint64_t stride, bool wants_user_stacks) {
   constexpr uint32_t kRingSizeForStacks = 8 << 20;
   const PageConstants constants{
       .stride = stride,
@@ -22,11 +41,14 @@ Result<std::shared_ptr<BpfObject>> LoadProgram(uint64_t stride, bool wants_user_
       .registers = wants_user_stacks ? OwnRegisterLayout() : RegisterLayout()};
   BpfObject::Image image{kPageSamplesElf, std::string(BytesOf(constants))};
   if (wants_user_stacks) image.map_sizes["ring"] = kRingSizeForStacks;
-  return BpfObject::Load(image);
+  ASSIGN_OR_RETURN(std::shared_ptr<BpfObject> sampler, BpfObject::Load(image));
+  WatchMoves(sampler.get());
+  return Programs{std::move(sampler), KernelView::Open().value_or(nullptr)};
 }
 
 PageEvent::Kind KindOf(const PageMessage& message) {
   if (message.kind == kPageAllocated) return PageEvent::Kind::kAllocation;
+  if (message.kind == kPageMoved) return PageEvent::Kind::kMove;
   return message.kind == kPageReleased ? PageEvent::Kind::kRelease : PageEvent::Kind::kOomKill;
 }
 
@@ -39,13 +61,14 @@ class BpfPageFeed : public PageFeed {
     const bool wants_user_stacks = setup_.context.settings.memory->page_stacks &&
                                    stacks != nullptr && stacks->code() != nullptr;
     worker_.Run([stride = setup_.stride,
-                 wants_user_stacks] { return LoadProgram(stride, wants_user_stacks); },
-                [this, wants_user_stacks, done](Result<std::shared_ptr<BpfObject>> program) {
-                  const Status status = program.status();
-                  program_ = std::move(program).value_or(nullptr);
-                  if (program_ && wants_user_stacks)
-                    user_stacks_.emplace(setup_.context, setup_.stacks, program_, setup_.stride);
-                  done(status);
+                 wants_user_stacks] { return LoadPrograms(stride, wants_user_stacks); },
+                [this, wants_user_stacks, done](const Result<Programs>& programs) {
+                  if (!programs.ok()) return done(programs.status());
+                  program_ = programs->sampler;
+                  kernel_ = programs->kernel;
+                  if (wants_user_stacks)
+                    user_stacks_.emplace(setup_.context, setup_.stacks, setup_.stride);
+                  done({});
                 });
   }
 
@@ -72,7 +95,32 @@ class BpfPageFeed : public PageFeed {
     AskForWakeup();
   }
 
+  void FindPlaces(std::vector<PageEvent>* events) override {
+    // By frame, the next event: after it, the frame no longer has what was allocated there.
+    std::unordered_map<uint64_t, const PageEvent*> next;
+    for (auto event = events->rbegin(); event != events->rend(); ++event) {
+      const PageEvent* const later = std::exchange(next[event->frame], &*event);
+      if (event->kind != PageEvent::Kind::kAllocation || event->key.mobility != kMovable) continue;
+      if (later != nullptr && later->kind == PageEvent::Kind::kMove) {
+        event->place = later->place;
+      } else if (kernel_ != nullptr) {
+        ReadPlace(&*event);
+      }
+    }
+  }
+
  private:
+  static constexpr uint8_t kMovable = 1;
+
+  void ReadPlace(PageEvent* event) const {
+    const KernelLayout& layout = kernel_->layout;
+    const auto [flags, mapping, index] =
+        kernel_->ReadAll(event->page, layout.page.flags, layout.page.mapping, layout.page.index);
+    event->place = {mapping, index};
+    event->is_shared =
+        mapping != 0 && !event->place.is_anonymous() && (flags & layout.masks.swap_backed) != 0;
+  }
+
   // Memory that is in no process's RSS must end a lull too.
   void AskForWakeup() {
     constexpr uint64_t kSamplesOfActivity = 16;
@@ -86,7 +134,9 @@ class BpfPageFeed : public PageFeed {
                     .frame = message.frame,
                     .key = {.tid = static_cast<int32_t>(message.tid), .mobility = message.mobility},
                     .order = message.order,
-                    .kind = KindOf(message)};
+                    .kind = KindOf(message),
+                    .page = message.page};
+    if (event.kind == PageEvent::Kind::kMove) event.place = {message.stack[0], message.stack[1]};
     if (message.depth != 0) {
       const std::string_view stack = BytesOf(message.stack);
       event.key.stack = setup_.events->InternStack(
@@ -97,6 +147,7 @@ class BpfPageFeed : public PageFeed {
 
   const Setup setup_;
   std::shared_ptr<BpfObject> program_;
+  std::shared_ptr<KernelView> kernel_;
   std::optional<PageStacks> user_stacks_;
   Worker worker_;
   Watch filling_;

@@ -24,13 +24,15 @@ PageOwner* HeldPages::FindOrAdd(const PageOwnerKey& key, uint64_t time) {
   return owner;
 }
 
-void HeldPages::Allocate(uint64_t frame, uint32_t order, const PageOwnerKey& key, uint64_t time) {
+void HeldPages::Allocate(uint64_t frame, uint32_t order, const PageOwnerKey& key, uint64_t time,
+                         PagePlace place) {
   // What is still held there was released unseen.
   Release(frame, order);
-  const Sample sample{FindOrAdd(key, time), PagesIn(order) >= stride_};
+  Sample sample{FindOrAdd(key, time), PagesIn(order) >= stride_, place};
   for (uint64_t page = 0; page < PagesIn(order); page += stride_) {
     samples_[frame + page] = sample;
     Count(sample, 1);
+    sample.place.index += stride_;
   }
 }
 
@@ -38,6 +40,18 @@ void HeldPages::Release(uint64_t frame, uint32_t order) {
   for (uint64_t page = 0; page < PagesIn(order); page += stride_) {
     if (const auto held = samples_.extract(frame + page)) Count(held.mapped(), -1);
   }
+}
+
+PagePlace HeldPages::PlaceOf(uint64_t frame) const {
+  const auto found = samples_.find(frame);
+  return found != samples_.end() ? found->second.place : PagePlace();
+}
+
+void HeldPages::Rename(uint64_t frame, uint64_t name) {
+  auto held = samples_.extract(frame);
+  if (!held) return;
+  held.key() = name;
+  samples_.insert(std::move(held));
 }
 
 void HeldPages::Close(PageOwner* owner) {

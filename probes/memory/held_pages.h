@@ -10,6 +10,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -21,6 +22,20 @@ struct KernelStack {
   std::vector<uint64_t> addresses;
   // Zero until it is in the trace.
   int32_t id = 0;
+  // It takes a page to move another one's content into. Empty until that has been asked.
+  std::optional<bool> is_of_move;
+};
+
+// What a page of a process or of a file is, whichever frame it is in.
+struct PagePlace {
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees the 0 in the generated body.
+  auto operator<=>(const PagePlace&) const = default;
+  bool is_known() const { return mapping != 0; }
+  bool is_anonymous() const { return (mapping & 1) != 0; }
+
+  // As in its folio: an `address_space`, or an `anon_vma` with the lowest bit set.
+  uint64_t mapping = 0;
+  uint64_t index = 0;
 };
 
 struct PageOwnerKey {
@@ -63,8 +78,14 @@ class HeldPages {
   explicit HeldPages(uint64_t stride) : stride_(stride) {}
 
   // A block of 2^order pages, which begins at a sampled frame.
-  void Allocate(uint64_t frame, uint32_t order, const PageOwnerKey& key, uint64_t time);
+  void Allocate(uint64_t frame, uint32_t order, const PageOwnerKey& key, uint64_t time,
+                PagePlace place = {});
   void Release(uint64_t frame, uint32_t order);
+  // As it was when the sample was taken. It is not known for a frame that is not held.
+  PagePlace PlaceOf(uint64_t frame) const;
+  bool Holds(uint64_t frame) const { return samples_.contains(frame); }
+  // The sample keeps its owner, and goes by `name` from now on, which is no frame's number.
+  void Rename(uint64_t frame, uint64_t name);
 
   // Later pages with this owner's key get a new owner, as its thread's ID may be reused.
   void Close(PageOwner* owner);
@@ -79,6 +100,7 @@ class HeldPages {
   struct Sample {
     PageOwner* owner;
     bool is_exact;
+    PagePlace place;
   };
 
   static void Count(const Sample& sample, int change);

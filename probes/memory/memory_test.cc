@@ -4,14 +4,14 @@
 #include <filesystem>
 
 #include "base/files.h"
+#include "probes/census/census_source.h"
+#include "probes/census/file_facts.h"
+#include "probes/census/inventory.h"
+#include "probes/census/tmpfs_walk.h"
 #include "probes/memory/cgroup_poller.h"
-#include "probes/memory/file_facts.h"
 #include "probes/memory/hot_frames.h"
-#include "probes/memory/inventory.h"
-#include "probes/memory/inventory_source.h"
 #include "probes/memory/owner_writer.h"
 #include "probes/memory/page_events.h"
-#include "probes/memory/tmpfs_walk.h"
 #include "probes/procfs/cgroup_tree.h"
 #include "probes/procfs/system_counters.h"
 #include "protos/message_view.h"
@@ -179,7 +179,7 @@ TEST_F(MemorySourceTest, AnOwnersChangeAndItsEndAreNotLostToAStalledService) {
 }
 
 TEST_F(MemorySourceTest, AnInventoryIsNotLostToAStalledService) {
-  const std::unique_ptr<DataSource> source = MakeInventorySource(context_, proc_.procfs(), nullptr);
+  const std::unique_ptr<DataSource> source = MakeCensusSource(context_, proc_.procfs(), nullptr);
   Stall();
   Start(source.get());
   EXPECT_EQ(std::ranges::count(Recover(), StateTopic::kMemoryInventory,
@@ -222,7 +222,7 @@ TEST_F(MemorySourceTest, TheKernelsListsGiveCachesAndCallers) {
                                        "0x1-0x2 9 load+0x5/0x9 [cam]" + area +
                                        "0x1-0x2 9 copy_process+0x1/0x2" + area +
                                        "0x1-0x2 9 map_bar+0x1/0x2 phys=0x1 ioremap\n");
-  const std::unique_ptr<DataSource> source = MakeInventorySource(context_, proc_.procfs(), nullptr);
+  const std::unique_ptr<DataSource> source = MakeCensusSource(context_, proc_.procfs(), nullptr);
   Start(source.get());
   EXPECT_EQ(
       TakeTrace().Rows("select category, name, size >> 20 from memory_inventory order by size"),

@@ -21,7 +21,7 @@
 namespace tracerd {
 
 struct PageEvent {
-  enum class Kind : uint8_t { kAllocation, kRelease, kOomKill };
+  enum class Kind : uint8_t { kAllocation, kRelease, kMove, kOomKill };
 
   uint64_t time = 0;
   uint64_t frame = 0;
@@ -29,6 +29,11 @@ struct PageEvent {
   PageOwnerKey key;
   uint8_t order = 0;
   Kind kind = Kind::kAllocation;
+  // Only BPF tells of moves, and has the rest: an allocation's first `struct page`, and what is in
+  // it.
+  uint64_t page = 0;
+  PagePlace place;
+  bool is_shared = false;
 };
 
 class PageEvents {

@@ -43,6 +43,9 @@ class PageFeed {
   // Null unless the recording wants them, and this feed has them.
   virtual PageStacks* user_stacks() { return nullptr; }
 
+  // Fills in what the allocated pages have become since. The events are in the order of time.
+  virtual void FindPlaces(std::vector<PageEvent>* /*events*/) {}
+
   // These two are for a feed that leaves out busy frames for a while. The first is asked of each
   // allocation, in order. The second returns the frames whose releases will be missed from now on.
   virtual bool Admit(uint64_t /*frame*/) { return true; }

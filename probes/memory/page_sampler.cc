@@ -2,15 +2,18 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "base/clock.h"
 #include "probes/ftrace/ftrace_source.h"
+#include "probes/memory/moved_pages.h"
 #include "probes/memory/owner_writer.h"
 #include "probes/memory/page_feed.h"
 #include "probes/memory/page_stacks.h"
 #include "probes/memory_notes.h"
 #include "probes/own_packet.h"
+#include "probes/symbols/kernel_frames.h"
 
 namespace tracerd {
 namespace {
@@ -46,9 +49,14 @@ class PageSampler : public DataSource {
         stride_(ChooseStride(context.settings.memory->page_sample_size)),
         symbols_(hub->Symbols()),
         pages_(stride_),
+        moved_(context.loop, kernel->proc(), stride_,
+               [this](uint64_t name) { ReleaseMoved(name); }),
         writer_(context.sink, context.settings.memory->buffer, names, symbols_.get()),
         notes_(context.sink),
-        timer_(Watch::Timer(context.loop, [this] { CatchUp(); })) {}
+        timer_(Watch::Timer(context.loop, [this] {
+          CatchUp();
+          moved_.CheckIfDue();
+        })) {}
 
   void Prepare(const Done& done) override {
     if (!context_.settings.ftrace->uses_bpf) return OpenFilteredFeed("it is disabled", done);
@@ -72,7 +80,10 @@ class PageSampler : public DataSource {
 
   void DescribePresent(const Callback& done) override {
     CatchUp();
-    done();
+    moved_.Check([this, done] {
+      CatchUp();
+      done();
+    });
   }
 
   void Flush(const Callback& done) override {
@@ -157,7 +168,9 @@ class PageSampler : public DataSource {
     if (events_.waiting() != 0) symbols_->CheckModules();
     if (symbols_->is_reading() && events_.waiting() < kMaxWaitingEvents) return;
 
-    for (const PageEvent& event : events_.TakeBefore(now)) Apply(event);
+    std::vector<PageEvent> events = events_.TakeBefore(now);
+    feed_->FindPlaces(&events);
+    for (PageEvent& event : events) Apply(std::move(event));
     for (const uint64_t frame : feed_->LeaveOutBusyFrames(now)) pages_.Release(frame, 0);
     WriteOwners(now);
     if (user_stacks() != nullptr) user_stacks()->OnCaughtUp(now);
@@ -175,14 +188,20 @@ class PageSampler : public DataSource {
     if (event.time > written_at_ + 2 * kPeriodMs * kNanosPerMilli) WriteOwners(event.time - 1);
     switch (event.kind) {
       case PageEvent::Kind::kAllocation:
-        if (!feed_->Admit(event.frame)) return;
+        if (!feed_->Admit(event.frame) || IsForMove(event)) return;
+        for (uint64_t page = 0; page < uint64_t{1} << event.order && event.place.is_known();
+             page += stride_)
+          moved_.OnAllocation({event.place.mapping, event.place.index + page});
         if (const std::optional<TaskIdentity> task = names_->Identify(event.key.tid)) {
           if (task->moved_at <= event.time) event.key.moved_at = task->moved_at;
         } else if (!names_->IsKnown(event.key.tid)) {
           event.key.tid = 0;
         }
-        pages_.Allocate(event.frame, event.order, event.key, event.time);
+        pages_.Allocate(event.frame, event.order, event.key, event.time, event.place);
         break;
+      case PageEvent::Kind::kMove:
+        FollowMove(event);
+        [[fallthrough]];
       case PageEvent::Kind::kRelease:
         pages_.Release(event.frame, event.order);
         break;
@@ -193,6 +212,41 @@ class PageSampler : public DataSource {
         return;
     }
     if (user_stacks() != nullptr) user_stacks()->Apply(event);
+  }
+
+  // Such a page is no new memory. The one whose content it gets has the owner, if it is a sample.
+  bool IsForMove(const PageEvent& event) const {
+    KernelStack* const stack = event.key.stack.get();
+    if (stack == nullptr || event.key.mobility != fields::PageOwner::Mobility::kMovable)
+      return false;
+    if (!stack->is_of_move) {
+      stack->is_of_move = std::ranges::any_of(
+          NameKernelFrames(symbols_->code(), stack->addresses), [](const KernelFrame& frame) {
+            return frame.function.find("collapse_") != std::string_view::npos ||
+                   frame.function.ends_with("_collapse") || frame.function == "khugepaged" ||
+                   frame.function.starts_with("migrate_pages");
+          });
+    }
+    return *stack->is_of_move;
+  }
+
+  void FollowMove(const PageEvent& event) {
+    for (uint64_t page = 0; page < uint64_t{1} << event.order; page += stride_) {
+      const uint64_t frame = event.frame + page;
+      // A file's page has left its place by now.
+      const PagePlace place = event.place.is_anonymous()
+                                  ? PagePlace{event.place.mapping, event.place.index + page}
+                                  : pages_.PlaceOf(frame);
+      if (!place.is_known() || !pages_.Holds(frame)) continue;
+      const uint64_t name = moved_.Add(place);
+      pages_.Rename(frame, name);
+      if (user_stacks() != nullptr) user_stacks()->Rename(frame, name);
+    }
+  }
+
+  void ReleaseMoved(uint64_t name) {
+    pages_.Release(name, 0);
+    if (user_stacks() != nullptr) user_stacks()->Release(name);
   }
 
   void WriteOwners(uint64_t time) {
@@ -222,6 +276,7 @@ class PageSampler : public DataSource {
   PageFeed* feed_ = nullptr;
   std::string_view source_;
   HeldPages pages_;
+  MovedPages moved_;
   OwnerWriter writer_;
   MemoryNotes notes_;
   uint64_t started_at_ = 0;

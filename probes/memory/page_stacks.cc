@@ -7,11 +7,8 @@
 
 namespace tracerd {
 
-PageStacks::PageStacks(const SourceContext& context, StackSource* stacks,
-                       std::shared_ptr<BpfObject> program, uint64_t stride)
-    : program_(std::move(program)),
-      stride_(stride),
-      held_(context, stacks, stride * getpagesize()) {}
+PageStacks::PageStacks(const SourceContext& context, StackSource* stacks, uint64_t stride)
+    : stride_(stride), held_(context, stacks, stride * getpagesize()) {}
 
 void PageStacks::Apply(const PageEvent& event) {
   const uint64_t pages = uint64_t{1} << event.order;
@@ -24,14 +21,13 @@ void PageStacks::Apply(const PageEvent& event) {
   if (!taken) return;
 
   // A file's pages are no loss, whoever has read them.
+  if (!event.place.is_anonymous() && !event.is_shared) return;
   const uint64_t page_size = getpagesize();
-  const uint32_t place = program_->Call("LocatePage", {taken->page, (1 << 20) / page_size});
-  if (place == kPageIsOther) return;
-  if (place != kPageIsShared) taken->stack.user.set_touched_mebibyte(place);
+  if (!event.is_shared) taken->stack.user.set_touched_mebibyte(event.place.index * page_size >> 20);
   held_.Hold(
       blocks,
       HeldMemory::Amount::OfSample(std::min(pages, stride_) * page_size, stride_ * page_size),
-      place == kPageIsShared ? kSharedPages : kMappedPages, event.time, std::move(taken->stack));
+      event.is_shared ? kSharedPages : kMappedPages, event.time, std::move(taken->stack));
 }
 
 void PageStacks::OnCaughtUp(uint64_t time) {

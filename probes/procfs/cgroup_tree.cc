@@ -85,6 +85,11 @@ std::vector<std::string> CgroupTree::ListChildren(const std::string& cgroup) con
   return children;
 }
 
+uint64_t CgroupTree::InodeOf(const std::string& cgroup) const {
+  struct stat info {};
+  return stat(DirectoryOf(cgroup).c_str(), &info) == 0 ? info.st_ino : 0;
+}
+
 std::vector<int32_t> CgroupTree::ListThreads(const std::string& cgroup) const {
   std::vector<int32_t> threads;
   for (std::vector<std::string> pending{cgroup}; !pending.empty();) {

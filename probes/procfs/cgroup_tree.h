@@ -38,6 +38,8 @@ class CgroupTree {
   // Empty if it cannot be read.
   std::string Read(const std::string& cgroup, std::string_view file) const;
   std::vector<std::string> ListChildren(const std::string& cgroup) const;
+  // As in /proc/kpagecgroup. Zero if it has gone.
+  uint64_t InodeOf(const std::string& cgroup) const;
   // Those in the cgroup and below it.
   std::vector<int32_t> ListThreads(const std::string& cgroup) const;
 

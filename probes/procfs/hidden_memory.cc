@@ -50,6 +50,27 @@ std::optional<int64_t> SumFiles(const Procfs& proc, std::initializer_list<std::s
   return size;
 }
 
+// Most drivers take the balloon's pages out of MemTotal. VMware's does not, nor does virtio's if it
+// may give them back for an OOM.
+bool HasBalloonInTotal(const Procfs& proc) {
+  constexpr size_t kDeflatesOnOom = 2;
+  const std::string driver = "/sys/bus/virtio/drivers/virtio_balloon";
+  for (const std::string& device : ListDirectory(proc.PathOf(driver)).value_or({})) {
+    if (!device.starts_with("virtio")) continue;
+    const std::string features = proc.Read(driver + "/" + device + "/features");
+    return features.size() > kDeflatesOnOom && features[kDeflatesOnOom] == '1';
+  }
+  return access(proc.PathOf("/sys/module/vmw_balloon").c_str(), F_OK) == 0;
+}
+
+std::optional<int64_t> MeasureBalloon(const Procfs& proc) {
+  if (!HasBalloonInTotal(proc)) return std::nullopt;
+  const std::string text = proc.Read("/proc/vmstat");
+  const int64_t pages = NumberAfter(text, "balloon_inflate").value_or(0) -
+                        NumberAfter(text, "balloon_deflate").value_or(0);
+  return pages * getpagesize();
+}
+
 }  // namespace
 
 WireWriter ReadHiddenMemory(const Procfs& proc, std::optional<int64_t> ring_size) {
@@ -64,6 +85,9 @@ WireWriter ReadHiddenMemory(const Procfs& proc, std::optional<int64_t> ring_size
   if (const auto size =
           SumFiles(proc, {"/sys/kernel/ion/total_pools_kb", "/sys/kernel/dma_heap/total_pools_kb"}))
     out.Integer(field::kBufferPools, *size);
+  if (const auto size = NumberAfter(proc.Read("/proc/spl/kstat/zfs/arcstats"), "size"))
+    out.Integer(field::kZfsArc, *size);
+  if (const auto size = MeasureBalloon(proc)) out.Integer(field::kBalloon, *size);
   if (ring_size) out.Integer(field::kTracer, *ring_size);
   return out;
 }

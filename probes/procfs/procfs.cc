@@ -133,6 +133,13 @@ std::string_view ValueOf(std::string_view text, std::string_view key) {
   return {};
 }
 
+std::optional<int64_t> NumberAfter(std::string_view text, std::string_view key) {
+  for (const std::string_view line : Split(text, "\n")) {
+    if (line.substr(0, line.find(' ')) == key) return LeadingNumber(Split(line).back());
+  }
+  return std::nullopt;
+}
+
 int64_t LeadingNumber(std::string_view text) {
   int64_t number = 0;
   std::from_chars(text.data(), text.data() + text.size(), number);

@@ -87,6 +87,8 @@ class Procfs {
 
 // What follows "KEY:" on its line, trimmed.
 std::string_view ValueOf(std::string_view text, std::string_view key);
+// The same for a line "KEY VALUE", as a number. Empty if there is none.
+std::optional<int64_t> NumberAfter(std::string_view text, std::string_view key);
 // Zero if `text` starts with no number.
 int64_t LeadingNumber(std::string_view text);
 

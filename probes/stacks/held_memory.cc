@@ -62,6 +62,13 @@ void HeldMemory::Release(BlockId block) {
   if (const auto found = blocks_.find(block); found != blocks_.end()) Release(found);
 }
 
+void HeldMemory::Rename(BlockId block, BlockId name) {
+  auto held = blocks_.extract(block);
+  if (!held) return;
+  held.key() = name;
+  blocks_.insert(std::move(held));
+}
+
 HeldMemory::Blocks::iterator HeldMemory::Release(Blocks::iterator block) {
   Origin& origin = *block->second.origin;
   origin.held.Add(block->second.amount, -1);

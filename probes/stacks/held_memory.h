@@ -46,6 +46,7 @@ class HeldMemory {
             uint64_t time, RawStack stack);
   // Nothing happens for one that is not held.
   void Release(BlockId block);
+  void Rename(BlockId block, BlockId name);
   // These two return the places of the blocks that they take. The second is for a process of which
   // no more will be known: its sites stay as they are.
   std::vector<uint64_t> ReleaseOlder(int32_t pid, uint64_t time);

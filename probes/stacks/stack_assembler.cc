@@ -28,7 +28,6 @@ void StackAssembler::Begin(std::string_view message) {
   assembled.stack.user.set_time(begun.time);
   SetKernelRegisters(begun.registers, &assembled.stack.user);
   assembled.stack_pointer = begun.registers[OwnRegisterLayout().stack_pointer];
-  assembled.page = begun.page;
   latest_[begun.tid] = begun.time;
 }
 

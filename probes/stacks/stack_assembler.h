@@ -17,8 +17,6 @@ class StackAssembler {
   struct Assembled {
     RawStack stack;
     uint64_t stack_pointer = 0;
-    // See StackMessage.
-    uint64_t page = 0;
   };
 
   // Returns false for a message of another kind.

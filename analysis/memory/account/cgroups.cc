@@ -16,6 +16,18 @@ int64_t CountSince(const CgroupPoll& earlier, const CgroupPoll& later, CgroupFig
 
 }  // namespace
 
+std::optional<int64_t> CgroupPoll::WorkingSet() const {
+  if (!Find(kInactiveFile)) return std::nullopt;
+  return std::max<int64_t>((*this)[kUsage] - (*this)[kInactiveFile], 0);
+}
+
+std::optional<int64_t> CgroupPoll::Reclaimable() const {
+  if (!Find(kInactiveFile)) return std::nullopt;
+  const CgroupPoll& poll = *this;
+  return std::max<int64_t>(
+      poll[kActiveFile] + poll[kInactiveFile] - poll[kFileDirty] - poll[kFileWriteback], 0);
+}
+
 LedgerSample CgroupPoll::ToLedger() const {
   constexpr std::pair<Category, CgroupFigure> kSame[] = {
       {Category::kAnon, kAnon},
@@ -76,6 +88,20 @@ void Cgroups::CountKill(uint32_t victims_cgroup, uint32_t full_cgroup, int64_t l
 
 CgroupMemory& Cgroups::SummaryOf(uint32_t cgroup) {
   return summaries_.try_emplace(cgroup, CgroupMemory{cgroup}).first->second;
+}
+
+std::optional<CgroupMemory> Cgroups::FindLimitingAncestor(const TraceModel& trace,
+                                                          uint32_t cgroup) const {
+  std::optional<CgroupMemory> tightest;
+  int64_t least_room = INT64_MAX;
+  for (uint32_t id = cgroup; id != kNone; id = trace.cgroups[id].parent) {
+    const auto found = summaries_.find(id);
+    if (found == summaries_.end() || found->second.last[kLimit] == 0) continue;
+    const int64_t room = found->second.last[kLimit] - found->second.last[kUsage];
+    if (room < least_room && id != cgroup) tightest = found->second;
+    least_room = std::min(least_room, room);
+  }
+  return tightest;
 }
 
 CgroupPoll Cgroups::Before(uint32_t cgroup, int64_t ts) const {

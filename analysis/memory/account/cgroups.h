@@ -16,6 +16,10 @@ struct CgroupPoll {
     return figures[static_cast<size_t>(figure)];
   }
   int64_t operator[](CgroupFigure figure) const { return Find(figure).value_or(0); }
+  // What Kubernetes goes by: all but the cached files that have not been used lately.
+  std::optional<int64_t> WorkingSet() const;
+  // Cached files that are clean and not locked. The rest takes swap, or a wait for the disk.
+  std::optional<int64_t> Reclaimable() const;
   // Its categories add up to the cgroup's usage.
   LedgerSample ToLedger() const;
 
@@ -53,6 +57,9 @@ class Cgroups {
   CgroupPoll Before(uint32_t cgroup, int64_t ts) const;
   // Only changes are written, so without a later poll it is the earlier one.
   CgroupPoll After(uint32_t cgroup, int64_t ts) const;
+
+  // The one with least room below its limit, if that is less than `cgroup` has.
+  std::optional<CgroupMemory> FindLimitingAncestor(const TraceModel& trace, uint32_t cgroup) const;
 
   const std::map<uint32_t, CgroupMemory>& summaries() const { return summaries_; }
 

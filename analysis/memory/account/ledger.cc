@@ -81,6 +81,8 @@ bool MachineLedger::EndMoment(int64_t ts) {
   sample.found = found_;
   sample.swap_used =
       std::max<int64_t>(Find("SwapFree") ? Get("SwapTotal") - Get("SwapFree") : 0, 0);
+  sample.unused_huge_pages = std::clamp<int64_t>(Get("HugePages_Free"), 0, 1 << 26) *
+                             std::clamp<int64_t>(Get("Hugepagesize"), 0, int64_t{1} << 34);
   sample.available = Find("MemAvailable");
   sample.faulted_size = MeasureFaults(ts, "pgfault");
   sample.commands_faulted_size = MeasureFaults(ts, "command_pgfault");
@@ -156,6 +158,11 @@ void MachineLedger::SetDeviceMemory(int64_t total, LedgerSample* out) const {
   // The driver's total counts the DMA-BUFs that it has imported, so it gets no more than is left.
   if (const Size gpu = Find("GPU Memory"); gpu && out->sizes[Category::kGpu] == 0)
     out->Set(Category::kGpu, std::min(*gpu, total - out->Sum()));
+  // So does the ARC, of which a part is in the slab.
+  for (const auto& [category, name] :
+       {std::pair(Category::kBalloon, "mem.balloon"), {Category::kZfsArc, "mem.zfs_arc"}}) {
+    if (const Size size = Find(name)) out->Set(category, std::min(*size, total - out->Sum()));
+  }
 }
 
 Size MachineLedger::MeasureFaults(int64_t ts, std::string_view counter) const {

@@ -39,6 +39,8 @@ struct LedgerSample {
   int64_t total = 0;
   // The rest is only a machine's.
   int64_t swap_used = 0;
+  // The part of `hugetlb` that is only set aside.
+  int64_t unused_huge_pages = 0;
   std::optional<int64_t> available;
   // The most that all page faults since boot can have taken.
   std::optional<int64_t> faulted_size;

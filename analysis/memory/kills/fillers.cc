@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/memory/kills/limits.h"
+#include "analysis/memory/owners/charges.h"
 #include "analysis/memory/owners/main_owners.h"
 #include "analysis/memory/thresholds.h"
 
@@ -12,11 +13,13 @@ namespace {
 
 // Drivers' pages and most other kernel memory are charged to no cgroup.
 bool MayBeCharged(const MemoryOwner& owner, const Kill& kill) {
-  constexpr Category kNeverCharged[] = {Category::kZram, Category::kHugetlb, Category::kDmabuf,
-                                        Category::kGpu, Category::kTracer};
+  constexpr Category kNeverCharged[] = {Category::kZram,  Category::kHugetlb, Category::kDmabuf,
+                                        Category::kGpu,   Category::kZfsArc,  Category::kBalloon,
+                                        Category::kTracer};
   if (std::ranges::count(kNeverCharged, owner.category) != 0) return false;
   // Of these, the buffers of pipes and sockets have a known purpose.
-  if (owner.category == Category::kUnaccounted) return owner.kind == Thing::kPurpose;
+  if (owner.category == Category::kUnaccounted)
+    return owner.kind == Thing::kPurpose || IsKernelObject(owner.kind);
   const bool is_over_limit = kill.limit_size && !kill.earlier_limit_size &&
                              owner.size > *kill.limit_size + *kill.limit_size / 4;
   return owner.category == Category::kAnon || !is_over_limit;
@@ -32,7 +35,7 @@ int64_t MeasureHeapFromOutside(const TraceModel& trace, const Kill& kill,
 std::vector<MemoryOwner> KeepThoseInCgroup(const TraceModel& trace, const Kill& kill,
                                            const LedgerSample& charges, const MemoryState& state,
                                            std::vector<MemoryOwner> owners) {
-  ByCategory<int64_t> unexplained = charges.sizes;
+  LedgerSample unexplained = charges;
   std::vector<MemoryOwner> within;
   std::vector<MemoryOwner> only_held;
   for (MemoryOwner& owner : owners) {
@@ -44,25 +47,31 @@ std::vector<MemoryOwner> KeepThoseInCgroup(const TraceModel& trace, const Kill& 
       owner.size -=
           std::min(owner.size, MeasureHeapFromOutside(trace, kill, state.FindProcess(owner.upid)));
     }
-    // Version 1 has no figure for each kind of kernel memory.
-    if (!owner.is_only_holder)
-      unexplained[charges.has[owner.category] ? owner.category : Category::kUnaccounted] -=
-          owner.size;
-    (owner.is_only_holder ? only_held : within).push_back(std::move(owner));
+    const bool may_be_charged_elsewhere =
+        owner.is_only_holder && !owner.is_charge_known && !IsKernelObject(owner.kind);
+    if (!may_be_charged_elsewhere) DeductFromCharges(owner, &unexplained);
+    (may_be_charged_elsewhere ? only_held : within).push_back(std::move(owner));
   }
   // A file that is open here may be charged elsewhere. It counts only if the charges have room for
   // it.
   for (MemoryOwner& owner : only_held) {
-    if (unexplained[owner.category] < owner.size / 4 * 3) continue;
-    unexplained[owner.category] -= owner.size;
+    if (unexplained.sizes[owner.category] < owner.size / 4 * 3) continue;
+    unexplained.sizes[owner.category] -= owner.size;
     within.push_back(std::move(owner));
   }
   for (const Category category : kCategories) {
-    const int64_t rest = unexplained[category];
+    const int64_t rest = unexplained.sizes[category];
     if (category != Category::kAnon && rest > charges.sizes[category] / 4)
       within.push_back({.ts = kill.ts, .category = category, .size = rest, .variance = {}});
   }
   return within;
+}
+
+void KeepUndroppable(MemoryOwner* files) {
+  files->size = files->cache ? files->Part(files->cache->Undroppable()) : 0;
+  files->growth = std::min(files->growth, files->size);
+  files->variance.reset();
+  files->cache.reset();
 }
 
 }  // namespace
@@ -87,11 +96,19 @@ std::vector<MemoryOwner> ListFillers(const TraceModel& trace, const Kill& kill,
     owners = KeepThoseInCgroup(trace, kill, charges, state, std::move(owners));
   // By category, and by program or else by name.
   std::map<std::pair<Category, std::string_view>, OwnerPieces> groups;
-  for (const MemoryOwner& owner : owners) {
+  for (MemoryOwner& owner : owners) {
     // The kernel drops what it can before it kills.
-    if (owner.category != Category::kPageCache)
-      groups[{owner.category, owner.upid == kNone ? owner.name : trace.ProgramOf(owner.upid)}]
-          .push_back(&owner);
+    if (owner.category == Category::kPageCache) KeepUndroppable(&owner);
+    if (owner.size == 0) continue;
+    // Whoever sent the data, it is for the holder to read it.
+    if (owner.kind == Thing::kSocketQueues && !owner.holders.empty() &&
+        owner.upid != owner.holders.front()) {
+      owner.upid = owner.holders.front();
+      owner.is_only_holder = true;
+      owner.has_exited = false;
+    }
+    groups[{owner.category, owner.upid == kNone ? owner.name : trace.ProgramOf(owner.upid)}]
+        .push_back(&owner);
   }
 
   std::vector<MemoryOwner> fillers;

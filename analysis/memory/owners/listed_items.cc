@@ -86,7 +86,10 @@ class ItemLister {
     MemoryOwner whole{.kind = item.kind,
                       .name = std::string(trace_.strings[item.name]),
                       .size = item.size,
-                      .growth = growth};
+                      .growth = growth,
+                      .variance = item.variance,
+                      .count = item.count,
+                      .cache = item.cache};
     if (!listing_.is_current) whole.variance.reset();
     std::ranges::copy_if(item.holders, std::back_inserter(whole.holders), [&](uint32_t upid) {
       return upid != kNone && trace_.processes[upid].start_ts <= now.ts() &&
@@ -98,6 +101,8 @@ class ItemLister {
       const ProcessShare* const holder = now.FindProcess(whole.upid);
       whole.cgroup = holder != nullptr ? holder->cgroup : trace_.processes[whole.upid].cgroup;
     }
+    whole.is_charge_known = item.cgroup != kNone;
+    if (whole.is_charge_known) whole.cgroup = item.cgroup;
     listing_.items.push_back(
         {std::move(whole), std::max<int64_t>(NewSizeOf(item), 0), item.was_written});
   }

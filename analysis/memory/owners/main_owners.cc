@@ -87,11 +87,30 @@ Owners MergeByProgram(const TraceModel& trace, const Owners& owners) {
   return merged;
 }
 
+// It is known if it is for all of them.
+std::optional<CacheFractions> MergeFractions(const OwnerPieces& pieces) {
+  double size = 0;
+  for (const MemoryOwner* const piece : pieces) size += static_cast<double>(piece->size);
+  CacheFractions sum{.active = 0};
+  for (const MemoryOwner* const piece : pieces) {
+    if (!piece->cache) return std::nullopt;
+    const double weight = static_cast<double>(piece->size) / std::max(size, 1.0);
+    sum.dirty += weight * piece->cache->dirty;
+    sum.writeback += weight * piece->cache->writeback;
+    sum.mapped += weight * piece->cache->mapped;
+    sum.locked += weight * piece->cache->locked;
+    if (!piece->cache->active) sum.active.reset();
+    if (sum.active) *sum.active += weight * *piece->cache->active;
+  }
+  return sum;
+}
+
 }  // namespace
 
 MemoryOwner MergeOwners(const OwnerPieces& pieces) {
   MemoryOwner sum = *std::ranges::max(pieces, {}, &MemoryOwner::size);
-  sum.size = sum.growth = 0;
+  sum.size = sum.growth = sum.count = 0;
+  sum.cache = MergeFractions(pieces);
   sum.variance.reset();
   std::set<uint32_t> processes;
   int64_t under_its_name = 0;
@@ -99,6 +118,7 @@ MemoryOwner MergeOwners(const OwnerPieces& pieces) {
   for (const MemoryOwner* const piece : pieces) {
     sum.size += piece->size;
     sum.growth += piece->growth;
+    sum.count += piece->count;
     if (piece->variance) sum.variance = sum.variance.value_or(0) + *piece->variance;
     if (piece->cgroup != sum.cgroup) sum.cgroup = kNone;
     if (piece->upid != kNone) processes.insert(piece->upid);

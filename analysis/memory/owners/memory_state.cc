@@ -38,9 +38,10 @@ MemoryState OwnerEvidence::TakeState(const PollsAround& polls,
   for (const auto& [id, held] : held_) {
     const SampledOwner& owner = records_.owners[id];
     // Processes' sizes tell more of heaps. And vmalloc takes most of its pages with no event.
-    if (!owner.category || owner.category == Category::kAnon ||
-        owner.category == Category::kVmalloc)
-      continue;
+    // Whoever fills the ARC or a balloon does not hold it.
+    constexpr Category kLeftOut[] = {Category::kAnon, Category::kVmalloc, Category::kZfsArc,
+                                     Category::kBalloon};
+    if (!owner.category || std::ranges::count(kLeftOut, *owner.category) != 0) continue;
     // Of users' pages, the function says only by which road they came.
     const bool is_users =
         owner.category == Category::kShmem || owner.category == Category::kPageCache;

@@ -1,6 +1,7 @@
 #ifndef TRACERD_ANALYSIS_MEMORY_OWNERS_OWNER_H_
 #define TRACERD_ANALYSIS_MEMORY_OWNERS_OWNER_H_
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,6 +18,7 @@ struct MemoryOwner {
   // The part of a category that nothing explains.
   bool is_unexplained() const { return kind == Thing::kUnnamed && upid == kNone; }
   bool is_exact() const { return variance == 0; }
+  int64_t Part(double fraction) const { return std::llround(fraction * static_cast<double>(size)); }
   void Rename(Thing new_kind, std::string new_name) {
     kind = new_kind;
     name = std::move(new_name);
@@ -34,12 +36,18 @@ struct MemoryOwner {
   bool is_only_holder = false;
   bool has_exited = false;
   uint32_t cgroup = kNone;
+  // A census has told where it is charged. Otherwise that is its process's cgroup.
+  bool is_charge_known = false;
   std::vector<uint32_t> holders;
   int64_t size = 0;
   // Since the window began.
   int64_t growth = 0;
   // The square of the standard error of `size`. Empty for an estimate whose error is not known.
   std::optional<double> variance = 0;
+  // Of the kernel's objects.
+  int64_t count = 0;
+  // Only a census tells.
+  std::optional<CacheFractions> cache;
   // These two are for one that has been merged from several. The rest is then its largest piece's.
   int64_t processes = 0;
   bool has_more_names = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "analysis/memory/owners/common_directory.h"
 #include "base/strings.h"
@@ -142,6 +143,10 @@ class Matcher {
     MemoryOwner part = owner;
     part.Rename(item->whole.kind, item->whole.name);
     part.holders = item->whole.holders;
+    part.cache = item->whole.cache;
+    part.count = takes_all ? std::exchange(item->whole.count, 0) : 0;
+    part.is_charge_known = item->whole.is_charge_known;
+    if (part.is_charge_known) part.cgroup = item->whole.cgroup;
     // Where the two agree, the inventory's size is the better one, unless it is of another time.
     part.size = agrees && !is_current_ ? rest->size : taken;
     part.growth = item->was_as_large ? 0 : Scale(rest->growth, part.size, rest->size);
@@ -164,7 +169,9 @@ class Matcher {
     int64_t room = 0;
     for (const ListedItem& item : items_) {
       if (item.new_size < std::max(owner.size / 4, least_size_)) continue;
-      names.push_back(item.whole.name);
+      // Several holders' objects have one name.
+      if (!item.whole.name.empty() && std::ranges::count(names, item.whole.name) == 0)
+        names.push_back(item.whole.name);
       room += item.new_size;
     }
     const bool covers_it = room >= owner.size - ToleranceOf(owner) && owner.size >= least_size_;

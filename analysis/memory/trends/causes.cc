@@ -49,8 +49,11 @@ std::optional<std::pair<Thing, std::string>> ThingOf(const MemoryOwner& owner) {
   return std::pair(owner.kind, owner.name);
 }
 
-std::optional<std::pair<Thing, std::string>> HeldThingOf(const MemoryOwner& owner) {
-  return owner.holders.empty() ? std::nullopt : ThingOf(owner);
+// Objects have the same name whoever holds them.
+std::optional<std::tuple<Thing, std::string, uint32_t>> HeldThingOf(const MemoryOwner& owner) {
+  if (owner.holders.empty() || !ThingOf(owner)) return std::nullopt;
+  return std::tuple(owner.kind, owner.name,
+                    IsKernelObject(owner.kind) ? owner.holders.front() : kNone);
 }
 
 // The inventory's sizes are better than the owners', where it has them.
@@ -97,6 +100,10 @@ void FindCauses(const TraceModel& trace, const Window& window, CategoryChange* c
   causes.things = FindThings(items, owners, rise);
   causes.held = FindMainParts(items, rise, HeldThingOf);
   if (causes.held.empty()) causes.held = FindMainParts(owners, rise, HeldThingOf);
+  // Who allocated the kernel's objects, and from which function, matters less than who holds them.
+  causes.is_holder_the_cause = !causes.things.empty() &&
+                               IsKernelObject(causes.things.front().kind) &&
+                               SumOfGrowth(causes.held) >= rise / 2;
   causes.functions = FindFunctions(trace, owners, rise);
   // Many processes of one program are one taker.
   causes.takers = FindMainParts(owners, rise, [&](const MemoryOwner& owner) {

@@ -6,6 +6,7 @@
 #include "analysis/memory/thresholds.h"
 #include "analysis/memory/trends/causes.h"
 #include "analysis/memory/trends/leaks.h"
+#include "base/strings.h"
 
 namespace tracerd {
 namespace {
@@ -14,8 +15,6 @@ using enum Category;
 using Verdict = CategoryChange::Verdict;
 
 constexpr size_t kFewSamples = 3;
-// As the recorder names them in an inventory.
-constexpr std::string_view kNegativeDentries = "negative dentries";
 
 void MarkSideEffects(std::vector<CategoryChange>* changes) {
   ByCategory<int64_t> peaks;
@@ -23,7 +22,7 @@ void MarkSideEffects(std::vector<CategoryChange>* changes) {
     peaks[change.category] = change.peak_size - change.start_size;
   ByCategory<int64_t> explained;
   explained[kPageTables] = (peaks[kAnon] + peaks[kShmem] + peaks[kPageCache]) / kPartsForPageTables;
-  explained[kSlabReclaimable] = peaks[kPageCache] / kPartsForInodes;
+  explained[kSlabReclaimable] = (peaks[kPageCache] + peaks[kZfsArc]) / kPartsForInodes;
   for (CategoryChange& change : *changes)
     change.is_side_effect = change.rise <= explained[change.category];
 }
@@ -38,13 +37,29 @@ int64_t MeasureRecordersGrowth(const TraceModel& trace, const CategoryChange& ch
   return growth;
 }
 
+// The ARC has its headers and its small blocks in the slab and in vmalloc's areas.
+int64_t MeasureGrowthOfZfs(const CategoryChange& change) {
+  constexpr std::string_view kPatterns =
+      "zio_* arc_buf_* abd_t dnode_t dmu_buf_impl_t sa_cache zfs_* *?spl? *?zfs?";
+  int64_t growth = 0;
+  for (const MemoryOwner& item : change.items) {
+    const auto matches = [&](std::string_view pattern) {
+      return MatchesGlob(std::string(pattern), item.name);
+    };
+    const bool is_pool = item.kind == Thing::kSlabCache || item.kind == Thing::kVmallocCaller;
+    if (is_pool && std::ranges::any_of(Split(kPatterns), matches)) growth += item.growth;
+  }
+  return growth;
+}
+
 Verdict Judge(const TraceModel& trace, const CategoryChange& change, bool has_all_free_pages) {
   // Processes and buffers have findings of their own, and cached files are no loss.
   constexpr Category kNeverTold[] = {kFree, kAnon, kPageCache, kDmabuf, kTracer, kSwapCache};
   if (std::ranges::count(kNeverTold, change.category) != 0 || change.is_side_effect)
     return Verdict::kOrdinary;
-  const bool is_cache = change.category == kSlabReclaimable;
-  const int64_t rise = change.rise - MeasureRecordersGrowth(trace, change);
+  const bool is_cache = change.category == kSlabReclaimable || change.category == kZfsArc;
+  const int64_t rise =
+      change.rise - MeasureRecordersGrowth(trace, change) - MeasureGrowthOfZfs(change);
   if (rise < (is_cache ? 2 : 1) * kLeastCategoryRise) return Verdict::kOrdinary;
   // What no counter explains also moves while pages are on their way between two lists.
   const bool may_be_noise =

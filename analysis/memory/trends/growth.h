@@ -23,6 +23,7 @@ struct Causes {
   std::vector<MemoryOwner> cgroups;
   // The things that someone has open or mapped.
   std::vector<MemoryOwner> held;
+  bool is_holder_the_cause = false;
   // Samples also have the pages that took the place of older ones, and it is not known whose.
   bool are_takers_certain = true;
   // What its known owners have gained.

@@ -12,11 +12,14 @@ cc_library(
         "growth_text.cc",
         "growth_text.h",
         "headlines.cc",
+        "holders_finding.h",
         "kill_text.cc",
         "kill_text.h",
         "memory_report.cc",
         "owner_text.cc",
         "owner_text.h",
+        "present_report.cc",
+        "present_text.cc",
         "sizes.cc",
         "sizes.h",
     ],
@@ -26,6 +29,8 @@ cc_library(
         "gate.h",
         "headlines.h",
         "memory_report.h",
+        "present_report.h",
+        "present_text.h",
     ],
     # Not the engine, which must know nothing of memory.
     visibility = [

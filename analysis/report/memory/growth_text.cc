@@ -14,11 +14,6 @@ namespace {
 using enum Category;
 using Owners = std::vector<MemoryOwner>;
 
-std::string Capitalized(std::string text) {
-  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
-  return text;
-}
-
 std::string NameFunction(const TraceModel& /*trace*/, const MemoryOwner& function) {
   return function.name;
 }
@@ -29,12 +24,19 @@ class GrowthText {
       : trace_(trace), change_(change), causes_(change.causes) {}
 
   std::string Describe() const {
-    std::string text = DescribeRise() + DescribeTakers() + DescribeHolders() + DescribeDoubts();
+    if (change_.category == kBalloon)
+      return DescribeRise() + " This machine's host has taken it back.";
+    if (change_.category == kZfsArc)
+      return DescribeRise() + " It is a cache of files, which ZFS shrinks when memory is short.";
+    std::string text =
+        DescribeRise() +
+        (causes_.is_holder_the_cause ? DescribeKeepers() : DescribeTakers() + DescribeHolders()) +
+        DescribeDoubts();
     if (change_.released >= change_.rise / kPartsForACause)
       text += fmt::format(" Meanwhile, {} of older memory of this kind was released.",
                           ShowSize(change_.released));
     if (change_.has_fallen_back) text += " Most of it was given back.";
-    if (change_.category == kSlabReclaimable)
+    if (change_.category == kSlabReclaimable && !causes_.is_holder_the_cause)
       text += " The kernel can drop it when memory is short.";
     return text;
   }
@@ -124,6 +126,19 @@ class GrowthText {
                           is_taker ? "that process" : NameWithIds(trace_, held.holders));
     }
     return text;
+  }
+
+  std::string DescribeKeepers() const {
+    const auto name_holders = [](const TraceModel& trace, const MemoryOwner& held) {
+      return NameProcess(trace, held.holders.front()) +
+             (held.holders.size() > 1 ? " and others like it" : "");
+    };
+    const uint32_t cgroup = causes_.held.front().cgroup;
+    const bool names_cgroup =
+        IsWhole(causes_.held) && cgroup != kNone && trace_.cgroups[cgroup].parent != kNone;
+    return fmt::format(" They {} held by {}{}.", change_.has_fallen_back ? "were" : "are",
+                       List(causes_.held, name_holders),
+                       names_cgroup ? ", in " + NameCgroup(trace_, cgroup) : "");
   }
 
   std::string DescribeDoubts() const {

@@ -47,6 +47,12 @@ std::vector<std::string> MemoryHeadlines(const Observation& observation, Databas
   const ResultRow& row = observation.facts;
   if (observation.kind.starts_with("memory_"))
     return HeadlinesOfGrowth(database->memory().FindChange(row.Text("category")), trace);
+  if (observation.kind == "holder") {
+    const Holder& holder = database->memory().summary.holders[row.Number("holder_id") - 1];
+    const std::string name =
+        holder.is_program() ? std::string(trace.ProgramOf(holder.upid)) : row.Text("holder");
+    return {fmt::format("Much memory is in {}", name)};
+  }
   if (observation.kind == "cgroup_full")
     return {fmt::format("The cgroup {} is nearly full", row.Text("cgroup"))};
   if (observation.kind == "buffers") {

@@ -95,11 +95,15 @@ class KillText {
       thing = filler.category == Category::kUnaccounted ? "kernel memory"
                                                         : CategoryInWords(filler.category);
     if (filler.kind == Thing::kSlabCache) thing = "kernel memory in " + thing;
+    if (filler.category == Category::kPageCache) thing = "dirty or locked cache of " + thing;
     if (filler.kind == Thing::kFunction) thing = "kernel memory from " + thing;
     if (filler.has_more_names) thing += " and the like";
     if (filler.upid == kNone)
       return filler.is_unexplained() ? thing + " with no known owner" : thing;
-    std::string_view verb = filler.category == Category::kShmem ? "written by" : "allocated by";
+    std::string_view verb =
+        filler.category == Category::kShmem || filler.category == Category::kPageCache
+            ? "written by"
+            : "allocated by";
     if (filler.kind == Thing::kSwappedPages) verb = "compressed, of";
     if (filler.is_only_holder) verb = "held by";
     return fmt::format("{}, {} {}", thing, verb, taker);

@@ -8,16 +8,6 @@
 
 namespace tracerd {
 
-std::string_view CategoryInWords(Category category) {
-  constexpr ByCategory<std::string_view> kWords = {
-      {"free memory", "anonymous memory", "cached files", "shared memory", "swap cache",
-       "compressed memory in zram", "compressed memory in zswap", "reclaimable kernel memory",
-       "kernel memory", "page tables", "kernel stacks", "kernel memory from vmalloc",
-       "per-CPU kernel memory", "huge pages", "TCP socket buffers", "DMA-BUFs", "GPU memory",
-       "tracerd's rings", "kernel memory that meminfo does not list"}};
-  return kWords[category];
-}
-
 std::string DescribeThing(const TraceModel& trace, const MemoryOwner& owner) {
   const std::string& name = owner.name;
   if (owner.kind == Thing::kTmpfsFile) return name + " on tmpfs";
@@ -25,6 +15,11 @@ std::string DescribeThing(const TraceModel& trace, const MemoryOwner& owner) {
   if (owner.kind == Thing::kTmpfsDirectory) return fmt::format("files below {} on tmpfs", name);
   if (owner.kind == Thing::kMemfd) return fmt::format("the memfd `{}`", name);
   if (owner.kind == Thing::kSystemVSegment) return "the System V segment " + name;
+  if (owner.kind == Thing::kCachedFiles)
+    return name.empty() ? "cached files" : "files below " + name;
+  if (owner.kind == Thing::kSocketQueues) return "the queues of " + name;
+  if (owner.kind == Thing::kBpfMaps) return fmt::format("the BPF maps `{}`", name);
+  if (owner.kind == Thing::kDyingCgroups) return "removed cgroups below " + name;
   return std::string(NameOf(trace, owner));
 }
 
@@ -40,6 +35,11 @@ std::string NameCgroup(const TraceModel& trace, uint32_t cgroup) {
   const std::string_view path = trace.strings[trace.cgroups[cgroup].path];
   const std::string_view container = trace.strings[trace.cgroups[cgroup].container];
   return std::string(path.ends_with(container) ? path : container);
+}
+
+std::string Capitalized(std::string text) {
+  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
 }
 
 std::string ListInWords(std::vector<std::string> parts) {

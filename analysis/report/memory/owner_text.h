@@ -11,9 +11,6 @@
 
 namespace tracerd {
 
-// "shared memory", "page tables".
-std::string_view CategoryInWords(Category category);
-
 // "/run/app/cache.db on tmpfs", "the memfd `frames`", "pipe buffers". Empty if it has no name.
 std::string DescribeThing(const TraceModel& trace, const MemoryOwner& owner);
 
@@ -27,6 +24,8 @@ inline std::string NameProcess(const TraceModel& trace, uint32_t upid) {
 
 // Its container's name, unless its path ends with that anyway.
 std::string NameCgroup(const TraceModel& trace, uint32_t cgroup);
+
+std::string Capitalized(std::string text);
 
 // "A", "A and B", "A, B and C".
 std::string ListInWords(std::vector<std::string> parts);

@@ -1,0 +1,153 @@
+// Who holds the memory, whatever its age. It is judged in analysis/memory/holders/.
+
+#include "analysis/report/memory/holders_finding.h"
+
+#include <fmt/format.h>
+
+#include "analysis/memory/thresholds.h"
+#include "analysis/report/memory/owner_text.h"
+#include "analysis/sql/holder_names.h"
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+constexpr std::string_view kSql = R"(
+select rank as holder_id,
+  name as holder,
+  size as size_bytes,
+  nullif(error, 0) as error_bytes,
+  description as what,
+  coalesce(container, nullif(path, '/')) as cgroup,
+  upid,
+  error is null or error > size / 50 as is_estimate,
+  droppable_size > size / 2 as is_droppable
+from memory_holder left join cgroup on cgroup.id = cgroup_id
+where rank <= 100
+order by rank
+)";
+
+constexpr std::string_view kPartsSql = R"(
+select rank as holder_id,
+  name as part,
+  category,
+  size as size_bytes,
+  dirty_size as dirty_bytes,
+  writeback_size as writeback_bytes,
+  mapped_size as mapped_bytes,
+  active_size as active_bytes,
+  holders,
+  false as is_notable
+from holder_part
+where rank <= 100
+)";
+
+// What an engineer would do next. Empty if there is nothing to add.
+std::string_view AdviseOn(const MemoryOwner& part) {
+  constexpr std::pair<Thing, std::string_view> kAdvice[] = {
+      {Thing::kHeap,
+       "To see whether it grows, and from which code, record with `tracerd memory --stacks`."},
+      {Thing::kTmpfsFile, "It is memory until it is deleted."},
+      {Thing::kTmpfsDirectory, "They are memory until they are deleted."},
+      {Thing::kDeletedFile, "It is freed when the last holder closes it."},
+      {Thing::kSocketQueues, "Data waits there that has not been read, or not yet sent."},
+      {Thing::kPipeBuffers, "It is freed when it is read."},
+      {Thing::kWatches, "Each keeps its file's inode in memory."},
+      {Thing::kZombies, "It has not waited for these children."},
+      {Thing::kDyingCgroups, "They go when their files are deleted or dropped from the cache."}};
+  for (const auto& [kind, advice] : kAdvice) {
+    if (kind == part.kind) return advice;
+  }
+  if (part.name == kNegativeDentries) return "The kernel drops them when memory is short.";
+  if (part.category == Category::kHugetlb && part.is_unexplained())
+    return "Nothing else can use them: see vm.nr_hugepages.";
+  if (part.kind == Thing::kSlabCache)
+    return "If it grows, `tracerd memory --kernel-heap` names the code.";
+  if (part.category == Category::kUnaccounted && part.is_unexplained())
+    return "If it grows, `tracerd memory` names who takes it.";
+  return "";
+}
+
+// One that is seldom meant is the news, even beside a larger heap.
+const MemoryOwner& FindTellingPart(const Holder& holder) {
+  const auto unmeant = std::ranges::find_if(holder.parts, [](const MemoryOwner& part) {
+    return IsSeldomMeant(part) && part.size >= kLeastHolderFinding;
+  });
+  return unmeant != holder.parts.end() ? *unmeant : holder.main_part();
+}
+
+std::string DescribeProgram(const TraceModel& trace, const Holder& holder,
+                            const std::string& size) {
+  const std::string subject =
+      holder.processes > 1
+          ? fmt::format("{} of {} hold", FormatCount(holder.processes, "process", "processes"),
+                        trace.ProgramOf(holder.upid))
+          : NameOf(trace, holder) + " holds";
+  const MemoryOwner& part = FindTellingPart(holder);
+  const std::string what = part.kind != Thing::kHeap ? DescribePart(part)
+                           : holder.processes > 1    ? "their heaps"
+                                                     : "its heap";
+  if (part.size >= holder.size / 10 * 9) return fmt::format("{} {}, in {}.", subject, size, what);
+  return fmt::format("{} {}, {} of it in {}.", subject, size, FormatBytes(part.size), what);
+}
+
+std::string DescribeHolding(const MemoryResults& memory, const Holder& holder) {
+  const TraceModel& trace = memory.trace;
+  const bool is_estimate =
+      !holder.variance || std::sqrt(*holder.variance) > static_cast<double>(holder.size) / 50;
+  const std::string size = (is_estimate ? "about " : "") + FormatBytes(holder.size);
+  std::string text = holder.is_program()
+                         ? DescribeProgram(trace, holder, size)
+                         : fmt::format("{} is in {}: {}.", Capitalized(size), NameOf(trace, holder),
+                                       DescribeHolder(trace, holder));
+  const std::string_view advice = AdviseOn(FindTellingPart(holder));
+  const Holder* const first = memory.summary.holders.data();
+  const bool was_given = std::any_of(first, &holder, [&](const Holder& larger) {
+    return larger.matters && AdviseOn(FindTellingPart(larger)) == advice;
+  });
+  return advice.empty() || was_given ? text : fmt::format("{} {}", text, advice);
+}
+
+const Holder& HolderOf(const MemoryResults& memory, const ResultRow& row) {
+  return memory.summary.holders[row.Number("holder_id") - 1];
+}
+
+}  // namespace
+
+Finding PresentHoldersFinding(const MemoryResults& memory) {
+  return {.id = "holders",
+          .title = "Largest holders",
+          .explanation =
+              "Each byte has one holder. A program has all that goes when it ends, with shared "
+              "pages counted once. Open one to see its parts.",
+          .sql = kSql,
+          .details = {"Their parts", kPartsSql},
+          .rules = {
+              {.kind = "holder",
+               .gravity = Gravity::kNotice,
+               .limit = 5,
+               .applies = [&memory](const ResultRow& row) { return HolderOf(memory, row).matters; },
+               .sentence =
+                   [&memory](const ResultRow& row) {
+                     return DescribeHolding(memory, HolderOf(memory, row));
+                   }}}};
+}
+
+Finding HoldersFinding(const MemoryResults& memory) {
+  Finding finding = PresentHoldersFinding(memory);
+  finding.title = "Largest holders at the end";
+  finding.rows_in_text = 10;
+  // Without inventories it would only repeat the list of processes.
+  finding.is_wanted = !memory.trace.memory.items.empty();
+  FindingRule& rule = finding.rules.front();
+  rule.gravity = Gravity::kBackground;
+  rule.limit = 3;
+  // What has grown has findings of its own, and so has the command that was recorded.
+  rule.applies = [&memory](const ResultRow& row) {
+    const Holder& holder = HolderOf(memory, row);
+    return holder.matters && holder.growth < holder.size / 2 && memory.window.recorded_tree.empty();
+  };
+  return finding;
+}
+
+}  // namespace tracerd

@@ -1,0 +1,143 @@
+#include "probes/census/task_objects.h"
+
+#include <algorithm>
+
+#include "probes/census/file_facts.h"
+#include "probes/census/kernel_inventory.h"
+#include "probes/procfs/memory_maps.h"
+#include "protos/field_numbers.h"
+
+namespace tracerd {
+namespace {
+
+namespace kind = fields::MemoryInventory::Kind;
+namespace place = fields::MemoryInventory::Place;
+
+// Null for anything else.
+const char* NameRings(std::string_view path) {
+  if (path == "anon_inode:[io_uring]") return "io_uring rings";
+  return path == "anon_inode:[perf_event]" ? "perf rings" : nullptr;
+}
+
+std::vector<SlabObject> FindSlabObjects(const Procfs& proc, const Inventory& inventory,
+                                        std::string_view caches) {
+  std::vector<SlabObject> objects;
+  for (const std::string_view cache : Split(caches))
+    objects.push_back(FindSlabObject(proc, inventory, std::string(cache)));
+  return objects;
+}
+
+std::vector<ObjectBytes> InSlabs(const std::vector<SlabObject>& objects, uint64_t count) {
+  std::vector<ObjectBytes> bytes;
+  bytes.reserve(objects.size());
+  for (const SlabObject& object : objects)
+    bytes.push_back({{{place::kInSlab, object.cache}}, object.size * count});
+  return bytes;
+}
+
+// Watches that matter have so many inodes that theirs is the largest cache.
+SlabObject FindLargestInodeCache(const Procfs& proc, const Inventory& inventory) {
+  const InventoryItem* largest = nullptr;
+  for (const auto& [key, item] : inventory.items) {
+    const bool has_inodes = item.kind == kind::kReclaimableSlabCache &&
+                            item.name.find("inode") != std::string::npos &&
+                            !item.name.starts_with("proc_");
+    if (has_inodes && (largest == nullptr || item.size > largest->size)) largest = &item;
+  }
+  return largest != nullptr ? FindSlabObject(proc, inventory, largest->name) : SlabObject();
+}
+
+}  // namespace
+
+void TaskObjects::Add(const WalkedProcess& process) {
+  const ObjectHolder holder = ObjectHolder::Of(process);
+  const int64_t threads = process.Number("Threads");
+  // A main thread that has exited looks like one, while the other threads go on.
+  if (ValueOf(process.status, "State").starts_with('Z') && threads <= 1) {
+    const int32_t parent = proc_.Translate(process.Number("PPid"));
+    counts_[parent].holder.pid = parent;
+    ++counts_[parent].zombies;
+    return;
+  }
+  Counts& counts = counts_[process.pid];
+  counts.holder = holder;
+  counts.threads = threads;
+  const uint64_t tables = process.Number("VmPTE") << 10;
+  objects_->Add(holder, {.kind = kind::kPageTables,
+                         .name = "page tables",
+                         .bytes = {{{{place::kInPageTables}}, tables}}});
+
+  bool has_rings = false;
+  for (const OpenDescriptor& descriptor : process.descriptors) {
+    has_rings |= NameRings(descriptor.target) != nullptr;
+    if (descriptor.target == "anon_inode:inotify" || descriptor.target == "anon_inode:[fanotify]")
+      CountWatches(process.ReadInfo(descriptor), &counts);
+  }
+  if (has_rings) AddRings(process);
+}
+
+void TaskObjects::AddRings(const WalkedProcess& process) {
+  const std::string maps = proc_.ReadMaps(process.pid);
+  for (const MemoryMap& map : ParseMemoryMaps(maps)) {
+    const char* const name = NameRings(map.path);
+    if (name == nullptr || !seen_rings_.emplace(map.inode, map.start, map.end).second) continue;
+    // The later parts of an io_uring are mapped from an offset.
+    objects_->Add(ObjectHolder::Of(process), {kind::kRings,
+                                              name,
+                                              map.offset == 0 ? 1u : 0u,
+                                              {{{{place::kInOtherPages}}, map.end - map.start}}});
+  }
+}
+
+// "inotify wd:1 ino:2a sdev:800001 mask:...", with the device as the kernel numbers it.
+void TaskObjects::CountWatches(const std::string& info, Counts* counts) {
+  constexpr std::string_view kKey = " sdev:";
+  if (!seen_watchers_.insert(std::hash<std::string>()(info)).second) return;
+  for (size_t at = info.find(kKey); at != std::string::npos; at = info.find(kKey, at + 1)) {
+    const std::string_view rest = std::string_view(info).substr(at + kKey.size());
+    const uint64_t device = ParseNumber<uint64_t>(rest.substr(0, rest.find(' ')), 16).value_or(0);
+    ++counts->watches[DeviceFromKernel(device)];
+  }
+}
+
+void TaskObjects::Finish(const Inventory& inventory) {
+  uint64_t all_threads = 1;
+  for (const auto& [pid, counts] : counts_) all_threads += counts.threads;
+  // A container's /proc lists only its own, but this has the machine's: "LOADS RUNNING/ALL LAST".
+  const std::string load = proc_.Read("/proc/loadavg");
+  uint64_t with_stacks = LeadingNumber(load.substr(load.find('/') + 1));
+  for (const auto& [pid, counts] : counts_) with_stacks -= std::min(with_stacks, counts.zombies);
+  const uint64_t stacks = LeadingNumber(ValueOf(proc_.Read("/proc/meminfo"), "KernelStack")) << 10;
+  const uint64_t stack_size = stacks / std::max(with_stacks, all_threads);
+
+  const std::vector<SlabObject> of_thread = FindSlabObjects(proc_, inventory, "task_struct");
+  const std::vector<SlabObject> of_zombie =
+      FindSlabObjects(proc_, inventory, "task_struct signal_cache sighand_cache pid");
+  for (const auto& [pid, counts] : counts_) {
+    std::vector<ObjectBytes> bytes = InSlabs(of_thread, counts.threads);
+    bytes.push_back({{{place::kInKernelStacks}}, stack_size * counts.threads});
+    objects_->Add(counts.holder, {kind::kThreads, "threads", counts.threads, bytes});
+    if (counts.zombies != 0)
+      objects_->Add(counts.holder, {kind::kZombies, "zombies", counts.zombies,
+                                    InSlabs(of_zombie, counts.zombies)});
+  }
+  AddWatches(inventory);
+}
+
+// A watch is small, but keeps the kernel from dropping its file's inode.
+void TaskObjects::AddWatches(const Inventory& inventory) {
+  const std::vector<SlabObject> marks = FindSlabObjects(proc_, inventory, "inotify_inode_mark");
+  const SlabObject inode = FindLargestInodeCache(proc_, inventory);
+  for (const auto& [pid, counts] : counts_) {
+    for (const auto& [device, count] : counts.watches) {
+      std::vector<ObjectBytes> bytes = InSlabs(marks, count);
+      // Those of a tmpfs stay anyway.
+      if (!inventory.walked_devices.contains(device))
+        bytes.push_back({{{place::kInReclaimableSlab, inode.cache}}, inode.size * count});
+      objects_->Add(counts.holder,
+                    {kind::kWatches, "watches on files", count, bytes, /*is_rough=*/true});
+    }
+  }
+}
+
+}  // namespace tracerd
