@@ -164,6 +164,7 @@ void AddWhatMemoryNeeds(RecordingSettings* settings) {
   settings->processes->cgroups = true;
   settings->processes->dmabuf_rss = true;
   settings->processes->is_frugal = true;
+  settings->processes->lists_threads = !settings->memory->is_once;
   PolledCounters& meminfo = settings->system_counters->meminfo;
   if (meminfo.period_ms == 0) meminfo.period_ms = kMeminfoPeriodMs;
   meminfo.wanted.clear();

@@ -122,6 +122,8 @@ struct ProcessSettings {
   bool thread_names = false;
   bool scan_at_start = true;
   bool follow_new_tasks = true;
+  // Only events tell of threads, so a recording of one moment can do without.
+  bool lists_threads = true;
   uint32_t poll_period_ms = 0;
   // How long an unchanged value goes unwritten.
   uint32_t cache_ttl_ms = 0;

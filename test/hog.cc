@@ -22,6 +22,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <random>
 #include <string>
@@ -297,6 +298,43 @@ void Files(size_t count) {
   }
 }
 
+// Has the kernel move another process's heap into huge pages, as khugepaged would in time.
+void Collapse(size_t pid) {
+  constexpr int kCollapse = 25;
+  constexpr uintptr_t kHugePageSize = 2 * kMebibyte;
+  const auto process = Require(syscall(SYS_pidfd_open, pid, 0), "pidfd_open");
+  std::ifstream maps("/proc/" + std::to_string(pid) + "/maps");
+  for (std::string line; std::getline(maps, line);) {
+    const uintptr_t end = std::stoull(line.substr(line.find('-') + 1), nullptr, 16);
+    const uintptr_t start = std::stoull(line, nullptr, 16);
+    if (end - start < 8 * kHugePageSize || line.find(" rw-p ") == std::string::npos) continue;
+    for (uintptr_t at = (start / kHugePageSize + 1) * kHugePageSize; at + kHugePageSize <= end;
+         at += kHugePageSize) {
+      const uintptr_t range[] = {at, kHugePageSize};
+      syscall(SYS_process_madvise, process, range, 1, kCollapse, 0);
+    }
+  }
+}
+
+// Two files in /dev/shm, `kept` and `spacer`, whose pages take turns. Once the second is deleted,
+// compaction has reason to move the first.
+void Interleaved(size_t mebibytes) {
+  const int kept = Require(creat("/dev/shm/kept", 0600), "creat");
+  const int spacer = Require(creat("/dev/shm/spacer", 0600), "creat");
+  std::mt19937 random;
+  const size_t page_size = getpagesize();
+  // In a fixed order, all sampled frames would go to one of them.
+  for (size_t left = mebibytes * kMebibyte; left != 0;) {
+    if (random() % 2 == 0) {
+      Fill(spacer, page_size);
+    } else {
+      left -= Fill(kept, page_size);
+    }
+  }
+  close(kept);
+  close(spacer);
+}
+
 // As a daemon does that kills for lack of memory.
 void Kill(size_t pid) { Require(kill(static_cast<pid_t>(pid), SIGKILL), "kill"); }
 
@@ -313,7 +351,8 @@ int RunHog(int argc, char** argv) {
       {"bpf-maps", BpfMaps},         {"count-of-rings", Rings},
       {"count-of-zombies", Zombies}, {"count-of-threads", Threads},
       {"count-of-watches", Watches}, {"count-of-dying", DyingCgroups},
-      {"cached", CachedFile}};
+      {"cached", CachedFile},        {"collapse-pid", Collapse},
+      {"interleaved", Interleaved}};
   const auto kind = kinds.find(argc == 3 ? argv[1] : "");
   if (kind == kinds.end()) {
     for (const auto& [name, take] : kinds) std::fprintf(stderr, "hog %s NUMBER\n", name.c_str());

@@ -174,7 +174,7 @@ Result<RecordingPlan> PlanRecording(const std::string& config_file, bool is_bina
   if (config_file.empty()) {
     FindOrAddSource(&config, kProcessSource)
         ->mutable_process_stats_config()
-        ->set_record_thread_names(!flags.once);
+        ->set_record_thread_names(true);
   } else {
     ASSIGN_OR_RETURN(config, LoadConfig(config_file, is_binary));
     plan.warnings = FindWarnings(config);

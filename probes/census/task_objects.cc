@@ -1,6 +1,7 @@
 #include "probes/census/task_objects.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "probes/census/file_facts.h"
 #include "probes/census/kernel_inventory.h"
@@ -13,9 +14,11 @@ namespace {
 namespace kind = fields::MemoryInventory::Kind;
 namespace place = fields::MemoryInventory::Place;
 
+constexpr std::string_view kIoUring = "anon_inode:[io_uring]";
+
 // Null for anything else.
 const char* NameRings(std::string_view path) {
-  if (path == "anon_inode:[io_uring]") return "io_uring rings";
+  if (path == kIoUring) return "io_uring rings";
   return path == "anon_inode:[perf_event]" ? "perf rings" : nullptr;
 }
 
@@ -81,11 +84,16 @@ void TaskObjects::AddRings(const WalkedProcess& process) {
   for (const MemoryMap& map : ParseMemoryMaps(maps)) {
     const char* const name = NameRings(map.path);
     if (name == nullptr || !seen_rings_.emplace(map.inode, map.start, map.end).second) continue;
-    // The later parts of an io_uring are mapped from an offset.
-    objects_->Add(ObjectHolder::Of(process), {kind::kRings,
-                                              name,
-                                              map.offset == 0 ? 1u : 0u,
-                                              {{{{place::kInOtherPages}}, map.end - map.start}}});
+    // An io_uring has two blocks. The first may be mapped twice, and the second has a later offset.
+    constexpr uint64_t kOffsetOfSecondMapping = 0x8000000;
+    if (map.offset == kOffsetOfSecondMapping) continue;
+    const uint64_t size = map.end - map.start;
+    const bool is_rounded_up = map.path == kIoUring;
+    objects_->Add(ObjectHolder::Of(process),
+                  {kind::kRings,
+                   name,
+                   map.offset == 0 ? 1u : 0u,
+                   {{{{place::kInOtherPages}}, is_rounded_up ? std::bit_ceil(size) : size}}});
   }
 }
 

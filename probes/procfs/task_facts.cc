@@ -50,9 +50,11 @@ TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, const WantedFacts& want
   // Before the command line, so that an `exec` in between never passes the old one off as new.
   const std::string stat = proc.ReadTaskFile(tid, "stat");
   facts.is_fork = IsFork(stat);
-  facts.executable = ReadExecutableName(proc, tid);
+  // Each file that is opened leaves an inode in the kernel's cache, and a zombie's are empty.
+  const bool is_zombie = ValueOf(status, "State").starts_with('Z');
+  if (!is_zombie) facts.executable = ReadExecutableName(proc, tid);
   if (!wanted.credentials) facts.executable = MaskCredentials(facts.executable);
-  if (wanted.command_line) {
+  if (wanted.command_line && !is_zombie) {
     std::string whole = proc.ReadTaskFile(tid, "cmdline");
     // Before the cut, which may take away what gives a password away, such as the "@" after it.
     if (!wanted.credentials) whole = MaskCredentials(whole);

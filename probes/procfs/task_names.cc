@@ -192,7 +192,8 @@ void TaskNames::StartSweep(bool finds_new_tasks) {
   std::vector<int32_t> known;
   known.reserve(tasks_.size());
   for (const auto& [tid, task] : tasks_) known.push_back(tid);
-  const auto sweep = [proc = proc_, known, finds_new_tasks] {
+  const auto sweep = [proc = proc_, known, finds_new_tasks,
+                      lists_threads = settings_.lists_threads] {
     const CpuStopwatch stopwatch;
     Sweep found{.started_at = BootNanos()};
     for (const int32_t tid : known) {
@@ -200,7 +201,8 @@ void TaskNames::StartSweep(bool finds_new_tasks) {
     }
     if (finds_new_tasks) {
       for (const int32_t pid : proc.ListTracedProcesses()) {
-        for (const int32_t tid : proc.ListThreads(pid)) found.living.push_back(tid);
+        for (const int32_t tid : lists_threads ? proc.ListThreads(pid) : std::vector{pid})
+          found.living.push_back(tid);
       }
     }
     found.ended_at = BootNanos();

@@ -8,6 +8,7 @@ cc_test(
     name = "guest_test",
     srcs = [
         "android_test.cc",
+        "census_test.cc",
         "field_judge_test.cc",
         "guest_files.h",
         "memory_test.cc",

@@ -60,6 +60,12 @@ hog_named() {
   exec "$@"
 }
 
+# Writes NAME.now.pftrace and, by the road without BPF, NAME.flags.pftrace.
+take_moment() {
+  tracerd memory --once -o "$1.now.pftrace"
+  tracerd memory --once --no-bpf -o "$1.flags.pftrace"
+}
+
 heap_kb_of() { awk '/RssAnon/ { print $2 }' "/proc/$1/status"; }
 # The kernel's count lags a little. Usage: has_taken PID MIB
 has_taken() { [ $(($(heap_kb_of "$1") / 1024 + 1)) -ge "$2" ]; }

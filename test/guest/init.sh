@@ -19,8 +19,6 @@ mount -t cgroup -o memory cgroup /memory 2>/dev/null || echo +memory >/sys/fs/cg
 mount -t tmpfs -o size=100% shm /dev/shm
 while read -r driver; do insmod "/modules/$driver"; done </drivers
 ip link set lo up
-# Pages that the kernel moves lose their owners, and it would do so at times of its own choosing.
-echo 0 >/proc/sys/vm/compaction_proactiveness
 
 wanted=$(cat /wanted)
 # The judges come last: their many files on tmpfs would take up an inventory's time.

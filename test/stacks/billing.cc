@@ -7,7 +7,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -85,8 +84,6 @@ int main(int argc, char** argv) {
   const size_t thread_count = argc > 3 ? std::stoul(argv[3]) : 1;
   const std::string gate = argc > 4 ? argv[4] : "";
 
-  // khugepaged would now and then move its pages, which then lose their stacks.
-  prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
   while (!gate.empty() && access(gate.c_str(), F_OK) != 0) usleep(10'000);
   std::vector<std::thread> threads;
   for (size_t other = 1; other < thread_count; ++other)

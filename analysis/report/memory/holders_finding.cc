@@ -112,6 +112,28 @@ const Holder& HolderOf(const MemoryResults& memory, const ResultRow& row) {
   return memory.summary.holders[row.Number("holder_id") - 1];
 }
 
+// Those that are seldom meant have a limit of their own, so that large heaps do not hide them.
+std::vector<FindingRule> RulesFor(const MemoryResults& memory, Gravity gravity, size_t limit,
+                                  const std::function<bool(const Holder&)>& is_news) {
+  const auto rule_for = [&](bool is_seldom_meant) -> FindingRule {
+    return {.kind = "holder",
+            .gravity = gravity,
+            .limit = limit,
+            .applies =
+                [=, &memory](const ResultRow& row) {
+                  const Holder& holder = HolderOf(memory, row);
+                  return holder.matters && is_news(holder) &&
+                         IsSeldomMeant(FindTellingPart(holder)) == is_seldom_meant;
+                },
+            .sentence =
+                [&memory](const ResultRow& row) {
+                  return DescribeHolding(memory, HolderOf(memory, row));
+                },
+            .weight = [](const ResultRow& row) { return row.Number("size_bytes"); }};
+  };
+  return {rule_for(true), rule_for(false)};
+}
+
 }  // namespace
 
 Finding PresentHoldersFinding(const MemoryResults& memory) {
@@ -122,15 +144,7 @@ Finding PresentHoldersFinding(const MemoryResults& memory) {
               "pages counted once. Open one to see its parts.",
           .sql = kSql,
           .details = {"Their parts", kPartsSql},
-          .rules = {
-              {.kind = "holder",
-               .gravity = Gravity::kNotice,
-               .limit = 5,
-               .applies = [&memory](const ResultRow& row) { return HolderOf(memory, row).matters; },
-               .sentence =
-                   [&memory](const ResultRow& row) {
-                     return DescribeHolding(memory, HolderOf(memory, row));
-                   }}}};
+          .rules = RulesFor(memory, Gravity::kNotice, 4, [](const Holder&) { return true; })};
 }
 
 Finding HoldersFinding(const MemoryResults& memory) {
@@ -139,14 +153,10 @@ Finding HoldersFinding(const MemoryResults& memory) {
   finding.rows_in_text = 10;
   // Without inventories it would only repeat the list of processes.
   finding.is_wanted = !memory.trace.memory.items.empty();
-  FindingRule& rule = finding.rules.front();
-  rule.gravity = Gravity::kBackground;
-  rule.limit = 3;
-  // What has grown has findings of its own, and so has the command that was recorded.
-  rule.applies = [&memory](const ResultRow& row) {
-    const Holder& holder = HolderOf(memory, row);
-    return holder.matters && holder.growth < holder.size / 2 && memory.window.recorded_tree.empty();
-  };
+  // What has grown has findings of its own, and a recording of some processes is about those.
+  finding.rules = RulesFor(memory, Gravity::kBackground, 3, [&memory](const Holder& holder) {
+    return holder.growth < holder.size / 2 && memory.window.recorded_tree.empty();
+  });
   return finding;
 }
 

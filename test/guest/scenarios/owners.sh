@@ -1,8 +1,9 @@
 # shellcheck shell=dash
 # About 100 MiB go in each of many ways that no RSS shows, beside a busy and innocent neighbour. Each
-# way has a recording of its own.
+# way has a recording of its own, and then a moment is taken by a tracerd that has seen none of it.
 
 mkdir -p /run/app /tmp/scratch
+make_cgroup tenant
 named neighbour sawtooth 16 1600 100000 &
 neighbour=$!
 (while dd if=/dev/zero of=/tmp/scratch/file bs=1M count=2 2>/dev/null; do sleep 0.5; done) &
@@ -20,10 +21,11 @@ at_rest() {
 # Usage: with_hog KIND [MIB]
 with_hog() {
   at_rest start "$1" memory
-  hog_named culprit "$1" "${2:-100}" &
+  in_cgroup tenant hog_named culprit "$1" "${2:-100}" &
   local culprit=$!
   wait_for test -e taken
   at_rest stop "$1"
+  take_moment "$1"
   end $culprit
   rm taken
 }
@@ -35,24 +37,27 @@ with_driver() {
   insmod /modules/t_leak.ko
   fire leak "$1" 100
   at_rest stop "$1"
+  take_moment "$1"
   rmmod t_leak
 }
 
 start idle memory
 sleep 2
 stop idle
+take_moment idle
 
 # A ring that wraps, and files that rotate, still know the writer when it is long gone.
 at_rest start tmpfs memory
 start wrapped memory -b 256kb
 start rotated memory --rotate-time 1s --keep 1
-/bin/dd if=/dev/zero of=/run/app/cache.db bs=1M count=100
+(in_cgroup tenant /bin/dd if=/dev/zero of=/run/app/cache.db bs=1M count=100)
 at_rest stop tmpfs
 workload signals 8000 0
 for _ in 1 2; do wait_for test ! -e "$(printf '%s\n' rotated.*.pftrace | tail -n 1)"; done
 stop wrapped
 stop rotated
 mv rotated.*.pftrace rotated.pftrace
+take_moment tmpfs
 rm /run/app/cache.db
 
 with_hog deleted
@@ -60,6 +65,8 @@ with_hog memfd
 with_hog segment
 with_hog pipes
 with_hog unix
+with_hog udp
+with_hog bpf-maps
 # Its default for this machine is less.
 echo 60000 70000 80000 >/proc/sys/net/ipv4/tcp_mem
 with_hog tcp
