@@ -17,6 +17,7 @@ run test/systemd/run.sh       # The package and its unit under systemd
 run test/guest/run.sh arm-6.1 # Every scenario on a 32-bit kernel
 run test/guest/run.sh x86_64-6.1 arm64-6.12 # CI has only the second, and not its longest scenarios
 run test/corpus/run.sh        # The leak rule on all the real programs
+run test/servers_test.sh      # `tracerq now` beside Redis, PostgreSQL and nginx
 run test/fleet_test.sh        # The Spark job, which needs micromamba
 run test/soak/service.sh      # The service does not grow
 run test/soak/churn.sh        # Nor does an hour's recording

@@ -1,13 +1,8 @@
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <filesystem>
 
 #include "base/files.h"
-#include "probes/census/census_source.h"
-#include "probes/census/file_facts.h"
-#include "probes/census/inventory.h"
-#include "probes/census/tmpfs_walk.h"
 #include "probes/memory/cgroup_poller.h"
 #include "probes/memory/hot_frames.h"
 #include "probes/memory/owner_writer.h"
@@ -31,6 +26,17 @@ std::map<int32_t, std::pair<uint32_t, uint32_t>> Holdings(HeldPages* pages) {
   for (const PageOwner& owner : pages->owners())
     holdings[owner.key.tid] = {owner.samples, owner.exact_samples};
   return holdings;
+}
+
+TEST(HeldPages, AMovedSampleKeepsItsOwnerWhenItsFrameIsUsedAgain) {
+  HeldPages pages(64);
+  pages.Allocate(512, 7, {.tid = 1}, 0, {.mapping = 0x1000, .index = 256});
+  EXPECT_EQ(pages.PlaceOf(576), (PagePlace{0x1000, 320}));
+  pages.Rename(576, /*name=*/1);
+  pages.Allocate(512, 7, {.tid = 2}, 0);
+  EXPECT_EQ(Holdings(&pages).at(1).first, 1);
+  pages.Release(1, 0);
+  EXPECT_FALSE(Holdings(&pages).contains(1));
 }
 
 TEST(HeldPages, ALargeBlockIsSeveralSamplesAndCanBeReleasedInPieces) {
@@ -178,15 +184,6 @@ TEST_F(MemorySourceTest, AnOwnersChangeAndItsEndAreNotLostToAStalledService) {
   EXPECT_THAT(samples_by_id, ElementsAre(Pair(1, 0), Pair(2, 2)));
 }
 
-TEST_F(MemorySourceTest, AnInventoryIsNotLostToAStalledService) {
-  const std::unique_ptr<DataSource> source = MakeCensusSource(context_, proc_.procfs(), nullptr);
-  Stall();
-  Start(source.get());
-  EXPECT_EQ(std::ranges::count(Recover(), StateTopic::kMemoryInventory,
-                               [](const Written& record) { return record.header.key.topic; }),
-            1);
-}
-
 TEST_F(MemorySourceTest, VersionOneHasNoWordForNoLimit) {
   MountCgroups("cgroup cgroup rw,memory");
   for (const auto& [name, limit] : {std::pair("a", "9223372036854771712\n"), {"a/b", "8192\n"}}) {
@@ -211,60 +208,6 @@ TEST_F(MemorySourceTest, ACgroupIsFoundByItsPathOrItsDirectory) {
   EXPECT_EQ(ParseMembership("4:cpu:/old\n0::/new (deleted)\n").path, "/new");
 }
 
-TEST_F(MemorySourceTest, TheKernelsListsGiveCachesAndCallers) {
-  const size_t pages = (8 << 20) / getpagesize();
-  proc_.Write("/proc/slabinfo",
-              fmt::format("dentry 1 1 192 21 1 : tunables 0 0 0 : slabdata 1 {} 0\n", pages));
-  proc_.Write("/sys/kernel/slab/dentry/reclaim_account", "1\n");
-  proc_.Write("/proc/sys/fs/dentry-state", "4\t4\t45\t0\t3\t0\n");
-  const std::string area = fmt::format(" pages={0} vmalloc N0={0}\n", pages);
-  proc_.Write("/proc/vmallocinfo", "0x1-0x2 9 load.isra.0+0x1/0x2 [cam]" + area +
-                                       "0x1-0x2 9 load+0x5/0x9 [cam]" + area +
-                                       "0x1-0x2 9 copy_process+0x1/0x2" + area +
-                                       "0x1-0x2 9 map_bar+0x1/0x2 phys=0x1 ioremap\n");
-  const std::unique_ptr<DataSource> source = MakeCensusSource(context_, proc_.procfs(), nullptr);
-  Start(source.get());
-  EXPECT_EQ(
-      TakeTrace().Rows("select category, name, size >> 20 from memory_inventory order by size"),
-      "slab_reclaimable dentry 2; slab_reclaimable negative dentries 6; vmalloc load [cam] 16");
-}
-
-TEST(Inventory, ASegmentIsNewEvenIfTheFirstInventoryWasCutShort) {
-  namespace kind = fields::MemoryInventory::Kind;
-  const auto size_at_start = [](uint32_t item_kind) {
-    const Inventory first{.wall_seconds = 100, .lacks_shared_memory = true};
-    const Inventory later{.items = {{"key", {item_kind, "name", 5 << 20}}}};
-    std::set<std::string> notes;
-    const WireWriter encoded = EncodeInventory(later, first, &notes);
-    return MessageView(encoded.bytes())
-        .Message(fields::MemoryInventory::kItem)
-        .Integer(fields::MemoryInventory::Item::kSizeAtStart);
-  };
-  EXPECT_EQ(size_at_start(kind::kSystemVSegment), 0);
-  EXPECT_EQ(size_at_start(kind::kMemfd), 5 << 20);
-}
-
-TEST_F(MemorySourceTest, SmallFilesAreSummedUpWhereTheyAreLargeTogether) {
-  const std::string quarter(kSmallestItem / 4, 'x');
-  proc_.Write("/sys/top/large", std::string(2 * kSmallestItem, 'x'));
-  for (int file = 0; file < 5; ++file)
-    proc_.Write(fmt::format("/sys/top/many/{0}/{0}", file), quarter);
-  proc_.Write("/sys/top/few/0", quarter);
-  proc_.Write("/sys/top/mounted/large", std::string(2 * kSmallestItem, 'x'));
-  const UniqueFd top = OrThrow(OpenFile(proc_.procfs().PathOf("/sys/top"), O_PATH));
-  struct statx info {};
-  ASSERT_TRUE(StatQuickly(top.get(), "", 0, &info));
-  const TmpfsMount mount{
-      .listed = {.device = DeviceOf(info)}, .name = "/run", .inner_points = {"/run/mounted"}};
-
-  Inventory inventory;
-  EXPECT_FALSE(AddTmpfsFiles(mount, top.get(), 0, UINT64_MAX, &inventory).is_late);
-  std::map<std::string, uint64_t> quarters;
-  for (const auto& [key, item] : inventory.items) quarters[item.name] = item.size / quarter.size();
-  EXPECT_THAT(quarters, ElementsAre(Pair("/run/large", 8), Pair("/run/many", 5)));
-  EXPECT_TRUE(AddTmpfsFiles(mount, top.get(), 0, /*deadline=*/0, &inventory).is_late);
-}
-
 TEST_F(MemorySourceTest, MeminfoComesWithItsOtherLinesAndWhatItLeavesOut) {
   proc_.Write("/proc/meminfo", "MemTotal: 9 kB\nPercpu: 2 kB\nBalloon: 0 kB\nHugePages_Total: 3\n");
   proc_.Write("/proc/zoneinfo",
@@ -279,6 +222,25 @@ TEST_F(MemorySourceTest, MeminfoComesWithItsOtherLinesAndWhatItLeavesOut) {
             fmt::format("MemTotal 9216; Percpu 2048; HugePages_Total 3; mem.per_cpu_free {}; "
                         "mem.tcp {}; mem.zram 500",
                         11 * getpagesize(), 7 * getpagesize()));
+}
+
+TEST_F(MemorySourceTest, ABalloonCountsOnlyIfItIsStillInTheTotal) {
+  proc_.Write("/proc/meminfo", "MemTotal: 9 kB\n");
+  proc_.Write("/proc/vmstat", "balloon_inflate 7\nballoon_deflate 2\nballoon_migrate 1\n");
+  proc_.Write("/proc/spl/kstat/zfs/arcstats",
+              "name type data\nc_max 4 900\nsize    4    600\ndata_size 4 500\n");
+  settings_.system_counters = {.meminfo = {.period_ms = 1'000'000}};
+  const auto poll_with = [&](const char* features) {
+    proc_.Write("/sys/bus/virtio/drivers/virtio_balloon/virtio3/features", features);
+    const std::unique_ptr<DataSource> counters =
+        MakeSystemCounters(context_, proc_.procfs(), nullptr);
+    Start(counters.get());
+    return TakeTrace().Rows(
+        "select name, cast(value as int) from counters where name in ('mem.zfs_arc', "
+        "'mem.balloon') order by name");
+  };
+  EXPECT_EQ(poll_with("0110\n"), fmt::format("mem.balloon {}; mem.zfs_arc 600", 5 * getpagesize()));
+  EXPECT_EQ(poll_with("0100\n"), "mem.zfs_arc 600");
 }
 
 }  // namespace

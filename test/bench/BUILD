@@ -39,6 +39,8 @@ cc_binary(
         "heap_cost.cc",
         "heap_cost.h",
         "main.cc",
+        "present.cc",
+        "present.h",
         "many_files.cc",
         "many_files.h",
         "queries.cc",

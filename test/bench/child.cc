@@ -80,6 +80,15 @@ double Child::PssMib() const {
   return sum;
 }
 
+double Child::PeakPssMib() const {
+  double peak = 0;
+  for (siginfo_t ended{};
+       waitid(P_PID, pid_, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid == 0;
+       usleep(1000))
+    peak = std::max(peak, PssMib());
+  return peak;
+}
+
 double Child::BpfMapsMib() const {
   double bytes = 0;
   for (const pid_t pid : Family()) {

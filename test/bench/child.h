@@ -36,6 +36,8 @@ class Child {
 
   // Of it and its descendants.
   double PssMib() const;
+  // Samples that every millisecond until it ends.
+  double PeakPssMib() const;
   double BpfMapsMib() const;
   double CpuSecondsSoFar() const;
   double ContextSwitches() const;

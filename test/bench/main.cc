@@ -12,6 +12,7 @@
 
 #include "test/bench/heap_cost.h"
 #include "test/bench/many_files.h"
+#include "test/bench/present.h"
 #include "test/bench/queries.h"
 #include "test/bench/ratios.h"
 #include "test/bench/whole_cost.h"
@@ -147,6 +148,12 @@ void AddManyFiles() {
   Add("many/two-cores", [] { return MeasureFleetReport(2); });
 }
 
+void AddPresent() {
+  Add("now/tracerq", [] { return MeasureBesideCrowd("tracerq now", 1); });
+  Add("now/tenfold", [] { return MeasureBesideCrowd("tracerq now", 10); });
+  Add("now/smem", [] { return MeasureBesideCrowd("smem -t", 1); });
+}
+
 void AddPerfettosQueries(const std::string& trace_processor) {
   const std::string query = trace_processor + " {} -Q ";
   AddQuery("load/perfetto", Programs(), query + kCountSql);
@@ -174,6 +181,7 @@ void AddBenchmarks(const Peers& peers, const std::string& baseline_directory) {
   AddWholeCosts(peers);
   if (!peers.trace_cmd.empty()) AddTraceDatPrinting(peers.trace_cmd);
   AddManyFiles();
+  AddPresent();
   if (!peers.trace_processor.empty()) AddPerfettosQueries(peers.trace_processor);
 }
 

@@ -46,6 +46,8 @@ constexpr Ratio kRatios[] = {
     {"seconds", "many/day", "many/tenth-of-a-day"},
     {"peak_mib", "many/week", "many/day"},
     {"seconds", "many/one-core", "many/two-cores"},
+    {"seconds", "now/tracerq", "now/smem"},
+    {"seconds", "now/tenfold", "now/tracerq"},
     {"cpu_ns", "replay/256", "replay/2"},
 };
 

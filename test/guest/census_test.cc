@@ -83,8 +83,9 @@ TEST_P(Census, WithoutBpfItHasTheKindAndTheCgroup) {
   EXPECT_THAT(trace.Rows(Culprit("category")), MatchesRegex(GetParam().category));
   // Version 1 has one figure for all of a cgroup's kernel memory.
   if (HasCgroupsOfVersion2() || GetParam().category == "shmem" ||
-      GetParam().category == "page_cache")
+      GetParam().category == "page_cache") {
     EXPECT_EQ(trace.Rows(Culprit("coalesce(path, '')")), GetParam().cgroup);
+  }
 }
 
 constexpr const char* kSlab = "slab_unreclaimable";
@@ -128,8 +129,8 @@ TEST(CensusOfIdleGuest, AccusesNobody) {
 }
 
 TEST(CensusOfACgroup, HasItsWorkingSetAndWhatCanBeReclaimed) {
-  const QueryableTrace trace =
-      QueryableTrace::FromFile(GuestPath("census/cached.now.pftrace"), {.cgroup = "/keeper"});
+  const QueryableTrace trace = QueryableTrace::FromFile(GuestPath("census/cached.now.pftrace"),
+                                                        WindowRequest{.cgroup = "/keeper"});
   EXPECT_THAT(trace.ReportBy(BuildPresentReport).observations.at(0).sentence,
               MatchesRegex("/keeper uses 10[0-9].. MiB, and has no limit .* and 7[0-9].. MiB could "
                            "be reclaimed at once."));

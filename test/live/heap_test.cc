@@ -34,6 +34,20 @@ class LiveHeap : public LiveStackTest {
   }
 };
 
+TEST_F(LiveHeap, PagesThatTheKernelMovesKeepTheirCodeUntilTheirProcessEnds) {
+  const std::string huge_kb = Sh(R"(billing mmap 64 1 gate & pid=$!
+    start a memory --stacks --page-sample 64kb; start b memory --page-sample 64kb
+    touch gate; wait_for test -e gate.done
+    hog collapse-pid $pid & wait_for test -e taken
+    awk '/AnonHugePages/ { print $2 }' /proc/$pid/smaps_rollup
+    stop a; kill $pid; wait $pid || true; stop b)");
+  ASSERT_GT(std::stoll(huge_kb), 32 << 10);
+  EXPECT_NEAR(HeldBy("a", "pages", "*;SaveInvoice*"), 64, 9);
+  EXPECT_LT(Trace("b").Number("select sum(change) from page_sample join process using (upid) where "
+                              "program = 'billing'"),
+            1 << 20);
+}
+
 // libstdc++ has no frame pointers, and its `new` lies between the caller and malloc.
 TEST_F(LiveHeap, TheFunctionThatCalledNewIsNamed) {
   for (const std::string way : {"new", "vector"}) {

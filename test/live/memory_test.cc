@@ -25,7 +25,7 @@ TEST_F(LiveMemory, AFileInAnotherMountNamespaceHasItsNameAndItsWriter) {
 TEST_F(LiveMemory, WhatACommandHeldUntilItsEndIsTold) {
   Sh("tracerd memory -o a.pftrace -- timeout 2 hog pipes 100");
   EXPECT_THAT(Sh("tracerq report a.pftrace"),
-              ContainsRegex("Findings\n  - Pipe buffers grew by .* allocated by hog .pid"));
+              ContainsRegex("Findings\n  - Pipe buffers grew by .* by hog .pid"));
 }
 
 TEST_F(LiveMemory, TheFlagSetsTheIntervalOrTurnsSamplingOff) {

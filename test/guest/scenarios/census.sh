@@ -27,7 +27,7 @@ with_objects() {
   before=$(measure_kernel)
   in_cgroup keeper hog_named culprit "count-of-$1" "$2" &
   culprit=$!
-  until wait_for test -e taken; do kill -0 $culprit; done
+  until test -e taken; do kill -0 $culprit && sleep 0.2 || return; done
   echo $(($(measure_kernel) - before)) >"$1.kb"
   take_moment "$1"
   end $culprit
@@ -42,6 +42,7 @@ culprit=$!
 wait_for test -e /mnt/taken
 take_moment cached
 end $culprit
+rm /mnt/log
 echo "$dirty_ratio" >/proc/sys/vm/dirty_background_ratio
 
 in_cgroup keeper hog_named culprit count-of-rings 25 &
@@ -51,6 +52,7 @@ take_moment rings
 end $culprit
 rm taken
 
+echo 1000000 >/proc/sys/fs/inotify/max_user_watches
 with_objects watches $((25000 * scale))
 with_objects threads $((1000 * scale))
 with_objects zombies $((2000 * scale))

@@ -65,6 +65,7 @@ with_hog memfd
 with_hog segment
 with_hog pipes
 with_hog unix
+echo 60000 70000 80000 >/proc/sys/net/ipv4/udp_mem
 with_hog udp
 with_hog bpf-maps
 # Its default for this machine is less.
