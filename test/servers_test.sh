@@ -27,12 +27,17 @@ start_redis() {
 start_postgres() {
   local as_postgres=(setpriv --reuid postgres --regid postgres --clear-groups)
   install -d -o postgres database
-  "${as_postgres[@]}" initdb --no-sync database >postgres.log
+  "${as_postgres[@]}" initdb --no-sync --auth trust database >postgres.log
   "${as_postgres[@]}" pg_ctl -D database -o '-c shared_buffers=256MB -k ""' -l database/log -w start >/dev/null
   export PGHOST=127.0.0.1 PGUSER=postgres
   pgbench -q -i -s 20 2>>postgres.log
-  pgbench -S -c 4 -T 8 >>postgres.log 2>&1
-  for _ in {1..10}; do psql -c 'select count(*) from pgbench_accounts' -c 'select pg_sleep(300)' >/dev/null 2>&1 & done
+  "${as_postgres[@]}" pg_ctl -D database -l database/log -w restart >/dev/null
+  psql -qc 'create extension pg_prewarm'
+  # PSS has only the shared pages that a living process has touched.
+  for _ in {1..10}; do
+    psql -c "select pg_prewarm('pgbench_accounts')" -c 'select sum(abalance) from pgbench_accounts' \
+      -c 'select pg_sleep(300)' >/dev/null 2>&1 &
+  done
 }
 
 # Its clients ask for a large file, and never read it.
@@ -75,7 +80,8 @@ compare() {
 start_redis
 start_postgres
 start_nginx
-sleep 5
+sleep 15
+sync video
 cat video >/dev/null
 tracerd memory --once -o now.pftrace
 parts="select sum(part.size) from holder_part part join memory_holder holder using (rank) where"
@@ -83,6 +89,6 @@ compare "Redis and its PSS" "$(pss_of redis-server)" "$parts holder.name glob 'r
 compare "PostgreSQL and its PSS" "$(pss_of postgres)" "$parts holder.name glob 'postgres*' and part.category in ('anon', 'shmem')"
 compare "nginx's queues and ss" "$(queues_of_nginx)" "$parts holder.name glob 'nginx*' and part.category = 'sockets'"
 compare "nginx's file and fincore" "$(fincore --bytes --noheadings --output RES video)" \
-  "select sum(size) from memory_owner where name = '$work/video'"
+  "select sum(size) from memory_owner where ts = trace_end() and name = '$work/video'"
 tracerq now now.pftrace
 exit $((failures != 0))

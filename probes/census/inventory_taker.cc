@@ -32,6 +32,8 @@ Inventory InventoryTaker::Take(const SampleSize& size) {
         "Inventories lack shared memory that is mapped, but neither open nor in a directory: to "
         "see it takes BPF or CAP_SYS_ADMIN.");
   }
+  if (!proc_.HasKernelIds())
+    inventory.notes.insert("Processes outside tracerd's PID namespace are not named as holders.");
   inventory.open_files = {};
   std::erase_if(inventory.items,
                 [](const auto& entry) { return entry.second.size < kSmallestItem; });

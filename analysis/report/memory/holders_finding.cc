@@ -58,6 +58,8 @@ std::string_view AdviseOn(const MemoryOwner& part) {
   for (const auto& [kind, advice] : kAdvice) {
     if (kind == part.kind) return advice;
   }
+  if (part.cache && part.cache->dirty + part.cache->writeback > part.cache->locked)
+    return "What is dirty can be dropped once it is written.";
   if (part.name == kNegativeDentries) return "The kernel drops them when memory is short.";
   if (part.category == Category::kHugetlb && part.is_unexplained())
     return "Nothing else can use them: see vm.nr_hugepages.";
