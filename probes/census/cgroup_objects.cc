@@ -47,7 +47,9 @@ void AddDying(const Procfs& proc, const std::string& parent, int64_t count,
                 parent,
                 static_cast<uint64_t>(count),
                 {{{{place::kInSlab, "kmalloc-*"}}, in_slab * count},
-                 {{{place::kInPercpu}}, for_each_cpu * CountPossible(proc, "cpu") * count}},
+                 {{{place::kInPercpu}}, for_each_cpu * CountPossible(proc, "cpu") * count},
+                 // For each four bytes of that on one CPU, a pointer says whom they are charged to.
+                 {{{place::kInVmalloc, "pcpu_*"}}, for_each_cpu / 4 * sizeof(void*) * count}},
                 /*is_rough=*/true});
 }
 

@@ -14,11 +14,16 @@ ln -s /mnt/watched watched
 named neighbour sawtooth 16 1600 100000 &
 neighbour=$!
 
-# In KiB: the kernel's own count of what it cannot drop.
+# In KiB: the kernel's own count of what it cannot drop, with stacks in vmalloc's areas. Objects are
+# freed some time after their holder has ended, so it waits for that to settle.
 measure_kernel() {
-  sync
-  echo 3 >/proc/sys/vm/drop_caches
-  awk '/^(Slab|KernelStack|Percpu):/ { size += $2 } END { print size }' /proc/meminfo
+  local earlier=0 size
+  while sync && echo 3 >/proc/sys/vm/drop_caches && sleep 1; do
+    size=$(awk '/^(Slab|VmallocUsed|Percpu):/ { size += $2 } END { print size }' /proc/meminfo)
+    [ $(((size - earlier) * (size - earlier))) -gt $((256 * 256)) ] || break
+    earlier=$size
+  done
+  echo "$size"
 }
 
 # It leaves in NAME.kb how far the kernel's memory has grown. Usage: with_objects NAME COUNT
@@ -54,6 +59,7 @@ rm taken
 
 echo 1000000 >/proc/sys/fs/inotify/max_user_watches
 with_objects watches $((25000 * scale))
+echo 20000 >/proc/sys/kernel/threads-max
 with_objects threads $((1000 * scale))
 with_objects zombies $((2000 * scale))
 with_objects dying $((1500 * scale))
