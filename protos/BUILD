@@ -171,3 +171,11 @@ cc_test(
         "//tools/system:gtest_main",
     ],
 )
+
+cc_library(
+    name = "runtimes",
+    srcs = ["runtimes.cc"],
+    hdrs = ["runtimes.h"],
+    visibility = ["//visibility:public"],
+    deps = ["//base"],
+)

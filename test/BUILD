@@ -5,6 +5,7 @@ package(
 
 exports_files([
     "data/format-1.pftrace",
+    "data/writeback-kill.pftrace",
     "shell_helpers.sh",
 ])
 
@@ -33,6 +34,21 @@ cc_binary(
 cc_binary(
     name = "hog",
     srcs = ["hog.cc"],
+)
+
+cc_binary(
+    name = "grower",
+    srcs = ["grower.cc"],
+)
+
+cc_library(
+    name = "first_finding",
+    testonly = True,
+    hdrs = ["first_finding.h"],
+    deps = [
+        ":queryable_trace",
+        "//analysis/report/memory",
+    ],
 )
 
 cc_binary(

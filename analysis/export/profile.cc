@@ -53,7 +53,7 @@ Result<Profile> MakeProfile(const TraceModel& trace, const Window& window, std::
   for (const SiteSummary& summary : SummarizeSites(trace, window)) {
     const Held held = is_at_peak ? summary.at_peak : summary.held;
     if (summary.site.kind != kind || held.size == 0) continue;
-    if (trace.strings[summary.site.heap] == kHeapPages) {
+    if (trace.strings[summary.site.heap].starts_with(kHeapPages)) {
       profile.heap_pages += held.size;
     } else {
       profile.stacks.push_back({summary.site.upid, summary.site.callsite, held.count, held.size});

@@ -35,7 +35,9 @@ constexpr std::array<uint32_t, kCgroupFigureNames.size()> kFields = {usage::kUsa
                                                                      usage::kOomEvents,
                                                                      usage::kOomKills,
                                                                      usage::kSomeStallUs,
-                                                                     usage::kFullStallUs};
+                                                                     usage::kFullStallUs,
+                                                                     usage::kFileRefaulted,
+                                                                     usage::kSwappedIn};
 
 class CgroupImporter : public Importer {
  public:

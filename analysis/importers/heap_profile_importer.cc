@@ -15,8 +15,8 @@ namespace sample_field = fields::ProfilePacket::HeapSample;
 
 std::string_view KindOf(std::string_view heap) {
   if (heap == kKernelHeap) return kKernelKind;
-  return heap == kHeapPages || heap == kMappedPages || heap == kSharedPages ? kPagesKind
-                                                                            : kHeapKind;
+  return heap.starts_with(kHeapPages) || heap == kMappedPages || heap == kSharedPages ? kPagesKind
+                                                                                      : kHeapKind;
 }
 
 Held HeldIn(MessageView sample) {

@@ -11,6 +11,10 @@ namespace {
 namespace kind = fields::MemoryInventory::Kind;
 namespace item = fields::MemoryInventory::Item;
 
+// The recorder writes far less.
+constexpr size_t kLongestName = 1024;
+constexpr uint32_t kMostItems = 5000;
+
 struct ItemKind {
   int64_t number;
   // Empty if each item has a place of its own.
@@ -43,6 +47,7 @@ constexpr ItemKind kKinds[] = {
     {kind::kThreads, {}, Thing::kThreads},
     {kind::kPageTables, {}, Thing::kPageTables},
     {kind::kDyingCgroups, {}, Thing::kDyingCgroups},
+    {kind::kOpenFiles, {}, Thing::kOpenFiles},
 };
 
 Category CategoryOfPlace(int64_t number) {
@@ -95,7 +100,7 @@ void AddItem(int64_t ts, MessageView message, ImportContext* context) {
       .category = known->category.value_or(CategoryOfPlace(message.Integer(item::kPlace))),
       .kind = known->kind,
       .was_written = message.Integer(item::kWasWritten) != 0,
-      .name = context->trace.strings.Intern(message.Text(item::kName)),
+      .name = context->trace.strings.Intern(message.Text(item::kName).substr(0, kLongestName)),
       .size = size_in(item::kSize),
       .size_at_start = size_in(item::kSizeAtStart),
       .cgroup = context->cgroups.Find(message.Text(item::kCgroup)),
@@ -103,6 +108,7 @@ void AddItem(int64_t ts, MessageView message, ImportContext* context) {
       .variance = std::pow(static_cast<double>(size_in(item::kError)), 2)};
   if (message.Integer(item::kIsRough) != 0) row.variance.reset();
   if (row.category == Category::kPageCache) row.cache = ReadFractions(message, row.size);
+  row.more_holders = message.Integer(item::kMoreHolders);
   row.holders.fill(kNone);
   size_t holders = 0;
   message.ForEach([&](const WireField& field) {
@@ -121,8 +127,9 @@ std::unique_ptr<Importer> MakeInventoryImporter(ImportContext* context) {
     if (std::exchange(*last_ts, ts) == ts) return;
     const Rows<InventoryItemRow>& items = context->trace.memory.items;
     const uint32_t first = items.size();
-    list.ForEachMessage(fields::MemoryInventory::kItem,
-                        [&](MessageView message) { AddItem(ts, message, context); });
+    list.ForEachMessage(fields::MemoryInventory::kItem, [&](MessageView message) {
+      if (items.size() - first < kMostItems) AddItem(ts, message, context);
+    });
     NoteCensus(list, &context->trace);
     context->trace.AddFact(ts, fact::Inventory{first, items.size()});
   });

@@ -120,6 +120,9 @@ PageKind ClassifyPage(std::span<const std::string_view> frames, int64_t mobility
     const bool is_fault = is_movable && HasAny(frames, "handle_mm_fault");
     kind.category = is_fault ? Category::kAnon : Category::kUnaccounted;
   }
+  if (kind.category == Category::kPageCache &&
+      HasAny(frames, "write_begin perform_write buffered_write"))
+    kind.purpose = kWrittenFiles;
   if (kind.category == Category::kZram && HasAny(frames, "zswap_"))
     kind.category = Category::kZswap;
   return kind;

@@ -81,7 +81,9 @@ MemoryAccount::MemoryAccount(const TraceModel& trace, Window window, AccountList
       unmapped_(trace.memory, machine_.polls()),
       totals_(trace),
       processes_(trace, window_),
-      ledger_trend_(trace, window_) {}
+      programs_(trace, window_),
+      ledger_trend_(trace, window_),
+      incidents_(trace) {}
 
 template <typename Fact>
 void MemoryAccount::Foresee(const Fact& fact) {
@@ -168,6 +170,7 @@ void MemoryAccount::SetTime(int64_t ts) {
 
 void MemoryAccount::EndMoment() {
   // It cannot be laid on one process of many.
+  if (is_open()) programs_.EndMoment(now_);
   if (is_open()) totals_.EndMoment(now_, window_.chosen.empty() ? unmapped_.SizeAt(now_) : 0);
 }
 
@@ -196,10 +199,12 @@ void MemoryAccount::OnHolding(uint32_t upid, const Holding& holding) {
   if (is_within) {
     ListShare(upid, holding.cgroup, holding.Share());
     processes_.Change(now_, upid, holding);
+    programs_.Change(now_, upid, holding);
     if (is_in_total) totals_.Change(upid, holding);
   } else if (is_chosen) {
     ListShare(upid, holding.cgroup, 0);
     processes_.Stop(now_, upid);
+    programs_.Remove(upid);
     totals_.Remove(upid);
   }
   if (holding.has_ended && is_open()) totals_.Remove(upid);
@@ -263,17 +268,10 @@ void MemoryAccount::OnKill(Kill kill) {
       kill.mark.killer == Killer::kOom && kill.trigger_upid != kNone &&
       IsWithinLimit(trace_, kill, kill.trigger_upid, holdings_.Find(kill.trigger_upid).cgroup);
 
-  const auto [last, is_first] =
-      last_kills_.try_emplace({kill.mark.killer, kill.scope, kill.cgroup});
-  const auto [last_ts, last_victim] = std::exchange(last->second, {kill.ts, upid});
-  // Each of lmkd's victims has a reason and an importance of its own.
-  if (!is_first && kill.scope != Kill::Scope::kUnknown && kill.mark.killer != Killer::kLowMemory) {
-    const std::string_view program = trace_.ProgramOf(upid);
-    const bool is_same_program = !program.empty() && program == trace_.ProgramOf(last_victim);
-    kill.is_repeat = kill.ts - last_ts < (is_same_program ? kCrashLoopPeriod : kGroupKillDuration);
-  }
+  incidents_.Add(&kill);
   if (kill.number <= kKillsWithGrowth) FindGrower(&kill);
-  if (kill.number <= kKillsExplained) FindFillers(&kill);
+  if (kill.number <= kKillsExplained || (!kill.is_repeat() && kill.incident <= kKillsExplained))
+    FindFillers(&kill);
   listener_->OnKill(kill);
 }
 
@@ -362,6 +360,7 @@ AccountSummary MemoryAccount::Summarize(int64_t end_ts) {
   summary.limiting_ancestor = cgroups_.FindLimitingAncestor(trace_, window_.cgroup);
   summary.holders = RankHolders(
       trace_, window_, ListHeldThings(trace_, window_, *base_, *end, cgroups_.summaries()));
+  summary.programs = programs_.Summarize();
   MemoryStates states = {end};
   summary.changes = ledger_trend_.Summarize(
       *base_, *end, window_.cgroup == kNone && machine_.has_all_free_pages(), &states);

@@ -26,8 +26,10 @@
 #include "analysis/memory/account/unseen_copies.h"
 #include "analysis/memory/holders/holders.h"
 #include "analysis/memory/kills/endings.h"
+#include "analysis/memory/kills/incidents.h"
 #include "analysis/memory/trends/growth.h"
 #include "analysis/memory/trends/leaks.h"
+#include "analysis/memory/trends/programs.h"
 
 namespace tracerd {
 
@@ -62,6 +64,7 @@ struct AccountSummary {
   std::function<std::vector<MemoryOwner>()> list_owners = [] { return std::vector<MemoryOwner>(); };
   // At the end, the largest first.
   std::vector<Holder> holders;
+  std::vector<ProgramRise> programs;
   std::vector<ProcessMemory> living;
   std::vector<CgroupMemory> cgroups;
   // Of the cgroups above the window's, the one with least room, if that is less than its own.
@@ -146,6 +149,7 @@ class MemoryAccount {
   UnseenCopies copies_;
   Totals totals_;
   ProcessTrends processes_;
+  ProgramTrends programs_;
   LedgerTrend ledger_trend_;
   // By upid, the last share that the listener has heard of.
   std::unordered_map<uint32_t, int64_t> listed_shares_;
@@ -161,8 +165,7 @@ class MemoryAccount {
   int64_t inventory_stride_ = 1;
   std::vector<MemoryOwner> owners_at_kills_;
   int64_t kills_ = 0;
-  // The time and the victim of the last kill for each killer, scope and cgroup.
-  std::map<std::tuple<Killer, Kill::Scope, uint32_t>, std::pair<int64_t, uint32_t>> last_kills_;
+  Incidents incidents_;
 };
 
 }  // namespace tracerd

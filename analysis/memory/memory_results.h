@@ -23,6 +23,9 @@ class MemoryResults : private AccountListener {
   int64_t SizeOf(const LedgerRow& row, Category category) const {
     return row.gains[category] + last_sample.found[category];
   }
+  bool HasProcess(uint32_t upid) const {
+    return upid < place_of_.size() && place_of_[upid] != kNone;
+  }
   // There must be one.
   const ProcessMemory& FindProcess(uint32_t upid) const { return unordered_[place_of_[upid]]; }
   const CategoryChange& FindChange(std::string_view category_name) const;

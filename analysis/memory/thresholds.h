@@ -39,10 +39,34 @@ inline constexpr LeakEvidence kLeakEvidence[] = {{30 * kSecond, 50}, {120 * kSec
 inline constexpr LeakEvidence kFatalLeakEvidence = {10 * kSecond, 10};
 inline constexpr int64_t kLeastLeakSize = 4 * kMebibyte;
 
+// A program's processes together must rise by so much, and by one part in so many of the largest
+// such rise. Less is a neighbour's small growth.
+inline constexpr int64_t kLeastProgramRise = 32 * kMebibyte;
+inline constexpr int64_t kPartsForARise = 8;
+// So many new processes at once are a swarm, unless one of them has a quarter of the rise.
+inline constexpr int64_t kLeastSwarm = 20;
+
+// Findings are ranked by their bytes, times these. A leak goes on, and a stall is felt already.
+inline constexpr int64_t kWeightOfPassing = 2;
+inline constexpr int64_t kWeightOfKept = 4;
+inline constexpr int64_t kWeightOfLeak = 16;
+inline constexpr int64_t kWeightOfStall = 64;
+inline constexpr int64_t kWeightOfCache = 1;
+
+// A cgroup suffers at its limit if it waits for so long, and for one part in so many of its time.
+inline constexpr int64_t kLeastCgroupStall = kSecond;
+inline constexpr int64_t kPartsForAStall = 20;
+// Or if it reads as much again as its limit allows, and at least this.
+inline constexpr int64_t kLeastRefaulted = 64 * kMebibyte;
+// Or if a third of it is in swap, and at least this.
+inline constexpr int64_t kLeastSwapped = 32 * kMebibyte;
+
 // The kernel's figures lag, and the recorder's own rings are in them.
 inline constexpr int64_t kLedgerNoise = 4 * kMebibyte;
 // A category rises by less on a busy machine all the time. A cache must rise by twice as much.
 inline constexpr int64_t kLeastCategoryRise = 32 * kMebibyte;
+// Cached files rise by less whenever a program starts.
+inline constexpr int64_t kLeastRiseOfCachedFiles = 256 * kMebibyte;
 // Page tables come with what they map, and inodes with the files that are read: up to one part in
 // so many of its rise.
 inline constexpr int64_t kPartsForPageTables = 40;
@@ -64,10 +88,12 @@ inline constexpr int64_t kPartsForAHolder = 12;
 inline constexpr int64_t kLeastFiller = kMebibyte;
 // Who grew most is measured over this time before a kill.
 inline constexpr int64_t kGrowthBeforeKill = 10 * kSecond;
-// A kill is for the same reason as the one before if it follows so soon, and is of the same
-// program, or of any.
-inline constexpr int64_t kCrashLoopPeriod = 10 * kSecond;
+// Kills for one limit that follow each other so closely are one.
 inline constexpr int64_t kGroupKillDuration = 100 * kMillisecond;
+// A program's kills are one loop if they come as often. Kubernetes waits up to five minutes before
+// a restart. What fills the whole machine may be something else much sooner.
+inline constexpr int64_t kCrashLoopPeriod = 600 * kSecond;
+inline constexpr int64_t kCrashLoopPeriodOfMachine = 60 * kSecond;
 // So many of a window's kills have owners and fillers, and so many have the process that grew most.
 // Each costs a look at every process.
 inline constexpr int64_t kKillsExplained = 20;

@@ -91,6 +91,7 @@ enum class Thing : uint8_t {
   kThreads,
   kPageTables,
   kDyingCgroups,
+  kOpenFiles,
   // Samples tell what pages are for, or else which kernel function asked for them.
   kPurpose,
   kFunction,
@@ -99,6 +100,8 @@ enum class Thing : uint8_t {
   kSmallerThings,
   kHeap,
   kSwappedPages,
+  // Those of a heap that were given up with MADV_FREE.
+  kFreedPages,
   kUnnamed,
 };
 
@@ -113,12 +116,15 @@ inline std::string_view NameOf(Thing kind) {
       "mapping",          "shared pages",   "cached file",     "deleted cached file",
       "cached files",     "cached device",  "socket queues",   "pipe buffers",
       "BPF maps",         "rings",          "watches",         "zombies",
-      "threads",          "page tables",    "removed cgroups"};
+      "threads",          "page tables",    "removed cgroups", "open files"};
   return IsListed(kind) ? kNames[static_cast<size_t>(kind)] : "";
 }
 
 // The recorder lists these apart from their slab cache.
 inline constexpr std::string_view kNegativeDentries = "negative dentries";
+
+// The purpose of sampled pages that were cached to be written, and not read.
+inline constexpr std::string_view kWrittenFiles = "written files";
 
 // What is known of some cached files, as fractions of their size. The parts overlap.
 struct CacheFractions {

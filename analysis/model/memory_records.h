@@ -55,6 +55,7 @@ struct InventoryItemRow {
   int64_t size_at_start = 0;
   // The upids of some that have it open or mapped, and then kNone.
   std::array<uint32_t, 8> holders{};
+  uint32_t more_holders = 0;
   // The one that it is charged to, if a census has told.
   uint32_t cgroup = kNone;
   // Of the kernel's objects. Zero for other things.
@@ -111,7 +112,9 @@ enum class CgroupFigure : uint8_t {
   kOomEvents,
   kOomKills,
   kSomeStall,
-  kFullStall
+  kFullStall,
+  kFileRefaulted,
+  kSwappedIn
 };
 inline constexpr auto kCgroupFigureNames =
     std::to_array<std::string_view>({"memory.usage",
@@ -139,7 +142,9 @@ inline constexpr auto kCgroupFigureNames =
                                      "events.oom",
                                      "events.oom_kill",
                                      "pressure.some_us",
-                                     "pressure.full_us"});
+                                     "pressure.full_us",
+                                     "refaults.file_bytes",
+                                     "refaults.swap_bytes"});
 
 namespace fact {
 

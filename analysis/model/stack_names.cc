@@ -20,7 +20,10 @@ constexpr std::string_view kHelperModules = R"(
 constexpr std::string_view kHelperFunctions = R"(
     std::* __gnu_cxx::* operator?new* malloc calloc realloc reallocarray memalign aligned_alloc
     posix_memalign strdup strndup asprintf vasprintf memset memcpy memmove __mem* __str* __libc_*
-    _int_* sysmalloc* xmalloc xcalloc xrealloc xstrdup zmalloc zcalloc zrealloc ztry*alloc*
+    _int_* sysmalloc* x*malloc xcalloc x*realloc* xzalloc xstrdup xstrndup xmemdup
+    zmalloc* zcalloc* zrealloc* ztry*alloc* zstrdup sdsnew* _sdsnew* sdsdup sdsMakeRoom* _sdsMakeRoom* sdscat* sdsgrow*
+    je_* tc_* mi_* emalloc* _emalloc* palloc* repalloc* pstrdup MemoryContext*Alloc* AllocSet* ngx_*alloc ngx_memalign av_*alloc*
+   
     g_malloc* g_realloc* g_strdup* CRYPTO_*alloc PyMem_* _PyMem_* PyObject_*alloc _PyObject_*alloc
     Perl_safesys*alloc sqlite3*[Mm]alloc* sqlite3*Realloc* __rust_* __rdl_* alloc::* core::*
     <alloc::* <core::* <std::* __rustc::*)";

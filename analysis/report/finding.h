@@ -45,8 +45,8 @@ struct FindingRule {
   // Optional. Whether an observation higher up in the report has told of this row already.
   std::function<bool(const ResultRow&, const Observation& earlier)> repeats;
   std::function<std::string(const ResultRow&)> sentence;
-  // Optional. Marks each observation's moment on all the charts.
-  std::function<ChartMark(const ResultRow&)> mark;
+  // Optional. Marks each observation's moments on all the charts.
+  std::function<std::vector<ChartMark>(const ResultRow&)> marks;
   // Optional. How much is at stake. Of equally grave observations, the weightier comes first.
   std::function<int64_t(const ResultRow&)> weight;
   // Optional. It is drawn beside the sentence.

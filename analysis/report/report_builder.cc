@@ -122,8 +122,10 @@ class ReportBuilder {
     }
     std::ranges::stable_sort(runs, {}, [](const RuleToRun& run) { return run.rule->gravity; });
     for (const RuleToRun& run : runs) ApplyRule(*run.rule, run.section->result.rows);
-    std::ranges::stable_sort(report_.observations, [](const Observation& a, const Observation& b) {
-      return a.gravity != b.gravity ? a.gravity < b.gravity : a.weight > b.weight;
+    std::ranges::stable_sort(report_.observations, {}, [this](const Observation& each) {
+      const bool is_weighed = plan_.ranks_by_weight && each.gravity >= Gravity::kSerious &&
+                              each.gravity <= Gravity::kNotice;
+      return std::pair(is_weighed ? Gravity::kSerious : each.gravity, -each.weight);
     });
   }
 
@@ -136,8 +138,7 @@ class ReportBuilder {
       report_.observations.push_back({rule.kind, rule.gravity, Printable(rule.sentence(row)), row});
       if (rule.weight) report_.observations.back().weight = rule.weight(row);
       if (rule.chart) report_.observations.back().chart = MakeChart(rule.chart(row));
-      if (rule.mark) {
-        const ChartMark mark = rule.mark(row);
+      for (const ChartMark& mark : rule.marks ? rule.marks(row) : std::vector<ChartMark>()) {
         report_.marks.push_back(
             {TimeAxis(trace_, database_->window()).ClampTime(mark.time), Printable(mark.label)});
       }

@@ -20,6 +20,8 @@ struct ReportPlan {
   std::string what_loss_hides;
   // Optional. A sentence on what stays in the report when it is about only some processes.
   std::string beyond_window;
+  // Then the weightier comes first from kSerious to kNotice, whichever is graver.
+  bool ranks_by_weight = false;
   // In the order of their sections, and of their sentences where those are equally grave.
   std::vector<Finding> findings;
 };

@@ -84,7 +84,7 @@ Finding SlowCpusFinding() {
                  .limit = 5,
                  .applies = IsSlow,
                  .sentence = DescribeSlowCpu,
-                 .mark = MarkSlowCpu}},
+                 .marks = [](const ResultRow& row) { return std::vector{MarkSlowCpu(row)}; }}},
       .charts = ChartsOfSlowestCpu,
       .needs = {NeedsAnyEvent({"cpu_frequency"}, "No frequencies: a slow CPU would not show."),
                 NeedsTrackOfType("cpu_idle", "No idle states: a slow CPU may have been idle.")},

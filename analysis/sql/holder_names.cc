@@ -12,12 +12,6 @@ std::string Counted(int64_t count, std::string_view plural) {
   return FormatCount(count, plural.substr(0, plural.size() - 1), plural);
 }
 
-// "thumbnailer (pid 252)", or "nginx (pid 7) and others".
-std::string NameHolders(const TraceModel& trace, const MemoryOwner& part) {
-  if (part.holders.size() <= 2) return NameWithIds(trace, part.holders);
-  return NameWithIds(trace, {part.holders.data(), 1}) + " and others";
-}
-
 std::string DescribeProgram(const Holder& holder) {
   constexpr size_t kMostParts = 3;
   if (holder.main_part().size >= holder.size / 10 * 9) return DescribePart(holder.main_part());
@@ -31,12 +25,13 @@ std::string DescribeProgram(const Holder& holder) {
 
 std::string DescribeCached(const TraceModel& trace, const MemoryOwner& part) {
   std::string text = part.kind == Thing::kCachedDevice ? "cached blocks" : "cached";
-  if (part.kind == Thing::kDeletedCachedFile && !part.holders.empty())
-    text += ", held open by " + NameHolders(trace, part);
+  const bool is_locked = part.cache && part.cache->locked > 0.5;
+  if ((part.kind == Thing::kDeletedCachedFile || is_locked) && !part.holders.empty())
+    text += (is_locked ? ", held by " : ", held open by ") + NameHolders(trace, part);
   if (!part.cache) return text;
-  const std::pair<double, std::string_view> states[] = {{part.cache->dirty, "dirty"},
-                                                        {part.cache->writeback, "being written"},
-                                                        {part.cache->locked, "locked"}};
+  const std::pair<double, std::string_view> states[] = {{part.cache->locked, "locked"},
+                                                        {part.cache->dirty, "dirty"},
+                                                        {part.cache->writeback, "being written"}};
   bool is_all_droppable = true;
   for (const auto& [fraction, state] : states) {
     if (fraction > 0.98) return fmt::format("{}, all of it {}", text, state);
@@ -57,14 +52,17 @@ std::string DescribeShared(const TraceModel& trace, const MemoryOwner& part) {
   return place;
 }
 
-std::string DescribeRest(const MemoryOwner& part) {
+std::string DescribeRest(const TraceModel& trace, const MemoryOwner& part) {
   using enum Category;
   if (part.category == kZfsArc)
     return "cached files. ZFS gives most of it back when memory is short";
   if (part.category == kBalloon) return "taken back by this machine's host";
   if (part.category == kHugetlb) return "set aside, and mapped by no process";
   if (part.category == kSwapCache) return "copies of pages that are in swap";
-  if (part.category == kSlabReclaimable || part.category == kSlabUnreclaimable)
+  const bool is_slab = part.category == kSlabReclaimable || part.category == kSlabUnreclaimable;
+  if (is_slab && trace.memory.is_unprivileged)
+    return "the kernel's objects, which only root may list";
+  if (is_slab)
     return part.cgroup != kNone ? "objects that the kernel has made for this cgroup"
                                 : "caches that are small, or have no name";
   if (part.category != kUnaccounted) return "no known holder";
@@ -92,7 +90,11 @@ std::string DescribePart(const MemoryOwner& part) {
       return "heap";
     case Thing::kSwappedPages:
       return "swapped pages, compressed";
+    case Thing::kFreedPages:
+      return "freed pages that the kernel can drop";
     case Thing::kMemfd:
+      if (const size_t end = part.name.rfind(" and the like"); end != std::string::npos)
+        return fmt::format("memfds such as `{}`", part.name.substr(0, end));
       return fmt::format("{} `{}`", count == 1 ? "the memfd" : Counted(count, "memfds"), part.name);
     case Thing::kSystemVSegment:
       return "the System V segment " + part.name;
@@ -110,6 +112,7 @@ std::string DescribePart(const MemoryOwner& part) {
     case Thing::kRings:
     case Thing::kZombies:
     case Thing::kThreads:
+    case Thing::kOpenFiles:
       return Counted(count, part.name);
     case Thing::kDyingCgroups:
       return Counted(count, "removed cgroups");
@@ -147,7 +150,7 @@ std::string DescribeHolder(const TraceModel& trace, const Holder& holder) {
   if (holder.is_program()) return DescribeProgram(holder);
   const MemoryOwner& part = holder.main_part();
   if (part.category == Category::kPageCache) return DescribeCached(trace, part);
-  if (part.is_unexplained()) return DescribeRest(part);
+  if (part.is_unexplained()) return DescribeRest(trace, part);
   if (part.category == Category::kShmem) return DescribeShared(trace, part);
   if (part.kind == Thing::kDyingCgroups)
     return "kernel memory, kept by what is still charged to them";

@@ -19,7 +19,7 @@ std::optional<int64_t> ErrorOf(const std::optional<double>& variance) {
 }
 
 auto HoldersIn(const TraceModel& trace) {
-  return [&trace](const auto& row) { return NameWithIds(trace, row.holders); };
+  return [&trace](const auto& row) { return NameWithIds(trace, row.holders, row.more_holders); };
 }
 
 // The columns that a census adds, for owners and for items alike.
@@ -285,6 +285,13 @@ Table MakeCgroupMemoryTable(const TraceModel& trace, const GetMemory& memory) {
       .Integer("kills", &CgroupMemory::kills)
       .Integer("stalled_us", &CgroupMemory::stalled_us)
       .Integer("is_nearly_full", &CgroupMemory::IsNearlyFull)
+      .Integer("times_at_high", &CgroupMemory::times_at_high)
+      .Integer("refaulted_size", &CgroupMemory::refaulted)
+      .Integer("swapped_in_size", &CgroupMemory::swapped_in)
+      .Integer("is_in_distress",
+               [](const CgroupMemory& row) {
+                 return row.FindDistress() != CgroupMemory::Distress::kNone;
+               })
       .Integer("working_set_size", [](const CgroupMemory& row) { return row.last.WorkingSet(); })
       .Integer("reclaimable_size", [](const CgroupMemory& row) { return row.last.Reclaimable(); })
       .Integer("dirty_size", at_end(CgroupFigure::kFileDirty))

@@ -54,11 +54,13 @@ inline std::string_view NameOf(const TraceModel& trace, const ProgramMemory& pro
 inline std::string_view NameOf(const TraceModel& trace, const MemoryOwner& owner) {
   if (owner.kind == Thing::kHeap) return trace.strings[trace.processes[owner.upid].display_name];
   if (owner.kind == Thing::kSwappedPages) return "swapped pages";
+  if (owner.kind == Thing::kFreedPages) return "freed pages";
   return owner.kind == Thing::kSmallerThings ? "(smaller ones)" : std::string_view(owner.name);
 }
 
-// "NAME (pid 12), ...". It passes over kNone.
-inline std::string NameWithIds(const TraceModel& trace, std::span<const uint32_t> upids) {
+// "NAME (pid 12), ... and 8 more". It passes over kNone.
+inline std::string NameWithIds(const TraceModel& trace, std::span<const uint32_t> upids,
+                               int64_t more = 0) {
   std::string text;
   for (const uint32_t upid : upids) {
     if (upid == kNone) continue;
@@ -66,7 +68,15 @@ inline std::string NameWithIds(const TraceModel& trace, std::span<const uint32_t
     text += fmt::format("{}{} (pid {})", text.empty() ? "" : ", ",
                         name.empty() ? "an unnamed process" : name, trace.processes[upid].pid);
   }
-  return text;
+  return text.empty() || more == 0 ? text : fmt::format("{} and {} more", text, more);
+}
+
+// As that, but with only the first of more than two.
+inline std::string NameHolders(const TraceModel& trace, const MemoryOwner& held) {
+  const int64_t others = std::ssize(held.holders) - 1 + held.more_holders;
+  if (held.holders.empty() || others <= 1)
+    return NameWithIds(trace, held.holders, held.more_holders);
+  return NameWithIds(trace, {held.holders.data(), 1}, others);
 }
 
 }  // namespace tracerd

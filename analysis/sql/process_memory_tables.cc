@@ -124,6 +124,22 @@ std::string NameCommands(const TraceModel& trace, const ProgramMemory& program) 
                                                                                          : text;
 }
 
+Table MakeRiseTable(const TraceModel& trace, const GetMemory& memory) {
+  return LazyTable(
+             "program_rise", trace, [=]() -> auto& { return memory().summary.programs; })
+      .Name("program", &ProgramRise::program)
+      .Text("mechanism", [](const ProgramRise& row) { return NameOf(row.mechanism); })
+      .Integer("peak_rise", &ProgramRise::peak)
+      .Integer("end_rise", &ProgramRise::at_end)
+      .Integer("level_ts", &ProgramRise::level_ts)
+      .Integer("copies_size", &ProgramRise::copies)
+      .Integer("processes", &ProgramRise::processes)
+      .Integer("new_processes", &ProgramRise::new_processes)
+      .Id("largest_upid", &ProgramRise::largest_upid)
+      .Id("starter_upid", &ProgramRise::starter_upid)
+      .Build();
+}
+
 Table MakeProgramTable(const TraceModel& trace, const GetMemory& memory) {
   const auto name_of = [&trace](const ProgramMemory& row) { return NameOf(trace, row); };
   const auto list = [=] {
@@ -190,6 +206,7 @@ Table MakeKillTable(const TraceModel& trace, const GetMemory& memory) {
                [](const Kill& kill) { return kill.grower_upid == kNone ? Number() : kill.growth; })
       .Integer("has_asker", &Kill::has_asker)
       .Integer("is_repeat", &Kill::is_repeat)
+      .Integer("incident", &Kill::incident)
       .Build();
 }
 
@@ -210,8 +227,9 @@ Table MakeFatalSignalTable(const TraceModel& trace, const GetMemory& memory) {
 
 std::vector<Table> MakeProcessMemoryTables(const TraceModel& trace, const GetMemory& memory) {
   return {MakeProcessMemoryTable(trace, memory), MakeShareTable(trace, memory),
-          MakeProgramTable(trace, memory),       MakeKillTable(trace, memory),
-          MakeFatalSignalTable(trace, memory),   MakeMemberTable(trace, memory)};
+          MakeProgramTable(trace, memory),       MakeRiseTable(trace, memory),
+          MakeKillTable(trace, memory),          MakeFatalSignalTable(trace, memory),
+          MakeMemberTable(trace, memory)};
 }
 
 }  // namespace tracerd

@@ -118,7 +118,8 @@ class CacheLister {
   void AddLargeFile(const KernelFile& file, const SampledFile& sampled) {
     uint32_t item_kind = file.is_deleted ? kind::kDeletedCachedFile : kind::kCachedFile;
     if (file.is_block_device) item_kind = kind::kCachedDevice;
-    const std::string key = KeyOfFile(file.device, file.inode);
+    // Each subvolume of a btrfs numbers its own inodes.
+    const std::string key = KeyOfFile(file.device, file.inode) + file.name;
     const uint64_t count = sampled.pages.size();
     const bool is_split = std::ranges::any_of(sampled.pages, [&](const FilePage& page) {
       return page.cgroup != sampled.pages.front().cgroup;

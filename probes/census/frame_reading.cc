@@ -100,9 +100,20 @@ class StructReader {
                  .cgroup = FindCgroup(head_address, Get(head, layout_.page.cgroup)),
                  .is_dirty = (flags & masks.dirty) != 0,
                  .is_under_writeback = (flags & masks.writeback) != 0,
-                 .is_mapped = Get(page, layout_.page.map_count) != kPlainAndUnmapped,
+                 .is_mapped = Get(page, layout_.page.map_count) != kPlainAndUnmapped ||
+                              IsMappedWhole(frame, head_address),
                  .is_active = (flags & masks.active) != 0,
                  .is_locked = (flags & masks.unevictable) != 0});
+  }
+
+  // A huge page that is mapped as one has no counts in its parts.
+  bool IsMappedWhole(uint64_t frame, uint64_t head_address) {
+    const uint64_t frames_in_huge_page = getpagesize() / sizeof(uint64_t);
+    const uint64_t head_frame = (head_address - page_array_) / layout_.page_struct_size;
+    if (head_frame % frames_in_huge_page != 0) return false;
+    if (std::exchange(last_head_frame_, head_frame) != head_frame)
+      is_last_mapped_ = frames_.MapCountOf(frame) != 0;
+    return is_last_mapped_;
   }
 
   // What the page's word points to differs between kernels, but equal words are one cgroup.
@@ -120,6 +131,8 @@ class StructReader {
   const uint64_t page_array_;
   PageTally* const tally_;
   std::unordered_map<uint64_t, uint64_t> cgroups_;
+  uint64_t last_head_frame_ = 0;
+  bool is_last_mapped_ = false;
 };
 
 }  // namespace

@@ -60,9 +60,9 @@ uint64_t SizeAtStart(const std::string& key, const InventoryItem& item, const In
   return may_have_been_missed ? item.size : 0;
 }
 
+// A process's descriptors come one after the other.
 void AddTo(std::vector<int32_t>* holders, int32_t pid) {
-  if (pid != 0 && holders->size() < kMaxHolders && std::ranges::count(*holders, pid) == 0)
-    holders->push_back(pid);
+  if (pid != 0 && (holders->empty() || holders->back() != pid)) holders->push_back(pid);
 }
 
 std::string LastNameOf(std::string_view path) {
@@ -81,7 +81,9 @@ void EncodeItem(const Compared& compared, const Inventory& first, WireWriter* ou
   out->Integer(field::kSize, item.size);
   out->Integer(field::kSizeAtStart, compared.size_at_start);
   if (item.written_at >= first.wall_seconds) out->Integer(field::kWasWritten, true);
-  for (const int32_t pid : item.holders) out->Integer(field::kHolderPid, pid);
+  const size_t named = std::min(item.holders.size(), kMaxHolders);
+  for (size_t i = 0; i < named; ++i) out->Integer(field::kHolderPid, item.holders[i]);
+  WriteUnlessZero(field::kMoreHolders, item.holders.size() - named, out);
   WriteUnlessZero(field::kPlace, item.place, out);
   WriteUnlessZero(field::kCount, item.count, out);
   if (!item.cgroup.empty()) out->Bytes(field::kCgroup, item.cgroup);

@@ -20,7 +20,7 @@ bool WalkProcesses(const Procfs& proc, uint64_t deadline,
     WalkedProcess process{pid, proc.PathOfTaskFile(pid, "."), proc.ReadTaskFile(pid, "status")};
     if (process.has_memory()) {
       for (std::string& number : ListDirectory(process.directory + "/fd").value_or({})) {
-        if (BootNanos() > deadline) return false;
+        if (BootNanos() > deadline) break;
         std::string target = ReadLink(process.directory + "/fd/" + number);
         process.descriptors.push_back({std::move(number), std::move(target)});
       }

@@ -17,39 +17,77 @@ namespace place = fields::MemoryInventory::Place;
 
 constexpr std::string_view kTcp = "TCP sockets";
 constexpr std::string_view kUdp = "UDP sockets";
+constexpr std::string_view kUnix = "Unix sockets";
 
 std::string_view NameSockets(uint64_t family, uint64_t type) {
   const bool is_internet = family == AF_INET || family == AF_INET6;
   if (is_internet && type == SOCK_STREAM) return kTcp;
   if (is_internet && type == SOCK_DGRAM) return kUdp;
-  if (family == AF_UNIX) return "Unix sockets";
+  if (family == AF_UNIX) return kUnix;
   if (family == AF_NETLINK) return "netlink sockets";
   return family == AF_PACKET ? "packet sockets" : "other sockets";
 }
 
-// The kernel counts TCP's memory apart. Other packets are in the slab, but for `size_in_pages`.
-HeldObjects OneQueue(std::string_view name, uint64_t size, uint64_t size_in_pages) {
+struct Queued {
+  uint64_t size = 0;
+  uint64_t in_pages = 0;
+};
+
+// The kernel counts TCP's memory apart. Other packets are in the slab, but for their pages.
+HeldObjects OneQueue(std::string_view name, const Queued& queued) {
   HeldObjects queue{kind::kSocketQueues, std::string(name), 1};
   const ObjectStore pages{place::kInOtherPages};
   const ObjectStore slabs{place::kInSlab, "skbuff_* kmalloc-*512 kmalloc-*k"};
+  // Only a Unix socket's packets are charged to a cgroup.
+  const ObjectStore own_slabs{place::kInSlab, name == kUnix
+                                                  ? "skbuff_* kmalloc-cg-512 kmalloc-cg-*k"
+                                                  : "skbuff_* kmalloc-512 kmalloc-?k"};
   if (name == kTcp) {
-    queue.bytes = {{{{place::kInTcpBuffers}}, size}};
+    queue.bytes = {{{{place::kInTcpBuffers}}, queued.size}};
   } else {
-    queue.bytes = {{{slabs, pages}, size - size_in_pages}, {{pages}, size_in_pages}};
+    queue.bytes = {{{own_slabs, slabs, pages}, queued.size - queued.in_pages},
+                   {{pages}, queued.in_pages}};
   }
   return queue;
 }
 
-// The first packet stands for all.
-uint64_t MeasurePartInPages(KernelView* kernel, uint64_t sock, uint64_t size) {
+// What a socket has received. Its first packets stand for all.
+Queued MeasureQueue(KernelView* kernel, uint64_t sock) {
+  constexpr uint64_t kMostRead = 16;
+  constexpr uint64_t kLargestPacket = 16 << 20;
   const KernelLayout& layout = kernel->layout;
-  const uint64_t first = kernel->Read(sock, layout.sock.queue);
-  const bool is_empty = first == sock + layout.sock.queue.offset();
-  const auto [whole, in_pages, has_head_in_page] =
-      kernel->ReadAll(is_empty ? 0 : first, layout.packet.size, layout.packet.size_in_pages,
-                      layout.packet.has_head_in_page);
-  if (has_head_in_page != 0) return size;
-  return whole == 0 ? 0 : size * std::min(in_pages, whole) / whole;
+  auto [packet, length] = kernel->ReadAll(sock, layout.sock.queue, layout.sock.queue_length);
+  Queued sum;
+  uint64_t count = 0;
+  for (; count < std::min(length, kMostRead) && packet != sock + layout.sock.queue.offset();
+       ++count) {
+    const auto [next, size, in_pages, has_head_in_page] =
+        kernel->ReadAll(packet, layout.packet.next, layout.packet.size, layout.packet.size_in_pages,
+                        layout.packet.has_head_in_page);
+    // It has been read meanwhile.
+    if (next == 0 || size > kLargestPacket) break;
+    sum.size += size;
+    sum.in_pages += has_head_in_page != 0 ? size : std::min(in_pages, size);
+    packet = next;
+  }
+  if (count < kMostRead) return sum;
+  return {sum.size * length / count, sum.in_pages * length / count};
+}
+
+// Pages that were spliced in are a file's or a process's. The oldest stands for all.
+uint64_t CountOwnPages(KernelView* kernel, uint64_t pipe) {
+  // No pipe may have more, unless root has raised the limit a thousandfold.
+  constexpr uint64_t kMostPages = 1 << 18;
+  // PIPE_BUF_FLAG_PACKET and PIPE_BUF_FLAG_CAN_MERGE.
+  constexpr uint64_t kWritten = 0x08 | 0x10;
+  const KernelLayout& layout = kernel->layout;
+  const auto [head, tail, buffers, slots] = kernel->ReadAll(
+      pipe, layout.pipe.head, layout.pipe.tail, layout.pipe.buffers, layout.pipe.slots);
+  const uint64_t pages = static_cast<uint32_t>(head - tail);
+  if (pages == 0 || pages > std::min(slots, kMostPages)) return 0;
+  const uint64_t flags =
+      kernel->Read(buffers + tail % slots * layout.pipe_buffer_size, layout.pipe_buffer.flags);
+  return (flags & kWritten) != 0 ? pages : 0;
 }
 
 // The kernel keeps it as an int, and one above the truth for what is in flight.
@@ -95,13 +133,9 @@ void QueueObjects::Finish() {
   if (tasks_ == nullptr) return AddListedSockets();
   KernelView* const kernel = tasks_->kernel();
   AddSockets(kernel);
-  // No pipe may have more, unless root has raised the limit a thousandfold.
-  constexpr uint64_t kMostPages = 1 << 18;
   for (const auto& [inode, pipe] : pipes_) {
-    const auto [head, tail] =
-        kernel->ReadAll(pipe.object, kernel->layout.pipe.head, kernel->layout.pipe.tail);
-    const uint64_t pages = static_cast<uint32_t>(head - tail);
-    if (pages == 0 || pages > kMostPages) continue;
+    const uint64_t pages = CountOwnPages(kernel, pipe.object);
+    if (pages == 0) continue;
     objects_->Add(pipe.holder, {kind::kPipeBuffers,
                                 "pipe buffers",
                                 1,
@@ -111,36 +145,24 @@ void QueueObjects::Finish() {
 
 void QueueObjects::AddSockets(KernelView* kernel) {
   const KernelLayout& layout = kernel->layout;
-  // By `struct sock`.
-  std::unordered_map<uint64_t, const ObjectHolder*> holders;
-  // What a Unix socket has sent is counted for it, and waits in its peer. By sender.
-  std::unordered_map<uint64_t, uint64_t> unix_receivers;
   for (const auto& [inode, socket] : sockets_) {
     const auto [type, sock] =
         kernel->ReadAll(socket.object, layout.socket.type, layout.socket.sock);
     const auto [family, received, unacknowledged, in_flight] =
         kernel->ReadAll(sock, layout.sock.family, layout.sock.received, layout.sock.unacknowledged,
                         layout.sock.in_flight);
-    if (family == AF_UNIX) {
-      holders[sock] = &socket.holder;
-      const uint64_t peer = kernel->Read(sock, layout.unix_sock.peer);
-      unix_receivers[sock] = peer;
-      // The sender may have closed its end.
-      if (kernel->Read(peer, layout.unix_sock.peer) == sock) unix_receivers[peer] = sock;
-      continue;
-    }
     const std::string_view name = NameSockets(family, type);
-    const uint64_t size = BytesIn(received) + BytesIn(name == kTcp ? unacknowledged : in_flight);
-    if (size != 0)
-      objects_->Add(socket.holder, OneQueue(name, size, MeasurePartInPages(kernel, sock, size)));
-  }
-
-  for (const auto& [sender, receiver] : unix_receivers) {
-    const uint64_t size = BytesIn(kernel->Read(sender, layout.sock.in_flight));
-    const auto holder = holders.find(holders.contains(receiver) ? receiver : sender);
-    if (size == 0 || holder == holders.end()) continue;
-    objects_->Add(*holder->second, OneQueue(NameSockets(AF_UNIX, 0), size,
-                                            MeasurePartInPages(kernel, receiver, size)));
+    Queued queued;
+    if (name == kUnix) {
+      // Its packets are counted for their senders, who may have gone.
+      queued = MeasureQueue(kernel, sock);
+    } else {
+      queued.size = BytesIn(received) + BytesIn(name == kTcp ? unacknowledged : in_flight);
+      const Queued sample =
+          queued.size != 0 && name != kTcp ? MeasureQueue(kernel, sock) : Queued();
+      if (sample.size != 0) queued.in_pages = queued.size * sample.in_pages / sample.size;
+    }
+    if (queued.size != 0) objects_->Add(socket.holder, OneQueue(name, queued));
   }
 }
 
@@ -164,7 +186,7 @@ void QueueObjects::AddListedSockets() {
         for (const std::string_view queue : Split(words[kQueues], ":"))
           size += ParseNumber<uint64_t>(queue, 16).value_or(0);
         if (size != 0 && socket != sockets_.end())
-          objects_->Add(socket->second.holder, OneQueue(is_tcp ? kTcp : kUdp, size, 0));
+          objects_->Add(socket->second.holder, OneQueue(is_tcp ? kTcp : kUdp, {size}));
       }
     }
   }

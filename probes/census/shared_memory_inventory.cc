@@ -21,6 +21,8 @@ constexpr std::string_view kSegmentPrefix = "/SYSV";
 // What the kernel calls the file behind a shared anonymous mapping.
 constexpr std::string_view kAnonymousFile = "/dev/zero";
 
+constexpr uint64_t kLeastLocked = 8 * kSmallestItem;
+
 constexpr std::string_view kClosedProcessNote =
     "Inventories lack the mounts and open files of processes that tracerd may not inspect.";
 
@@ -82,6 +84,17 @@ void SharedMemoryLister::Add(const WalkedProcess& process) {
   }
   AddDescriptors(process);
   if (process.Number("RssShmem") != 0) AddMappings(pid, process.directory);
+  if (static_cast<uint64_t>(process.Number("VmLck")) << 10 >= kLeastLocked)
+    AddMappedFilesOfLocker(pid);
+}
+
+// A file that is locked in memory need not be open.
+void SharedMemoryLister::AddMappedFilesOfLocker(int32_t pid) {
+  const std::string maps = proc_.ReadMaps(pid);
+  for (const MemoryMap& map : ParseMemoryMaps(maps)) {
+    if (map.inode != 0 && map.end - map.start >= kLeastLocked)
+      inventory_->open_files.Add(map.inode, map.path, pid);
+  }
 }
 
 void SharedMemoryLister::AddDescriptors(const WalkedProcess& process) {

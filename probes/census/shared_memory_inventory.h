@@ -31,6 +31,7 @@ class SharedMemoryLister {
   void AddSegments();
   void AddDescriptors(const WalkedProcess& process);
   void AddMappings(int32_t pid, const std::string& directory);
+  void AddMappedFilesOfLocker(int32_t pid);
   void AddSegmentsHolder(int32_t pid, const std::string& directory, const MemoryMap& map);
   void AddMappedFile(int32_t pid, const std::string& directory, const MemoryMap& map);
   void AddHeldFile(int32_t pid, std::string name, const struct statx& info);

@@ -44,7 +44,7 @@ SlabObject FindLargestInodeCache(const Procfs& proc, const Inventory& inventory)
   for (const auto& [key, item] : inventory.items) {
     const bool has_inodes = item.kind == kind::kReclaimableSlabCache &&
                             item.name.find("inode") != std::string::npos &&
-                            !item.name.starts_with("proc_");
+                            !item.name.starts_with("proc_") && !item.name.starts_with("sock_");
     if (has_inodes && (largest == nullptr || item.size > largest->size)) largest = &item;
   }
   return largest != nullptr ? FindSlabObject(proc, inventory, largest->name) : SlabObject();
@@ -65,6 +65,7 @@ void TaskObjects::Add(const WalkedProcess& process) {
   Counts& counts = counts_[process.pid];
   counts.holder = holder;
   counts.threads = threads;
+  counts.descriptors = process.descriptors.size();
   const uint64_t tables = process.Number("VmPTE") << 10;
   objects_->Add(holder, {.kind = kind::kPageTables,
                          .name = "page tables",
@@ -72,6 +73,11 @@ void TaskObjects::Add(const WalkedProcess& process) {
 
   bool has_rings = false;
   for (const OpenDescriptor& descriptor : process.descriptors) {
+    const std::string& target = descriptor.target;
+    const bool is_socket = target.starts_with("socket:");
+    if ((is_socket || target.starts_with('/')) &&
+        seen_targets_.insert(std::hash<std::string>()(target)).second)
+      ++(is_socket ? counts.sockets : counts.files);
     has_rings |= NameRings(descriptor.target) != nullptr;
     if (descriptor.target == "anon_inode:inotify" || descriptor.target == "anon_inode:[fanotify]")
       CountWatches(process.ReadInfo(descriptor), &counts);
@@ -130,6 +136,30 @@ void TaskObjects::Finish(const Inventory& inventory) {
                                     InSlabs(of_zombie, counts.zombies)});
   }
   AddWatches(inventory);
+  AddOpenFiles(inventory);
+}
+
+// An open file keeps its name and its inode from being dropped, though their caches count as
+// reclaimable.
+void TaskObjects::AddOpenFiles(const Inventory& inventory) {
+  const std::vector<SlabObject> of_descriptor = FindSlabObjects(proc_, inventory, "filp");
+  const SlabObject name = FindSlabObject(proc_, inventory, "dentry");
+  const SlabObject inode = FindLargestInodeCache(proc_, inventory);
+  const SlabObject socket = FindSlabObject(proc_, inventory, "sock_inode_cache");
+  // Other protocols' structures are smaller, and no more is taken than their caches have.
+  const SlabObject protocol = FindSlabObject(proc_, inventory, "TCP");
+  for (const auto& [pid, counts] : counts_) {
+    std::vector<ObjectBytes> bytes = InSlabs(of_descriptor, counts.descriptors);
+    bytes.push_back(
+        {{{place::kInReclaimableSlab, name.cache}}, name.size * (counts.sockets + counts.files)});
+    bytes.push_back({{{place::kInReclaimableSlab, inode.cache}}, inode.size * counts.files});
+    bytes.push_back({{{place::kInReclaimableSlab, socket.cache}}, socket.size * counts.sockets});
+    bytes.push_back({{{place::kInSlab, "TCP* UDP* UNIX*"}}, protocol.size * counts.sockets});
+    const bool has_mostly_sockets = counts.sockets > counts.descriptors / 2;
+    objects_->Add(counts.holder,
+                  {kind::kOpenFiles, has_mostly_sockets ? "open sockets" : "open files",
+                   counts.descriptors, bytes, /*is_rough=*/true});
+  }
 }
 
 // A watch is small, but keeps the kernel from dropping its file's inode.

@@ -74,15 +74,20 @@ void FindTasks(const KernelTypes& types, KernelLayout* layout) {
 
 void FindQueues(const KernelTypes& types, KernelLayout* layout) {
   layout->pipe = {.head = types.Find("pipe_inode_info", "head"),
-                  .tail = types.Find("pipe_inode_info", "tail")};
+                  .tail = types.Find("pipe_inode_info", "tail"),
+                  .buffers = types.Find("pipe_inode_info", "bufs"),
+                  .slots = types.Find("pipe_inode_info", "ring_size")};
+  layout->pipe_buffer = {.flags = types.Find("pipe_buffer", "flags")};
+  layout->pipe_buffer_size = types.SizeOf("pipe_buffer");
   layout->socket = {.type = types.Find("socket", "type"), .sock = types.Find("socket", "sk")};
   layout->sock = {.family = types.Find("sock", "__sk_common.skc_family"),
                   .received = types.Find("sock", "sk_backlog.rmem_alloc"),
                   .unacknowledged = types.Find("sock", "sk_wmem_queued"),
                   .in_flight = types.Find("sock", "sk_wmem_alloc"),
-                  .queue = types.Find("sock", "sk_receive_queue.next")};
-  layout->unix_sock = {.peer = types.Find("unix_sock", "peer")};
-  layout->packet = {.size = types.Find("sk_buff", "truesize"),
+                  .queue = types.Find("sock", "sk_receive_queue.next"),
+                  .queue_length = types.Find("sock", "sk_receive_queue.qlen")};
+  layout->packet = {.next = types.Find("sk_buff", "next"),
+                    .size = types.Find("sk_buff", "truesize"),
                     .size_in_pages = types.Find("sk_buff", "data_len"),
                     .has_head_in_page = types.Find("sk_buff", "head_frag")};
 }

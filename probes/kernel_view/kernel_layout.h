@@ -54,20 +54,20 @@ struct KernelLayout {
   } file;
   // pipe_inode_info
   struct {
-    KernelField head, tail;
+    KernelField head, tail, buffers, slots;
   } pipe;
+  struct {
+    KernelField flags;
+  } pipe_buffer;
   struct {
     KernelField type, sock;
   } socket;
   struct {
-    KernelField family, received, unacknowledged, in_flight, queue;
+    KernelField family, received, unacknowledged, in_flight, queue, queue_length;
   } sock;
-  struct {
-    KernelField peer;
-  } unix_sock;
   // sk_buff
   struct {
-    KernelField size, size_in_pages, has_head_in_page;
+    KernelField next, size, size_in_pages, has_head_in_page;
   } packet;
   struct {
     KernelField name;
@@ -102,6 +102,7 @@ struct KernelLayout {
   } masks{};
   uint64_t page_struct_size = 0;
   uint64_t id_size = 0;
+  uint64_t pipe_buffer_size = 0;
   // The sizes of the structures that make up a cgroup with the memory controller.
   struct {
     std::vector<uint64_t> once, for_each_node, for_each_cpu;

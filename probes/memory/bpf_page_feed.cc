@@ -103,7 +103,7 @@ class BpfPageFeed : public PageFeed {
       if (event->kind != PageEvent::Kind::kAllocation || event->key.mobility != kMovable) continue;
       if (later != nullptr && later->kind == PageEvent::Kind::kMove) {
         event->place = later->place;
-      } else if (kernel_ != nullptr) {
+      } else if (later == nullptr && kernel_ != nullptr) {
         ReadPlace(&*event);
       }
     }

@@ -1,5 +1,7 @@
 #include "probes/memory/cgroup_usage.h"
 
+#include <unistd.h>
+
 #include <deque>
 #include <span>
 
@@ -37,6 +39,8 @@ constexpr Source kVersion2[] = {
     {"memory.stat", "percpu", field::kPercpu},
     {"memory.stat", "vmalloc", field::kVmalloc},
     {"memory.stat", "sock", field::kSockets},
+    {"memory.stat", "workingset_refault_file", field::kFileRefaulted},
+    {"memory.stat", "workingset_refault_anon", field::kSwappedIn},
     // memory.events also counts what happened further down.
     {"memory.events.local", "high", field::kHighEvents},
     {"memory.events.local", "max", field::kLimitEvents},
@@ -58,7 +62,12 @@ constexpr Source kVersion1[] = {
     {"memory.stat", "total_active_file", field::kActiveFile},
     {"memory.stat", "total_inactive_file", field::kInactiveFile},
     {"memory.stat", "total_swap", field::kSwap},
+    {"memory.stat", "total_workingset_refault_file", field::kFileRefaulted},
+    {"memory.stat", "total_workingset_refault_anon", field::kSwappedIn},
+    // A charge that fails is counted for only one of its three limits.
     {"memory.failcnt", "", field::kLimitEvents},
+    {"memory.memsw.failcnt", "", field::kLimitEvents},
+    {"memory.kmem.failcnt", "", field::kLimitEvents},
     {"memory.oom_control", "oom_kill", field::kOomKills},
 };
 
@@ -86,8 +95,10 @@ CgroupValues ReadValues(const CgroupTree& tree, const std::string& cgroup, uint6
       lines = Split(text, "\n");
     }
     const std::optional<uint64_t> number = FindNumber(lines, source.key);
+    const bool is_in_pages =
+        source.field == field::kFileRefaulted || source.field == field::kSwappedIn;
     if (number && (source.field != field::kLimit || *number < no_limit))
-      values[source.field] = *number;
+      values[source.field] += *number * (is_in_pages ? getpagesize() : 1);
   }
   return values;
 }

@@ -4,9 +4,7 @@
 #define TRACERD_PROBES_MEMORY_PAGE_FINDER_H_
 
 #include <cstdint>
-#include <map>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "base/unique_fd.h"

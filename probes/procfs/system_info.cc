@@ -51,6 +51,7 @@ WireWriter HostPacket(const Procfs& proc) {
     out.Message(fields::TracerdPacket::kHost, [&] {
       out.Bytes(fields::Host::kName, system.nodename);
       out.Bytes(fields::Host::kBootId, proc.BootId());
+      out.Bytes(fields::Host::kMemoryNodes, Trim(proc.Read("/sys/devices/system/node/has_memory")));
     });
   });
   return out;

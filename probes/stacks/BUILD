@@ -19,6 +19,7 @@ cc_library(
         "//probes/procfs:sources",
         "//probes/symbols",
         "//probes/unwinder:link",
+        "//protos:runtimes",
     ],
 )
 

@@ -9,6 +9,7 @@
 #include "probes/stacks/block_reader.h"
 #include "probes/stacks/heap_probes.h"
 #include "probes/stacks/probe_budget.h"
+#include "protos/runtimes.h"
 
 namespace tracerd {
 
@@ -33,6 +34,7 @@ constexpr size_t kMostCostNotes = 20;
 
 struct Attached {
   bool has_allocator = false;
+  const Runtime* runtime = nullptr;
   ProbesByFile probes;
   Status status;
 };
@@ -117,6 +119,7 @@ class HeapTracker : public DataSource {
     bool has_changed_program = false;
     // When its code was last looked at.
     bool lacks_allocator = false;
+    const Runtime* runtime = nullptr;
     bool is_attaching = false;
     bool is_let_go = false;
   };
@@ -247,7 +250,11 @@ class HeapTracker : public DataSource {
     TellCost(*process);
     // A program that has only begun may not have mapped its libraries.
     const bool has_run = BootNanos() - process->program_since > 2 * kPeriodMs * kNanosPerMilli;
-    if (process->lacks_allocator && has_run)
+    if (process->runtime != nullptr && has_run)
+      stacks_->Warn(
+          fmt::format("--heap sees only malloc, and {} keeps its objects in {}'s own heap. {}",
+                      process->name, process->runtime->name, AdviseOn(*process->runtime, pid)));
+    else if (process->lacks_allocator && has_run)
       stacks_->Warn(fmt::format("The heap of {} is not recorded: its symbols have no malloc.",
                                 process->name));
     const HeapProbeUse& use = process->budget.use();
@@ -318,7 +325,9 @@ class HeapTracker : public DataSource {
     const auto attach = [pid, request = RequestFor(pid, *program), probed,
                          bpf = reader_->program()](UnwinderLink* unwinder) {
       Attached attached;
-      for (const unwinder::Reply::Allocator& allocator : unwinder->FindAllocators(request)) {
+      const unwinder::Reply reply = unwinder->FindAllocators(request);
+      attached.runtime = FindRuntimeOfHeap(reply.runtime_heap());
+      for (const unwinder::Reply::Allocator& allocator : reply.allocator()) {
         attached.has_allocator = true;
         if (probed.contains(allocator.inode()) || !attached.status.ok()) continue;
         attached.status =
@@ -337,6 +346,7 @@ class HeapTracker : public DataSource {
     Process& process = found->second;
     process.is_attaching = false;
     process.lacks_allocator = !attached.has_allocator;
+    process.runtime = attached.runtime;
     const bool is_first = !process.has_had_probes && !attached.probes.empty();
     process.has_had_probes |= is_first;
     process.probes.merge(attached.probes);

@@ -146,7 +146,8 @@ void HeldMemory::NameOlderThan(uint64_t time) {
 void HeldMemory::Settle(int32_t pid, NamedStack named, Origin* origin) {
   if (origin->held.size == 0) return;
   if (named.frames.empty()) stacks_->table().AppendLabel(kNoStack, &named.frames);
-  SiteKey key(pid, named.has_touched_heap ? kHeapPages : origin->heap, std::move(named.frames));
+  SiteKey key(pid, named.touched_heap.empty() ? origin->heap : named.touched_heap,
+              std::move(named.frames));
   if (sites_.size() >= kMostSites && !sites_.contains(key)) {
     Frames& frames = std::get<Frames>(key);
     frames.clear();

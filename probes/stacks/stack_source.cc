@@ -157,8 +157,7 @@ void StackSource::Finish(Batch* batch, const std::vector<std::vector<UnwoundStac
 }
 
 NamedStack StackSource::NameUserPart(const UnwoundStack& unwound) {
-  NamedStack named{.is_complete = unwound.is_complete,
-                   .has_touched_heap = unwound.has_touched_heap};
+  NamedStack named{.is_complete = unwound.is_complete, .touched_heap = unwound.touched_heap};
   if (unwound.places.empty()) {
     ++counts_.missing;
     named.is_complete = false;

@@ -29,7 +29,8 @@ class RingHub;
 struct NamedStack {
   Frames frames;
   bool is_complete = true;
-  bool has_touched_heap = false;
+  // As in UnwoundStack.
+  std::string_view touched_heap;
 };
 
 class StackSource : public DataSource {

@@ -17,6 +17,7 @@ cc_library(
     deps = [
         ":progress",
         "//base",
+        "//protos:runtimes",
         "//protos:unwinder_proto",
         "//transport",
     ],
@@ -49,6 +50,7 @@ cc_library(
         "//elf:function_exits",
         "//probes/bpf:messages",
         "//probes/procfs",
+        "//protos:runtimes",
         "//protos:unwinder_proto",
     ],
 )

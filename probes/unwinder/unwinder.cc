@@ -10,6 +10,7 @@
 #include "probes/procfs/procfs.h"
 #include "probes/unwinder/allocator_functions.h"
 #include "probes/unwinder/heap_regions.h"
+#include "protos/trace_format.h"
 
 namespace tracerd {
 namespace {
@@ -19,6 +20,20 @@ constexpr size_t kManyFiles = 512;
 constexpr size_t kManyPlaces = 100'000;
 constexpr size_t kMuchMemory = 128 << 20;
 constexpr size_t kMostJits = 16;
+
+bool HasSection(Elf* elf, std::string_view name) {
+  size_t names = 0;
+  if (elf_getshdrstrndx(elf, &names) != 0) return false;
+  for (Elf_Scn* section = elf_nextscn(elf, nullptr); section != nullptr;
+       section = elf_nextscn(elf, section)) {
+    GElf_Shdr header{};
+    const char* const its_name = gelf_getshdr(section, &header) != nullptr
+                                     ? elf_strptr(elf, names, header.sh_name)
+                                     : nullptr;
+    if (its_name != nullptr && its_name == name) return true;
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -54,9 +69,34 @@ void Unwinder::AddStacks(const unwinder::Request& request) {
     progress_->Begin(0, 0);
     if (!heaps) heaps.emplace(Procfs().ReadMaps(pid));
     const uint64_t start = stack.touched_mebibyte() * kMebibyte;
-    unwound->set_has_touched_heap(heaps->Overlap(start, start + kMebibyte) ||
-                                  PassesOtherAllocator(walked));
+    if (const Runtime* const runtime = FindRuntime(request, walked)) {
+      unwound->set_touched_heap(std::string(runtime->heap_name));
+    } else if (heaps->Overlap(start, start + kMebibyte) || PassesOtherAllocator(walked)) {
+      unwound->set_touched_heap(std::string(kHeapPages));
+    }
   }
+}
+
+// A program that only embeds a runtime has code of its own too, so the stack decides if it is
+// whole.
+const Runtime* Unwinder::FindRuntime(const unwinder::Request& request, const WalkedStack& stack) {
+  for (const WalkedFrame& frame : stack.frames) {
+    if (frame.file == nullptr) continue;
+    if (const Runtime* const runtime = RuntimeOf(*frame.region, frame.file)) return runtime;
+  }
+  if (stack.is_complete) return nullptr;
+  for (const unwinder::Region& region : request.region()) {
+    if (const Runtime* const runtime = FindRuntimeOfFile(region.path())) return runtime;
+  }
+  return nullptr;
+}
+
+const Runtime* Unwinder::RuntimeOf(const unwinder::Region& region, const CodeFile* file) {
+  const auto [entry, is_new] = runtimes_.try_emplace(file);
+  if (is_new)
+    entry->second =
+        HasSection(file->elf(), ".go.buildinfo") ? &kGoRuntime : FindRuntimeOfFile(region.path());
+  return entry->second;
 }
 
 // One that is linked into the program shows only in its symbols.
@@ -74,6 +114,8 @@ void Unwinder::AddAllocators(const unwinder::Request& request) {
   for (const unwinder::Region& region : request.region()) {
     CodeFile* const file = files_.FileOf(region);
     if (file == nullptr || !seen.insert(file).second) continue;
+    if (const Runtime* const runtime = RuntimeOf(region, file))
+      reply_.set_runtime_heap(std::string(runtime->heap_name));
     std::optional<unwinder::Reply::Allocator> allocator = FindAllocator(file);
     struct stat status {};
     if (!allocator || fstat(file->fd(), &status) != 0) continue;

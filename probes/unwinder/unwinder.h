@@ -11,6 +11,7 @@
 #include "probes/unwinder/frame_walker.h"
 #include "probes/unwinder/jit_names.h"
 #include "probes/unwinder/mapped_files.h"
+#include "protos/runtimes.h"
 
 namespace tracerd {
 
@@ -25,6 +26,8 @@ class Unwinder {
 
  private:
   void AddStacks(const unwinder::Request& request);
+  const Runtime* FindRuntime(const unwinder::Request& request, const WalkedStack& stack);
+  const Runtime* RuntimeOf(const unwinder::Region& region, const CodeFile* file);
   bool PassesOtherAllocator(const WalkedStack& stack);
   void AddAllocators(const unwinder::Request& request);
   uint32_t PlaceInFile(const WalkedFrame& frame);
@@ -43,6 +46,7 @@ class Unwinder {
   std::map<std::tuple<uint32_t, uint64_t, std::string>, uint32_t> other_places_;
   uint32_t place_count_ = 0;
   std::map<const CodeFile*, bool> has_other_allocator_;
+  std::map<const CodeFile*, const Runtime*> runtimes_;
   std::map<int32_t, JitNames> jits_;
   // These two are of the request that is being answered.
   unwinder::Reply reply_;

@@ -9,6 +9,8 @@
 
 #include "base/clock.h"
 #include "base/process.h"
+#include "protos/runtimes.h"
+#include "protos/trace_format.h"
 #include "transport/channel.h"
 
 namespace tracerd {
@@ -22,6 +24,13 @@ constexpr int kMostAttempts = 4;
 constexpr size_t kMostShunnedFiles = 1000;
 constexpr uint64_t kLongestLife = 600 * kNanosPerSecond;
 constexpr uint64_t kLongestLifeIfLarge = 30 * kNanosPerSecond;
+
+// The name outlives the reply.
+std::string_view NameHeap(const unwinder::Reply::Unwound& unwound) {
+  if (const Runtime* const runtime = FindRuntimeOfHeap(unwound.touched_heap()))
+    return runtime->heap_name;
+  return unwound.has_touched_heap() ? kHeapPages : std::string_view();
+}
 
 }  // namespace
 
@@ -58,8 +67,7 @@ std::vector<UnwoundStack> UnwinderLink::Unwind(unwinder::Request request) {
   if (!reply || reply->stack_size() != request.stack_size()) return stacks;
   for (int index = 0; index < reply->stack_size(); ++index) {
     const unwinder::Reply::Unwound& unwound = reply->stack(index);
-    stacks[index] = {.is_complete = unwound.is_complete(),
-                     .has_touched_heap = unwound.has_touched_heap()};
+    stacks[index] = {.is_complete = unwound.is_complete(), .touched_heap = NameHeap(unwound)};
     for (const uint32_t place : unwound.place()) {
       if (place < places_.size()) stacks[index].places.push_back(places_[place]);
     }
@@ -67,10 +75,9 @@ std::vector<UnwoundStack> UnwinderLink::Unwind(unwinder::Request request) {
   return stacks;
 }
 
-std::vector<unwinder::Reply::Allocator> UnwinderLink::FindAllocators(unwinder::Request request) {
+unwinder::Reply UnwinderLink::FindAllocators(unwinder::Request request) {
   request.set_wants_allocators(true);
-  const unwinder::Reply reply = Ask(&request).value_or(unwinder::Reply());
-  return {reply.allocator().begin(), reply.allocator().end()};
+  return Ask(&request).value_or(unwinder::Reply());
 }
 
 std::optional<unwinder::Reply> UnwinderLink::Ask(unwinder::Request* request) {

@@ -32,7 +32,8 @@ struct UnwoundStack {
   // From the leaf.
   std::vector<std::shared_ptr<const CodePlace>> places;
   bool is_complete = false;
-  bool has_touched_heap = false;
+  // As in a profile. Empty unless it has touched a page of a heap.
+  std::string_view touched_heap;
 };
 
 class UnwinderLink {
@@ -44,7 +45,7 @@ class UnwinderLink {
 
   // One for each of the request's stacks. After a failure they are empty.
   std::vector<UnwoundStack> Unwind(unwinder::Request request);
-  std::vector<unwinder::Reply::Allocator> FindAllocators(unwinder::Request request);
+  unwinder::Reply FindAllocators(unwinder::Request request);
   // A sentence for each failure since the last call.
   std::vector<std::string> TakeTroubles() { return std::exchange(troubles_, {}); }
   // The next request starts another.

@@ -7,9 +7,10 @@ cd "$(dirname "$0")/../.."
 
 seconds=${1:-180}
 sets=("${@:2}")
-((${#sets[@]})) || sets=(tuning held-out)
+((${#sets[@]})) || sets=(tuning held-out servers)
 
 tools/install-packages.sh build corpus
+[[ ${sets[*]} != *servers* ]] || tools/install-packages.sh servers
 bazel build //daemon:tracerd //analysis:tracerq
 status=0
 for set in "${sets[@]}"; do

@@ -9,6 +9,7 @@ cc_test(
     srcs = [
         "android_test.cc",
         "census_test.cc",
+        "containers_test.cc",
         "field_judge_test.cc",
         "guest_files.h",
         "memory_test.cc",
@@ -24,6 +25,7 @@ cc_test(
         "//analysis/reader",
         "//analysis/report/memory",
         "//analysis/report/stalls",
+        "//test:first_finding",
         "//test:queryable_trace",
         "//tools/system:gtest_main",
         "//tools/system:libtraceevent",

@@ -39,7 +39,7 @@ cp "$cache/modules-$release"/*.ko "$work/root/modules"
 cp -r test/guest/{android,scenarios,helpers.sh} test/bench/*_scenario.sh "$work/root"
 cp tools/adb-record.sh "$work/root/android"
 cp "$cache/bin/bash-static" "$work/root/android/bin/bash"
-[[ -z ${GUEST_IS_QUICK:-} ]] || rm "$work"/root/scenarios/{owners,census,android_user*,stalls}.sh
+[[ -z ${GUEST_IS_QUICK:-} ]] || rm "$work"/root/scenarios/{owners,census,containers,android_user*,stalls}.sh
 install test/guest/init.sh "$work/root/init"
 echo "$@" >"$work/root/wanted"
 mkfs.ext4 -q "$work/root/ext4.img" 4M >/dev/null

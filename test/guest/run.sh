@@ -10,5 +10,5 @@ for guest in "$@"; do
   test/guest/boot.sh "$guest"
   bazel build //test/guest:guest_test
   TRACERD_GUEST=$PWD/out/guests/$guest bazel-bin/test/guest/guest_test --gtest_brief=1 \
-    "--gtest_filter=*${GUEST_IS_QUICK:+-*Owners*:*Census*:AndroidUser*:Stalls.*}" "--gtest_output=xml:out/guests/$guest/test.xml"
+    "--gtest_filter=*${GUEST_IS_QUICK:+-*Owners*:*Census*:Containers*:AndroidUser*:Stalls.*}" "--gtest_output=xml:out/guests/$guest/test.xml"
 done

@@ -12,6 +12,7 @@ cc_test(
     data = [
         "stand_in_adb.sh",
         "//test:fuse_server",
+        "//test:grower",
         "//test/stacks:awkward",
         "//test/stacks:billing",
         "//test/stacks:billing.cc",
@@ -27,6 +28,7 @@ cc_test(
     ],
     deps = [
         "//analysis/report/memory",
+        "//test:first_finding",
         "//test:shell_fixture",
         "//tools/system:gtest_main",
     ],

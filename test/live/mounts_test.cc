@@ -55,7 +55,13 @@ TEST_F(MountsTest, NothingIsAskedOfAHungServerAndWhatIsLeftOutIsNamed) {
     umount -l /run/detached
     touch hang; start a -c $PROJECT/config/mem.pbtxt; fill /run/healthy/later 5; stop a)sh");
   EXPECT_EQ(Read("unanswered"), "");
-  EXPECT_EQ(Listed(), "/run/healthy/file 3; /run/healthy/later 5; /run/remote/below/open 4");
+  // The census finds files by their pages, wherever they are.
+  const bool has_census =
+      Trace("a").Rows("select str_value from metadata where name = 'census_source'") == "BPF";
+  EXPECT_EQ(Listed(), has_census
+                          ? "/run/covered/lost 2; /run/healthy/file 3; /run/healthy/later 5; "
+                            "/run/remote/below/lost 2; /run/remote/below/open 4"
+                          : "/run/healthy/file 3; /run/healthy/later 5; /run/remote/below/open 4");
   const std::string report = Sh("tracerq report a.pftrace | tr -s '\\n ' ' '");
   for (const char* note : {"tmpfs at /run/remote/below: it is below /run/remote (fuse), which",
                            "tmpfs at /run/layered/below: it is below /run/layered (overlay), which",
@@ -91,7 +97,7 @@ TEST_F(MountsTest, AServiceListsWhatItsOwnMountsHideUnderTheAdministratorsNames)
     for name in closed deleted open; do fill /run/tmp/private-web/$name 5; done
     for name in deleted open; do hold /run/tmp/$name unshare -m bash -e confine web; done
     rm /run/tmp/private-web/deleted
-    unshare -m bash -e confine tracerd tracerd memory -t 1ms -o a.pftrace)sh");
+    unshare -m bash -e confine tracerd tracerd memory --no-bpf -t 1ms -o a.pftrace)sh");
   EXPECT_EQ(Listed("name, size >> 20, holders is not null"),
             "/run/tmp/file 2 0; /run/tmp/private-web/closed 5 0; /run/tmp/private-web/deleted 5 1; "
             "/run/tmp/private-web/open 5 1; /run/user/1000/file 3 0; /run/user/file 4 0");
@@ -105,7 +111,7 @@ TEST_F(MountsTest, WhatItMayNotSeeIsSaid) {
     limits=-sys_admin,-checkpoint_restore,-sys_ptrace,-dac_override,-dac_read_search
     without $limits hog mapping 2 & wait_for test -e taken; rm taken
     unshare --ipc setpriv --bounding-set=$limits hog segment 2 & wait_for test -e taken
-    without $limits tracerd memory -t 1ms -o a.pftrace)sh");
+    without $limits tracerd memory --no-bpf -t 1ms -o a.pftrace)sh");
   for (const char* note : {"/run/a: cannot read a directory: Permission denied",
                            "/run/deep: it has directories more than 32 deep", "may not inspect",
                            "takes CAP_SYS_ADMIN", "other IPC namespaces"})

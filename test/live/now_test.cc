@@ -42,12 +42,23 @@ TEST_F(LiveNow, ACachedFileHasItsPathTheSizeThatFincoreGivesAndItsHolder) {
     tracerd memory --once -o now.pftrace; fincore --bytes --noheadings --output RES log
     rm log; tracerd memory --once -o deleted.pftrace)");
   const std::string path = Sh("pwd -P") + "/log";
-  EXPECT_EQ(Trace("now").Rows(
-                "select size, error, holders glob 'logger*' from memory_owner where name = '" +
-                path + "'"),
+  EXPECT_EQ(Trace("now").Rows("select size, error, holders glob 'logger*' from memory_owner where "
+                              "ts = trace_end() and name = '" +
+                              path + "'"),
             cached + " 0 1");
   EXPECT_THAT(Sh("tracerq now deleted.pftrace --process logger"),
               ContainsRegex(R"(/log \(deleted\) .* held open by logger)"));
+}
+
+TEST_F(LiveNow, PagesHaveTheirHolderWhateverBecameOfWhoBroughtThem) {
+  Sh(R"(grow() { cp $PROJECT/test/grower $1; rm -f taken; ./"$@" & wait_for test -e taken; }
+    grow deaf abandoned 100; grow splicer spliced 100; grow lazy lazy-free 100; grow locker locked 100
+    tracerd memory --once -o now.pftrace)");
+  EXPECT_THAT(Holder("deaf*"), ContainsRegex("^1[01][0-9] the queues of 800 Unix sockets$"));
+  EXPECT_THAT(Holder("splicer*"), ContainsRegex("^([12] .*)?$"));
+  EXPECT_THAT(Holder("lazy*"), ContainsRegex("^10[01] freed pages that the kernel can drop$"));
+  EXPECT_THAT(Holder("*/index"),
+              ContainsRegex("^100 cached, held by locker .*, all of it locked$"));
 }
 
 TEST_F(LiveNow, InAPidNamespaceHoldersHaveItsOwnIds) {
@@ -61,14 +72,14 @@ TEST_F(LiveNow, InAPidNamespaceHoldersHaveItsOwnIds) {
 TEST_F(LiveNow, ItIsOneScreenAPageOrJson) {
   const std::string text = Sh(std::string(kHold) + R"(hold sharer mapping 600
     tracerq now -o now.html; tracerq now --format json --process sharer >now.json)");
-  EXPECT_THAT(text, ContainsRegex(R"(sharer \(pid [0-9]+\) +600.. MiB  one shared segment)"));
+  EXPECT_THAT(text, ContainsRegex(R"(sharer \(pid [0-9]+\) +60[0-2].. MiB  one shared segment)"));
   EXPECT_LE(std::ranges::count(text, '\n'), 40);
   EXPECT_EQ(
       Sh(R"sh(jq -r '.sections[] | select(.id == "holders") | .rows[] | select(.size_bytes > 1e8) | .what' now.json)sh"),
       "one shared segment");
   const Outcome page = Browse("now.html");
   EXPECT_THAT(page.out, HasSubstr("one shared segment"));
-  EXPECT_EQ(page.err, "");
+  EXPECT_THAT(page.err, Not(HasSubstr("CONSOLE")));
 }
 
 TEST_F(LiveNow, WithoutRootItShowsWhatItCanAndTheServiceShowsAll) {

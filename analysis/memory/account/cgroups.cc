@@ -52,6 +52,18 @@ bool CgroupMemory::IsNearlyFull() const {
   return last[kLimit] != 0 && HeldSize() > last[kLimit] / 10 * 9;
 }
 
+CgroupMemory::Distress CgroupMemory::FindDistress() const {
+  if (times_at_limit + times_at_high == 0) return Distress::kNone;
+  const int64_t limit = times_at_high > 0 ? last[kHighLimit] : last[kLimit];
+  if (refaulted >= std::max(limit, kLeastRefaulted)) return Distress::kThrashing;
+  if (last[kSwap] >= std::max(last[kUsage] / 2, kLeastSwapped) ||
+      swapped_in >= std::max(limit, kLeastRefaulted))
+    return Distress::kSwapping;
+  const int64_t least_us =
+      std::max(kLeastCgroupStall, (last.ts - first_ts) / kPartsForAStall) / 1000;
+  return times_at_high > 0 && stalled_us >= least_us ? Distress::kThrottled : Distress::kNone;
+}
+
 bool Cgroups::Add(int64_t ts, const fact::CgroupCount& count) {
   if (!first_poll_ts_) first_poll_ts_ = ts;
   std::deque<CgroupPoll>& polls = polls_[count.cgroup].all;
@@ -69,6 +81,10 @@ const CgroupPoll& Cgroups::Settle(int64_t ts, uint32_t cgroup) {
   CgroupMemory& summary = SummaryOf(cgroup);
   if (ts == first_poll_ts_ || ts <= window_.from_ts)
     summary = {.cgroup = cgroup, .last = poll, .start_size = poll[kUsage]};
+  if (summary.first_ts == 0) summary.first_ts = std::max(ts, window_.from_ts);
+  summary.times_at_high += CountSince(summary.last, poll, kHighEvents);
+  summary.refaulted += CountSince(summary.last, poll, kFileRefaulted);
+  summary.swapped_in += CountSince(summary.last, poll, kSwappedIn);
   const int64_t times_at_limit = CountSince(summary.last, poll, kLimitEvents);
   summary.times_at_limit += times_at_limit;
   summary.stalled_us += CountSince(summary.last, poll, kSomeStall);

@@ -28,6 +28,10 @@ struct CgroupPoll {
 };
 
 struct CgroupMemory {
+  // How it suffers at a limit of its own, short of a kill.
+  enum class Distress { kNone, kThrottled, kThrashing, kSwapping };
+
+  Distress FindDistress() const;
   // Cached files fill any cgroup in time, and go when room is needed.
   int64_t HeldSize() const;
   bool IsNearlyFull() const;
@@ -37,7 +41,13 @@ struct CgroupMemory {
   int64_t start_size = 0;
   int64_t peak_size = 0;
   int64_t times_at_limit = 0;
+  int64_t times_at_high = 0;
   int64_t stalled_us = 0;
+  // What it has read again, from files and from swap.
+  int64_t refaulted = 0;
+  int64_t swapped_in = 0;
+  // Of its first poll in the window.
+  int64_t first_ts = 0;
   // Of its own processes.
   int64_t kills = 0;
 };

@@ -215,6 +215,8 @@ void Holdings::Publish(uint32_t upid, Process* process) {
   if (!holding.is_older)
     holding.found[kShmem] = std::min(holding.kinds[kShmem], process->parents_shmem);
   holding.borrowed = forked_.Borrowed(upid);
+  holding.heap_elsewhere =
+      std::min(holding.borrowed + process->discount, holding.Size() - holding.kinds[kShmem]);
   holding.counted_elsewhere = std::min(
       holding.borrowed + process->discount + MeasureShmemOfOthers(process), holding.Size());
   if (process->published == holding) return;
@@ -289,8 +291,10 @@ std::vector<ProcessShare> Holdings::ListShares() const {
     ProcessShare& share = shares.emplace_back(processes_.at(upid).share);
     share.cgroup = holding.cgroup;
     share.swap = part(kSwap, holding.kinds[kSwap]);
+    share.lazy_free = holding.lazy_free;
     share.anon = part(
-        kAnon, std::clamp<int64_t>(holding.Share() - share.swap.size, 0, holding.kinds[kAnon]));
+        kAnon,
+        std::max<int64_t>(holding.kinds[kAnon] - holding.lazy_free - holding.heap_elsewhere, 0));
   }
   return shares;
 }

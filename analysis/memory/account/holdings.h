@@ -52,6 +52,8 @@ struct Holding {
   // The part of its size that is in other processes' shares, and the part of that from a fork.
   int64_t counted_elsewhere = 0;
   int64_t borrowed = 0;
+  // The part of that which is not shared memory.
+  int64_t heap_elsewhere = 0;
   // These three are as last polled.
   int64_t polled_rss = 0;
   std::optional<int64_t> pss;
@@ -80,6 +82,8 @@ struct ProcessShare {
   Part anon;
   Part swap;
   Part gpu;
+  // As in Holding. It is not in `anon`.
+  int64_t lazy_free = 0;
   // A process that moves leaves its charges behind.
   uint32_t earlier_cgroup = kNone;
   int64_t anon_at_move = 0;

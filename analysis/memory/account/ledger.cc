@@ -36,7 +36,8 @@ void LedgerSample::Close(int64_t whole) {
   has[Category::kUnaccounted] = true;
 }
 
-void Extent::Add(int64_t value) {
+void Extent::Add(int64_t ts, int64_t value) {
+  if (!first) first_ts = ts;
   if (!first) first = lowest = highest = value;
   last = value;
   lowest = std::min(lowest, value);
@@ -58,7 +59,7 @@ void MachineLedger::Add(int64_t ts, const fact::MachineCount& count) {
   figure.latest = count;
   figure.ts = ts;
   if (ts <= window_.from_ts) figure.extent = {};
-  if (ts <= window_.to_ts) figure.extent.Add(count.value);
+  if (ts <= window_.to_ts) figure.extent.Add(ts, count.value);
 }
 
 void MachineLedger::Add(const fact::Buffer& buffer) {

@@ -50,8 +50,9 @@ struct LedgerSample {
 
 // How one figure went within the window.
 struct Extent {
-  void Add(int64_t value);
+  void Add(int64_t ts, int64_t value);
 
+  int64_t first_ts = 0;
   std::optional<int64_t> first;
   int64_t last = 0;
   int64_t lowest = 0;

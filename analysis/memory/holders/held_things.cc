@@ -26,6 +26,23 @@ void ShareHugePages(const LedgerSample& poll, Owners* mappings) {
     mapping.size = mapping.Part(static_cast<double>(used) / static_cast<double>(mapped));
 }
 
+// Without their PSS, processes that have forked each count the pages that they share.
+void DoubtOverlappingHeaps(const LedgerSample& poll, Owners* heaps) {
+  if (SumOfSizes(*heaps) <= poll.sizes[Category::kAnon] / 8 * 9 + kLedgerNoise) return;
+  for (MemoryOwner& heap : *heaps) heap.variance.reset();
+}
+
+void AddFreedPages(const MemoryState& now, Owners* items) {
+  for (const ProcessShare& process : now.processes) {
+    if (process.lazy_free == 0) continue;
+    items->push_back({.category = Category::kAnon,
+                      .kind = Thing::kFreedPages,
+                      .upid = process.upid,
+                      .cgroup = process.cgroup,
+                      .size = process.lazy_free});
+  }
+}
+
 void AddCategory(const LedgerSample& poll, Category category, Ownership found, Owners* things) {
   if (category == Category::kHugetlb) ShareHugePages(poll, &found.items);
   MemoryOwner rest{.category = category, .size = poll.sizes[category] - SumOfSizes(found.items)};
@@ -38,9 +55,9 @@ void AddCategory(const LedgerSample& poll, Category category, Ownership found, O
     // Who read a file or wrote one does not hold it.
     const bool is_only_a_taker = category == Category::kPageCache || category == Category::kShmem;
     if (IsListed(owner.kind) || owner.kind == Thing::kAlternatives || owner.is_unexplained() ||
-        is_only_a_taker || rest.size <= 0)
+        is_only_a_taker || (rest.size <= 0 && category != Category::kAnon))
       continue;
-    owner.size = std::min(owner.size, rest.size);
+    if (category != Category::kAnon) owner.size = std::min(owner.size, rest.size);
     rest.size -= owner.size;
     things->push_back(std::move(owner));
   }
@@ -96,7 +113,12 @@ std::vector<MemoryOwner> ListHeldThings(const TraceModel& trace, const Window& w
       continue;
     // A heap's own count is not made truer by the machine's, which is of a moment earlier.
     const Fit fit = category == Category::kAnon ? Fit::kNone : Fit::kToPolls;
-    AddCategory(poll, category, FindOwners(trace, window, base, now, category, fit), &things);
+    Ownership found = FindOwners(trace, window, base, now, category, fit);
+    if (category == Category::kAnon) {
+      DoubtOverlappingHeaps(poll, &found.owners);
+      AddFreedPages(now, &found.items);
+    }
+    AddCategory(poll, category, std::move(found), &things);
   }
   UnexplainedCharges charges = ExplainCharges(trace, cgroups, &things);
   if (window.cgroup == kNone) KeepSurelyUnaccounted(things, &charges);

@@ -16,14 +16,18 @@ using Owners = std::vector<MemoryOwner>;
 
 bool IsWanted(const TraceModel& trace, const Window& window, const MemoryOwner& thing) {
   const auto is_chosen = [&](uint32_t upid) { return window.HasProcess(upid); };
-  const bool has_process = is_chosen(thing.upid) || std::ranges::any_of(thing.holders, is_chosen);
+  // The small objects of siblings are summed up, and can't be told apart.
+  const bool is_sum = IsKernelObject(thing.kind) && thing.holders.size() > 1;
+  const bool has_process =
+      is_sum ? std::ranges::all_of(thing.holders, is_chosen)
+             : is_chosen(thing.upid) || std::ranges::any_of(thing.holders, is_chosen);
   if (window.cgroup == kNone) return has_process;
   return trace.IsInCgroup(thing.cgroup, window.cgroup) && (window.chosen.empty() || has_process);
 }
 
 // The process that it would go with, or kNone. A file has a life of its own.
 uint32_t FindKeeper(const TraceModel& trace, const MemoryOwner& thing) {
-  constexpr Thing kOfProcess[] = {Thing::kHeap, Thing::kSwappedPages};
+  constexpr Thing kOfProcess[] = {Thing::kHeap, Thing::kSwappedPages, Thing::kFreedPages};
   constexpr Thing kOfHolders[] = {Thing::kMemfd, Thing::kSystemVSegment, Thing::kSharedMapping,
                                   Thing::kHugePageMapping};
   if (std::ranges::count(kOfProcess, thing.kind) != 0 || thing.category == Category::kGpu)
@@ -66,6 +70,7 @@ std::optional<int64_t> MeasureDroppable(const MemoryOwner& part) {
   constexpr Category kCaches[] = {Category::kPageCache, Category::kSlabReclaimable,
                                   Category::kSwapCache, Category::kZfsArc};
   if (part.cache) return part.size - part.Part(part.cache->Undroppable());
+  if (part.kind == Thing::kFreedPages) return part.size;
   const bool is_cache =
       std::ranges::count(kCaches, part.category) != 0 && !IsKernelObject(part.kind);
   return is_cache ? std::nullopt : std::optional<int64_t>(0);
@@ -132,7 +137,8 @@ void JudgeHolders(std::vector<Holder>* holders) {
 
 bool IsSeldomMeant(const MemoryOwner& part) {
   constexpr Thing kKinds[] = {Thing::kDeletedFile, Thing::kSocketQueues, Thing::kPipeBuffers,
-                              Thing::kWatches,     Thing::kZombies,      Thing::kDyingCgroups};
+                              Thing::kWatches,     Thing::kZombies,      Thing::kOpenFiles,
+                              Thing::kDyingCgroups};
   return std::ranges::count(kKinds, part.kind) != 0 ||
          (part.kind == Thing::kSlabCache && part.name == kNegativeDentries);
 }

@@ -67,8 +67,26 @@ std::vector<MemoryOwner> KeepThoseInCgroup(const TraceModel& trace, const Kill& 
   return within;
 }
 
-void KeepUndroppable(MemoryOwner* files) {
-  files->size = files->cache ? files->Part(files->cache->Undroppable()) : 0;
+// The kernel drops what it can before it kills. So the written files that it takes to reach a
+// cgroup's limit were not on the disk yet, whatever they have become by the next census.
+double MeasureStuckCache(const Kill& kill, const std::vector<MemoryOwner>& owners) {
+  if (kill.scope != Kill::Scope::kCgroup || !kill.limit_size) return 0;
+  int64_t missing = *kill.limit_size;
+  int64_t cached = 0;
+  for (const MemoryOwner& owner : owners) {
+    if (owner.category == Category::kPageCache) {
+      cached += owner.is_written ? owner.size : 0;
+    } else {
+      missing -= owner.size;
+    }
+  }
+  if (missing < *kill.limit_size / 4 || cached == 0) return 0;
+  return std::min(static_cast<double>(missing) / static_cast<double>(cached), 1.0);
+}
+
+void KeepUndroppable(double stuck_part, MemoryOwner* files) {
+  files->size = files->Part(
+      std::max(files->cache ? files->cache->Undroppable() : 0, files->is_written ? stuck_part : 0));
   files->growth = std::min(files->growth, files->size);
   files->variance.reset();
   files->cache.reset();
@@ -94,11 +112,11 @@ std::vector<MemoryOwner> ListFillers(const TraceModel& trace, const Kill& kill,
   constexpr size_t kMostFillers = 10;
   if (kill.scope == Kill::Scope::kCgroup)
     owners = KeepThoseInCgroup(trace, kill, charges, state, std::move(owners));
+  const double stuck_part = MeasureStuckCache(kill, owners);
   // By category, and by program or else by name.
   std::map<std::pair<Category, std::string_view>, OwnerPieces> groups;
   for (MemoryOwner& owner : owners) {
-    // The kernel drops what it can before it kills.
-    if (owner.category == Category::kPageCache) KeepUndroppable(&owner);
+    if (owner.category == Category::kPageCache) KeepUndroppable(stuck_part, &owner);
     if (owner.size == 0) continue;
     // Whoever sent the data, it is for the holder to read it.
     if (owner.kind == Thing::kSocketQueues && !owner.holders.empty() &&

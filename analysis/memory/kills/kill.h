@@ -24,7 +24,10 @@ enum class Fate {
 
 // A process was killed for lack of memory.
 struct Kill {
-  enum class Scope { kUnknown, kMachine, kCgroup };
+  // kNodes is for the NUMA nodes that a cpuset or a memory policy allows.
+  enum class Scope { kUnknown, kMachine, kCgroup, kNodes };
+
+  bool is_repeat() const { return round > 1 || is_of_group; }
 
   int64_t ts = 0;
   // For a daemon's signal, it has only the killer and the two tasks.
@@ -46,11 +49,15 @@ struct Kill {
   std::optional<int64_t> earlier_limit_size;
   // The machine's MemAvailable, as last polled.
   std::optional<int64_t> available_size;
+  // The cgroup's kernel memory, as last polled.
+  int64_t kernel_size = 0;
   // The trigger ran into the limit. Someone outside who lowers a cgroup's has asked for nothing.
   bool has_asker = false;
-  // It is for the same reason as the kill before: of the same program, or of a whole cgroup at
-  // once.
-  bool is_repeat = false;
+  // These two count from 1. An incident's kills have one reason, and come in one round or more.
+  int64_t incident = 0;
+  int64_t round = 1;
+  // It is not the first of its round.
+  bool is_of_group = false;
   // Who grew most there just before, and by how much.
   uint32_t grower_upid = kNone;
   int64_t growth = 0;
@@ -71,7 +78,7 @@ inline std::string_view NameOf(Killer killer) {
 }
 
 inline std::string_view NameOf(Kill::Scope scope) {
-  constexpr std::string_view kNames[] = {"", "machine", "cgroup"};
+  constexpr std::string_view kNames[] = {"", "machine", "cgroup", "nodes"};
   return kNames[static_cast<size_t>(scope)];
 }
 

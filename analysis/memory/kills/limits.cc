@@ -15,7 +15,11 @@ class LimitFinder {
  public:
   LimitFinder(const TraceModel& trace, const RecentPolls<LedgerSample>& machine,
               const Cgroups& cgroups, const Kill& kill)
-      : machine_(machine), cgroups_(cgroups), kill_(kill) {
+      : machine_(machine),
+        cgroups_(cgroups),
+        kill_(kill),
+        has_several_nodes_(trace.FindMetadata("memory_nodes").find_first_of("-,") !=
+                           std::string_view::npos) {
     // A victim is always in the cgroup whose limit was reached, or below it.
     for (uint32_t id = kill.victim.cgroup; id != kNone; id = trace.cgroups[id].parent) {
       if (LimitOf(id) != 0) limited_.push_back(id);
@@ -26,7 +30,9 @@ class LimitFinder {
   Scope FindScope() const {
     if (kill_.cause == fact::OomStack::kSysRq) return Scope::kUnknown;
     if (kill_.cause == fact::OomStack::kCgroupLimit) return Scope::kCgroup;
-    if (kill_.cause == fact::OomStack::kMachineLimit) return Scope::kMachine;
+    // The allocator's stack is the same where it may use only some of the machine.
+    if (kill_.cause == fact::OomStack::kMachineLimit)
+      return has_several_nodes_ && HadMachineRoom() == true ? Scope::kNodes : Scope::kMachine;
     if (FindFirstThatCounted(kOomEvents) != kNone) return Scope::kCgroup;
     return GuessScopeFromRoom();
   }
@@ -60,7 +66,8 @@ class LimitFinder {
     const std::optional<bool> had_room = HadMachineRoom();
     if (!had_room) return Scope::kUnknown;
     const bool are_limits_known = cgroups_.first_poll_ts() && kill_.victim.cgroup != kNone;
-    if (*had_room) return are_limits_known && limited_.empty() ? Scope::kUnknown : Scope::kCgroup;
+    const Scope without_limits = has_several_nodes_ ? Scope::kNodes : Scope::kUnknown;
+    if (*had_room) return are_limits_known && limited_.empty() ? without_limits : Scope::kCgroup;
     // Version 1 does not count kills, so only a cgroup that was not at its limit is innocent.
     return are_limits_known && FindFirstThatCounted(kLimitEvents) == kNone ? Scope::kMachine
                                                                            : Scope::kUnknown;
@@ -80,6 +87,7 @@ class LimitFinder {
   const RecentPolls<LedgerSample>& machine_;
   const Cgroups& cgroups_;
   const Kill& kill_;
+  const bool has_several_nodes_;
   // From the victim's own outwards.
   std::vector<uint32_t> limited_;
 };
@@ -105,6 +113,7 @@ void FindLimit(const TraceModel& trace, const RecentPolls<LedgerSample>& machine
   if (kill->scope == Scope::kCgroup) kill->cgroup = finder.FindCgroup();
   if (kill->cgroup == kNone) return;
   kill->limit_size = finder.LimitOf(kill->cgroup);
+  kill->kernel_size = cgroups.Before(kill->cgroup, kill->ts)[kKernel];
   if (finder.RoomIn(kill->cgroup) < -*kill->limit_size / 20)
     kill->earlier_limit_size = cgroups.Before(kill->cgroup, kill->ts - kSecond / 10)[kLimit];
 }

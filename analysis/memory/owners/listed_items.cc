@@ -28,8 +28,8 @@ class ItemLister {
         listing_.is_current || listed->polls.ts <= window.to_ts ? listed : Get(now.inventory);
     listing_.has_whole_growth = listing_.is_current && is_base_current;
     if (is_base_current || (from != nullptr && to != nullptr && from->polls.ts < to->polls.ts)) {
-      for (const InventoryItemRow* item : ItemsOf(to)) growth_[item->name] += NewSizeOf(*item);
-      for (const InventoryItemRow* item : ItemsOf(from)) growth_[item->name] -= NewSizeOf(*item);
+      for (const InventoryItemRow* item : ItemsOf(to)) growth_[KeyOf(*item)] += NewSizeOf(*item);
+      for (const InventoryItemRow* item : ItemsOf(from)) growth_[KeyOf(*item)] -= NewSizeOf(*item);
     }
 
     for (const InventoryItemRow* item : ItemsOf(listed)) AddItem(*item, now);
@@ -42,6 +42,11 @@ class ItemLister {
  private:
   static const PolledInventory* Get(const std::optional<PolledInventory>& inventory) {
     return inventory ? &*inventory : nullptr;
+  }
+  // The kernel's objects have one name, whoever holds them.
+  using Key = std::pair<StringId, uint32_t>;
+  static Key KeyOf(const InventoryItemRow& item) {
+    return {item.name, IsKernelObject(item.kind) ? item.holders.front() : kNone};
   }
   static int64_t NewSizeOf(const InventoryItemRow& item) { return item.size - item.size_at_start; }
 
@@ -81,8 +86,8 @@ class ItemLister {
 
   void AddItem(const InventoryItemRow& item, const MemoryState& now) {
     // Items with one name take their turns.
-    const int64_t growth = std::min(growth_[item.name], NewSizeOf(item));
-    growth_[item.name] -= growth;
+    const int64_t growth = std::min(growth_[KeyOf(item)], NewSizeOf(item));
+    growth_[KeyOf(item)] -= growth;
     MemoryOwner whole{.kind = item.kind,
                       .name = std::string(trace_.strings[item.name]),
                       .size = item.size,
@@ -90,6 +95,7 @@ class ItemLister {
                       .variance = item.variance,
                       .count = item.count,
                       .cache = item.cache};
+    whole.more_holders = item.more_holders;
     if (!listing_.is_current) whole.variance.reset();
     std::ranges::copy_if(item.holders, std::back_inserter(whole.holders), [&](uint32_t upid) {
       return upid != kNone && trace_.processes[upid].start_ts <= now.ts() &&
@@ -109,9 +115,12 @@ class ItemLister {
 
   void MarkThoseAsLarge(const PolledInventory* earlier) {
     for (const InventoryItemRow* old : ItemsOf(earlier)) {
-      for (ListedItem& item : listing_.items)
-        item.was_as_large |=
-            item.whole.name == trace_.strings[old->name] && item.whole.size <= old->size;
+      for (ListedItem& item : listing_.items) {
+        const bool is_same =
+            item.whole.name == trace_.strings[old->name] &&
+            (!IsKernelObject(old->kind) || item.whole.upid == old->holders.front());
+        item.was_as_large |= is_same && item.whole.size <= old->size;
+      }
     }
   }
 
@@ -181,8 +190,8 @@ class ItemLister {
   const TraceModel& trace_;
   const Category category_;
   Listing listing_;
-  // By name, what has not been given to an item yet.
-  std::map<StringId, int64_t> growth_;
+  // What has not been given to an item yet.
+  std::map<Key, int64_t> growth_;
 };
 
 }  // namespace

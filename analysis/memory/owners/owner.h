@@ -34,11 +34,15 @@ struct MemoryOwner {
   // Who took it or, where that is not known, its first holder.
   uint32_t upid = kNone;
   bool is_only_holder = false;
+  // Cached files that its process wrote, and did not read.
+  bool is_written = false;
   bool has_exited = false;
   uint32_t cgroup = kNone;
   // A census has told where it is charged. Otherwise that is its process's cgroup.
   bool is_charge_known = false;
   std::vector<uint32_t> holders;
+  // Beyond those.
+  int64_t more_holders = 0;
   int64_t size = 0;
   // Since the window began.
   int64_t growth = 0;

@@ -143,6 +143,7 @@ class Matcher {
     MemoryOwner part = owner;
     part.Rename(item->whole.kind, item->whole.name);
     part.holders = item->whole.holders;
+    part.more_holders = item->whole.more_holders;
     part.cache = item->whole.cache;
     part.count = takes_all ? std::exchange(item->whole.count, 0) : 0;
     part.is_charge_known = item->whole.is_charge_known;

@@ -56,7 +56,8 @@ Owners ListSampled(const TraceModel& trace, const MemoryState& base, const Memor
         .variance = estimate.variance});
     if (key.allocator != StringId::kNull)
       owner.Rename(Thing::kFunction, std::string(trace.strings[key.allocator]));
-    if (key.purpose != StringId::kNull)
+    owner.is_written = trace.strings[key.purpose] == kWrittenFiles;
+    if (key.purpose != StringId::kNull && !owner.is_written)
       owner.Rename(Thing::kPurpose, std::string(trace.strings[key.purpose]));
   }
   return owners;

@@ -19,7 +19,9 @@ Owners FindMainParts(const Owners& owners, int64_t rise, const KeyOf& key_of) {
   for (const MemoryOwner& owner : owners) {
     if (!key_of(owner)) continue;
     const auto [entry, is_new] = by_key.try_emplace(key_of(owner), owner);
-    if (!is_new) entry->second.growth += owner.growth;
+    if (is_new) continue;
+    entry->second.growth += owner.growth;
+    entry->second.count += owner.count;
   }
   Owners parts;
   for (const auto& [key, part] : by_key) {
@@ -97,6 +99,11 @@ void FindCauses(const TraceModel& trace, const Window& window, CategoryChange* c
   std::ranges::copy_if(change->items, std::back_inserter(items), [&](const MemoryOwner& item) {
     return window.processes.empty() && item.growth > 0 && item.kind != Thing::kHugePageMapping;
   });
+  for (const MemoryOwner& file : window.processes.empty() ? items : owners) {
+    if (!file.cache || file.growth <= 0) continue;
+    causes.locked += std::min(file.Part(file.cache->locked), file.growth);
+    causes.unwritten += std::min(file.Part(file.cache->dirty + file.cache->writeback), file.growth);
+  }
   causes.things = FindThings(items, owners, rise);
   causes.held = FindMainParts(items, rise, HeldThingOf);
   if (causes.held.empty()) causes.held = FindMainParts(owners, rise, HeldThingOf);

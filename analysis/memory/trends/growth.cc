@@ -52,9 +52,17 @@ int64_t MeasureGrowthOfZfs(const CategoryChange& change) {
   return growth;
 }
 
+// They are no loss, unless they are locked.
+Verdict JudgeCachedFiles(const CategoryChange& change) {
+  if (change.has_fallen_back || change.rise < kLeastCategoryRise) return Verdict::kOrdinary;
+  if (change.causes.locked >= std::max(kLeastCategoryRise, change.rise / 2)) return Verdict::kLoss;
+  return change.rise >= kLeastRiseOfCachedFiles ? Verdict::kCache : Verdict::kOrdinary;
+}
+
 Verdict Judge(const TraceModel& trace, const CategoryChange& change, bool has_all_free_pages) {
-  // Processes and buffers have findings of their own, and cached files are no loss.
-  constexpr Category kNeverTold[] = {kFree, kAnon, kPageCache, kDmabuf, kTracer, kSwapCache};
+  if (change.category == kPageCache) return JudgeCachedFiles(change);
+  // Processes and buffers have findings of their own.
+  constexpr Category kNeverTold[] = {kFree, kAnon, kDmabuf, kTracer, kSwapCache};
   if (std::ranges::count(kNeverTold, change.category) != 0 || change.is_side_effect)
     return Verdict::kOrdinary;
   const bool is_cache = change.category == kSlabReclaimable || change.category == kZfsArc;
@@ -66,10 +74,11 @@ Verdict Judge(const TraceModel& trace, const CategoryChange& change, bool has_al
       change.category == kUnaccounted && (!has_all_free_pages || !change.is_lasting);
   if (may_be_noise && change.causes.explained < rise / 2) return Verdict::kOrdinary;
 
-  // Names that were not found are no mere cache.
+  // Names that were not found are no mere cache, and nor is what a process pins.
   const std::vector<MemoryOwner>& things = change.causes.things;
-  if (is_cache && (things.empty() || things.front().name != kNegativeDentries))
-    return change.has_fallen_back ? Verdict::kOrdinary : Verdict::kCache;
+  const bool is_more = !things.empty() && (things.front().name == kNegativeDentries ||
+                                           IsKernelObject(things.front().kind));
+  if (is_cache && !is_more) return change.has_fallen_back ? Verdict::kOrdinary : Verdict::kCache;
   return change.has_fallen_back ? Verdict::kPeak : Verdict::kLoss;
 }
 

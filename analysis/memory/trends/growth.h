@@ -26,6 +26,9 @@ struct Causes {
   bool is_holder_the_cause = false;
   // Samples also have the pages that took the place of older ones, and it is not known whose.
   bool are_takers_certain = true;
+  // Of the cached files that have grown, the parts that cannot be dropped at once.
+  int64_t locked = 0;
+  int64_t unwritten = 0;
   // What its known owners have gained.
   int64_t explained = 0;
 };

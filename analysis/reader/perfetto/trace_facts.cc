@@ -172,6 +172,8 @@ void TraceFacts::AddOwn(MessageView message) {
     const MessageView host = message.Message(in::kHost);
     trace_->SetMetadata({"system_hostname", std::string(host.Text(fields::Host::kName))});
     trace_->SetMetadata({"boot_id", std::string(host.Text(fields::Host::kBootId))});
+    if (const std::string_view nodes = host.Text(fields::Host::kMemoryNodes); !nodes.empty())
+      trace_->SetMetadata({"memory_nodes", std::string(nodes)});
   }
   AddSubject(message.Message(in::kSubject));
   parts_.AddOwn(message);

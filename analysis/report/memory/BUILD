@@ -42,6 +42,7 @@ cc_library(
         "//analysis/model",
         "//analysis/report",
         "//analysis/report/fleet",
+        "//protos:runtimes",
     ],
 )
 
@@ -66,10 +67,14 @@ cc_test(
         "kills_test.cc",
         "ledger_test.cc",
     ],
-    data = ["//test:data/format-1.pftrace"],
+    data = [
+        "//test:data/format-1.pftrace",
+        "//test:data/writeback-kill.pftrace",
+    ],
     deps = [
         ":memory",
         "//analysis/reader",
+        "//test:first_finding",
         "//test:memory_packets",
         "//test:proto_view",
         "//test:or_throw",

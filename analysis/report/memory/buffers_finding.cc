@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/memory/thresholds.h"
 #include "analysis/report/finding.h"
 #include "analysis/report/row_text.h"
 #include "base/strings.h"
@@ -61,7 +62,11 @@ Finding BuffersFinding(const MemoryResults& /*memory*/) {
       .rules = {{.kind = "buffers",
                  .gravity = Gravity::kWarning,
                  .limit = 5,
-                 .sentence = DescribeBuffers}},
+                 .sentence = DescribeBuffers,
+                 .weight =
+                     [](const ResultRow& row) {
+                       return row.Number("size_bytes") * kWeightOfKept;
+                     }}},
       .needs = {NeedsAnyEvent({"dma_heap_stat", "ion_stat"},
                               "No DMA-BUF or ION events: who allocated a buffer is not known.")},
   };

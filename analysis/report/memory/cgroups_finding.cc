@@ -1,4 +1,5 @@
-// The cgroups that used most, their processes, and those that are close to their limits.
+// The cgroups that used most, their processes, and those that are close to their limits or suffer
+// there.
 
 #include <fmt/format.h>
 
@@ -6,9 +7,13 @@
 #include "analysis/report/memory/owner_text.h"
 #include "analysis/report/memory/sizes.h"
 #include "analysis/report/row_text.h"
+#include "analysis/sql/holder_names.h"
+#include "base/strings.h"
 
 namespace tracerd {
 namespace {
+
+using Distress = CgroupMemory::Distress;
 
 constexpr std::string_view kSql = R"(
 select cgroup_id,
@@ -27,7 +32,7 @@ select cgroup_id,
   iif(stalled_us >= 1000, stalled_us * 1000, null) as stalled_dur
 from cgroup_memory memory join cgroup on cgroup.id = cgroup_id
 where (peak_size >= 1024 * 1024 or memory.kills > 0) and (path != '/' or limit_size > 0)
-order by memory.kills > 0 desc, is_nearly_full desc, max(change_bytes, peak_size / 8) desc
+order by memory.kills > 0 desc, is_in_distress desc, is_nearly_full desc, max(change_bytes, peak_size / 8) desc
 limit 20
 )";
 
@@ -50,7 +55,7 @@ order by peak_own_rss desc, upid
 
 // A kill at its limit has said as much.
 bool IsWorthTelling(const MemoryResults& memory, const CgroupMemory& cgroup) {
-  return cgroup.IsNearlyFull() &&
+  return cgroup.IsNearlyFull() && cgroup.FindDistress() == Distress::kNone &&
          std::ranges::count(memory.kills, cgroup.cgroup, &Kill::cgroup) == 0;
 }
 
@@ -60,6 +65,46 @@ std::string DescribeNearlyFull(const TraceModel& trace, const CgroupMemory& cgro
                      ShowSize(cgroup.HeldSize()));
 }
 
+// "for 17.0 s of 20.0 s", or empty.
+std::string DescribeStall(const CgroupMemory& cgroup) {
+  const int64_t stalled = cgroup.stalled_us * 1000;
+  if (stalled < kLeastCgroupStall) return "";
+  return fmt::format(" It was stalled for {} of {}.", FormatDuration(stalled),
+                     FormatDuration(std::max(cgroup.last.ts - cgroup.first_ts, stalled)));
+}
+
+// The largest that is in there.
+std::string DescribeMainHolder(const MemoryResults& memory, const CgroupMemory& cgroup) {
+  const auto holder = std::ranges::find_if(memory.summary.holders, [&](const Holder& each) {
+    return memory.trace.IsInCgroup(each.cgroup, cgroup.cgroup) &&
+           each.size >= cgroup.last[CgroupFigure::kUsage] / 4;
+  });
+  if (holder == memory.summary.holders.end()) return "";
+  return fmt::format(" {} of it is in {}.", ShowSize(holder->size), NameOf(memory.trace, *holder));
+}
+
+std::string DescribeDistress(const MemoryResults& memory, const CgroupMemory& cgroup) {
+  const CgroupPoll& poll = cgroup.last;
+  const bool is_high = cgroup.times_at_high > 0;
+  const std::string name = NameCgroup(memory.trace, cgroup.cgroup);
+  const std::string limit = is_high ? "memory.high of " + ShowSize(poll[CgroupFigure::kHighLimit])
+                                    : "limit of " + ShowSize(poll[CgroupFigure::kLimit]);
+  std::string text;
+  if (cgroup.FindDistress() == Distress::kThrashing) {
+    text =
+        fmt::format("{} thrashes its cache at its {}: it read {} again that had just been dropped.",
+                    name, limit, ShowSize(cgroup.refaulted));
+  } else if (cgroup.FindDistress() == Distress::kSwapping) {
+    text = fmt::format("{} lives in swap at its {}: {} is in swap, and it read {} back.", name,
+                       limit, ShowSize(poll[CgroupFigure::kSwap]), ShowSize(cgroup.swapped_in));
+  } else {
+    text = fmt::format("{} is throttled at its {}: it holds {} that cannot be reclaimed.", name,
+                       limit, ShowSize(cgroup.HeldSize()));
+  }
+  return text + DescribeStall(cgroup) + DescribeMainHolder(memory, cgroup) +
+         " Raise the limit, or make it need less.";
+}
+
 }  // namespace
 
 Finding CgroupsFinding(const MemoryResults& memory) {
@@ -67,29 +112,43 @@ Finding CgroupsFinding(const MemoryResults& memory) {
     return *std::ranges::find(memory.summary.cgroups, row.Number("cgroup_id"),
                               &CgroupMemory::cgroup);
   };
+  const auto chart = [&memory](const ResultRow& row) {
+    return ChartOfSizes(memory.trace, row.Text("cgroup"), "cgroup", row.Number("cgroup_id"),
+                        {"memory.usage", "memory.limit", "memory.high_limit"});
+  };
   return {
       .id = "cgroups",
       .title = "Cgroups",
       .explanation = "Each includes those below it. Open one to see its largest processes.",
       .sql = kSql,
       .details = {"Their largest processes", kProcessesSql},
-      .rules = {{.kind = "cgroup_full",
-                 .gravity = Gravity::kWarning,
-                 .limit = 3,
-                 .applies =
-                     [=, &memory](const ResultRow& row) {
-                       return IsWorthTelling(memory, cgroup_of(row));
-                     },
-                 .sentence =
-                     [=, &memory](const ResultRow& row) {
-                       return DescribeNearlyFull(memory.trace, cgroup_of(row));
-                     },
-                 .chart =
-                     [&memory](const ResultRow& row) {
-                       return ChartOfSizes(memory.trace, row.Text("cgroup"), "cgroup",
-                                           row.Number("cgroup_id"),
-                                           {"memory.usage", "memory.limit"});
-                     }}},
+      .rules =
+          {{.kind = "cgroup_distress",
+            .gravity = Gravity::kSerious,
+            .limit = 3,
+            .applies =
+                [=](const ResultRow& row) {
+                  return cgroup_of(row).FindDistress() != Distress::kNone;
+                },
+            .sentence =
+                [=, &memory](const ResultRow& row) {
+                  return DescribeDistress(memory, cgroup_of(row));
+                },
+            .weight =
+                [=](const ResultRow& row) { return cgroup_of(row).peak_size * kWeightOfStall; },
+            .chart = chart},
+           {.kind = "cgroup_full",
+            .gravity = Gravity::kWarning,
+            .limit = 3,
+            .applies = [=, &memory](
+                           const ResultRow& row) { return IsWorthTelling(memory, cgroup_of(row)); },
+            .sentence =
+                [=, &memory](const ResultRow& row) {
+                  return DescribeNearlyFull(memory.trace, cgroup_of(row));
+                },
+            .weight =
+                [=](const ResultRow& row) { return cgroup_of(row).HeldSize() * kWeightOfPassing; },
+            .chart = chart}},
   };
 }
 

@@ -41,7 +41,7 @@ std::set<std::string_view> AddTrace(const MemoryResults& memory, size_t side,
     const HeldSite& site = summary.site;
     const std::string program = ProgramOf(trace, site.upid);
     // First touches in a heap do not tell what is kept.
-    if (trace.strings[site.heap] == kHeapPages || IsRecorder(program)) continue;
+    if (trace.strings[site.heap].starts_with(kHeapPages) || IsRecorder(program)) continue;
     Sizes& sizes = (*stacks)[{program, std::string(site.kind), names.Folded(site.callsite)}];
     sizes.before_and_after.at(side) += summary.held.size;
     sizes.variance += std::pow(summary.held.error, 2);

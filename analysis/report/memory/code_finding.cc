@@ -43,7 +43,8 @@ limit 20
 )";
 
 constexpr std::string_view kFlameSql = R"(
-select {} || iif(heap_name = 'pages.heap', ': malloc heap, where a first touch is not what is kept', ''),
+select {} || case when heap_name = 'pages.heap' then ': malloc heap, where a first touch is not what is kept'
+  when heap_name glob 'pages.heap*' then ': heap of its runtime, where a first touch is not what is kept' else '' end,
   callsite_id, {}
 from memory_site left join process using (upid)
 where kind = '{}' and program is not 'tracerd')";
@@ -72,8 +73,19 @@ bool HasGrown(const ResultRow& row) {
          GrowthOf(row) >= kNotableBytes && !CodeOf(row, kGrowthColumn, GrowthOf(row)).empty();
 }
 
+int64_t KeptByAllocator(const ResultRow& row) {
+  return GrowthOf(row) - std::max<int64_t>(NewlyHeldBy(row), 0);
+}
+
+// Its blocks once explained its growth, and most of them have been freed since.
+bool IsKeptByAllocator(const ResultRow& row) {
+  return row.Number("has_heap") != 0 && row.Number("is_let_go") == 0 &&
+         KeptByAllocator(row) >= std::max(kNotableBytes, GrowthOf(row) / 2) &&
+         row.Number("allocated_at_peak_bytes") >= GrowthOf(row) / 4 * 3;
+}
+
 bool HasFollowedHeap(const ResultRow& row) {
-  return row.Number("has_heap") != 0 && row.Number("is_told") == 0;
+  return row.Number("has_heap") != 0 && row.Number("is_told") == 0 && !IsKeptByAllocator(row);
 }
 
 bool HasGrownByPages(const ResultRow& row) {
@@ -117,6 +129,16 @@ std::string DescribeOtherGrowth(const ResultRow& row) {
 std::string DescribeHeap(const ResultRow& row) {
   return (HasGrown(row) ? DescribeGrowth(row) : DescribeNotFreed(row)) + DescribePeak(row) +
          DescribeOtherGrowth(row);
+}
+
+std::string DescribeKept(const ResultRow& row) {
+  return fmt::format(
+      "{} has freed {} that its allocator keeps, and only {} is still in use. That is no leak: the "
+      "blocks that are left "
+      "hold the heap's pages. Call malloc_trim, or keep long-lived blocks apart from passing "
+      "ones.{}",
+      row.Text("holder"), ShowSize(KeptByAllocator(row)), FormatBytes(NotFreedBy(row)),
+      DescribePeak(row));
 }
 
 std::string DescribeKernel(const ResultRow& row) {
@@ -180,7 +202,13 @@ Finding CodeFinding(const MemoryResults& memory) {
       .sql = kHoldersSql,
       .details = {"The code that holds most", kPlacesSql},
       .is_wanted = !memory.trace.stacks.sites.empty(),
-      .rules = {{.kind = "heap",
+      .rules = {{.kind = "kept_by_allocator",
+                 .gravity = Gravity::kAnswer,
+                 .limit = 5,
+                 .applies = IsKeptByAllocator,
+                 .sentence = DescribeKept,
+                 .weight = KeptByAllocator},
+                {.kind = "heap",
                  .gravity = Gravity::kAnswer,
                  .limit = 5,
                  .applies = HasFollowedHeap,
@@ -192,11 +220,11 @@ Finding CodeFinding(const MemoryResults& memory) {
                  .sentence = DescribeKernel,
                  .weight = NotFreedBy},
                 {.kind = "first_touches",
-                 .gravity = Gravity::kNotice,
+                 .gravity = Gravity::kWarning,
                  .limit = 5,
                  .applies = HasGrownByPages,
                  .sentence = DescribeGrowth,
-                 .weight = GrowthOf}},
+                 .weight = [](const ResultRow& row) { return GrowthOf(row) * kWeightOfKept; }}},
       .flame_graphs = FlameGraphs,
       .needs = {NeedsWholeStacks},
   };

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/strings.h"
+#include "protos/runtimes.h"
 #include "protos/trace_format.h"
 
 namespace tracerd {
@@ -15,9 +16,11 @@ constexpr std::string_view kSql = R"(
 with
 -- First touches in a heap do not tell what is kept, so their code goes unnamed.
 by_caller as (
-  select upid, kind, heap_name = 'pages.heap' as is_in_heap,
-    iif(heap_name = 'pages.heap', '(in its malloc heap)', stack_code(callsite_id)) as code,
-    iif(heap_name = 'pages.heap', null, stack_caller(callsite_id)) as caller,
+  select upid, kind, heap_name glob 'pages.heap*' as is_in_heap, heap_name,
+    case when heap_name = 'pages.heap' then '(in its malloc heap)'
+      when heap_name glob 'pages.heap*' then '(in the heap of its runtime)'
+      else stack_code(callsite_id) end as code,
+    iif(heap_name glob 'pages.heap*', null, stack_caller(callsite_id)) as caller,
     sum(size) as size, sum(growth) as growth, sum(size_at_peak) as size_at_peak,
     sum(1.0 * error * error) as variance
   from memory_site
@@ -25,7 +28,7 @@ by_caller as (
 
 -- SQLite takes the caller from the row with the maximum.
 by_code as (
-  select upid, kind, is_in_heap, code,
+  select upid, kind, is_in_heap, code, heap_name,
     iif(max(size + size_at_peak) * 2 >= sum(size + size_at_peak), caller, null) as caller,
     sum(size) as size, sum(growth) as growth, sum(size_at_peak) as size_at_peak, sqrt(sum(variance)) as error
   from by_caller
@@ -35,10 +38,10 @@ ranked as (
   select *, row_number() over (partition by upid order by growth desc) as by_growth,
     row_number() over (partition by upid order by size_at_peak desc) as by_peak
   from by_code
-  where not (is_in_heap and upid in (select upid from by_code where kind = 'heap')))
+  where not (heap_name = 'pages.heap' and upid in (select upid from by_code where kind = 'heap')))
 
 select {}, kind, code, caller, size as held_bytes, growth as growth_bytes,
-  size_at_peak as at_peak_bytes, nullif(error, 0) as error_bytes, is_in_heap,
+  size_at_peak as at_peak_bytes, nullif(error, 0) as error_bytes, is_in_heap, heap_name as heap_id,
   size + size_at_peak >= 512 * 1024 and (kind != 'pages' or growth >= 8 * 1024 * 1024) as is_notable
 from ranked left join process using (upid)
 where by_growth <= 10 or by_peak <= 10
@@ -99,8 +102,10 @@ std::string DescribeParts(const std::vector<Part>& parts, const CodeQuestion& qu
         fmt::format(" {} of it {}{} held from {}.",
                     FormatBytes(std::min(first.size, question.size)), verb, still, NameOf(first));
   } else {
-    text = fmt::format(" {} {}{} held from {}, though not all of that {} in RAM.",
-                       FormatBytes(first.size), verb, still, NameOf(first), verb);
+    text = fmt::format(
+        " {} {}{} held from {}, which is more than it grew: pages take memory only once they are "
+        "touched.",
+        FormatBytes(first.size), verb, still, NameOf(first));
   }
   for (const Part& part : std::span(parts).subspan(1))
     text += fmt::format(" Another {} {} from {}.", FormatBytes(part.size), verb, NameOf(part));
@@ -118,14 +123,34 @@ std::string CodePlacesSql(std::string_view key) {
                      key == "holder" ? fmt::format("{} as holder", kHolderSql) : std::string(key));
 }
 
+std::string AdviseOnHeap(const TraceModel& trace, uint32_t upid) {
+  const std::string_view program = trace.ProgramOf(upid);
+  const int64_t pid = trace.processes[upid].pid;
+  if (const Runtime* const runtime = FindRuntimeOfFile(program.substr(0, program.find(' '))))
+    return " " + AdviseOn(*runtime, pid);
+  if (!trace.stacks.sites.empty()) return "";
+  return " `tracerd memory --stacks` finds the code, and `--heap` tells what is in use from what "
+         "its allocator keeps.";
+}
+
 std::string DescribeCode(const std::vector<ResultRow>& places, const CodeQuestion& question) {
   const std::vector<Part> parts = FindMainParts(places, question);
   std::string text = parts.empty() ? "" : DescribeParts(parts, question);
   int64_t in_heap = 0;
+  const ResultRow* main_heap = nullptr;
   for (const ResultRow& place : places) {
-    if (place.Number("is_in_heap") != 0) in_heap += place.Number(question.column);
+    if (place.Number("is_in_heap") == 0) continue;
+    in_heap += place.Number(question.column);
+    if (main_heap == nullptr || place.Number(question.column) > main_heap->Number(question.column))
+      main_heap = &place;
   }
   if (in_heap == 0 || in_heap < question.size / 8) return text;
+  if (const Runtime* const runtime = FindRuntimeOfHeap(main_heap->Text("heap_id"))) {
+    return text +
+           fmt::format(" {} in {}'s own heap, where first touches do not tell what is kept. {}",
+                       parts.empty() ? "It grew" : "It also grew", runtime->name,
+                       AdviseOn(*runtime, question.pid));
+  }
   text += fmt::format(
       " {} in its malloc heap, where only first touches were recorded, and they do not tell "
       "what is kept. To learn that, run `tracerd memory --heap {}`.",

@@ -34,6 +34,9 @@ struct CodeQuestion {
   bool is_past = false;
 };
 
+// The next step for a process that has grown in its heap, after a space. Empty if that was taken.
+std::string AdviseOnHeap(const TraceModel& trace, uint32_t upid);
+
 // Sentences to follow one that has told of the size, each after a space. Empty if the places,
 // which are rows of that query, explain too little of it.
 std::string DescribeCode(const std::vector<ResultRow>& places, const CodeQuestion& question);

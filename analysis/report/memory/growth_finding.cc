@@ -84,10 +84,17 @@ std::string DescribeItsCode(const ResultRow& row) {
                                      row.Text("fate") != "running"});
 }
 
-std::string DescribeLeak(const ResultRow& row) {
-  return fmt::format("{} looks like a leak: {}, which is {} a minute. It had not slowed {}.{}",
+// Where no code is known.
+std::string DescribeNextStep(const TraceModel& trace, const ResultRow& row) {
+  return row.Text("fate") == "killed" || !DescribeItsCode(row).empty()
+             ? ""
+             : AdviseOnHeap(trace, row.Number("upid"));
+}
+
+std::string DescribeLeak(const TraceModel& trace, const ResultRow& row) {
+  return fmt::format("{} looks like a leak: {}, which is {} a minute. It had not slowed {}.{}{}",
                      ShowProcess(row), DescribeRise(row), ShowValue(row, "leak_per_minute_bytes"),
-                     DescribeEnd(row), DescribeItsCode(row));
+                     DescribeEnd(row), DescribeItsCode(row), DescribeNextStep(trace, row));
 }
 
 std::string DescribeGrowing(const ResultRow& row) {
@@ -98,6 +105,17 @@ std::string DescribeGrowing(const ResultRow& row) {
       ShowProcess(row), DescribeEnd(row), DescribeRise(row), code,
       code.empty() ? "That is" : "The rise is",
       FormatCount(row.Number("record_for_dur") / kMinute, "minute"));
+}
+
+bool IsKeptByAllocator(const ResultRow& row, const Observation& earlier) {
+  return earlier.kind == "kept_by_allocator" && TellsOfSameProcess(row, earlier);
+}
+
+// Beside a far larger finding, or beside the command that was recorded, it is a neighbour's.
+bool IsSmallBeside(const MemoryResults& memory, const ResultRow& row, const Observation& earlier) {
+  if (IsSubject(memory.window, row.Number("upid"))) return false;
+  return earlier.kind == "total" || earlier.gravity == Gravity::kFatal ||
+         earlier.weight / kPartsForARise > GrowthOf(row) * kWeightOfKept;
 }
 
 bool HasUnlistedLeaks(const ResultRow& row) { return !row.IsNull("unlisted_leaks"); }
@@ -112,6 +130,7 @@ std::string DescribeUnlistedLeaks(const ResultRow& row) {
 
 Finding GrowthFinding(const MemoryResults& memory) {
   static const std::string kPlacesSql = CodePlacesSql("upid");
+  const auto weight_of_growing = [](const ResultRow& row) { return GrowthOf(row) * kWeightOfKept; };
   return {
       .id = "growth",
       .title = "Processes by growth",
@@ -124,8 +143,10 @@ Finding GrowthFinding(const MemoryResults& memory) {
                  .gravity = Gravity::kSerious,
                  .limit = 10,
                  .applies = OfProcess(memory, IsLeak),
-                 .sentence = DescribeLeak,
-                 .weight = GrowthOf,
+                 .repeats = IsKeptByAllocator,
+                 .sentence =
+                     [&memory](const ResultRow& row) { return DescribeLeak(memory.trace, row); },
+                 .weight = [](const ResultRow& row) { return GrowthOf(row) * kWeightOfLeak; },
                  .chart = ChartOfItsProcess(memory)},
                 {.kind = "more_leaks",
                  .gravity = Gravity::kSerious,
@@ -135,15 +156,20 @@ Finding GrowthFinding(const MemoryResults& memory) {
                  .gravity = Gravity::kWarning,
                  .limit = 5,
                  .applies = OfProcess(memory, IsGrowingMuch),
+                 .repeats = IsKeptByAllocator,
                  .sentence = DescribeGrowing,
-                 .weight = GrowthOf,
+                 .weight = weight_of_growing,
                  .chart = ChartOfItsProcess(memory)},
                 {.kind = "growing",
                  .gravity = Gravity::kNotice,
                  .limit = 3,
                  .applies = OfProcess(memory, IsGrowingLittle),
+                 .repeats =
+                     [&memory](const ResultRow& row, const Observation& earlier) {
+                       return IsSmallBeside(memory, row, earlier);
+                     },
                  .sentence = DescribeGrowing,
-                 .weight = GrowthOf,
+                 .weight = weight_of_growing,
                  .chart = ChartOfItsProcess(memory)}},
       .needs = {NeedsProcessSizes(memory), NeedsPss},
   };

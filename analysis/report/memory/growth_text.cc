@@ -6,7 +6,9 @@
 
 #include "analysis/memory/thresholds.h"
 #include "analysis/report/memory/owner_text.h"
+#include "analysis/report/memory/sizes.h"
 #include "analysis/report/row_text.h"
+#include "analysis/sql/holder_names.h"
 
 namespace tracerd {
 namespace {
@@ -20,14 +22,15 @@ std::string NameFunction(const TraceModel& /*trace*/, const MemoryOwner& functio
 
 class GrowthText {
  public:
-  GrowthText(const TraceModel& trace, const CategoryChange& change)
-      : trace_(trace), change_(change), causes_(change.causes) {}
+  GrowthText(const MemoryResults& memory, const CategoryChange& change)
+      : memory_(memory), trace_(memory.trace), change_(change), causes_(change.causes) {}
 
   std::string Describe() const {
     if (change_.category == kBalloon)
       return DescribeRise() + " This machine's host has taken it back.";
     if (change_.category == kZfsArc)
       return DescribeRise() + " It is a cache of files, which ZFS shrinks when memory is short.";
+    if (change_.category == kPageCache) return DescribeRise() + DescribeCachedFiles();
     std::string text =
         DescribeRise() +
         (causes_.is_holder_the_cause ? DescribeKeepers() : DescribeTakers() + DescribeHolders()) +
@@ -36,9 +39,7 @@ class GrowthText {
       text += fmt::format(" Meanwhile, {} of older memory of this kind was released.",
                           ShowSize(change_.released));
     if (change_.has_fallen_back) text += " Most of it was given back.";
-    if (change_.category == kSlabReclaimable && !causes_.is_holder_the_cause)
-      text += " The kernel can drop it when memory is short.";
-    return text;
+    return text + DescribeOutlook();
   }
 
  private:
@@ -72,14 +73,15 @@ class GrowthText {
     constexpr Category kOneThing[] = {kPageTables,   kHugetlb, kSockets,
                                       kKernelStacks, kZram,    kZswap};
     std::string text = fmt::format("{} grew by {}", Capitalized(Subject()), ShowSize(change_.rise));
-    if (change_.has_fallen_back)
-      text += " until " + ShowMoment(change_.owners_ts - trace_.start_ts);
+    if (change_.has_fallen_back) text += " until " + DescribeMoment(memory_, change_.owners_ts);
+    const bool has_count = !causes_.things.empty() && causes_.things.front().count > 1;
     if (causes_.things.empty() || IsThingTheSubject() ||
-        std::ranges::count(kOneThing, change_.category) != 0)
+        (std::ranges::count(kOneThing, change_.category) != 0 && !has_count))
       return text + ".";
     const bool is_slab =
         change_.category == kSlabReclaimable || change_.category == kSlabUnreclaimable;
-    return text + (is_slab ? ", in " : ": ") + List(causes_.things, DescribeThing) + ".";
+    return text + (is_slab || has_count ? ", in " : ": ") + List(causes_.things, DescribeThing) +
+           ".";
   }
 
   std::string_view BeginTakers() const {
@@ -122,23 +124,56 @@ class GrowthText {
       const bool is_taker = is_whole && IsWhole(causes_.takers) &&
                             causes_.takers.front().processes == 1 &&
                             held.holders == std::vector{causes_.takers.front().upid};
-      text += fmt::format(" {} {} held by {}.", thing, change_.has_fallen_back ? "was" : "is still",
-                          is_taker ? "that process" : NameWithIds(trace_, held.holders));
+      text += fmt::format(
+          " {} {} held by {}.", thing, change_.has_fallen_back ? "was" : "is still",
+          is_taker ? "that process" : NameWithIds(trace_, held.holders, held.more_holders));
     }
     return text;
   }
 
   std::string DescribeKeepers() const {
-    const auto name_holders = [](const TraceModel& trace, const MemoryOwner& held) {
-      return NameProcess(trace, held.holders.front()) +
-             (held.holders.size() > 1 ? " and others like it" : "");
-    };
     const uint32_t cgroup = causes_.held.front().cgroup;
     const bool names_cgroup =
         IsWhole(causes_.held) && cgroup != kNone && trace_.cgroups[cgroup].parent != kNone;
     return fmt::format(" They {} held by {}{}.", change_.has_fallen_back ? "were" : "are",
-                       List(causes_.held, name_holders),
+                       List(causes_.held, NameHolders),
                        names_cgroup ? ", in " + NameCgroup(trace_, cgroup) : "");
+  }
+
+  std::string DescribeCachedFiles() const {
+    const bool is_locked = change_.verdict == CategoryChange::Verdict::kLoss;
+    std::string text =
+        causes_.takers.empty() || !causes_.are_takers_certain
+            ? ""
+            : " They were read or written by " + List(causes_.takers, DescribeTaker) + ".";
+    if (is_locked) {
+      text += fmt::format(" {} of them is locked in memory, so the kernel cannot drop it.",
+                          ShowSize(causes_.locked));
+      return text + (causes_.held.empty()
+                         ? ""
+                         : " They are held by " + List(causes_.held, NameHolders) + ".");
+    }
+    if (causes_.unwritten + causes_.locked >= change_.rise / kPartsForACause)
+      return text +
+             fmt::format(
+                 " The kernel can drop them, but for {} that is not written yet or is locked.",
+                 ShowSize(causes_.unwritten + causes_.locked));
+    // Only a census tells whether they are clean.
+    const bool has_census = std::ranges::any_of(
+        change_.items, [](const MemoryOwner& item) { return item.cache.has_value(); });
+    return text + (has_census ? " The kernel can drop them when memory is short." : "");
+  }
+
+  std::string DescribeOutlook() const {
+    const MemoryOwner* const main = causes_.things.empty() ? nullptr : &causes_.things.front();
+    if (main != nullptr && IsKernelObject(main->kind)) {
+      const std::string_view advice = AdviseOn(*main);
+      return advice.empty() || change_.has_fallen_back ? "" : " " + std::string(advice);
+    }
+    if (change_.category != kSlabReclaimable) return "";
+    if (main != nullptr && main->name == kNegativeDentries)
+      return " The kernel can drop it when memory is short.";
+    return " When memory is short, the kernel can drop the part of it that is not in use.";
   }
 
   std::string DescribeDoubts() const {
@@ -151,6 +186,7 @@ class GrowthText {
     return fmt::format(" No owner is known of {}.", ShowSize(unexplained));
   }
 
+  const MemoryResults& memory_;
   const TraceModel& trace_;
   const CategoryChange& change_;
   const Causes& causes_;
@@ -159,7 +195,7 @@ class GrowthText {
 }  // namespace
 
 std::string DescribeGrowth(const MemoryResults& memory, const CategoryChange& change) {
-  return GrowthText(memory.trace, change).Describe();
+  return GrowthText(memory, change).Describe();
 }
 
 }  // namespace tracerd

@@ -15,6 +15,8 @@ constexpr HeadlineForm kForms[] = {
     {"leak", "{} leaks"},
     {"more_leaks", "There are more leaks than a report lists"},
     {"growing", "{} was still growing"},
+    {"program_growth", "{} has taken much memory"},
+    {"kept_by_allocator", "The allocator of {} keeps freed memory"},
     {"heap", "{} has not freed memory"},
     {"kernel_heap", "The kernel has not freed memory"},
     {"first_touches", "{} has taken memory"},
@@ -53,6 +55,8 @@ std::vector<std::string> MemoryHeadlines(const Observation& observation, Databas
         holder.is_program() ? std::string(trace.ProgramOf(holder.upid)) : row.Text("holder");
     return {fmt::format("Much memory is in {}", name)};
   }
+  if (observation.kind == "cgroup_distress")
+    return {fmt::format("The cgroup {} suffers at its limit", row.Text("cgroup"))};
   if (observation.kind == "cgroup_full")
     return {fmt::format("The cgroup {} is nearly full", row.Text("cgroup"))};
   if (observation.kind == "buffers") {

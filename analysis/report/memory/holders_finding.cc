@@ -42,34 +42,6 @@ from holder_part
 where rank <= 100
 )";
 
-// What an engineer would do next. Empty if there is nothing to add.
-std::string_view AdviseOn(const MemoryOwner& part) {
-  constexpr std::pair<Thing, std::string_view> kAdvice[] = {
-      {Thing::kHeap,
-       "To see whether it grows, and from which code, record with `tracerd memory --stacks`."},
-      {Thing::kTmpfsFile, "It is memory until it is deleted."},
-      {Thing::kTmpfsDirectory, "They are memory until they are deleted."},
-      {Thing::kDeletedFile, "It is freed when the last holder closes it."},
-      {Thing::kSocketQueues, "Data waits there that has not been read, or not yet sent."},
-      {Thing::kPipeBuffers, "It is freed when it is read."},
-      {Thing::kWatches, "Each keeps its file's inode in memory."},
-      {Thing::kZombies, "It has not waited for these children."},
-      {Thing::kDyingCgroups, "They go when their files are deleted or dropped from the cache."}};
-  for (const auto& [kind, advice] : kAdvice) {
-    if (kind == part.kind) return advice;
-  }
-  if (part.cache && part.cache->dirty + part.cache->writeback > part.cache->locked)
-    return "What is dirty can be dropped once it is written.";
-  if (part.name == kNegativeDentries) return "The kernel drops them when memory is short.";
-  if (part.category == Category::kHugetlb && part.is_unexplained())
-    return "Nothing else can use them: see vm.nr_hugepages.";
-  if (part.kind == Thing::kSlabCache)
-    return "If it grows, `tracerd memory --kernel-heap` names the code.";
-  if (part.category == Category::kUnaccounted && part.is_unexplained())
-    return "If it grows, `tracerd memory` names who takes it.";
-  return "";
-}
-
 // One that is seldom meant is the news, even beside a larger heap.
 const MemoryOwner& FindTellingPart(const Holder& holder) {
   const auto unmeant = std::ranges::find_if(holder.parts, [](const MemoryOwner& part) {

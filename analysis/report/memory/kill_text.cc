@@ -18,13 +18,42 @@ using Scope = Kill::Scope;
 class KillText {
  public:
   KillText(const MemoryResults& memory, const Kill& kill)
-      : trace_(memory.trace),
+      : memory_(memory),
+        trace_(memory.trace),
         kill_(kill),
         mark_(kill.mark),
         time_(TimeAxis(memory.trace, memory.window).TimeOf(kill.ts)) {}
 
   std::string Describe() const {
-    if (kill_.is_repeat) return DescribeAct("The") + ", for the same reason.";
+    std::vector<const Kill*> rounds;
+    for (const Kill& other : memory_.kills) {
+      if (other.incident == kill_.incident && !other.is_of_group) rounds.push_back(&other);
+    }
+    return rounds.size() > 1 ? DescribeLoop(rounds) + " The first time: " + DescribeFirst()
+                             : DescribeFirst();
+  }
+
+ private:
+  std::string DescribeLoop(const std::vector<const Kill*>& rounds) const {
+    std::vector<int64_t> gaps;
+    size_t restarts = 0;
+    for (size_t i = 1; i < rounds.size(); ++i) {
+      gaps.push_back(rounds[i]->ts - rounds[i - 1]->ts);
+      if (trace_.processes[rounds[i]->mark.upid].start_ts >= rounds[i - 1]->ts) ++restarts;
+    }
+    std::ranges::sort(gaps);
+    const std::string_view program = trace_.ProgramOf(mark_.upid);
+    const std::string period = FormatDuration(gaps[gaps.size() / 2]);
+    const std::string when = (gaps.size() > 1 ? "about every " + period : period + " apart") +
+                             ", until " + DescribeMoment(memory_, rounds.back()->ts);
+    if (restarts * 2 < gaps.size())
+      return fmt::format("{} processes of {} were killed for memory, {}.",
+                         FormatCount(rounds.size()), program, when);
+    return fmt::format("{} is in a crash loop: it was killed for memory {} times, {}.", program,
+                       FormatCount(rounds.size()), when);
+  }
+
+  std::string DescribeFirst() const {
     std::string text = DescribeCause() + DescribeImportance();
     // The low-memory killer picks the least wanted app, so what that held is part of the news.
     if (kill_.scope == Scope::kUnknown || kill_.fillers.empty() ||
@@ -36,23 +65,29 @@ class KillText {
     const bool has_sudden_grower =
         kill_.grower_upid != mark_.upid && kill_.growth >= kill_.fillers.front().size / 4;
     if (has_sudden_grower && time_ >= kGrowthBeforeKill) text += DescribeGrowth();
-    if (kill_.scope == Scope::kCgroup && kill_.available_size)
+    if (kill_.scope != Scope::kMachine && kill_.available_size)
       text += fmt::format(" The machine had {} available.", ShowSize(*kill_.available_size));
     return text;
   }
 
- private:
   // "the OOM killer killed app (pid 5) at 3.000 s".
   std::string DescribeAct(std::string_view article) const {
     std::string killer(NameOf(mark_.killer));
     if (mark_.killer == Killer::kOom) killer = fmt::format("{} OOM killer", article);
     if (mark_.killer == Killer::kLowMemory) killer = fmt::format("{} low-memory killer", article);
-    return fmt::format("{} killed {} at {}", killer, NameProcess(trace_, mark_.upid),
-                       ShowMoment(time_));
+    const int64_t others = std::ranges::count_if(memory_.kills, [this](const Kill& other) {
+      return other.incident == kill_.incident && other.round == kill_.round && other.is_of_group;
+    });
+    const std::string group =
+        others == 0 ? "" : " and " + FormatCount(others, "more process", "more processes");
+    return fmt::format("{} killed {}{} at {}", killer, NameProcess(trace_, mark_.upid), group,
+                       DescribeMoment(memory_, kill_.ts));
   }
 
   std::string DescribeLimit() const {
     if (kill_.scope == Scope::kMachine) return "The machine ran out of memory";
+    if (kill_.scope == Scope::kNodes)
+      return "The NUMA nodes that a cpuset or a memory policy allows ran out of memory";
     if (kill_.cgroup == kNone) return "A cgroup reached its limit";
     const std::string cgroup = NameCgroup(trace_, kill_.cgroup);
     const std::string limit = ShowSize(kill_.limit_size.value_or(0));
@@ -95,7 +130,11 @@ class KillText {
       thing = filler.category == Category::kUnaccounted ? "kernel memory"
                                                         : CategoryInWords(filler.category);
     if (filler.kind == Thing::kSlabCache) thing = "kernel memory in " + thing;
-    if (filler.category == Category::kPageCache) thing = "dirty or locked cache of " + thing;
+    if (filler.category == Category::kPageCache) {
+      const std::string state = filler.is_written ? "not yet on the disk" : "dirty or locked";
+      thing = filler.name.empty() ? "cached files that were " + state
+                                  : fmt::format("the cache of {}, {}", thing, state);
+    }
     if (filler.kind == Thing::kFunction) thing = "kernel memory from " + thing;
     if (filler.has_more_names) thing += " and the like";
     if (filler.upid == kNone)
@@ -113,7 +152,11 @@ class KillText {
   std::string DescribeFillers() const {
     constexpr size_t kMostTold = 3;
     int64_t known = 0;
-    for (const MemoryOwner& filler : kill_.fillers) known += filler.size;
+    int64_t known_of_kernel = 0;
+    for (const MemoryOwner& filler : kill_.fillers) {
+      known += filler.size;
+      if (filler.category >= Category::kSlabReclaimable) known_of_kernel += filler.size;
+    }
     std::string text;
     for (size_t i = 0; i < std::min(kill_.fillers.size(), kMostTold); ++i) {
       const MemoryOwner& filler = kill_.fillers[i];
@@ -124,9 +167,12 @@ class KillText {
     }
     // As when only a part of the cgroup was recorded.
     const int64_t limit = kill_.scope == Scope::kCgroup ? kill_.limit_size.value_or(0) : 0;
-    if (limit - known > limit / 4)
-      text += fmt::format(" What filled the other {} is not known.", ShowSize(limit - known));
-    return text;
+    const int64_t missing = limit - known;
+    if (missing <= limit / 4) return text;
+    if (kill_.kernel_size - known_of_kernel >= missing / 2)
+      return text + fmt::format(" At the last poll, {} was kernel memory with no known owner.",
+                                ShowSize(kill_.kernel_size - known_of_kernel));
+    return text + fmt::format(" What filled the other {} is not known.", ShowSize(missing));
   }
 
   std::string DescribeGrowth() const {
@@ -160,6 +206,7 @@ class KillText {
     return holdings.empty() ? "" : fmt::format(" It held {}.", Join(holdings, ", "));
   }
 
+  const MemoryResults& memory_;
   const TraceModel& trace_;
   const Kill& kill_;
   const KillMark& mark_;

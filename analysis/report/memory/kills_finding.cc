@@ -48,8 +48,8 @@ from kill
   left join process grower on grower.upid = grower_upid
   left join process asker on asker.upid = trigger_upid and has_asker
   left join cgroup on cgroup.id = kill.cgroup_id
+where number <= 100 or (incident <= 21 and not is_repeat)
 order by number
-limit 100
 )";
 
 constexpr std::string_view kFillersSql = R"(
@@ -75,22 +75,31 @@ from kill_filler filler
 order by number, size desc
 )";
 
-bool IsFirstUntold(const ResultRow& row) { return row.Number("kill") == kKillsExplained + 1; }
-
-std::string DescribeUntold(const ResultRow& row) {
-  return fmt::format(
-      "From {} on there {}, which makes {} in all. The SQL table `kill` lists every one.",
-      ShowValue(row, "at_time"),
-      row.Number("out_of") == kKillsExplained + 1
-          ? "was one more kill"
-          : fmt::format("were {} more kills", FormatCount(row.Number("out_of") - kKillsExplained)),
-      ShowValue(row, "out_of"));
+bool IsFirstUntold(const Kill& kill) {
+  return kill.incident == kKillsExplained + 1 && !kill.is_repeat();
 }
 
-ChartMark MarkKill(const ResultRow& row) {
-  std::string victim = row.Text("victim");
-  if (victim.empty()) victim = ShowValue(row, "pid");
-  return {.time = row.Number("at_time"), .label = victim + " killed"};
+std::string DescribeUntold(const MemoryResults& memory, const Kill& first) {
+  const int64_t count = std::ranges::count_if(
+      memory.kills, [](const Kill& kill) { return kill.incident > kKillsExplained; });
+  return fmt::format(
+      "From {} on there {}, which makes {} in all. The SQL table `kill` lists every one.",
+      DescribeMoment(memory, first.ts),
+      count == 1 ? "was one more kill" : fmt::format("were {} more kills", FormatCount(count)),
+      FormatCount(memory.kills.size()));
+}
+
+std::vector<ChartMark> MarkIncident(const MemoryResults& memory, const Kill& first) {
+  std::vector<ChartMark> marks;
+  for (const Kill& kill : memory.kills) {
+    if (kill.incident != first.incident || kill.is_of_group || kill.round > kKillsExplained)
+      continue;
+    const ProcessRow& victim = memory.trace.processes[kill.mark.upid];
+    std::string name(memory.trace.strings[victim.display_name]);
+    if (name.empty()) name = FormatCount(victim.pid);
+    marks.push_back({.time = kill.ts - memory.trace.start_ts, .label = name + " killed"});
+  }
+  return marks;
 }
 
 // The cgroup's ID is NULL for the machine.
@@ -114,7 +123,7 @@ order by ts)";
 
 // The kills for one limit have the same chart, so it is drawn once.
 ChartRequest ChartOfKill(const TraceModel& trace, const Kill& kill) {
-  const bool is_machines = kill.scope == Kill::Scope::kMachine;
+  const bool is_machines = kill.scope == Kill::Scope::kMachine || kill.scope == Kill::Scope::kNodes;
   if (!is_machines && kill.cgroup == kNone) return ChartOfProcess(trace, kill.mark.upid);
   Chart chart = {
       .title = "What filled " + (is_machines ? "the machine" : NameCgroup(trace, kill.cgroup)),
@@ -159,15 +168,20 @@ Finding KillsFinding(const MemoryResults& memory) {
           {{.kind = "kill",
             .gravity = Gravity::kFatal,
             .limit = kKillsExplained,
+            .applies = [=](const ResultRow& row) { return !kill_of(row).is_repeat(); },
             .sentence =
                 [=, &memory](const ResultRow& row) { return DescribeKill(memory, kill_of(row)); },
-            .mark = MarkKill,
+            .marks = [=,
+                      &memory](const ResultRow& row) { return MarkIncident(memory, kill_of(row)); },
             .chart = [=, &memory](
                          const ResultRow& row) { return ChartOfKill(memory.trace, kill_of(row)); }},
            {.kind = "more_kills",
             .gravity = Gravity::kFatal,
-            .applies = IsFirstUntold,
-            .sentence = DescribeUntold}},
+            .applies = [=](const ResultRow& row) { return IsFirstUntold(kill_of(row)); },
+            .sentence =
+                [=, &memory](const ResultRow& row) {
+                  return DescribeUntold(memory, kill_of(row));
+                }}},
       .needs = {NeedsKillEvents, NeedsProcessSizes(memory)},
   };
 }

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "analysis/report/memory/memory_report.h"
+#include "test/first_finding.h"
 #include "test/memory_packets.h"
 #include "test/or_throw.h"
 #include "test/queryable_trace.h"
@@ -176,6 +177,25 @@ TEST(Kills, TheKernelsStackTellsTheMachinesLimitFromACgroups) {
               ElementsAre(testing::HasSubstr("400.0 MiB was the heap of stranger")));
   // With no later poll, it is the one that had least room.
   EXPECT_EQ(Limit(with_stack("mem_cgroup_out_of_memory")), "cgroup /web/a 80");
+}
+
+TEST(Kills, NodesThatRanOutAreNotTheMachine) {
+  const auto with_nodes = [](const std::string& nodes) {
+    return KillAmongCgroups() + TextOwn(0, "host { memory_nodes: '" + nodes + "' }") +
+           TextOwn(5.0001, "oom_stack { frame: 'out_of_memory' frame: '__alloc_pages_slowpath' }") +
+           TextMeminfo(4.99, {{"MEM_FREE", 338}, {"MEM_AVAILABLE", 338}}) +
+           TextMeminfo(5.1, {{"MEM_FREE", 640}, {"MEM_AVAILABLE", 640}});
+  };
+  EXPECT_THAT(Limit(with_nodes("0")), StartsWith("machine"));
+  EXPECT_THAT(Sentences(with_nodes("0-1"), "kill"),
+              ElementsAre(testing::AllOf(
+                  StartsWith("The NUMA nodes that a cpuset or a memory policy allows ran out"),
+                  testing::HasSubstr("338.0 MiB available"))));
+}
+
+TEST(Kills, CacheThatWasStillBeingWrittenFilledTheCgroup) {
+  ExpectFirstFinding(QueryableTrace::FromFile("test/data/writeback-kill.pftrace"),
+                     R"(([\d.]+) MiB was cached files that were not yet on the disk.* dd )", 75);
 }
 
 TEST(Kills, OneThatWasAskedForReachedNoLimit) {

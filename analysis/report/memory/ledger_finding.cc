@@ -100,21 +100,54 @@ std::optional<std::string> NeedsWholeInventories(const TraceModel& trace) {
   return Join(notes, " ");
 }
 
-// With a command, the report leads with its total. What no RSS shows must not come after that.
-FindingRule RuleFor(const MemoryResults& memory, const char* kind, Verdict verdict,
-                    Gravity gravity) {
-  const bool leads = verdict != Verdict::kCache && memory.trace.FindMetadataNumber("command_pid");
+// Unless it is known to be a neighbour's.
+bool MayBeCommands(const MemoryResults& memory, const CategoryChange& change) {
+  if (!memory.trace.FindMetadataNumber("command_pid") || change.verdict == Verdict::kCache)
+    return false;
+  const Causes& causes = change.causes;
+  const auto is_commands = [&](const MemoryOwner& owner) {
+    return IsSubject(memory.window, owner.upid) ||
+           memory.trace.processes[owner.upid].is_kernel_thread;
+  };
+  return (causes.takers.empty() && causes.held.empty()) ||
+         std::ranges::any_of(causes.takers, is_commands) ||
+         std::ranges::any_of(causes.held, is_commands);
+}
+
+// With a command, the report leads with its total. What no RSS shows of it must not come after
+// that.
+std::vector<FindingRule> ListRules(const MemoryResults& memory) {
+  struct Sort {
+    const char* kind;
+    Verdict verdict;
+    Gravity gravity;
+    int64_t weight;
+  };
+  constexpr Sort kSorts[] = {{"memory_growth", Verdict::kLoss, Gravity::kSerious, kWeightOfKept},
+                             {"memory_peak", Verdict::kPeak, Gravity::kNotice, kWeightOfPassing},
+                             {"memory_cache", Verdict::kCache, Gravity::kNotice, kWeightOfCache}};
   const auto change_of = [&memory](const ResultRow& row) -> auto& {
     return memory.FindChange(row.Text("category"));
   };
-  return {.kind = kind,
-          .gravity = leads ? Gravity::kAnswer : gravity,
-          .limit = 5,
-          .applies = [=](const ResultRow& row) { return change_of(row).verdict == verdict; },
-          .sentence =
-              [=, &memory](const ResultRow& row) { return DescribeGrowth(memory, change_of(row)); },
-          .weight = [=](const ResultRow& row) { return change_of(row).rise; },
-          .chart = [=](const ResultRow& row) { return ChartOfGrowth(change_of(row)); }};
+  std::vector<FindingRule> rules;
+  for (const Sort& sort : kSorts) {
+    for (const bool leads : {true, false}) {
+      rules.push_back(
+          {.kind = sort.kind,
+           .gravity = leads ? Gravity::kAnswer : sort.gravity,
+           .limit = 5,
+           .applies =
+               [=, &memory](const ResultRow& row) {
+                 return change_of(row).verdict == sort.verdict &&
+                        MayBeCommands(memory, change_of(row)) == leads;
+               },
+           .sentence = [=, &memory](
+                           const ResultRow& row) { return DescribeGrowth(memory, change_of(row)); },
+           .weight = [=](const ResultRow& row) { return change_of(row).rise * sort.weight; },
+           .chart = [=](const ResultRow& row) { return ChartOfGrowth(change_of(row)); }});
+    }
+  }
+  return rules;
 }
 
 }  // namespace
@@ -129,9 +162,7 @@ Finding LedgerFinding(const MemoryResults& memory) {
       .sql = kSql,
       .details = {"The main owners of what is in no process's heap, at the end or at its peak",
                   kOwnersSql},
-      .rules = {RuleFor(memory, "memory_growth", Verdict::kLoss, Gravity::kSerious),
-                RuleFor(memory, "memory_peak", Verdict::kPeak, Gravity::kNotice),
-                RuleFor(memory, "memory_cache", Verdict::kCache, Gravity::kNotice)},
+      .rules = ListRules(memory),
       .lead_chart = ChartOfUsedMemory(memory.trace, memory.window.cgroup),
       .needs = {NeedsWholeInventories, NeedsPageSamples},
   };

@@ -12,7 +12,8 @@ Result<Report> BuildMemoryReport(Database* database) {
   ReportPlan plan = {.title = "Memory report",
                      .command = "report",
                      .what_loss_hides = "a peak, a release or a kill",
-                     .beyond_window = "System memory is the whole machine's."};
+                     .beyond_window = "System memory is the whole machine's.",
+                     .ranks_by_weight = true};
 #define FINDING(function) plan.findings.push_back(function(database->memory()));
 #include "analysis/report/memory/finding_list.inc"
 #undef FINDING

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "analysis/sql/holder_names.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -17,10 +18,41 @@ std::string DescribeThing(const TraceModel& trace, const MemoryOwner& owner) {
   if (owner.kind == Thing::kSystemVSegment) return "the System V segment " + name;
   if (owner.kind == Thing::kCachedFiles)
     return name.empty() ? "cached files" : "files below " + name;
+  if (owner.kind == Thing::kDyingCgroups)
+    return fmt::format("{} below {}", DescribePart(owner), name);
+  if (owner.count > 1 && IsKernelObject(owner.kind)) return DescribePart(owner);
   if (owner.kind == Thing::kSocketQueues) return "the queues of " + name;
   if (owner.kind == Thing::kBpfMaps) return fmt::format("the BPF maps `{}`", name);
-  if (owner.kind == Thing::kDyingCgroups) return "removed cgroups below " + name;
   return std::string(NameOf(trace, owner));
+}
+
+std::string_view AdviseOn(const MemoryOwner& part) {
+  constexpr std::pair<Thing, std::string_view> kAdvice[] = {
+      {Thing::kHeap,
+       "To see whether it grows, and from which code, record with `tracerd memory --stacks`."},
+      {Thing::kTmpfsFile, "It is memory until it is deleted."},
+      {Thing::kTmpfsDirectory, "They are memory until they are deleted."},
+      {Thing::kDeletedFile, "It is freed when the last holder closes it."},
+      {Thing::kSocketQueues, "Data waits there that has not been read, or not yet sent."},
+      {Thing::kPipeBuffers, "It is freed when it is read."},
+      {Thing::kWatches, "Each keeps its file's inode in memory."},
+      {Thing::kOpenFiles, "See whether it ever closes them."},
+      {Thing::kThreads, "See whether they ever end."},
+      {Thing::kZombies, "It has not waited for these children."},
+      {Thing::kDyingCgroups, "They go when their files are deleted or dropped from the cache."}};
+  for (const auto& [kind, advice] : kAdvice) {
+    if (kind == part.kind) return advice;
+  }
+  if (part.cache && part.cache->dirty + part.cache->writeback > part.cache->locked)
+    return "What is dirty can be dropped once it is written.";
+  if (part.name == kNegativeDentries) return "The kernel drops them when memory is short.";
+  if (part.category == Category::kHugetlb && part.is_unexplained())
+    return "Nothing else can use them: see vm.nr_hugepages.";
+  if (part.kind == Thing::kSlabCache)
+    return "If it grows, `tracerd memory --kernel-heap` names the code.";
+  if (part.category == Category::kUnaccounted && part.is_unexplained())
+    return "If it grows, `tracerd memory` names who takes it.";
+  return "";
 }
 
 std::string DescribeTaker(const TraceModel& trace, const MemoryOwner& owner) {

@@ -14,6 +14,9 @@ namespace tracerd {
 // "/run/app/cache.db on tmpfs", "the memfd `frames`", "pipe buffers". Empty if it has no name.
 std::string DescribeThing(const TraceModel& trace, const MemoryOwner& owner);
 
+// What an engineer would do next, or needs to know for that. Empty if there is nothing to add.
+std::string_view AdviseOn(const MemoryOwner& part);
+
 // "indexer (pid 812), which has exited", or "30 processes of worker". Empty if it has no process.
 std::string DescribeTaker(const TraceModel& trace, const MemoryOwner& owner);
 

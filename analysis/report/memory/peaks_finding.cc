@@ -48,11 +48,12 @@ std::string DescribePeak(const ResultRow& row) {
                      ShowValue(row, "peak_bytes"));
 }
 
-std::string DescribeSwing(const ResultRow& row) {
+std::string DescribeSwing(const MemoryResults& memory, const ResultRow& row) {
   const char* const how_often =
       row.Text("pattern") == "spike" ? "once: a spike" : "again and again: a sawtooth";
-  return fmt::format("{} peaked at {}, at {}, and gave memory back {}.", ShowProcess(row),
-                     DescribePeak(row), ShowValue(row, "at_time"), how_often);
+  return fmt::format(
+      "{} peaked at {}, at {}, and gave memory back {}.", ShowProcess(row), DescribePeak(row),
+      DescribeMoment(memory, memory.FindProcess(row.Number("upid")).peak_ts), how_often);
 }
 
 std::string DescribeLargest(const ResultRow& row) {
@@ -73,12 +74,19 @@ Finding PeaksFinding(const MemoryResults& memory) {
                  .gravity = Gravity::kNotice,
                  .limit = 3,
                  .applies = OfProcess(memory, IsNotableSwing),
-                 .sentence = DescribeSwing,
+                 .repeats = TellsOfSameProcess,
+                 .sentence = [&memory](const ResultRow& row) { return DescribeSwing(memory, row); },
+                 .weight = OfProcess(memory,
+                                     [](const ProcessMemory& process) {
+                                       return (process.peak_size - process.start_size) *
+                                              kWeightOfPassing;
+                                     }),
                  .chart = ChartOfItsProcess(memory)},
                 {.kind = "largest",
                  .gravity = Gravity::kBackground,
                  .limit = 1,
                  .applies = OfProcess(memory, IsNotRecorder),
+                 .repeats = TellsOfSameProcess,
                  .sentence = DescribeLargest}},
       .needs = {NeedsProcessSizes(memory), NeedsPss},
   };

@@ -86,7 +86,8 @@ std::string FormatHolders(std::span<const ResultRow> rows) {
   for (const ResultRow& row : rows) {
     const std::string size =
         (row.Number("is_estimate") != 0 ? "~" : "") + FormatBytes(row.Number("size_bytes"));
-    const bool needs_cgroup = !has_one_cgroup && row.Number("is_droppable") == 0;
+    const bool is_nameless = row.Text("holder").starts_with("other ");
+    const bool needs_cgroup = !has_one_cgroup && (row.Number("is_droppable") == 0 || is_nameless);
     const std::string path = needs_cgroup ? Printable(row.Text("cgroup")) : "";
     const std::string cgroup = path.substr(path.rfind('/') + 1);
     text += fmt::format("  {:<{}} {:>11}  {}{}\n", Shorten(Printable(row.Text("holder"))), width,

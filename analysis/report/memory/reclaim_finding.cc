@@ -49,6 +49,11 @@ Finding ReclaimFinding(const MemoryResults& /*memory*/) {
                  .gravity = Gravity::kNotice,
                  .limit = 2,
                  .applies = WaitedLong,
+                 // Most of such a wait is no reclaim, so this figure would only mislead.
+                 .repeats =
+                     [](const ResultRow&, const Observation& earlier) {
+                       return earlier.kind == "cgroup_distress";
+                     },
                  .sentence = DescribeStalls}},
       .needs = {NeedsAnyEvent({"mm_vmscan_direct_reclaim_begin"},
                               "No reclaim events: stalls would not show.")},

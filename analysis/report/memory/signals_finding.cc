@@ -5,8 +5,8 @@
 #include <csignal>
 #include <cstring>
 
-#include "analysis/memory/memory_results.h"
 #include "analysis/report/finding.h"
+#include "analysis/report/memory/sizes.h"
 #include "analysis/report/row_text.h"
 
 namespace tracerd {
@@ -26,7 +26,8 @@ from fatal_signal
   left join process victim on victim.upid = target.upid
   left join thread source on source.utid = sender_utid
   left join process sender on sender.upid = source.upid
-order by ts
+-- SIGHUP, SIGINT, SIGPIPE and SIGTERM must not crowd the others out.
+order by signal in (1, 2, 13, 15), signal = 9, ts
 limit 50
 )";
 
@@ -37,16 +38,28 @@ std::string NameSignal(int64_t number) {
   return name == nullptr ? fmt::format("signal {}", number) : fmt::format("SIG{}", name);
 }
 
-std::string DescribeSignal(const ResultRow& row) {
+std::string DescribeSignal(const MemoryResults& memory, const ResultRow& row) {
   const std::string sender =
       row.IsNull("sender_pid") ? "the kernel" : ShowProcess(row, "sender", "sender_pid");
   return fmt::format("{} was killed at {} by {}, sent by {}.", ShowProcess(row, "victim"),
-                     ShowValue(row, "at_time"), NameSignal(row.Number("signal")), sender);
+                     DescribeMoment(memory, memory.trace.start_ts + row.Number("at_time")),
+                     NameSignal(row.Number("signal")), sender);
 }
 
 bool IsVictim(const MemoryResults& memory, const ResultRow& row) {
   return std::ranges::any_of(
       memory.kills, [&](const Kill& kill) { return kill.mark.upid == row.Number("upid"); });
+}
+
+// Programs end each other with the rest all the time, and small helpers with SIGKILL too.
+bool IsUnusual(const MemoryResults& memory, const ResultRow& row) {
+  constexpr int64_t kCrashes[] = {SIGSEGV, SIGBUS, SIGILL,  SIGFPE, SIGABRT,
+                                  SIGTRAP, SIGSYS, SIGXCPU, SIGXFSZ};
+  const uint32_t upid = row.IsNull("upid") ? kNone : row.Number("upid");
+  if (IsRecorder(memory.trace.ProgramOf(upid))) return false;
+  if (std::ranges::count(kCrashes, row.Number("signal")) != 0) return true;
+  return row.Number("signal") == SIGKILL && memory.HasProcess(upid) &&
+         memory.FindProcess(upid).peak_size >= kNotableBytes;
 }
 
 }  // namespace
@@ -60,8 +73,12 @@ Finding SignalsFinding(const MemoryResults& memory) {
                  .gravity = Gravity::kWarning,
                  .limit = 5,
                  // The OOM killer's own SIGKILL needs no second sentence.
-                 .applies = [&memory](const ResultRow& row) { return !IsVictim(memory, row); },
-                 .sentence = DescribeSignal}},
+                 .applies =
+                     [&memory](const ResultRow& row) {
+                       return IsUnusual(memory, row) && !IsVictim(memory, row);
+                     },
+                 .sentence =
+                     [&memory](const ResultRow& row) { return DescribeSignal(memory, row); }}},
       .needs = {NeedsAnyEvent({"signal_generate"},
                               "No signal events: who killed a process is not known.")},
   };

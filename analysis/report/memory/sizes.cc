@@ -5,6 +5,9 @@
 
 #include "analysis/memory/account_feed.h"
 #include "analysis/report/memory/owner_text.h"
+#include "analysis/report/row_text.h"
+#include "analysis/report/time_axis.h"
+#include "base/strings.h"
 
 namespace tracerd {
 
@@ -20,6 +23,29 @@ ChartRequest ChartOfSizes(const TraceModel& trace, std::string title, std::strin
 ChartRequest ChartOfProcess(const TraceModel& trace, uint32_t upid) {
   return ChartOfSizes(trace, NameProcess(trace, upid), "process_memory", upid,
                       {kMemoryCounters.begin(), kMemoryCounters.end()});
+}
+
+std::string DescribeMoment(const MemoryResults& memory, int64_t ts) {
+  const TraceModel& trace = memory.trace;
+  const TimeAxis axis(trace, memory.window);
+  const std::optional<int64_t> offset = trace.FindMetadataNumber("wall_clock_offset_ns");
+  if (!offset || !trace.FindMetadataNumber("trace_files")) return ShowMoment(axis.TimeOf(ts));
+  std::string text = FormatWallTime(axis.ClampTimestamp(ts) + *offset);
+  std::ranges::replace(text, 'T', ' ');
+  return text.substr(0, text.find('.')) + " UTC";
+}
+
+bool IsSubject(const Window& window, uint32_t upid) {
+  const std::vector<bool>& tree = window.recorded_tree;
+  return upid != kNone &&
+         (window.processes.empty() ? upid < tree.size() && tree[upid] : window.HasProcess(upid));
+}
+
+bool TellsOfSameProcess(const ResultRow& row, const Observation& earlier) {
+  constexpr std::string_view kKinds[] = {
+      "leak", "growing", "heap", "kept_by_allocator", "first_touches", "program_growth"};
+  return std::ranges::count(kKinds, earlier.kind) != 0 &&
+         earlier.facts.Find("upid") == row.Find("upid");
 }
 
 Need NeedsProcessSizes(const MemoryResults& memory) {

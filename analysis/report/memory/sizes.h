@@ -38,6 +38,15 @@ inline auto ChartOfItsProcess(const MemoryResults& memory) {
       [&memory](const ResultRow& row) { return ChartOfProcess(memory.trace, row.Number("upid")); };
 }
 
+// "3.250 s" since the trace's start or, in a series, "2026-12-27 09:30:05 UTC".
+std::string DescribeMoment(const MemoryResults& memory, int64_t ts);
+
+// Whether a process is of `-- COMMAND`, or was chosen in another way.
+bool IsSubject(const Window& window, uint32_t upid);
+
+// Whether an earlier finding has told how the memory of the row's `upid` went.
+bool TellsOfSameProcess(const ResultRow& row, const Observation& earlier);
+
 // The Need of a finding that reads the processes' sizes.
 Need NeedsProcessSizes(const MemoryResults& memory);
 

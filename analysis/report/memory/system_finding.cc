@@ -51,7 +51,6 @@ Finding SystemFinding(const MemoryResults& memory) {
                  .limit = 1,
                  .applies = AvailableMemoryFell,
                  .sentence = DescribeFall,
-                 .weight = FallOf,
                  .chart =
                      [&memory](const ResultRow&) {
                        return ChartOfSizes(memory.trace, "Available memory", "meminfo", kNone,

@@ -78,7 +78,8 @@ std::string CountProcesses(const ResultRow& row) {
                      FormatCount(in_all, "process", "processes"));
 }
 
-std::string DescribeTotal(const ResultRow& row, int64_t unseen_copies) {
+std::string DescribeTotal(const MemoryResults& memory, const ResultRow& row) {
+  const int64_t unseen_copies = memory.summary.unseen_copies.most;
   const std::string subject = row.Text("commands");
   const bool is_certain = row.IsNull("without_tmpfs_bytes");
   const std::string certain_part = is_certain ? ""
@@ -94,10 +95,13 @@ std::string DescribeTotal(const ResultRow& row, int64_t unseen_copies) {
   return fmt::format("The total of {} peaked at {}{}, at {}, with {} running.{}{}",
                      subject.empty() ? "the command" : "`" + subject + "`",
                      is_certain ? "" : "up to ", ShowValue(row, "share_bytes"),
-                     ShowValue(row, "at_time"), CountProcesses(row), certain_part, copies);
+                     DescribeMoment(memory, memory.summary.total.peak_ts), CountProcesses(row),
+                     certain_part, copies);
 }
 
-ChartMark MarkTotal(const ResultRow& row) { return {row.Number("at_time"), "peak of the total"}; }
+std::vector<ChartMark> MarkTotal(const ResultRow& row) {
+  return {{row.Number("at_time"), "peak of the total"}};
+}
 
 ChartRequest ChartOfPrograms(const ResultRow& /*row*/) {
   return {{.title = "The programs in the total",
@@ -157,11 +161,8 @@ Finding TotalFinding(const MemoryResults& memory) {
       .rules = {{.kind = "total",
                  .gravity = Gravity::kAnswer,
                  .applies = IsTotal,
-                 .sentence =
-                     [&memory](const ResultRow& row) {
-                       return DescribeTotal(row, memory.summary.unseen_copies.most);
-                     },
-                 .mark = MarkTotal,
+                 .sentence = [&memory](const ResultRow& row) { return DescribeTotal(memory, row); },
+                 .marks = MarkTotal,
                  .chart = ChartOfPrograms},
                 {.kind = "part_of_total",
                  .gravity = Gravity::kAnswer,

@@ -1,0 +1,99 @@
+// The first finding names the holder, the mechanism and the size.
+
+#include "test/first_finding.h"
+#include "test/live/bpf_fixture.h"
+
+namespace tracerd {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+class LiveFindings : public LiveBpfTest {
+ protected:
+  // The program runs as `culprit`.
+  QueryableTrace Record(const std::string& program, const std::string& arguments,
+                        const std::string& flags = "") const {
+    Sh("cp $PROJECT/test/" + program + " culprit; start a memory " + flags + "; ./culprit " +
+       arguments + " & culprit=$!; wait_for test -e taken; sleep 2.5; stop a; kill $culprit");
+    return Trace("a");
+  }
+};
+
+TEST_F(LiveFindings, ASwarmIsCountedWithItsStarter) {
+  ExpectFirstFinding(
+      Record("grower", "count-of-watchers 400"),
+      R"(^400 new processes of watcher held ([\d.]+) MiB in all.* started by culprit)", 280);
+}
+
+TEST_F(LiveFindings, CopiesAfterAForkAreNoGrowth) {
+  ExpectFirstFinding(Record("grower", "copies 400"),
+                     R"(^([\d.]+) MiB of the memory of culprit .* copied after it forked)", 400);
+}
+
+TEST_F(LiveFindings, WhatTheAllocatorKeepsIsNoLeak) {
+  Sh("cp $PROJECT/test/grower culprit; tracerd -q memory --heap -t 6s -o a.pftrace -- ./culprit "
+     "fragments 190");
+  ExpectFirstFinding(
+      Trace("a"), R"(^culprit .* has freed ([\d.]+) MiB that its allocator keeps.* no leak)", 190);
+}
+
+TEST_F(LiveFindings, GrowthThatHasLevelledOffIsTold) {
+  ExpectFirstFinding(Record("grower", "once 400"),
+                     R"(^culprit .* grew by ([\d.]+) MiB, in its heap, and levelled off)", 400);
+}
+
+TEST_F(LiveFindings, ASpikeIsTold) {
+  ExpectFirstFinding(Record("grower", "spike 700"),
+                     R"(^culprit .* took ([\d.]+) MiB .* and gave it back)", 700);
+}
+
+TEST_F(LiveFindings, ZombiesAreCountedForTheirParent) {
+  ExpectFirstFinding(Record("hog", "count-of-zombies 8000"),
+                     R"(rose by ([\d.]+) MiB.* 8,000 zombies.* culprit)", 75);
+}
+
+TEST_F(LiveFindings, QueuesAreTheReceiversAndNotTheSenders) {
+  ExpectFirstFinding(Record("hog", "udp 150"),
+                     R"(rose by ([\d.]+) MiB.* 30 UDP sockets.* held by culprit)", 150);
+}
+
+TEST_F(LiveFindings, BpfMapsHaveTheirName) {
+  ExpectFirstFinding(Record("hog", "bpf-maps 180"),
+                     R"(rose by ([\d.]+) MiB.* 10 BPF maps `flow_table`.* culprit)", 180);
+}
+
+TEST_F(LiveFindings, ThreadsAreCounted) {
+  ExpectFirstFinding(Record("hog", "count-of-threads 8000"),
+                     R"(rose by ([\d.]+) MiB.* 8,001 threads.* culprit)", 125);
+}
+
+TEST_F(LiveFindings, ALockedFileIsNotSaidToBeDroppable) {
+  ExpectFirstFinding(Record("grower", "locked 300"),
+                     R"(/index.* ([\d.]+) MiB of them is locked .* cannot drop it.* culprit)", 300);
+}
+
+TEST_F(LiveFindings, RoutineSignalsAndOurOwnAreNone) {
+  const std::string findings = Sh(R"(ulimit -c 0; start a memory --stacks
+    yes | head -n 1; sleep 100 & kill $!; sh -c 'kill -SEGV $$' || true
+    stop a; tracerq report --format json a.pftrace | jq -r '.findings[].text')");
+  EXPECT_THAT(findings, HasSubstr("SIGSEGV"));
+  EXPECT_THAT(findings, Not(testing::ContainsRegex("SIGPIPE|SIGTERM|SIGKILL")));
+}
+
+TEST_F(LiveFindings, NoCodeIsBlamedForFirstTouchesInARuntimesHeap) {
+  Write("keeper.py",
+        "import json, time\nkept = [json.dumps([n] * 500) for n in range(40000)]\ntime.sleep(1)\n");
+  const std::string report = Sh(R"(tracerd -q memory --stacks -o a.pftrace -- python3 keeper.py
+    tracerq report --format json a.pftrace | jq -r '.findings[].text')");
+  EXPECT_THAT(report, HasSubstr("in Python's own heap"));
+  EXPECT_THAT(report, HasSubstr("-X tracemalloc"));
+  EXPECT_THAT(report, Not(HasSubstr("held from")));
+  EXPECT_THAT(
+      Try("tracerd memory --heap -o b.pftrace -- python3 -c 'import time; time.sleep(1)'").err,
+      HasSubstr("keeps its objects in Python's own heap"));
+}
+
+}  // namespace
+
+}  // namespace tracerd
