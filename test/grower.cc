@@ -3,6 +3,8 @@
 // way says otherwise.
 
 #include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -98,6 +100,22 @@ void IdleSockets(size_t count) {
     Require(socket(AF_INET, SOCK_STREAM, 0) >= 0, "socket");
 }
 
+void UnjoinedThreads(size_t count) {
+  for (size_t made = 0; made < count; ++made) {
+    pthread_t thread{};
+    Require(pthread_create(
+                &thread, nullptr, [](void*) -> void* { return nullptr; }, nullptr) == 0,
+            "pthread_create");
+    usleep(50);
+  }
+}
+
+// A socket keeps each one alive.
+void Networks(size_t count) {
+  for (size_t made = 0; made < count; ++made)
+    Require(unshare(CLONE_NEWNET) == 0 && socket(AF_INET, SOCK_DGRAM, 0) >= 0, "unshare");
+}
+
 // Unix sockets with unread data, whose other ends are closed.
 void Abandoned(size_t mebibytes) {
   const std::vector<char> message(128 << 10);
@@ -132,6 +150,8 @@ int RunGrower(int argc, char** argv) {
                                                         {"lazy-free", LazyFree},
                                                         {"locked", LockedFile},
                                                         {"count-of-sockets", IdleSockets},
+                                                        {"count-of-unjoined", UnjoinedThreads},
+                                                        {"count-of-networks", Networks},
                                                         {"abandoned", Abandoned},
                                                         {"spliced", Spliced}};
   const auto way = ways.find(argc == 3 ? argv[1] : "");

@@ -65,6 +65,13 @@ constexpr Rule kSlabPurposes[] = {
     {{}, "pipes", "alloc_pipe_info pipe_resize_ring"},
 };
 
+// These make many structures, each in a function of its own. owner_matching.cc knows their names.
+constexpr Rule kDeepSlabPurposes[] = {
+    {{}, "network namespaces", "copy_net_ns"},
+    {{}, "mounts", "do_new_mount do_loopback copy_mnt_ns vfs_get_tree"},
+    {{}, "epoll sets", "epoll_ctl"},
+};
+
 bool IsOneOf(std::string_view frame, std::string_view functions) {
   const std::string_view function = frame.substr(0, frame.find(' '));
   return std::ranges::any_of(Split(functions), [&](std::string_view part) {
@@ -108,6 +115,7 @@ PageKind ClassifyPage(std::span<const std::string_view> frames, int64_t mobility
     kind.category = mobility == mobility_of::kReclaimable ? Category::kSlabReclaimable
                                                           : Category::kSlabUnreclaimable;
     if (const Rule* rule = FindRule(near, kSlabPurposes)) kind.purpose = rule->purpose;
+    if (const Rule* rule = FindRule(frames, kDeepSlabPurposes)) kind.purpose = rule->purpose;
     return kind;
   }
 

@@ -62,7 +62,7 @@ TEST_F(ContainersOfVersion2, ALimitThatWasJustLoweredIsSaidToBe) {
 
 TEST_F(ContainersOfVersion2, RemovedCgroupsThatLingerAreCounted) {
   ExpectFirstFinding(GuestTrace("containers/dying"),
-                     R"(rose by ([\d.]+) MiB.* [23],\d\d\d removed cgroups below /jobs)", 42);
+                     R"(grew by ([\d.]+) MiB.* [23],\d\d\d removed cgroups below /jobs)", 42);
 }
 
 }  // namespace

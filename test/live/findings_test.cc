@@ -45,27 +45,37 @@ TEST_F(LiveFindings, GrowthThatHasLevelledOffIsTold) {
 
 TEST_F(LiveFindings, ASpikeIsTold) {
   ExpectFirstFinding(Record("grower", "spike 700"),
-                     R"(^culprit .* took ([\d.]+) MiB .* and gave it back)", 700);
+                     R"(^culprit .* (?:took|peaked at) ([\d.]+) MiB .* gave .* back)", 700);
+}
+
+TEST_F(LiveFindings, TheStacksOfThreadsThatWereNeverJoinedAreNoOrdinaryHeap) {
+  ExpectFirstFinding(Record("grower", "count-of-unjoined 15000"),
+                     R"(^culprit .* grew by ([\d.]+) MiB.* many mappings)", 120);
+}
+
+TEST_F(LiveFindings, NetworkNamespacesAreNamed) {
+  ExpectFirstFinding(Record("grower", "count-of-networks 600"),
+                     R"(grew by ([\d.]+) MiB, in network namespaces.* culprit)", 110);
 }
 
 TEST_F(LiveFindings, ZombiesAreCountedForTheirParent) {
   ExpectFirstFinding(Record("hog", "count-of-zombies 8000"),
-                     R"(rose by ([\d.]+) MiB.* 8,000 zombies.* culprit)", 75);
+                     R"(grew by ([\d.]+) MiB.* 8,000 zombies.* culprit)", 75);
 }
 
 TEST_F(LiveFindings, QueuesAreTheReceiversAndNotTheSenders) {
   ExpectFirstFinding(Record("hog", "udp 150"),
-                     R"(rose by ([\d.]+) MiB.* 30 UDP sockets.* held by culprit)", 150);
+                     R"(grew by ([\d.]+) MiB.* 30 UDP sockets.* held by culprit)", 150);
 }
 
 TEST_F(LiveFindings, BpfMapsHaveTheirName) {
   ExpectFirstFinding(Record("hog", "bpf-maps 180"),
-                     R"(rose by ([\d.]+) MiB.* 10 BPF maps `flow_table`.* culprit)", 180);
+                     R"(grew by ([\d.]+) MiB.* 10 BPF maps `flow_table`.* culprit)", 180);
 }
 
 TEST_F(LiveFindings, ThreadsAreCounted) {
   ExpectFirstFinding(Record("hog", "count-of-threads 8000"),
-                     R"(rose by ([\d.]+) MiB.* 8,001 threads.* culprit)", 125);
+                     R"(grew by ([\d.]+) MiB.* 8,001 threads.* culprit)", 125);
 }
 
 TEST_F(LiveFindings, ALockedFileIsNotSaidToBeDroppable) {

@@ -114,8 +114,12 @@ void FindLimit(const TraceModel& trace, const RecentPolls<LedgerSample>& machine
   if (kill->cgroup == kNone) return;
   kill->limit_size = finder.LimitOf(kill->cgroup);
   kill->kernel_size = cgroups.Before(kill->cgroup, kill->ts)[kKernel];
-  if (finder.RoomIn(kill->cgroup) < -*kill->limit_size / 20)
-    kill->earlier_limit_size = cgroups.Before(kill->cgroup, kill->ts - kSecond / 10)[kLimit];
+  const int64_t earlier_limit = cgroups.Before(kill->cgroup, kill->ts - kSecond / 10)[kLimit];
+  // The last poll may be older than the victim's growth.
+  const int64_t victims_room = *kill->limit_size - kill->mark.anon_size.value_or(0);
+  const int64_t room =
+      std::min(finder.RoomIn(kill->cgroup), earlier_limit != *kill->limit_size ? victims_room : 0);
+  if (room < -*kill->limit_size / 20) kill->earlier_limit_size = earlier_limit;
 }
 
 bool IsWithinLimit(const TraceModel& trace, const Kill& kill, uint32_t upid, uint32_t cgroup) {

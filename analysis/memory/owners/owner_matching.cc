@@ -25,6 +25,12 @@ int64_t ToleranceOf(const MemoryOwner& sampled) {
   return std::llround(3 * std::sqrt(sampled.variance.value_or(0))) + sampled.size / 20;
 }
 
+// Its purpose says more than any one of their names.
+bool IsInManyCaches(const MemoryOwner& owner) {
+  constexpr std::string_view kPurposes[] = {"network namespaces", "mounts", "epoll sets"};
+  return owner.kind == Thing::kPurpose && std::ranges::count(kPurposes, owner.name) != 0;
+}
+
 bool Holds(const MemoryOwner& owner, const ListedItem& item) {
   return std::ranges::count(item.whole.holders, owner.upid) != 0;
 }
@@ -53,10 +59,16 @@ class Matcher {
     std::ranges::stable_sort(sampled, std::greater(), &MemoryOwner::size);
     const MemoryOwner all = Sum(sampled);
     has_rewrites_ = all.size > TotalRoom() + ToleranceOf(all) && (is_current_ || items_.empty());
-    MatchLikeSizes(&sampled);
+    int64_t spread = 0;
+    for (MemoryOwner& owner : sampled) {
+      if (!IsInManyCaches(owner)) continue;
+      owners_.push_back(owner);
+      spread += std::exchange(owner.size, 0);
+    }
+    if (spread < least_size_) MatchLikeSizes(&sampled);
     // What one round has placed can settle another owner's case.
     for (int round = 0; round < 2; ++round) {
-      int64_t unplaced = Sum(sampled).size;
+      int64_t unplaced = Sum(sampled).size + spread;
       for (MemoryOwner& owner : sampled) {
         unplaced -= owner.size;
         owner = Place(owner, unplaced);
@@ -66,7 +78,7 @@ class Matcher {
     std::erase_if(sampled, [](const MemoryOwner& owner) { return owner.size <= 0; });
     for (const MemoryOwner& owner : sampled)
       owners_.push_back(NameDirectory(NameAlternatives(owner)));
-    AddRestOfItems(Sum(sampled).size);
+    AddRestOfItems(Sum(sampled).size + spread);
     return std::move(owners_);
   }
 

@@ -128,9 +128,11 @@ TEST(Holders, GrowthInASocketIsItsHoldersAndNotTheSenders) {
                                               "size: {} place: IN_SLAB holder_pid: 5 }}",
                                               100 << 20),
                                   9);
-  EXPECT_THAT(Sentences(text, BuildMemoryReport),
-              ElementsAre("Kernel memory grew by 100.0 MiB, in the queues of UDP sockets. They are "
-                          "held by deaf (pid 5)."));
+  EXPECT_THAT(
+      Sentences(text, BuildMemoryReport),
+      ElementsAre(
+          "Kernel memory grew by 100.0 MiB, in the queues of UDP sockets. They are "
+          "held by deaf (pid 5). Data waits there that has not been read, or not yet sent."));
 }
 
 std::string TwoCgroups(int64_t others) {
@@ -192,10 +194,9 @@ TEST(Holders, AKillIsExplainedByOldFilesAndByCacheThatCouldNotBeDropped) {
                            TextEvent(TextTime(2), 5, "mark_victim { pid: 5 }") +
                            TextCgroup(2.1, "/web", 95, 100, charges + "1") +
                            Moment(lines, items, 2.1);
-  EXPECT_THAT(
-      Sentences(text, BuildMemoryReport).at(0),
-      HasSubstr(
-          "44.0 MiB was dirty or locked cache of /slow/dump. 40.0 MiB was /run/spool on tmpfs."));
+  EXPECT_THAT(Sentences(text, BuildMemoryReport).at(0),
+              HasSubstr("44.0 MiB was the cache of /slow/dump, dirty or locked. 40.0 MiB was "
+                        "/run/spool on tmpfs."));
 }
 
 TEST(PresentText, ANameStaysTextAndALongOneKeepsItsEnd) {

@@ -222,7 +222,7 @@ TEST(Growth, IsNotWhatGoesWithOrdinaryWork) {
            TextMeminfo(9,
                        {{"MEM_FREE", 800 - cached}, {"CACHED", cached}, {"SLAB_RECLAIMABLE", 100}});
   };
-  EXPECT_THAT(Sentences(reading_files(600)), IsEmpty());
+  EXPECT_THAT(Sentences(reading_files(600)), ElementsAre("Cached files grew by 600.0 MiB."));
   EXPECT_EQ(ReportOn(reading_files(0)).observations.at(0).kind, "memory_cache");
   // Without the CPUs' own lists, free pages pass for unaccounted ones.
   EXPECT_THAT(

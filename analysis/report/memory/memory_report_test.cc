@@ -85,6 +85,7 @@ std::string EveryTrouble() {
          TextProcess(7, "doomed") + Available(1, 1000) + Available(100, 400) +
          TextEvent(20 * kStepNs, 7, "dma_heap_stat { inode: 1 len: 4096 total_allocated: 4096 }") +
          TextEvent(21 * kStepNs, 6, "mm_page_alloc { order: 2 gfp_flags: 0 pfn: 1 }") +
+         TextEvent(1, 7, "rss_stat { member: 1 size: 20971520 mm_id: 7 curr: 1 }") +
          ReclaimStall(30, 6, 20) + Sigkill(40, 6, 7) +
          TextEvent(41 * kStepNs, 7, "sched_process_exit { pid: 7 }") +
          TextEvent(42 * kStepNs, 6, "sched_process_free { pid: 7 }") +
@@ -258,7 +259,8 @@ TEST(Findings, ALeaksFiguresAgreeWithEachOther) {
   EXPECT_THAT(Sentences(LongCurve(5, "app", Ramp), "leak"),
               ElementsAre("app (pid 5) looks like a leak: the memory that it never gave back rose "
                           "from 10.0 MiB to 205.0 MiB in 78.3 s, which is 149.5 MiB a minute. It "
-                          "had not slowed at the end."));
+                          "had not slowed at the end. `tracerd memory --stacks` finds the code, "
+                          "and `--heap` tells what is in use from what its allocator keeps."));
 }
 
 TEST(Findings, AShortRecordingSaysHowLongOneWouldSettleIt) {
@@ -272,16 +274,32 @@ TEST(Findings, AShortRecordingSaysHowLongOneWouldSettleIt) {
               ElementsAre(HasSubstr("record it for 55 minutes.")));
 }
 
-TEST(Findings, ASmallLeakComesBeforeLargerGrowth) {
-  std::string trace =
-      LongCurve(5, "leaker", [](int step) { return 10 + step / 20; }) +
-      LongCurve(6, "late", [](int step) { return 9 + std::max(0, step - 140) / 10; }) +
-      Available(1, 1000) + Available(2, 400);
-  for (int pid = 10; pid < 22; ++pid) trace += LongCurve(pid, "cc1plus", Ramp) + Exit(pid);
-  std::vector<std::string> kinds;
-  for (const Observation& observation : ReportOn(trace).observations)
-    kinds.push_back(observation.kind);
-  EXPECT_THAT(kinds, ElementsAre("leak", "available", "growing", "largest"));
+TEST(Findings, ALeakComesBeforeLargerGrowthButNotBeforeFarLarger) {
+  const auto first_beside = [](int64_t mebibytes) {
+    const std::string trace =
+        LongCurve(5, "leaker", [](int step) { return 10 + step / 4; }) +
+        LongCurve(6, "cache", [=](int step) { return step < 10 ? 1 : mebibytes; });
+    return ReportOn(trace).observations.at(0).sentence;
+  };
+  EXPECT_THAT(first_beside(150), StartsWith("leaker (pid 5) looks like a leak"));
+  EXPECT_THAT(
+      first_beside(1001),
+      StartsWith("cache (pid 6) grew by 1000.0 MiB, in its heap, and levelled off at 4.000 s."));
+}
+
+TEST(Findings, ALeakUnderChurnIsNotAlsoASawtooth) {
+  const Report report =
+      ReportOn(LongCurve(5, "app", [](int step) { return 10 + step + step % 10 * 20; }));
+  ASSERT_EQ(report.observations.size(), 1);
+  EXPECT_EQ(report.observations[0].kind, "leak");
+}
+
+TEST(Findings, ARecordingIsNeverToldToBeAsLongAsItWas) {
+  EXPECT_THAT(
+      Sentences(Curve(
+                    5, "app", [](int step) { return 10 + std::max(0, step - 130); }, 310'000'000),
+                "growing"),
+      ElementsAre(HasSubstr("record it for 3 minutes.")));
 }
 
 TEST(Findings, TheRecorderIsNeverTheSubject) {
@@ -301,7 +319,7 @@ TEST(Findings, AKillNamesTheVictimAndWhoGrew) {
                           "anonymous. In the 10 s before, hog (pid 6) grew most, by 100.0 MiB."));
 }
 
-TEST(Findings, OnlyASignalThatKillsIsFatal) {
+TEST(Findings, OnlyASignalThatKillsIsFatalAndOnlyAnUnusualOneIsTold) {
   std::string trace = TextProcess(4, "sender");
   for (const auto& [pid, sent, delivered, handler] :
        {std::array{5, 15, 9, 0}, {6, 15, 15, 4096}, {7, 11, 11, 0}, {8, 17, 17, 0}}) {
@@ -320,8 +338,8 @@ TEST(Findings, OnlyASignalThatKillsIsFatal) {
                       delivered, handler));
   }
   EXPECT_THAT(Sentences(trace, "fatal_signal"),
-              ElementsAre("p (pid 5) was killed at 0.000 s by SIGTERM, sent by sender (pid 4).",
-                          "p (pid 7) was killed at 0.000 s by SIGSEGV, sent by the kernel."));
+              ElementsAre("p (pid 7) was killed at 0.000 s by SIGSEGV, sent by the kernel."));
+  EXPECT_EQ(QueryableTrace::FromText(trace).Rows("select count(*) from fatal_signal"), "2");
 }
 
 TEST(Findings, TheOomKillersOwnSignalIsNotToldAgain) {
@@ -355,12 +373,12 @@ TEST(Report, KindsAndSectionsKeepTheirNamesAndOrder) {
   const Report report = ReportOn(EveryTrouble());
   std::vector<std::string> kinds;
   for (const Observation& observation : report.observations) kinds.push_back(observation.kind);
-  EXPECT_THAT(kinds, ElementsAre("kill", "leak", "buffers", "fatal_signal", "available", "swing",
-                                 "stalls", "largest"));
+  EXPECT_THAT(kinds, ElementsAre("kill", "leak", "swing", "buffers", "fatal_signal", "stalls",
+                                 "available", "largest"));
   std::vector<std::string> ids;
   for (const Section& section : report.sections) ids.push_back(section.id);
-  EXPECT_THAT(ids, ElementsAre("kills", "peaks", "growth", "buffers", "signals", "allocations",
-                               "reclaim", "system"));
+  EXPECT_THAT(ids, ElementsAre("kills", "peaks", "growth", "programs", "buffers", "signals",
+                               "allocations", "reclaim", "system"));
 }
 
 TEST(Report, AVictimIsChartedOnlyBesideItsKill) {
@@ -369,8 +387,8 @@ TEST(Report, AVictimIsChartedOnlyBesideItsKill) {
   for (const Observation& finding : report.observations) {
     if (finding.chart) charts.push_back(finding.kind + ": " + finding.chart->title);
   }
-  EXPECT_THAT(charts, ElementsAre("kill: leaker (pid 5)", "available: Available memory",
-                                  "swing: spiker (pid 6)"));
+  EXPECT_THAT(charts, ElementsAre("kill: leaker (pid 5)", "swing: spiker (pid 6)",
+                                  "available: Available memory"));
   ASSERT_EQ(report.marks.size(), 1);
   EXPECT_EQ(report.marks[0].label, "leaker killed");
 }

@@ -83,7 +83,29 @@ class RiseText {
         memory_.window.end_ts - rise_.level_ts >= std::max(kSecond, length / 10);
     return fmt::format("{} grew by {}, in {}{}.{}{}", subject, size, heap,
                        has_levelled_off ? ", and levelled off at " + moment : "", DescribeSort(),
-                       AdviseOnHeap(trace_, rise_.largest_upid));
+                       DescribeNextStep(is_of_one));
+  }
+
+  std::string DescribeNextStep(bool is_of_one) const {
+    if (!is_of_one && rise_.new_processes_at_end > rise_.processes / 2) {
+      return fmt::format(
+          " {} of them are new and still running: see whether they are ever stopped.",
+          FormatCount(rise_.new_processes_at_end));
+    }
+    if (is_of_one && IsScattered())
+      return " Its page tables grew with it, so it is in many mappings that are barely used, such "
+             "as the stacks of threads that were never joined.";
+    return AdviseOnHeap(trace_, rise_.largest_upid);
+  }
+
+  // The tables of a dense heap are a 512th of it.
+  bool IsScattered() const {
+    const auto holder =
+        std::ranges::find(memory_.summary.holders, rise_.largest_upid, &Holder::upid);
+    return holder != memory_.summary.holders.end() &&
+           std::ranges::any_of(holder->parts, [this](const MemoryOwner& part) {
+             return part.kind == Thing::kPageTables && part.growth >= rise_.at_end / 4;
+           });
   }
 
   // The machine's own figures tell, where this program made most of its growth.

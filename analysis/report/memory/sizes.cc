@@ -43,7 +43,7 @@ bool IsSubject(const Window& window, uint32_t upid) {
 
 bool TellsOfSameProcess(const ResultRow& row, const Observation& earlier) {
   constexpr std::string_view kKinds[] = {
-      "leak", "growing", "heap", "kept_by_allocator", "first_touches", "program_growth"};
+      "leak", "growing", "heap", "kept_by_allocator", "first_touches", "program_growth", "swing"};
   return std::ranges::count(kKinds, earlier.kind) != 0 &&
          earlier.facts.Find("upid") == row.Find("upid");
 }

@@ -34,6 +34,7 @@ BEGIN {
     available_memory(now, 1000 - step)
   }
 
+  anonymous_memory(now, victim, 20)
   event(now + 1, leaker, "signal_generate { sig: 9 pid: " victim " code: 0 result: 0 }")
   event(now + 2, victim, "signal_deliver { sig: 9 }")
 }
