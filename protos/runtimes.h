@@ -23,18 +23,21 @@ struct Runtime {
 // Its programs have no common name, and are known by a section of theirs.
 inline constexpr Runtime kGoRuntime = {
     "Go", "pages.heap.go", "",
-    "import net/http/pprof, and run `go tool pprof -top http://HOST:PORT/debug/pprof/heap`"};
+    "have it serve net/http/pprof, and run `go tool pprof -top http://HOST:PORT/debug/pprof/heap`"};
 
 inline constexpr Runtime kRuntimes[] = {
     kGoRuntime,
-    {"Python", "pages.heap.python", "python python[23] python[23].[0-9]* libpython*",
-     "run it with `python3 -X tracemalloc -i SCRIPT`, press Ctrl-C, and enter `import tracemalloc; "
-     "tracemalloc.take_snapshot().statistics('lineno')[:3]`"},
+    {"Python", "pages.heap.python",
+     "python python[23] python[23].[0-9]* libpython* _json.cpython-* _pickle.cpython-* "
+     "_struct.cpython-*",
+     "run it with `python3 -X tracemalloc -c \"import runpy, signal, tracemalloc as t; "
+     "signal.signal(signal.SIGUSR1, lambda *_: print(*t.take_snapshot().statistics('lineno')[:3], "
+     "flush=True)); runpy.run_path('SCRIPT', run_name='__main__')\"`, and send it SIGUSR1"},
     {"Java", "pages.heap.java", "java libjvm.so",
-     "run `jcmd {pid} GC.class_histogram` twice, and see which class has grown"},
+     "run `jcmd {pid} GC.class_histogram | head` twice, and see which class has grown"},
     {"Node", "pages.heap.node", "node nodejs libnode.so*",
      "run it with `node --heapsnapshot-signal=SIGUSR2 SCRIPT`, send it that signal, and open the "
-     "snapshot in Chrome's DevTools"},
+     "new .heapsnapshot file in Chrome's DevTools"},
     {"Ruby", "pages.heap.ruby", "ruby ruby[0-9]* libruby*", "use a heap profiler for Ruby"},
     {"PHP", "pages.heap.php", "php php[0-9]* php-fpm* libphp*", "use a heap profiler for PHP"},
     {".NET", "pages.heap.dotnet", "dotnet libcoreclr.so", "use a heap profiler for .NET"},

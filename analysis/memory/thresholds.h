@@ -56,9 +56,9 @@ inline constexpr int64_t kWeightOfCache = 1;
 // A cgroup suffers at its limit if it waits for so long, and for one part in so many of its time.
 inline constexpr int64_t kLeastCgroupStall = kSecond;
 inline constexpr int64_t kPartsForAStall = 20;
-// Or if it reads as much again as its limit allows, and at least this.
+// Or if, each minute, it reads as much again as its limit allows, and at least this.
 inline constexpr int64_t kLeastRefaulted = 64 * kMebibyte;
-// Or if a third of it is in swap, and at least this.
+// Or if half of its limit has gone to swap, and at least this.
 inline constexpr int64_t kLeastSwapped = 32 * kMebibyte;
 
 // The kernel's figures lag, and the recorder's own rings are in them.

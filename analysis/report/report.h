@@ -22,6 +22,11 @@ enum class Gravity {
   kBackground,  // It is said of a healthy trace too.
 };
 
+// For where findings go by their weight, unless they are an answer, fatal or only background.
+inline Gravity MergeMiddle(Gravity gravity) {
+  return gravity >= Gravity::kSerious && gravity <= Gravity::kNotice ? Gravity::kSerious : gravity;
+}
+
 // What a chart's vertical axis counts in.
 struct ChartUnit {
   std::string name;

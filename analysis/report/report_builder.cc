@@ -123,9 +123,8 @@ class ReportBuilder {
     std::ranges::stable_sort(runs, {}, [](const RuleToRun& run) { return run.rule->gravity; });
     for (const RuleToRun& run : runs) ApplyRule(*run.rule, run.section->result.rows);
     std::ranges::stable_sort(report_.observations, {}, [this](const Observation& each) {
-      const bool is_weighed = plan_.ranks_by_weight && each.gravity >= Gravity::kSerious &&
-                              each.gravity <= Gravity::kNotice;
-      return std::pair(is_weighed ? Gravity::kSerious : each.gravity, -each.weight);
+      return std::pair(plan_.ranks_by_weight ? MergeMiddle(each.gravity) : each.gravity,
+                       -each.weight);
     });
   }
 

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/status.h"
+#include "base/strings.h"
 #include "probes/procfs/procfs.h"
 #include "probes/unwinder/allocator_functions.h"
 #include "probes/unwinder/heap_regions.h"
@@ -20,6 +21,14 @@ constexpr size_t kManyFiles = 512;
 constexpr size_t kManyPlaces = 100'000;
 constexpr size_t kMuchMemory = 128 << 20;
 constexpr size_t kMostJits = 16;
+
+bool IsInSystemLibrary(const WalkedFrame& frame) {
+  if (frame.file == nullptr) return false;
+  const std::string& path = frame.region->path();
+  return std::ranges::any_of(
+      Split("/libc.so /libc- /ld- /libstdc++ /libc++"),
+      [&](std::string_view name) { return path.find(name) != std::string::npos; });
+}
 
 bool HasSection(Elf* elf, std::string_view name) {
   size_t names = 0;
@@ -77,14 +86,12 @@ void Unwinder::AddStacks(const unwinder::Request& request) {
   }
 }
 
-// A program that only embeds a runtime has code of its own too, so the stack decides if it is
-// whole.
+// What a native library touches is not in the heap of the runtime that has called it.
 const Runtime* Unwinder::FindRuntime(const unwinder::Request& request, const WalkedStack& stack) {
-  for (const WalkedFrame& frame : stack.frames) {
-    if (frame.file == nullptr) continue;
-    if (const Runtime* const runtime = RuntimeOf(*frame.region, frame.file)) return runtime;
-  }
-  if (stack.is_complete) return nullptr;
+  const auto toucher = std::ranges::find_if_not(stack.frames, IsInSystemLibrary);
+  if (toucher != stack.frames.end() && toucher->file != nullptr)
+    return RuntimeOf(*toucher->region, toucher->file);
+  // It is compiled code of a runtime's own, or is not known.
   for (const unwinder::Region& region : request.region()) {
     if (const Runtime* const runtime = FindRuntimeOfFile(region.path())) return runtime;
   }

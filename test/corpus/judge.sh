@@ -29,9 +29,9 @@ verdicts=$("$tracerq" query "$directory/trace.pftrace" "
   from started left join judged using (name)")
 echo "$verdicts"
 
-# Compilers and the rest fill caches and page tables, and none of that is a loss. Two programs
-# do leak shared memory, and one does fill a memfd.
+# Compilers and the rest fill caches and page tables, and none of that is a loss. One program
+# does leak shared memory, and one does fill a memfd.
 losses=$("$tracerq" report --format json "$directory/trace.pftrace" |
-  jq -r '.findings[] | select(.kind == "memory_growth") | .text | select(test("segments.py|limiter|mapped_file.py") | not)')
+  jq -r '.findings[] | select(.kind == "memory_growth") | .text | select(test("segments.py|mapped_file.py") | not)')
 [[ -z $losses ]] || echo "WRONG: $losses"
 [[ $verdicts == *right* && $verdicts != *WRONG* && -z $losses ]]

@@ -114,7 +114,7 @@ TEST_F(MountsTest, WhatItMayNotSeeIsSaid) {
     without $limits tracerd memory --no-bpf -t 1ms -o a.pftrace)sh");
   for (const char* note : {"/run/a: cannot read a directory: Permission denied",
                            "/run/deep: it has directories more than 32 deep", "may not inspect",
-                           "takes CAP_SYS_ADMIN", "other IPC namespaces"})
+                           "takes BPF or CAP_SYS_ADMIN", "other IPC namespaces"})
     EXPECT_THAT(Notes(), HasSubstr(note));
 }
 

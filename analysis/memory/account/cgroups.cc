@@ -53,15 +53,20 @@ bool CgroupMemory::IsNearlyFull() const {
 }
 
 CgroupMemory::Distress CgroupMemory::FindDistress() const {
-  if (times_at_limit + times_at_high == 0) return Distress::kNone;
-  const int64_t limit = times_at_high > 0 ? last[kHighLimit] : last[kLimit];
-  if (refaulted >= std::max(limit, kLeastRefaulted)) return Distress::kThrashing;
-  if (last[kSwap] >= std::max(last[kUsage] / 2, kLeastSwapped) ||
-      swapped_in >= std::max(limit, kLeastRefaulted))
+  const int64_t limit =
+      at_limit[kHighLimit] != 0 && times_at_high > 0 ? at_limit[kHighLimit] : at_limit[kLimit];
+  if (limit == 0) return Distress::kNone;
+  const int64_t length = last.ts - first_ts;
+  const int64_t minutes = std::max<int64_t>(length / (60 * kSecond), 1);
+  const int64_t least_read = std::max(limit, kLeastRefaulted);
+  if (refaulted / minutes >= least_read) return Distress::kThrashing;
+  if (at_limit[kSwap] - start_swap >= std::max(limit / 2, kLeastSwapped) ||
+      swapped_in / minutes >= least_read)
     return Distress::kSwapping;
-  const int64_t least_us =
-      std::max(kLeastCgroupStall, (last.ts - first_ts) / kPartsForAStall) / 1000;
-  return times_at_high > 0 && stalled_us >= least_us ? Distress::kThrottled : Distress::kNone;
+  // A kill says more than the wait before it.
+  const int64_t least_us = std::max(kLeastCgroupStall, length / kPartsForAStall) / 1000;
+  return stalled_us >= least_us && (times_at_high > 0 || kills == 0) ? Distress::kThrottled
+                                                                     : Distress::kNone;
 }
 
 bool Cgroups::Add(int64_t ts, const fact::CgroupCount& count) {
@@ -80,13 +85,18 @@ const CgroupPoll& Cgroups::Settle(int64_t ts, uint32_t cgroup) {
   if (ts > window_.to_ts) return poll;
   CgroupMemory& summary = SummaryOf(cgroup);
   if (ts == first_poll_ts_ || ts <= window_.from_ts)
-    summary = {.cgroup = cgroup, .last = poll, .start_size = poll[kUsage]};
+    summary = {
+        .cgroup = cgroup, .last = poll, .start_swap = poll[kSwap], .start_size = poll[kUsage]};
   if (summary.first_ts == 0) summary.first_ts = std::max(ts, window_.from_ts);
-  summary.times_at_high += CountSince(summary.last, poll, kHighEvents);
+  const int64_t times_at_high = CountSince(summary.last, poll, kHighEvents);
+  summary.times_at_high += times_at_high;
   summary.refaulted += CountSince(summary.last, poll, kFileRefaulted);
   summary.swapped_in += CountSince(summary.last, poll, kSwappedIn);
   const int64_t times_at_limit = CountSince(summary.last, poll, kLimitEvents);
   summary.times_at_limit += times_at_limit;
+  // What filled it may have ended before the poll.
+  const bool is_still_full = poll[kUsage] >= summary.at_limit[kUsage] / 2;
+  if (times_at_limit + times_at_high > 0 && is_still_full) summary.at_limit = poll;
   summary.stalled_us += CountSince(summary.last, poll, kSomeStall);
   // It may have been at its limit only between two polls.
   summary.peak_size =

@@ -38,6 +38,9 @@ struct CgroupMemory {
 
   uint32_t cgroup = kNone;
   CgroupPoll last;
+  // The last one that found it to have run into a limit.
+  CgroupPoll at_limit;
+  int64_t start_swap = 0;
   int64_t start_size = 0;
   int64_t peak_size = 0;
   int64_t times_at_limit = 0;

@@ -152,7 +152,12 @@ std::vector<Holder> RankHolders(const TraceModel& trace, const Window& window,
   // One program in two containers is two holders. So is what has no name, in two cgroups.
   std::map<std::tuple<std::string_view, uint32_t, uint32_t>, OwnerPieces> programs;
   std::map<std::tuple<Thing, std::string_view, Category, uint32_t>, OwnerPieces> others;
+  const auto is_recorder = [&](uint32_t upid) { return IsRecorder(trace.ProgramOf(upid)); };
   for (const MemoryOwner& thing : things) {
+    // A flight recorder's files have no names.
+    if (window.chosen.empty() && thing.kind == Thing::kDeletedFile && !thing.holders.empty() &&
+        std::ranges::all_of(thing.holders, is_recorder))
+      continue;
     if (const uint32_t upid = FindKeeper(trace, thing); upid != kNone) {
       const std::string_view program = trace.ProgramOf(upid);
       if (window.chosen.empty() && IsRecorder(program)) continue;

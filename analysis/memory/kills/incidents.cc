@@ -23,10 +23,13 @@ void Incidents::Add(Kill* kill) {
                      kill->limit_size.value_or(0), program}];
     const int64_t period =
         kill->scope == Kill::Scope::kCgroup ? kCrashLoopPeriod : kCrashLoopPeriodOfMachine;
-    const bool goes_on =
-        of_program.incident != 0 && program != StringId::kNull && kill->ts - of_program.ts < period;
+    const bool is_restart = of_program.cgroup == kill->cgroup ||
+                            trace_.processes[kill->mark.upid].start_ts >= of_program.ts;
+    const bool goes_on = is_restart && of_program.incident != 0 && program != StringId::kNull &&
+                         kill->ts - of_program.ts < period;
     of_program = goes_on ? Latest{kill->ts, of_program.incident, of_program.round + 1}
                          : Latest{kill->ts, ++count_, 1};
+    of_program.cgroup = kill->cgroup;
     of_limit = of_program;
   }
   of_limit.ts = kill->ts;

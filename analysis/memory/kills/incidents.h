@@ -24,6 +24,7 @@ class Incidents {
     int64_t ts = 0;
     int64_t incident = 0;
     int64_t round = 0;
+    uint32_t cgroup = kNone;
   };
 
   const TraceModel& trace_;

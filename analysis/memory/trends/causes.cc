@@ -51,11 +51,13 @@ std::optional<std::pair<Thing, std::string>> ThingOf(const MemoryOwner& owner) {
   return std::pair(owner.kind, owner.name);
 }
 
-// Objects have the same name whoever holds them.
+// Objects and anonymous mappings have the same name whoever holds them.
 std::optional<std::tuple<Thing, std::string, uint32_t>> HeldThingOf(const MemoryOwner& owner) {
   if (owner.holders.empty() || !ThingOf(owner)) return std::nullopt;
   return std::tuple(owner.kind, owner.name,
-                    IsKernelObject(owner.kind) ? owner.holders.front() : kNone);
+                    IsKernelObject(owner.kind) || owner.kind == Thing::kSharedMapping
+                        ? owner.holders.front()
+                        : kNone);
 }
 
 // The inventory's sizes are better than the owners', where it has them.

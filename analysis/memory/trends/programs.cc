@@ -39,7 +39,7 @@ void ProgramTrends::Change(int64_t ts, uint32_t upid, const Holding& holding) {
   // What is older than the trace may be found late, and is no growth.
   const int64_t found = holding.is_older ? FoundHeapOf(holding) : 0;
   const int64_t share = HeapOf(holding) - holding.heap_elsewhere - found;
-  const int64_t copies = MeasureCopies(upid, holding);
+  const int64_t copies = MeasureCopies(ts, upid, holding);
   const auto [entry, is_first] = processes_.try_emplace(upid);
   Process& process = entry->second;
   if (is_first) {
@@ -72,8 +72,11 @@ void ProgramTrends::Change(int64_t ts, uint32_t upid, const Holding& holding) {
 }
 
 // What a child has inherited and shares no more. Once its parent has gone, those are the originals.
-int64_t ProgramTrends::MeasureCopies(uint32_t upid, const Holding& holding) const {
-  if (holding.is_older || !processes_.contains(trace_.processes[upid].parent_upid)) return 0;
+int64_t ProgramTrends::MeasureCopies(int64_t ts, uint32_t upid, const Holding& holding) const {
+  const uint32_t parent = trace_.processes[upid].parent_upid;
+  if (holding.is_older || parent == kNone ||
+      trace_.processes[parent].end_ts.value_or(INT64_MAX) <= ts)
+    return 0;
   return std::max<int64_t>(std::min(FoundHeapOf(holding), HeapOf(holding)) - holding.heap_elsewhere,
                            0);
 }
@@ -91,6 +94,7 @@ void ProgramTrends::Remove(uint32_t upid) {
   if (!node) return;
   const Process& process = node.mapped();
   Program& program = *process.program;
+  // Its older pages may pass to its kin, which is not their growth.
   program.rise.at_end -= process.share + process.base_share + process.found;
   program.copies -= process.copies;
   --program.processes;

@@ -79,7 +79,7 @@ class ProgramTrends {
     int64_t found = 0;
   };
 
-  int64_t MeasureCopies(uint32_t upid, const Holding& holding) const;
+  int64_t MeasureCopies(int64_t ts, uint32_t upid, const Holding& holding) const;
   void CountStarter(uint32_t parent, Program* program) const;
 
   const TraceModel& trace_;

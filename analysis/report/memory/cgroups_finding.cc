@@ -77,15 +77,16 @@ std::string DescribeStall(const CgroupMemory& cgroup) {
 std::string DescribeMainHolder(const MemoryResults& memory, const CgroupMemory& cgroup) {
   const auto holder = std::ranges::find_if(memory.summary.holders, [&](const Holder& each) {
     return memory.trace.IsInCgroup(each.cgroup, cgroup.cgroup) &&
-           each.size >= cgroup.last[CgroupFigure::kUsage] / 4;
+           each.size >= cgroup.at_limit[CgroupFigure::kUsage] / 4;
   });
   if (holder == memory.summary.holders.end()) return "";
-  return fmt::format(" {} of it is in {}.", ShowSize(holder->size), NameOf(memory.trace, *holder));
+  return fmt::format(" Its largest holder is {}, with {} in RAM.", NameOf(memory.trace, *holder),
+                     ShowSize(holder->size));
 }
 
 std::string DescribeDistress(const MemoryResults& memory, const CgroupMemory& cgroup) {
-  const CgroupPoll& poll = cgroup.last;
-  const bool is_high = cgroup.times_at_high > 0;
+  const CgroupPoll& poll = cgroup.at_limit;
+  const bool is_high = cgroup.times_at_high > 0 && poll[CgroupFigure::kHighLimit] != 0;
   const std::string name = NameCgroup(memory.trace, cgroup.cgroup);
   const std::string limit = is_high ? "memory.high of " + ShowSize(poll[CgroupFigure::kHighLimit])
                                     : "limit of " + ShowSize(poll[CgroupFigure::kLimit]);
@@ -95,11 +96,16 @@ std::string DescribeDistress(const MemoryResults& memory, const CgroupMemory& cg
         fmt::format("{} thrashes its cache at its {}: it read {} again that had just been dropped.",
                     name, limit, ShowSize(cgroup.refaulted));
   } else if (cgroup.FindDistress() == Distress::kSwapping) {
-    text = fmt::format("{} lives in swap at its {}: {} is in swap, and it read {} back.", name,
-                       limit, ShowSize(poll[CgroupFigure::kSwap]), ShowSize(cgroup.swapped_in));
+    text = fmt::format("{} lives in swap at its {}: {} is in swap.", name, limit,
+                       ShowSize(poll[CgroupFigure::kSwap]));
+    if (cgroup.swapped_in >= kMebibyte)
+      text += fmt::format(" It read {} back.", ShowSize(cgroup.swapped_in));
   } else {
-    text = fmt::format("{} is throttled at its {}: it holds {} that cannot be reclaimed.", name,
-                       limit, ShowSize(cgroup.HeldSize()));
+    text = fmt::format("{} is throttled at its {}: it holds {} that cannot be reclaimed at once.",
+                       name, limit,
+                       ShowSize(poll[CgroupFigure::kUsage] -
+                                poll.Reclaimable().value_or(poll[CgroupFigure::kFile] -
+                                                            poll[CgroupFigure::kShmem])));
   }
   return text + DescribeStall(cgroup) + DescribeMainHolder(memory, cgroup) +
          " Raise the limit, or make it need less.";

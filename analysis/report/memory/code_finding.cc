@@ -32,6 +32,9 @@ select {} as holder, upid, pid as process_id,
   fate,
   nullif(allocated_growth, allocated) as new_bytes,
   has_heap,
+  allocated = (select max(allocated) from held) as is_largest,
+  start_size >= 16 * 1024 * 1024 as is_older,
+  peak_shmem > (end_size - start_size) / 8 as is_shared,
   cast(pid as text) in (select str_value from metadata where name = 'heap_let_go_pid') as is_let_go,
   coalesce(pattern = 'leak' or (pattern = 'growing' and fate != 'killed'), 0)
     and rise_to - rise_from >= 2 * 1024 * 1024 as is_told,
@@ -77,15 +80,19 @@ int64_t KeptByAllocator(const ResultRow& row) {
   return GrowthOf(row) - std::max<int64_t>(NewlyHeldBy(row), 0);
 }
 
-// Its blocks once explained its growth, and most of them have been freed since.
+// Its blocks once explained its growth, and nearly all have been freed since.
 bool IsKeptByAllocator(const ResultRow& row) {
   return row.Number("has_heap") != 0 && row.Number("is_let_go") == 0 &&
-         KeptByAllocator(row) >= std::max(kNotableBytes, GrowthOf(row) / 2) &&
-         row.Number("allocated_at_peak_bytes") >= GrowthOf(row) / 4 * 3;
+         row.Number("is_shared") == 0 &&
+         KeptByAllocator(row) >= std::max(kNotableBytes, GrowthOf(row) / 8 * 7) &&
+         row.Number("allocated_at_peak_bytes") >= GrowthOf(row) / 2;
 }
 
 bool HasFollowedHeap(const ResultRow& row) {
-  return row.Number("has_heap") != 0 && row.Number("is_told") == 0 && !IsKeptByAllocator(row);
+  // A wrapper that has freed everything must not seem to clear what it runs.
+  const bool is_news = NotFreedBy(row) >= kLeastOfProcess || row.Number("is_largest") != 0;
+  return row.Number("has_heap") != 0 && row.Number("is_told") == 0 && is_news &&
+         !IsKeptByAllocator(row);
 }
 
 bool HasGrownByPages(const ResultRow& row) {
@@ -102,8 +109,10 @@ std::string DescribeNotFreed(const ResultRow& row) {
   if (row.Number("is_let_go") != 0) when = "When the probes came off";
   const int64_t size = NotFreedBy(row);
   if (size < kLeastOfProcess)
-    return fmt::format("{}, {} had freed all but {} of what it had allocated.", when,
-                       row.Text("holder"), FormatBytes(size));
+    return fmt::format(
+        "{}, {} had freed all but {} of what it had allocated.{}", when, row.Text("holder"),
+        FormatBytes(size),
+        row.Number("is_older") != 0 ? " What it took before the recording is not seen." : "");
   return fmt::format("{}, {} had not freed {} of what it had allocated.{}", when,
                      row.Text("holder"), FormatBytes(size), CodeOf(row, kHeldColumn, size));
 }
@@ -135,10 +144,9 @@ std::string DescribeKept(const ResultRow& row) {
   return fmt::format(
       "{} has freed {} that its allocator keeps, and only {} is still in use. That is no leak: the "
       "blocks that are left "
-      "hold the heap's pages. Call malloc_trim, or keep long-lived blocks apart from passing "
-      "ones.{}",
-      row.Text("holder"), ShowSize(KeptByAllocator(row)), FormatBytes(NotFreedBy(row)),
-      DescribePeak(row));
+      "hold the heap's pages. Have the allocator give them back, as glibc's malloc_trim and "
+      "Redis's activedefrag do.",
+      row.Text("holder"), ShowSize(KeptByAllocator(row)), FormatBytes(NotFreedBy(row)));
 }
 
 std::string DescribeKernel(const ResultRow& row) {
@@ -224,7 +232,10 @@ Finding CodeFinding(const MemoryResults& memory) {
                  .limit = 5,
                  .applies = HasGrownByPages,
                  .sentence = DescribeGrowth,
-                 .weight = [](const ResultRow& row) { return GrowthOf(row) * kWeightOfKept; }}},
+                 .weight =
+                     [&memory](const ResultRow& row) {
+                       return GrowthOf(row) * kWeightOfKept * WeightOfItsProcess(memory, row);
+                     }}},
       .flame_graphs = FlameGraphs,
       .needs = {NeedsWholeStacks},
   };

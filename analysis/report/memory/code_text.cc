@@ -123,11 +123,14 @@ std::string CodePlacesSql(std::string_view key) {
                      key == "holder" ? fmt::format("{} as holder", kHolderSql) : std::string(key));
 }
 
-std::string AdviseOnHeap(const TraceModel& trace, uint32_t upid) {
+const Runtime* FindRuntimeOfProcess(const TraceModel& trace, uint32_t upid) {
   const std::string_view program = trace.ProgramOf(upid);
-  const int64_t pid = trace.processes[upid].pid;
-  if (const Runtime* const runtime = FindRuntimeOfFile(program.substr(0, program.find(' '))))
-    return " " + AdviseOn(*runtime, pid);
+  return FindRuntimeOfFile(program.substr(0, program.find(' ')));
+}
+
+std::string AdviseOnHeap(const TraceModel& trace, uint32_t upid) {
+  if (const Runtime* const runtime = FindRuntimeOfProcess(trace, upid))
+    return " " + AdviseOn(*runtime, trace.processes[upid].pid);
   if (!trace.stacks.sites.empty()) return "";
   return " `tracerd memory --stacks` finds the code, and `--heap` tells what is in use from what "
          "its allocator keeps.";

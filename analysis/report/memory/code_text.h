@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "analysis/report/query_result.h"
+#include "protos/runtimes.h"
 
 namespace tracerd {
 
@@ -33,6 +34,9 @@ struct CodeQuestion {
   int64_t pid = 0;
   bool is_past = false;
 };
+
+// By its program's name. Null if that tells of none.
+const Runtime* FindRuntimeOfProcess(const TraceModel& trace, uint32_t upid);
 
 // The next step for a process that has grown in its heap, after a space. Empty if that was taken.
 std::string AdviseOnHeap(const TraceModel& trace, uint32_t upid);

@@ -98,12 +98,11 @@ std::string DescribeLeak(const TraceModel& trace, const ResultRow& row) {
 }
 
 std::string DescribeGrowing(const ResultRow& row) {
-  const std::string code = DescribeItsCode(row);
   return fmt::format(
-      "{} was still growing {}: {}.{} {} too little to tell a leak from a warm-up: record it for "
+      "{} was still growing {}: {}.{} The recording is too short to tell a leak from a warm-up: "
+      "record it for "
       "{}.",
-      ShowProcess(row), DescribeEnd(row), DescribeRise(row), code,
-      code.empty() ? "That is" : "The rise is",
+      ShowProcess(row), DescribeEnd(row), DescribeRise(row), DescribeItsCode(row),
       FormatCount(row.Number("record_for_dur") / kMinute, "minute"));
 }
 
@@ -130,7 +129,9 @@ std::string DescribeUnlistedLeaks(const ResultRow& row) {
 
 Finding GrowthFinding(const MemoryResults& memory) {
   static const std::string kPlacesSql = CodePlacesSql("upid");
-  const auto weight_of_growing = [](const ResultRow& row) { return GrowthOf(row) * kWeightOfKept; };
+  const auto weight_of_growing = [&memory](const ResultRow& row) {
+    return GrowthOf(row) * kWeightOfKept * WeightOfItsProcess(memory, row);
+  };
   return {
       .id = "growth",
       .title = "Processes by growth",
@@ -146,7 +147,10 @@ Finding GrowthFinding(const MemoryResults& memory) {
                  .repeats = IsKeptByAllocator,
                  .sentence =
                      [&memory](const ResultRow& row) { return DescribeLeak(memory.trace, row); },
-                 .weight = [](const ResultRow& row) { return GrowthOf(row) * kWeightOfLeak; },
+                 .weight =
+                     [&memory](const ResultRow& row) {
+                       return GrowthOf(row) * kWeightOfLeak * WeightOfItsProcess(memory, row);
+                     },
                  .chart = ChartOfItsProcess(memory)},
                 {.kind = "more_leaks",
                  .gravity = Gravity::kSerious,

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "analysis/memory/thresholds.h"
+#include "analysis/report/memory/code_text.h"
 #include "analysis/report/memory/owner_text.h"
 #include "analysis/sql/holder_names.h"
 #include "base/strings.h"
@@ -75,11 +76,17 @@ std::string DescribeHolding(const MemoryResults& memory, const Holder& holder) {
                          : fmt::format("{} is in {}: {}.", Capitalized(size), NameOf(trace, holder),
                                        DescribeHolder(trace, holder));
   const std::string_view advice = AdviseOn(FindTellingPart(holder));
+  const Runtime* const runtime = FindRuntimeOfProcess(trace, holder.upid);
+  if (runtime != nullptr && FindTellingPart(holder).kind == Thing::kHeap)
+    return text + " " + AdviseOn(*runtime, trace.processes[holder.upid].pid);
   const Holder* const first = memory.summary.holders.data();
   const bool was_given = std::any_of(first, &holder, [&](const Holder& larger) {
-    return larger.matters && AdviseOn(FindTellingPart(larger)) == advice;
+    return larger.matters && FindRuntimeOfProcess(trace, larger.upid) == nullptr &&
+           AdviseOn(FindTellingPart(larger)) == advice;
   });
-  return advice.empty() || was_given ? text : fmt::format("{} {}", text, advice);
+  const bool was_taken =
+      FindTellingPart(holder).kind == Thing::kHeap && !trace.stacks.sites.empty();
+  return advice.empty() || was_given || was_taken ? text : fmt::format("{} {}", text, advice);
 }
 
 const Holder& HolderOf(const MemoryResults& memory, const ResultRow& row) {

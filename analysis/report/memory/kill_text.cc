@@ -35,18 +35,16 @@ class KillText {
 
  private:
   std::string DescribeLoop(const std::vector<const Kill*>& rounds) const {
-    std::vector<int64_t> gaps;
-    size_t restarts = 0;
+    const int64_t gaps = std::ssize(rounds) - 1;
+    int64_t restarts = 0;
     for (size_t i = 1; i < rounds.size(); ++i) {
-      gaps.push_back(rounds[i]->ts - rounds[i - 1]->ts);
       if (trace_.processes[rounds[i]->mark.upid].start_ts >= rounds[i - 1]->ts) ++restarts;
     }
-    std::ranges::sort(gaps);
     const std::string_view program = trace_.ProgramOf(mark_.upid);
-    const std::string period = FormatDuration(gaps[gaps.size() / 2]);
-    const std::string when = (gaps.size() > 1 ? "about every " + period : period + " apart") +
-                             ", until " + DescribeMoment(memory_, rounds.back()->ts);
-    if (restarts * 2 < gaps.size())
+    const std::string period = FormatDuration((rounds.back()->ts - rounds.front()->ts) / gaps);
+    const std::string when = (gaps > 1 ? "about every " + period : period + " apart") + ", until " +
+                             DescribeMoment(memory_, rounds.back()->ts);
+    if (restarts * 2 < gaps)
       return fmt::format("{} processes of {} were killed for memory, {}.",
                          FormatCount(rounds.size()), program, when);
     return fmt::format("{} is in a crash loop: it was killed for memory {} times, {}.", program,
@@ -87,7 +85,7 @@ class KillText {
   std::string DescribeLimit() const {
     if (kill_.scope == Scope::kMachine) return "The machine ran out of memory";
     if (kill_.scope == Scope::kNodes)
-      return "The NUMA nodes that a cpuset or a memory policy allows ran out of memory";
+      return "Some NUMA nodes ran out of memory, probably those of a cpuset or a memory policy";
     if (kill_.cgroup == kNone) return "A cgroup reached its limit";
     const std::string cgroup = NameCgroup(trace_, kill_.cgroup);
     const std::string limit = ShowSize(kill_.limit_size.value_or(0));

@@ -188,9 +188,8 @@ TEST(Kills, NodesThatRanOutAreNotTheMachine) {
   };
   EXPECT_THAT(Limit(with_nodes("0")), StartsWith("machine"));
   EXPECT_THAT(Sentences(with_nodes("0-1"), "kill"),
-              ElementsAre(testing::AllOf(
-                  StartsWith("The NUMA nodes that a cpuset or a memory policy allows ran out"),
-                  testing::HasSubstr("338.0 MiB available"))));
+              ElementsAre(testing::AllOf(StartsWith("Some NUMA nodes ran out of memory"),
+                                         testing::HasSubstr("338.0 MiB available"))));
 }
 
 TEST(Kills, CacheThatWasStillBeingWrittenFilledTheCgroup) {

@@ -106,8 +106,8 @@ bool MayBeCommands(const MemoryResults& memory, const CategoryChange& change) {
     return false;
   const Causes& causes = change.causes;
   const auto is_commands = [&](const MemoryOwner& owner) {
-    return IsSubject(memory.window, owner.upid) ||
-           memory.trace.processes[owner.upid].is_kernel_thread;
+    const uint32_t upid = owner.upid != kNone ? owner.upid : owner.holders.front();
+    return IsSubject(memory.window, upid) || memory.trace.processes[upid].is_kernel_thread;
   };
   return (causes.takers.empty() && causes.held.empty()) ||
          std::ranges::any_of(causes.takers, is_commands) ||

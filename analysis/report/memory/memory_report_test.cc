@@ -290,8 +290,9 @@ TEST(Findings, ALeakComesBeforeLargerGrowthButNotBeforeFarLarger) {
 TEST(Findings, ALeakUnderChurnIsNotAlsoASawtooth) {
   const Report report =
       ReportOn(LongCurve(5, "app", [](int step) { return 10 + step + step % 10 * 20; }));
-  ASSERT_EQ(report.observations.size(), 1);
-  EXPECT_EQ(report.observations[0].kind, "leak");
+  EXPECT_EQ(report.observations.at(0).kind, "leak");
+  EXPECT_THAT(Sentences(report, "swing"), ElementsAre());
+  EXPECT_THAT(Sentences(report, "largest"), ElementsAre(HasSubstr("app (pid 5)")));
 }
 
 TEST(Findings, ARecordingIsNeverToldToBeAsLongAsItWas) {

@@ -86,7 +86,6 @@ Finding PeaksFinding(const MemoryResults& memory) {
                  .gravity = Gravity::kBackground,
                  .limit = 1,
                  .applies = OfProcess(memory, IsNotRecorder),
-                 .repeats = TellsOfSameProcess,
                  .sentence = DescribeLargest}},
       .needs = {NeedsProcessSizes(memory), NeedsPss},
   };

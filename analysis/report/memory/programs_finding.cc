@@ -43,7 +43,8 @@ class RiseText {
   std::string DescribeCopies() const {
     const uint32_t parent = trace_.processes[rise_.copier_upid].parent_upid;
     return fmt::format(
-        "{} of the memory of {} was copied after it forked {}, by {}. A page that either one "
+        "{} of the memory of {} was copied after it forked {}, as seen at {}. A page that either "
+        "one "
         "writes to is copied, and "
         "no RSS shows that. Leave room for it, or write less while {}.",
         ShowSize(rise_.copies), NameProcess(trace_, parent),
@@ -75,9 +76,18 @@ class RiseText {
     const std::string heap = is_of_one ? "its heap" : "their heaps";
     const bool has_ended =
         trace_.processes[rise_.largest_upid].end_ts.value_or(INT64_MAX) <= memory_.window.end_ts;
-    if (!rise_.is_kept())
-      return fmt::format("{} took {} for {} by {}, and {}.", subject, size, heap, moment,
-                         has_ended && is_of_one ? "then ended" : "gave it back");
+    if (!rise_.is_kept()) {
+      const ProcessMemory* const one =
+          is_of_one ? &memory_.FindProcess(rise_.largest_upid) : nullptr;
+      std::string_view sequel = has_ended && is_of_one ? ", and then ended" : ", and gave it back";
+      // The program's sum also falls when its older processes end.
+      if (one != nullptr && !has_ended && one->peak_size - one->end_size < rise_.peak / 2)
+        sequel = "";
+      return fmt::format("{} took {} for {} by {}{}.", subject, size, heap, moment, sequel);
+    }
+    if (rise_.at_end < rise_.peak / 8 * 7)
+      return fmt::format("{} took {} for {} by {}, and kept {} of it.", subject, size, heap, moment,
+                         ShowSize(rise_.at_end));
     const int64_t length = memory_.window.end_ts - memory_.window.start_ts;
     const bool has_levelled_off =
         memory_.window.end_ts - rise_.level_ts >= std::max(kSecond, length / 10);
@@ -87,13 +97,15 @@ class RiseText {
   }
 
   std::string DescribeNextStep(bool is_of_one) const {
-    if (!is_of_one && rise_.new_processes_at_end > rise_.processes / 2) {
+    // A few may well be servers of their own.
+    constexpr int64_t kLeastToPileUp = 8;
+    if (!is_of_one && rise_.new_processes_at_end >= std::max(rise_.processes / 2, kLeastToPileUp)) {
       return fmt::format(
           " {} of them are new and still running: see whether they are ever stopped.",
           FormatCount(rise_.new_processes_at_end));
     }
     if (is_of_one && IsScattered())
-      return " Its page tables grew with it, so it is in many mappings that are barely used, such "
+      return " Its page tables are large too, so it is in many mappings that are barely used, such "
              "as the stacks of threads that were never joined.";
     return AdviseOnHeap(trace_, rise_.largest_upid);
   }
@@ -103,8 +115,8 @@ class RiseText {
     const auto holder =
         std::ranges::find(memory_.summary.holders, rise_.largest_upid, &Holder::upid);
     return holder != memory_.summary.holders.end() &&
-           std::ranges::any_of(holder->parts, [this](const MemoryOwner& part) {
-             return part.kind == Thing::kPageTables && part.growth >= rise_.at_end / 4;
+           std::ranges::any_of(holder->parts, [&](const MemoryOwner& part) {
+             return part.kind == Thing::kPageTables && part.size >= holder->size / 5;
            });
   }
 
@@ -184,29 +196,33 @@ Finding ProgramsFinding(const MemoryResults& memory) {
           "Anonymous and swapped memory of all a program's processes, with each page counted once.",
       .sql = kSql};
   for (const Gravity gravity : {Gravity::kAnswer, Gravity::kWarning, Gravity::kNotice}) {
-    finding.rules.push_back({.kind = "program_growth",
-                             .gravity = gravity,
-                             .limit = 3,
-                             .applies =
-                                 [=, &memory](const ResultRow& row) {
-                                   return gravity_of(rise_of(row)) == gravity &&
-                                          IsNews(memory, rise_of(row));
-                                 },
-                             .repeats =
-                                 [=](const ResultRow& row, const Observation& earlier) {
-                                   const ProgramRise& rise = rise_of(row);
-                                   // A small leak does not stand for a large spike.
-                                   const bool tells_as_much = earlier.gravity == Gravity::kAnswer ||
-                                                              earlier.weight >= rise.peak;
-                                   return rise.mechanism == Mechanism::kOwnGrowth &&
-                                          tells_as_much && TellsOfSameProcess(row, earlier);
-                                 },
-                             .sentence =
-                                 [=, &memory](const ResultRow& row) {
-                                   return RiseText(memory, rise_of(row)).Describe();
-                                 },
-                             .weight = [=](const ResultRow& row) { return WeightOf(rise_of(row)); },
-                             .chart = ChartOfItsProcess(memory)});
+    finding.rules.push_back(
+        {.kind = "program_growth",
+         .gravity = gravity,
+         .limit = 3,
+         .applies =
+             [=, &memory](const ResultRow& row) {
+               return gravity_of(rise_of(row)) == gravity && IsNews(memory, rise_of(row));
+             },
+         .repeats =
+             [=, &memory](const ResultRow& row, const Observation& earlier) {
+               const ProgramRise& rise = rise_of(row);
+               // A small leak does not stand for a large spike.
+               const bool tells_as_much =
+                   earlier.gravity == Gravity::kAnswer ||
+                   earlier.weight >= rise.peak * WeightOfItsProcess(memory, row);
+               return rise.mechanism == Mechanism::kOwnGrowth && tells_as_much &&
+                      TellsOfSameProcess(row, earlier);
+             },
+         .sentence =
+             [=, &memory](const ResultRow& row) {
+               return RiseText(memory, rise_of(row)).Describe();
+             },
+         .weight =
+             [=, &memory](const ResultRow& row) {
+               return WeightOf(rise_of(row)) * WeightOfItsProcess(memory, row);
+             },
+         .chart = ChartOfItsProcess(memory)});
   }
   return finding;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/memory/memory_results.h"
 #include "analysis/report/finding.h"
 #include "analysis/report/row_text.h"
 #include "base/clock.h"
@@ -39,7 +40,7 @@ std::string DescribeStalls(const ResultRow& row) {
 
 }  // namespace
 
-Finding ReclaimFinding(const MemoryResults& /*memory*/) {
+Finding ReclaimFinding(const MemoryResults& memory) {
   return {
       .id = "reclaim",
       .title = "Reclaim stalls",
@@ -51,8 +52,11 @@ Finding ReclaimFinding(const MemoryResults& /*memory*/) {
                  .applies = WaitedLong,
                  // Most of such a wait is no reclaim, so this figure would only mislead.
                  .repeats =
-                     [](const ResultRow&, const Observation& earlier) {
-                       return earlier.kind == "cgroup_distress";
+                     [&memory](const ResultRow& row, const Observation& earlier) {
+                       return earlier.kind == "cgroup_distress" && !row.IsNull("upid") &&
+                              memory.trace.IsInCgroup(
+                                  memory.trace.processes[row.Number("upid")].cgroup,
+                                  earlier.facts.Number("cgroup_id"));
                      },
                  .sentence = DescribeStalls}},
       .needs = {NeedsAnyEvent({"mm_vmscan_direct_reclaim_begin"},

@@ -41,6 +41,13 @@ bool IsSubject(const Window& window, uint32_t upid) {
          (window.processes.empty() ? upid < tree.size() && tree[upid] : window.HasProcess(upid));
 }
 
+int64_t WeightOfItsProcess(const MemoryResults& memory, const ResultRow& row) {
+  constexpr int64_t kWeightOfCommand = 256;
+  const bool is_commands = !row.IsNull("upid") && memory.window.processes.empty() &&
+                           IsSubject(memory.window, row.Number("upid"));
+  return is_commands ? kWeightOfCommand : 1;
+}
+
 bool TellsOfSameProcess(const ResultRow& row, const Observation& earlier) {
   constexpr std::string_view kKinds[] = {
       "leak", "growing", "heap", "kept_by_allocator", "first_touches", "program_growth", "swing"};

@@ -44,6 +44,9 @@ std::string DescribeMoment(const MemoryResults& memory, int64_t ts);
 // Whether a process is of `-- COMMAND`, or was chosen in another way.
 bool IsSubject(const Window& window, uint32_t upid);
 
+// A factor that puts a recorded command before its neighbours, by the row's `upid`.
+int64_t WeightOfItsProcess(const MemoryResults& memory, const ResultRow& row);
+
 // Whether an earlier finding has told how the memory of the row's `upid` went.
 bool TellsOfSameProcess(const ResultRow& row, const Observation& earlier);
 

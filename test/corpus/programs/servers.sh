@@ -23,16 +23,14 @@ start_postgres() {
   until psql -c select; do sleep 0.1; done
 }
 
-# It runs under the name PROGRAM, and gets long addresses that never repeat.
-# Usage: load_nginx PROGRAM HTTP_SETTINGS
+# It gets long addresses that never repeat. Usage: load_nginx START_OF_PATH HTTP_SETTINGS
 load_nginx() {
-  cp /usr/sbin/nginx "$1"
   head -c 100K /dev/zero >page
-  echo "daemon off; pid $work/pid; events {}
+  echo "daemon off; pid $work/pid; error_log /dev/null; events { worker_connections 16000; }
     http { access_log off; $2 server { listen unix:$work/socket; root $work; } }" >nginx.conf
-  "./$1" -e stderr -c "$work/nginx.conf" &
+  /usr/sbin/nginx -e stderr -c "$work/nginx.conf" &
   until test -S socket; do sleep 0.1; done
-  curl --silent --rate 50/s --unix-socket socket "http://localhost/page?$(printf %03000d 0)[1-100000]"
+  curl --silent --rate 50/s --unix-socket socket "http://localhost/$1$(printf %03000d 0)[1-100000]"
 }
 
 case $1 in
@@ -68,7 +66,7 @@ case $1 in
       echo "prepare query_$number as select * from pg_stats where n_distinct = $number; select pg_sleep(0.2);"
     done | psql
     ;;
-  nginx-serves) load_nginx nginx '' ;;
-  nginx-remembers) load_nginx limiter "limit_req_zone \$request_uri zone=seen:200m rate=1r/m; limit_req zone=seen;" ;;
+  nginx-serves) load_nginx 'page?' '' ;;
+  nginx-remembers) load_nginx missing 'open_file_cache max=1000000 inactive=1d; open_file_cache_errors on;' ;;
 esac
 wait

@@ -15,7 +15,7 @@ done
 stop loop
 
 # Each pass pushes out what the next one needs.
-mke2fs /dev/vda 128M >/dev/null
+mke2fs /dev/vda 131072 >/dev/null
 mount -t ext4 /dev/vda /mnt
 /bin/dd if=/dev/zero of=/mnt/table bs=1M count=64 conv=fsync
 echo 1 >/proc/sys/vm/drop_caches
