@@ -45,7 +45,7 @@ std::string DescribeCached(const TraceModel& trace, const MemoryOwner& part) {
 
 std::string DescribeShared(const TraceModel& trace, const MemoryOwner& part) {
   const bool is_file = part.kind <= Thing::kTmpfsDirectory;
-  const std::string place = is_file ? "on tmpfs" : "shared memory";
+  std::string place = is_file ? "on tmpfs" : "shared memory";
   if (!part.holders.empty())
     return fmt::format("{}, {} {}", place, is_file ? "held open by" : "held by",
                        NameHolders(trace, part));
@@ -156,7 +156,7 @@ std::string DescribeHolder(const TraceModel& trace, const Holder& holder) {
     return "kernel memory, kept by what is still charged to them";
   if (part.kind == Thing::kBpfMaps) return "pinned, or in use by a BPF program";
   if (part.name == kNegativeDentries) return "names of files that were sought and not found";
-  const std::string words(CategoryInWords(part.category));
+  std::string words(CategoryInWords(part.category));
   if (IsListed(part.kind) || part.upid == kNone) return words;
   return fmt::format("{}, allocated by {}", words, NameWithIds(trace, {&part.upid, 1}));
 }

@@ -38,7 +38,7 @@ select {} as holder, upid, pid as process_id,
   cast(pid as text) in (select str_value from metadata where name = 'heap_let_go_pid') as is_let_go,
   coalesce(pattern = 'leak' or (pattern = 'growing' and fate != 'killed'), 0)
     and rise_to - rise_from >= 2 * 1024 * 1024 as is_told,
-  fate in ('running', 'killed') or exists (select 1 from metadata where name = 'command_pid' and int_value = pid) as is_of_interest
+  fate != 'finished' or exists (select 1 from metadata where name = 'command_pid' and int_value = pid) as is_of_interest
 from held left join process using (upid) left join process_memory using (upid), slab
 where pattern is not 'recorder' and (allocated is not null or touched >= 2 * 1024 * 1024)
 order by coalesce(allocated, 0) + coalesce(touched, 0) + has_heap * 1e12 desc
