@@ -89,6 +89,13 @@ TEST_F(OverlapTest, RealSnapshotsOfARingThatHasNotWrappedAreTheLastOfThem) {
   }
 }
 
+TEST_F(OverlapTest, ACrashLoopInASeriesIsOneFindingWithClockTimes) {
+  EXPECT_THAT(Sh("mkdir a; cp $PROJECT/test/data/crash-loop.snapshot-* a; tracerq report --format "
+                 "json a | jq -r '.findings[] | select(.kind == \"kill\").text'"),
+              testing::MatchesRegex("[^\n]* crash loop: [^\n]* 3 times, about every 6.. s, until "
+                                    "20[-0-9]+ [:0-9]+ UTC[^\n]*"));
+}
+
 TEST_F(OverlapTest, EachCpuIsCutAtItsOwnTime) {
   WritePart("1", 100, 120, Events(100, 120, 0) + Events(100, 117, 1));
   WritePart("2", 115, 130, Events(115, 130, 0) + Events(112, 130, 1));

@@ -196,6 +196,19 @@ TEST_F(MemorySourceTest, VersionOneHasNoWordForNoLimit) {
             "/a memory.usage 4096; /a/b memory.usage 4096; /a/b memory.limit 8192");
 }
 
+TEST_F(MemorySourceTest, VersionOneCountsFailuresAtEachOfItsLimits) {
+  MountCgroups("cgroup cgroup rw,memory");
+  for (const auto& [file, value] : {std::pair("usage_in_bytes", "4096\n"),
+                                    {"kmem.usage_in_bytes", "1024\n"},
+                                    {"failcnt", "2\n"},
+                                    {"memsw.failcnt", "3\n"}})
+    proc_.Write(fmt::format("/sys/fs/cgroup/a/memory.{}", file), value);
+  const std::unique_ptr<DataSource> poller = MakeCgroupPoller(context_, proc_.procfs(), nullptr);
+  Start(poller.get());
+  EXPECT_THAT(TakeCgroupCounters(), testing::AllOf(testing::HasSubstr("events.limit 5"),
+                                                   testing::HasSubstr("memory.kernel 1024")));
+}
+
 TEST_F(MemorySourceTest, ACgroupIsFoundByItsPathOrItsDirectory) {
   MountCgroups("cgroup2 cgroup2 rw");
   proc_.Write("/sys/fs/cgroup/web/a/cgroup.threads", "7\n8\n");

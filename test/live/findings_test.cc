@@ -9,6 +9,10 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
+void ExpectCause(const QueryableTrace& trace, const std::string& pattern, double number) {
+  ExpectFirstFinding(trace, pattern, number, "culprit|watcher");
+}
+
 class LiveFindings : public LiveBpfTest {
  protected:
   // The program runs as `culprit`.
@@ -21,66 +25,71 @@ class LiveFindings : public LiveBpfTest {
 };
 
 TEST_F(LiveFindings, ASwarmIsCountedWithItsStarter) {
-  ExpectFirstFinding(
-      Record("grower", "count-of-watchers 400"),
-      R"(^400 new processes of watcher held ([\d.]+) MiB in all.* started by culprit)", 280);
+  ExpectCause(Record("grower", "count-of-watchers 400"),
+              R"(^400 new processes of watcher held ([\d.]+) MiB in all.* started by culprit)",
+              280);
 }
 
 TEST_F(LiveFindings, CopiesAfterAForkAreNoGrowth) {
-  ExpectFirstFinding(Record("grower", "copies 400"),
-                     R"(^([\d.]+) MiB of the memory of culprit .* copied after it forked)", 400);
+  ExpectCause(Record("grower", "copies 400"),
+              R"(^([\d.]+) MiB of the memory of culprit .* copied after it forked)", 400);
 }
 
 TEST_F(LiveFindings, WhatTheAllocatorKeepsIsNoLeak) {
   Sh("cp $PROJECT/test/grower culprit; tracerd -q memory --heap -t 6s -o a.pftrace -- ./culprit "
      "fragments 190");
-  ExpectFirstFinding(
-      Trace("a"), R"(^culprit .* has freed ([\d.]+) MiB that its allocator keeps.* no leak)", 190);
+  ExpectCause(Trace("a"),
+              R"(^culprit .* has freed ([\d.]+) MiB that its allocator keeps.* no leak)", 190);
 }
 
 TEST_F(LiveFindings, GrowthThatHasLevelledOffIsTold) {
-  ExpectFirstFinding(Record("grower", "once 400"),
-                     R"(^culprit .* grew by ([\d.]+) MiB, in its heap, and levelled off)", 400);
+  ExpectCause(Record("grower", "once 400"),
+              R"(^culprit .* grew by ([\d.]+) MiB, in its heap, and levelled off)", 400);
 }
 
 TEST_F(LiveFindings, ASpikeIsTold) {
-  ExpectFirstFinding(Record("grower", "spike 700"),
-                     R"(^culprit .* (?:took|peaked at) ([\d.]+) MiB .* gave .* back)", 700);
+  ExpectCause(Record("grower", "spike 700"),
+              R"(^culprit .* (?:took|peaked at) ([\d.]+) MiB .* gave .* back)", 700);
 }
 
 TEST_F(LiveFindings, TheStacksOfThreadsThatWereNeverJoinedAreNoOrdinaryHeap) {
-  ExpectFirstFinding(Record("grower", "count-of-unjoined 15000"),
-                     R"(^culprit .* grew by ([\d.]+) MiB.* many mappings)", 120);
+  ExpectCause(Record("grower", "count-of-unjoined 15000"),
+              R"(^culprit .* grew by ([\d.]+) MiB.* many mappings)", 120);
 }
 
 TEST_F(LiveFindings, NetworkNamespacesAreNamed) {
-  ExpectFirstFinding(Record("grower", "count-of-networks 600"),
-                     R"(grew by ([\d.]+) MiB, in network namespaces.* culprit)", 110);
+  ExpectCause(Record("grower", "count-of-networks 600"),
+              R"(grew by ([\d.]+) MiB, in network namespaces.* culprit)", 110);
 }
 
 TEST_F(LiveFindings, ZombiesAreCountedForTheirParent) {
-  ExpectFirstFinding(Record("hog", "count-of-zombies 8000"),
-                     R"(grew by ([\d.]+) MiB.* 8,000 zombies.* culprit)", 75);
+  ExpectCause(Record("hog", "count-of-zombies 8000"),
+              R"(grew by ([\d.]+) MiB.* 8,000 zombies.* culprit)", 75);
 }
 
 TEST_F(LiveFindings, QueuesAreTheReceiversAndNotTheSenders) {
-  ExpectFirstFinding(Record("hog", "udp 150"),
-                     R"(grew by ([\d.]+) MiB.* 30 UDP sockets.* held by culprit)", 150);
+  ExpectCause(Record("hog", "udp 150"),
+              R"(grew by ([\d.]+) MiB.* 30 UDP sockets.* held by culprit)", 150);
 }
 
 TEST_F(LiveFindings, BpfMapsHaveTheirName) {
-  ExpectFirstFinding(Record("hog", "bpf-maps 180"),
-                     R"(grew by ([\d.]+) MiB.* 10 BPF maps `flow_table`.* culprit)", 180);
+  ExpectCause(Record("hog", "bpf-maps 180"),
+              R"(grew by ([\d.]+) MiB.* 10 BPF maps `flow_table`.* culprit)", 180);
 }
 
 TEST_F(LiveFindings, ThreadsAreCounted) {
-  ExpectFirstFinding(Record("hog", "count-of-threads 8000"),
-                     R"(grew by ([\d.]+) MiB.* 8,001 threads.* culprit)", 125);
+  ExpectCause(Record("hog", "count-of-threads 8000"),
+              R"(grew by ([\d.]+) MiB.* 8,001 threads.* culprit)", 125);
+}
+
+TEST_F(LiveFindings, SocketsThatAreNeverClosedAreCounted) {
+  ExpectCause(Record("grower", "count-of-sockets 19000"),
+              R"(grew by ([\d.]+) MiB.* 19,00\d open sockets.* culprit)", 50);
 }
 
 TEST_F(LiveFindings, ALockedFileIsNotSaidToBeDroppable) {
-  ExpectFirstFinding(Record("grower", "locked 300"),
-                     R"(/index.* ([\d.]+) MiB of them is locked .* cannot drop it.* culprit)", 300);
+  ExpectCause(Record("grower", "locked 300"),
+              R"(/index.* ([\d.]+) MiB of them is locked .* cannot drop it.* culprit)", 300);
 }
 
 TEST_F(LiveFindings, RoutineSignalsAndOurOwnAreNone) {
@@ -95,7 +104,7 @@ TEST_F(LiveFindings, NoCodeIsBlamedForFirstTouchesInARuntimesHeap) {
   Write("keeper.py",
         "import json, time\nkept = [json.dumps([n] * 500) for n in range(40000)]\ntime.sleep(1)\n");
   const std::string report = Sh(R"(tracerd -q memory --stacks -o a.pftrace -- python3 keeper.py
-    tracerq report --format json a.pftrace | jq -r '.findings[].text')");
+    tracerq report --format json a.pftrace | jq -r '.findings[].text' | grep keeper.py)");
   EXPECT_THAT(report, HasSubstr("in Python's own heap"));
   EXPECT_THAT(report, HasSubstr("-X tracemalloc"));
   EXPECT_THAT(report, Not(HasSubstr("held from")));

@@ -247,16 +247,16 @@ TEST_F(RecordingTest, PollsSystemAndProcessCounters) {
 
 TEST_F(RecordingTest, ReportsWhoSentAFatalSignal) {
   const std::string sender = Sh(R"(start a -c $PROJECT/config/mem.pbtxt --pid $$ --follow
-    ln -s /bin/sleep doomed; ./doomed 100 & victim=$!
+    ulimit -c 0; ln -s /bin/sleep doomed; ./doomed 100 & victim=$!
     wait_for grep -q doomed /proc/$victim/comm
-    workload signals 3 0; kill -TERM $victim; wait $victim || true
+    workload signals 3 0; kill -ABRT $victim; wait $victim || true
     stop a; echo $$)");
   const QueryableTrace trace = Trace("a");
   std::vector<std::string> deaths;
   for (const Observation& finding : trace.ReportBy(BuildMemoryReport).observations) {
     if (finding.kind == "fatal_signal") deaths.push_back(finding.sentence);
   }
-  EXPECT_THAT(deaths, testing::Contains(AllOf(HasSubstr("doomed (pid"), HasSubstr("by SIGTERM"),
+  EXPECT_THAT(deaths, testing::Contains(AllOf(HasSubstr("doomed (pid"), HasSubstr("by SIGABRT"),
                                               HasSubstr("(pid " + sender + ")."))));
   EXPECT_THAT(deaths, testing::Each(testing::Not(HasSubstr("SIGUSR1"))));
 }

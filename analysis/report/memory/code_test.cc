@@ -89,6 +89,26 @@ TEST(Stacks, TheFindingPassesOverTheAllocatorAndNeedsMoreThanAFewSamples) {
   EXPECT_THAT(Findings(Holding(30 << 20, 20 << 20)), Not(HasSubstr("Save")));
 }
 
+TEST(Stacks, AnAllocatorsWrapperIsNotTheCulprit) {
+  for (const char* wrapper : {"zmalloc_usable", "xmalloc", "sdsnewlen", "palloc0"}) {
+    std::string text = Holding(30 << 20);
+    text.replace(text.find("_Znwm"), 5, wrapper);
+    EXPECT_THAT(Findings(text), HasSubstr("held from Save, called by main.")) << wrapper;
+  }
+}
+
+TEST(Stacks, ARuntimesHeapGetsThatRuntimesCommandAndBlamesNoCode) {
+  const std::string growth = TextEvent(2, 7, "rss_stat { member: 1 size: 0 }") +
+                             TextEvent(50, 7, "rss_stat { member: 1 size: 31457280 }");
+  for (const auto& [heap, command] : {std::pair("go", "go tool pprof"),
+                                      {"java", "jcmd 7 "},
+                                      {"node", "--heapsnapshot-signal"},
+                                      {"python", "-X tracemalloc"}}) {
+    EXPECT_THAT(Findings(growth + Holding(30 << 20, 0, std::string("pages.heap.") + heap)),
+                testing::AllOf(HasSubstr(command), Not(HasSubstr("Save"))));
+  }
+}
+
 TEST(Stacks, ADiffHasOnlyWhatSamplingDoesNotExplain) {
   const QueryableTrace before = QueryableTrace::FromText(Holding(10 << 20, 1 << 20));
   const auto compare = [&](const std::string& after) {

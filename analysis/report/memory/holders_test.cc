@@ -118,6 +118,16 @@ TEST(Holders, AnObjectInTwoCategoriesCountsOnceAndIsTheNewsBesideAHeap) {
                   "deaf (pid 5) holds 350.0 MiB, 50.0 MiB of it in the queues of 7 UDP sockets.")));
 }
 
+TEST(Holders, AListThatIsCutSaysHowManyMoreThereAre) {
+  const std::string text =
+      TextProcess(5, "reader") +
+      Moment({{"SHMEM", 100}}, fmt::format("item {{ kind: TMPFS_FILE name: '/run/index' size: {} "
+                                           "holder_pid: 5 more_holders: 8 }}",
+                                           100 << 20));
+  EXPECT_THAT(Sentences(text, BuildPresentReport),
+              ElementsAre(HasSubstr("reader (pid 5) and 8 more")));
+}
+
 TEST(Holders, GrowthInASocketIsItsHoldersAndNotTheSenders) {
   const std::string text = TextProcess(5, "deaf") + TextProcess(6, "announcer") + TextSampling(1) +
                            Moment({{"SLAB_UNRECLAIMABLE", 0}}, "") +

@@ -20,7 +20,8 @@ std::string DescribeThing(const TraceModel& trace, const MemoryOwner& owner) {
     return name.empty() ? "cached files" : "files below " + name;
   if (owner.kind == Thing::kDyingCgroups)
     return fmt::format("{} below {}", DescribePart(owner), name);
-  if (owner.count > 1 && IsKernelObject(owner.kind)) return DescribePart(owner);
+  if (owner.count > 1 && IsKernelObject(owner.kind) && owner.kind != Thing::kPipeBuffers)
+    return DescribePart(owner);
   if (owner.kind == Thing::kSocketQueues) return "the queues of " + name;
   if (owner.kind == Thing::kBpfMaps) return fmt::format("the BPF maps `{}`", name);
   return std::string(NameOf(trace, owner));
