@@ -135,7 +135,8 @@ TEST_P(CgroupKills, AreExplainedFromWithin) {
   if (CannotRunHere(expected.name)) GTEST_SKIP() << "this guest cannot take memory that way";
   const Observation first = FirstFinding("kills/" + expected.name);
   EXPECT_THAT(first.sentence,
-              StartsWith("/web reached its 100.0 MiB limit, and the OOM killer killed web_main"));
+              ContainsRegex("^([0-9]+ processes of web_main were killed .* The first time: )?/web "
+                            "reached its 100.0 MiB limit, and the OOM killer killed web_main"));
   EXPECT_THAT(first.sentence, ContainsRegex(expected.pattern));
   EXPECT_THAT(first.sentence, Not(HasSubstr("neighbour")));
   EXPECT_THAT(first.facts.Text("grew_most"), Not(HasSubstr("neighbour")));

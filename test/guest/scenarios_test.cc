@@ -41,7 +41,8 @@ std::string EndOf(const std::string& log) {
 TEST(Guest, EveryScenarioRanToItsEnd) {
   for (const std::string& file : OrThrow(ListDirectory("test/guest/scenarios"))) {
     const std::string name = std::filesystem::path(file).stem();
-    const bool is_long = name == "owners" || name == "stalls" || name.starts_with("android_user");
+    const bool is_long = name == "owners" || name == "census" || name == "containers" ||
+                         name == "stalls" || name.starts_with("android_user");
     if (is_long && std::getenv("GUEST_IS_QUICK") != nullptr) continue;
     EXPECT_EQ(GuestText(name + "/status"), "0") << GuestPath(name + "/log") << " ends:\n"
                                                 << EndOf(GuestText(name + "/log"));

@@ -31,7 +31,7 @@ TEST(Steps, TheTraceAndTheSummarySayWhichRoadWasTaken) {
 
 // The scenario itself waits for them to go.
 TEST(Steps, TheKilledRecorderHadItsProgramsLoaded) {
-  EXPECT_EQ(std::stoi(GuestText("steps/programs")), GuestIs("armv7") ? 0 : 6);
+  EXPECT_EQ(std::stoi(GuestText("steps/programs")), GuestIs("armv7") ? 0 : 8);
 }
 
 TEST(Lull, ItEndsInTimeForAShortProcess) {

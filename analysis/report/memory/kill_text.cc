@@ -44,9 +44,13 @@ class KillText {
     const std::string period = FormatDuration((rounds.back()->ts - rounds.front()->ts) / gaps);
     const std::string when = (gaps > 1 ? "about every " + period : period + " apart") + ", until " +
                              DescribeMoment(memory_, rounds.back()->ts);
-    if (restarts * 2 < gaps)
-      return fmt::format("{} processes of {} were killed for memory, {}.",
-                         FormatCount(rounds.size()), program, when);
+    // The kernel also picks off the small members of a swarm, one after the other.
+    const bool is_small = kill_.victim.Size() < kill_.limit_size.value_or(0) / 8;
+    if (restarts * 2 < gaps || is_small)
+      return fmt::format(
+          "{} processes of {} were killed for memory, {}.",
+          FormatCount(std::ranges::count(memory_.kills, kill_.incident, &Kill::incident)), program,
+          when);
     return fmt::format("{} is in a crash loop: it was killed for memory {} times, {}.", program,
                        FormatCount(rounds.size()), when);
   }

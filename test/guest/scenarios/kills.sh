@@ -3,7 +3,7 @@
 # the machine, and a daemon kills.
 
 make_cgroup batch
-kills() { dmesg | grep -c 'Killed process' || true; }
+kills() { awk '/^oom_kill / { print $2 }' /proc/vmstat; }
 has_killed() { [ "$(kills)" -gt "$kills_before" ]; }
 
 begin() {
