@@ -119,7 +119,7 @@ class TaskImporter : public Importer {
     process.cmdline = trace_.strings.Intern(Join(arguments, " "));
     // Traces from before is_kthread.
     if (!message.Has(tree::Process::kIsKthread) &&
-        message.Integer(tree::Process::kPpid) == kKthreaddPid &&
+        message.Integer(tree::Process::kPpid) == kKthreaddPid && process.parent_upid != kNone &&
         trace_.strings[trace_.processes[process.parent_upid].name] == "kthreadd")
       process.is_kernel_thread = true;
     // The command line of a process that has ended cannot be read. The trace then has the kernel's

@@ -97,7 +97,7 @@ INSTANTIATE_TEST_SUITE_P(
              "^(The queues of [0-9]+ Unix sockets|Socket buffers) grew .* by culprit"},
         Case{"udp", "slab_unreclaimable",
              "in the queues of 20 UDP sockets. They are held by culprit"},
-        Case{"bpf-maps", "vmalloc", "the BPF maps `flow_table`. They are held by culprit"},
+        Case{"bpf-maps", "vmalloc", "10 BPF maps `flow_table`. They are held by culprit"},
         Case{"huge", "hugetlb", "^Huge pages grew .* allocated by culprit", 96},
         Case{"swap", "zram", "zram grew .* the swapped pages of culprit"},
         Case{"kmalloc", "slab_unreclaimable",

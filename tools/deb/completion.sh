@@ -12,7 +12,7 @@ _tracerd_words() {
       "$program" "${subcommand[@]}" --help | sed -n "s/.*$previous .*{\(.*\)}.*/\1/p" | tr , '\n' ;;
     *)
       if [[ $word == -* ]]; then
-        "$program" "${subcommand[@]}" --help | grep -E '^  -' | grep -oE -- '--[a-z-]+'
+        "$program" "${subcommand[@]}" --help | awk '/^  -/ { print $1 }' | grep -oE -- '--[a-z-]+'
         return
       fi
       ((COMP_CWORD > 1)) || echo "$subcommands"

@@ -23,7 +23,7 @@ UnexplainedCharges ListOwnCharges(const TraceModel& trace,
 }
 
 // A cgroup's charge is made of the things that have no cgroup yet. If all others together are too
-// small for it, then much of the largest must be in there.
+// small for it, then most of the largest must be in there.
 void PlaceLargest(Category category, std::vector<MemoryOwner>* owners,
                   UnexplainedCharges* charges) {
   std::vector<MemoryOwner*> unplaced;
@@ -38,7 +38,7 @@ void PlaceLargest(Category category, std::vector<MemoryOwner>* owners,
     others -= owner->size;
     auto& [cgroup, fullest] = *std::ranges::max_element(
         *charges, {}, [&](const auto& entry) { return entry.second.sizes[category]; });
-    if (fullest.sizes[category] - others < owner->size / 3 * 2) return;
+    if (fullest.sizes[category] - others < owner->size / 2) return;
     owner->cgroup = cgroup;
     fullest.sizes[category] -= owner->size;
   }

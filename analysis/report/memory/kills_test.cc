@@ -54,6 +54,12 @@ std::vector<std::string> Sentences(const std::string& text, std::string_view kin
   return sentences;
 }
 
+TEST(Kills, AProcessThatClaimsToBeItsOwnParentIsRead) {
+  EXPECT_EQ(Victims("packet { process_tree { processes { pid: 2 ppid: 2 cmdline: 'app' } } }" +
+                    Mark(10, 4, 2)),
+            "2");
+}
+
 TEST(Kills, AProcessIsKilledOnceHoweverManyOfItsThreadsAreMarked) {
   const std::string text = TextProcess(4, "hog") + TextProcess(5, "app") + NewThread(1, 5, 6) +
                            NewThread(2, 5, 7) + Mark(10, 4, 5) + Mark(11, 6, 6, 1) +

@@ -149,8 +149,12 @@ class RiseText {
   const ProgramRise& rise_;
 };
 
-int64_t WeightOf(const ProgramRise& rise) {
-  return rise.peak * (rise.is_kept() ? kWeightOfKept : kWeightOfPassing);
+// What has gone to swap takes no RAM, but for zram's, which has a finding of its own.
+int64_t WeightOf(const MemoryResults& memory, const ProgramRise& rise) {
+  const bool is_in_swap =
+      memory.HasProcess(rise.largest_upid) &&
+      memory.FindProcess(rise.largest_upid).peaks[Holding::kSwap] > rise.peak / 2;
+  return rise.peak * (rise.is_kept() && !is_in_swap ? kWeightOfKept : kWeightOfPassing);
 }
 
 bool FilledMemoryAtAKill(const MemoryResults& memory, const ProgramRise& rise) {
@@ -220,7 +224,7 @@ Finding ProgramsFinding(const MemoryResults& memory) {
              },
          .weight =
              [=, &memory](const ResultRow& row) {
-               return WeightOf(rise_of(row)) * WeightOfItsProcess(memory, row);
+               return WeightOf(memory, rise_of(row)) * WeightOfItsProcess(memory, row);
              },
          .chart = ChartOfItsProcess(memory)});
   }
