@@ -8,6 +8,7 @@
 #include "analysis/report/memory/owner_text.h"
 #include "analysis/report/memory/sizes.h"
 #include "analysis/report/row_text.h"
+#include "analysis/report/time_axis.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -90,6 +91,7 @@ std::string DescribeUntold(const MemoryResults& memory, const Kill& first) {
 }
 
 std::vector<ChartMark> MarkIncident(const MemoryResults& memory, const Kill& first) {
+  const TimeAxis axis(memory.trace, memory.window);
   std::vector<ChartMark> marks;
   for (const Kill& kill : memory.kills) {
     if (kill.incident != first.incident || kill.is_of_group || kill.round > kKillsExplained)
@@ -97,7 +99,7 @@ std::vector<ChartMark> MarkIncident(const MemoryResults& memory, const Kill& fir
     const ProcessRow& victim = memory.trace.processes[kill.mark.upid];
     std::string name(memory.trace.strings[victim.display_name]);
     if (name.empty()) name = FormatCount(victim.pid);
-    marks.push_back({.time = kill.ts - memory.trace.start_ts, .label = name + " killed"});
+    marks.push_back({.time = axis.TimeOf(kill.ts), .label = name + " killed"});
   }
   return marks;
 }

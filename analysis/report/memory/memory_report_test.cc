@@ -401,6 +401,7 @@ TEST(Report, WhatHappenedOutsideTheBoundsIsToldAtTheStartOrTheEnd) {
   trace->end_ts = 150 * kStepNs;
   const Report report = QueryableTrace(std::move(trace)).ReportBy(BuildMemoryReport);
   EXPECT_THAT(Sentences(report, "kill"), ElementsAre(HasSubstr("(pid 5) at 10.000 s.")));
+  EXPECT_EQ(report.marks.at(0).time, 100 * kStepNs);
   EXPECT_THAT(Sentences(report, "fatal_signal"), ElementsAre(HasSubstr("killed at 0.000 s")));
   EXPECT_THAT(
       Sentences(report, "buffers"),
