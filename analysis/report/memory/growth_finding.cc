@@ -84,17 +84,13 @@ std::string DescribeItsCode(const ResultRow& row) {
                                      row.Text("fate") != "running"});
 }
 
-// Where no code is known.
-std::string DescribeNextStep(const TraceModel& trace, const ResultRow& row) {
-  return row.Text("fate") == "killed" || !DescribeItsCode(row).empty()
-             ? ""
-             : AdviseOnHeap(trace, row.Number("upid"));
-}
-
 std::string DescribeLeak(const TraceModel& trace, const ResultRow& row) {
-  return fmt::format("{} looks like a leak: {}, which is {} a minute. It had not slowed {}.{}{}",
+  std::string code_or_advice = DescribeItsCode(row);
+  if (code_or_advice.empty() && row.Text("fate") != "killed")
+    code_or_advice = AdviseOnHeap(trace, row.Number("upid"));
+  return fmt::format("{} looks like a leak: {}, which is {} a minute. It had not slowed {}.{}",
                      ShowProcess(row), DescribeRise(row), ShowValue(row, "leak_per_minute_bytes"),
-                     DescribeEnd(row), DescribeItsCode(row), DescribeNextStep(trace, row));
+                     DescribeEnd(row), code_or_advice);
 }
 
 std::string DescribeGrowing(const ResultRow& row) {

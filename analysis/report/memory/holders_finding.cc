@@ -66,31 +66,37 @@ std::string DescribeProgram(const TraceModel& trace, const Holder& holder,
   return fmt::format("{} {}, {} of it in {}.", subject, size, FormatBytes(part.size), what);
 }
 
-std::string DescribeHolding(const MemoryResults& memory, const Holder& holder) {
+// After a space. Empty if there is none, or if a larger holder's finding has given it.
+std::string AdviseOnHolder(const MemoryResults& memory, const Holder& holder) {
   const TraceModel& trace = memory.trace;
-  const bool is_estimate =
-      !holder.variance || std::sqrt(*holder.variance) > static_cast<double>(holder.size) / 50;
-  const std::string size = (is_estimate ? "about " : "") + FormatBytes(holder.size);
-  std::string text = holder.is_program()
-                         ? DescribeProgram(trace, holder, size)
-                         : fmt::format("{} is in {}: {}.", Capitalized(size), NameOf(trace, holder),
-                                       DescribeHolder(trace, holder));
-  const std::string_view advice = AdviseOn(FindTellingPart(holder));
-  const Runtime* const runtime = FindRuntimeOfProcess(trace, holder.upid);
-  if (runtime != nullptr && FindTellingPart(holder).kind == Thing::kHeap)
-    return text + " " + AdviseOn(*runtime, trace.processes[holder.upid].pid);
+  const MemoryOwner& part = FindTellingPart(holder);
+  if (part.kind == Thing::kHeap) {
+    const bool has_runtime = FindRuntimeOfProcess(trace, holder.upid) != nullptr;
+    if (has_runtime || !trace.stacks.sites.empty()) return AdviseOnHeap(trace, holder.upid);
+  }
+  const std::string_view advice = AdviseOn(part);
   const Holder* const first = memory.summary.holders.data();
   const bool was_given = std::any_of(first, &holder, [&](const Holder& larger) {
     return larger.matters && FindRuntimeOfProcess(trace, larger.upid) == nullptr &&
            AdviseOn(FindTellingPart(larger)) == advice;
   });
-  const bool was_taken =
-      FindTellingPart(holder).kind == Thing::kHeap && !trace.stacks.sites.empty();
-  return advice.empty() || was_given || was_taken ? text : fmt::format("{} {}", text, advice);
+  return advice.empty() || was_given ? "" : fmt::format(" {}", advice);
 }
 
 const Holder& HolderOf(const MemoryResults& memory, const ResultRow& row) {
   return memory.summary.holders[row.Number("holder_id") - 1];
+}
+
+std::string DescribeHolding(const MemoryResults& memory, const ResultRow& row) {
+  const TraceModel& trace = memory.trace;
+  const Holder& holder = HolderOf(memory, row);
+  const std::string size =
+      (row.Number("is_estimate") != 0 ? "about " : "") + FormatBytes(holder.size);
+  const std::string text = holder.is_program()
+                               ? DescribeProgram(trace, holder, size)
+                               : fmt::format("{} is in {}: {}.", Capitalized(size),
+                                             NameOf(trace, holder), DescribeHolder(trace, holder));
+  return text + AdviseOnHolder(memory, holder);
 }
 
 // Those that are seldom meant have a limit of their own, so that large heaps do not hide them.
@@ -106,10 +112,7 @@ std::vector<FindingRule> RulesFor(const MemoryResults& memory, Gravity gravity, 
                   return holder.matters && is_news(holder) &&
                          IsSeldomMeant(FindTellingPart(holder)) == is_seldom_meant;
                 },
-            .sentence =
-                [&memory](const ResultRow& row) {
-                  return DescribeHolding(memory, HolderOf(memory, row));
-                },
+            .sentence = [&memory](const ResultRow& row) { return DescribeHolding(memory, row); },
             .weight = [](const ResultRow& row) { return row.Number("size_bytes"); }};
   };
   return {rule_for(true), rule_for(false)};
