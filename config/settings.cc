@@ -139,6 +139,7 @@ MemorySettings ResolveMemory(const pb::MemoryConfig& config) {
     memory.page_sample_size = uint64_t{config.page_sample_kb()} << 10;
   if (config.has_cgroup_poll_ms())
     memory.cgroup_period_ms = AtLeast(config.cgroup_poll_ms(), kMinProcessPollMs);
+  memory.samples_only_while_rising = config.sample_only_while_rising();
   memory.takes_inventories = !config.disable_inventories();
   memory.is_once = config.once();
   if (memory.is_once) memory.page_sample_size = 0;

@@ -176,6 +176,7 @@ struct MemorySettings {
 
   // Zero samples no pages. Empty leaves the choice to the probes.
   std::optional<uint64_t> page_sample_size;
+  bool samples_only_while_rising = false;
   uint32_t cgroup_period_ms = 1000;
   bool takes_inventories = true;
   // The recording is of one moment.

@@ -215,6 +215,9 @@ Mistake CheckMemory(const pb::MemoryConfig& config) {
   if (config.has_heap_budget_percent() &&
       (config.heap_budget_percent() == 0 || config.heap_budget_percent() > 100))
     return At(config, "heap_budget_percent", "must be from 1 to 100");
+  if (config.sample_only_while_rising() && config.page_stacks())
+    return At(config, "sample_only_while_rising",
+              "cannot go with the stacks of pages, which would miss most of a heap");
   if (config.once() && (config.page_stacks() || config.heap() || config.kernel_heap()))
     return At(config, "once", "cannot go with stacks, which take time to gather");
   if (config.page_stacks() && config.has_page_sample_kb() && config.page_sample_kb() == 0)

@@ -47,6 +47,7 @@ cc_library(
         "//probes/android",
         "//probes/atrace",
         "//probes/atrace:source",
+        "//probes/bpf:last_sizes",
         "//probes/bpf:rss_steps",
         "//probes/census",
         "//probes/dmabuf",

@@ -2,6 +2,8 @@
 //
 // On an idle machine the cost is that of waking up. So when no source has seen memory move for a
 // while, a *lull* begins, in which the sources look less often. Any activity ends it at once.
+// Most activity is over in a moment, so the dearest work waits until the machine is *busy*: until
+// there has been no lull for a while.
 
 #ifndef TRACERD_PROBES_LULL_H_
 #define TRACERD_PROBES_LULL_H_
@@ -21,29 +23,34 @@ class Lull {
   // How often the rings and meminfo are read in a lull.
   static constexpr uint64_t kPeriodMs = 4000;
 
-  // For work that is done at each tick of a timer, but seldom in a lull.
+  // For work that is done at each tick of a timer, but seldom while the machine does nothing.
   class Chore {
    public:
-    Chore(const Lull* lull, uint64_t period_in_lull_ms)
-        : lull_(lull), period_(period_in_lull_ms * kNanosPerMilli) {}
+    enum Occasion { kAfterActivity, kWhileBusy };
+
+    Chore(const Lull* lull, Occasion occasion, uint64_t longest_period_ms)
+        : lull_(lull), occasion_(occasion), period_(longest_period_ms * kNanosPerMilli) {}
 
     // If it is, it counts as done.
     bool IsDue();
 
    private:
     const Lull* const lull_;
+    const Occasion occasion_;
     const uint64_t period_;
     uint64_t done_at_ = BootNanos();
   };
 
   bool is_on() const { return is_on_; }
+  bool is_busy() const;
   void OnChange(Callback callback) { listeners_.push_back(std::move(callback)); }
   // Starts a timer. A fast one slows down in each lull, for as long as it runs.
   void Pace(Watch* timer, uint64_t period_ms);
 
   void NoteActivity();
-  // Only for a source that will be woken by the next activity.
-  void BeginIfQuiet();
+  // Begins one if it has been quiet for long enough. Only for a source that will be woken by the
+  // next activity.
+  void Review(bool is_quiet);
 
  private:
   void Set(bool is_on);
@@ -51,6 +58,7 @@ class Lull {
   bool is_on_ = false;
   // Zero until something is known.
   uint64_t active_at_ = 0;
+  uint64_t ended_at_ = 0;
   std::vector<Callback> listeners_;
 };
 

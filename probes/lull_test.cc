@@ -6,23 +6,41 @@
 namespace tracerd {
 namespace {
 
+void AwaitLull(Lull* lull) {
+  for (int tries = 0; tries < 100 && !lull->is_on(); ++tries) {
+    usleep(50'000);
+    lull->Review(/*is_quiet=*/true);
+  }
+  ASSERT_TRUE(lull->is_on());
+}
+
 TEST(Lull, ItBeginsAfterAQuietWhileAndAnyActivityEndsIt) {
   Lull lull;
-  Lull::Chore chore(&lull, 60'000);
+  Lull::Chore chore(&lull, Lull::Chore::kAfterActivity, 60'000);
   int changes = 0;
   lull.OnChange([&] { ++changes; });
-  lull.BeginIfQuiet();
+  lull.Review(/*is_quiet=*/true);
   EXPECT_TRUE(chore.IsDue());
 
-  usleep(1'600'000);
-  lull.BeginIfQuiet();
-  lull.BeginIfQuiet();
-  EXPECT_TRUE(lull.is_on());
+  AwaitLull(&lull);
   EXPECT_FALSE(chore.IsDue());
 
   lull.NoteActivity();
   EXPECT_TRUE(chore.IsDue());
   EXPECT_EQ(changes, 2);
+}
+
+TEST(Lull, AMomentsActivityCallsForLightWorkOnceAndNotForDearWork) {
+  Lull lull;
+  Lull::Chore light(&lull, Lull::Chore::kAfterActivity, 60'000);
+  Lull::Chore dear(&lull, Lull::Chore::kWhileBusy, 60'000);
+  EXPECT_TRUE(dear.IsDue());
+  AwaitLull(&lull);
+  lull.NoteActivity();
+  EXPECT_FALSE(dear.IsDue());
+  AwaitLull(&lull);
+  EXPECT_TRUE(light.IsDue());
+  EXPECT_FALSE(light.IsDue());
 }
 
 }  // namespace

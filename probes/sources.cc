@@ -2,6 +2,7 @@
 
 #include "probes/android/device_source.h"
 #include "probes/atrace/atrace_source.h"
+#include "probes/bpf/last_sizes.h"
 #include "probes/bpf/rss_steps.h"
 #include "probes/census/census_source.h"
 #include "probes/dmabuf/dmabuf_tracker.h"
@@ -46,6 +47,7 @@ SourceList LiveSources(RingHub* hub, Atrace* atrace, const control::Origin& orig
   list.Add(MakeKernelHeapTracker, stacks);
   list.Add(MakePageSampler, hub, kernel, names, stacks);
 
+  list.Add(MakeLastSizes, kernel, names);
   list.Add(MakeProcessPoller, proc, kernel, names);
   list.Add(MakeSystemCounters, proc, kernel);
   list.Add(MakeDeviceCounters, proc);

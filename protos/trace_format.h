@@ -71,6 +71,9 @@ inline constexpr std::string_view kOtherStacks = "[other stacks]";
 // The mapping of the kernel's frames, as in Perfetto. A module's is its name in brackets.
 inline constexpr std::string_view kKernelMapping = "/kernel";
 
+// The RssSteps.source of a trace that has no rss_stat.
+inline constexpr std::string_view kRssFromPollsAndExits = "polls and exits";
+
 }  // namespace tracerd
 
 #endif  // TRACERD_PROTOS_TRACE_FORMAT_H_

@@ -14,9 +14,10 @@ namespace {
 // Searches by time rely on it.
 template <typename List>
 void RequireOrder(const List& rows, const char* table) {
-  if (!std::is_sorted(rows.begin(), rows.end(),
-                      [](const auto& a, const auto& b) { return a.ts < b.ts; }))
-    throw std::runtime_error(fmt::format("{} is not in the order of time", table));
+  for (uint32_t id = 1; id < rows.size(); ++id) {
+    if (rows[id].ts < rows[id - 1].ts)
+      throw std::runtime_error(fmt::format("{} is not in the order of time", table));
+  }
 }
 
 }  // namespace

@@ -70,6 +70,12 @@ void Hold(Numbers mebibytes_ms) {
   SleepMs(mebibytes_ms[1]);
 }
 
+// It gives all back at once, and then waits.
+void Spike(Numbers mebibytes_ms) {
+  munmap(Allocate(mebibytes_ms[0] * kMebibyte), mebibytes_ms[0] * kMebibyte);
+  SleepMs(mebibytes_ms[1]);
+}
+
 // Three children write to some of what they inherit, and end together.
 void ForkAndWrite(Numbers mebibytes_written) {
   char* const memory = Allocate(mebibytes_written[0] * kMebibyte);
@@ -204,6 +210,7 @@ struct Load {
 int RunWorkload(std::span<char*> arguments) {
   const std::map<std::string, Load> loads = {
       {"hold", {"MIB MS", 2, Hold}},
+      {"spike", {"MIB MS", 2, Spike}},
       {"fork", {"MIB WRITTEN_MIB", 2, ForkAndWrite}},
       {"signals", {"COUNT PER_SECOND", 2, Signals}},
       {"memory", {"PAGES PER_SECOND CPU", 3, MemoryLoad}},

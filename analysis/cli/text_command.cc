@@ -80,11 +80,9 @@ void WarnOfInexactLines(const TraceModel& trace, const InexactCounts& counts) {
 }
 
 void PrintEvents(const TraceModel& trace, const Window& window) {
-  const Rows<EventRow>& events = trace.events;
-  const uint64_t first =
-      std::ranges::lower_bound(events, window.from_ts, {}, &EventRow::ts) - events.begin();
-  const uint64_t end =
-      std::ranges::upper_bound(events, window.to_ts, {}, &EventRow::ts) - events.begin();
+  const PackedRows<EventRow>& events = trace.events;
+  const uint64_t first = events.CountBefore(window.from_ts);
+  const uint64_t end = events.CountUntil(window.to_ts);
   Worker before_events(&trace, window);
   before_events.AppendSamples(INT64_MIN, first == end ? INT64_MAX : events[first].ts);
   WriteOut(before_events.lines);

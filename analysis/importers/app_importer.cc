@@ -76,7 +76,7 @@ class AppImporter : public Importer {
 
   void AddImportance() {
     std::map<uint32_t, double> last_scores;
-    for (const CounterRow& row : trace_.counters) {
+    for (const CounterRow row : trace_.counters) {
       const TrackRow& track = trace_.tracks[row.track];
       if (MeasurementTypeOf(trace_, track) == "oom_score_adj")
         last_scores[track.owner.id] = row.value;

@@ -136,6 +136,15 @@ PageKind ClassifyPage(std::span<const std::string_view> frames, int64_t mobility
   return kind;
 }
 
+PageKind ClassifyByUse(int64_t use) {
+  namespace use_of = fields::PageOwner::Use;
+  if (use == use_of::kAnonymous) return {Category::kAnon};
+  if (use == use_of::kShared) return {Category::kShmem};
+  if (use == use_of::kCached) return {Category::kPageCache};
+  if (use == use_of::kWritten) return {Category::kPageCache, kWrittenFiles};
+  return {};
+}
+
 fact::OomStack::Cause FindOomCause(std::span<const std::string_view> frames) {
   using fact::OomStack;
   if (HasAny(frames, "moom_callback")) return OomStack::kSysRq;

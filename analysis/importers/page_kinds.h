@@ -27,6 +27,8 @@ struct PageKind {
 
 // `frames` run from the allocator outwards. `mobility` is a PageOwner.Mobility.
 PageKind ClassifyPage(std::span<const std::string_view> frames, int64_t mobility);
+// For a page without a stack, from its PageOwner.Use.
+PageKind ClassifyByUse(int64_t use);
 
 // From the stack on which the OOM killer chose a victim.
 fact::OomStack::Cause FindOomCause(std::span<const std::string_view> frames);

@@ -74,6 +74,7 @@ class PageSampleImporter : public Importer {
     if (message.Has(fields::PageSampling::kSource))
       trace_.SetMetadata(
           {"page_sample_source", std::string(message.Text(fields::PageSampling::kSource))});
+    memory_.samples_only_rises |= message.Integer(fields::PageSampling::kIsOnlyWhileRising) != 0;
     memory_.has_lost_samples |= message.Integer(fields::PageSampling::kHasLostEvents) != 0;
   }
 
@@ -86,6 +87,12 @@ class PageSampleImporter : public Importer {
 
   StringId Intern(std::string_view text) {
     return text.empty() ? StringId::kNull : trace_.strings.Intern(text);
+  }
+
+  SampledOwner Describe(MessageView message) {
+    if (message.Has(owner_field::kStackId)) return DescribeStack(message);
+    const PageKind kind = ClassifyByUse(message.Integer(owner_field::kUse));
+    return {kind.category, Intern(kind.purpose)};
   }
 
   SampledOwner DescribeStack(MessageView message) {
@@ -113,7 +120,7 @@ class PageSampleImporter : public Importer {
       return;
     }
     Held& held = held_[id];
-    if (held.owner == kNone) held.owner = memory_.owners.Add(DescribeStack(message));
+    if (held.owner == kNone) held.owner = memory_.owners.Add(Describe(message));
     const uint32_t cgroup = cgroups_.Find(message.Text(owner_field::kCgroup));
     const bool has_moved = std::exchange(held.cgroup, cgroup) != cgroup;
     if (message.Integer(owner_field::kPid) != 0)

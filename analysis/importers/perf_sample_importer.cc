@@ -91,7 +91,7 @@ class PerfSampleImporter : public Importer {
   StringId NameOfEventBefore(const Event& stack) {
     constexpr uint32_t kFarthest = 1000;
     for (uint32_t back = 1; back <= std::min(stack.event, kFarthest); ++back) {
-      const EventRow& earlier = trace_.events[stack.event - back];
+      const EventRow earlier = trace_.events[stack.event - back];
       const EventLayout& layout = trace_.layouts[earlier.layout];
       if (earlier.cpu == stack.cpu)
         return &layout == stack.layout ? StringId::kNull

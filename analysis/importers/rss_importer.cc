@@ -156,10 +156,13 @@ class RssImporter : public Importer {
     Counter& counter = ProcessState(upid).counters[member];
     if (counter.poll_row != kNone) {
       // Some recorders stamp a poll before they read it, so it may have seen this event already.
-      CounterRow& poll = trace_.counters[std::exchange(counter.poll_row, kNone)];
+      const uint32_t row = std::exchange(counter.poll_row, kNone);
+      CounterRow poll = trace_.counters[row];
       if (counter.event_ts && when.ts - poll.ts < kLeastSilence &&
-          !IsPartOfAStep(counter, counter.value))
+          !IsPartOfAStep(counter, counter.value)) {
         poll.value = static_cast<double>(counter.event_value);
+        trace_.counters.Replace(row, poll);
+      }
     }
     counter.event_ts = when.ts;
     counter.event_value = size;
@@ -182,6 +185,10 @@ class RssImporter : public Importer {
       counter.poll_row = trace_.counters.size();
       AddRow({ts}, upid, member, size);
     }
+    constexpr int64_t kLongestExit = 10 * kNanosPerMilli;
+    const std::optional<int64_t> end_ts = trace_.processes[upid].end_ts;
+    if (!has_space_ids_ && end_ts && ts >= *end_ts && ts - *end_ts < kLongestExit)
+      PostponeEnd(ts, upid);
   }
 
   // Where events come in steps, only a poll tells of growth that is too small for one.

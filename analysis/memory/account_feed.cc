@@ -21,6 +21,7 @@ constexpr std::string_view kSizeNames[] = {kMemoryCounters[0],
                                            "mem.smaps.pss.smem",
                                            "mem.smaps.lazy_free",
                                            "mem.virt",
+                                           "mem.rss.watermark",
                                            "GPU Memory",
                                            "oom_score_adj"};
 constexpr std::string_view kSizeTypes[] = {"process_memory", "smaps", "gpu_memory",
@@ -68,7 +69,7 @@ void AccountFeed::FeedFact(const FactRow& row) {
 
 void AccountFeed::FeedCounter(uint32_t id) {
   constexpr int64_t kLowestOomScore = -1000;
-  const CounterRow& row = trace_.counters[id];
+  const CounterRow row = trace_.counters[id];
   while (uses_.size() <= row.track) uses_.Add(FindUse(trace_.tracks[uses_.size()]));
   const Use& use = uses_[row.track];
   if (const auto* const size = std::get_if<Size>(&use)) {
@@ -92,8 +93,11 @@ AccountFeed::Use AccountFeed::FindUse(const TrackRow& track) const {
   const std::string_view type = MeasurementTypeOf(trace_, track);
   const std::string_view name = trace_.strings[track.name];
   if (track.owner.kind == Owner::Kind::kProcess && std::ranges::count(kSizeTypes, type) != 0) {
-    if (const auto kind = FindNamed<Size::Kind>(kSizeNames, name))
-      return Size{track.owner.id, *kind};
+    const auto kind = FindNamed<Size::Kind>(kSizeNames, name);
+    // Events tell when a peak was, and what it was made of.
+    const bool has_events =
+        trace_.WasWatched("rss_stat") || trace_.WasWatched("rss_stat_throttled");
+    if (kind && (kind != Size::kMostRss || !has_events)) return Size{track.owner.id, *kind};
   } else if (track.owner.kind == Owner::Kind::kCgroup) {
     if (const auto figure = FindNamed<CgroupFigure>(kCgroupFigureNames, name))
       return fact::CgroupCount{track.owner.id, *figure};

@@ -20,9 +20,9 @@ cc_library(
 )
 
 cc_test(
-    name = "process_choice_test",
+    name = "model_test",
     size = "small",
-    srcs = ["process_choice_test.cc"],
+    srcs = glob(["*_test.cc"]),
     deps = [
         ":model",
         "//tools/system:gtest_main",

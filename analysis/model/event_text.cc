@@ -12,7 +12,7 @@ const EventPrinter& EventText::PrinterOf(size_t layout) {
 }
 
 std::string_view EventText::AppendLine(uint32_t event, std::string* out) {
-  const EventRow& row = trace_->events[event];
+  const EventRow row = trace_->events[event];
   const ThreadRow& thread = trace_->threads[row.utid];
   trace_->Decode(event, &decoded_);
   return PrinterOf(row.layout)

@@ -20,9 +20,9 @@
 
 namespace tracerd {
 
-// One thread's sampled pages from one kernel stack.
+// One thread's sampled pages of one use, or from one kernel stack.
 struct SampledOwner {
-  // Empty if the stack does not tell.
+  // Empty if nothing tells.
   std::optional<Category> category;
   // Such as "pipe buffers". Null if there is nothing to add to the category.
   StringId purpose = StringId::kNull;
@@ -161,6 +161,8 @@ struct Size {
     kPssShmem,
     kLazyFree,
     kVirtual,
+    // The kernel's high-water mark of RSS.
+    kMostRss,
     kGpu,
     kOomScore
   };
@@ -274,6 +276,8 @@ struct MemoryRecords {
   // What a sample stands for. Zero if pages were not sampled.
   int64_t sample_interval = 0;
   bool has_lost_samples = false;
+  // Pages were sampled only while shared memory or the kernel's was rising.
+  bool samples_only_rises = false;
   // The recorder ran without root, so its inventories lack most things.
   bool is_unprivileged = false;
   Rows<SampledOwner> owners;

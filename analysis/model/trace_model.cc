@@ -5,15 +5,15 @@
 namespace tracerd {
 
 const EventLayout& TraceModel::Decode(uint32_t event, DecodedEvent* out) const {
-  const EventRow& row = events[event];
+  const EventRow row = events[event];
   const EventLayout& layout = layouts[row.layout];
   if (layout.form == EventLayout::Form::kCompact) {
-    layout.Decode(compact_records[row.compact_record], strings, out);
+    layout.Decode(compact_records[row.place], strings, out);
     return layout;
   }
   // The loader has checked the size.
   uint64_t size = 0;
-  const char* const start = GetVarint(row.encoded, row.encoded + kMaxVarintSize, &size);
+  const char* const start = GetVarint(row.encoded(), row.encoded() + kMaxVarintSize, &size);
   EventEnvelope envelope;
   envelope.Parse({start, static_cast<size_t>(size)});
   layout.Decode(envelope.payload, out);
@@ -24,7 +24,7 @@ const EventLayout& TraceModel::Decode(uint32_t event, DecodedEvent* out) const {
 const SymbolLookup* TraceModel::SymbolsOf(uint32_t event) const {
   const EventLayout& layout = layouts[events[event].layout];
   return layout.has_symbols && layout.form != EventLayout::Form::kCompact
-             ? symbols.ViewOf(events[event].encoded)
+             ? symbols.ViewOf(events[event].encoded())
              : nullptr;
 }
 

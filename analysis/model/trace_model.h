@@ -4,6 +4,8 @@
 #ifndef TRACERD_ANALYSIS_MODEL_TRACE_MODEL_H_
 #define TRACERD_ANALYSIS_MODEL_TRACE_MODEL_H_
 
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <deque>
 #include <memory>
@@ -15,6 +17,7 @@
 #include "analysis/model/event_layout.h"
 #include "analysis/model/ids.h"
 #include "analysis/model/memory_records.h"
+#include "analysis/model/packed_rows.h"
 #include "analysis/model/region.h"
 #include "analysis/model/stack_records.h"
 #include "analysis/model/stats.h"
@@ -31,12 +34,18 @@ inline constexpr uint32_t kIdle = 0;
 inline constexpr int64_t kUnfinished = -1;
 
 struct EventRow {
+  using Columns = std::array<uint64_t, 5>;
+  Columns ToColumns() const { return {static_cast<uint64_t>(ts), place, utid, layout, cpu}; }
+  static EventRow FromColumns(const Columns& columns) {
+    return {static_cast<int64_t>(columns[0]), static_cast<uintptr_t>(columns[1]),
+            static_cast<uint32_t>(columns[2]), static_cast<uint16_t>(columns[3]),
+            static_cast<uint16_t>(columns[4])};
+  }
+  const char* encoded() const { return reinterpret_cast<const char*>(place); }
+
   int64_t ts;
-  union {
-    // At the size that precedes the FtraceEvent.
-    const char* encoded;
-    uint32_t compact_record;
-  };
+  // The address of the size that precedes the FtraceEvent or, for a compact one, its record's ID.
+  uintptr_t place;
   uint32_t utid;
   uint16_t layout;
   uint16_t cpu;
@@ -105,6 +114,16 @@ struct TrackRow {
 
 // In these rows, `event` is the kernel event that made the row. Its fields are the row's arguments.
 struct CounterRow {
+  using Columns = std::array<uint64_t, 4>;
+  // Adding one turns kNone into zero, which is nearer to the other events.
+  Columns ToColumns() const {
+    return {static_cast<uint64_t>(ts), std::bit_cast<uint64_t>(value), track, event + 1U};
+  }
+  static CounterRow FromColumns(const Columns& columns) {
+    return {static_cast<int64_t>(columns[0]), std::bit_cast<double>(columns[1]),
+            static_cast<uint32_t>(columns[2]), static_cast<uint32_t>(columns[3] - 1)};
+  }
+
   int64_t ts;
   double value;
   uint32_t track;
@@ -234,13 +253,13 @@ class TraceModel {
   StringPool strings;
   SymbolTable symbols;
   std::deque<EventLayout> layouts;
-  Rows<EventRow> events;
+  PackedRows<EventRow> events;
   Rows<CompactRecord> compact_records;
   std::vector<EventGap> gaps;
   Rows<ProcessRow> processes;
   Rows<ThreadRow> threads;
   Rows<TrackRow> tracks;
-  Rows<CounterRow> counters;
+  PackedRows<CounterRow> counters;
   Rows<SliceRow> slices;
   Rows<FlowRow> flows;
   ArgSets arg_sets;

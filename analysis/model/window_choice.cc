@@ -33,7 +33,7 @@ void AddThoseThatChangedRss(const TraceModel& trace, std::vector<bool>* tree) {
   std::vector<bool> is_rss;
   for (const EventLayout& layout : trace.layouts)
     is_rss.push_back(layout.format.name.starts_with("rss_stat"));
-  for (const EventRow& event : trace.events) {
+  for (const EventRow event : trace.events) {
     if (!is_rss[event.layout]) continue;
     const uint32_t upid = trace.threads[event.utid].upid;
     if (upid != kNone && !trace.processes[upid].is_kernel_thread) (*tree)[upid] = true;

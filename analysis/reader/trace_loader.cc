@@ -22,10 +22,9 @@ Status Refuse(const std::string& name, const TraceBytes& file, const Status& rea
 // Until now, the trace's bounds are the times of its first and last rows.
 void ApplyBounds(const DeclaredBounds& bounds, TraceModel* trace) {
   std::tie(trace->start_ts, trace->end_ts) = bounds.Apply(trace->start_ts, trace->end_ts);
-  const auto first_within =
-      std::ranges::lower_bound(trace->events, trace->start_ts, {}, &EventRow::ts);
-  const auto end_within = std::ranges::upper_bound(trace->events, trace->end_ts, {}, &EventRow::ts);
-  const int64_t outside = static_cast<int64_t>(trace->events.size()) - (end_within - first_within);
+  const PackedRows<EventRow>& events = trace->events;
+  const int64_t outside = int64_t{events.CountBefore(trace->start_ts)} + events.size() -
+                          events.CountUntil(trace->end_ts);
   if (outside != 0)
     trace->stats.Counter("events_outside_bounds", Stats::Severity::kInfo,
                          "events from a time that the file covers on only some CPUs") = outside;
@@ -73,7 +72,6 @@ Status TraceLoader::AddFile(TraceBytes* bytes, const LoadProgress& on_progress) 
   const uint64_t event_count = indexer.event_count();
   if (event_count > kMaxEvents)
     return Error("has more than the limit of {}", FormatCount(kMaxEvents, "event"));
-  trace_->events.Reserve(event_count);
   ImportBefore(INT64_MAX, [&](size_t size) {
     note_read(size);
     on_progress(share_of_walk +

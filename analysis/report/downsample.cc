@@ -15,7 +15,7 @@ std::map<uint32_t, std::vector<ChartPoint>> Downsample(const TraceModel& trace,
   std::map<uint32_t, Rows<ChartPoint>> curves;
   std::vector<bool> is_wanted(trace.tracks.size());
   for (const uint32_t track : tracks) is_wanted[track] = true;
-  for (const CounterRow& row : trace.counters) {
+  for (const CounterRow row : trace.counters) {
     if (!is_wanted[row.track] || row.ts > window.to_ts) continue;
     Rows<ChartPoint>& curve = curves[row.track];
     // The last value before the window is the one that it begins with.

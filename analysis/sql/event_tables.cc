@@ -64,7 +64,7 @@ struct EventsOfType {
     return ids.size();
   }
 
-  const EventRow& operator[](uint32_t row) const { return trace.events[ids[row]]; }
+  EventRow operator[](uint32_t row) const { return trace.events[ids[row]]; }
   uint32_t size() const { return ids.size(); }
 
   const TraceModel& trace;
@@ -127,7 +127,7 @@ AllocationCounts CountAllocations(const TraceModel& trace, const Window& window)
     const uint16_t order_field = layout.FindField("order");
     if (layout.format.name != "mm_page_alloc" || order_field == EventLayout::kNoField) continue;
     for (uint32_t event = 0; event < trace.events.size(); ++event) {
-      const EventRow& row = trace.events[event];
+      const EventRow row = trace.events[event];
       if (row.layout != id || !window.HasTime(row.ts) ||
           !window.HasProcess(trace.threads[row.utid].upid))
         continue;

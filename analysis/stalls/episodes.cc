@@ -10,14 +10,16 @@ namespace {
 constexpr std::string_view kSoftIrqs[] = {"HI",       "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
                                           "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU"};
 
+struct NumberedEvent : EventRow {
+  uint32_t id;
+};
+
 // One event's fields, by their names. One that it lacks is zero, or empty.
 class EventFieldReader {
  public:
   explicit EventFieldReader(const TraceModel& trace) : trace_(trace) {}
 
-  void Select(const EventRow& event) {
-    layout_ = &trace_.Decode(&event - trace_.events.begin(), &decoded_);
-  }
+  void Select(const NumberedEvent& event) { layout_ = &trace_.Decode(event.id, &decoded_); }
   int64_t Number(std::string_view name) const { return Find(name).integer; }
   std::string_view Text(std::string_view name) const { return Find(name).bytes; }
   bool is_in_interrupt() const { return (decoded_.flags & kInterruptFlags) != 0; }
@@ -61,7 +63,8 @@ class EpisodeFinder {
   Episodes Find() {
     std::vector<Handler> handlers;
     for (const EventLayout& layout : trace_.layouts) handlers.push_back(HandlerOf(layout));
-    for (const EventRow& event : trace_.events) {
+    for (uint32_t id = 0; id < trace_.events.size(); ++id) {
+      const NumberedEvent event{trace_.events[id], id};
       const Handler handler = handlers[event.layout];
       if (handler != nullptr && event.utid != kNone) (this->*handler)(event);
     }
@@ -70,7 +73,7 @@ class EpisodeFinder {
   }
 
  private:
-  using Handler = void (EpisodeFinder::*)(const EventRow&);
+  using Handler = void (EpisodeFinder::*)(const NumberedEvent&);
 
   static Handler HandlerOf(const EventLayout& layout) {
     static const std::map<std::string_view, Handler> kHandlers = {
@@ -98,23 +101,23 @@ class EpisodeFinder {
     return found == kHandlers.end() ? nullptr : found->second;
   }
 
-  ThreadEpisodes& ThreadOf(const EventRow& event) { return found_.threads[event.utid]; }
-  Episode Starting(const EventRow& event, Activity activity, std::string_view detail) {
+  ThreadEpisodes& ThreadOf(const NumberedEvent& event) { return found_.threads[event.utid]; }
+  Episode Starting(const NumberedEvent& event, Activity activity, std::string_view detail) {
     return {.ts = event.ts, .activity = activity, .detail = details_.Intern(detail)};
   }
 
   // A hard interrupt within a soft one counts as a part of that.
-  void EnterIrq(const EventRow& event) {
+  void EnterIrq(const NumberedEvent& event) {
     if (event.utid == kIdle || in_soft_irq_[event.cpu] == event.utid) return;
     fields_.Select(event);
     Open(Starting(event, Activity::kInterrupts, "irq " + std::string(fields_.Text("name"))),
          &ThreadOf(event).interrupts);
   }
-  void LeaveIrq(const EventRow& event) {
+  void LeaveIrq(const NumberedEvent& event) {
     if (in_soft_irq_[event.cpu] != event.utid)
       Close(event.ts, Activity::kInterrupts, &ThreadOf(event).interrupts);
   }
-  void EnterSoftIrq(const EventRow& event) {
+  void EnterSoftIrq(const NumberedEvent& event) {
     // For ksoftirqd, they are its work.
     const std::string_view thread = trace_.strings[trace_.threads[event.utid].name];
     if (event.utid == kIdle || thread.starts_with("ksoftirqd/")) return;
@@ -124,30 +127,30 @@ class EpisodeFinder {
     const std::string name(vector < std::size(kSoftIrqs) ? kSoftIrqs[vector] : "?");
     Open(Starting(event, Activity::kInterrupts, "softirq " + name), &ThreadOf(event).interrupts);
   }
-  void LeaveSoftIrq(const EventRow& event) {
+  void LeaveSoftIrq(const NumberedEvent& event) {
     in_soft_irq_[event.cpu] = kIdle;
     Close(event.ts, Activity::kInterrupts, &ThreadOf(event).interrupts);
   }
 
-  void BeginMachineReclaim(const EventRow& event) {
+  void BeginMachineReclaim(const NumberedEvent& event) {
     Open(Starting(event, Activity::kReclaim, "machine"), &ThreadOf(event).memory_work);
   }
-  void BeginCgroupReclaim(const EventRow& event) {
+  void BeginCgroupReclaim(const NumberedEvent& event) {
     Open(Starting(event, Activity::kReclaim, "cgroup"), &ThreadOf(event).memory_work);
   }
-  void EndReclaim(const EventRow& event) {
+  void EndReclaim(const NumberedEvent& event) {
     Close(event.ts, Activity::kReclaim, &ThreadOf(event).memory_work);
   }
-  void BeginCompaction(const EventRow& event) {
+  void BeginCompaction(const NumberedEvent& event) {
     Open({.ts = event.ts, .activity = Activity::kCompaction}, &ThreadOf(event).memory_work);
   }
-  void EndCompaction(const EventRow& event) {
+  void EndCompaction(const NumberedEvent& event) {
     Close(event.ts, Activity::kCompaction, &ThreadOf(event).memory_work);
   }
 
   // Idle threads wait on futexes too. glibc's mutex is known by the value that it waits on: 2 is
   // "locked, with waiters". Its condition variables and semaphores use another operation.
-  void EnterFutex(const EventRow& event) {
+  void EnterFutex(const NumberedEvent& event) {
     constexpr int64_t kPrivateFlag = 128;
     constexpr int64_t kWait = 0;
     constexpr int64_t kLockWithInheritance = 6;
@@ -159,18 +162,18 @@ class EpisodeFinder {
         operation == kLockWithInheritance)
       Open(Starting(event, Activity::kLock, "mutex"), &ThreadOf(event).requests);
   }
-  void TryFileLock(const EventRow& event) {
+  void TryFileLock(const NumberedEvent& event) {
     constexpr int64_t kDeferred = 1;
     EndLockRequest(event);
     fields_.Select(event);
     if (fields_.Number("ret") == kDeferred)
       Open(Starting(event, Activity::kLock, "file lock"), &ThreadOf(event).requests);
   }
-  void EndLockRequest(const EventRow& event) {
+  void EndLockRequest(const NumberedEvent& event) {
     Close(event.ts, Activity::kLock, &ThreadOf(event).requests);
   }
 
-  void SendTransaction(const EventRow& event) {
+  void SendTransaction(const NumberedEvent& event) {
     constexpr int64_t kOneWayFlag = 1;
     fields_.Select(event);
     const bool is_reply = fields_.Number("reply") != 0;
@@ -185,7 +188,7 @@ class EpisodeFinder {
     }
     if (waits) Open({.ts = event.ts, .activity = Activity::kBinder}, &ThreadOf(event).requests);
   }
-  void ReceiveTransaction(const EventRow& event) {
+  void ReceiveTransaction(const NumberedEvent& event) {
     fields_.Select(event);
     const auto call = calls_.extract(fields_.Number("debug_id"));
     std::vector<Episode>& requests = ThreadOf(event).requests;
@@ -197,7 +200,7 @@ class EpisodeFinder {
     requests.back().end = event.ts;
   }
 
-  void Migrate(const EventRow& event) {
+  void Migrate(const NumberedEvent& event) {
     fields_.Select(event);
     const std::vector<uint32_t>& namesakes = utids_by_tid_[fields_.Number("pid")];
     // The kernel reuses IDs, so it is the latest that had started.
@@ -210,7 +213,7 @@ class EpisodeFinder {
          static_cast<uint16_t>(fields_.Number("dest_cpu"))});
   }
 
-  void HitKprobe(const EventRow& event) {
+  void HitKprobe(const NumberedEvent& event) {
     fields_.Select(event);
     const std::string_view function = fields_.Text("name");
     if (function == "unthrottle_cfs_rq") found_.unthrottlings.push_back(event.ts);
@@ -220,11 +223,10 @@ class EpisodeFinder {
   }
 
   // A cgroup is also throttled as one of its threads is woken, and then a stranger is on the CPU.
-  bool FollowsWaking(const EventRow& event) const {
-    constexpr ptrdiff_t kFarthest = 256;
-    const ptrdiff_t position = &event - trace_.events.begin();
-    for (ptrdiff_t back = 1; back <= std::min(position, kFarthest); ++back) {
-      const EventRow& earlier = trace_.events[position - back];
+  bool FollowsWaking(const NumberedEvent& event) const {
+    constexpr uint32_t kFarthest = 256;
+    for (uint32_t back = 1; back <= std::min(event.id, kFarthest); ++back) {
+      const EventRow earlier = trace_.events[event.id - back];
       if (earlier.cpu != event.cpu) continue;
       const std::string& name = trace_.layouts[earlier.layout].format.name;
       const bool is_just_before = event.ts - earlier.ts < 100'000;
@@ -275,15 +277,14 @@ Episodes FindEpisodes(const TraceModel& trace, const LostTime& lost, StringPool*
 }
 
 bool WasWokenWhileRunning(const TraceModel& trace, const ThreadStateRow& running) {
-  constexpr int kFarthest = 64;
+  constexpr uint32_t kFarthest = 64;
   EventFieldReader fields(trace);
-  const EventRow* event =
-      std::ranges::upper_bound(trace.events, running.ts + running.dur, {}, &EventRow::ts);
-  for (int step = 0; step < kFarthest && event != trace.events.begin(); ++step) {
-    --event;
-    if (event->ts <= running.ts) break;
-    if (trace.layouts[event->layout].format.name != "sched_waking") continue;
-    fields.Select(*event);
+  const uint32_t end = trace.events.CountUntil(running.ts + running.dur);
+  for (uint32_t back = 1; back <= std::min(end, kFarthest); ++back) {
+    const NumberedEvent event{trace.events[end - back], end - back};
+    if (event.ts <= running.ts) break;
+    if (trace.layouts[event.layout].format.name != "sched_waking") continue;
+    fields.Select(event);
     if (fields.Number("pid") == trace.threads[running.utid].tid) return true;
   }
   return false;

@@ -17,10 +17,10 @@ void Merge(TimeRange stretch, std::vector<TimeRange>* list) {
 LostTime::LostTime(const TraceModel& trace) {
   // By CPU.
   std::vector<int64_t> last_event_ts(UINT16_MAX + 1, trace.start_ts);
-  const EventRow* event = trace.events.begin();
+  uint32_t next = 0;
   for (const EventGap& gap : trace.gaps) {
-    for (; event != trace.events.end() && event->ts < gap.end_ts; ++event)
-      last_event_ts[event->cpu] = event->ts;
+    for (const uint32_t end = trace.events.CountBefore(gap.end_ts); next < end; ++next)
+      last_event_ts[trace.events[next].cpu] = trace.events[next].ts;
     const TimeRange stretch = {last_event_ts[gap.cpu], gap.end_ts};
     Merge(stretch, &stretches_[gap.cpu]);
     Merge(stretch, &stretches_[-1]);

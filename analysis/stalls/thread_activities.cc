@@ -301,7 +301,7 @@ std::span<const ActivitySpan> ThreadActivities::SpansOf(uint32_t utid, TimeRange
 void SplitThreadsTime(ThreadActivities* activities) {
   const TraceModel& trace = activities->trace;
   // Polls may go on for a moment after the kernel's events have stopped.
-  const int64_t last_event_ts = trace.events.empty() ? 0 : trace.events.end()[-1].ts;
+  const int64_t last_event_ts = trace.events.empty() ? 0 : trace.events[trace.events.size() - 1].ts;
   activities->bounds = {activities->window.start_ts,
                         std::min(activities->window.end_ts, last_event_ts)};
   activities->cpus.Index();

@@ -34,6 +34,20 @@ embedded_bpf(
 )
 
 embedded_bpf(
+    name = "kernel_names_elf",
+    src = "kernel_names.bpf.c",
+    hdrs = PROGRAM_HEADERS,
+    symbol = "kKernelNamesElf",
+)
+
+embedded_bpf(
+    name = "last_sizes_elf",
+    src = "last_sizes.bpf.c",
+    hdrs = PROGRAM_HEADERS,
+    symbol = "kLastSizesElf",
+)
+
+embedded_bpf(
     name = "heap_elf",
     src = "heap.bpf.c",
     hdrs = PROGRAM_HEADERS,
@@ -59,6 +73,7 @@ cc_library(
     deps = [
         ":messages",
         "//base",
+        "//probes/kernel_view:layout",
         "//tools/system:libbpf",
     ],
 )
@@ -73,5 +88,19 @@ cc_library(
         "//base:worker",
         "//probes:data_source",
         "//probes/ftrace",
+    ],
+)
+
+cc_library(
+    name = "last_sizes",
+    srcs = ["last_sizes.cc"],
+    hdrs = ["last_sizes.h"],
+    deps = [
+        ":bpf",
+        ":last_sizes_elf",
+        "//base:worker",
+        "//probes:data_source",
+        "//probes/ftrace",
+        "//probes/procfs:sources",
     ],
 )

@@ -2,12 +2,15 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <malloc.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstring>
 #include <utility>
+
+#include "base/unique_fd.h"
+#include "probes/kernel_view/kernel_layout.h"
 
 namespace tracerd {
 namespace {
@@ -30,22 +33,30 @@ Result<BpfLink> Own(bpf_link* link, std::string_view place) {
 
 Result<std::shared_ptr<BpfObject>> BpfObject::Load(const Image& image) {
   if (sizeof(void*) != sizeof(uint64_t)) return Error("it takes a 64-bit tracerd");
-  if (access(kKernelTypes, R_OK) != 0) return ErrnoError("cannot read {}", kKernelTypes);
+  const Result<KernelLayout>& layout = FindKernelLayout();
+  if (!layout.ok()) return layout.status();
+  // libbpf takes types only from a file, and would parse all of the kernel's for each object.
+  const UniqueFd types(memfd_create("tracerd-types", MFD_CLOEXEC));
+  const std::string& bytes = layout->types_for_programs;
+  if (!types.valid() || write(types.get(), bytes.data(), bytes.size()) != std::ssize(bytes))
+    return ErrnoError("cannot keep the kernel's types in a memfd");
   std::shared_ptr<BpfObject> loaded(new BpfObject);
-  const Status opened = loaded->Open(image);
-  // The kernel's BTF took megabytes, which a worker's heap would otherwise keep.
-  malloc_trim(0);
-  RETURN_IF_ERROR(opened);
+  RETURN_IF_ERROR(loaded->Open(image, fmt::format("/proc/self/fd/{}", types.get())));
   return loaded;
 }
 
-Status BpfObject::Open(const Image& image) {
+Result<std::shared_ptr<BpfObject>> BpfObject::LoadToCall(std::string_view elf) {
+  // A ring cannot be smaller.
+  const uint32_t ring_size = getpagesize();
+  return Load({.elf = elf, .map_sizes = {{"ring", ring_size}}});
+}
+
+Status BpfObject::Open(const Image& image, const std::string& types_path) {
   libbpf_set_print(nullptr);
   bpf_object_open_opts options{};
   options.sz = sizeof(options);
   options.object_name = "tracerd";
-  // Otherwise a type that this kernel lacks is sought in its modules, which takes CAP_SYS_ADMIN.
-  options.btf_custom_path = kKernelTypes;
+  options.btf_custom_path = types_path.c_str();
   object_ = bpf_object__open_mem(image.elf.data(), image.elf.size(), &options);
   if (object_ == nullptr) return ErrnoError("cannot open the program");
   if (!image.constants.empty() &&
@@ -90,13 +101,10 @@ Status BpfObject::Attach() {
   return {};
 }
 
-Status BpfObject::AttachToTracepoint(const char* program, const char* tracepoint) {
-  ASSIGN_OR_RETURN(BpfLink link,
-                   Own(bpf_program__attach_raw_tracepoint(
-                           bpf_object__find_program_by_name(object_, program), tracepoint),
-                       tracepoint));
-  links_.push_back(std::move(link));
-  return {};
+Result<BpfLink> BpfObject::AttachTracepoint(const char* program, const char* tracepoint) const {
+  return Own(bpf_program__attach_raw_tracepoint(bpf_object__find_program_by_name(object_, program),
+                                                tracepoint),
+             tracepoint);
 }
 
 Result<BpfLink> BpfObject::AttachUprobe(const char* program, const Uprobe& uprobe) const {

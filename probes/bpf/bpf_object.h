@@ -25,8 +25,6 @@ struct ring_buffer;
 
 namespace tracerd {
 
-inline constexpr const char* kKernelTypes = "/sys/kernel/btf/vmlinux";
-
 template <typename Message>
 std::string_view BytesOf(const Message& message) {
   return {reinterpret_cast<const char*>(&message), sizeof(message)};
@@ -55,8 +53,10 @@ class BpfObject {
     std::map<std::string, uint32_t> map_sizes;
   };
 
-  // It reads the kernel's BTF, so it is a job for a worker. The error says what stands in the way.
+  // These two are jobs for a worker. The error says what stands in the way. The second is for a
+  // program that is only called, and sends no messages.
   static Result<std::shared_ptr<BpfObject>> Load(const Image& image);
+  static Result<std::shared_ptr<BpfObject>> LoadToCall(std::string_view elf);
 
   BpfObject(const BpfObject&) = delete;
   BpfObject& operator=(const BpfObject&) = delete;
@@ -67,10 +67,7 @@ class BpfObject {
   void Stop() { state().has_started = 0; }
   void Detach();
 
-  // Attaches one of the other programs for as long as those are.
-  Status AttachToTracepoint(const char* program, const char* tracepoint);
-
-  // These two are for the other programs too. Any thread may call them.
+  // These three are for the other programs. Any thread may call them.
   struct Uprobe {
     int32_t pid = 0;
     std::string path;
@@ -78,6 +75,7 @@ class BpfObject {
     uint64_t cookie = 0;
   };
   Result<BpfLink> AttachUprobe(const char* program, const Uprobe& uprobe) const;
+  Result<BpfLink> AttachTracepoint(const char* program, const char* tracepoint) const;
   Result<BpfLink> AttachKprobe(const char* program, const char* function) const;
   // Runs a program once. A failure gives zero.
   uint32_t Call(const char* program, std::array<uint64_t, 2> arguments) const;
@@ -96,14 +94,14 @@ class BpfObject {
   int wake_fd() const;
   void WakeAfter(uint64_t events) { state().events_until_wakeup = events; }
   void ReadRing(const OnMessage& on_message);
-  // Empties a hash map whose keys have eight bytes, and passes on its values.
+  // Empties a hash map whose keys have at most eight bytes, and passes on its values.
   void TakeValues(const char* map_name, const OnMessage& on_value);
   // How many messages were lost since the last call.
   uint64_t TakeLosses();
 
  private:
   BpfObject() = default;
-  Status Open(const Image& image);
+  Status Open(const Image& image, const std::string& types_path);
   Status Attach();
   volatile BpfState& state() const { return *reinterpret_cast<BpfState*>(variables_.data()); }
 

@@ -13,6 +13,7 @@
 
 // A kernel structure is declared with only the members that are used. libbpf finds their places in
 // the running kernel, and ignores the part of a structure's name from three underscores on.
+// It knows only those that kernel_layout.cc lists.
 #define KERNEL_STRUCT __attribute__((preserve_access_index))
 
 #define NANOS_PER_SECOND 1000000000ULL
@@ -44,6 +45,10 @@ static __always_inline bool Send(void* message, __u64 size) {
   const bool is_sent = bpf_ringbuf_output(&ring, message, size, WakeupFlag()) == 0;
   if (!is_sent) CountLoss();
   return is_sent;
+}
+
+static __always_inline void SendAtOnce(void* message, __u64 size) {
+  if (bpf_ringbuf_output(&ring, message, size, BPF_RB_FORCE_WAKEUP) != 0) CountLoss();
 }
 
 static __always_inline __u64 WordAt(const void* words, __u64 index) {

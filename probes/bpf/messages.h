@@ -16,8 +16,10 @@ struct BpfState {
   __u64 events_until_wakeup;
   // Messages that found no room in the ring, or in a map.
   __u64 lost;
-  // Of the last OOM kill, on the boot clock.
+  // Of the last kill, on the boot clock.
   __u64 kill_time;
+  // When all processes' sizes were last sent.
+  __u64 walk_time;
   // The probes set it, and raise it as the table of sampled blocks fills up.
   __u64 block_interval;
   // That of the probes, whose reading of /proc fills the kernel's caches.
@@ -27,8 +29,8 @@ struct BpfState {
 // The first byte of each message that is not about RSS.
 enum MessageKind {
   kPageAllocated,
-  kPageReleased,
-  kPageMoved,
+  // Its frame has been allocated again, and is no sample this time.
+  kPagePassedOver,
   kOomKillBegun,
   kStackBegun,
   kStackContinued,
@@ -90,18 +92,36 @@ struct RssMessage {
   __u16 is_current;
 };
 
+enum { kMostProcessesAtKill = 4096 };
+
+// Without a `pid`, it only wakes the probes.
+struct SizesMessage {
+  __u64 time;
+  __u32 pid;
+  // The high-water mark of RSS.
+  __u32 most_pages;
+  __u32 file_pages;
+  __u32 anonymous_pages;
+  __u32 swapped_pages;
+  __u32 shared_pages;
+};
+
 struct PageConstants {
   // In pages, and a power of two.
   __u64 stride;
   // At least the size of a task's kernel stack.
   __u64 stack_size;
+  // The size of a `struct page`, and which of its words these are.
+  __u64 page_struct_size;
+  __u64 flags_word;
+  __u64 mapping_word;
+  __u64 index_word;
   // Without a size, no user stacks are taken.
   struct RegisterLayout registers;
 };
 
 enum { kPageMessageFrames = 28 };
 
-// A release ends before `page`. A move has its folio's mapping and index in place of a stack.
 struct PageMessage {
   __u8 kind;
   __u8 order;
@@ -114,7 +134,19 @@ struct PageMessage {
   __u64 frame;
   // The block's first `struct page`.
   __u64 page;
+  // What that said a moment later. They are zero if nothing has been noted.
+  __u64 flags;
+  __u64 mapping;
+  __u64 index;
   __u64 stack[kPageMessageFrames];
+};
+
+enum { kLongestKernelName = 256 };
+
+// Both sides of one call of NameAddresses.
+struct KernelNames {
+  __u64 addresses[kPageMessageFrames];
+  char names[kPageMessageFrames][kLongestKernelName];
 };
 
 // How an allocator's function takes its arguments.

@@ -21,6 +21,7 @@ typedef struct {
 
 struct mm_struct {
   atomic_t mm_users;
+  unsigned long hiwater_rss;
   struct percpu_counter rss_stat[kMembers];
 } KERNEL_STRUCT;
 

@@ -153,37 +153,43 @@ __noinline int ApplyChange(const struct Change* change) {
   return 0;
 }
 
-SEC("tp_btf/rss_stat")
+SEC("raw_tp/rss_stat")
 int OnRssChange(const __u64* arguments) {
-  const struct mm_struct* const mm = (const void*)arguments[0];
+  const __u64 mm = arguments[0];
   const __u32 member = arguments[1];
   const __u32 only_key = 0;
   struct Change* const last = bpf_map_lookup_elem(&last_change, &only_key);
   if (member >= kMembers || !last || !state.has_started) return 0;
   const struct task_struct* const task = bpf_get_current_task_btf();
-  const __s32 rough_pages = QuickRoughPages(mm, member);
-  const __u32 is_current = task->mm == mm && !(task->flags & kIsKernelThread);
+  // Only a pointer that comes from the task may be followed directly.
+  const struct mm_struct* const own = task->mm;
+  __u64 own_address = (__u64)own;
+  // Otherwise the compiler would use `mm` for both, once they are equal.
+  asm volatile("" : "+r"(own_address));
+  const bool is_own = own && own_address == mm;
+  const __s32 rough_pages = is_own ? QuickRoughPages(own, member) : RoughPages(mm, member);
+  const __u32 is_current = is_own && !(task->flags & kIsKernelThread);
   // Most events end here, since the shared count moves only in batches.
-  if (last->mm == (__u64)mm && last->rough_pages == rough_pages && last->pid == task->tgid &&
+  if (last->mm == mm && last->rough_pages == rough_pages && last->pid == task->tgid &&
       last->member == member && last->is_current == is_current)
     return 0;
-  *last = (struct Change){(__u64)mm, rough_pages, task->tgid, member, is_current};
+  *last = (struct Change){mm, rough_pages, task->tgid, member, is_current};
   ApplyChange(last);
   return 0;
 }
 
 // A child's first sizes must be just what it has inherited, so they are sent for it before it runs.
-SEC("tp_btf/sched_process_fork")
+SEC("raw_tp/sched_process_fork")
 int OnFork(const __u64* arguments) {
   const struct task_struct* const parent = (const void*)arguments[0];
   const struct task_struct* const child = (const void*)arguments[1];
-  const __u64 mm = AddressOf(child->mm);
-  if (state.has_started && mm != 0 && mm != AddressOf(parent->mm))
-    Claim(mm, child->tgid, child->pid);
+  const __u64 mm = (__u64)BPF_CORE_READ(child, mm);
+  if (state.has_started && mm != 0 && mm != (__u64)BPF_CORE_READ(parent, mm))
+    Claim(mm, BPF_CORE_READ(child, tgid), BPF_CORE_READ(child, pid));
   return 0;
 }
 
-SEC("tp_btf/exit_mmap")
+SEC("raw_tp/exit_mmap")
 int OnSpaceEmptied(const __u64* arguments) {
   const __u64 key = arguments[0];
   struct Space* const space = bpf_map_lookup_elem(&spaces, &key);

@@ -92,7 +92,9 @@ class RssSteps : public DataSource {
     std::vector<RssMessage> messages;
     program_->ReadRing(
         [&](std::string_view bytes) { messages.push_back(MessageFrom<RssMessage>(bytes)); });
-    PaceRecording(/*is_quiet=*/messages.empty());
+    // A new process, or one whose size moves, makes a message and so ends a lull without delay.
+    context_.lull->Review(messages.empty() && context_.settings.AllowsLulls());
+    if (context_.lull->is_on()) program_->WakeAfter(1);
     // Each change of CPU begins a new bundle.
     std::ranges::stable_sort(messages, {}, [](const RssMessage& message) {
       return std::pair(message.cpu, message.time);
@@ -108,14 +110,6 @@ class RssSteps : public DataSource {
     }
     if (const uint64_t lost = program_->TakeLosses(); lost != 0)
       context_.sink->losses()[{fields::Loss::Cause::kKernelOverrun, 0}].events += lost;
-  }
-
-  // A new process, or one whose size moves, makes a message and so ends a lull without delay.
-  void PaceRecording(bool is_quiet) {
-    Lull& lull = *context_.lull;
-    if (!is_quiet || !context_.settings.AllowsLulls()) return lull.NoteActivity();
-    lull.BeginIfQuiet();
-    if (lull.is_on()) program_->WakeAfter(1);
   }
 
   const SourceContext context_;

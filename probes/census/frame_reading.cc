@@ -3,8 +3,9 @@
 #include <linux/kernel-page-flags.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <unordered_map>
+
+#include "probes/kernel_view/page_structs.h"
 
 namespace tracerd {
 namespace {
@@ -48,59 +49,38 @@ class StructReader {
   void Add(std::span<const uint64_t> frames) {
     std::vector<uint64_t> addresses;
     for (const uint64_t frame : frames) addresses.push_back(AddressOf(frame));
-    const std::string pages(kernel_->Gather(addresses, layout_.page_struct_size));
-    for (size_t i = 0; i < frames.size(); ++i) addresses[i] = FindHead(addresses[i], At(pages, i));
-    const bool has_tails = !std::ranges::equal(frames, addresses, {},
-                                               [this](uint64_t frame) { return AddressOf(frame); });
-    const std::string heads(has_tails ? kernel_->Gather(addresses, layout_.page_struct_size)
-                                      : pages);
-    for (size_t i = 0; i < frames.size(); ++i)
-      AddPage(frames[i], At(pages, i), addresses[i], At(heads, i));
+    const PageStructs pages(kernel_, addresses);
+    for (size_t i = 0; i < frames.size(); ++i) AddPage(frames[i], pages, i);
   }
 
  private:
   // A page that nobody maps, and that has no special type.
   static constexpr uint32_t kPlainAndUnmapped = UINT32_MAX;
-  static constexpr uint64_t kTailMark = 1;
   static constexpr uint64_t kAnonymousMark = 1;
 
   uint64_t AddressOf(uint64_t frame) const {
     return page_array_ + frame * layout_.page_struct_size;
   }
-  std::string_view At(std::string_view pages, size_t index) const {
-    return pages.substr(index * layout_.page_struct_size, layout_.page_struct_size);
-  }
-  static uint64_t Get(std::string_view page, const KernelField& field) {
-    return field.ValueIn(MessageFrom<uint64_t>(page.substr(field.word_offset())));
-  }
 
-  // A later page of a folio has a pointer to the first or, since Linux 7.1, maybe a mask.
-  uint64_t FindHead(uint64_t address, std::string_view page) const {
-    constexpr uint64_t kLeastMask = ~uint64_t{0} << 28;
-    const uint64_t link = Get(page, layout_.page.head);
-    if ((link & kTailMark) == 0) return address;
-    return link >= kLeastMask ? address & link : link - kTailMark;
-  }
-
-  void AddPage(uint64_t frame, std::string_view page, uint64_t head_address,
-               std::string_view head) {
+  void AddPage(uint64_t frame, const PageStructs& pages, size_t index) {
+    const uint64_t head_address = pages.HeadAddress(index);
     // Memory that has never been used may not have been set up at all.
-    const uint64_t type = Get(head, layout_.page.map_count);
-    const bool is_free =
-        Get(head, layout_.page.references) == 0 && (type == kPlainAndUnmapped || type == 0);
+    const uint64_t type = pages.OfHead(index, layout_.page.map_count);
+    const bool is_free = pages.OfHead(index, layout_.page.references) == 0 &&
+                         (type == kPlainAndUnmapped || type == 0);
     if (is_free) return tally_->Add(PageUse::kOther);
-    const uint64_t flags = Get(head, layout_.page.flags);
+    const uint64_t flags = pages.OfHead(index, layout_.page.flags);
     const auto& masks = layout_.masks;
     if ((flags & masks.listed) == 0) return AddByFlags(frames_, frame, tally_);
-    const uint64_t mapping = Get(head, layout_.page.mapping);
+    const uint64_t mapping = pages.OfHead(index, layout_.page.mapping);
     if ((mapping & kAnonymousMark) != 0) return tally_->Add(PageUse::kAnonymous);
     if (mapping == 0) return tally_->Add(PageUse::kOther);
     tally_->Add((flags & masks.swap_backed) != 0 ? PageUse::kShared : PageUse::kCached,
                 {.mapping = mapping,
-                 .cgroup = FindCgroup(head_address, Get(head, layout_.page.cgroup)),
+                 .cgroup = FindCgroup(head_address, pages.OfHead(index, layout_.page.cgroup)),
                  .is_dirty = (flags & masks.dirty) != 0,
                  .is_under_writeback = (flags & masks.writeback) != 0,
-                 .is_mapped = Get(page, layout_.page.map_count) != kPlainAndUnmapped ||
+                 .is_mapped = pages.Of(index, layout_.page.map_count) != kPlainAndUnmapped ||
                               IsMappedWhole(frame, head_address),
                  .is_active = (flags & masks.active) != 0,
                  .is_locked = (flags & masks.unevictable) != 0});

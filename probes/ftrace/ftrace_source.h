@@ -66,6 +66,9 @@ class FtraceSource : public DataSource {
   bool has_missed_events() const { return has_missed_events_; }
 
   const std::map<EventName, const EventPlan*>& recorded() const { return recorded_; }
+  bool records_rss() const {
+    return recorded_.contains(kRssEvent) || recorded_.contains(kThrottledRssEvent);
+  }
   EventSelection& selection() { return selection_; }
   const Tracefs& tracefs() const { return hub_->tracefs(); }
   // It numbers tasks as the events do.

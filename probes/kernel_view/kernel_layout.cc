@@ -20,7 +20,8 @@ void FindPages(const KernelTypes& types, KernelLayout* layout) {
                    .writeback = types.MaskOf("pageflags", "PG_writeback"),
                    .active = types.MaskOf("pageflags", "PG_active"),
                    .unevictable = types.MaskOf("pageflags", "PG_unevictable"),
-                   .swap_backed = types.MaskOf("pageflags", "PG_swapbacked")};
+                   .swap_backed = types.MaskOf("pageflags", "PG_swapbacked"),
+                   .head = types.MaskOf("pageflags", "PG_head")};
   layout->page_struct_size = types.SizeOf("page");
   layout->anon_vma = {.tree = types.Find("anon_vma", "rb_root.rb_root.rb_node")};
   layout->tree_node = {.left = types.Find("rb_node", "rb_left"),
@@ -114,6 +115,9 @@ Result<KernelLayout> ReadLayout() {
           ListSizes(types,
                     "cgroup_rstat_cpu cgroup_rstat_base_cpu css_rstat_cpu psi_group_cpu "
                     "memcg_vmstats_percpu lruvec_stats_percpu")};
+  layout.types_for_programs = types.Extract(
+      "bpf_array kmem_cache list_head mm_rss_stat mm_struct percpu_counter signal_struct "
+      "task_struct");
   return layout;
 }
 

@@ -5,6 +5,7 @@
 #define TRACERD_PROBES_KERNEL_VIEW_KERNEL_LAYOUT_H_
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "probes/kernel_view/kernel_types.h"
@@ -98,7 +99,7 @@ struct KernelLayout {
 
   // Of a page's flags.
   struct {
-    uint64_t listed, dirty, writeback, active, unevictable, swap_backed;
+    uint64_t listed, dirty, writeback, active, unevictable, swap_backed, head;
   } masks{};
   uint64_t page_struct_size = 0;
   uint64_t id_size = 0;
@@ -107,9 +108,12 @@ struct KernelLayout {
   struct {
     std::vector<uint64_t> once, for_each_node, for_each_cpu;
   } cgroup;
+  // In BTF, the structures that the BPF programs read.
+  std::string types_for_programs;
 };
 
-// It is read once in a process's life. The first call is a job for a worker.
+// The kernel's BTF is parsed for it, once in a process's life. The first call is a job for a
+// worker.
 const Result<KernelLayout>& FindKernelLayout();
 
 }  // namespace tracerd

@@ -3,12 +3,14 @@
 #include <bpf/btf.h>
 
 #include <optional>
+#include <vector>
 
 #include "base/strings.h"
-#include "probes/bpf/bpf_object.h"
 
 namespace tracerd {
 namespace {
+
+constexpr const char* kKernelTypes = "/sys/kernel/btf/vmlinux";
 
 struct Member {
   uint32_t type = 0;
@@ -48,6 +50,41 @@ KernelField FollowPath(const btf* types, uint32_t id, std::string_view path) {
   return field;
 }
 
+// Copies types with all that they contain, but not with what they point to.
+class TypeCopier {
+ public:
+  TypeCopier(const btf* from, btf* to) : from_(from), to_(to) {}
+
+  // Returns the copy's ID.
+  int Copy(uint32_t id) {
+    const int plain_id = btf__resolve_type(from_, id);
+    if (const auto known = copies_.find(plain_id); known != copies_.end()) return known->second;
+    const int copy = MakeCopy(btf__type_by_id(from_, plain_id));
+    return copies_[plain_id] = copy;
+  }
+
+ private:
+  int MakeCopy(const btf_type* type) {
+    constexpr int kVoid = 0;
+    if (btf_is_ptr(type)) return btf__add_ptr(to_, kVoid);
+    if (btf_is_array(type)) {
+      const struct btf_array& array = *btf_array(type);
+      return btf__add_array(to_, Copy(array.index_type), Copy(array.type), array.nelems);
+    }
+    std::vector<int> members;
+    for (uint32_t i = 0; btf_is_composite(type) && i < btf_vlen(type); ++i)
+      members.push_back(Copy(btf_members(type)[i].type));
+    const int copy = btf__add_type(to_, from_, type);
+    for (size_t i = 0; copy > 0 && i < members.size(); ++i)
+      btf_members(btf__type_by_id(to_, copy))[i].type = members[i];
+    return copy;
+  }
+
+  const btf* const from_;
+  btf* const to_;
+  std::unordered_map<int, int> copies_;
+};
+
 }  // namespace
 
 Result<KernelTypes> KernelTypes::Load() {
@@ -79,6 +116,18 @@ KernelField KernelTypes::Find(std::string_view structure, std::string_view paths
 
 uint64_t KernelTypes::SizeOf(std::string_view structure) const {
   return btf__type_by_id(btf_.get(), IdOf(structure))->size;
+}
+
+std::string KernelTypes::Extract(std::string_view structures) const {
+  const std::unique_ptr<btf, void (*)(btf*)> few(btf__new_empty(), btf__free);
+  btf__set_pointer_size(few.get(), sizeof(uint64_t));
+  TypeCopier copier(btf_.get(), few.get());
+  for (const std::string_view name : Split(structures)) {
+    if (const uint32_t id = IdOf(name); id != 0) copier.Copy(id);
+  }
+  uint32_t size = 0;
+  const auto* const bytes = static_cast<const char*>(btf__raw_data(few.get(), &size));
+  return {bytes, size};
 }
 
 uint64_t KernelTypes::MaskOf(std::string_view enumeration, std::string_view bit) const {

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 
@@ -39,6 +40,8 @@ class KernelTypes {
   // These two give zero if it has none.
   uint64_t SizeOf(std::string_view structure) const;
   uint64_t MaskOf(std::string_view enumeration, std::string_view bit) const;
+  // A small BTF file with those of the `structures` that this kernel has. Spaces part their names.
+  std::string Extract(std::string_view structures) const;
 
  private:
   uint32_t IdOf(std::string_view name) const;

@@ -1,7 +1,5 @@
 #include "probes/kernel_view/kernel_view.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 namespace tracerd {
@@ -9,10 +7,7 @@ namespace tracerd {
 extern const std::string_view kKernelReadsElf;
 
 Result<std::shared_ptr<KernelView>> KernelView::Open() {
-  // It sends no messages, and a ring cannot be smaller.
-  const uint32_t ring_size = getpagesize();
-  ASSIGN_OR_RETURN(std::shared_ptr<BpfObject> program,
-                   BpfObject::Load({.elf = kKernelReadsElf, .map_sizes = {{"ring", ring_size}}}));
+  ASSIGN_OR_RETURN(std::shared_ptr<BpfObject> program, BpfObject::LoadToCall(kKernelReadsElf));
   ASSIGN_OR_RETURN(Mapping reads, program->MapValue("reads", sizeof(KernelReads)));
   const Result<KernelLayout>& layout = FindKernelLayout();
   if (!layout.ok()) return layout.status();

@@ -1,14 +1,16 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <unordered_map>
 
+#include "base/clock.h"
 #include "base/worker.h"
 #include "probes/bpf/bpf_object.h"
 #include "probes/bpf/messages.h"
-#include "probes/kernel_view/kernel_view.h"
+#include "probes/kernel_view/kernel_names.h"
 #include "probes/memory/page_feed.h"
+#include "probes/memory/page_finder.h"
 #include "probes/memory/page_stacks.h"
+#include "probes/memory/page_states.h"
 
 namespace tracerd {
 
@@ -18,38 +20,51 @@ namespace {
 
 struct Programs {
   std::shared_ptr<BpfObject> sampler;
-  // Null if this kernel has none.
   std::shared_ptr<KernelView> kernel;
+  // Null if this kernel has none.
+  std::shared_ptr<KernelNamer> namer;
 };
-
-// A kernel that lacks a pair does not move pages in that way, or cannot tell of it.
-void WatchMoves(BpfObject* sampler) {
-  constexpr std::pair<const char*, const char*> kPairs[] = {
-      {"mm_migrate_pages_start", "mm_migrate_pages"},
-      {"mm_collapse_huge_page_isolate", "mm_collapse_huge_page"}};
-  for (const auto& [begin, end] : kPairs) {
-    if (sampler->AttachToTracepoint("OnMovingEnded", end).ok())
-      (void)sampler->AttachToTracepoint("OnMovingBegun", begin);
-  }
-}
 
 Result<Programs> LoadPrograms(uint64_t stride, bool wants_user_stacks) {
   constexpr uint32_t kRingSizeForStacks = 8 << 20;
+  ASSIGN_OR_RETURN(std::shared_ptr<KernelView> kernel, KernelView::Open());
+  const KernelLayout& layout = kernel->layout;
+  if (layout.page_struct_size > kLongestKernelRead || !layout.page.index.exists())
+    return Error("this kernel's pages have an unusual layout");
+  const auto word_of = [](const KernelField& field) { return field.offset() / sizeof(uint64_t); };
   const PageConstants constants{
       .stride = stride,
       .stack_size = std::max<uint64_t>(32 << 10, getpagesize()),
+      .page_struct_size = layout.page_struct_size,
+      .flags_word = word_of(layout.page.flags),
+      .mapping_word = word_of(layout.page.mapping),
+      .index_word = word_of(layout.page.index),
       .registers = wants_user_stacks ? OwnRegisterLayout() : RegisterLayout()};
   BpfObject::Image image{kPageSamplesElf, std::string(BytesOf(constants))};
   if (wants_user_stacks) image.map_sizes["ring"] = kRingSizeForStacks;
   ASSIGN_OR_RETURN(std::shared_ptr<BpfObject> sampler, BpfObject::Load(image));
-  WatchMoves(sampler.get());
-  return Programs{std::move(sampler), KernelView::Open().value_or(nullptr)};
+  return Programs{std::move(sampler), std::move(kernel), KernelNamer::Open().value_or(nullptr)};
+}
+
+// By compaction or between NUMA nodes, and into huge pages.
+uint64_t CountMovedPages() {
+  const std::string vmstat = Procfs().Read("/proc/vmstat");
+  const uint64_t pages_in_huge_page = getpagesize() / sizeof(uint64_t);
+  return NumberAfter(vmstat, "pgmigrate_success").value_or(0) +
+         NumberAfter(vmstat, "thp_collapse_alloc").value_or(0) * pages_in_huge_page;
+}
+
+HeldFrames::Kernel SeenThrough(KernelView* kernel) {
+  return {.page_struct_size = kernel->layout.page_struct_size,
+          .read_pages =
+              [kernel](std::span<const uint64_t> pages) { return ReadPageStates(kernel, pages); },
+          .count_moved_pages = CountMovedPages,
+          .may_have_page = [kernel](const PagePlace& place) { return MayHavePage(kernel, place); }};
 }
 
 PageEvent::Kind KindOf(const PageMessage& message) {
   if (message.kind == kPageAllocated) return PageEvent::Kind::kAllocation;
-  if (message.kind == kPageMoved) return PageEvent::Kind::kMove;
-  return message.kind == kPageReleased ? PageEvent::Kind::kRelease : PageEvent::Kind::kOomKill;
+  return message.kind == kPagePassedOver ? PageEvent::Kind::kRelease : PageEvent::Kind::kOomKill;
 }
 
 class BpfPageFeed : public PageFeed {
@@ -64,8 +79,8 @@ class BpfPageFeed : public PageFeed {
                  wants_user_stacks] { return LoadPrograms(stride, wants_user_stacks); },
                 [this, wants_user_stacks, done](const Result<Programs>& programs) {
                   if (!programs.ok()) return done(programs.status());
-                  program_ = programs->sampler;
-                  kernel_ = programs->kernel;
+                  programs_ = *programs;
+                  frames_.emplace(SeenThrough(programs_.kernel.get()), setup_.stride);
                   if (wants_user_stacks)
                     user_stacks_.emplace(setup_.context, setup_.stacks, setup_.stride);
                   done({});
@@ -73,62 +88,65 @@ class BpfPageFeed : public PageFeed {
   }
 
   PageStacks* user_stacks() override { return user_stacks_ ? &*user_stacks_ : nullptr; }
+  KernelNamer* namer() override { return programs_.namer.get(); }
 
-  Status Start() override {
-    filling_ = Watch::Readable(setup_.context.loop, program_->wake_fd(), [this] {
+  void Start() override {
+    filling_ = Watch::Readable(setup_.context.loop, programs_.sampler->wake_fd(), [this] {
       setup_.context.lull->NoteActivity();
-      Drain();
+      setup_.on_wakeup();
     });
     filling_.Start();
     setup_.context.lull->OnChange([this] { AskForWakeup(); });
-    program_->Start();
+    programs_.sampler->Start();
+  }
+
+  Status Resume() override {
+    BpfObject& sampler = *programs_.sampler;
+    // A kernel that lacks the second cannot tell which allocations are for a move.
+    for (const auto& [program, tracepoint] :
+         {std::pair("OnMovingEnded", "mm_migrate_pages"),
+          std::pair("OnMovingBegun", "mm_migrate_pages_start")}) {
+      Result<BpfLink> link = sampler.AttachTracepoint(program, tracepoint);
+      if (!link.ok()) break;
+      hooks_.push_back(*std::move(link));
+    }
+    ASSIGN_OR_RETURN(BpfLink link, sampler.AttachTracepoint("OnAllocation", "mm_page_alloc"));
+    hooks_.push_back(std::move(link));
     return {};
   }
 
-  void Stop() override { program_->Detach(); }
+  void Pause() override {
+    while (!hooks_.empty()) hooks_.pop_back();
+    // The end of a move that is under way goes unseen.
+    programs_.sampler->TakeValues("movers", [](std::string_view) {});
+  }
 
-  void Drain() override {
-    const BpfObject::OnMessage add = [this](std::string_view bytes) { Add(bytes); };
-    program_->TakeValues("young", add);
-    program_->ReadRing(add);
-    if (const uint64_t lost = program_->TakeLosses(); lost != 0) setup_.on_loss(0, lost);
+  void Stop() override {
+    Pause();
+    programs_.sampler->Detach();
+  }
+
+  void Drain(uint64_t now, CheckDepth depth) override {
+    std::vector<PageEvent> news;
+    const BpfObject::OnMessage add = [&](std::string_view bytes) {
+      if (!user_stacks_ || !user_stacks_->AddMessage(bytes)) news.push_back(Decode(bytes));
+    };
+    programs_.sampler->TakeValues("young", add);
+    programs_.sampler->ReadRing(add);
+    for (PageEvent& event : frames_->Update(std::move(news), now, depth))
+      setup_.events->Add(std::move(event));
+    if (const uint64_t lost = programs_.sampler->TakeLosses(); lost != 0) setup_.on_loss(0, lost);
     AskForWakeup();
   }
 
-  void FindPlaces(std::vector<PageEvent>* events) override {
-    // By frame, the next event: after it, the frame no longer has what was allocated there.
-    std::unordered_map<uint64_t, const PageEvent*> next;
-    for (auto event = events->rbegin(); event != events->rend(); ++event) {
-      const PageEvent* const later = std::exchange(next[event->frame], &*event);
-      if (event->kind != PageEvent::Kind::kAllocation || event->key.mobility != kMovable) continue;
-      if (later != nullptr && later->kind == PageEvent::Kind::kMove) {
-        event->place = later->place;
-      } else if (later == nullptr && kernel_ != nullptr) {
-        ReadPlace(&*event);
-      }
-    }
-  }
-
  private:
-  static constexpr uint8_t kMovable = 1;
-
-  void ReadPlace(PageEvent* event) const {
-    const KernelLayout& layout = kernel_->layout;
-    const auto [flags, mapping, index] =
-        kernel_->ReadAll(event->page, layout.page.flags, layout.page.mapping, layout.page.index);
-    event->place = {mapping, index};
-    event->is_shared =
-        mapping != 0 && !event->place.is_anonymous() && (flags & layout.masks.swap_backed) != 0;
-  }
-
   // Memory that is in no process's RSS must end a lull too.
   void AskForWakeup() {
     constexpr uint64_t kSamplesOfActivity = 16;
-    program_->WakeAfter(setup_.context.lull->is_on() ? kSamplesOfActivity : 0);
+    programs_.sampler->WakeAfter(setup_.context.lull->is_on() ? kSamplesOfActivity : 0);
   }
 
-  void Add(std::string_view bytes) {
-    if (user_stacks_ && user_stacks_->AddMessage(bytes)) return;
+  PageEvent Decode(std::string_view bytes) const {
     const auto message = MessageFrom<PageMessage>(bytes);
     PageEvent event{.time = message.time,
                     .frame = message.frame,
@@ -136,18 +154,22 @@ class BpfPageFeed : public PageFeed {
                     .order = message.order,
                     .kind = KindOf(message),
                     .page = message.page};
-    if (event.kind == PageEvent::Kind::kMove) event.place = {message.stack[0], message.stack[1]};
+    if (message.mobility == fields::PageOwner::Mobility::kMovable)
+      event.key.use = FindPageUse(programs_.kernel->layout, message.flags, message.mapping);
+    if (event.key.use != 0) event.place = {message.mapping, message.index};
     if (message.depth != 0) {
       const std::string_view stack = BytesOf(message.stack);
       event.key.stack = setup_.events->InternStack(
           stack.substr(0, message.depth * sizeof(uint64_t)), sizeof(uint64_t));
     }
-    setup_.events->Add(std::move(event));
+    return event;
   }
 
   const Setup setup_;
-  std::shared_ptr<BpfObject> program_;
-  std::shared_ptr<KernelView> kernel_;
+  Programs programs_;
+  // Empty in a pause.
+  std::vector<BpfLink> hooks_;
+  std::optional<HeldFrames> frames_;
   std::optional<PageStacks> user_stacks_;
   Worker worker_;
   Watch filling_;

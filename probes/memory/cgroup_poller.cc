@@ -43,7 +43,7 @@ class CgroupPoller : public DataSource {
         changes_(sink_, settings_.buffer, StateTopic::kCgroup,
                  ChangeWriter::InField(fields::TracePacket::kTracerd)),
         lull_(context.lull),
-        chore_(lull_, kPeriodInLullMs),
+        chore_(lull_, Lull::Chore::kAfterActivity, kPeriodInLullMs),
         worker_(context.loop),
         timer_(Watch::Timer(context.loop, [this] {
           if (!worker_.is_busy() && budget_.allows_work() && chore_.IsDue())

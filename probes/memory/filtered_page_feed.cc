@@ -35,14 +35,13 @@ class FilteredPageFeed : public PageFeed, private RingSubscriber {
     hub_->OpenOwn(settings, events, lifetime_.Guard(on_open));
   }
 
-  Status Start() override {
-    tap_->Subscribe(this, kLongestDrainPeriodMs);
-    return tap_->SetTracing(true);
-  }
+  void Start() override { tap_->Subscribe(this, kLongestDrainPeriodMs); }
+
+  Status Resume() override { return tap_->SetTracing(true); }
 
   void Stop() override { (void)tap_->SetTracing(false); }
 
-  void Drain() override { tap_->rings().Drain(); }
+  void Drain(uint64_t, CheckDepth) override { tap_->rings().Drain(); }
 
   bool Admit(uint64_t frame) override {
     hot_.CountAllocation(frame);

@@ -24,15 +24,13 @@ PageOwner* HeldPages::FindOrAdd(const PageOwnerKey& key, uint64_t time) {
   return owner;
 }
 
-void HeldPages::Allocate(uint64_t frame, uint32_t order, const PageOwnerKey& key, uint64_t time,
-                         PagePlace place) {
+void HeldPages::Allocate(uint64_t frame, uint32_t order, const PageOwnerKey& key, uint64_t time) {
   // What is still held there was released unseen.
   Release(frame, order);
-  Sample sample{FindOrAdd(key, time), PagesIn(order) >= stride_, place};
+  const Sample sample{FindOrAdd(key, time), PagesIn(order) >= stride_};
   for (uint64_t page = 0; page < PagesIn(order); page += stride_) {
     samples_[frame + page] = sample;
     Count(sample, 1);
-    sample.place.index += stride_;
   }
 }
 
@@ -40,11 +38,6 @@ void HeldPages::Release(uint64_t frame, uint32_t order) {
   for (uint64_t page = 0; page < PagesIn(order); page += stride_) {
     if (const auto held = samples_.extract(frame + page)) Count(held.mapped(), -1);
   }
-}
-
-PagePlace HeldPages::PlaceOf(uint64_t frame) const {
-  const auto found = samples_.find(frame);
-  return found != samples_.end() ? found->second.place : PagePlace();
 }
 
 void HeldPages::Rename(uint64_t frame, uint64_t name) {
@@ -73,7 +66,8 @@ void HeldPages::MergeSmallOwners() {
   std::unordered_map<PageOwner*, PageOwner*> heirs;
   for (PageOwner* const owner : small) {
     const PageOwnerKey key{.stack = owner->key.tid != 0 ? owner->key.stack : nullptr,
-                           .mobility = owner->key.mobility};
+                           .mobility = owner->key.mobility,
+                           .use = owner->key.use};
     heirs[owner] = FindOrAdd(key, owner->since);
   }
   for (auto& [frame, sample] : samples_) {

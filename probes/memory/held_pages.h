@@ -40,14 +40,16 @@ struct PagePlace {
 
 struct PageOwnerKey {
   bool operator<(const PageOwnerKey& other) const {
-    return std::tie(tid, moved_at, stack, mobility) <
-           std::tie(other.tid, other.moved_at, other.stack, other.mobility);
+    return std::tie(tid, moved_at, stack, mobility, use) <
+           std::tie(other.tid, other.moved_at, other.stack, other.mobility, other.use);
   }
 
   // Zero and null are unknown.
   int32_t tid = 0;
   std::shared_ptr<KernelStack> stack;
   uint8_t mobility = 0;
+  // A PageOwner.Use, or zero.
+  uint8_t use = 0;
   // When the process came to its cgroup. What it took before stays charged to the earlier one.
   uint64_t moved_at = 0;
 };
@@ -78,11 +80,8 @@ class HeldPages {
   explicit HeldPages(uint64_t stride) : stride_(stride) {}
 
   // A block of 2^order pages, which begins at a sampled frame.
-  void Allocate(uint64_t frame, uint32_t order, const PageOwnerKey& key, uint64_t time,
-                PagePlace place = {});
+  void Allocate(uint64_t frame, uint32_t order, const PageOwnerKey& key, uint64_t time);
   void Release(uint64_t frame, uint32_t order);
-  // As it was when the sample was taken. It is not known for a frame that is not held.
-  PagePlace PlaceOf(uint64_t frame) const;
   bool Holds(uint64_t frame) const { return samples_.contains(frame); }
   // The sample keeps its owner, and goes by `name` from now on, which is no frame's number.
   void Rename(uint64_t frame, uint64_t name);
@@ -100,7 +99,6 @@ class HeldPages {
   struct Sample {
     PageOwner* owner;
     bool is_exact;
-    PagePlace place;
   };
 
   static void Count(const Sample& sample, int change);

@@ -30,8 +30,7 @@ std::map<int32_t, std::pair<uint32_t, uint32_t>> Holdings(HeldPages* pages) {
 
 TEST(HeldPages, AMovedSampleKeepsItsOwnerWhenItsFrameIsUsedAgain) {
   HeldPages pages(64);
-  pages.Allocate(512, 7, {.tid = 1}, 0, {.mapping = 0x1000, .index = 256});
-  EXPECT_EQ(pages.PlaceOf(576), (PagePlace{0x1000, 320}));
+  pages.Allocate(512, 7, {.tid = 1}, 0);
   pages.Rename(576, /*name=*/1);
   pages.Allocate(512, 7, {.tid = 2}, 0);
   EXPECT_EQ(Holdings(&pages).at(1).first, 1);
@@ -159,7 +158,7 @@ TEST_F(MemorySourceTest, ACgroupsChangeIsNotLostToAStalledService) {
 
 TEST_F(MemorySourceTest, AnOwnersChangeAndItsEndAreNotLostToAStalledService) {
   HeldPages pages(/*stride=*/2);
-  OwnerWriter writer(&sink_, 0, /*names=*/nullptr, /*symbols=*/nullptr);
+  OwnerWriter writer(&sink_, 0, /*names=*/nullptr, /*name_frames=*/nullptr);
   pages.Allocate(2, 0, {.mobility = 0}, 1);
   pages.Allocate(4, 0, {.mobility = 1}, 1);
   writer.WriteChanges(1, &pages);

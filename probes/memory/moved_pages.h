@@ -1,6 +1,6 @@
 // The samples whose pages the kernel has moved, as in compaction or when it makes a huge page.
 //
-// Their new frames are not sampled, so no event will tell of their release. But a page's place in
+// Their new frames are not sampled, so those tell nothing of their release. But a page's place in
 // its file or its address space stays the same, and that is looked at from time to time.
 
 #ifndef TRACERD_PROBES_MEMORY_MOVED_PAGES_H_

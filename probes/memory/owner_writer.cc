@@ -1,7 +1,6 @@
 #include "probes/memory/owner_writer.h"
 
 #include "probes/own_packet.h"
-#include "probes/symbols/kernel_frames.h"
 
 namespace tracerd {
 namespace {
@@ -80,6 +79,7 @@ WireWriter OwnerWriter::Encode(const PageOwner& owner) {
   out.Integer(field::kSamples, owner.samples);
   if (owner.exact_samples != 0) out.Integer(field::kExactSamples, owner.exact_samples);
   out.Integer(field::kMobility, owner.key.mobility);
+  if (owner.key.use != 0) out.Integer(field::kUse, owner.key.use);
   if (owner.key.stack) out.Integer(field::kStackId, owner.key.stack->id);
   if (owner.pid == 0) return out;
   out.Integer(field::kPid, owner.pid);
@@ -92,7 +92,7 @@ WireWriter OwnerWriter::Encode(const PageOwner& owner) {
 
 void OwnerWriter::EncodeFrames(const KernelStack& stack, uint32_t frame_field, WireWriter* out) {
   bool has_name = false;
-  for (const KernelFrame& frame : NameKernelFrames(symbols_->code(), stack.addresses)) {
+  for (const KernelFrame& frame : name_frames_(stack)) {
     has_name |= !frame.function.empty();
     out->Bytes(frame_field, frame.module.empty()
                                 ? std::string(frame.function)

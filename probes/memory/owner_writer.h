@@ -2,11 +2,13 @@
 #define TRACERD_PROBES_MEMORY_OWNER_WRITER_H_
 
 #include <cstdint>
+#include <functional>
+#include <vector>
 
 #include "probes/change_writer.h"
 #include "probes/memory/held_pages.h"
 #include "probes/procfs/task_names.h"
-#include "probes/symbols/kernel_symbols.h"
+#include "probes/symbols/kernel_frames.h"
 #include "protos/field_numbers.h"
 
 namespace tracerd {
@@ -14,12 +16,13 @@ namespace tracerd {
 // Puts the owners of sampled pages into the trace, with their processes and their stacks.
 class OwnerWriter {
  public:
-  OwnerWriter(PacketSink* sink, uint8_t buffer, const TaskNames* names,
-              const KernelSymbols* symbols)
+  using NameFrames = std::function<std::vector<KernelFrame>(const KernelStack&)>;
+
+  OwnerWriter(PacketSink* sink, uint8_t buffer, const TaskNames* names, NameFrames name_frames)
       : sink_(sink),
         buffer_(buffer),
         names_(names),
-        symbols_(symbols),
+        name_frames_(std::move(name_frames)),
         changes_(sink, buffer, StateTopic::kPageOwner,
                  ChangeWriter::InField(fields::TracePacket::kTracerd)) {}
 
@@ -39,7 +42,7 @@ class OwnerWriter {
   PacketSink* const sink_;
   const uint8_t buffer_;
   const TaskNames* const names_;
-  const KernelSymbols* const symbols_;
+  const NameFrames name_frames_;
   ChangeWriter changes_;
   int32_t last_owner_id_ = 0;
   int32_t last_stack_id_ = 0;

@@ -29,12 +29,14 @@ struct PageEvent {
   PageOwnerKey key;
   uint8_t order = 0;
   Kind kind = Kind::kAllocation;
-  // Only BPF tells of moves, and has the rest: an allocation's first `struct page`, and what is in
-  // it.
+  // Only with BPF are there moves, and the rest: an allocation's first `struct page`, and the place
+  // of a user's page.
   uint64_t page = 0;
   PagePlace place;
-  bool is_shared = false;
 };
+
+// How many of the held samples are looked at, where no event tells of their release.
+enum class CheckDepth { kSome, kAll };
 
 class PageEvents {
  public:

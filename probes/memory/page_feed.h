@@ -12,6 +12,7 @@
 
 namespace tracerd {
 
+class KernelNamer;
 class PageStacks;
 class RingHub;
 class StackSource;
@@ -29,22 +30,26 @@ class PageFeed {
     PageEvents* events = nullptr;
     // The count is empty if it is not known.
     std::function<void(uint32_t cpu, std::optional<uint64_t> count)> on_loss;
+    // There has been a kill, or the feed is filling up. It must be drained at once.
+    Callback on_wakeup;
   };
 
   virtual ~PageFeed() = default;
 
   // Nothing else may be called unless this succeeds.
   virtual void Open(const DataSource::Done& done) = 0;
-  virtual Status Start() = 0;
+  // It starts in a pause, in which it takes no new samples. Only one with BPF can pause again.
+  virtual void Start() = 0;
+  virtual Status Resume() = 0;
+  virtual void Pause() {}
   virtual void Stop() = 0;
-  // Adds all that has happened to the events.
-  virtual void Drain() = 0;
+  // Adds all that has happened to the events. A release whose time is not known precedes `now`.
+  virtual void Drain(uint64_t now, CheckDepth depth) = 0;
 
   // Null unless the recording wants them, and this feed has them.
   virtual PageStacks* user_stacks() { return nullptr; }
-
-  // Fills in what the allocated pages have become since. The events are in the order of time.
-  virtual void FindPlaces(std::vector<PageEvent>* /*events*/) {}
+  // Null if the stacks must be named from kallsyms.
+  virtual KernelNamer* namer() { return nullptr; }
 
   // These two are for a feed that leaves out busy frames for a while. The first is asked of each
   // allocation, in order. The second returns the frames whose releases will be missed from now on.

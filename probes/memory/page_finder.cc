@@ -9,6 +9,36 @@
 #include "probes/procfs/task_facts.h"
 
 namespace tracerd {
+namespace {
+
+// A file's pages are in a radix tree. The low bits of an entry mark a node, or a page that has
+// left.
+bool IsInFile(KernelView* kernel, const PagePlace& place) {
+  constexpr uint64_t kSlots = 64;
+  constexpr uint64_t kNodeMark = 2;
+  constexpr uint64_t kLeastNode = 4096;
+  const KernelLayout& layout = kernel->layout;
+  uint64_t entry = kernel->Read(place.mapping, layout.mapping.first_entry);
+  uint64_t index = place.index;
+  for (uint64_t above = 64; (entry & 3) == kNodeMark && entry > kLeastNode;) {
+    const uint64_t node = entry - kNodeMark;
+    const uint64_t shift = kernel->Read(node, layout.xarray_node.shift);
+    if (shift >= std::exchange(above, shift) || index >> shift >= kSlots) return false;
+    entry = kernel->Read(
+        node + layout.xarray_node.slots.offset() + (index >> shift) * sizeof(entry), kWord);
+    // What is not a node has all of its slot's indices.
+    const bool is_node = (entry & 3) == kNodeMark && entry > kLeastNode;
+    index = is_node ? index % (uint64_t{1} << shift) : 0;
+  }
+  return index == 0 && entry != 0 && (entry & 1) == 0;
+}
+
+}  // namespace
+
+bool MayHavePage(KernelView* kernel, const PagePlace& place) {
+  return place.is_anonymous() ? kernel->Read(place.mapping - 1, kernel->layout.anon_vma.tree) != 0
+                              : IsInFile(kernel, place);
+}
 
 std::vector<PagePlace> PageFinder::ListGone(const std::vector<PagePlace>& places) {
   if (kernel_ == nullptr) kernel_ = KernelView::Open().value_or(nullptr);
@@ -20,7 +50,7 @@ std::vector<PagePlace> PageFinder::ListGone(const std::vector<PagePlace>& places
   std::vector<Area> areas;
   for (const PagePlace& place : places) {
     if (!place.is_anonymous()) {
-      if (!IsInFile(place)) gone.push_back(place);
+      if (!IsInFile(kernel_.get(), place)) gone.push_back(place);
       continue;
     }
     if (std::exchange(mapping, place.mapping) != place.mapping)
@@ -30,28 +60,6 @@ std::vector<PagePlace> PageFinder::ListGone(const std::vector<PagePlace>& places
   pagemap_pid_ = 0;
   pagemap_ = {};
   return gone;
-}
-
-// A file's pages are in a radix tree. The low bits of an entry mark a node, or a page that has
-// left.
-bool PageFinder::IsInFile(const PagePlace& place) {
-  constexpr uint64_t kSlots = 64;
-  constexpr uint64_t kNodeMark = 2;
-  constexpr uint64_t kLeastNode = 4096;
-  const KernelLayout& layout = kernel_->layout;
-  uint64_t entry = kernel_->Read(place.mapping, layout.mapping.first_entry);
-  uint64_t index = place.index;
-  for (uint64_t above = 64; (entry & 3) == kNodeMark && entry > kLeastNode;) {
-    const uint64_t node = entry - kNodeMark;
-    const uint64_t shift = kernel_->Read(node, layout.xarray_node.shift);
-    if (shift >= std::exchange(above, shift) || index >> shift >= kSlots) return false;
-    entry = kernel_->Read(
-        node + layout.xarray_node.slots.offset() + (index >> shift) * sizeof(entry), kWord);
-    // What is not a node has all of its slot's indices.
-    const bool is_node = (entry & 3) == kNodeMark && entry > kLeastNode;
-    index = is_node ? index % (uint64_t{1} << shift) : 0;
-  }
-  return index == 0 && entry != 0 && (entry & 1) == 0;
 }
 
 std::vector<PageFinder::Area> PageFinder::ListAreas(uint64_t anon_vma) {

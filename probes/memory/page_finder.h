@@ -14,6 +14,9 @@
 
 namespace tracerd {
 
+// It never waits. Of an address space, it tells only whether that is still there.
+bool MayHavePage(KernelView* kernel, const PagePlace& place);
+
 // It waits for processes' address spaces, so it belongs on a Worker.
 class PageFinder {
  public:
@@ -32,7 +35,6 @@ class PageFinder {
     uint64_t size = 0;
   };
 
-  bool IsInFile(const PagePlace& place);
   std::vector<Area> ListAreas(uint64_t anon_vma);
   bool IsInAny(const std::vector<Area>& areas, uint64_t index);
 

@@ -7,10 +7,12 @@
 
 #include "base/clock.h"
 #include "probes/ftrace/ftrace_source.h"
+#include "probes/kernel_view/kernel_names.h"
 #include "probes/memory/moved_pages.h"
 #include "probes/memory/owner_writer.h"
 #include "probes/memory/page_feed.h"
 #include "probes/memory/page_stacks.h"
+#include "probes/memory/rise_watch.h"
 #include "probes/memory_notes.h"
 #include "probes/own_packet.h"
 #include "probes/symbols/kernel_frames.h"
@@ -19,6 +21,7 @@ namespace tracerd {
 namespace {
 
 constexpr uint64_t kPeriodMs = 250;
+constexpr uint64_t kRisePeriodMs = 500;
 constexpr size_t kMaxOwners = 8192;
 // Beyond this, events no longer wait for the kernel's symbols.
 constexpr size_t kMaxWaitingEvents = 250'000;
@@ -51,18 +54,24 @@ class PageSampler : public DataSource {
         pages_(stride_),
         moved_(context.loop, kernel->proc(), stride_,
                [this](uint64_t name) { ReleaseMoved(name); }),
-        writer_(context.sink, context.settings.memory->buffer, names, symbols_.get()),
+        writer_(context.sink, context.settings.memory->buffer, names,
+                [this](const KernelStack& stack) { return NameFrames(stack); }),
         notes_(context.sink),
-        timer_(Watch::Timer(context.loop, [this] {
-          CatchUp();
-          moved_.CheckIfDue();
-        })) {}
+        timer_(Watch::Timer(context.loop,
+                            [this] {
+                              CatchUp();
+                              moved_.CheckIfDue();
+                            })),
+        after_wakeup_(Watch::Timer(context.loop, [this] { CatchUp(); })),
+        rise_timer_(Watch::Timer(context.loop, [this] { SampleIfRising(); })) {}
 
   void Prepare(const Done& done) override {
     if (!context_.settings.ftrace->uses_bpf) return OpenFilteredFeed("it is disabled", done);
     Open(MakeBpfPageFeed, "BPF", [this, done](const Status& opened) {
       if (!opened.ok()) return OpenFilteredFeed(opened.message(), done);
-      context_.service->Note("pages are sampled with BPF");
+      context_.service->Note(is_only_while_rising()
+                                 ? "pages are sampled with BPF, while shared or kernel memory rises"
+                                 : "pages are sampled with BPF");
       done({});
     });
   }
@@ -72,14 +81,21 @@ class PageSampler : public DataSource {
     started_at_ = BootNanos();
     names_->KeepDeadSince(started_at_);
     WriteSampling();
-    context_.lull->Pace(&timer_, kPeriodMs);
-    done(feed_->Start());
+    feed_->Start();
+    if (!is_only_while_rising()) {
+      context_.lull->Pace(&timer_, kPeriodMs);
+      return done(feed_->Resume());
+    }
+    timer_.StartInStep(Lull::kPeriodMs);
+    rise_timer_.StartInStep(kRisePeriodMs);
+    SampleIfRising();
+    done({});
   }
 
   void HandOver() override { CatchUp(); }
 
   void DescribePresent(const Callback& done) override {
-    CatchUp();
+    CatchUp(CheckDepth::kAll);
     moved_.Check([this, done] {
       CatchUp();
       done();
@@ -95,6 +111,7 @@ class PageSampler : public DataSource {
   }
 
   void StopCollecting() override {
+    rise_timer_.Stop();
     if (feed_) feed_->Stop();
     if (stopped_at_ == UINT64_MAX) stopped_at_ = BootNanos();
   }
@@ -102,6 +119,7 @@ class PageSampler : public DataSource {
   void Stop(const Callback& done) override {
     StopCollecting();
     timer_.Stop();
+    after_wakeup_.Stop();
     Flush(done);
   }
 
@@ -112,18 +130,48 @@ class PageSampler : public DataSource {
 
   PageStacks* user_stacks() const { return feed_ != nullptr ? feed_->user_stacks() : nullptr; }
 
+  bool is_only_while_rising() const { return context_.settings.memory->samples_only_while_rising; }
+
+  std::vector<KernelFrame> NameFrames(const KernelStack& stack) const {
+    return feed_->namer() != nullptr ? feed_->namer()->Name(stack.addresses)
+                                     : NameKernelFrames(symbols_->code(), stack.addresses);
+  }
+
+  void SampleIfRising() {
+    const bool is_rising = rise_.IsRising(BootNanos());
+    if (std::exchange(was_rising_, is_rising) == is_rising) return;
+    // In a pause there are only the old samples to look at.
+    timer_.StartInStep(is_rising ? kPeriodMs : Lull::kPeriodMs);
+    if (!is_rising) {
+      feed_->Pause();
+      return CatchUp();
+    }
+    context_.lull->NoteActivity();
+    if (const Status resumed = feed_->Resume(); !resumed.ok())
+      notes_.Add(fmt::format("Pages could not be sampled: {}.", resumed.message()));
+  }
+
+  // The rest waits until the latest event has settled, and a flood of them is taken together.
+  void OnWakeup() {
+    constexpr uint64_t kDelayMs = 20;
+    feed_->Drain(SettledTime(), CheckDepth::kSome);
+    if (!after_wakeup_.started()) after_wakeup_.StartOnce(kDelayMs);
+  }
+
+  uint64_t SettledTime() const { return std::min(BootNanos() - kSettlingTime, stopped_at_); }
+
   void Open(FeedFactory make, std::string_view source, const Done& done) {
     const auto on_loss = [this](uint32_t cpu, std::optional<uint64_t> count) {
       OnLoss(cpu, count);
     };
-    PageFeed* const feed =
-        tried_feeds_.emplace_back(make({context_, hub_, stacks_, stride_, &events_, on_loss}))
-            .get();
+    const PageFeed::Setup setup{
+        context_, hub_, stacks_, stride_, &events_, on_loss, [this] { OnWakeup(); }};
+    PageFeed* const feed = tried_feeds_.emplace_back(make(setup)).get();
     feed->Open([this, feed, source, done](const Status& opened) {
       if (opened.ok()) {
         feed_ = feed;
         source_ = source;
-        symbols_->WantCode();
+        if (feed->namer() == nullptr) symbols_->WantCode();
       }
       done(opened);
     });
@@ -132,15 +180,19 @@ class PageSampler : public DataSource {
   void OpenFilteredFeed(const std::string& why, const Done& done) {
     if (context_.settings.memory->page_stacks && stacks_ != nullptr)
       stacks_->Warn(fmt::format("No stacks of pages are recorded, for want of BPF: {}.", why));
+    // The filters would miss the releases in a pause.
+    if (is_only_while_rising()) return DoWithout("no BPF: " + why, done);
     Open(MakeFilteredPageFeed, "ftrace's filters", [this, why, done](const Status& opened) {
-      if (opened.ok()) {
-        context_.service->Note("pages are sampled with ftrace's filters; no BPF: " + why);
-      } else {
-        context_.service->Note("pages are not sampled: " + opened.message());
-        notes_.Add(fmt::format("Pages could not be sampled: {}.", opened.message()));
-      }
+      if (!opened.ok()) return DoWithout(opened.message(), done);
+      context_.service->Note("pages are sampled with ftrace's filters; no BPF: " + why);
       done({});
     });
+  }
+
+  void DoWithout(const std::string& why, const Done& done) {
+    context_.service->Note("pages are not sampled: " + why);
+    notes_.Add(fmt::format("Pages could not be sampled: {}.", why));
+    done({});
   }
 
   void OnLoss(uint32_t cpu, std::optional<uint64_t> count) {
@@ -153,24 +205,25 @@ class PageSampler : public DataSource {
     WireWriter message;
     message.Integer(fields::PageSampling::kInterval, stride_ * getpagesize());
     message.Bytes(fields::PageSampling::kSource, source_);
+    if (is_only_while_rising()) message.Integer(fields::PageSampling::kIsOnlyWhileRising, true);
     if (has_lost_events_) message.Integer(fields::PageSampling::kHasLostEvents, true);
     context_.sink->WritePermanentState(
         OwnPacket(started_at_, fields::TracerdPacket::kPageSampling, message));
   }
 
-  void CatchUp() {
+  void CatchUp(CheckDepth depth = CheckDepth::kSome) {
     if (!feed_) return;
-    const uint64_t now = std::min(BootNanos() - kSettlingTime, stopped_at_);
-    feed_->Drain();
+    const uint64_t now = SettledTime();
+    feed_->Drain(now, depth);
     // Those rings tell of the tasks that allocated.
     kernel_->Drain();
     if (events_.waiting() >= kEventsOfActivity) context_.lull->NoteActivity();
-    if (events_.waiting() != 0) symbols_->CheckModules();
-    if (symbols_->is_reading() && events_.waiting() < kMaxWaitingEvents) return;
+    if (feed_->namer() == nullptr) {
+      if (events_.waiting() != 0) symbols_->CheckModules();
+      if (symbols_->is_reading() && events_.waiting() < kMaxWaitingEvents) return;
+    }
 
-    std::vector<PageEvent> events = events_.TakeBefore(now);
-    feed_->FindPlaces(&events);
-    for (PageEvent& event : events) Apply(std::move(event));
+    for (PageEvent& event : events_.TakeBefore(now)) Apply(std::move(event));
     for (const uint64_t frame : feed_->LeaveOutBusyFrames(now)) pages_.Release(frame, 0);
     WriteOwners(now);
     if (user_stacks() != nullptr) user_stacks()->OnCaughtUp(now);
@@ -197,7 +250,7 @@ class PageSampler : public DataSource {
         } else if (!names_->IsKnown(event.key.tid)) {
           event.key.tid = 0;
         }
-        pages_.Allocate(event.frame, event.order, event.key, event.time, event.place);
+        pages_.Allocate(event.frame, event.order, event.key, event.time);
         break;
       case PageEvent::Kind::kMove:
         FollowMove(event);
@@ -220,12 +273,11 @@ class PageSampler : public DataSource {
     if (stack == nullptr || event.key.mobility != fields::PageOwner::Mobility::kMovable)
       return false;
     if (!stack->is_of_move) {
-      stack->is_of_move = std::ranges::any_of(
-          NameKernelFrames(symbols_->code(), stack->addresses), [](const KernelFrame& frame) {
-            return frame.function.find("collapse_") != std::string_view::npos ||
-                   frame.function.ends_with("_collapse") || frame.function == "khugepaged" ||
-                   frame.function.starts_with("migrate_pages");
-          });
+      stack->is_of_move = std::ranges::any_of(NameFrames(*stack), [](const KernelFrame& frame) {
+        return frame.function.find("collapse_") != std::string_view::npos ||
+               frame.function.ends_with("_collapse") || frame.function == "khugepaged" ||
+               frame.function.starts_with("migrate_pages");
+      });
     }
     return *stack->is_of_move;
   }
@@ -233,12 +285,8 @@ class PageSampler : public DataSource {
   void FollowMove(const PageEvent& event) {
     for (uint64_t page = 0; page < uint64_t{1} << event.order; page += stride_) {
       const uint64_t frame = event.frame + page;
-      // A file's page has left its place by now.
-      const PagePlace place = event.place.is_anonymous()
-                                  ? PagePlace{event.place.mapping, event.place.index + page}
-                                  : pages_.PlaceOf(frame);
-      if (!place.is_known() || !pages_.Holds(frame)) continue;
-      const uint64_t name = moved_.Add(place);
+      if (!pages_.Holds(frame)) continue;
+      const uint64_t name = moved_.Add({event.place.mapping, event.place.index + page});
       pages_.Rename(frame, name);
       if (user_stacks() != nullptr) user_stacks()->Rename(frame, name);
     }
@@ -283,7 +331,11 @@ class PageSampler : public DataSource {
   uint64_t written_at_ = 0;
   uint64_t stopped_at_ = UINT64_MAX;
   bool has_lost_events_ = false;
+  RiseWatch rise_{Procfs()};
+  bool was_rising_ = false;
   Watch timer_;
+  Watch after_wakeup_;
+  Watch rise_timer_;
   Lifetime lifetime_;
 };
 

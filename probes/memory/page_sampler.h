@@ -1,8 +1,8 @@
 // Who holds the machine's pages, from a sample.
 //
-// The kernel passes on the allocation and the release of only those pages whose frame number is a
-// multiple of N, each with its stack. Since the same frames are watched at both ends, what has been
-// allocated and not released is still held, and each such page stands for N.
+// The kernel passes on the allocation of only those pages whose frame number is a multiple of N,
+// and the feed finds out when they are released. What has been allocated and not released is still
+// held, and each such page stands for N.
 //
 // Those events never reach the trace. Four times a second, the owners whose share has changed do.
 // Each owner is a baseline too, so a file that begins later still has it.

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "protos/field_numbers.h"
 #include "protos/trace_format.h"
 
 namespace tracerd {
@@ -21,13 +22,14 @@ void PageStacks::Apply(const PageEvent& event) {
   if (!taken) return;
 
   // A file's pages are no loss, whoever has read them.
-  if (!event.place.is_anonymous() && !event.is_shared) return;
+  const bool is_shared = event.key.use == fields::PageOwner::Use::kShared;
+  if (!event.place.is_anonymous() && !is_shared) return;
   const uint64_t page_size = getpagesize();
-  if (!event.is_shared) taken->stack.user.set_touched_mebibyte(event.place.index * page_size >> 20);
+  if (!is_shared) taken->stack.user.set_touched_mebibyte(event.place.index * page_size >> 20);
   held_.Hold(
       blocks,
       HeldMemory::Amount::OfSample(std::min(pages, stride_) * page_size, stride_ * page_size),
-      event.is_shared ? kSharedPages : kMappedPages, event.time, std::move(taken->stack));
+      is_shared ? kSharedPages : kMappedPages, event.time, std::move(taken->stack));
 }
 
 void PageStacks::OnCaughtUp(uint64_t time) {

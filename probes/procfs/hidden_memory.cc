@@ -73,11 +73,16 @@ std::optional<int64_t> MeasureBalloon(const Procfs& proc) {
 
 }  // namespace
 
+std::optional<int64_t> MeasurePerCpuFree(const Procfs& proc) {
+  const std::string zones = proc.Read("/proc/zoneinfo");
+  if (zones.empty()) return std::nullopt;
+  return CountPerCpuFreePages(zones) * getpagesize();
+}
+
 WireWriter ReadHiddenMemory(const Procfs& proc, std::optional<int64_t> ring_size) {
   namespace field = fields::HiddenMemory;
   WireWriter out;
-  if (const std::string zones = proc.Read("/proc/zoneinfo"); !zones.empty())
-    out.Integer(field::kPerCpuFree, CountPerCpuFreePages(zones) * getpagesize());
+  if (const auto size = MeasurePerCpuFree(proc)) out.Integer(field::kPerCpuFree, *size);
   out.Integer(field::kTcp, CountTcpPages(proc.Read("/proc/net/sockstat")) * getpagesize());
   if (const auto size = MeasureZram(proc)) out.Integer(field::kZram, *size);
   if (const auto size = SumFiles(proc, {"/sys/kernel/ion/total_heaps_kb"}))

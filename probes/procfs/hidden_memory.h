@@ -13,6 +13,9 @@ namespace tracerd {
 // It does not block.
 WireWriter ReadHiddenMemory(const Procfs& proc, std::optional<int64_t> ring_size);
 
+// The free pages on the CPUs' own lists, in bytes. Empty if they may not be read.
+std::optional<int64_t> MeasurePerCpuFree(const Procfs& proc);
+
 }  // namespace tracerd
 
 #endif  // TRACERD_PROBES_PROCFS_HIDDEN_MEMORY_H_

@@ -228,7 +228,9 @@ class ProcessPoller : public DataSource {
         polls_(settings_.is_frugal ? kPartsForFrugalPolls : 0, kSavings),
         walks_(settings_.is_frugal ? kPartsForFrugalWalks : kPartsForWalks),
         lull_(context.lull),
-        chore_(lull_, kPeriodInLullMs),
+        // Without events, only a poll can tell that a process has begun to grow.
+        chore_(lull_, Lull::Chore::kAfterActivity,
+               kernel != nullptr && kernel->records_rss() ? kPeriodInLullMs : 0),
         worker_(context.loop),
         timer_(Watch::Timer(context.loop, [this] {
           if (!worker_.is_busy() && polls_.allows_work() && chore_.IsDue())
@@ -261,7 +263,7 @@ class ProcessPoller : public DataSource {
   };
 
   void Poll(bool skips_idle) {
-    const bool walks_all = walks_.allows_work() && !(skips_idle && lull_->is_on());
+    const bool walks_all = walks_.allows_work() && (!skips_idle || lull_->is_busy());
     Earlier earlier;
     if (settings_.smaps_rollup && !walks_all) {
       for (const auto& [pid, known] : known_) earlier.at_rollup[pid] = known.at_rollup;

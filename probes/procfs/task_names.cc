@@ -44,7 +44,7 @@ TaskNames::TaskNames(const SourceContext& context, const Procfs& proc)
       has_kernel_events_(context.settings.ftrace.has_value()),
       drained_until_(has_kernel_events_ ? 0 : UINT64_MAX),
       sweeps_(settings_.is_frugal ? kPartsForFrugalSweeps : 0),
-      sweep_chore_(context.lull, kSweepPeriodInLullMs),
+      sweep_chore_(context.lull, Lull::Chore::kWhileBusy, kSweepPeriodInLullMs),
       worker_(context.loop),
       sweep_timer_(Watch::Timer(context.loop, [this] {
         // The task events can be missing, denied, filtered or lost.

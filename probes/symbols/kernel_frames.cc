@@ -20,16 +20,18 @@ std::vector<KernelFrame> NameKernelFrames(const CodeTable& code, std::span<const
     const bool is_exact = is_interrupted && frames.empty();
     const CodeTable::Symbol symbol =
         code.Find(is_exact ? address : address - 1).value_or(CodeTable::Symbol());
-    // The compiler marks its copies of a function with ".isra.0" and the like.
-    frames.push_back({symbol.name.substr(0, symbol.name.find('.')), symbol.module});
+    frames.push_back({WithoutCopyMark(symbol.name), symbol.module});
   }
-  if (is_interrupted) return frames;
-  // A stack from BPF begins within the program, whose code the table may not know.
-  constexpr ptrdiff_t kMostMachineryFrames = 6;
-  auto end = frames.begin() + std::min(std::ssize(frames), kMostMachineryFrames);
-  while (end != frames.begin() && !IsMachinery(end[-1])) --end;
-  frames.erase(frames.begin(), end);
+  if (!is_interrupted) DropMachinery(&frames);
   return frames;
+}
+
+void DropMachinery(std::vector<KernelFrame>* frames) {
+  // A stack from BPF begins within the program, whose code may have no name.
+  constexpr ptrdiff_t kMostMachineryFrames = 6;
+  auto end = frames->begin() + std::min(std::ssize(*frames), kMostMachineryFrames);
+  while (end != frames->begin() && !IsMachinery(end[-1])) --end;
+  frames->erase(frames->begin(), end);
 }
 
 }  // namespace tracerd

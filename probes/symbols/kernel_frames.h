@@ -21,6 +21,13 @@ struct KernelFrame {
 std::vector<KernelFrame> NameKernelFrames(const CodeTable& code, std::span<const uint64_t> stack,
                                           bool is_interrupted = false);
 
+// The compiler marks its copies of a function with ".isra.0" and the like.
+inline std::string_view WithoutCopyMark(std::string_view symbol) {
+  return symbol.substr(0, symbol.find('.'));
+}
+// Drops the first frames of a stack from a tracepoint, which are its own.
+void DropMachinery(std::vector<KernelFrame>* frames);
+
 }  // namespace tracerd
 
 #endif  // TRACERD_PROBES_SYMBOLS_KERNEL_FRAMES_H_

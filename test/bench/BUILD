@@ -51,6 +51,8 @@ cc_binary(
         "recorders.h",
         "running_recorder.cc",
         "running_recorder.h",
+        "server_load.cc",
+        "server_load.h",
         "whole_cost.cc",
         "whole_cost.h",
     ],

@@ -15,6 +15,7 @@
 #include "test/bench/present.h"
 #include "test/bench/queries.h"
 #include "test/bench/ratios.h"
+#include "test/bench/server_load.h"
 #include "test/bench/whole_cost.h"
 
 namespace tracerd {
@@ -38,6 +39,10 @@ Load UnpacedLoad() { return MemoryLoad(1'000'000, 0); }
 Recorder WithDefaultBuffers(Recorder recorder) {
   recorder.has_default_buffers = true;
   return recorder;
+}
+
+Recorder WithHistoryPreset() {
+  return {.kind = Kind::kTracerd, .program = "tracerd", .preset = "history.pbtxt"};
 }
 
 void Add(const std::string& name, const std::function<Figures()>& measure) {
@@ -95,13 +100,13 @@ void AddWholeCosts(const Peers& peers) {
   const std::map<std::string, Recorder> recorders = {
       {"tracerd", {Kind::kTracerd, "tracerd"}},
       {"no-pages", {Kind::kTracerd, "tracerd", "--page-sample off"}},
-      {"no-bpf", {Kind::kTracerd, "tracerd", "--no-bpf"}},
+      {"history", WithHistoryPreset()},
       {"perfetto", {Kind::kPerfetto, peers.tracebox}}};
   for (const auto& [name, recorder] : recorders) {
     if (recorder.program.empty()) continue;
     Add("whole/memory/" + name,
         [recorder = recorder] { return MeasureWholeCost(recorder, UnpacedMemoryWorkload()); });
-    if (name != "tracerd" && name != "perfetto") continue;
+    if (name == "no-pages") continue;
     Add("whole/build/" + name,
         [recorder = recorder] { return MeasureWholeCost(recorder, ParallelBuildWorkload()); });
   }
@@ -111,9 +116,16 @@ void AddWholeCosts(const Peers& peers) {
   Add("heap/none", [] { return MeasureHeapProbes(HeapProbes::kNone); });
   Add("heap/empty", [] { return MeasureHeapProbes(HeapProbes::kEmpty); });
   Add("heap/tracerd", [] { return MeasureHeapProbes(HeapProbes::kTracerd); });
-  Add("whole/idle", [] {
+  Add("whole/idle/tracerd", [] {
     return MeasureIdleMachine({Kind::kTracerd, "tracerd", "--compress zstd"});
   });
+  Add("whole/idle/history", [] { return MeasureIdleMachine(WithHistoryPreset()); });
+}
+
+void AddServer() {
+  Add("server/none", [] { return MeasureServer({Kind::kNone}); });
+  Add("server/tracerd", [] { return MeasureServer({Kind::kTracerd, "tracerd"}); });
+  Add("server/history", [] { return MeasureServer(WithHistoryPreset()); });
 }
 
 // The path of a trace that `programs` recorded takes the place of {} in the command.
@@ -179,6 +191,7 @@ void AddBenchmarks(const Peers& peers, const std::string& baseline_directory) {
   AddStallReport();
   AddOtherRecordings(peers);
   AddWholeCosts(peers);
+  AddServer();
   if (!peers.trace_cmd.empty()) AddTraceDatPrinting(peers.trace_cmd);
   AddManyFiles();
   AddPresent();

@@ -74,9 +74,10 @@ std::string MemoryTraceDat(const std::string& trace_cmd) {
 
 Figures MeasureCommand(const std::string& command) {
   // A virtual machine's host takes idle memory back, and the first to touch it again pays for that.
-  Child("warm-up", command).Wait();
+  const Cost first = Child("first", command).Wait();
   const Cost cost = Child("command", command).Wait(true);
   return {{"seconds", cost.seconds},
+          {"first_seconds", first.seconds},
           {"peak_mib", cost.peak_mib},
           {"anon_mib", cost.peak_anonymous_mib}};
 }

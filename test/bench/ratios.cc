@@ -15,7 +15,13 @@ struct Ratio {
 constexpr Ratio kRatios[] = {
     {"whole_s", "whole/memory/tracerd", "whole/memory/perfetto"},
     {"whole_s", "whole/memory/no-pages", "whole/memory/perfetto"},
-    {"whole_s", "whole/memory/no-bpf", "whole/memory/perfetto"},
+    {"whole_s", "whole/memory/history", "whole/memory/perfetto"},
+    {"start_and_stop_s", "whole/memory/tracerd", "whole/memory/perfetto"},
+    {"requests_per_s", "server/tracerd", "server/none"},
+    {"requests_per_s", "server/history", "server/none"},
+    {"p99_us", "server/tracerd", "server/none"},
+    {"p99_us", "server/history", "server/none"},
+    {"whole_s", "whole/build/history", "whole/build/perfetto"},
     {"whole_s", "whole/build/tracerd", "whole/build/perfetto"},
     {"whole_s", "whole/build/stacks", "whole/build/tracerd"},
     {"pair_ns", "heap/tracerd", "heap/empty"},
@@ -36,6 +42,7 @@ constexpr Ratio kRatios[] = {
     {"workload_s", "unpaced/perfetto", "unpaced/none"},
     {"workload_s", "unpaced/trace-cmd", "unpaced/none"},
     {"seconds", "load/tracerq", "load/perfetto"},
+    {"first_seconds", "load/tracerq", "load/perfetto"},
     {"peak_mib", "load/tracerq", "load/perfetto"},
     {"seconds", "group/tracerq", "group/perfetto"},
     {"seconds", "text/tracerq", "text/perfetto"},
@@ -51,6 +58,11 @@ constexpr Ratio kRatios[] = {
     {"cpu_ns", "replay/256", "replay/2"},
 };
 
+int DigitsAfterPoint(double value) {
+  if (value < 1) return 3;
+  return value < 100 ? 2 : 0;
+}
+
 }  // namespace
 
 void RatioReporter::ReportRuns(const std::vector<Run>& runs) {
@@ -60,7 +72,7 @@ void RatioReporter::ReportRuns(const std::vector<Run>& runs) {
     std::string line = fmt::format("{:26}{}", name, run.error_message);
     for (const auto& [figure, counter] : run.counters) {
       medians_[name][figure] = counter.value;
-      line += fmt::format(" {}={:.{}f}", figure, counter.value, counter.value < 100 ? 2 : 0);
+      line += fmt::format(" {}={:.{}f}", figure, counter.value, DigitsAfterPoint(counter.value));
     }
     GetOutputStream() << line << std::endl;
   }
@@ -83,7 +95,7 @@ void RatioReporter::PrintRatio(const std::string& figure, const std::string& ben
   // Lost events and wake-ups are usually zero.
   const std::string ratio =
       theirs == 0 ? fmt::format("{} : 0", ours) : fmt::format("{:.3f}", ours / theirs);
-  GetOutputStream() << fmt::format("{:11}{:46}{:>8}\n", figure, benchmark + " : " + base, ratio);
+  GetOutputStream() << fmt::format("{:17}{:46}{:>8}\n", figure, benchmark + " : " + base, ratio);
 }
 
 }  // namespace tracerd

@@ -43,6 +43,8 @@ struct Recorder {
   std::string flags;
   bool compresses = false;
   bool has_default_buffers = false;
+  // In config/, where a benchmark records memory as users do.
+  std::string preset = "mem.pbtxt";
 };
 
 inline constexpr const char* kRecordedTrace = "recorded";

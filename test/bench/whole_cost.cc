@@ -28,7 +28,7 @@ std::string ProjectDirectory() {
 
 // Perfetto gets it without tracerd's own fields, and with RSS by name, since there is no atrace.
 std::string MemoryConfigFor(const Recorder& recorder) {
-  std::string preset = OrThrow(ReadFile(ProjectDirectory() + "/config/mem.pbtxt"));
+  std::string preset = OrThrow(ReadFile(ProjectDirectory() + "/config/" + recorder.preset));
   if (recorder.kind == Recorder::Kind::kTracerd) return preset;
   // With its default of 5 s, the buffer would wrap before it is written.
   std::string config = "file_write_period_ms: 250\n";
@@ -39,12 +39,6 @@ std::string MemoryConfigFor(const Recorder& recorder) {
     config += '\n';
   }
   return config;
-}
-
-std::string CommandFor(const Recorder& recorder) {
-  OrThrow(WriteFile("config.pbtxt", MemoryConfigFor(recorder)));
-  return fmt::format("{} --txt -c config.pbtxt -o {} {}", recorder.program, kRecordedTrace,
-                     recorder.flags);
 }
 
 // Of the profile's samples, which blank lines part, those whose stack passes through a tracepoint.
@@ -63,6 +57,12 @@ double RingsMib() {
 
 }  // namespace
 
+std::string CommandForPreset(const Recorder& recorder) {
+  OrThrow(WriteFile("config.pbtxt", MemoryConfigFor(recorder)));
+  return fmt::format("{} --txt -c config.pbtxt -o {} {}", recorder.program, kRecordedTrace,
+                     recorder.flags);
+}
+
 std::string UnpacedMemoryWorkload() { return "workload memory 10000000 0 0"; }
 
 std::string ParallelBuildWorkload() {
@@ -73,7 +73,7 @@ std::string ParallelBuildWorkload() {
 }
 
 Figures MeasureWholeCost(const Recorder& recorder, const std::string& workload) {
-  RunningRecorder running(recorder.kind, CommandFor(recorder), "kmem/rss_stat");
+  RunningRecorder running(recorder.kind, CommandForPreset(recorder), "kmem/rss_stat");
   sleep(kSecondsToSettle);
   const double cpu_before = running.child().CpuSecondsSoFar();
   Child("workload",
@@ -98,11 +98,11 @@ Figures MeasureWholeCost(const Recorder& recorder, const std::string& workload) 
 }
 
 Figures MeasureIdleMachine(const Recorder& recorder) {
-  constexpr int kSecondsMeasured = 60;
+  constexpr int kSecondsMeasured = 32;
   constexpr double kSecondsPerDay = 24 * 60 * 60;
   const Child crowd("crowd", "hog count-of-processes 500");
   sleep(2);
-  RunningRecorder running(recorder.kind, CommandFor(recorder), "kmem/rss_stat");
+  RunningRecorder running(recorder.kind, CommandForPreset(recorder), "kmem/rss_stat");
   sleep(kSecondsToSettle);
   const double cpu_before = running.child().CpuSecondsSoFar();
   const auto size_before = std::filesystem::file_size(kRecordedTrace);

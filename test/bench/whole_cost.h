@@ -1,4 +1,4 @@
-// What config/mem.pbtxt costs in all: the recorder's CPU time, and the workload's in tracepoints.
+// What a preset costs in all: the recorder's CPU time, and the workload's in tracepoints.
 
 #ifndef TRACERD_TEST_BENCH_WHOLE_COST_H_
 #define TRACERD_TEST_BENCH_WHOLE_COST_H_
@@ -13,7 +13,8 @@ namespace tracerd {
 std::string UnpacedMemoryWorkload();
 std::string ParallelBuildWorkload();
 
-// Only for tracerd and Perfetto.
+// These three are only for tracerd and Perfetto.
+std::string CommandForPreset(const Recorder& recorder);
 Figures MeasureWholeCost(const Recorder& recorder, const std::string& workload);
 Figures MeasureIdleMachine(const Recorder& recorder);
 

@@ -139,7 +139,7 @@ TEST(FieldJudge, EveryFieldEqualsLibtraceevents) {
   std::map<std::string, int> wrong;
   DecodedEvent decoded;
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
-    const EventRow& row = trace.events[event];
+    const EventRow row = trace.events[event];
     const EventLayout& layout = trace.Decode(event, &decoded);
     std::deque<TheirRecord>& queue = reading.records[{row.cpu, layout.FullName()}];
     ASSERT_FALSE(queue.empty()) << layout.FullName();

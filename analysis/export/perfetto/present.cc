@@ -80,7 +80,7 @@ WireWriter DescribeTasks(const TraceModel& trace, int64_t ts, std::optional<int6
 
 WireWriter DescribeSizes(const TraceModel& trace, const Selection& selection, int64_t ts) {
   std::vector<std::optional<double>> latest(trace.tracks.size());
-  for (const CounterRow& row : trace.counters) {
+  for (const CounterRow row : trace.counters) {
     if (row.ts < ts) latest[row.track] = row.value;
   }
   // By process ID.

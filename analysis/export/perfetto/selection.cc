@@ -55,12 +55,12 @@ void Selection::ChooseEvents() {
   };
   is_chosen_.resize(trace_->events.size());
   for (uint32_t event = 0; event < is_chosen_.size(); ++event) {
-    const EventRow& row = trace_->events[event];
+    const EventRow row = trace_->events[event];
     is_chosen_[event] = HasTime(row.ts) && (is_of_machine[row.layout] || HasThread(row.utid) ||
                                             names_a_chosen_thread(event));
   }
   // Others change a process's counters too, as kswapd does its RSS.
-  for (const CounterRow& counter : trace_->counters) {
+  for (const CounterRow counter : trace_->counters) {
     const Owner owner = trace_->tracks[counter.track].owner;
     if (counter.event != kNone && owner.kind == Owner::Kind::kProcess &&
         window_.HasProcess(owner.id))
@@ -70,12 +70,10 @@ void Selection::ChooseEvents() {
 
 bool Selection::HasEvent(int64_t ts, uint32_t cpu, int32_t tid) const {
   if (!HasTime(ts) || !cuts_processes()) return HasTime(ts);
-  const Rows<EventRow>& events = trace_->events;
-  for (const EventRow* row = std::ranges::lower_bound(events, ts, {}, &EventRow::ts);
-       row != events.end() && row->ts == ts; ++row) {
-    if (row->cpu == cpu && trace_->threads[row->utid].tid == tid &&
-        is_chosen_[row - events.begin()])
-      return true;
+  const PackedRows<EventRow>& events = trace_->events;
+  for (uint32_t id = events.CountBefore(ts); id < events.size() && events[id].ts == ts; ++id) {
+    const EventRow row = events[id];
+    if (row.cpu == cpu && trace_->threads[row.utid].tid == tid && is_chosen_[id]) return true;
   }
   return false;
 }

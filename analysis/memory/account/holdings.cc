@@ -81,6 +81,7 @@ void Holdings::Apply(const fact::Size& size) {
   if (size.kind == kPss) holding.pss = size.value;
   if (size.kind == kLazyFree) holding.lazy_free = size.value;
   if (size.kind == kVirtual) holding.virtual_size = size.value;
+  if (size.kind == kMostRss) holding.most_rss = size.value;
   if (size.kind == kPssAnon) {
     const std::optional<int64_t> unexplained =
         forked_.Reconcile(now_, size.upid, std::max<int64_t>(holding.kinds[kAnon] - size.value, 0));

@@ -54,10 +54,11 @@ struct Holding {
   int64_t borrowed = 0;
   // The part of that which is not shared memory.
   int64_t heap_elsewhere = 0;
-  // These three are as last polled.
+  // These four are as last polled.
   int64_t polled_rss = 0;
   std::optional<int64_t> pss;
   int64_t virtual_size = 0;
+  int64_t most_rss = 0;
 
   uint32_t cgroup = kNone;
   // Its program was running before the trace saw it.

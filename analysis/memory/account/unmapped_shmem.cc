@@ -28,7 +28,8 @@ void UnmappedShmem::Poll(const LedgerSample& poll) {
   if (!poll.has[Category::kShmem]) return;
   if (!first_size_) first_size_ = poll.sizes[Category::kShmem];
   polled_ts_ = poll.ts;
-  const bool has_samples = !written_.all.empty() && !records_.has_lost_samples;
+  const bool has_samples =
+      !written_.all.empty() && !records_.has_lost_samples && !records_.samples_only_rises;
   polled_size_ = has_samples ? FitToSamples(poll) : Measure(poll);
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/memory/trends/curve.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/memory/thresholds.h"
 
@@ -15,6 +16,7 @@ std::string_view NameOf(MemoryPattern pattern) {
 MemoryCurve::MemoryCurve(uint32_t upid, int64_t ts, const Holding& first, bool starts_empty)
     : summary_{.upid = upid, .start_ts = ts, .peak_ts = ts},
       start_gain_(starts_empty ? 0 : first.Gain()),
+      most_rss_(first.most_rss),
       high_(starts_empty ? 0 : first.Size()),
       low_(high_) {}
 
@@ -40,11 +42,14 @@ void MemoryCurve::RaisePeaks(int64_t ts, const Holding& holding) {
     summary_.peaks[kind] = std::max(summary_.peaks[kind], holding.Find(kind));
   summary_.peak_size = std::max(summary_.peak_size, holding.Size());
   summary_.peak_share = std::max(summary_.peak_share, holding.Share());
-  summary_.peak_own_rss =
-      std::max(summary_.peak_own_rss, holding.Rss() - holding.counted_elsewhere);
   summary_.peak_pss = std::max(summary_.peak_pss, holding.pss);
-  if (holding.Rss() > summary_.peak_rss) {
-    summary_.peak_rss = holding.Rss();
+  // The kernel's mark tells of a peak between two polls. An older process's first may be ancient.
+  const int64_t earlier_mark = std::exchange(most_rss_, holding.most_rss);
+  const bool has_new_mark = most_rss_ > earlier_mark && (earlier_mark != 0 || !holding.is_older);
+  const int64_t rss = std::max(holding.Rss(), has_new_mark ? most_rss_ : 0);
+  summary_.peak_own_rss = std::max(summary_.peak_own_rss, rss - holding.counted_elsewhere);
+  if (rss > summary_.peak_rss) {
+    summary_.peak_rss = rss;
     summary_.peak_ts = ts;
   }
 }

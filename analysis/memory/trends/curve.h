@@ -91,6 +91,7 @@ class MemoryCurve {
   Outline<Point> outline_;
   Holding latest_;
   int64_t start_gain_;
+  int64_t most_rss_;
   std::optional<int64_t> stop_ts_;
 
   bool is_rising_ = true;

@@ -24,7 +24,7 @@ struct BundledEvent {
   std::string_view payload() const { return {encoded + payload_offset, payload_size}; }
 
   int64_t ts;
-  // As in EventRow. The record is one of the bundle's own.
+  // As EventRow::place. The record is one of the bundle's own.
   union {
     const char* encoded;
     uint32_t compact_record;

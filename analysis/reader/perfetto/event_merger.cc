@@ -123,7 +123,8 @@ class Merger : public EventMerger {
     } else if (run.bundle.kinds[event.kind].form == EventLayout::Form::kCompact) {
       ImportCompact(run, event, layout);
     } else {
-      AddRow({event.ts, {event.encoded}, kNone, layout, run.indexed.cpu}, event.pid, event.flags,
+      AddRow({event.ts, reinterpret_cast<uintptr_t>(event.encoded), kNone, layout, run.indexed.cpu},
+             event.pid, event.flags,
              [&](const EventLayout& described) { described.Decode(event.payload(), &decoded_); });
     }
   }
@@ -154,10 +155,9 @@ class Merger : public EventMerger {
         values[CompactRecord::kPrevPrio] = running[CompactRecord::kNextPrio];
       }
     }
-    AddRow({event.ts, {.compact_record = id}, kNone, layout, cpu}, pid, 0,
-           [&](const EventLayout& described) {
-             described.Decode(trace_.compact_records[id], trace_.strings, &decoded_);
-           });
+    AddRow({event.ts, id, kNone, layout, cpu}, pid, 0, [&](const EventLayout& described) {
+      described.Decode(trace_.compact_records[id], trace_.strings, &decoded_);
+    });
   }
 
   // Calls decode(layout) if an importer wants the event.

@@ -8,6 +8,7 @@
 #include "analysis/report/row_text.h"
 #include "analysis/report/time_axis.h"
 #include "base/strings.h"
+#include "protos/trace_format.h"
 
 namespace tracerd {
 
@@ -56,6 +57,13 @@ bool TellsOfSameProcess(const ResultRow& row, const Observation& earlier) {
 }
 
 Need NeedsProcessSizes(const MemoryResults& memory) {
+  if (memory.trace.FindMetadata("rss_source") == kRssFromPollsAndExits) {
+    return [](const TraceModel&) {
+      return "Sizes are from polls, exits and kills. Of a peak between those, only the process's "
+             "RSS "
+             "is known, and not its time or its parts.";
+    };
+  }
   return NeedsAnyEvent(
       {"rss_stat", "rss_stat_throttled"},
       memory.upids.empty()
