@@ -11,15 +11,26 @@ struct {
   __type(value, struct KernelReads);
 } reads SEC(".maps");
 
+static __always_inline struct KernelReads* FindCall(void) {
+  const __u32 only_key = 0;
+  return bpf_map_lookup_elem(&reads, &only_key);
+}
+
+// It is not static, so that the verifier checks it once and not for each turn of the loop.
+__noinline int ReadOne(__u64 index, __u64 size) {
+  struct KernelReads* const call = FindCall();
+  if (!call || index >= kMostKernelReads || size > kLongestKernelRead) return 0;
+  bpf_probe_read_kernel(&call->results[index * size], size, (const void*)call->addresses[index]);
+  return 0;
+}
+
 SEC("raw_tp")
 int ReadKernel(const __u64* arguments) {
   const __u64 count = arguments[0];
   const __u64 size = arguments[1];
-  const __u32 only_key = 0;
-  struct KernelReads* const call = bpf_map_lookup_elem(&reads, &only_key);
+  struct KernelReads* const call = FindCall();
   if (!call || size > kLongestKernelRead) return 0;
   call->current_task = bpf_get_current_task();
-  for (__u64 i = 0; i < kMostKernelReads && i < count; ++i)
-    bpf_probe_read_kernel(&call->results[i * size], size, (const void*)call->addresses[i]);
+  for (__u64 i = 0; i < kMostKernelReads && i < count; ++i) ReadOne(i, arguments[1]);
   return 1;
 }

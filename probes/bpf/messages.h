@@ -106,6 +106,8 @@ struct SizesMessage {
   __u32 shared_pages;
 };
 
+enum { kUsualPageStructSize = 64, kUsualStride = 64 };
+
 struct PageConstants {
   // In pages, and a power of two.
   __u64 stride;

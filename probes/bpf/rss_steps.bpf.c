@@ -159,7 +159,7 @@ int OnRssChange(const __u64* arguments) {
   const __u32 member = arguments[1];
   const __u32 only_key = 0;
   struct Change* const last = bpf_map_lookup_elem(&last_change, &only_key);
-  if (member >= kMembers || !last || !state.has_started) return 0;
+  if (member >= kMembers || !last) return 0;
   const struct task_struct* const task = bpf_get_current_task_btf();
   // Only a pointer that comes from the task may be followed directly.
   const struct mm_struct* const own = task->mm;
@@ -173,6 +173,7 @@ int OnRssChange(const __u64* arguments) {
   if (last->mm == mm && last->rough_pages == rough_pages && last->pid == task->tgid &&
       last->member == member && last->is_current == is_current)
     return 0;
+  if (!state.has_started) return 0;
   *last = (struct Change){mm, rough_pages, task->tgid, member, is_current};
   ApplyChange(last);
   return 0;

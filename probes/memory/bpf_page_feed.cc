@@ -110,7 +110,11 @@ class BpfPageFeed : public PageFeed {
       if (!link.ok()) break;
       hooks_.push_back(*std::move(link));
     }
-    ASSIGN_OR_RETURN(BpfLink link, sampler.AttachTracepoint("OnAllocation", "mm_page_alloc"));
+    const bool is_usual = programs_.kernel->layout.page_struct_size == kUsualPageStructSize &&
+                          setup_.stride % kUsualStride == 0;
+    ASSIGN_OR_RETURN(
+        BpfLink link,
+        sampler.AttachTracepoint(is_usual ? "OnUsualAllocation" : "OnAllocation", "mm_page_alloc"));
     hooks_.push_back(std::move(link));
     return {};
   }

@@ -12,6 +12,7 @@ cc_test(
         "containers_test.cc",
         "field_judge_test.cc",
         "guest_files.h",
+        "history_test.cc",
         "memory_test.cc",
         "safety_test.cc",
         "scenarios_test.cc",
