@@ -1,11 +1,12 @@
 #include "probes/lull.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace tracerd {
 namespace {
 
-// Long enough for two readings of meminfo.
+// Long enough for a new process to be named, and for two readings of meminfo by default.
 constexpr uint64_t kQuietForMs = 550;
 constexpr uint64_t kBusyAfterMs = 2000;
 
@@ -33,15 +34,16 @@ void Lull::Pace(Watch* timer, uint64_t period_ms) {
   });
 }
 
-void Lull::NoteActivity() {
+void Lull::NoteActivity(uint64_t period_ms) {
   active_at_ = BootNanos();
+  held_off_until_ = std::max(held_off_until_, active_at_ + 2 * period_ms * kNanosPerMilli);
   Set(false);
 }
 
 void Lull::Review(bool is_quiet) {
   if (!is_quiet) return NoteActivity();
   if (active_at_ == 0) active_at_ = BootNanos();
-  if (BootNanos() - active_at_ > kQuietForMs * kNanosPerMilli) Set(true);
+  if (BootNanos() > std::max(active_at_ + kQuietForMs * kNanosPerMilli, held_off_until_)) Set(true);
 }
 
 void Lull::Set(bool is_on) {

@@ -47,7 +47,8 @@ class Lull {
   // Starts a timer. A fast one slows down in each lull, for as long as it runs.
   void Pace(Watch* timer, uint64_t period_ms);
 
-  void NoteActivity();
+  // A source that polls gives its period, so that it gets to look again before the next lull.
+  void NoteActivity(uint64_t period_ms = 0);
   // Begins one if it has been quiet for long enough. Only for a source that will be woken by the
   // next activity.
   void Review(bool is_quiet);
@@ -58,6 +59,7 @@ class Lull {
   bool is_on_ = false;
   // Zero until something is known.
   uint64_t active_at_ = 0;
+  uint64_t held_off_until_ = 0;
   uint64_t ended_at_ = 0;
   std::vector<Callback> listeners_;
 };

@@ -30,6 +30,14 @@ TEST(Lull, ItBeginsAfterAQuietWhileAndAnyActivityEndsIt) {
   EXPECT_EQ(changes, 2);
 }
 
+TEST(Lull, ASlowPollThatHasSeenActivityGetsToLookAgain) {
+  Lull lull;
+  lull.NoteActivity(/*period_ms=*/60'000);
+  usleep(700'000);
+  lull.Review(/*is_quiet=*/true);
+  EXPECT_FALSE(lull.is_on());
+}
+
 TEST(Lull, AMomentsActivityCallsForLightWorkOnceAndNotForDearWork) {
   Lull lull;
   Lull::Chore light(&lull, Lull::Chore::kAfterActivity, 60'000);

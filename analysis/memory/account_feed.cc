@@ -95,9 +95,8 @@ AccountFeed::Use AccountFeed::FindUse(const TrackRow& track) const {
   if (track.owner.kind == Owner::Kind::kProcess && std::ranges::count(kSizeTypes, type) != 0) {
     const auto kind = FindNamed<Size::Kind>(kSizeNames, name);
     // Events tell when a peak was, and what it was made of.
-    const bool has_events =
-        trace_.WasWatched("rss_stat") || trace_.WasWatched("rss_stat_throttled");
-    if (kind && (kind != Size::kMostRss || !has_events)) return Size{track.owner.id, *kind};
+    if (kind && (kind != Size::kMostRss || !trace_.has_rss_events()))
+      return Size{track.owner.id, *kind};
   } else if (track.owner.kind == Owner::Kind::kCgroup) {
     if (const auto figure = FindNamed<CgroupFigure>(kCgroupFigureNames, name))
       return fact::CgroupCount{track.owner.id, *figure};

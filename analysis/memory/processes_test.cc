@@ -446,5 +446,43 @@ TEST_F(ProcessModelTest, ALaunchThatEndsUnreadHasTheSameName) {
             "./worker worker; worker worker");
 }
 
+class PolledPeaks : public ProcessModelTest {
+ protected:
+  void PollWithMark(int pid, double anon, double mark) {
+    Poll(pid, {{"rss_anon", anon}, {"vm_rss", anon}, {"vm_hwm", mark}});
+  }
+  void ExecUnseen(int pid) {
+    Add(pid, fmt::format("sched_process_exec {{ pid: {0} old_pid: {0} filename: 'job' }}", pid));
+  }
+  std::string PeaksOf(int pid) const {
+    return Rows(
+        fmt::format("select peak_rss >> 20, peak_own_rss >> 20, peak_anon >> 20 from "
+                    "process_memory join process using (upid) where pid = {}",
+                    pid));
+  }
+};
+
+TEST_F(PolledPeaks, TheKernelsMarkCountsOnlyWhenItRisesInTheTrace) {
+  PollWithMark(kServer, 10, 500);
+  EXPECT_EQ(PeaksOf(kServer), "10 10 10");
+  PollWithMark(kServer, 10, 600);
+  EXPECT_EQ(PeaksOf(kServer), "600 600 10");
+}
+
+TEST_F(PolledPeaks, SizesThatComeJustAfterAnExecAndAnExitAreTheProgramsOwn) {
+  PollWithMark(kServer, 10, 500);
+  ExecUnseen(kServer);
+  ExitThread(kServer);
+  PollWithMark(kServer, 20, 80);
+  EXPECT_EQ(PeaksOf(kServer), "80 80 20");
+}
+
+TEST_F(PolledPeaks, AChildsMarkStartsAtWhatItInherited) {
+  PollWithMark(kServer, 400, 400);
+  NewTask(kServer, 11, 0);
+  PollWithMark(11, 0, 430);
+  EXPECT_EQ(PeaksOf(11), "430 30 0");
+}
+
 }  // namespace
 }  // namespace tracerd

@@ -247,6 +247,7 @@ class TraceModel {
   // Whether that kernel event was enabled, even if it never fired. tracerd writes the format of
   // every event that it enables, and each format becomes a layout.
   bool WasWatched(std::string_view event) const;
+  bool has_rss_events() const { return WasWatched("rss_stat") || WasWatched("rss_stat_throttled"); }
 
   // The bytes that events and symbols point into.
   std::shared_ptr<const void> source;

@@ -31,6 +31,6 @@ int ReadKernel(const __u64* arguments) {
   struct KernelReads* const call = FindCall();
   if (!call || size > kLongestKernelRead) return 0;
   call->current_task = bpf_get_current_task();
-  for (__u64 i = 0; i < kMostKernelReads && i < count; ++i) ReadOne(i, arguments[1]);
+  for (__u64 i = 0; i < kMostKernelReads && i < count; ++i) ReadOne(i, size);
   return 1;
 }

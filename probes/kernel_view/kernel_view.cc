@@ -9,9 +9,9 @@ extern const std::string_view kKernelReadsElf;
 Result<std::shared_ptr<KernelView>> KernelView::Open() {
   ASSIGN_OR_RETURN(std::shared_ptr<BpfObject> program, BpfObject::LoadToCall(kKernelReadsElf));
   ASSIGN_OR_RETURN(Mapping reads, program->MapValue("reads", sizeof(KernelReads)));
-  const Result<KernelLayout>& layout = FindKernelLayout();
-  if (!layout.ok()) return layout.status();
-  const auto view = std::make_shared<KernelView>(*layout, std::move(program), std::move(reads));
+  // No program loads without the layout.
+  const auto view =
+      std::make_shared<KernelView>(*FindKernelLayout(), std::move(program), std::move(reads));
   if (view->CurrentTask() == 0) return Error("this kernel cannot run a program on demand");
   return view;
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/clock.h"
 #include "base/worker.h"
 #include "probes/bpf/bpf_object.h"
 #include "probes/bpf/messages.h"

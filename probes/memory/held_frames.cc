@@ -1,8 +1,10 @@
 #include "probes/memory/held_frames.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "base/clock.h"
 #include "protos/field_numbers.h"
 
 namespace tracerd {
@@ -40,7 +42,7 @@ std::vector<PageEvent> HeldFrames::Update(std::vector<PageEvent> news, uint64_t 
   }
   std::erase_if(news, [](const PageEvent& event) { return event.kind == kOomKill; });
   // What is found gone after a kill is taken to have been there at the kill.
-  now_ = std::max(now - 1, kill_time_ + 1);
+  now_ = std::max({now_, now - 1, kill_time_ + 1});
 
   AddNews(std::move(news));
   for (Kind& kind : kinds_) CheckInTurn(&kind, depth);
@@ -106,6 +108,7 @@ void HeldFrames::Hold(const PageEvent& event, const PageState& state) {
       sample.page += (event.frame + offset - first_frame) * kernel_.page_struct_size;
       sample.place = {event.place.mapping, event.place.index + offset};
     } else {
+      sample.mapping_word = state.place.mapping;
       sample.order = event.order;
       sample.type = state.type;
       sample.is_charged = state.is_charged;
@@ -159,6 +162,16 @@ void HeldFrames::CheckInTurn(Kind* kind, CheckDepth depth) {
     samples.rehash(0);
 }
 
+// A frame can be in another use with no event: after a pause, from the bulk allocator, or as the
+// target of a move.
+bool HeldFrames::IsStillThere(const Sample& sample, const PageState& state) {
+  if (!state.is_in_use) return false;
+  if (sample.place.is_known()) return IsSamePage(sample.place, state.place);
+  const bool has_become_users = state.is_listed && state.place.mapping != sample.mapping_word;
+  const bool has_lost_charge = sample.is_charged && !state.is_charged;
+  return state.type == sample.type && !has_become_users && !has_lost_charge;
+}
+
 size_t HeldFrames::Check(Kind* kind, std::span<const uint64_t> frames) {
   std::vector<uint64_t> pages;
   for (const uint64_t frame : frames) pages.push_back(kind->samples.at(frame).page);
@@ -167,11 +180,7 @@ size_t HeldFrames::Check(Kind* kind, std::span<const uint64_t> frames) {
   for (size_t i = 0; i < frames.size(); ++i) {
     Sample& sample = kind->samples.at(frames[i]);
     const PageState& state = states[i];
-    // The bulk allocator has no event, so a frame can be in another use by now.
-    const bool is_same = sample.place.is_known() ? IsSamePage(sample.place, state.place)
-                                                 : state.type == sample.type &&
-                                                       (state.is_charged || !sample.is_charged);
-    if (!state.is_in_use || !is_same) {
+    if (!IsStillThere(sample, state)) {
       Depart(kind, frames[i], now_);
       continue;
     }
@@ -181,22 +190,27 @@ size_t HeldFrames::Check(Kind* kind, std::span<const uint64_t> frames) {
   return held_before - kind->samples.size();
 }
 
-void HeldFrames::FindMoves() {
-  // Room for the samples' error, and no more than a compaction of 4 GiB would leave.
+void HeldFrames::CountMoves() {
+  // Room for the samples' error.
   constexpr double kSamplesForEachExpected = 2;
-  constexpr double kMostToExplain = 32'768;
+  // Most moved pages are older than the recording. A moved sample has had its turn in this time.
+  constexpr double kFadingTime = 60 * kNanosPerSecond;
+  const uint64_t elapsed = now_ - std::exchange(counted_at_, now_);
+  moves_to_explain_ *= std::exp(-static_cast<double>(elapsed) / kFadingTime);
+  const uint64_t moved = kernel_.count_moved_pages();
+  if (moved <= moved_pages_) return;
+  const auto pages = static_cast<double>(moved - std::exchange(moved_pages_, moved));
+  moves_to_explain_ += pages / static_cast<double>(stride_) * kSamplesForEachExpected;
+  moved_until_ = now_;
+}
+
+void HeldFrames::FindMoves() {
+  constexpr uint64_t kLongestUncounted = 10 * kNanosPerSecond;
   std::vector<Departure*> with_places;
   for (Departure& departure : departures_) {
     if (departure.event.place.is_known()) with_places.push_back(&departure);
   }
-  if (with_places.empty()) return;
-  if (const uint64_t moved = kernel_.count_moved_pages(); moved > moved_pages_) {
-    const auto samples = static_cast<double>(moved - moved_pages_) / static_cast<double>(stride_);
-    moves_to_explain_ =
-        std::min(moves_to_explain_ + samples * kSamplesForEachExpected, kMostToExplain);
-    moved_pages_ = moved;
-    moved_until_ = now_;
-  }
+  if (!with_places.empty() || now_ - counted_at_ > kLongestUncounted) CountMoves();
   // Memory that is given back and touched again looks moved too, but it is young.
   std::ranges::sort(with_places, {},
                     [](const Departure* each) { return each->sample.allocated_at; });

@@ -31,6 +31,8 @@ struct PageState {
   // Zero for a page of no special type, such as a slab's or a page table's.
   uint8_t type = 0;
   bool is_charged = false;
+  // It is on one of the kernel's lists of users' pages.
+  bool is_listed = false;
 };
 
 class HeldFrames {
@@ -60,6 +62,8 @@ class HeldFrames {
     PagePlace place;
     uint64_t allocated_at = 0;
     uint64_t seen_at = 0;
+    // The rest is for the kernel's pages, as they were first seen.
+    uint64_t mapping_word = 0;
     uint8_t order = 0;
     uint8_t type = 0;
     bool is_charged = false;
@@ -89,15 +93,19 @@ class HeldFrames {
   void CheckInTurn(Kind* kind, CheckDepth depth);
   // Returns how many have gone.
   size_t Check(Kind* kind, std::span<const uint64_t> frames);
+  static bool IsStillThere(const Sample& sample, const PageState& state);
+  void CountMoves();
   void FindMoves();
 
   const Kernel kernel_;
   const uint64_t stride_;
   // The kernel's, shared memory, heaps and cached files. Findings rest on the first two.
-  std::array<Kind, 4> kinds_ = {{{512}, {512}, {128}, {128}}};
+  std::array<Kind, 4> kinds_ = {Kind{.checks_in_turn = 512}, Kind{.checks_in_turn = 512},
+                                Kind{.checks_in_turn = 128}, Kind{.checks_in_turn = 128}};
   uint64_t kill_time_ = 0;
 
   uint64_t moved_pages_;
+  uint64_t counted_at_ = 0;
   uint64_t moved_until_ = 0;
   // In samples.
   double moves_to_explain_ = 0;

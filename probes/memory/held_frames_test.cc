@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/clock.h"
 #include "base/strings.h"
 #include "protos/field_numbers.h"
 
@@ -102,6 +103,24 @@ TEST_F(HeldFramesTest, AFrameThatIsInAnotherUseWithNoEventIsReleased) {
   EXPECT_EQ(Tell(), "released 8");
   pages_[12].type = 0;
   EXPECT_EQ(Tell(), "released 12");
+}
+
+TEST_F(HeldFramesTest, AKernelsPageThatHasBecomeAUsersIsReleased) {
+  Update({TakeForKernel(8, 0, 0)});
+  pages_[8] = {.is_in_use = true, .place = {kFile, 0}, .use = use::kCached, .is_listed = true};
+  EXPECT_EQ(Tell(), "released 8");
+}
+
+TEST_F(HeldFramesTest, MovesOfLongAgoExplainNoDeparture) {
+  WriteMany(10);
+  moved_pages_ += 1000;
+  for (int minute = 0; minute < 10; ++minute) {
+    time_ += 60 * kNanosPerSecond;
+    Update({});
+  }
+  moved_pages_ += 1;
+  pages_.erase(8);
+  EXPECT_EQ(Tell(), "released 8");
 }
 
 TEST_F(HeldFramesTest, AKernelsBlockIsHeldAndReleasedWhole) {

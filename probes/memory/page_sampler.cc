@@ -22,6 +22,7 @@ namespace {
 
 constexpr uint64_t kPeriodMs = 250;
 constexpr uint64_t kRisePeriodMs = 500;
+constexpr uint64_t kRisePeriodInLullMs = 1000;
 constexpr size_t kMaxOwners = 8192;
 // Beyond this, events no longer wait for the kernel's symbols.
 constexpr size_t kMaxWaitingEvents = 250'000;
@@ -88,6 +89,10 @@ class PageSampler : public DataSource {
     }
     timer_.StartInStep(Lull::kPeriodMs);
     rise_timer_.StartInStep(kRisePeriodMs);
+    context_.lull->OnChange([this] {
+      if (rise_timer_.started())
+        rise_timer_.StartInStep(context_.lull->is_on() ? kRisePeriodInLullMs : kRisePeriodMs);
+    });
     SampleIfRising();
     done({});
   }

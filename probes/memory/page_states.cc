@@ -28,7 +28,8 @@ PageState StateOf(const KernelLayout& layout, const PageStructs& pages, size_t i
           .place = {use != 0 ? mapping : 0, of_head(layout.page.index) + pages.PlaceInFolio(index)},
           .use = use,
           .type = type,
-          .is_charged = of_head(layout.page.cgroup) != 0};
+          .is_charged = of_head(layout.page.cgroup) != 0,
+          .is_listed = (flags & layout.masks.listed) != 0};
 }
 
 }  // namespace

@@ -25,11 +25,11 @@ int64_t SizeIn(std::string_view meminfo, std::string_view line) {
 
 uint64_t RiseWatch::Level::Update(uint64_t now, int64_t size, int64_t step) {
   lowest = std::min(lowest.value_or(size), size);
-  if (size - *lowest < step / 4) low_at = now;
   if (size - *lowest < step) return 0;
   lowest = size;
-  const uint64_t duration_of_step = now - std::exchange(low_at, now);
-  return now + std::clamp(2 * duration_of_step, kShortestRise, kLongestRise);
+  const uint64_t since_last = now - std::exchange(risen_at, now).value_or(now);
+  const bool is_lone = since_last > kLongestRise;
+  return now + (is_lone ? kShortestRise : std::clamp(2 * since_last, kShortestRise, kLongestRise));
 }
 
 bool RiseWatch::IsRising(uint64_t now) {

@@ -1,9 +1,9 @@
 // Tells whether memory that is in no process's RSS is rising, so that pages need be sampled only
 // then: shared memory, the two kinds of slab, and all the rest of the kernel's.
 //
-// A kind *rises* each time that it stands a step above its lowest since the last time. The rise is
-// taken to go on for twice as long as that step took, so a slow leak is followed without a break,
-// and a burst only for a few seconds.
+// A kind *rises* each time that it stands a step above its lowest since the last time. A lone rise
+// is taken to go on for a few seconds. One that follows another is taken to go on for twice the
+// time between them, so a slow leak is followed without a break from its second step.
 
 #ifndef TRACERD_PROBES_MEMORY_RISE_WATCH_H_
 #define TRACERD_PROBES_MEMORY_RISE_WATCH_H_
@@ -20,7 +20,7 @@ class RiseWatch {
  public:
   explicit RiseWatch(Procfs proc) : proc_(std::move(proc)) {}
 
-  // Reads meminfo. Call it about twice a second.
+  // Reads meminfo. Call it once or twice a second.
   bool IsRising(uint64_t now);
 
  private:
@@ -29,8 +29,7 @@ class RiseWatch {
     uint64_t Update(uint64_t now, int64_t size, int64_t step);
 
     std::optional<int64_t> lowest;
-    // When it was last as good as that low.
-    uint64_t low_at = 0;
+    std::optional<uint64_t> risen_at;
   };
 
   int64_t MeasureRest(std::string_view meminfo, int64_t step);

@@ -53,7 +53,9 @@ TEST_F(RiseWatchTest, HeapsAndFreePagesAreNoRise) {
 }
 
 TEST_F(RiseWatchTest, ABurstOfEachKindLastsAFewSeconds) {
+  Poll();
   for (int64_t* const size : {&shared_, &slab_, &drivers_}) {
+    *size += 3 * kMebibyte;
     EXPECT_EQ(CountRising(100, size, 0), 0);
     *size += 50 * kMebibyte;
     EXPECT_EQ(CountRising(100, size, 0), 10);
@@ -70,7 +72,7 @@ TEST_F(RiseWatchTest, PagesThatAreInNoLineForAMomentAreNoRise) {
 
 TEST_F(RiseWatchTest, ASlowLeakIsFollowedWithoutABreakAndThenLetGo) {
   constexpr int64_t kStepEachMinute = 4 * kMebibyte / 120;
-  CountRising(125, &shared_, kStepEachMinute);
+  CountRising(250, &shared_, kStepEachMinute);
   EXPECT_EQ(CountRising(1000, &shared_, kStepEachMinute), 1000);
   CountRising(240, &shared_, 0);
   EXPECT_FALSE(Poll());

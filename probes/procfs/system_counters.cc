@@ -136,7 +136,7 @@ class SystemCounters : public DataSource {
   void NoteFreeMemory(int64_t free_kb) {
     constexpr int64_t kLeastMoveKb = 4 << 10;
     if (std::abs(free_kb - std::exchange(free_kb_, free_kb)) >= kLeastMoveKb)
-      context_.lull->NoteActivity();
+      context_.lull->NoteActivity(settings_.meminfo.period_ms);
   }
 
   WireWriter EncodeRestOfMemory(std::string_view meminfo, const CounterKeys& numbered) {

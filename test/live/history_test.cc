@@ -30,13 +30,20 @@ TEST_F(LiveHistory, AProcessThatNoPollSawHasItsOwnPeak) {
   EXPECT_EQ(Trace("a").Rows("select count(*) from ftrace_event where name = 'rss_stat'"), "0");
 }
 
+TEST_F(LiveHistory, AProgramThatAWrapperExecutesHasItsSizesAtOnce) {
+  Sh(R"sh(cp "$(command -v workload)" wrapped
+    tracerd -c $PROJECT/config/history.pbtxt -o a.pftrace -- ./wrapped hold 40 0)sh");
+  EXPECT_NEAR(MebibytesOf("peak_anon", "wrapped"), 40, 1);
+}
+
 TEST_F(LiveHistory, APeakFromBeforeTheRecordingIsNotOneInIt) {
   Sh(R"sh(cp "$(command -v workload)" veteran
     ./veteran spike 200 100000 &
-    wait_for grep -q 'VmHWM:.* 2[0-9]\{5\} kB' /proc/$!/status
-    wait_for grep -q 'VmRSS:.* [0-9]\{4\} kB' /proc/$!/status
+    veteran=$!
+    wait_for grep -q 'VmHWM:.* 2[0-9]\{5\} kB' /proc/$veteran/status
+    wait_for grep -q 'VmRSS:.* [0-9]\{4\} kB' /proc/$veteran/status
     start a -c $PROJECT/config/history.pbtxt
-    kill $!; wait $! || true
+    kill $veteran; wait $veteran || true
     stop a)sh");
   EXPECT_LT(MebibytesOf("peak_rss", "veteran"), 10);
 }

@@ -27,13 +27,18 @@ class LiveNow : public LiveBpfTest {
 
 TEST_F(LiveNow, TheKernelsObjectsAreTheirHolders) {
   Sh(std::string(kHold) +
-     R"(hold deaf udp 100; hold mapper bpf-maps 100; hold piper pipes 100; hold lazy count-of-zombies 2000
+     R"(tracerd memory --once -o before.pftrace
+    hold deaf udp 100; hold mapper bpf-maps 100; hold piper pipes 100; hold lazy count-of-zombies 2000
     tracerd memory --once -o now.pftrace)");
   EXPECT_THAT(Holder("deaf*"), ContainsRegex("^(9[0-9]|10[0-5]) the queues of 20 UDP sockets$"));
   EXPECT_THAT(Holder("mapper*"), ContainsRegex("^10[0-9] 10 BPF maps `flow_table`$"));
   EXPECT_EQ(Holder("piper*"), "100 unread data in 100 pipes");
   EXPECT_THAT(Holder("lazy*"), HasSubstr("2,000 zombies"));
-  EXPECT_EQ(Holder("*prealloc_init*"), "");
+  // A machine may have maps of its own that are hidden from this process. Ours count only once.
+  const std::string of_unknown_maps =
+      "select coalesce(sum(size), 0) from memory_holder where name glob '*prealloc_init*'";
+  EXPECT_LT(Trace("now").Number(of_unknown_maps),
+            Trace("before").Number(of_unknown_maps) + (1 << 20));
   EXPECT_EQ(Holder("announcer*"), "");
 }
 

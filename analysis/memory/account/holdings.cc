@@ -99,10 +99,12 @@ void Holding::Set(size_t kind, int64_t size) {
 }
 
 void Holdings::Apply(const fact::Fork& fork) {
-  if (Process* const parent = FindLiving(fork.parent)) ++parent->forks;
+  Process* const parent = FindLiving(fork.parent);
+  if (parent != nullptr) ++parent->forks;
   Process* const child = FindLiving(fork.upid);
   if (child == nullptr || child->has_begun) return;
   child->parent = fork.parent;
+  if (parent != nullptr) child->holding.rss_at_fork = parent->holding.Rss();
   child->holding.is_older = false;
   // One that goes straight to `exec` keeps nothing, and another may be polled only later.
   if (child->outlook.first[kAnon] > 0) Begin(fork.upid, child);

@@ -59,6 +59,8 @@ struct Holding {
   std::optional<int64_t> pss;
   int64_t virtual_size = 0;
   int64_t most_rss = 0;
+  // Its parent's, where a forked child's high-water mark starts.
+  int64_t rss_at_fork = 0;
 
   uint32_t cgroup = kNone;
   // Its program was running before the trace saw it.

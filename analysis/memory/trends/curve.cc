@@ -46,8 +46,11 @@ void MemoryCurve::RaisePeaks(int64_t ts, const Holding& holding) {
   // The kernel's mark tells of a peak between two polls. An older process's first may be ancient.
   const int64_t earlier_mark = std::exchange(most_rss_, holding.most_rss);
   const bool has_new_mark = most_rss_ > earlier_mark && (earlier_mark != 0 || !holding.is_older);
-  const int64_t rss = std::max(holding.Rss(), has_new_mark ? most_rss_ : 0);
-  summary_.peak_own_rss = std::max(summary_.peak_own_rss, rss - holding.counted_elsewhere);
+  const int64_t mark = has_new_mark ? most_rss_ : 0;
+  summary_.peak_own_rss =
+      std::max({summary_.peak_own_rss, holding.Rss() - holding.counted_elsewhere,
+                mark - std::max(holding.counted_elsewhere, holding.rss_at_fork)});
+  const int64_t rss = std::max(holding.Rss(), mark);
   if (rss > summary_.peak_rss) {
     summary_.peak_rss = rss;
     summary_.peak_ts = ts;

@@ -88,8 +88,7 @@ std::optional<std::string> NeedsPageSamples(const TraceModel& trace) {
            "back.";
   if (trace.memory.samples_only_rises)
     return "Pages were sampled only while shared or kernel memory rose: the first few MiB of a "
-           "rise, "
-           "and all of a very quick or very slow one, may have no known taker.";
+           "rise, and all of a very quick or very slow one, may have no known taker.";
   if (trace.memory.sample_interval != 0) return std::nullopt;
   return "No page samples: who took memory that is in no process's RSS is not known.";
 }

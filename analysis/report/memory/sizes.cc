@@ -59,9 +59,8 @@ bool TellsOfSameProcess(const ResultRow& row, const Observation& earlier) {
 Need NeedsProcessSizes(const MemoryResults& memory) {
   if (memory.trace.FindMetadata("rss_source") == kRssFromPollsAndExits) {
     return [](const TraceModel&) {
-      return "Sizes are from polls, exits and kills. Of a peak between those, only the process's "
-             "RSS "
-             "is known, and not its time or its parts.";
+      return "Sizes are from polls, exits and kills. A peak between those is known only as RSS, "
+             "and only if it is the highest of the process's life.";
     };
   }
   return NeedsAnyEvent(
