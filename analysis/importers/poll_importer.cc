@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "analysis/importers/importers.h"
+#include "base/clock.h"
 #include "protos/counter_names.h"
 #include "protos/field_numbers.h"
 #include "protos/message_view.h"
@@ -71,6 +72,13 @@ constexpr PolledField kProcessFields[] = {
     {process::kRuntimeKernelMode, "proc_stat_runtime", "runtime.kernel_ns"},
 };
 
+// The recorder reads them at the same tracepoint as the exit's event, maybe just after it.
+bool AreSizesOfExit(const TraceModel& trace, int64_t ts, uint32_t upid) {
+  constexpr int64_t kLongestDelay = 10 * kNanosPerMilli;
+  const std::optional<int64_t> end_ts = trace.processes[upid].end_ts;
+  return end_ts && ts >= *end_ts && ts - *end_ts < kLongestDelay && !trace.has_rss_events();
+}
+
 class PollImporter : public Importer {
  public:
   explicit PollImporter(ImportContext* context) : tracks_(context->tracks) {
@@ -88,8 +96,9 @@ class PollImporter : public Importer {
     context->OnPacket(
         fields::TracePacket::kProcessStats, [this, context](int64_t ts, std::string_view message) {
           const auto import_process = [&](MessageView values) {
-            ImportFields(ts, values, kProcessFields,
-                         Owner::Process(context->tasks.Process(values.Integer(process::kPid))));
+            const uint32_t upid = context->tasks.Process(values.Integer(process::kPid));
+            ImportFields(ts, values, kProcessFields, Owner::Process(upid));
+            if (AreSizesOfExit(context->trace, ts, upid)) context->tasks.PostponeEnd(ts, upid);
           };
           MessageView(message).ForEachMessage(fields::ProcessStats::kProcesses, import_process);
           MessageView(message).ForEachMessage(fields::ProcessStats::kMoreOfProcesses,

@@ -185,10 +185,6 @@ class RssImporter : public Importer {
       counter.poll_row = trace_.counters.size();
       AddRow({ts}, upid, member, size);
     }
-    constexpr int64_t kLongestExit = 10 * kNanosPerMilli;
-    const std::optional<int64_t> end_ts = trace_.processes[upid].end_ts;
-    if (!has_space_ids_ && end_ts && ts >= *end_ts && ts - *end_ts < kLongestExit)
-      PostponeEnd(ts, upid);
   }
 
   // Where events come in steps, only a poll tells of growth that is too small for one.
@@ -210,14 +206,6 @@ class RssImporter : public Importer {
       trace_.has_rss_events() ? Write({ts}, upid, member, 0) : AddRow({ts}, upid, member, 0);
     }
     trace_.AddFact(ts, fact::Exec{upid});
-  }
-
-  // Newer kernels tell of an exit before its teardown, and the last sizes come between the two.
-  void PostponeEnd(int64_t ts, uint32_t upid) {
-    ProcessRow& process = trace_.processes[upid];
-    if (!process.end_ts || process.teardown_ts) return;
-    process.end_ts = ts + 1;
-    trace_.AddFact(ts, fact::End{upid});
   }
 
   // Old kernels don't say whose it is. Kernel threads have none of their own.
@@ -254,7 +242,7 @@ class RssImporter : public Importer {
     } else {
       Write(event, space->owner, member, size);
     }
-    if (is_in_its_owners_use) PostponeEnd(event.ts, running);
+    if (is_in_its_owners_use) tasks_.PostponeEnd(event.ts, running);
   }
 
   bool IsReused(const Space& space, uint32_t running, size_t member, int64_t size) const {

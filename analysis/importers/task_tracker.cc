@@ -39,6 +39,13 @@ void TaskTracker::BeginTeardown(uint32_t upid) {
   trace_->AddFact(now_, fact::Teardown{upid});
 }
 
+void TaskTracker::PostponeEnd(int64_t ts, uint32_t upid) {
+  ProcessRow& process = trace_->processes[upid];
+  if (!process.end_ts || process.teardown_ts) return;
+  process.end_ts = ts + 1;
+  trace_->AddFact(ts, fact::End{upid});
+}
+
 void TaskTracker::MoveToCgroup(uint32_t upid, uint32_t cgroup) {
   if (std::exchange(trace_->processes[upid].cgroup, cgroup) != cgroup)
     trace_->AddFact(now_, fact::Move{upid, cgroup});

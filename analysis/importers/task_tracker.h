@@ -60,6 +60,8 @@ class TaskTracker {
   uint32_t AddEndedProcess(int64_t pid);
   // Its program lets go of its address space, or is killed for memory.
   void BeginTeardown(uint32_t upid);
+  // Newer kernels tell of an exit before its teardown, and the last sizes come between the two.
+  void PostponeEnd(int64_t ts, uint32_t upid);
   void MoveToCgroup(uint32_t upid, uint32_t cgroup);
   // Nothing more is heard of a task some time after its ID was released. `forget` then gets it.
   void OnForgotten(std::function<void(Owner)> forget) { forgetters_.push_back(std::move(forget)); }

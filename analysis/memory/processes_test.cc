@@ -477,6 +477,21 @@ TEST_F(PolledPeaks, SizesThatComeJustAfterAnExecAndAnExitAreTheProgramsOwn) {
   EXPECT_EQ(PeaksOf(kServer), "80 80 20");
 }
 
+TEST_F(PolledPeaks, OneThatNoPollSawIsASpike) {
+  PollWithMark(kServer, 10, 10);
+  PollWithMark(kServer, 10, 600);
+  EXPECT_EQ(Rows("select pattern from process_memory"), "spike");
+}
+
+TEST_F(PolledPeaks, AChildsOwnHeapIsNotLaidOnAParentThatIsPolledLater) {
+  NewTask(1, kServer, 0);
+  ExecUnseen(kServer);
+  NewTask(kServer, 11, 0);
+  PollWithMark(kServer, 20, 20);
+  PollWithMark(11, 220, 220);
+  EXPECT_EQ(PeaksOf(kServer), "20 20 20");
+}
+
 TEST_F(PolledPeaks, AChildsMarkStartsAtWhatItInherited) {
   PollWithMark(kServer, 400, 400);
   NewTask(kServer, 11, 0);

@@ -52,7 +52,6 @@ Result<std::shared_ptr<BpfObject>> BpfObject::LoadToCall(std::string_view elf) {
 }
 
 Status BpfObject::Open(const Image& image, const std::string& types_path) {
-  libbpf_set_print(nullptr);
   bpf_object_open_opts options{};
   options.sz = sizeof(options);
   options.object_name = "tracerd";

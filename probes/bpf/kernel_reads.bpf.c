@@ -17,10 +17,11 @@ static __always_inline struct KernelReads* FindCall(void) {
 }
 
 // It is not static, so that the verifier checks it once and not for each turn of the loop.
-__noinline int ReadOne(__u64 index, __u64 size) {
+__noinline int ReadOne(__u64 address, __u64 place, __u64 size) {
   struct KernelReads* const call = FindCall();
-  if (!call || index >= kMostKernelReads || size > kLongestKernelRead) return 0;
-  bpf_probe_read_kernel(&call->results[index * size], size, (const void*)call->addresses[index]);
+  if (!call || place > sizeof(call->results) - kLongestKernelRead || size > kLongestKernelRead)
+    return 0;
+  bpf_probe_read_kernel(&call->results[place], size, (const void*)address);
   return 0;
 }
 
@@ -31,6 +32,7 @@ int ReadKernel(const __u64* arguments) {
   struct KernelReads* const call = FindCall();
   if (!call || size > kLongestKernelRead) return 0;
   call->current_task = bpf_get_current_task();
-  for (__u64 i = 0; i < kMostKernelReads && i < count; ++i) ReadOne(i, size);
+  for (__u64 i = 0; i < kMostKernelReads && i < count; ++i)
+    ReadOne(call->addresses[i], i * size, size);
   return 1;
 }

@@ -1,4 +1,5 @@
-// Tells processes' sizes at the moments that no poll can catch: an exit, a SIGKILL and an OOM kill.
+// Tells processes' sizes at the moments that no poll can catch: a fork, an exit, a SIGKILL and an
+// OOM kill.
 
 #include "probes/bpf/common.bpf.h"
 #include "probes/bpf/rss_counters.bpf.h"
@@ -55,6 +56,16 @@ int OnExit(void* unused) { return SendSizesIfLast(); }
 
 SEC("kprobe")
 int OnExitCall(void* unused) { return SendSizesIfLast(); }
+
+// A child's first sizes tell what it has inherited, and so what it takes itself.
+SEC("raw_tp/sched_process_fork")
+int OnFork(const __u64* arguments) {
+  const struct task_struct* const parent = (const void*)arguments[0];
+  const struct task_struct* const child = (const void*)arguments[1];
+  if (state.has_started && BPF_CORE_READ(child, mm) != BPF_CORE_READ(parent, mm))
+    SendSizes(arguments[1], bpf_ktime_get_boot_ns(), constants.possible_cpus);
+  return 0;
+}
 
 SEC("raw_tp/signal_generate")
 int OnSignal(const __u64* arguments) {

@@ -109,7 +109,8 @@ class LastSizes : public DataSource {
       if (time == FtraceSource::kEndOfTime) StopCollecting();
       WriteMessages();
     });
-    context_.service->Note("processes' sizes are polled, and read with BPF at exits and kills");
+    context_.service->Note(
+        "processes' sizes are polled, and read with BPF at forks, exits and kills");
     WireWriter source;
     source.Bytes(fields::RssSteps::kSource, kRssFromPollsAndExits);
     context_.sink->WritePermanentState(

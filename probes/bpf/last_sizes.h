@@ -1,5 +1,5 @@
-// For a recording that knows processes' sizes only from polls: adds them at each exit, with the
-// kernel's high-water mark, and at each kill. They reach the trace as polls do.
+// For a recording that knows processes' sizes only from polls: adds them at each fork, kill and
+// exit, with the kernel's high-water mark. They reach the trace as polls do.
 
 #ifndef TRACERD_PROBES_BPF_LAST_SIZES_H_
 #define TRACERD_PROBES_BPF_LAST_SIZES_H_

@@ -6,21 +6,19 @@ cc_library(
         "dmabuf_inventory.cc",
         "dmabuf_ledger.cc",
         "dmabuf_tracker.cc",
-        "kernel_layout.cc",
     ],
     hdrs = [
         "dmabuf_inventory.h",
         "dmabuf_ledger.h",
         "dmabuf_tracker.h",
-        "kernel_layout.h",
     ],
     deps = [
         "//base",
         "//base:worker",
         "//probes:data_source",
         "//probes/ftrace",
+        "//probes/kernel_view:layout",
         "//probes/procfs",
-        "//tools/system:libbpf",
     ],
 )
 

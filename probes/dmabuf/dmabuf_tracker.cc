@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/worker.h"
 #include "probes/dmabuf/dmabuf_ledger.h"
-#include "probes/dmabuf/kernel_layout.h"
 #include "probes/ftrace/ftrace_source.h"
+#include "probes/kernel_view/kernel_layout.h"
 #include "protos/field_numbers.h"
 
 namespace tracerd {
@@ -59,8 +59,8 @@ class DmaBufTracker : public DataSource {
   }
 
  private:
-  Status StandIn(const Result<DmaBufLayout>& layout, bool can_list_all);
-  Status ListenToKprobes(const DmaBufLayout& layout, bool needs_exports);
+  Status StandIn(const Result<KernelLayout>& layout, bool can_list_all);
+  Status ListenToKprobes(const KernelLayout& layout, bool needs_exports);
   void WriteOrigin(std::string_view origin) const;
   void Observe(const EventFormat& format, int sign);
   void TakeInventory(const std::function<void(const DmaBufInventory&)>& then);
@@ -82,10 +82,11 @@ void DmaBufTracker::Prepare(const Done& done) {
     WriteOrigin(kDmaHeapEvent.name);
     return done({});
   }
-  using Means = std::pair<Result<DmaBufLayout>, bool>;
+  using Means = std::pair<Result<KernelLayout>, bool>;
   const auto find_means = [has_kprobes = kernel_->tracefs().Exists("kprobe_events"),
                            proc = kernel_->proc()] {
-    return Means(has_kprobes ? ReadDmaBufLayout() : Error("this kernel has no kprobe events"),
+    return Means(has_kprobes ? FindKernelLayout()
+                             : Result<KernelLayout>(Error("this kernel has no kprobe events")),
                  CanListAllDmaBufs(proc));
   };
   worker_.Run(find_means, [this, done](const Means& means) {
@@ -97,7 +98,7 @@ void DmaBufTracker::Prepare(const Done& done) {
   });
 }
 
-Status DmaBufTracker::StandIn(const Result<DmaBufLayout>& layout, bool can_list_all) {
+Status DmaBufTracker::StandIn(const Result<KernelLayout>& layout, bool can_list_all) {
   const Result<EventFormat> exports = kernel_->Listen({"dma_buf", "dma_buf_export"});
   // No tracepoint tells when the last reference goes.
   const Status probed = layout.ok() ? ListenToKprobes(*layout, !exports.ok()) : layout.status();
@@ -121,18 +122,21 @@ Status DmaBufTracker::StandIn(const Result<DmaBufLayout>& layout, bool can_list_
   return {};
 }
 
-Status DmaBufTracker::ListenToKprobes(const DmaBufLayout& layout, bool needs_exports) {
+Status DmaBufTracker::ListenToKprobes(const KernelLayout& layout, bool needs_exports) {
+  if (!layout.dma_buf.file.exists() || !layout.dma_buf.exporter.exists())
+    return Error("the kernel's BTF has no struct dma_buf");
   const auto fetch = [&](const std::string& inode) {
-    return fmt::format("ino=+{0}({1}):u{2} size=+{3}({1}):u64", layout.inode_number, inode,
-                       kernel_->long_size() * 8, layout.inode_size);
+    return fmt::format("ino=+{0}({1}):u{2} size=+{3}({1}):u64", layout.inode.number.offset(), inode,
+                       kernel_->long_size() * 8, layout.inode.size.offset());
   };
   ASSIGN_OR_RETURN(const EventFormat releases,
                    kernel_->ListenToKprobe(false, "dma_buf_file_release " + fetch("$arg1")));
   if (needs_exports) {
     const std::string definition =
         fmt::format("dma_buf_export {} exp_name=+0(+{}($retval)):string",
-                    fetch(fmt::format("+{}(+{}($retval))", layout.file_inode, layout.buffer_file)),
-                    layout.buffer_exporter);
+                    fetch(fmt::format("+{}(+{}($retval))", layout.file.inode.offset(),
+                                      layout.dma_buf.file.offset())),
+                    layout.dma_buf.exporter.offset());
     ASSIGN_OR_RETURN(const EventFormat exports, kernel_->ListenToKprobe(true, definition));
     Observe(exports, 1);
   }

@@ -45,7 +45,10 @@ void FindFiles(const KernelTypes& types, KernelLayout* layout) {
                    .file_system = types.Find("inode", "i_sb"),
                    .links = types.Find("inode", "i_nlink"),
                    .first_name = types.Find("inode", "i_dentry.first"),
-                   .device = types.Find("inode", "i_rdev")};
+                   .device = types.Find("inode", "i_rdev"),
+                   .size = types.Find("inode", "i_size")};
+  layout->dma_buf = {.file = types.Find("dma_buf", "file"),
+                     .exporter = types.Find("dma_buf", "exp_name")};
   layout->file_system = {.device = types.Find("super_block", "s_dev"),
                          .magic = types.Find("super_block", "s_magic")};
   layout->dentry = {.parent = types.Find("dentry", "d_parent"),

@@ -21,7 +21,7 @@ struct KernelLayout {
     KernelField inode, pages, first_entry;
   } mapping;
   struct {
-    KernelField number, file_system, links, first_name, device;
+    KernelField number, file_system, links, first_name, device, size;
   } inode;
   // super_block
   struct {
@@ -73,6 +73,9 @@ struct KernelLayout {
   struct {
     KernelField name;
   } bpf_map;
+  struct {
+    KernelField file, exporter;
+  } dma_buf;
   struct {
     KernelField tree;
   } anon_vma;

@@ -1,6 +1,7 @@
 #include "probes/kernel_view/kernel_types.h"
 
 #include <bpf/btf.h>
+#include <bpf/libbpf.h>
 
 #include <optional>
 #include <vector>
@@ -88,6 +89,7 @@ class TypeCopier {
 }  // namespace
 
 Result<KernelTypes> KernelTypes::Load() {
+  libbpf_set_print(nullptr);
   KernelTypes types;
   btf* const parsed = btf__parse_raw(kKernelTypes);
   if (parsed == nullptr) return ErrnoError("cannot read {}", kKernelTypes);

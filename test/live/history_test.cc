@@ -36,6 +36,14 @@ TEST_F(LiveHistory, AProgramThatAWrapperExecutesHasItsSizesAtOnce) {
   EXPECT_NEAR(MebibytesOf("peak_anon", "wrapped"), 40, 1);
 }
 
+TEST_F(LiveHistory, WhatAChildInheritsBetweenTwoPollsCountsOnce) {
+  Sh(R"sh(cp "$(command -v workload)" forker
+    tracerd -c $PROJECT/config/history.pbtxt -o a.pftrace -- ./forker fork 60 0)sh");
+  EXPECT_NEAR(
+      Trace("a").Number("select peak_size >> 20 from program_memory where program = 'forker'"), 60,
+      3);
+}
+
 TEST_F(LiveHistory, APeakFromBeforeTheRecordingIsNotOneInIt) {
   Sh(R"sh(cp "$(command -v workload)" veteran
     ./veteran spike 200 100000 &

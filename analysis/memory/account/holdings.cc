@@ -141,15 +141,21 @@ void Holdings::Inherit(uint32_t upid, Process* child, Process* parent) {
   Holding& parents = parent->holding;
   // An idle parent has no sizes unless it is polled, but its child tells them. And BPF gives a
   // child what the parent had, whose own last event may be a step behind.
-  if (!parents.is_known[kAnon] ||
-      (first_anon > parents.kinds[kAnon] && trace_.has_exact_sizes_at_forks))
-    parents.Set(kAnon, first_anon);
+  if (trace_.has_exact_sizes_at_forks) {
+    if (!parents.is_known[kAnon] || first_anon > parents.kinds[kAnon])
+      parents.Set(kAnon, first_anon);
+  } else if (!parents.is_known[kAnon]) {
+    // By its first poll, a child may have taken far more than its parent has by then.
+    const bool is_only_polled = parent->outlook.first[kAnon] && !trace_.has_rss_events();
+    parents.Set(kAnon, is_only_polled ? std::min(first_anon, parent->outlook.anon) : first_anon);
+  }
   Settle(parent_upid, parent);
 
   Holding& holding = child->holding;
   holding.Set(kAnon, std::min(parents.kinds[kAnon], first_anon));
   holding.Set(kSwap, std::min(parents.kinds[kSwap], child->outlook.first[kSwap].value_or(0)));
   holding.found = holding.kinds;
+  holding.rss_at_fork = parents.Rss();
   child->has_unseen_kin = parent->has_unseen_kin;
   child->discount = std::min(parent->discount, holding.kinds[kAnon]);
   child->parents_shmem = parents.kinds[kShmem];

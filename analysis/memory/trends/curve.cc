@@ -52,6 +52,8 @@ void MemoryCurve::RaisePeaks(int64_t ts, const Holding& holding) {
                 mark - std::max(holding.counted_elsewhere, holding.rss_at_fork)});
   const int64_t rss = std::max(holding.Rss(), mark);
   if (rss > summary_.peak_rss) {
+    summary_.has_unseen_peak =
+        rss - holding.Rss() >= std::max(kLeastProcessChange, rss / 10) && rss > holding.rss_at_fork;
     summary_.peak_rss = rss;
     summary_.peak_ts = ts;
   }
@@ -124,6 +126,7 @@ int64_t MemoryCurve::SkipLastMoments(int64_t end_ts, Fate fate) const {
 MemoryPattern MemoryCurve::FindShape(const ProcessMemory& summary) const {
   const int falls = At(summary.end_ts).falls;
   if (falls >= 2) return MemoryPattern::kSawtooth;
+  if (summary.has_unseen_peak) return MemoryPattern::kSpike;
   const int64_t least = std::max(kLeastProcessChange, summary.peak_size / 10);
   if (falls == 1 && summary.peak_size - std::max(summary.start_size, summary.end_size) >= least)
     return MemoryPattern::kSpike;

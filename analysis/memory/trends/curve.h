@@ -36,6 +36,8 @@ struct ProcessMemory {
   int64_t peak_size = 0;
   int64_t peak_rss = 0;
   int64_t peak_ts = 0;
+  // Only the kernel's mark tells of its peak of RSS, which came at some time before `peak_ts`.
+  bool has_unseen_peak = false;
   int64_t peak_share = 0;
   // RSS, less what is in other processes' shares.
   int64_t peak_own_rss = 0;

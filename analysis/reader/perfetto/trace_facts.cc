@@ -153,7 +153,8 @@ void TraceFacts::AddOwn(MessageView message) {
   message.ForEachMessage(in::kRssSteps, [&](MessageView steps) {
     trace_->SetMetadata({"rss_source", std::string(steps.Text(fields::RssSteps::kSource))});
     // The format has only the source's name to tell it by.
-    trace_->has_exact_sizes_at_forks = steps.Text(fields::RssSteps::kSource) == "BPF";
+    const std::string_view source = steps.Text(fields::RssSteps::kSource);
+    trace_->has_exact_sizes_at_forks = source == "BPF" || source == kRssFromPollsAndExits;
     trace_->rss_step = steps.Integer(fields::RssSteps::kStep);
     if (trace_->rss_step != 0) SetNumber("rss_step", trace_->rss_step);
   });

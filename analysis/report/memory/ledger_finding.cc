@@ -87,8 +87,8 @@ std::optional<std::string> NeedsPageSamples(const TraceModel& trace) {
     return "Events of sampled pages were lost: an owner may be shown with memory that it gave "
            "back.";
   if (trace.memory.samples_only_rises)
-    return "Pages were sampled only while shared or kernel memory rose: the first few MiB of a "
-           "rise, and all of a very quick or very slow one, may have no known taker.";
+    return "Pages were sampled only while shared or kernel memory rose: the start of a rise, "
+           "and all of a very quick or very slow one, may have no known taker.";
   if (trace.memory.sample_interval != 0) return std::nullopt;
   return "No page samples: who took memory that is in no process's RSS is not known.";
 }

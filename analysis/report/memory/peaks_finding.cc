@@ -51,9 +51,10 @@ std::string DescribePeak(const ResultRow& row) {
 std::string DescribeSwing(const MemoryResults& memory, const ResultRow& row) {
   const char* const how_often =
       row.Text("pattern") == "spike" ? "once: a spike" : "again and again: a sawtooth";
-  return fmt::format(
-      "{} peaked at {}, at {}, and gave memory back {}.", ShowProcess(row), DescribePeak(row),
-      DescribeMoment(memory, memory.FindProcess(row.Number("upid")).peak_ts), how_often);
+  const ProcessMemory& process = memory.FindProcess(row.Number("upid"));
+  return fmt::format("{} peaked at {}, {} {}, and gave memory back {}.", ShowProcess(row),
+                     DescribePeak(row), process.has_unseen_peak ? "before" : "at",
+                     DescribeMoment(memory, process.peak_ts), how_often);
 }
 
 std::string DescribeLargest(const ResultRow& row) {
@@ -78,8 +79,10 @@ Finding PeaksFinding(const MemoryResults& memory) {
                  .sentence = [&memory](const ResultRow& row) { return DescribeSwing(memory, row); },
                  .weight = OfProcess(memory,
                                      [](const ProcessMemory& process) {
-                                       return (process.peak_size - process.start_size) *
-                                              kWeightOfPassing;
+                                       const int64_t peak = process.has_unseen_peak
+                                                                ? process.peak_own_rss
+                                                                : process.peak_size;
+                                       return (peak - process.start_size) * kWeightOfPassing;
                                      }),
                  .chart = ChartOfItsProcess(memory)},
                 {.kind = "largest",

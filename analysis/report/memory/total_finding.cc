@@ -92,11 +92,13 @@ std::string DescribeTotal(const MemoryResults& memory, const ResultRow& row) {
                 " It may have been up to {} more: forked children can copy what they have "
                 "inherited, and end before a poll sees it.",
                 ShowSize(unseen_copies));
-  return fmt::format("The total of {} peaked at {}{}, at {}, with {} running.{}{}",
+  const char* const between_polls =
+      memory.trace.has_rss_events() ? "" : " It may have been higher between two polls.";
+  return fmt::format("The total of {} peaked at {}{}, at {}, with {} running.{}{}{}",
                      subject.empty() ? "the command" : "`" + subject + "`",
                      is_certain ? "" : "up to ", ShowValue(row, "share_bytes"),
                      DescribeMoment(memory, memory.summary.total.peak_ts), CountProcesses(row),
-                     certain_part, copies);
+                     certain_part, copies, between_polls);
 }
 
 std::vector<ChartMark> MarkTotal(const ResultRow& row) {
