@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Builds and runs the benchmark, five times each in random order. It needs root.
+# Without a filter, it measures what docs/performance.md shows.
 # Usage: tools/bench.sh [--tracebox PATH] [--trace-processor PATH] [--trace-cmd PATH]
 #                       [--baseline DIRECTORY] [--benchmark_filter=REGEX]
 set -euo pipefail
@@ -7,5 +8,7 @@ project=$(cd "$(dirname "$0")/.." && pwd)
 
 "$project/tools/install-packages.sh" build test bench
 (cd "$project" && bazel build //test/bench/... //daemon:tracerd //analysis:tracerq //test:{workload,hog})
+shown='^(whole/memory/(tracerd|history|perfetto)|whole/build/(tracerd|stacks)|whole/idle/.*|server/.*'
+shown+='|(memory|sched)/(read|perfetto|floor)|(load|group)/(tracerq|perfetto)|now/(tracerq|smem)|heap/.*)/'
 TRACERD_PROJECT=$project exec "$project/bazel-bin/test/bench/bench" --benchmark_repetitions=5 \
-  --benchmark_enable_random_interleaving=true "$@"
+  --benchmark_enable_random_interleaving=true "--benchmark_filter=$shown" "$@"

@@ -126,7 +126,7 @@ class TaskImporter : public Importer {
     // name in its place, which must not replace what is known.
     if (message.Integer(tree::Process::kCmdlineIsComm) != 0 ||
         (process.is_kernel_thread && !arguments.front().starts_with('/')))
-      return namer_.NoteThreadName(upid, arguments.front());
+      return namer_.NoteNameWithoutCommand(upid, arguments.front());
     std::erase(arguments, "");
     namer_.NoteCommand(upid,
                        {.arguments = std::move(arguments),

@@ -446,6 +446,18 @@ TEST_F(ProcessModelTest, ALaunchThatEndsUnreadHasTheSameName) {
             "./worker worker; worker worker");
 }
 
+TEST_F(ProcessModelTest, AChildThatWasSeenOnlyBeforeItsExecAndAfterItsEndIsOfItsOwnProgram) {
+  const auto describe = [this](const std::string& name, const std::string& command) {
+    text_ += fmt::format(
+        "packet {{ timestamp: {} process_tree {{ processes {{ pid: 11 {} }} threads {{ tid: 11 "
+        "tgid: 11 name: '{}' }} }} }}\n",
+        Tick(), command, name);
+  };
+  describe("bash", "cmdline: 'bash' executable: 'bash' is_fork: true");
+  describe("job", "cmdline: 'job' cmdline_is_comm: true");
+  EXPECT_EQ(Rows("select program from process where pid = 11"), "job");
+}
+
 class PolledPeaks : public ProcessModelTest {
  protected:
   void PollWithMark(int pid, double anon, double mark) {

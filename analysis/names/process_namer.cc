@@ -65,6 +65,15 @@ void ProcessNamer::NoteThreadName(uint32_t upid, std::string_view thread_name) {
   if (LifeOf(upid).program == StringId::kNull) ShowThreadName(upid, thread_name);
 }
 
+// A child can be looked up between its fork and its `exec`, and be gone before the next look.
+void ProcessNamer::NoteNameWithoutCommand(uint32_t upid, std::string_view thread_name) {
+  const Life& life = LifeOf(upid);
+  const std::string& earlier = life.command.thread_name;
+  if (life.is_fork && !has_exec_events_ && !earlier.empty() && earlier != thread_name)
+    return Rename(upid, thread_name);
+  NoteThreadName(upid, thread_name);
+}
+
 void ProcessNamer::NoteCommand(uint32_t upid, CommandLine command, bool is_fork) {
   Life& life = LifeOf(upid);
   const bool is_new = life.program == StringId::kNull;

@@ -40,6 +40,8 @@ class ProcessNamer {
   void Rename(uint32_t upid, std::string_view thread_name);
   // It names a process of which nothing better is known.
   void NoteThreadName(uint32_t upid, std::string_view thread_name);
+  // Of a process whose command line could not be read, as after its end.
+  void NoteNameWithoutCommand(uint32_t upid, std::string_view thread_name);
   // From /proc, so with arguments and without a path. `is_fork` is false if the trace does not say.
   void NoteCommand(uint32_t upid, CommandLine command, bool is_fork);
   // A task has ended, and that process may have ended with it.

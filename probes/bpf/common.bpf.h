@@ -47,10 +47,6 @@ static __always_inline bool Send(void* message, __u64 size) {
   return is_sent;
 }
 
-static __always_inline void SendAtOnce(void* message, __u64 size) {
-  if (bpf_ringbuf_output(&ring, message, size, BPF_RB_FORCE_WAKEUP) != 0) CountLoss();
-}
-
 static __always_inline __u64 WordAt(const void* words, __u64 index) {
   __u64 word = 0;
   bpf_probe_read_kernel(&word, sizeof(word), (const __u64*)words + index);

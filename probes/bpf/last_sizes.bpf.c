@@ -106,8 +106,6 @@ int OnOomKill(void* unused) {
   const __u64 signal_time = state.kill_time;
   struct Walk walk = {first, first, now - signal_time < kPause ? signal_time : now};
   bpf_loop(kMostProcessesAtKill, SendAndGoOn, &walk, 0);
-  struct SizesMessage only_to_wake = {};
-  SendAtOnce(&only_to_wake, sizeof(only_to_wake));
   return 0;
 }
 

@@ -179,7 +179,8 @@ int OnOomKill(__u64* arguments) {
   state.kill_time = bpf_ktime_get_boot_ns();
   struct PageMessage message = {.time = state.kill_time, .kind = kOomKillBegun};
   AddStack(arguments, &message);
-  SendAtOnce(&message, sizeof(message));
+  // It wakes nobody: whoever allocates before the victim is gone may cause another kill.
+  Send(&message, sizeof(message));
   return 0;
 }
 

@@ -30,7 +30,7 @@ class PageFeed {
     PageEvents* events = nullptr;
     // The count is empty if it is not known.
     std::function<void(uint32_t cpu, std::optional<uint64_t> count)> on_loss;
-    // There has been a kill, or the feed is filling up. It must be drained at once.
+    // A lull has ended, or the feed is filling up. It must be drained at once.
     Callback on_wakeup;
   };
 

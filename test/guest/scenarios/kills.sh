@@ -69,7 +69,9 @@ end $daemon
 rm -f taken
 wait_for rmdir "$CGROUPS/batch"
 
-# The victim is large enough to be the only one, and to leave room for the rest of this script.
+# The victim is large enough to leave room for the rest of this script. But whoever is waiting for a
+# page just as the victim lets go of its own can still cause a second kill, even with no recorder.
+echo -1000 >/proc/self/oom_score_adj
 kills_before=$(kills)
 start_last_victim
 start machine memory
