@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include <CLI/CLI.hpp>
 #include <filesystem>
@@ -47,6 +48,8 @@ Recorder WithHistoryPreset() {
 
 void Add(const std::string& name, const std::function<Figures()>& measure) {
   benchmark::RegisterBenchmark(name.c_str(), [measure](benchmark::State& state) {
+    // The benchmark is a subreaper, and an earlier run's crowd must not stay as zombies.
+    while (wait(nullptr) > 0) continue;
     try {
       for ([[maybe_unused]] auto _ : state) {
         for (const auto& [figure, value] : measure()) state.counters[figure] = value;

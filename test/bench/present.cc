@@ -1,7 +1,6 @@
 #include "test/bench/present.h"
 
 #include <fmt/format.h>
-#include <sys/wait.h>
 
 #include <filesystem>
 
@@ -13,8 +12,6 @@ Figures MeasureBesideCrowd(const std::string& command, int crowds) {
   const auto await = [](const std::string& directory) {
     Child("await", fmt::format("sh -c 'until rm {}/taken; do sleep 0.1; done'", directory)).Wait();
   };
-  // The benchmark is a subreaper, and the last run's crowd must not stay as zombies.
-  while (wait(nullptr) > 0) continue;
   // The benchmark has a tmpfs of its own there.
   const std::string directory = "/run/crowd";
   std::filesystem::create_directory(directory);
