@@ -56,6 +56,37 @@ TEST_F(TracerdTest, AMistakeInAFlagNamesTheFlag) {
   }
 }
 
+TEST_F(TracerdTest, RotationToStandardOutputIsWhatCatWouldJoin) {
+  Sh(R"(set -o pipefail
+    record() { tracerd -q --tracefs kernel --rotate-size 16kb '*/*' "$@"; }
+    record -o a.pftrace; cat a.*.pftrace >joined.pftrace
+    record -o - | { sleep 1; dd bs=512 status=none; } >piped.pftrace)");
+  // It takes more than the pipe holds to keep one file waiting for another.
+  EXPECT_GT(Read("joined.pftrace").size(), 96 << 10);
+  EXPECT_GE(std::stoi(Sh("ls a.*.pftrace | wc -l")), 3);
+  EXPECT_EQ(Read("piped.pftrace").size(), Read("joined.pftrace").size());
+  EXPECT_EQ(Trace("piped").model().events.size(), Trace("joined").model().events.size());
+  EXPECT_EQ(Trace("piped").Troubles(), Trace("joined").Troubles());
+}
+
+TEST_F(TracerdTest, RotationEndsWhenItsReaderHasGone) {
+  const Outcome outcome = Try(R"(set -o pipefail
+    tracerd --tracefs kernel --rotate-size 16kb '*/*' -o - | sleep 1)");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("wrote standard output: "),
+                                 testing::EndsWith("cannot write the trace: Broken pipe\n")));
+}
+
+TEST_F(TracerdTest, WhatNeedsFilesIsRefusedOnStandardOutput) {
+  for (const auto& [flags, message] : {std::pair("--rotate-time 1s --keep 2", "--keep"),
+                                       {"--trigger-on oom/mark_victim", "triggered snapshot"}}) {
+    const Outcome outcome = Try(std::string("tracerd --tracefs kernel memory -o - ") + flags);
+    EXPECT_EQ(outcome.status, 1) << flags;
+    EXPECT_THAT(outcome.err, AllOf(HasSubstr(message), HasSubstr("-o must name a file")));
+    EXPECT_EQ(outcome.out, "");
+  }
+}
+
 TEST_F(TracerdTest, EventsThatAreOnlyHopedForShareALine) {
   const std::string log =
       Sh("tracerd -c $PROJECT/config/mem.pbtxt --tracefs kernel ion/ion_stat 2>&1");

@@ -81,7 +81,8 @@ void RecordingClient::OnFileClosed(const control::Reply::FileClosed& file) {
   const std::string path = client_.TakePath(file.file());
   if (!file.has_trigger()) {
     if (first_path_.empty()) first_path_ = path;
-    last_path_ = path;
+    // One that was never opened has none.
+    if (!path.empty()) last_path_ = path;
     // The service knows of its own errors, but not of a failed sync.
     if (file.has_error() && file_error_.empty()) {
       file_error_ = file.error();

@@ -32,6 +32,8 @@ Status Plan(const std::string& config_file, const std::string& directory,
   for (const std::string& warning : recording->plan.warnings)
     Say(fmt::format("warning: {}: {}", config_file, warning));
   const std::string& path = recording->plan.output_path;
+  // Several recordings would mix there.
+  if (path == "-") return Error("{}: with `serve`, output_path must name a file", config_file);
   OutputFiles::Naming naming =
       NamingFor(recording->plan.settings,
                 path.empty() ? fmt::format("{}/{}.pftrace", directory, stem) : path);

@@ -58,14 +58,8 @@ OutputFiles::~OutputFiles() {
 }
 
 Status OutputFiles::Prepare() {
+  if (naming_.path == "-") return PrepareStream();
   const bool has_series = naming_.is_numbered || naming_.snapshot_size != 0;
-  if (naming_.path == "-") {
-    if (has_series) return Error("this recording writes several files, so -o must name a file");
-    if (isatty(STDOUT_FILENO) != 0)
-      return Error("standard output is a terminal. Redirect it, or name a file with -o");
-    prepared_ = UniqueFd(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
-    return prepared_.valid() ? Status() : ErrnoError("cannot write to standard output");
-  }
   if (const Status series = has_series ? PrepareSeries() : Status(); !series.ok())
     return WithRemedy(series);
   if (naming_.is_numbered) return {};
@@ -79,6 +73,27 @@ Status OutputFiles::Prepare() {
   if (!file.ok()) return WithRemedy(file.status());
   prepared_ = std::move(*file);
   return {};
+}
+
+Status OutputFiles::PrepareStream() {
+  if (naming_.snapshot_size != 0)
+    return Error("each triggered snapshot is a file of its own, so -o must name a file");
+  if (naming_.is_numbered && naming_.keep != 0)
+    return Error("--keep (keep_files in a config) removes old files, so -o must name a file");
+  if (isatty(STDOUT_FILENO) != 0)
+    return Error("standard output is a terminal. Redirect it, or name a file with -o");
+  prepared_ = UniqueFd(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
+  return prepared_.valid() ? Status() : ErrnoError("cannot write to standard output");
+}
+
+Result<OutputFile> OutputFiles::TakeStream() {
+  // A reader would take the next file for the rest of half a packet.
+  if (stream_ != Stream::kFree) return Error("the file before it on standard output is not whole");
+  UniqueFd file = naming_.is_numbered ? UniqueFd(fcntl(prepared_.get(), F_DUPFD_CLOEXEC, 0))
+                                      : std::move(prepared_);
+  stream_ = file.valid() ? Stream::kBusy : Stream::kBroken;
+  if (!file.valid()) return ErrnoError("cannot write to standard output");
+  return OutputFile{"standard output", std::move(file)};
 }
 
 Status OutputFiles::PrepareSeries() {
@@ -96,7 +111,7 @@ Status OutputFiles::PrepareSeries() {
 
 Result<OutputFile> OutputFiles::TakeTrace() {
   if (traces_) return traces_->CreateNext(CreateNew);
-  if (naming_.path == "-") return OutputFile{"standard output", std::move(prepared_)};
+  if (naming_.path == "-") return TakeStream();
   const std::optional<off_t> size = RegularSize(prepared_);
   if (!size) return OutputFile{naming_.path, std::move(prepared_)};
 
@@ -147,6 +162,7 @@ std::optional<std::string> OutputFiles::PathToSync(const std::string& path) cons
 }
 
 Status OutputFiles::OnClosed(const std::string& path, bool is_whole) {
+  if (is_busy()) stream_ = is_whole ? Stream::kFree : Stream::kBroken;
   if (open_snapshots_.erase(path) != 0) {
     SnapshotRoom::Trim(path);
     // The moment of the trigger comes last, so the start of a snapshot only keeps the disk full.

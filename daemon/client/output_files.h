@@ -25,7 +25,8 @@ class OutputFiles {
   struct Naming {
     // "-" is standard output.
     std::string path;
-    // The trace is NAME.0001.EXT and so on, after the highest number that is there.
+    // The trace is NAME.0001.EXT and so on, after the highest number that is there. On standard
+    // output, those files follow one another.
     bool is_numbered = false;
     // The most that a triggered snapshot takes. Zero if there are none.
     uint64_t snapshot_size = 0;
@@ -43,6 +44,9 @@ class OutputFiles {
   // Finds out whether the files can be written, and leaves an earlier trace as it is.
   Status Prepare();
   Result<OutputFile> TakeTrace();
+  // The last file still has standard output, so the next may not be taken yet. Their bytes would
+  // mix, and the writer that finishes would make the other's descriptor block: flags are shared.
+  bool is_busy() const { return stream_ == Stream::kBusy; }
   Result<OutputFile> TakeSnapshot();
   // An earlier trace of that name stays until the new one is whole, or until this is called.
   Status ReplaceEarlierTrace();
@@ -57,10 +61,15 @@ class OutputFiles {
   void PrepareNextSnapshot();
 
  private:
+  enum class Stream { kFree, kBusy, kBroken };
+
+  Status PrepareStream();
   Status PrepareSeries();
+  Result<OutputFile> TakeStream();
 
   const Naming naming_;
   UniqueFd prepared_;
+  Stream stream_ = Stream::kFree;
   bool has_created_ = false;
   bool replaces_at_once_ = false;
   std::unique_ptr<FileReplacement> replacement_;

@@ -67,7 +67,8 @@ bool ServiceClient::OnMessage(const std::string& message) {
     return false;
   if (silence_.started()) silence_.Start(kMaxSilentSeconds);
   if (reply.has_need_output()) {
-    SendFile(reply.need_output());
+    wanted_.push_back(reply.need_output());
+    SendWantedFiles();
   } else if (paths_.contains(reply.file_closed().file())) {
     OnFileClosed(reply);
   } else if (reply.has_finished() || reply.has_error()) {
@@ -88,6 +89,7 @@ void ServiceClient::OnFileClosed(const control::Reply& reply) {
     if (!synced.ok() && !file->has_error()) file->set_error(synced.message());
     if (const Status kept = files_->OnClosed(path, !file->has_error()); !kept.ok())
       file->set_error(kept.message());
+    SendWantedFiles();
     on_reply_(result);
   };
   if (const std::optional<std::string> to_sync = files_->PathToSync(path)) {
@@ -95,6 +97,10 @@ void ServiceClient::OnFileClosed(const control::Reply& reply) {
   } else {
     close({});
   }
+}
+
+void ServiceClient::SendWantedFiles() {
+  for (; !wanted_.empty() && !files_->is_busy(); wanted_.pop_front()) SendFile(wanted_.front());
 }
 
 void ServiceClient::SendFile(const control::Reply::NeedOutput& need) {

@@ -3,6 +3,7 @@
 #ifndef TRACERD_DAEMON_CLIENT_SERVICE_CLIENT_H_
 #define TRACERD_DAEMON_CLIENT_SERVICE_CLIENT_H_
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <string>
@@ -20,6 +21,7 @@ namespace tracerd {
 //
 // A file that pushes out an older one is synced first, on a worker. The news of its closing waits
 // for that, and so does the end of the recording. Requests for the next files do not.
+// They wait only for standard output, which takes one file at a time.
 class ServiceClient {
  public:
   using OnReply = std::function<void(const control::Reply&)>;
@@ -42,11 +44,14 @@ class ServiceClient {
   void OnFileClosed(const control::Reply& reply);
   void ReportLast(const control::Reply& reply);
   void ReportError(const std::string& message);
+  void SendWantedFiles();
   void SendFile(const control::Reply::NeedOutput& need);
 
   OutputFiles* const files_;
   const OnReply on_reply_;
   std::map<uint32_t, std::string> paths_;
+  // The service asks for only so many files ahead.
+  std::deque<control::Reply::NeedOutput> wanted_;
   Channel channel_;
   Watch ping_timer_;
   Countdown silence_;

@@ -1,5 +1,7 @@
 #include "daemon/service/connection.h"
 
+#include <algorithm>
+
 namespace tracerd {
 namespace {
 
@@ -94,10 +96,15 @@ void Connection::LimitStalls() {
 }
 
 void Connection::FailStalledFiles() {
+  // Files that share a stream get their descriptors in turn, however slow its reader is.
+  const bool is_writing = std::ranges::any_of(
+      files_, [](const auto& entry) { return entry.second.writer->is_attached(); });
   std::vector<std::shared_ptr<TraceWriter>> stalled;
   for (auto& [number, file] : files_) {
     const uint64_t before = std::exchange(file.taken_at_last_check, file.writer->taken());
-    const bool is_stalled = file.writer->is_blocked() && file.writer->taken() == before;
+    const bool awaits_turn = is_writing && !file.writer->is_attached();
+    const bool is_stalled =
+        !awaits_turn && file.writer->is_blocked() && file.writer->taken() == before;
     file.stalled_seconds = is_stalled ? file.stalled_seconds + 1 : 0;
     if (file.stalled_seconds >= kMaxStallSeconds) stalled.push_back(file.writer);
   }

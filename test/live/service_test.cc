@@ -170,6 +170,26 @@ TEST_F(ServiceTest, RotatedFilesOpenAloneAndHoldEachEventOnce) {
   }
 }
 
+// Files pile up behind the pipe, since its reader takes a page at a time.
+TEST_F(ServiceTest, RotatedFilesFollowOneAnotherOnASlowPipe) {
+  Write("reader.py", R"(import os, time
+while page := os.read(0, 4096):
+    os.write(1, page)
+    time.sleep(0.4 if os.path.exists("crawl") else 0.005))");
+  // The second outlasts the 10 s for which a file may take nothing after a stop.
+  for (const auto& [before, pause] : {std::pair(":", 0), {"serve; touch crawl", 13}}) {
+    Sh(fmt::format(R"({}; rm -f a.* pipe; mkfifo pipe
+      python3 reader.py <pipe >a.pftrace & reader=$!
+      tracerd --rotate-size 100kb -o - "${{SIGNALS[@]}}" >pipe 2>a.log & a=$!
+      wait_for grep -qs 'tracerd: recording' a.log; workload signals 20000 40000
+      kill $a; sleep {}; rm -f crawl; wait $a || {{ cat a.log >&2; false; }}; wait $reader)",
+                   before, pause));
+    EXPECT_GT(Read("a.pftrace").size(), 400 << 10) << before;
+    EXPECT_EQ(CountSignals(Trace("a")), 20000) << before;
+    EXPECT_EQ(Trace("a").Troubles(), "") << before;
+  }
+}
+
 TEST_F(ServiceTest, KeepsOnlyTheLastFiles) {
   Sh(R"(start a --rotate-size 200kb --keep 2 "${SIGNALS[@]}"; workload signals 60000 200000; stop a; test ! -e a.0001.pftrace)");
   EXPECT_EQ(Traces("a.*.pftrace").size(), 2);
