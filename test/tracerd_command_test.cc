@@ -87,6 +87,36 @@ TEST_F(TracerdTest, WhatNeedsFilesIsRefusedOnStandardOutput) {
   }
 }
 
+TEST_F(TracerdTest, ServeRotatesEachOfItsConfigs) {
+  for (const char* name : {"a.pbtxt", "b.pbtxt"}) {
+    Write(name, R"(compression { zstd {} }
+      data_sources { config { name: "linux.ftrace" ftrace_config { ftrace_events: "*/*" } } })");
+  }
+  Sh(R"(serve --tracefs kernel -c a.pbtxt -c b.pbtxt --rotate-size 16kb --keep 2 --compress none
+    have_ended() { [[ $(grep -c wrote service.log) == 2 ]]; }
+    wait_for have_ended; stop service; test ! -e a.0001.pftrace -a ! -e b.0001.pftrace)");
+  EXPECT_EQ(Sh("ls *.pftrace | cut -c 1 | xargs"), "a a b b");
+  // Compression would hide the formats' text.
+  EXPECT_EQ(Sh("grep -l common_preempt_count *.pftrace | wc -l"), "4");
+}
+
+TEST_F(TracerdTest, ServeRefusesFilesThatItCannotMake) {
+  Write("piped.pbtxt", R"(output_path: "-" data_sources { config { name: "linux.ftrace" } })");
+  const std::pair<const char*, const char*> cases[] = {
+      {"--rotate-size 1mb", "--rotate-size requires --config"},
+      {"--rotate-time 1s", "--rotate-time requires --config"},
+      {"--keep 2", "--keep requires --config"},
+      {"--compress zstd", "--compress requires --config"},
+      {"-c $PROJECT/config/mem.pbtxt --rotate-time 5ms", "--rotate-time must be at least 100 ms"},
+      {"-c piped.pbtxt", "output_path must name a file"}};
+  for (const auto& [arguments, message] : cases) {
+    const Outcome outcome =
+        Try(std::string("tracerd serve --socket socket --tracefs kernel ") + arguments);
+    EXPECT_EQ(outcome.status, 2) << arguments;
+    EXPECT_THAT(outcome.err, HasSubstr(message));
+  }
+}
+
 TEST_F(TracerdTest, EventsThatAreOnlyHopedForShareALine) {
   const std::string log =
       Sh("tracerd -c $PROJECT/config/mem.pbtxt --tracefs kernel ion/ion_stat 2>&1");

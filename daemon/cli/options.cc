@@ -83,6 +83,16 @@ void AddInterval(CLI::App* app, const char* name, std::optional<uint64_t>* inter
       ->type_name("SIZE|off");
 }
 
+std::vector<CLI::Option*> AddFileFlags(CLI::App* app, ConfigFlags* flags) {
+  return {
+      app->add_option("--compress", flags->compression, "Compress the trace")
+          ->check(CLI::IsMember({"zstd", "deflate", "none"})),
+      AddSize(app, "--rotate-size", &flags->rotation_size, "Start a new file at SIZE"),
+      AddDuration(app, "--rotate-time", &flags->rotation_period_ms, "Start a new file every TIME"),
+      app->add_option("--keep", flags->keep_files, "Keep the last N rotated files or snapshots")
+          ->type_name("N")};
+}
+
 void AddConfigFlags(CLI::App* app, ConfigFlags* flags) {
   app->add_option("events", flags->events,
                   "Categories and events: memory, sched/sched_switch, 'kmem/*'")
@@ -94,12 +104,7 @@ void AddConfigFlags(CLI::App* app, ConfigFlags* flags) {
   app->add_option("--name", flags->name, "The name for `stop` and `snapshot`")->type_name("NAME");
   app->add_option("--reader", flags->reader, "How to read the kernel's rings (read)")
       ->check(CLI::IsMember({"read", "mmap"}));
-  app->add_option("--compress", flags->compression, "Compress the trace")
-      ->check(CLI::IsMember({"zstd", "deflate", "none"}));
-  AddSize(app, "--rotate-size", &flags->rotation_size, "Start a new file at SIZE");
-  AddDuration(app, "--rotate-time", &flags->rotation_period_ms, "Start a new file every TIME");
-  app->add_option("--keep", flags->keep_files, "Keep the last N rotated files or snapshots")
-      ->type_name("N");
+  AddFileFlags(app, flags);
   CLI::Option* trigger =
       AddRepeatable(app, "--trigger-on", &flags->triggers, "'EVENT [if CONDITION]'",
                     "Save a snapshot when the event comes, and go on");
@@ -212,12 +217,13 @@ void AddSubcommands(CLI::App* app, Options* options) {
   AddSocket(serve, options);
   serve->add_option("--group", options->group, "Admit this group as well as root")
       ->type_name("GROUP");
-  AddRepeatable(serve, "-c,--config", &options->config_files, "FILE",
-                "Start this recording at once");
+  CLI::Option* config = AddRepeatable(serve, "-c,--config", &options->config_files, "FILE",
+                                      "Start this recording at once");
   serve
       ->add_option("--output-dir", options->output_directory,
                    "Where those recordings' files go (.)")
       ->type_name("DIR");
+  for (CLI::Option* flag : AddFileFlags(serve, &options->config)) flag->needs(config);
   AddTracefs(serve, options);
 
   CLI::App* status = add("status", Command::kStatus, "Print the service's recordings");

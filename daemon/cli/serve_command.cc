@@ -23,10 +23,14 @@ struct BootRecording {
   std::optional<RecordingClient> client;
 };
 
-Status Plan(const std::string& config_file, const std::string& directory,
-            BootRecording* recording) {
+Status Plan(const std::string& config_file, const Options& options, BootRecording* recording) {
   const std::string stem = std::filesystem::path(config_file).stem();
-  ASSIGN_OR_RETURN(recording->plan, PlanRecording(config_file, false, {.default_name = stem}));
+  const ConfigFlags flags{.default_name = stem,
+                          .compression = options.config.compression,
+                          .rotation_size = options.config.rotation_size,
+                          .rotation_period_ms = options.config.rotation_period_ms,
+                          .keep_files = options.config.keep_files};
+  ASSIGN_OR_RETURN(recording->plan, PlanRecording(config_file, false, flags));
   if (!recording->plan.triggers_to_fire.empty())
     return Error("{} fires triggers, and records nothing", config_file);
   for (const std::string& warning : recording->plan.warnings)
@@ -36,7 +40,7 @@ Status Plan(const std::string& config_file, const std::string& directory,
   if (path == "-") return Error("{}: with `serve`, output_path must name a file", config_file);
   OutputFiles::Naming naming =
       NamingFor(recording->plan.settings,
-                path.empty() ? fmt::format("{}/{}.pftrace", directory, stem) : path);
+                path.empty() ? fmt::format("{}/{}.pftrace", options.output_directory, stem) : path);
   // A restart must not replace the trace of what went wrong.
   naming.is_numbered = true;
   recording->files.emplace(naming);
@@ -50,8 +54,7 @@ class Server {
 
   int Run() {
     for (const std::string& file : options_.config_files) {
-      if (const Status planned = Plan(file, options_.output_directory, &recordings_.emplace_back());
-          !planned.ok())
+      if (const Status planned = Plan(file, options_, &recordings_.emplace_back()); !planned.ok())
         return ExitStatus(planned, kExitBadUsage);
     }
     if (const Status started = Start(); !started.ok()) return ExitStatus(started);
