@@ -49,6 +49,8 @@ void GroupFiles(Thing file_kind, Thing directory_kind, Owners* things) {
   int64_t total = 0;
   for (MemoryOwner& thing : *things) {
     if (thing.kind != file_kind && thing.kind != directory_kind) continue;
+    // However much else is cached, a locked file keeps its name and its holder.
+    if (thing.cache && thing.Part(thing.cache->locked) >= kLeastHolderFinding) continue;
     files.push_back(&thing);
     paths.push_back({thing.name, thing.size});
     total += thing.size;

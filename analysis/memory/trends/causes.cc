@@ -60,16 +60,55 @@ std::optional<std::tuple<Thing, std::string, uint32_t>> HeldThingOf(const Memory
                         : kNone);
 }
 
+// How many of a sort of the kernel's objects are held by those who caused its growth. A bystander
+// who has many and has gained one is none of them.
+int64_t CountOfCauses(const MemoryOwner& thing, const Owners& owners, int64_t rise) {
+  struct Held {
+    int64_t size = 0;
+    int64_t growth = 0;
+    int64_t count = 0;
+  };
+  std::map<uint32_t, Held> by_holder;
+  for (const MemoryOwner& owner : owners) {
+    if (ThingOf(owner) != ThingOf(thing)) continue;
+    Held& held = by_holder[owner.holders.empty() ? kNone : owner.holders.front()];
+    held.size += owner.size;
+    held.growth += owner.growth;
+    held.count += owner.count;
+  }
+  Held named;
+  int64_t of_crowd = 0;
+  for (const auto& [holder, held] : by_holder) {
+    if (held.growth >= rise / kPartsForACause) {
+      named.growth += held.growth;
+      named.count += held.count;
+    } else if (held.growth > held.size / kPartsForACause) {
+      of_crowd += held.count;
+    }
+  }
+  // Where those who are large enough to be named leave much unexplained, the small ones are a cause
+  // too.
+  return named.count + (named.growth >= thing.growth / 4 * 3 ? 0 : of_crowd);
+}
+
+Owners FindMainThings(const Owners& owners, int64_t rise) {
+  Owners things = FindMainParts(owners, rise, ThingOf);
+  for (MemoryOwner& thing : things) {
+    if (IsKernelObject(thing.kind)) thing.count = CountOfCauses(thing, owners, rise);
+  }
+  return things;
+}
+
 // The inventory's sizes are better than the owners', where it has them.
 Owners FindThings(const Owners& items, const Owners& owners, int64_t rise) {
-  Owners things = FindMainParts(items, rise, ThingOf);
+  Owners things = FindMainThings(items, rise);
   if (SumOfGrowth(things) >= rise / 4 * 3) return things;
   CommonDirectory directories;
   for (const MemoryOwner& item : items) directories.Add(item, item.growth);
   const std::optional<CommonDirectory::Found> directory = directories.Find(rise);
   if (directory && SumOfGrowth(things) < rise / 2)
     return {{.kind = Thing::kTmpfsDirectory, .name = directory->path, .growth = directory->size}};
-  Owners of_owners = FindMainParts(owners, rise, ThingOf);
+  Owners of_owners = FindMainThings(owners, rise);
   return SumOfGrowth(of_owners) > SumOfGrowth(things) ? of_owners : things;
 }
 

@@ -55,7 +55,9 @@ int64_t MeasureGrowthOfZfs(const CategoryChange& change) {
 // They are no loss, unless they are locked.
 Verdict JudgeCachedFiles(const CategoryChange& change) {
   if (change.has_fallen_back || change.rise < kLeastCategoryRise) return Verdict::kOrdinary;
-  if (change.causes.locked >= std::max(kLeastCategoryRise, change.rise / 2)) return Verdict::kLoss;
+  // The rest of the rise may be whatever the neighbours have read.
+  if (change.causes.locked >= std::max(kLeastCategoryRise, change.rise / kPartsForACause))
+    return Verdict::kLoss;
   return change.rise >= kLeastRiseOfCachedFiles ? Verdict::kCache : Verdict::kOrdinary;
 }
 

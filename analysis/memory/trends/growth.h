@@ -16,6 +16,7 @@ namespace tracerd {
 // The main causes of a rise, in each list the largest first. Each one's `growth` is that of all
 // that have its name, and the rest is the largest one's.
 struct Causes {
+  // The `count` of the kernel's objects leaves out bystanders'.
   std::vector<MemoryOwner> things;
   // Their `name` is the kernel function's.
   std::vector<MemoryOwner> functions;

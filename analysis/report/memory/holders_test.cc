@@ -118,6 +118,15 @@ TEST(Holders, AnObjectInTwoCategoriesCountsOnceAndIsTheNewsBesideAHeap) {
                   "deaf (pid 5) holds 350.0 MiB, 50.0 MiB of it in the queues of 7 UDP sockets.")));
 }
 
+TEST(Holders, ALockedFileIsNotLostInALargeCache) {
+  std::string items =
+      Old("CACHED_FILE", "/srv/index", 40, fmt::format("locked: {} holder_pid: 5", 40 << 20));
+  for (int i = 0; i < 50; ++i) items += Old("CACHED_FILE", fmt::format("/srv/{}.o", i), 40);
+  EXPECT_THAT(Holders(TextProcess(5, "locker") +
+                      Moment({{"MEM_TOTAL", 4000}, {"MEM_FREE", 1960}, {"CACHED", 2040}}, items)),
+              HasSubstr("/srv/index 40 cached, held by locker (pid 5), all of it locked"));
+}
+
 TEST(Holders, AListThatIsCutSaysHowManyMoreThereAre) {
   const std::string text =
       TextProcess(5, "reader") +

@@ -117,6 +117,13 @@ bool MayBeCommands(const MemoryResults& memory, const CategoryChange& change) {
          std::ranges::any_of(causes.held, is_commands);
 }
 
+// Of cached files, only the locked ones are a loss.
+int64_t BytesAtStake(const CategoryChange& change) {
+  const bool is_locked =
+      change.category == Category::kPageCache && change.verdict == Verdict::kLoss;
+  return is_locked ? std::min(change.causes.locked, change.rise) : change.rise;
+}
+
 // With a command, the report leads with its total. What no RSS shows of it must not come after
 // that.
 std::vector<FindingRule> ListRules(const MemoryResults& memory) {
@@ -146,7 +153,8 @@ std::vector<FindingRule> ListRules(const MemoryResults& memory) {
                },
            .sentence = [=, &memory](
                            const ResultRow& row) { return DescribeGrowth(memory, change_of(row)); },
-           .weight = [=](const ResultRow& row) { return change_of(row).rise * sort.weight; },
+           .weight =
+               [=](const ResultRow& row) { return BytesAtStake(change_of(row)) * sort.weight; },
            .chart = [=](const ResultRow& row) { return ChartOfGrowth(change_of(row)); }});
     }
   }

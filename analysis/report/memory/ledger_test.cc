@@ -375,6 +375,63 @@ TEST(Cgroups, AreNamedAfterTheirUnitsAndContainers) {
   for (const auto& [path, name] : cases) EXPECT_EQ(NameContainer(path), name) << path;
 }
 
+// Each process, from pid 100 on, goes from one number of objects of 16 KiB to another.
+std::string ObjectsRise(const std::string& line, const std::string& sort,
+                        const std::vector<std::pair<int64_t, int64_t>>& counts) {
+  std::string text, items;
+  int64_t before = 0, after = 0, pid = 100;
+  for (const auto& [from, to] : counts) {
+    text += TextProcess(pid, fmt::format("p{}", pid));
+    items += fmt::format("item {{ {} count: {} size: {} size_at_start: {} holder_pid: {} }} ", sort,
+                         to, to << 14, from << 14, pid++);
+    before += from;
+    after += to;
+  }
+  return text + Rise(line, (after - before) >> 6, before >> 6) + TextInventory(9, items);
+}
+
+TEST(Causes, BystandersObjectsAreNotCounted) {
+  const char* const cases[][3] = {
+      {"KERNEL_STACK", "kind: THREADS name: 'threads' place: IN_KERNEL_STACKS", "threads"},
+      {"SLAB_UNRECLAIMABLE", "kind: ZOMBIES name: 'zombies' place: IN_SLAB", "zombies"},
+      {"SLAB_UNRECLAIMABLE", "kind: OPEN_FILES name: 'open sockets' place: IN_SLAB",
+       "open sockets"},
+      {"SLAB_UNRECLAIMABLE", "kind: SOCKET_QUEUES name: 'UDP sockets' place: IN_SLAB",
+       "UDP sockets"},
+      {"VMALLOC_USED", "kind: BPF_MAPS name: 'flows' place: IN_VMALLOC", "BPF maps `flows`"}};
+  for (const auto& [line, sort, words] : cases) {
+    // One has barely grown, and one is new but small.
+    EXPECT_THAT(
+        Sentences(ObjectsRise(line, sort, {{77, 78}, {1, 8001}, {0, 50}})),
+        ElementsAre(HasSubstr(fmt::format(" 8,001 {}. They are held by p101 (pid 101).", words))));
+  }
+}
+
+TEST(Causes, ObjectsOfSeveralHoldersAreCountedTogether) {
+  const auto sentences = [](const std::vector<std::pair<int64_t, int64_t>>& counts) {
+    return Sentences(ObjectsRise("KERNEL_STACK",
+                                 "kind: THREADS name: 'threads' place: IN_KERNEL_STACKS", counts));
+  };
+  EXPECT_THAT(sentences({{0, 5000}, {0, 3000}, {77, 78}}),
+              ElementsAre(HasSubstr(" 8,000 threads")));
+  // None of a crowd is large enough to be named.
+  std::vector<std::pair<int64_t, int64_t>> crowd(20, {0, 400});
+  crowd.emplace_back(77, 78);
+  EXPECT_THAT(sentences(crowd), ElementsAre(HasSubstr(" 8,000 threads")));
+}
+
+TEST(Causes, ANeighboursReadingDoesNotHideALockedFile) {
+  const std::string locked = fmt::format(
+      "item {{ kind: CACHED_FILE name: '/index' size: {0} size_at_start: 0 locked: {0} holder_pid: "
+      "5 }} ",
+      200 << 20);
+  EXPECT_THAT(
+      Sentences(Rise("CACHED", 600) +
+                TextInventory(9, locked + TextItem("CACHED_FILE", "/a.o", 400))),
+      ElementsAre(HasSubstr("200.0 MiB of them is locked in memory, so the kernel cannot drop "
+                            "it. They are held by indexer (pid 5)")));
+}
+
 TEST(PageKinds, ADriverInAPageFaultIsNoHeap) {
   const auto classify = [](std::string_view frames, int mobility) {
     const PageKind kind = ClassifyPage(Split(frames, ";"), mobility);
