@@ -79,12 +79,24 @@ cc_library(
 )
 
 cc_library(
+    name = "size_programs",
+    srcs = ["size_programs.cc"],
+    hdrs = ["size_programs.h"],
+    deps = [
+        ":bpf",
+        "//probes:data_source",
+        "//tools/system:libbpf",
+    ],
+)
+
+cc_library(
     name = "rss_steps",
     srcs = ["rss_steps.cc"],
     hdrs = ["rss_steps.h"],
     deps = [
         ":bpf",
         ":rss_steps_elf",
+        ":size_programs",
         "//base:worker",
         "//probes:data_source",
         "//probes/ftrace",
@@ -98,6 +110,7 @@ cc_library(
     deps = [
         ":bpf",
         ":last_sizes_elf",
+        ":size_programs",
         "//base:worker",
         "//probes:data_source",
         "//probes/ftrace",

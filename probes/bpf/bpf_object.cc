@@ -9,6 +9,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/files.h"
 #include "base/unique_fd.h"
 #include "probes/kernel_view/kernel_layout.h"
 
@@ -37,9 +38,9 @@ Result<std::shared_ptr<BpfObject>> BpfObject::Load(const Image& image) {
   if (!layout.ok()) return layout.status();
   // libbpf takes types only from a file, and would parse all of the kernel's for each object.
   const UniqueFd types(memfd_create("tracerd-types", MFD_CLOEXEC));
-  const std::string& bytes = layout->types_for_programs;
-  if (!types.valid() || write(types.get(), bytes.data(), bytes.size()) != std::ssize(bytes))
-    return ErrnoError("cannot keep the kernel's types in a memfd");
+  if (!types.valid()) return ErrnoError("cannot keep the kernel's types in a memfd");
+  RETURN_IF_ERROR(
+      WriteAll(types.get(), layout->types_for_programs, "the kernel's types to a memfd"));
   std::shared_ptr<BpfObject> loaded(new BpfObject);
   RETURN_IF_ERROR(loaded->Open(image, fmt::format("/proc/self/fd/{}", types.get())));
   return loaded;

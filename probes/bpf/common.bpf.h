@@ -18,6 +18,9 @@
 
 #define NANOS_PER_SECOND 1000000000ULL
 
+// PF_KTHREAD, in a task's flags.
+enum { kIsKernelThread = 0x00200000 };
+
 // The kernel lets no other program read its memory.
 char kLicense[] SEC("license") = "GPL";
 

@@ -26,7 +26,6 @@ const volatile struct RssConstants constants;
 
 // With no `cpus`, the sizes are the rough ones.
 __noinline int SendSizes(__u64 task_address, __u64 time, __u32 cpus) {
-  const __u32 kIsKernelThread = 0x00200000;
   const struct task_struct* const task = (const void*)task_address;
   const struct mm_struct* const mm = BPF_CORE_READ(task, mm);
   if (!mm || (BPF_CORE_READ(task, flags) & kIsKernelThread)) return 0;

@@ -1,12 +1,12 @@
 #include "probes/bpf/last_sizes.h"
 
-#include <bpf/libbpf.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "base/worker.h"
 #include "probes/bpf/bpf_object.h"
+#include "probes/bpf/size_programs.h"
 #include "probes/ftrace/ftrace_source.h"
 #include "probes/own_packet.h"
 #include "probes/procfs/task_names.h"
@@ -32,8 +32,7 @@ bool HasMemoryAtExitEvent(const FtraceSource& kernel) {
 }
 
 Result<HookedProgram> LoadProgram(bool uses_exit_event) {
-  const RssConstants constants{.possible_cpus =
-                                   static_cast<uint32_t>(std::max(libbpf_num_possible_cpus(), 1))};
+  const RssConstants constants{.possible_cpus = CountPossibleCpus()};
   ASSIGN_OR_RETURN(std::shared_ptr<BpfObject> object,
                    BpfObject::Load({kLastSizesElf, std::string(BytesOf(constants))}));
   ASSIGN_OR_RETURN(BpfLink at_exits, uses_exit_event
@@ -126,10 +125,8 @@ class LastSizes : public DataSource {
       if (sizes.pid != 0 && (traces_all || names_->IsKnown(static_cast<int32_t>(sizes.pid))))
         context_.sink->WriteData(context_.settings.processes->buffer, sizes.time, Encode(sizes));
     });
-    if (const uint64_t lost = program_.object->TakeLosses(); lost != 0)
-      context_.sink->losses()[{fields::Loss::Cause::kKernelOverrun, 0}].events += lost;
-    context_.lull->Review(is_quiet && context_.settings.AllowsLulls());
-    if (context_.lull->is_on()) program_.object->WakeAfter(1);
+    CountLostMessages(context_, program_.object.get());
+    ReviewLull(context_, program_.object.get(), is_quiet);
   }
 
   const SourceContext context_;

@@ -94,10 +94,9 @@ static __always_inline void AddStack(__u64* arguments, struct PageMessage* messa
 }
 
 static __always_inline void AddUserStack(const struct PageMessage* message) {
-  const __u32 kKernelThreadFlag = 0x00200000;
   if (constants.registers.size == 0 || message->tid == 0 || message->mobility != kMovable) return;
   const struct task_struct* const task = (const void*)bpf_get_current_task();
-  if (BPF_CORE_READ(task, flags) & kKernelThreadFlag) return;
+  if (BPF_CORE_READ(task, flags) & kIsKernelThread) return;
   const void* const registers = (const void*)bpf_task_pt_regs(bpf_get_current_task_btf());
   SendUserStack(&constants.registers, (const void*)AddressOf(registers), message->time);
 }
@@ -165,7 +164,7 @@ SEC("raw_tp")
 int OnAllocation(__u64* arguments) { return SampleIfChosen(arguments); }
 
 // For the usual layout and stride, it turns most pages away without reading the constants, which
-// are seldom in the cache. That saves a quarter of its time.
+// are seldom in the cache.
 SEC("raw_tp")
 int OnUsualAllocation(__u64* arguments) {
   const __u64 frame = arguments[kPage] / kUsualPageStructSize;
@@ -179,7 +178,8 @@ int OnOomKill(__u64* arguments) {
   state.kill_time = bpf_ktime_get_boot_ns();
   struct PageMessage message = {.time = state.kill_time, .kind = kOomKillBegun};
   AddStack(arguments, &message);
-  // It wakes nobody: whoever allocates before the victim is gone may cause another kill.
+  // It forces no wakeup of its own, though in a lull any message may wake the probes. Whoever
+  // allocates before the victim is gone may cause another kill.
   Send(&message, sizeof(message));
   return 0;
 }

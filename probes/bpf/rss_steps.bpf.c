@@ -7,8 +7,6 @@
 #include "probes/bpf/common.bpf.h"
 #include "probes/bpf/rss_counters.bpf.h"
 
-enum { kIsKernelThread = 0x00200000 };
-
 struct task_struct {
   unsigned int flags;
   int pid;

@@ -1,14 +1,13 @@
 #include "probes/bpf/rss_steps.h"
 
-#include <bpf/libbpf.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "probes/bpf/bpf_object.h"
 #include "probes/bpf/messages.h"
+#include "probes/bpf/size_programs.h"
 #include "probes/ftrace/ftrace_source.h"
-#include "protos/field_numbers.h"
 
 namespace tracerd {
 
@@ -50,7 +49,7 @@ Result<std::shared_ptr<BpfObject>> LoadProgram(uint64_t step) {
   const uint64_t page_size = getpagesize();
   const RssConstants constants{
       .step_pages = static_cast<uint32_t>(std::max<uint64_t>(step / page_size, 1)),
-      .possible_cpus = static_cast<uint32_t>(std::max(libbpf_num_possible_cpus(), 1))};
+      .possible_cpus = CountPossibleCpus()};
   // The map is allocated ahead, since it must work when memory has run out.
   constexpr uint64_t kMemoryPerSpace = 2 << 20;
   const auto spaces = static_cast<uint32_t>(
@@ -93,8 +92,7 @@ class RssSteps : public DataSource {
     program_->ReadRing(
         [&](std::string_view bytes) { messages.push_back(MessageFrom<RssMessage>(bytes)); });
     // A new process, or one whose size moves, makes a message and so ends a lull without delay.
-    context_.lull->Review(messages.empty() && context_.settings.AllowsLulls());
-    if (context_.lull->is_on()) program_->WakeAfter(1);
+    ReviewLull(context_, program_.get(), messages.empty());
     // Each change of CPU begins a new bundle.
     std::ranges::stable_sort(messages, {}, [](const RssMessage& message) {
       return std::pair(message.cpu, message.time);
@@ -108,8 +106,7 @@ class RssSteps : public DataSource {
                               .size = static_cast<int64_t>(message.pages * getpagesize())};
       kernel_->Inject(message.cpu, message.time - clock_offset, BytesOf(record));
     }
-    if (const uint64_t lost = program_->TakeLosses(); lost != 0)
-      context_.sink->losses()[{fields::Loss::Cause::kKernelOverrun, 0}].events += lost;
+    CountLostMessages(context_, program_.get());
   }
 
   const SourceContext context_;

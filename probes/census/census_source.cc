@@ -33,18 +33,16 @@ using WatchedSizes = std::array<int64_t, kWatchedLines.size()>;
 
 WatchedSizes WatchedSizesIn(std::string_view meminfo) {
   WatchedSizes sizes{};
-  for (size_t i = 0; i < sizes.size(); ++i)
-    sizes[i] = LeadingNumber(ValueOf(meminfo, kWatchedLines[i])) << 10;
+  for (size_t i = 0; i < sizes.size(); ++i) sizes[i] = SizeIn(meminfo, kWatchedLines[i]);
   return sizes;
 }
 
 // Cached files, page tables, pipes, sockets and whatever else is none of these.
 int64_t MeasureChurning(std::string_view meminfo) {
-  int64_t size_kb = LeadingNumber(ValueOf(meminfo, "MemTotal"));
-  for (const std::string_view line : {"MemFree", "AnonPages"})
-    size_kb -= LeadingNumber(ValueOf(meminfo, line));
+  int64_t size = SizeIn(meminfo, "MemTotal");
+  for (const std::string_view line : {"MemFree", "AnonPages"}) size -= SizeIn(meminfo, line);
   const WatchedSizes watched = WatchedSizesIn(meminfo);
-  return (size_kb << 10) - std::reduce(watched.begin(), watched.end());
+  return size - std::reduce(watched.begin(), watched.end());
 }
 
 class CensusSource : public DataSource {
@@ -131,7 +129,7 @@ class CensusSource : public DataSource {
 
   bool HasChurned(std::string_view meminfo) const {
     constexpr int64_t kPartsOfMachine = 32;
-    const int64_t total = LeadingNumber(ValueOf(meminfo, "MemTotal")) << 10;
+    const int64_t total = SizeIn(meminfo, "MemTotal");
     return MeasureChurning(meminfo) - churning_size_ > total / kPartsOfMachine;
   }
 

@@ -34,8 +34,8 @@ class Bounds {
 
 int64_t SumLines(std::string_view meminfo, std::string_view names) {
   int64_t size = 0;
-  for (const std::string_view name : Split(names)) size += LeadingNumber(ValueOf(meminfo, name));
-  return size * 1024;
+  for (const std::string_view name : Split(names)) size += SizeIn(meminfo, name);
+  return size;
 }
 
 }  // namespace

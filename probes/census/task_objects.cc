@@ -121,7 +121,7 @@ void TaskObjects::Finish(const Inventory& inventory) {
   const std::string load = proc_.Read("/proc/loadavg");
   uint64_t with_stacks = LeadingNumber(load.substr(load.find('/') + 1));
   for (const auto& [pid, counts] : counts_) with_stacks -= std::min(with_stacks, counts.zombies);
-  const uint64_t stacks = LeadingNumber(ValueOf(proc_.Read("/proc/meminfo"), "KernelStack")) << 10;
+  const uint64_t stacks = SizeIn(proc_.Read("/proc/meminfo"), "KernelStack");
   const uint64_t stack_size = stacks / std::max(with_stacks, all_threads);
 
   const std::vector<SlabObject> of_thread = FindSlabObjects(proc_, inventory, "task_struct");

@@ -13,8 +13,6 @@ namespace {
 using enum PageEvent::Kind;
 namespace use = fields::PageOwner::Use;
 
-uint64_t PagesIn(uint8_t order) { return uint64_t{1} << order; }
-
 // An anonymous page gets another `anon_vma` when a forked process comes to have it alone.
 bool IsSamePage(const PagePlace& then, const PagePlace& now) {
   return then.index == now.index &&

@@ -4,14 +4,6 @@
 #include <utility>
 
 namespace tracerd {
-namespace {
-
-// No kernel has larger blocks. It bounds the work for a damaged record.
-constexpr uint32_t kMaxOrder = 20;
-
-uint64_t PagesIn(uint32_t order) { return uint64_t{1} << std::min(order, kMaxOrder); }
-
-}  // namespace
 
 void HeldPages::Count(const Sample& sample, int change) {
   sample.owner->samples += change;

@@ -6,6 +6,7 @@
 #ifndef TRACERD_PROBES_MEMORY_HELD_PAGES_H_
 #define TRACERD_PROBES_MEMORY_HELD_PAGES_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <list>
 #include <map>
@@ -16,6 +17,12 @@
 #include <vector>
 
 namespace tracerd {
+
+inline uint64_t PagesIn(uint32_t order) {
+  // No kernel has larger blocks. It bounds the work for a damaged record.
+  constexpr uint32_t kMaxOrder = 20;
+  return uint64_t{1} << std::min(order, kMaxOrder);
+}
 
 struct KernelStack {
   // From the allocator outwards.

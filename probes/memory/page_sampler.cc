@@ -152,8 +152,11 @@ class PageSampler : public DataSource {
       return CatchUp();
     }
     context_.lull->NoteActivity();
-    if (const Status resumed = feed_->Resume(); !resumed.ok())
-      notes_.Add(fmt::format("Pages could not be sampled: {}.", resumed.message()));
+    if (const Status resumed = feed_->Resume(); !resumed.ok()) NoteNoSamples(resumed.message());
+  }
+
+  void NoteNoSamples(const std::string& why) {
+    notes_.Add(fmt::format("Pages could not be sampled: {}.", why));
   }
 
   // The rest waits until the latest event has settled, and a flood of them is taken together.
@@ -196,7 +199,7 @@ class PageSampler : public DataSource {
 
   void DoWithout(const std::string& why, const Done& done) {
     context_.service->Note("pages are not sampled: " + why);
-    notes_.Add(fmt::format("Pages could not be sampled: {}.", why));
+    NoteNoSamples(why);
     done({});
   }
 
@@ -247,7 +250,7 @@ class PageSampler : public DataSource {
     switch (event.kind) {
       case PageEvent::Kind::kAllocation:
         if (!feed_->Admit(event.frame) || IsForMove(event)) return;
-        for (uint64_t page = 0; page < uint64_t{1} << event.order && event.place.is_known();
+        for (uint64_t page = 0; page < PagesIn(event.order) && event.place.is_known();
              page += stride_)
           moved_.OnAllocation({event.place.mapping, event.place.index + page});
         if (const std::optional<TaskIdentity> task = names_->Identify(event.key.tid)) {
@@ -288,7 +291,7 @@ class PageSampler : public DataSource {
   }
 
   void FollowMove(const PageEvent& event) {
-    for (uint64_t page = 0; page < uint64_t{1} << event.order; page += stride_) {
+    for (uint64_t page = 0; page < PagesIn(event.order); page += stride_) {
       const uint64_t frame = event.frame + page;
       if (!pages_.Holds(frame)) continue;
       const uint64_t name = moved_.Add({event.place.mapping, event.place.index + page});

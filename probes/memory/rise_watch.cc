@@ -17,10 +17,6 @@ constexpr int64_t kStepsInMachine = 4096;
 constexpr uint64_t kShortestRise = 5 * kNanosPerSecond;
 constexpr uint64_t kLongestRise = 300 * kNanosPerSecond;
 
-int64_t SizeIn(std::string_view meminfo, std::string_view line) {
-  return LeadingNumber(ValueOf(meminfo, line)) << 10;
-}
-
 }  // namespace
 
 uint64_t RiseWatch::Level::Update(uint64_t now, int64_t size, int64_t step) {

@@ -146,6 +146,10 @@ int64_t LeadingNumber(std::string_view text) {
   return number;
 }
 
+int64_t SizeIn(std::string_view meminfo, std::string_view line) {
+  return LeadingNumber(ValueOf(meminfo, line)) << 10;
+}
+
 uint64_t TicksToNanos(uint64_t ticks) { return ticks * (kNanosPerSecond / sysconf(_SC_CLK_TCK)); }
 
 uint64_t StatTime(std::string_view stat, size_t column) {

@@ -91,6 +91,8 @@ std::string_view ValueOf(std::string_view text, std::string_view key);
 std::optional<int64_t> NumberAfter(std::string_view text, std::string_view key);
 // Zero if `text` starts with no number.
 int64_t LeadingNumber(std::string_view text);
+// A line of /proc/meminfo, in bytes. Zero if there is none.
+int64_t SizeIn(std::string_view meminfo, std::string_view line);
 
 // A column of a stat file, numbered as in proc(5), as nanoseconds.
 uint64_t StatTime(std::string_view stat, size_t column);
