@@ -64,9 +64,7 @@ TEST_F(TracerdTest, RotationToStandardOutputIsWhatCatWouldJoin) {
   // It takes more than the pipe holds to keep one file waiting for another.
   EXPECT_GT(Read("joined.pftrace").size(), 96 << 10);
   EXPECT_GE(std::stoi(Sh("ls a.*.pftrace | wc -l")), 3);
-  EXPECT_EQ(Read("piped.pftrace").size(), Read("joined.pftrace").size());
-  EXPECT_EQ(Trace("piped").model().events.size(), Trace("joined").model().events.size());
-  EXPECT_EQ(Trace("piped").Troubles(), Trace("joined").Troubles());
+  EXPECT_EQ(Try("cmp joined.pftrace piped.pftrace").status, 0);
 }
 
 TEST_F(TracerdTest, RotationEndsWhenItsReaderHasGone) {
