@@ -128,3 +128,36 @@ cc_test(
         "//tools/system:gtest_main",
     ],
 )
+
+cc_library(
+    name = "typed_time",
+    srcs = ["typed_time.cc"],
+    hdrs = ["typed_time.h"],
+    visibility = ["//visibility:public"],
+    deps = [":base"],
+)
+
+cc_test(
+    name = "typed_time_test",
+    srcs = ["typed_time_test.cc"],
+    deps = [
+        ":typed_time",
+        "//tools/system:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "dates",
+    srcs = ["dates.cc"],
+    hdrs = ["dates.h"],
+    visibility = ["//visibility:public"],
+    deps = [":base"],
+)
+
+cc_library(
+    name = "file_sync",
+    srcs = ["file_sync.cc"],
+    hdrs = ["file_sync.h"],
+    visibility = ["//visibility:public"],
+    deps = [":base"],
+)

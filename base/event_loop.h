@@ -57,6 +57,8 @@ class EventLoop {
   void Quit();
   // Runs `task` once the current callback has returned: the place to destroy its caller.
   void Post(Callback task);
+  // For libevent's own servers.
+  event_base* base() const { return base_; }
 
  private:
   friend class Watch;

@@ -1,12 +1,14 @@
 #include "base/process.h"
 
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 
 #include "base/clock.h"
+#include "base/files.h"
 
 namespace tracerd {
 namespace {
@@ -21,10 +23,8 @@ std::optional<int> WaitAtMost(pid_t child, uint64_t timeout_ms) {
   }
 }
 
-}  // namespace
-
-Result<pid_t> Spawn(const std::vector<std::string>& arguments,
-                    const std::vector<std::pair<int, int>>& descriptors, const char* program) {
+Result<pid_t> SpawnWith(int16_t flags, const std::vector<std::string>& arguments,
+                        const std::vector<std::pair<int, int>>& descriptors, const char* program) {
   std::vector<char*> argv;
   argv.reserve(arguments.size() + 1);
   for (const std::string& argument : arguments) argv.push_back(const_cast<char*>(argument.c_str()));
@@ -40,7 +40,7 @@ Result<pid_t> Spawn(const std::vector<std::string>& arguments,
   sigset_t all;
   sigfillset(&all);
   posix_spawnattr_setsigdefault(&attributes, &all);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+  posix_spawnattr_setflags(&attributes, flags);
 
   pid_t child = 0;
   const int error = posix_spawnp(&child, program == nullptr ? argv[0] : program, &actions,
@@ -49,6 +49,27 @@ Result<pid_t> Spawn(const std::vector<std::string>& arguments,
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return Status::FromErrno("cannot run " + arguments[0], error);
   return child;
+}
+
+}  // namespace
+
+Result<pid_t> Spawn(const std::vector<std::string>& arguments,
+                    const std::vector<std::pair<int, int>>& descriptors, const char* program) {
+  return SpawnWith(POSIX_SPAWN_SETSIGDEF, arguments, descriptors, program);
+}
+
+Result<pid_t> SpawnGroup(const std::vector<std::string>& arguments,
+                         const std::vector<std::pair<int, int>>& descriptors) {
+  // As a session too, or a terminal might stop it for writing from the background.
+  return SpawnWith(POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID, arguments, descriptors, nullptr);
+}
+
+Result<UniqueFd> MakeFileInMemory(std::string_view content) {
+  UniqueFd file(memfd_create("tracerd", MFD_CLOEXEC));
+  if (!file.valid()) return ErrnoError("cannot make a file in memory");
+  RETURN_IF_ERROR(WriteAll(file.get(), content, "a file in memory"));
+  lseek(file.get(), 0, SEEK_SET);
+  return file;
 }
 
 int WaitFor(pid_t child) {

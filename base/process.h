@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "base/unique_fd.h"
 
 namespace tracerd {
 
@@ -20,6 +21,13 @@ namespace tracerd {
 Result<pid_t> Spawn(const std::vector<std::string>& arguments,
                     const std::vector<std::pair<int, int>>& descriptors = {},
                     const char* program = nullptr);
+
+// The same, as the leader of a new process group, so that all that it starts can be ended with it.
+Result<pid_t> SpawnGroup(const std::vector<std::string>& arguments,
+                         const std::vector<std::pair<int, int>>& descriptors);
+
+// A file with that content and no name, open at its start: for a child's input or output.
+Result<UniqueFd> MakeFileInMemory(std::string_view content);
 
 // Returns the wait status.
 int WaitFor(pid_t child);

@@ -18,6 +18,13 @@ embedded_text(
     symbol = "kMemoryPreset",
 )
 
+embedded_text(
+    name = "history_preset",
+    src = "history.pbtxt",
+    symbol = "kHistoryPreset",
+    visibility = ["//analysis/live:__pkg__"],
+)
+
 cc_library(
     name = "config",
     srcs = [

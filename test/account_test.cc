@@ -77,7 +77,7 @@ struct LiveAccount {
       loader.AddPacket(packet.bytes());
     });
     loader.ImportBefore(TextTime(packets.time));
-    feed.Follow();
+    feed.Follow(trace.end_ts);
   }
 
   TraceLoader loader;

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
-#include "analysis/cli/present_trace.h"
+#include "analysis/cli/history_command.h"
+#include "analysis/live/recorder_process.h"
 #include "analysis/output/output_files.h"
 #include "base/strings.h"
 
@@ -50,6 +51,11 @@ Result<int> RunNow(QueryOptions options) {
   return recording.skipped().empty() ? kExitDone : kExitSkippedFiles;
 }
 
+Result<int> ToExitStatus(const Status& status) {
+  RETURN_IF_ERROR(status);
+  return kExitDone;
+}
+
 Status RunOn(RecordingSet* recordings, const QueryOptions& options) {
   if (options.is_report()) return PrintReport(recordings, options);
   if (options.command == Command::kQuery) return RunQuery(recordings, options);
@@ -61,6 +67,9 @@ Status RunOn(RecordingSet* recordings, const QueryOptions& options) {
 }  // namespace
 
 Result<int> RunCommand(const QueryOptions& options) {
+  if (options.command == Command::kWatch) return ToExitStatus(RunWatch(options));
+  if (options.command == Command::kTop) return ToExitStatus(RunTop(options));
+  if (NamesHistory(options)) return ToExitStatus(RunOnHistory(options));
   if (options.command == Command::kNow) return RunNow(options);
   if (options.command == Command::kDiff) return RunDiff(options);
   ASSIGN_OR_RETURN(RecordingSet recordings, RecordingSet::Find(options.traces, options));

@@ -5,6 +5,8 @@
 
 #include "analysis/cli/options.h"
 #include "analysis/cli/recording_set.h"
+#include "analysis/cli/rewrite_guard.h"
+#include "analysis/report/report.h"
 #include "base/status.h"
 
 namespace tracerd {
@@ -13,9 +15,14 @@ namespace tracerd {
 Result<int> RunCommand(const QueryOptions& options);
 
 Status RunQuery(RecordingSet* recordings, const QueryOptions& options);
+Status RunQueryOn(Database* database, const RewriteGuard& guard, const QueryOptions& options);
 Status PrintText(RecordingSet* recordings);
 Status PrintInfo(RecordingSet* recordings);
 Status PrintReport(RecordingSet* recordings, const QueryOptions& options);
+// Writes it as the options say, and judges it by --fail-on.
+Status PrintBuiltReport(const Report& report, Database* database, const QueryOptions& options);
+Status RunWatch(const QueryOptions& options);
+Status RunTop(const QueryOptions& options);
 Status Export(RecordingSet* recordings, const QueryOptions& options);
 // Each is one recording.
 Status PrintDiff(RecordingSet* first, RecordingSet* second, const QueryOptions& options);

@@ -1,11 +1,12 @@
 #include "analysis/cli/options.h"
 
 #include <CLI/CLI.hpp>
-#include <cmath>
 #include <vector>
 
-#include "analysis/cli/time_flags.h"
+#include "analysis/history/history_writer.h"
+#include "base/clock.h"
 #include "base/strings.h"
+#include "base/typed_time.h"
 #include "base/version.h"
 
 namespace tracerd {
@@ -15,6 +16,8 @@ using Command = QueryOptions::Command;
 
 constexpr const char* kExamples = R"(Examples:
   tracerq now
+  tracerq top --at "3h ago"
+  tracerq report /var/lib/tracerd-history --from yesterday
   tracerq report mem.pftrace -o mem.html
   tracerq stalls stalls.pftrace --process render
   tracerq diff before.pftrace after.pftrace --fail-above 20mb
@@ -25,6 +28,8 @@ constexpr const char* kExamples = R"(Examples:
   tracerq export --format sqlite 'hosts/*/mem.*.pftrace' -o fleet.db
 
 Exit status: 0 done, 1 failed, 2 bad usage, 3 done but some files were skipped.)";
+
+std::string RefuseEmpty(const std::string& text) { return text.empty() ? "is empty" : ""; }
 
 void AddSymbols(CLI::App* app, QueryOptions* options) {
   const auto store = [options](const std::vector<std::string>& directories) {
@@ -40,8 +45,9 @@ void AddSymbols(CLI::App* app, QueryOptions* options) {
 void AddTraces(CLI::App* command, bool takes_several, QueryOptions* options) {
   CLI::Option* const traces =
       command
-          ->add_option("TRACE", options->traces,
-                       "A trace, a directory of them or a quoted pattern. - is standard input")
+          ->add_option(
+              "TRACE", options->traces,
+              "A trace, a directory of them, a quoted pattern or a history. - is standard input")
           ->required();
   if (!takes_several) traces->expected(1)->allow_extra_args(false);
 }
@@ -97,35 +103,25 @@ void AddRules(CLI::App* command, QueryOptions* options) {
       ->type_name("FILE");
 }
 
-// "1.5s", "200ms" or "2m", in nanoseconds. A bare number is seconds, as a report shows them.
-int64_t ParseTime(const char* flag, const std::string& text) {
-  constexpr std::pair<std::string_view, double> kUnits[] = {
-      {"", 1e9}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}, {"d", 86400e9}};
-  constexpr double kLongest = 0x1p62;
-  double count = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, count, std::chars_format::fixed);
-  for (const auto& [unit, nanos] : kUnits) {
-    const bool is_time = error == std::errc() && Trim({stop, end}) == unit && count >= 0;
-    if (is_time && count * nanos < kLongest) return std::llround(count * nanos);
-  }
-  throw CLI::ValidationError(
-      flag, Printable(text) +
-                " is not a time since the trace's start, such as 1.5s, 200ms or 2m, "
-                "nor a date, such as 2026-12-27T09:30");
-}
+int64_t Now() { return static_cast<int64_t>(ClockNanos(CLOCK_REALTIME)); }
 
+// CLI11 calls them in this order, whichever the user has put first.
 void AddTimes(CLI::App* command, QueryOptions* options) {
   using Time = std::optional<int64_t>;
   const auto add = [&](const char* flag, Time* wall_time, Time* time, const char* help) {
     const auto store = [=](const std::string& text) {
-      *wall_time = ParseWallTime(text);
-      if (!*wall_time) *time = ParseTime(flag, text);
+      *wall_time = ParseTypedTime(text, Now(), options->from_wall_time);
+      if (!*wall_time) *time = ParseTypedDuration(text);
+      if (*wall_time || *time) return;
+      throw CLI::ValidationError(
+          flag, Printable(text) +
+                    " is not a time since the trace's start, such as 1.5s, 200ms or 2m, " +
+                    "nor a date, such as 2026-12-27T09:30, 09:30, yesterday or \"2h ago\"");
     };
     command->add_option_function<std::string>(flag, store, help)->type_name("TIME");
   };
   add("--from", &options->from_wall_time, &options->window.from_time,
-      "Only from then: 1.5s after the start, or 2026-12-27T09:30 (local time, or with Z UTC)");
+      "Only from then: 1.5s after the start, \"2h ago\", 09:30, yesterday, or 2026-12-27T09:30Z");
   add("--to", &options->to_wall_time, &options->window.to_time, "Only until then");
 }
 
@@ -148,7 +144,7 @@ void AddProcessesAndCgroup(CLI::App* command, QueryOptions* options) {
   command
       ->add_option("--cgroup", window->cgroup,
                    "Only this cgroup and those below it: a path, a unit or a container")
-      ->check([](const std::string& path) { return path.empty() ? "is empty" : ""; })
+      ->check(RefuseEmpty)
       ->type_name("PATH");
 }
 
@@ -168,6 +164,66 @@ void AddNow(CLI::App* app, QueryOptions* options) {
   now->add_option("-o,--output", options->output, "Also write a page")->type_name("OUT.html");
   AddFormat(now, TextOrJson(), "Of standard output. The default is text", options);
   AddProcessesAndCgroup(now, options);
+}
+
+CLI::App* AddHistoryCommand(CLI::App* app, const char* name, const char* help, Command command,
+                            QueryOptions* options) {
+  CLI::App* const added = app->add_subcommand(name, help);
+  added->callback([=] { options->command = command; })->footer("");
+  added
+      ->add_option("--history", options->history,
+                   fmt::format("The history's directory ({})", history::kDefaultDirectory))
+      ->check(RefuseEmpty)
+      ->type_name("DIR");
+  return added;
+}
+
+void AddTop(CLI::App* app, QueryOptions* options) {
+  const auto store = [options](const std::string& text) {
+    options->at_time = ParseTypedTime(text, Now());
+    if (!options->at_time)
+      throw CLI::ValidationError(
+          "--at", Printable(text) +
+                      " is not a time such as \"3h ago\", 09:30, yesterday or 2026-12-27T09:30");
+  };
+  AddHistoryCommand(app, "top", "Show who holds memory, live or in the past", Command::kTop,
+                    options)
+      ->add_option_function<std::string>(
+          "--at", store, "Start at \"3h ago\", 09:30, yesterday, or 2026-12-27T09:30")
+      ->type_name("TIME");
+}
+
+void AddWatch(CLI::App* app, QueryOptions* options) {
+  CLI::App* const command =
+      AddHistoryCommand(app, "watch", "Keep a history of memory, kills and leaks, until stopped",
+                        Command::kWatch, options);
+  WatchOptions* const watch = &options->watch;
+  const auto store_size = [watch](int64_t size) {
+    if (size < history::kLeastMaxSize)
+      throw CLI::ValidationError("--max-size",
+                                 "must be at least " + FormatBytes(history::kLeastMaxSize));
+    watch->max_size = size;
+  };
+  command
+      ->add_option_function<int64_t>("--max-size", store_size,
+                                     "Drop the oldest to stay below SIZE (1gb)")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
+  command
+      ->add_option("--metrics", watch->metrics_file,
+                   "Keep metrics in FILE, for node_exporter's textfile collector")
+      ->check(RefuseEmpty)
+      ->type_name("FILE");
+  command
+      ->add_option("--listen", watch->address,
+                   "Serve metrics to anyone who can reach ADDRESS: 9835 on loopback, or IP:PORT")
+      ->check(RefuseEmpty)
+      ->type_name("ADDRESS");
+  command
+      ->add_option("--on-finding", watch->hook,
+                   "Run a shell command for each kill and leak, with its JSON on standard input")
+      ->check(RefuseEmpty)
+      ->type_name("COMMAND");
 }
 
 void AddLimit(CLI::App* command, const char* help, QueryOptions* options) {
@@ -231,6 +287,8 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
   app.set_version_flag("--version", std::string("tracerq ") + std::string(kVersion));
   app.footer(kExamples)->require_subcommand(1);
   AddNow(&app, options);
+  AddTop(&app, options);
+  AddWatch(&app, options);
 
   CLI::App* const query = AddCommand(&app, "query", "Run SQL", Command::kQuery, options);
   query->add_option_function<std::string>(
@@ -258,6 +316,13 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
   AddLimit(report, "Exit with status 1 if the total peaked higher, or the trace can't tell",
            options);
 
+  report
+      ->add_option("--fail-on", options->failing_kinds,
+                   "Exit with status 1 if there is such a finding, or the trace can't tell")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({"kill", "leak"}).description(""))
+      ->type_name("kill,leak");
   CLI::App* const stalls =
       AddCommand(&app, "stalls", "Say where the time went", Command::kStalls, options);
   stalls->add_option("-o,--output", options->output, "Also write a page with timelines")
@@ -267,8 +332,9 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
 
   CLI::App* const diff = AddCommand(&app, "diff", "Compare two traces' memory, program by program",
                                     Command::kDiff, options);
-  diff->add_option("AFTER", options->second_trace, "The trace to compare with the first")
-      ->required();
+  diff->add_option(
+      "AFTER", options->second_trace,
+      "The trace to compare with the first. Without it, a history's --from with its --to");
   AddFormat(diff, TextOrJson(), "The default is text", options);
   AddWindow(diff, options);
   AddLimit(diff,
@@ -282,13 +348,17 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
     if (options->command == Command::kQuery && options->traces.front() == "-" && !options->sql)
       throw CLI::ValidationError("SQL",
                                  "is needed as an argument when the trace is standard input");
+    if (options->command == Command::kDiff && options->second_trace.empty() &&
+        !history::FindHistory(options->traces.front()))
+      throw CLI::RequiredError("AFTER");
     CheckTimes(*options);
     if (options->command == Command::kExport) CheckExport(*options);
   } catch (const CLI::ParseError& error) {
     if (app.get_subcommands().empty() && !app.remaining().empty())
       app.failure_message([](const CLI::App* self, const CLI::Error&) {
         return Printable(self->remaining()[0]) +
-               " is not a command: use now, query, text, info, report, stalls, diff or export\n";
+               " is not a command: use now, top, watch, query, text, info, report, stalls, diff or "
+               "export\n";
       });
     return app.exit(error) == 0 ? kExitDone : kExitBadUsage;
   }

@@ -23,8 +23,16 @@ inline constexpr int kExitSkippedFiles = 3;
 
 struct RuleSet;
 
+struct WatchOptions {
+  std::optional<int64_t> max_size;
+  // Each is empty for none.
+  std::string metrics_file;
+  std::string address;
+  std::string hook;
+};
+
 struct QueryOptions {
-  enum class Command { kQuery, kText, kInfo, kNow, kReport, kStalls, kDiff, kExport };
+  enum class Command { kQuery, kText, kInfo, kNow, kReport, kStalls, kDiff, kExport, kWatch, kTop };
 
   bool is_report() const {
     return command == Command::kNow || command == Command::kReport || command == Command::kStalls;
@@ -56,6 +64,13 @@ struct QueryOptions {
   std::shared_ptr<const RuleSet> rules;
   WindowRequest window;
   std::optional<uint64_t> limit_bytes;
+  // Of findings: "kill" and "leak".
+  std::vector<std::string> failing_kinds;
+  // For `watch` and `top`. Empty for the default.
+  std::string history;
+  // For `top`, in Unix time.
+  std::optional<int64_t> at_time;
+  WatchOptions watch;
   // These are for `export`.
   std::string export_format;
   std::vector<std::string> tables;

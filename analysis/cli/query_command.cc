@@ -121,6 +121,8 @@ Status RunScript(Shell* shell, std::string_view script) {
   return shell->Finish();
 }
 
+bool WantsPrompt(const QueryOptions& options) { return !options.sql && isatty(STDIN_FILENO) != 0; }
+
 Database* interruptible = nullptr;
 volatile std::sig_atomic_t was_interrupted = 0;
 
@@ -165,9 +167,8 @@ void RunPrompt(Database* database, const RewriteGuard* guard, ResultFormat forma
 }  // namespace
 
 Status RunQuery(RecordingSet* recordings, const QueryOptions& options) {
-  const bool wants_prompt = !options.sql && isatty(STDIN_FILENO) != 0;
   if (!recordings->is_one()) {
-    if (wants_prompt)
+    if (WantsPrompt(options))
       return Error("the prompt is for one recording: give the SQL as an argument or a script");
     ASSIGN_OR_RETURN(const std::string script, ReadScript(options));
     return QueryEach(recordings, script, options.format);
@@ -175,12 +176,16 @@ Status RunQuery(RecordingSet* recordings, const QueryOptions& options) {
   const RewriteGuard guard(recordings->only_path());
   ASSIGN_OR_RETURN(const LoadedTrace trace, recordings->LoadOne());
   ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, trace.OpenDatabase());
-  if (wants_prompt) {
-    RunPrompt(database.get(), &guard, options.format);
+  return RunQueryOn(database.get(), guard, options);
+}
+
+Status RunQueryOn(Database* database, const RewriteGuard& guard, const QueryOptions& options) {
+  if (WantsPrompt(options)) {
+    RunPrompt(database, &guard, options.format);
     return {};
   }
   ASSIGN_OR_RETURN(const std::string script, ReadScript(options));
-  Shell shell(database.get(), &guard, options.format);
+  Shell shell(database, &guard, options.format);
   return RunScript(&shell, script);
 }
 

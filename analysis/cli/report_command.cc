@@ -14,6 +14,7 @@
 #include "analysis/report/memory/memory_report.h"
 #include "analysis/report/memory/present_report.h"
 #include "analysis/report/memory/present_text.h"
+#include "analysis/report/needs.h"
 #include "analysis/report/report_heading.h"
 #include "analysis/report/report_json.h"
 #include "analysis/report/report_page.h"
@@ -94,14 +95,32 @@ ReportKind KindOf(const QueryOptions& options) {
   return {BuildMemoryReport, MemoryHeadlines};
 }
 
-// Without --fail-above, only a report that is not whole fails.
+void JudgeFindings(const Report& report, const QueryOptions& options, Verdict* verdict) {
+  for (const std::string& kind : options.failing_kinds) {
+    if (std::ranges::count(report.observations, kind, &Observation::kind) != 0)
+      verdict->failures.push_back(fmt::format("--fail-on {0}: there is a {0}", kind));
+  }
+  std::ranges::copy(report.faults, std::back_inserter(verdict->failures));
+}
+
+// Without --fail-above and --fail-on, only a report that is not whole fails.
 Verdict Judge(const Report& report, const QueryOptions& options, Database* database) {
   Verdict verdict;
   if (options.limit_bytes) {
     verdict = JudgeBudget({options.trace, database->memory()},
                           {*options.limit_bytes, options.window.to_time});
   }
-  std::ranges::copy(report.faults, std::back_inserter(verdict.failures));
+  JudgeFindings(report, options, &verdict);
+  // A gate that can't tell does not pass.
+  for (const std::string& kind : options.failing_kinds) {
+    const MemoryResults& memory = database->memory();
+    const bool sees_kills =
+        !memory.kills.empty() || WasAnyWatched(memory.trace, {"mark_victim", "lowmemory_kill"});
+    if (kind == "kill" ? !sees_kills : memory.upids.empty())
+      verdict.failures.push_back(
+          fmt::format("--fail-on {0}: {1} would not show a {0}. Record with `tracerd memory`", kind,
+                      options.trace));
+  }
   return verdict;
 }
 
@@ -175,6 +194,13 @@ Status PrintReport(RecordingSet* recordings, const QueryOptions& options) {
   }
   ASSIGN_OR_RETURN(const Verdict verdict, recordings->is_one() ? ReportOnOne(recordings, options)
                                                                : ReportOnEach(recordings, options));
+  return Announce(verdict);
+}
+
+Status PrintBuiltReport(const Report& report, Database* database, const QueryOptions& options) {
+  RETURN_IF_ERROR(WriteReport([&](Audience) { return report; }, database, options));
+  Verdict verdict;
+  JudgeFindings(report, options, &verdict);
   return Announce(verdict);
 }
 

@@ -21,9 +21,11 @@ class AccountFeed {
  public:
   AccountFeed(const TraceModel& trace, MemoryAccount* account) : trace_(trace), account_(account) {}
 
-  // Call it whenever the model has grown. It keeps a second behind, since an event can still
-  // correct a poll or an exit that is so recent.
-  void Follow() { FeedBefore(trace_.end_ts - kSecond); }
+  // An event can still correct a poll or an exit that is so recent.
+  static constexpr int64_t kLag = kSecond;
+
+  // Call it whenever the model has all that happened before `ts`. It keeps kLag behind.
+  void Follow(int64_t ts) { FeedBefore(ts - kLag); }
   // Call it when the model is whole.
   void Finish() { FeedBefore(INT64_MAX); }
 

@@ -63,10 +63,12 @@ bool IsInTotal(const TraceModel& trace, const Window& window, uint32_t upid) {
   return tree.empty() ? !IsRecorder(trace.ProgramOf(upid)) : upid < tree.size() && tree[upid];
 }
 
-MemoryAccount::MemoryAccount(const TraceModel& trace, Window window, AccountListener* listener)
+MemoryAccount::MemoryAccount(const TraceModel& trace, Window window, AccountListener* listener,
+                             int64_t look_ahead)
     : trace_(trace),
       window_(std::move(window)),
       listener_(listener),
+      look_ahead_(look_ahead),
       machine_(trace, window_),
       cgroups_(window_),
       endings_(trace,
@@ -136,7 +138,7 @@ void MemoryAccount::AdvanceTo(int64_t ts) {
   if (ts <= pushed_ts_) return;
   if (machine_.EndMoment(pushed_ts_)) coming_.push_back({pushed_ts_, MachinePolled()});
   pushed_ts_ = ts;
-  const int64_t settled_ts = ts - kLookAhead;
+  const int64_t settled_ts = ts - look_ahead_;
   while (!coming_.empty() && (coming_.front().ts < settled_ts || coming_.size() > kMostComing)) {
     const Step step = coming_.front();
     ApplyKillsUntil(step.ts);
@@ -336,6 +338,16 @@ bool MemoryAccount::IsWithinCgroup(uint32_t cgroup) const {
 std::shared_ptr<MemoryState> MemoryAccount::TakeState(int64_t ts) const {
   return std::make_shared<MemoryState>(
       evidence_.TakeState({machine_.polls(), ts}, holdings_.ListShares()));
+}
+
+AccountPresent MemoryAccount::DescribePresent() const {
+  if (!base_) return {};
+  const std::shared_ptr<MemoryState> state = TakeState(now_);
+  AccountPresent present{RankHolders(
+      trace_, window_, ListHeldThings(trace_, window_, *base_, *state, cgroups_.summaries()))};
+  present.processes = std::move(state->processes);
+  for (const auto& [id, cgroup] : cgroups_.summaries()) present.cgroups[id] = cgroup.last;
+  return present;
 }
 
 AccountSummary MemoryAccount::Summarize(int64_t end_ts) {

@@ -27,6 +27,7 @@
 #include "analysis/memory/holders/holders.h"
 #include "analysis/memory/kills/endings.h"
 #include "analysis/memory/kills/incidents.h"
+#include "analysis/memory/thresholds.h"
 #include "analysis/memory/trends/growth.h"
 #include "analysis/memory/trends/leaks.h"
 #include "analysis/memory/trends/programs.h"
@@ -77,6 +78,14 @@ struct AccountSummary {
   bool sees_unmapped_shmem = false;
 };
 
+struct AccountPresent {
+  // The largest first.
+  std::vector<Holder> holders;
+  std::vector<ProcessShare> processes;
+  // The last poll of each, by its ID.
+  std::map<uint32_t, CgroupPoll> cgroups;
+};
+
 // Whether a process is in the total: those that the user chose, or else the recorded tree, or else
 // all but the recorder's.
 bool IsInTotal(const TraceModel& trace, const Window& window, uint32_t upid);
@@ -84,7 +93,9 @@ bool IsInTotal(const TraceModel& trace, const Window& window, uint32_t upid);
 // For one thread. The trace and the listener must outlive it.
 class MemoryAccount {
  public:
-  MemoryAccount(const TraceModel& trace, Window window, AccountListener* listener);
+  // A live view looks less far ahead, and so is sooner up to date. It knows less of a kill.
+  MemoryAccount(const TraceModel& trace, Window window, AccountListener* listener,
+                int64_t look_ahead = kLookAhead);
 
   // A time that goes back counts as the latest so far.
   void Push(int64_t ts, const MemoryFact& fact);
@@ -93,6 +104,8 @@ class MemoryAccount {
 
   // As of the facts that have been applied. `end_ts` is the trace's end so far.
   AccountSummary Summarize(int64_t end_ts);
+  // The part of that which is not about the past, at a fraction of the cost.
+  AccountPresent DescribePresent() const;
   // For one that has ended with a rise. Later runs of its program may have shown that to be usual.
   void Reconsider(ProcessMemory* process) const { processes_.Reconsider(process); }
 
@@ -134,6 +147,7 @@ class MemoryAccount {
   const TraceModel& trace_;
   Window window_;
   AccountListener* const listener_;
+  const int64_t look_ahead_;
 
   // These take facts as they are pushed.
   MachineLedger machine_;

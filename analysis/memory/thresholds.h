@@ -13,6 +13,9 @@ namespace tracerd {
 inline constexpr int64_t kMebibyte = 1 << 20;
 inline constexpr int64_t kSecond = kNanosPerSecond;
 inline constexpr int64_t kMillisecond = kNanosPerMilli;
+inline constexpr int64_t kMinute = 60 * kSecond;
+inline constexpr int64_t kHour = 60 * kMinute;
+inline constexpr int64_t kDay = 24 * kHour;
 
 // How far the account looks ahead: far enough for the poll that follows a kill, even in a lull.
 inline constexpr int64_t kLookAhead = 5 * kSecond;
@@ -38,6 +41,15 @@ inline constexpr LeakEvidence kLeakEvidence[] = {{30 * kSecond, 50}, {120 * kSec
 // One that ended in a kill for memory has shown where it leads.
 inline constexpr LeakEvidence kFatalLeakEvidence = {10 * kSecond, 10};
 inline constexpr int64_t kLeastLeakSize = 4 * kMebibyte;
+// A watch judges all day long, and a leak that it finds may wake somebody. So it waits until
+// linkers have finished, and most caches have filled.
+struct LastingLeakEvidence {
+  int64_t duration;
+  int64_t percent;
+  int64_t size;
+};
+inline constexpr LastingLeakEvidence kLeakEvidenceOfHistory[] = {
+    {5 * kMinute, 50, 32 * kMebibyte}, {kHour, 20, 32 * kMebibyte}, {kDay, 10, 16 * kMebibyte}};
 
 // A program's processes together must rise by so much, and by one part in so many of the largest
 // such rise. Less is a neighbour's small growth.

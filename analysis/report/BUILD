@@ -74,8 +74,7 @@ cc_library(
         "time_axis.h",
     ],
     visibility = [
-        "//analysis/cli:__pkg__",
-        "//analysis/report:__subpackages__",
+        "//analysis:__subpackages__",
         "//test:__subpackages__",
     ],
     deps = [

@@ -34,6 +34,31 @@ function formatValue(value, unit) {
   return `${Number((value / 1024 ** step).toPrecision(4))} ${prefixes[step]}${unit.name}`;
 }
 
+// "12-27 09:30:05", in UTC as the report's sentences are.
+function formatDate(seconds) {
+  const date = new Date(Date.parse(report.started) + seconds * 1000);
+  return date.toISOString().slice(5, 19).replace('T', ' ');
+}
+
+function formatMoment(seconds) {
+  return report.started ? `${formatDate(seconds)} UTC` : `${seconds.toFixed(3)} s`;
+}
+
+// Ticks at round times of the clock.
+function makeDateTicks(from, to, pixels) {
+  const steps = [5, 15, 60, 300, 900, 3600, 3 * 3600, 12 * 3600, 86400, 2 * 86400, 7 * 86400];
+  const least = (to - from) * 70 / pixels;
+  const step = steps.find((each) => each >= least) ?? Math.ceil(least / 86400) * 86400;
+  const start = Date.parse(report.started) / 1000;
+  const ticks = [];
+  for (let time = Math.ceil((start + from) / step) * step; time <= start + to; time += step) {
+    const [day, clock] = formatDate(time - start + 0.001).split(' ');
+    const label = clock === '00:00:00' ? day : clock.slice(0, step < 60 ? 8 : 5);
+    ticks.push({v: time - start, label});
+  }
+  return ticks;
+}
+
 // Rows of seconds and each curve's value. A curve keeps its value until its next point.
 function mergeCurves(chart) {
   const points = [];
@@ -112,7 +137,7 @@ function drawLegend(figure, chart, colors, onToggle) {
   });
   const time = add(legend, 'span');
   return (row) => {
-    time.textContent = row ? `at ${row[0].toFixed(3)} s` : '';
+    time.textContent = row ? `at ${formatMoment(row[0])}` : '';
     readings.forEach((reading, column) => {
       const value = row ? row[column + 1] : null;
       reading.textContent = value === null ? '' : ` ${formatValue(value, chart.unit)}`;
@@ -161,7 +186,9 @@ function drawChart(figure, chart) {
     axisLineColor: GRID_COLOR,
     rightGap: 14,
     axes: {
-      x: {axisLabelFormatter: (seconds) => `${Number(seconds.toPrecision(6))} s`},
+      x: report.started ?
+        {ticker: makeDateTicks} :
+        {axisLabelFormatter: (seconds) => `${Number(seconds.toPrecision(6))} s`},
       y: {
         axisLabelFormatter: (value) => formatValue(value, chart.unit),
         axisLabelWidth: 62,

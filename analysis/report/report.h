@@ -146,6 +146,8 @@ struct Report {
   std::string started;
   // Which processes and times the report is about. Empty for all.
   std::string focus;
+  // The charts show dates, and not seconds since the start.
+  bool has_dates_on_axis = false;
   // It stands above all else.
   std::optional<Chart> lead_chart;
   // The gravest come first, and among those the weightiest.

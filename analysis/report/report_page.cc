@@ -128,6 +128,7 @@ class PageData {
                  {"marks", Json::array()},
                  {"sections", Json::array()},
                  {"blindSpots", report_.blind_spots}};
+    if (report_.has_dates_on_axis) data["started"] = report_.started;
     for (const Observation& observation : report_.observations) {
       data["observations"].push_back({{"text", observation.sentence},
                                       {"style", StyleOf(observation.gravity)},

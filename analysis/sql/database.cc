@@ -52,12 +52,21 @@ std::string PointAt(std::string_view sql, size_t offset) {
 
 }  // namespace
 
-Result<std::unique_ptr<Database>> Database::Open(const TraceModel* trace, Window chosen) {
+Result<std::unique_ptr<Database>> Database::OpenWith(const TraceModel* trace, Window chosen,
+                                                     std::vector<Table> tables) {
   auto database = std::make_unique<Database>(trace, std::move(chosen));
   if (sqlite3_open_v2(":memory:", &database->sqlite_,
                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
                       nullptr) != SQLITE_OK)
     return Error("cannot start SQLite: {}", sqlite3_errmsg(database->sqlite_));
+  for (Table& table : tables)
+    RETURN_IF_ERROR(AddVirtualTable(database->sqlite_, std::move(table), database->window_));
+  database->AddFunctions();
+  return database;
+}
+
+Result<std::unique_ptr<Database>> Database::Open(const TraceModel* trace, Window chosen) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Database> database, OpenWith(trace, std::move(chosen), {}));
   const Window& window = database->window_;
   const GetMemory memory = [self = database.get()]() -> auto& { return self->memory(); };
   std::array groups = {
@@ -69,7 +78,6 @@ Result<std::unique_ptr<Database>> Database::Open(const TraceModel* trace, Window
     for (Table& table : tables)
       RETURN_IF_ERROR(AddVirtualTable(database->sqlite_, std::move(table), window));
   }
-  database->AddFunctions();
   return database;
 }
 

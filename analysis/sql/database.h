@@ -21,6 +21,7 @@ struct sqlite3;
 namespace tracerd {
 
 class MemoryResults;
+struct Table;
 
 // Gets the result of each statement that has columns.
 class ResultSink {
@@ -36,6 +37,9 @@ class Database {
  public:
   static Result<std::unique_ptr<Database>> Open(const TraceModel* trace, Window chosen);
 
+  // With these tables in place of the trace's.
+  static Result<std::unique_ptr<Database>> OpenWith(const TraceModel* trace, Window chosen,
+                                                    std::vector<Table> tables);
   Database(const TraceModel* trace, Window window);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;

@@ -4,7 +4,6 @@ cc_library(
     name = "client",
     srcs = [
         "file_replacement.cc",
-        "file_sync.cc",
         "numbered_series.cc",
         "output_files.cc",
         "service_client.cc",
@@ -12,7 +11,6 @@ cc_library(
     ],
     hdrs = [
         "file_replacement.h",
-        "file_sync.h",
         "numbered_series.h",
         "output_files.h",
         "service_client.h",
@@ -20,6 +18,7 @@ cc_library(
     ],
     deps = [
         "//base",
+        "//base:file_sync",
         "//base:countdown",
         "//base:event_loop",
         "//base:worker",

@@ -3,7 +3,7 @@
 #include <optional>
 #include <utility>
 
-#include "daemon/client/file_sync.h"
+#include "base/file_sync.h"
 #include "daemon/service/control_socket.h"
 
 namespace tracerd {

@@ -67,6 +67,14 @@ cc_library(
 )
 
 cc_library(
+    name = "libevent_http",
+    linkopts = [
+        "-l:libevent_extra.a",
+        "-l:libevent_core.a",
+    ],
+)
+
+cc_library(
     name = "libiberty",
     linkopts = ["-l:libiberty.a"],
 )
@@ -74,6 +82,14 @@ cc_library(
 cc_library(
     name = "libtracecmd",
     linkopts = ["-ltracecmd"],
+)
+
+cc_library(
+    name = "ncurses",
+    linkopts = [
+        "-lncursesw",
+        "-ltinfo",
+    ],
 )
 
 cc_library(

@@ -25,7 +25,10 @@ cc_library(
         "masked_model.h",
         "perfetto_export.h",
     ],
-    visibility = ["//analysis/cli:__pkg__"],
+    visibility = [
+        "//analysis/cli:__pkg__",
+        "//analysis/live:__pkg__",
+    ],
     deps = [
         "//analysis/export:thread_name_masks",
         "//analysis/model",

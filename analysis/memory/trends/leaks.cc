@@ -33,7 +33,6 @@ void JudgeRise(const Rise& rise, ProcessMemory* process) {
   process->pattern = MemoryPattern::kGrowing;
   // Twice what the rule needs, and twice what was recorded, so that the process has time to level
   // off.
-  constexpr int64_t kMinute = 60 * kSecond;
   constexpr double kMostMinutes = 1e6;
   const double longer = 2 * std::max(needed, static_cast<double>(LifeOf(*process)));
   const double minutes = std::ceil(std::min(longer / kMinute, kMostMinutes));

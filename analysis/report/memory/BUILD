@@ -35,6 +35,7 @@ cc_library(
     # Not the engine, which must know nothing of memory.
     visibility = [
         "//analysis/cli:__pkg__",
+        "//analysis/live:__pkg__",
         "//test:__subpackages__",
     ],
     deps = [
@@ -42,6 +43,7 @@ cc_library(
         "//analysis/model",
         "//analysis/report",
         "//analysis/report/fleet",
+        "//base:dates",
         "//protos:runtimes",
     ],
 )

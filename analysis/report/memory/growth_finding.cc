@@ -46,8 +46,6 @@ order by pattern = 'leak' desc, pattern = 'growing' desc, growth_bytes desc
 limit 10
 )";
 
-constexpr int64_t kMinute = 60 * kNanosPerSecond;
-
 int64_t GrowthOf(const ResultRow& row) { return row.Number("growth_bytes"); }
 
 bool IsLeak(const ProcessMemory& process) { return process.pattern == MemoryPattern::kLeak; }

@@ -20,4 +20,8 @@ Result<Report> BuildMemoryReport(Database* database) {
   return BuildReport(plan, database);
 }
 
+Report BuildKillReport(Database* database) {
+  return BuildReport({.findings = {KillsFinding(database->memory())}}, database);
+}
+
 }  // namespace tracerd

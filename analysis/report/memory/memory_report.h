@@ -10,6 +10,8 @@
 namespace tracerd {
 
 Result<Report> BuildMemoryReport(Database* database);
+// With only the kills.
+Report BuildKillReport(Database* database);
 
 }  // namespace tracerd
 

@@ -7,6 +7,7 @@
 #include "analysis/report/memory/owner_text.h"
 #include "analysis/report/row_text.h"
 #include "analysis/report/time_axis.h"
+#include "base/dates.h"
 #include "base/strings.h"
 #include "protos/trace_format.h"
 
@@ -31,9 +32,7 @@ std::string DescribeMoment(const MemoryResults& memory, int64_t ts) {
   const TimeAxis axis(trace, memory.window);
   const std::optional<int64_t> offset = trace.FindMetadataNumber("wall_clock_offset_ns");
   if (!offset || !trace.FindMetadataNumber("trace_files")) return ShowMoment(axis.TimeOf(ts));
-  std::string text = FormatWallTime(axis.ClampTimestamp(ts) + *offset);
-  std::ranges::replace(text, 'T', ' ');
-  return text.substr(0, text.find('.')) + " UTC";
+  return FormatDate(axis.ClampTimestamp(ts) + *offset);
 }
 
 bool IsSubject(const Window& window, uint32_t upid) {

@@ -1,4 +1,4 @@
-#include "daemon/client/file_sync.h"
+#include "base/file_sync.h"
 
 #include <fcntl.h>
 #include <unistd.h>

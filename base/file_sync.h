@@ -1,5 +1,5 @@
-#ifndef TRACERD_DAEMON_CLIENT_FILE_SYNC_H_
-#define TRACERD_DAEMON_CLIENT_FILE_SYNC_H_
+#ifndef TRACERD_BASE_FILE_SYNC_H_
+#define TRACERD_BASE_FILE_SYNC_H_
 
 #include <string>
 
@@ -13,4 +13,4 @@ Status SyncFileAndName(const std::string& path);
 
 }  // namespace tracerd
 
-#endif  // TRACERD_DAEMON_CLIENT_FILE_SYNC_H_
+#endif  // TRACERD_BASE_FILE_SYNC_H_

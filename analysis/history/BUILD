@@ -1,0 +1,21 @@
+# What `tracerq watch` keeps, and the reading of it.
+package(default_visibility = [
+    "//analysis:__subpackages__",
+    "//test:__subpackages__",
+])
+
+cc_library(
+    name = "history",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    deps = [
+        "//analysis/memory",
+        "//analysis/sql",
+        "//base",
+        "//base:dates",
+        "//tools/system:sqlite",
+    ],
+)

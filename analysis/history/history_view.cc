@@ -1,0 +1,135 @@
+#include "analysis/history/history_view.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/cgroup_path.h"
+#include "base/dates.h"
+#include "base/strings.h"
+
+namespace tracerd::history {
+namespace {
+
+Status ExplainAbsence(const HistoryReader& reader, int64_t from_time) {
+  ASSIGN_OR_RETURN(const Coverage coverage, reader.ReadCoverage());
+  if (coverage.stretches.empty())
+    return Error("the history {} has nothing yet", reader.directory());
+  const std::string start =
+      fmt::format("the history {} has nothing of that time", reader.directory());
+  for (const Gap& gap : coverage.gaps) {
+    if (gap.from_time <= from_time && from_time < gap.time)
+      return Error("{}: it has a gap from {} to {}", start, FormatDate(gap.from_time),
+                   FormatDate(gap.time));
+  }
+  const int64_t first_time = coverage.stretches.front().from_time;
+  const int64_t last_time = coverage.stretches.back().to_time;
+  if (from_time > first_time && from_time < last_time)
+    return Error("{}: that is between two of its steps, so ask for a longer time", start);
+  return Error("{}: it runs from {} to {}", start, FormatDate(first_time), FormatDate(last_time));
+}
+
+// Programs by name and cgroup.
+using Programs = std::set<std::pair<std::string, std::string>>;
+
+Programs FindPrograms(const HistoryView& view, const std::string& wanted) {
+  const std::optional<int64_t> pid = ParseNumber<int64_t>(wanted);
+  const auto has_name = [&](const std::string& name) {
+    return name == wanted || MatchesGlob(wanted, name) ||
+           std::ranges::count(Split(name, " /"), wanted) != 0;
+  };
+  const auto has_pid = [&](const Point& point) {
+    return point.is_known() && point.reading.value == pid;
+  };
+  Programs found;
+  for (const SeriesKey& key : view.course.List(Topic::kProgram)) {
+    if (has_name(key.name) ||
+        std::ranges::any_of(view.course.PointsOf(key.With(Figure::kPid)), has_pid))
+      found.emplace(key.name, key.cgroup);
+  }
+  for (const Incident& incident : view.incidents) {
+    for (const Victim& victim : incident.victims) {
+      if (has_name(victim.program) || victim.pid == pid)
+        found.emplace(victim.program, victim.cgroup);
+    }
+  }
+  return found;
+}
+
+Result<std::string> FindCgroup(const HistoryView& view, const std::string& wanted) {
+  constexpr std::string_view kMountPoint = "/sys/fs/cgroup";
+  std::string path = NormalizeCgroupPath(wanted);
+  if (IsWithinCgroup(path, kMountPoint))
+    path = NormalizeCgroupPath(path.substr(kMountPoint.size()));
+  // By path, their containers' names.
+  std::map<std::string, std::string> known;
+  for (const SeriesKey& key : view.course.List(Topic::kCgroup)) known[key.cgroup] = key.name;
+  for (const Incident& incident : view.incidents) known.try_emplace(incident.cgroup);
+  if (known.contains(path)) return path;
+  std::vector<std::string> named;
+  for (const auto& [each, container] : known) {
+    const bool has_name =
+        each.ends_with(path) || container == wanted || container.ends_with(" " + wanted);
+    if (has_name && (named.empty() || !IsWithinCgroup(each, named.back()))) named.push_back(each);
+  }
+  if (named.size() == 1) return named.front();
+  if (named.empty())
+    return Error("the history {} has no cgroup {} in that time", view.directory, wanted);
+  return Error("the history {} has several cgroups named {}: give a path, such as {}",
+               view.directory, wanted, named.front());
+}
+
+}  // namespace
+
+Result<HistoryView> ReadView(const HistoryReader& reader, int64_t from_time, int64_t to_time,
+                             int64_t most_steps) {
+  HistoryView view{reader.directory()};
+  ASSIGN_OR_RETURN(view.course, reader.ReadCourse(from_time, to_time, most_steps));
+  if (view.course.empty()) return ExplainAbsence(reader, from_time);
+  ASSIGN_OR_RETURN(view.incidents, reader.ReadIncidents(from_time, to_time));
+  return view;
+}
+
+Status NarrowToPrograms(const std::vector<std::string>& wanted, HistoryView* view) {
+  Programs programs;
+  for (const std::string& each : wanted) {
+    Programs found = FindPrograms(*view, each);
+    if (found.empty())
+      return Error("the history {} has no program {} in that time", view->directory, each);
+    programs.merge(found);
+  }
+  std::erase_if(view->course.series, [&](const auto& series) {
+    const SeriesKey& key = series.first;
+    return key.topic > Topic::kCategory &&
+           (key.topic != Topic::kProgram || !programs.contains({key.name, key.cgroup}));
+  });
+  std::erase_if(view->incidents, [&](const Incident& incident) {
+    return !programs.contains({incident.name, incident.cgroup}) &&
+           std::ranges::none_of(incident.victims, [&](const Victim& victim) {
+             return programs.contains({victim.program, victim.cgroup});
+           });
+  });
+  view->programs = wanted;
+  return {};
+}
+
+Status NarrowToCgroup(const std::string& wanted, HistoryView* view) {
+  ASSIGN_OR_RETURN(view->cgroup, FindCgroup(*view, wanted));
+  const auto is_within = [&](const std::string& path) {
+    return IsWithinCgroup(path, view->cgroup);
+  };
+  std::map<SeriesKey, Points>& series = view->course.series;
+  std::erase_if(series, [&](const auto& each) {
+    return each.first.topic != Topic::kMachine &&
+           (each.first.cgroup.empty() || !is_within(each.first.cgroup));
+  });
+  for (const SeriesKey& part : view->course.List(Topic::kCgroup, Figure::kPart)) {
+    if (part.cgroup == view->cgroup) series[{Topic::kCategory, part.part}] = series[part];
+  }
+  std::erase_if(view->incidents, [&](const Incident& incident) {
+    return !is_within(incident.cgroup) &&
+           std::ranges::none_of(incident.victims, is_within, &Victim::cgroup);
+  });
+  return {};
+}
+
+}  // namespace tracerd::history

@@ -1,0 +1,35 @@
+// The part of a history that a question is about, in memory.
+
+#ifndef TRACERD_ANALYSIS_HISTORY_HISTORY_VIEW_H_
+#define TRACERD_ANALYSIS_HISTORY_HISTORY_VIEW_H_
+
+#include <string>
+#include <vector>
+
+#include "analysis/history/course.h"
+#include "analysis/history/history_reader.h"
+
+namespace tracerd::history {
+
+struct HistoryView {
+  std::string directory;
+  // It is not empty.
+  Course course;
+  std::vector<Incident> incidents;
+  // What it has been narrowed to. Empty for all.
+  std::vector<std::string> programs;
+  std::string cgroup;
+};
+
+// It fails, and says what the history has, if that is nothing of this time.
+Result<HistoryView> ReadView(const HistoryReader& reader, int64_t from_time, int64_t to_time,
+                             int64_t most_steps);
+
+// Each of `wanted` is a name, a pattern or a process's ID. It fails if one matches nothing.
+Status NarrowToPrograms(const std::vector<std::string>& wanted, HistoryView* view);
+// `wanted` is a path, a unit or a container. The ledger becomes the cgroup's.
+Status NarrowToCgroup(const std::string& wanted, HistoryView* view);
+
+}  // namespace tracerd::history
+
+#endif  // TRACERD_ANALYSIS_HISTORY_HISTORY_VIEW_H_

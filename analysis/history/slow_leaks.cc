@@ -1,0 +1,164 @@
+#include "analysis/history/slow_leaks.h"
+
+#include <algorithm>
+
+#include "base/cgroup_path.h"
+
+namespace tracerd::history {
+namespace {
+
+// Far more than the windows that a curve is cut into.
+constexpr int64_t kMostSteps = 720;
+
+bool IsEnough(int64_t duration, int64_t from, int64_t to) {
+  return std::ranges::any_of(kLeakEvidenceOfHistory, [&](const LastingLeakEvidence& least) {
+    return duration >= least.duration &&
+           to - from >= std::max(least.size, from / 100 * least.percent);
+  });
+}
+
+// Since when it has been there without a break, but for gaps. Empty if it is not there at the end.
+std::optional<int64_t> FindArrival(const Points& points) {
+  std::optional<int64_t> time;
+  for (auto point = points.rbegin(); point != points.rend(); ++point) {
+    if (point->state == Point::State::kAbsent) break;
+    if (point->is_known()) time = point->time;
+  }
+  return time;
+}
+
+// The least that it was in each window. One in a gap has what the one before it had.
+std::array<int64_t, kWindowCount> FindLowest(const Points& points, int64_t from_time,
+                                             int64_t window_length) {
+  std::array<int64_t, kWindowCount> lowest{};
+  auto next = points.begin();
+  int64_t value = 0;
+  for (size_t window = 0; window < kWindowCount; ++window) {
+    const int64_t start = from_time + static_cast<int64_t>(window) * window_length;
+    for (; next != points.end() && next->time <= start; ++next) {
+      if (next->state != Point::State::kInGap) value = next->reading.value;
+    }
+    lowest[window] = value;
+    for (; next != points.end() && next->time < start + window_length; ++next) {
+      if (next->state == Point::State::kInGap) continue;
+      value = next->reading.value;
+      lowest[window] = std::min(lowest[window], next->reading.lowest);
+    }
+  }
+  return lowest;
+}
+
+// Pages move between RAM and swap, so the two are added up before their least is sought.
+Points AddSwap(const Course& course, const SeriesKey& holder) {
+  const Points& sizes = course.PointsOf(holder);
+  const Points& swaps = course.PointsOf(holder.With(Figure::kSwap));
+  if (swaps.empty()) return sizes;
+  Points sums;
+  for (const int64_t time : course.times) {
+    const Reading* const size = FindReading(sizes, time);
+    const Reading* const swap = FindReading(swaps, time);
+    if (size == nullptr) {
+      sums.push_back({time, Point::State::kAbsent});
+      continue;
+    }
+    Reading& sum = sums.emplace_back(Point{time, Point::State::kKnown, *size}).reading;
+    if (swap == nullptr) continue;
+    sum.value += swap->value;
+    sum.lowest += swap->lowest;
+    sum.highest += swap->highest;
+  }
+  return sums;
+}
+
+std::optional<Leak::Room> MeasureRoom(const Course& course, const std::string& cgroup) {
+  std::optional<Leak::Room> least;
+  if (const auto available = course.ValueAtEnd({.figure = Figure::kAvailable}))
+    least = {*available};
+  for (const SeriesKey& key : course.List(Topic::kCgroup, Figure::kLimit)) {
+    const std::optional<int64_t> limit = course.ValueAtEnd(key);
+    if (!limit || !IsWithinCgroup(cgroup, key.cgroup)) continue;
+    const int64_t held = course.ValueAtEnd(key.With(Figure::kSize)).value_or(0) -
+                         course.ValueAtEnd(key.With(Figure::kPart, "page_cache")).value_or(0);
+    const int64_t room = std::max<int64_t>(*limit - held, 0);
+    if (!least || room < least->size) least = {room, key.cgroup};
+  }
+  return least;
+}
+
+std::optional<Leak> FindRiseOf(const Course& course, const SeriesKey& holder) {
+  const Points points = AddSwap(course, holder);
+  const std::optional<int64_t> arrival = FindArrival(points);
+  if (!arrival) return std::nullopt;
+  const int64_t window_length = (course.end_time() - *arrival) / int64_t{kWindowCount} + 1;
+  const size_t start_up = *arrival > course.start_time() ? kWindowCount / kStartUpParts : 0;
+  const std::optional<Rise> rise =
+      FindRise(FindLowest(points, *arrival, window_length), window_length, start_up);
+  if (!rise || !IsEnough(rise->duration, rise->from, rise->to)) return std::nullopt;
+  return Leak{holder, *rise, course.end_time(), points.back().reading.note,
+              MeasureRoom(course, holder.cgroup)};
+}
+
+// The most that it held before its rise, and gave back. What a kill took from it does not count.
+int64_t FindUsualPeak(const Leak& leak, const Course& past,
+                      const std::vector<Incident>& incidents) {
+  int64_t from_time = kEarliest;
+  for (const Incident& incident : incidents) {
+    for (const Victim& victim : incident.victims) {
+      if (victim.cgroup == leak.holder.cgroup || victim.program == leak.holder.name)
+        from_time = std::max(from_time, victim.time + past.step);
+    }
+  }
+  int64_t peak = 0;
+  for (const Point& point : AddSwap(past, leak.holder)) {
+    // Its floor is what counts, so a spike clears nothing.
+    if (point.time > from_time && point.time <= leak.time - leak.rise.duration)
+      peak = std::max(peak, point.reading.value);
+  }
+  return peak;
+}
+
+Status DropUsual(const HistoryReader& reader, int64_t time, std::vector<Leak>* leaks) {
+  // A day and a night, in steps of five minutes.
+  constexpr int64_t kPast = 26 * kHour;
+  if (leaks->empty()) return {};
+  int64_t from_time = time - kPast;
+  for (const Leak& leak : *leaks) from_time = std::min(from_time, time - 4 * leak.rise.duration);
+  ASSIGN_OR_RETURN(const Course past, reader.ReadCourse(from_time, time, kMostSteps));
+  ASSIGN_OR_RETURN(const std::vector<Incident> incidents, reader.ReadIncidents(from_time, time));
+  std::erase_if(*leaks, [&](const Leak& leak) {
+    const int64_t usual = std::max(FindUsualPeak(leak, past, incidents), leak.rise.from);
+    return !IsEnough(leak.rise.duration, usual, leak.rise.to);
+  });
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<Leak>> FindLeaks(const HistoryReader& reader, int64_t time,
+                                    std::span<const int64_t> horizons) {
+  std::vector<Leak> leaks;
+  for (const int64_t horizon : horizons) {
+    ASSIGN_OR_RETURN(const Course course, reader.ReadCourse(time - horizon, time, kMostSteps));
+    for (const SeriesKey& holder : course.ListHolders()) {
+      if (holder.topic == Topic::kCache) continue;
+      if (const auto leak = FindRiseOf(course, holder)) KeepLongerLeak(*leak, &leaks);
+    }
+  }
+  RETURN_IF_ERROR(DropUsual(reader, time, &leaks));
+  return leaks;
+}
+
+void KeepLongerLeak(const Leak& leak, std::vector<Leak>* leaks) {
+  const auto known = std::ranges::find(*leaks, leak.holder, &Leak::holder);
+  if (known == leaks->end()) return leaks->push_back(leak);
+  if (leak.rise.duration > known->rise.duration) *known = leak;
+}
+
+std::optional<int64_t> MeasureHeld(const Readings& readings, const SeriesKey& holder) {
+  const auto size = readings.find(holder);
+  if (size == readings.end()) return std::nullopt;
+  const auto swap = readings.find(holder.With(Figure::kSwap));
+  return size->second.value + (swap == readings.end() ? 0 : swap->second.value);
+}
+
+}  // namespace tracerd::history

@@ -1,0 +1,69 @@
+#include "analysis/report/history/history_diff.h"
+
+#include <algorithm>
+#include <set>
+
+namespace tracerd::history {
+namespace {
+
+int64_t MeasurePeak(const Course& course, const SeriesKey& key) {
+  const Point* const peak = course.PeakOf(key);
+  return peak == nullptr ? 0 : peak->reading.highest;
+}
+
+ResultRow StartRow(const SeriesKey& holder) {
+  const bool has_cgroup = !holder.cgroup.empty() && holder.cgroup != "/";
+  return {
+      .cells = {{"holder", holder.name}, {"cgroup", has_cgroup ? Value(holder.cgroup) : Value()}}};
+}
+
+// Caches come and go, and would hide the rest.
+std::set<SeriesKey> ListLasting(const Course& one, const Course& other) {
+  std::set<SeriesKey> holders;
+  for (const Course* const course : {&one, &other}) {
+    for (const SeriesKey& holder : course->ListHolders()) {
+      if (holder.topic != Topic::kCache) holders.insert(holder);
+    }
+  }
+  return holders;
+}
+
+}  // namespace
+
+std::vector<ResultRow> CompareEnds(const Course& course) {
+  std::vector<ResultRow> rows;
+  for (const SeriesKey& holder : ListLasting(course, course)) {
+    const int64_t change = course.GrowthOf(holder);
+    if (std::abs(change) < kMebibyte) continue;
+    const int64_t after = course.ValueAtEnd(holder).value_or(0);
+    auto& cells = rows.emplace_back(StartRow(holder)).cells;
+    cells.insert(
+        cells.end(),
+        {{"before_bytes", after - change}, {"after_bytes", after}, {"change_bytes", change}});
+  }
+  std::ranges::stable_sort(rows, std::greater(),
+                           [](const ResultRow& row) { return row.Number("change_bytes"); });
+  return rows;
+}
+
+std::vector<ResultRow> CompareCourses(const Course& before, const Course& after) {
+  std::vector<ResultRow> rows;
+  for (const SeriesKey& holder : ListLasting(before, after)) {
+    const int64_t old_peak = MeasurePeak(before, holder);
+    const int64_t new_peak = MeasurePeak(after, holder);
+    const int64_t end_change =
+        after.ValueAtEnd(holder).value_or(0) - before.ValueAtEnd(holder).value_or(0);
+    if (std::max(std::abs(new_peak - old_peak), std::abs(end_change)) < kMebibyte) continue;
+    auto& cells = rows.emplace_back(StartRow(holder)).cells;
+    cells.insert(cells.end(), {{"peak_before_bytes", old_peak},
+                               {"peak_after_bytes", new_peak},
+                               {"peak_change_bytes", new_peak - old_peak},
+                               {"end_change_bytes", end_change}});
+  }
+  std::ranges::stable_sort(rows, std::greater(), [](const ResultRow& row) {
+    return std::max(row.Number("peak_change_bytes"), row.Number("end_change_bytes"));
+  });
+  return rows;
+}
+
+}  // namespace tracerd::history

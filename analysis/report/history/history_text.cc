@@ -1,0 +1,110 @@
+#include "analysis/report/history/history_text.h"
+
+#include <algorithm>
+
+#include "analysis/report/history/incident_json.h"
+#include "analysis/report/row_text.h"
+#include "base/dates.h"
+
+namespace tracerd::history {
+namespace {
+
+std::string DescribePace(const Rise& rise) {
+  const auto [unit, name] = rise.duration < kHour      ? std::pair(kMinute, "a minute")
+                            : rise.duration < 2 * kDay ? std::pair(kHour, "an hour")
+                                                       : std::pair(kDay, "a day");
+  const double units = static_cast<double>(rise.duration) / static_cast<double>(unit);
+  return fmt::format("{} {}", ShowSize(std::llround(static_cast<double>(rise.size()) / units)),
+                     name);
+}
+
+std::string DescribeOutlook(const Leak& leak) {
+  if (!leak.room) return "";
+  const double rises = static_cast<double>(leak.room->size) / static_cast<double>(leak.rise.size());
+  const double time_left = rises * static_cast<double>(leak.rise.duration);
+  if (time_left > 366 * kDay) return "";
+  const std::string end = leak.room->cgroup.empty()
+                              ? "the machine is full"
+                              : fmt::format("{} is at its limit", leak.room->cgroup);
+  return fmt::format(" At that pace, {} in {}.", end, FormatSpan(std::llround(time_left)));
+}
+
+}  // namespace
+
+Incident DescribeLeak(const Leak& leak) {
+  const SeriesKey& holder = leak.holder;
+  const Rise& rise = leak.rise;
+  const bool has_cgroup = !holder.cgroup.empty() && holder.cgroup != "/";
+  const std::string text = fmt::format(
+      "{}{} looks like a leak: the memory that it never gave back rose from {} to {} in the {} "
+      "until {}, which is {}. What it is: {}.{}",
+      holder.name, has_cgroup ? ", in " + holder.cgroup + "," : "", ShowSize(rise.from),
+      ShowSize(rise.to), FormatSpan(rise.duration), FormatDate(leak.time), DescribePace(rise),
+      leak.note, DescribeOutlook(leak));
+  const ResultRow facts{.cells = {{"from_bytes", rise.from},
+                                  {"to_bytes", rise.to},
+                                  {"over_dur", rise.duration},
+                                  {"leak_per_minute_bytes", leak.BytesIn(kMinute)},
+                                  {"what", leak.note}}};
+  return {.kind = std::string(kLeakKind),
+          .from_time = leak.time - rise.duration,
+          .time = leak.time,
+          .headline = holder.name + " leaks",
+          .name = holder.name,
+          .cgroup = holder.cgroup,
+          .size = rise.size(),
+          .text = text,
+          .facts = FormatFactsJson(facts)};
+}
+
+std::string DescribeCause(const Gap& gap) {
+  const std::string clock =
+      gap.clock_step == 0
+          ? "The clock was set"
+          : fmt::format("The clock was set {} {}", FormatSpan(std::abs(gap.clock_step)),
+                        gap.clock_step > 0 ? "ahead" : "back");
+  const std::string also_clock = gap.clock_step == 0 ? "" : ". " + clock;
+  switch (gap.cause) {
+    case Gap::Cause::kWatchStopped:
+      return "The watch was stopped" + also_clock;
+    case Gap::Cause::kWatchDied:
+      return "The watch was killed" + also_clock;
+    case Gap::Cause::kReboot:
+      return "The machine was rebooted";
+    case Gap::Cause::kReset:
+      return "The machine was rebooted, and the watch had not been shut down";
+    case Gap::Cause::kClockStep:
+      return clock;
+    case Gap::Cause::kStall:
+      return "The machine slept, or the recording stood still" + also_clock;
+    case Gap::Cause::kWriteFailure:
+      return "The history could not be written" + also_clock;
+  }
+  return "";
+}
+
+std::string DescribeGap(const Gap& gap) {
+  if (gap.cause == Gap::Cause::kClockStep && gap.clock_step <= 0)
+    return fmt::format("{}, at {}. Of a time that came twice, the history shows the second.",
+                       DescribeCause(gap), FormatDate(gap.time));
+  return fmt::format("{}. Nothing is known from {} to {} ({}).", DescribeCause(gap),
+                     FormatDate(gap.from_time), FormatDate(gap.time),
+                     FormatSpan(gap.time - gap.from_time));
+}
+
+Status AddPresentLeaks(const HistoryReader& reader, int64_t time,
+                       std::vector<Incident>* incidents) {
+  ASSIGN_OR_RETURN(const std::vector<Leak> leaks, FindLeaks(reader, time, kLeakHorizons));
+  for (const Leak& leak : leaks) {
+    Incident present = DescribeLeak(leak);
+    std::erase_if(*incidents, [&](const Incident& told) {
+      return told.headline == present.headline && told.cgroup == present.cgroup &&
+             told.time >= present.from_time;
+    });
+    incidents->push_back(std::move(present));
+  }
+  std::ranges::stable_sort(*incidents, {}, &Incident::time);
+  return {};
+}
+
+}  // namespace tracerd::history

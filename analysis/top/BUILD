@@ -1,0 +1,21 @@
+# `tracerq top`.
+package(default_visibility = [
+    "//analysis/cli:__pkg__",
+    "//test:__subpackages__",
+])
+
+cc_library(
+    name = "top",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    deps = [
+        "//analysis/history",
+        "//analysis/report/history",
+        "//base:dates",
+        "//base:typed_time",
+        "//tools/system:ncurses",
+    ],
+)
