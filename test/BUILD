@@ -269,3 +269,18 @@ cc_test(
         "//tools/system:gtest_main",
     ],
 )
+
+cc_library(
+    name = "history_maker",
+    hdrs = ["history_maker.h"],
+    deps = [
+        ":or_throw",
+        "//analysis/history",
+    ],
+)
+
+cc_binary(
+    name = "made_history",
+    srcs = ["made_history.cc"],
+    deps = [":history_maker"],
+)
