@@ -254,15 +254,23 @@ cc_binary(
     ],
 )
 
+cc_library(
+    name = "made_machine",
+    srcs = ["made_machine.cc"],
+    hdrs = ["made_machine.h"],
+    copts = ["-O0"],
+    deps = [
+        ":memory_packets",
+        ":queryable_trace",
+    ],
+)
+
 cc_test(
     name = "account_test",
-    srcs = [
-        "account_test.cc",
-        "made_machine.cc",
-        "made_machine.h",
-    ],
+    srcs = ["account_test.cc"],
     data = ["data/two-writers.pftrace"],
     deps = [
+        ":made_machine",
         ":memory_packets",
         ":queryable_trace",
         "//analysis/memory",

@@ -19,3 +19,13 @@ cc_library(
         "//tools/system:sqlite",
     ],
 )
+
+cc_test(
+    name = "history_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":history",
+        "//test:history_maker",
+        "//tools/system:gtest_main",
+    ],
+)

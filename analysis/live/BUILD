@@ -23,3 +23,16 @@ cc_library(
         "//tools/system:libevent_http",
     ],
 )
+
+cc_test(
+    name = "watch_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":live",
+        "//test:made_machine",
+        "//test:memory_packets",
+        "//test:proto_view",
+        "//test:queryable_trace",
+        "//tools/system:gtest_main",
+    ],
+)

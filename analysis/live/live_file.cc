@@ -22,8 +22,7 @@ bool LiveFile::ImportBefore(int64_t ts) {
   loader_->ImportBefore(ts);
   NoteStalls();
   if (!account_ && trace_->start_ts != 0) {
-    account_.emplace(*trace_, Window{.start_ts = trace_->start_ts},
-                     static_cast<AccountListener*>(this), kLiveLookAhead);
+    account_.emplace(*trace_, Window(), static_cast<AccountListener*>(this), kLiveLookAhead);
     feed_.emplace(*trace_, &*account_);
   }
   return account_.has_value();

@@ -19,3 +19,13 @@ cc_library(
         "//tools/system:ncurses",
     ],
 )
+
+cc_test(
+    name = "top_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":top",
+        "//test:history_maker",
+        "//tools/system:gtest_main",
+    ],
+)

@@ -109,7 +109,7 @@ class ListMaker {
                     incident.headline + place),
            .describe = [*this, &incident] { return DescribeIncident(incident); },
            .cgroup = incident.cgroup,
-           .time = incident.time,
+           .time = incident.time - 1,
            .words = fmt::format("{} {} {}", incident.kind, incident.headline, incident.text),
            .size = incident.time,
            .growth = incident.size.value_or(0)});
@@ -126,7 +126,11 @@ class ListMaker {
   }
 
  private:
-  bool has_past() const { return course_.times.size() > 1; }
+  // Cached files go by other directories as they come and go, so a new name need be no growth.
+  bool KnowsPast(const SeriesKey& key) const {
+    return course_.times.size() > 1 &&
+           (key.topic != Topic::kCache || course_.ValueAt(key, course_.start_time()));
+  }
 
   std::string JoinSizes(std::string_view size, std::string_view growth) const {
     return Fit(size, kWidthOfSize, Align::kRight) + Fit(growth, kWidthOfGrowth, Align::kRight) +
@@ -164,12 +168,12 @@ class ListMaker {
     if (size <= 0) return nullptr;
     return &list->rows.emplace_back(
         ListRow{.id = fmt::format("{} {} {}", NameOf(key.topic), key.name, key.cgroup),
-                .text = ShowSizes(key, has_past()),
+                .text = ShowSizes(key, KnowsPast(key)),
                 .describe = [*this, key] { return DescribeSize(key); },
                 .cgroup = key.cgroup,
                 .words = key.name + " " + key.cgroup,
                 .size = size,
-                .growth = course_.GrowthOf(key)});
+                .growth = KnowsPast(key) ? course_.GrowthOf(key) : 0});
   }
 
   std::vector<std::string> DescribeSize(const SeriesKey& key) const {
@@ -180,9 +184,9 @@ class ListMaker {
                              [&](const SeriesKey& part) { return course_.ValueAtEnd(part); });
     // A program with one part has no series for it, so its parts' past may not be known.
     const bool knows_past =
-        has_past() && (is_new || std::ranges::any_of(parts, [&](const SeriesKey& part) {
-                         return course_.ValueAt(part, course_.start_time()).has_value();
-                       }));
+        KnowsPast(key) && (is_new || std::ranges::any_of(parts, [&](const SeriesKey& part) {
+                             return course_.ValueAt(part, course_.start_time()).has_value();
+                           }));
     for (const SeriesKey& part : parts) {
       if (course_.ValueAtEnd(part) > 0)
         lines.push_back(Fit(ShowSizes(part, knows_past) + "  " + part.part, width_));
@@ -238,7 +242,7 @@ List MakeList(const Scene& scene, const Choices& choices, int width) {
            (!choices.cgroup.empty() && !IsWithinCgroup(row.cgroup, choices.cgroup));
   });
   std::ranges::stable_sort(list.rows, std::greater(), [&](const ListRow& row) {
-    return std::pair(choices.sorts_by_growth ? row.growth : 0, row.size);
+    return std::pair(choices.sorts_by_growth() ? row.growth : 0, row.size);
   });
   return list;
 }

@@ -93,7 +93,10 @@ history::Points ListUse(const history::Course& course) {
 
 // Zero while it goes on.
 int64_t TimeUntil(const history::Incident& incident, int64_t time) {
-  return std::clamp(time, incident.from_time, std::max(incident.time, incident.from_time)) - time;
+  // The longer a leak has lasted, the less often the watch looks at it again.
+  const int64_t duration = std::max<int64_t>(incident.time - incident.from_time, 0);
+  const int64_t unchecked = incident.kind == history::kLeakKind ? std::min(duration / 2, kHour) : 0;
+  return std::clamp(time, incident.from_time, incident.from_time + duration + unchecked) - time;
 }
 
 }  // namespace

@@ -28,10 +28,12 @@ inline constexpr std::string_view kTabNames[] = {"Holders", "Programs", "Cgroups
 
 // What the user has chosen.
 struct Choices {
+  bool sorts_by_growth() const { return tabs_by_growth.contains(tab); }
+
   // How far back the curves and the growth reach.
   int64_t span = 10 * kMinute;
   Tab tab = Tab::kHolders;
-  bool sorts_by_growth = false;
+  std::set<Tab> tabs_by_growth;
   std::string filter;
   // Only this one and those below it. Empty for all.
   std::string cgroup;

@@ -83,13 +83,14 @@ std::string Fit(std::string_view text, int width, Align align) {
 }
 
 std::string FitPath(std::string_view path, int width) {
-  // The end of a path says most, but not if it is a container's ID.
-  const int width_of_name = WidthOf(path.substr(path.rfind('/') + 1)) + 1;
-  const bool is_path = path.find('/') != std::string_view::npos;
-  if (is_path && width_of_name > width - 2)
-    return Fit(".." + std::string(path.substr(path.rfind('/'))), width);
-  return Pad(Shorten(path, width, is_path ? std::max(width_of_name, width * 2 / 3) : 0), width,
-             Align::kLeft);
+  const size_t first_slash = path.find('/');
+  if (first_slash == std::string_view::npos || WidthOf(path) <= width) return Fit(path, width);
+  // Words before a path stay, and then its end says most. But not the end of a container's ID.
+  const std::string words(path.substr(0, first_slash));
+  const std::string name(path.substr(path.rfind('/')));
+  const int room = width - WidthOf(words + "..");
+  if (WidthOf(name) > room) return Fit(words + ".." + name, width);
+  return Pad(Shorten(path, width, std::max(WidthOf(name), room * 3 / 4)), width, Align::kLeft);
 }
 
 std::vector<std::string> Wrap(std::string_view text, int width) {

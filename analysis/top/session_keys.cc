@@ -80,7 +80,8 @@ bool Session::ChangeList(Key key) {
   } else if (key == kTab || key == kBackTab) {
     choices_.tab = static_cast<Tab>((tab + (key == kTab ? 1 : kTabs - 1)) % kTabs);
   } else if (key == 's' || key == 'S') {
-    choices_.sorts_by_growth = !choices_.sorts_by_growth;
+    if (choices_.tabs_by_growth.erase(choices_.tab) == 0)
+      choices_.tabs_by_growth.insert(choices_.tab);
   } else if (key == '/') {
     prompt_ = Prompt::kFilter;
     typed_ = choices_.filter;
@@ -138,7 +139,7 @@ void Session::Zoom() {
     const ListRow& row = list.rows[cursor_];
     choices_.cgroup = row.cgroup == "/" ? "" : row.cgroup;
     choices_.tab = Tab::kHolders;
-    if (row.time) Check(timeline_->GoTo(row.time));
+    if (row.time) Check(timeline_->GoTo(*row.time));
   }
   choices_.filter.clear();
   picked_id_.clear();

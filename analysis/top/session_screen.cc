@@ -112,10 +112,10 @@ Line Session::DrawTabs(int width) const {
                                                            ? choices_.span
                                                            : reach);
   const std::string order = choices_.tab == Tab::kIncidents
-                                ? (choices_.sorts_by_growth ? "by size" : "by time")
-                            : choices_.sorts_by_growth ? "by " + growth
-                            : reach == 0               ? "by size"
-                                                       : "by size; " + growth;
+                                ? (choices_.sorts_by_growth() ? "by size" : "by time")
+                            : choices_.sorts_by_growth() ? "by " + growth
+                            : reach == 0                 ? "by size"
+                                                         : "by size; " + growth;
   line.push_back({Fit(order, width, Align::kRight)});
   return line;
 }

@@ -36,11 +36,11 @@ Incident DescribeLeak(const Leak& leak) {
   const Rise& rise = leak.rise;
   const bool has_cgroup = !holder.cgroup.empty() && holder.cgroup != "/";
   const std::string text = fmt::format(
-      "{}{} looks like a leak: the memory that it never gave back rose from {} to {} in the {} "
-      "until {}, which is {}. What it is: {}.{}",
-      holder.name, has_cgroup ? ", in " + holder.cgroup + "," : "", ShowSize(rise.from),
+      "{} ({}){} looks like a leak: the memory that it never gave back rose from {} to {} in the "
+      "{} until {}, which is {}.{}",
+      holder.name, leak.note, has_cgroup ? ", in " + holder.cgroup + "," : "", ShowSize(rise.from),
       ShowSize(rise.to), FormatSpan(rise.duration), FormatDate(leak.time), DescribePace(rise),
-      leak.note, DescribeOutlook(leak));
+      DescribeOutlook(leak));
   const ResultRow facts{.cells = {{"from_bytes", rise.from},
                                   {"to_bytes", rise.to},
                                   {"over_dur", rise.duration},

@@ -1,0 +1,107 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+
+#include "analysis/live/finding_hook.h"
+#include "analysis/live/metrics.h"
+#include "base/files.h"
+#include "base/strings.h"
+
+namespace tracerd {
+namespace {
+
+using history::Figure;
+using history::Reading;
+using history::Topic;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+int64_t CountLines(const std::string& text, std::string_view start) {
+  return std::ranges::count_if(Split(text, "\n"),
+                               [&](std::string_view line) { return line.starts_with(start); });
+}
+
+TEST(Metrics, NamesStayInsideTheirLabels) {
+  Metrics metrics;
+  metrics.SetPresent(
+      {.readings = {{{Topic::kProgram, "a\"} 1\nevil\\\xff", "/x"}, Reading::Of(123'456'789'012)}}},
+      {});
+  EXPECT_THAT(
+      metrics.Format(),
+      HasSubstr(
+          R"(tracerd_holder_bytes{holder="a\"} 1\\x0aevil\\\\xff",kind="program",cgroup="/x"} 123456789012)"
+          "\n"));
+}
+
+TEST(Metrics, AKillsCounterStartsAtZeroAndOutlivesItsCgroup) {
+  Metrics metrics;
+  metrics.SetPresent(
+      {.readings = {{{Topic::kCgroup, "", "/web", Figure::kLimit}, Reading::Of(100)}}}, {});
+  EXPECT_THAT(metrics.Format(), HasSubstr("tracerd_kills_total{cause=\"cgroup_limit\"} 0\n"));
+  EXPECT_THAT(metrics.Format(), HasSubstr("tracerd_cgroup_limit_bytes{cgroup=\"/web\"} 100\n"));
+  for (const int64_t time : {5, 9})
+    metrics.CountKill(
+        {.time = time * kSecond, .program = "php", .cgroup = "/web", .cause = "cgroup_limit"});
+  metrics.SetPresent({}, {});
+  const std::string labels = R"({program="php",cgroup="/web",cause="cgroup_limit"})";
+  EXPECT_THAT(metrics.Format(), Not(HasSubstr("tracerd_cgroup_limit_bytes")));
+  EXPECT_THAT(metrics.Format(), HasSubstr("tracerd_program_kills_total" + labels + " 2\n"));
+  EXPECT_THAT(metrics.Format(),
+              HasSubstr("tracerd_program_last_kill_timestamp_seconds" + labels + " 9\n"));
+}
+
+TEST(Metrics, TheSeriesAreBoundedAndTheTotalIsNot) {
+  Metrics metrics;
+  history::Moment moment;
+  for (int number = 0; number < 500; ++number) {
+    const std::string name = std::to_string(number);
+    metrics.CountKill({.time = number, .program = name, .cause = "machine"});
+    moment.readings[{Topic::kProgram, name}] = Reading::Of(number);
+  }
+  metrics.SetPresent(moment, {});
+  const std::string text = metrics.Format();
+  EXPECT_EQ(CountLines(text, "tracerd_program_kills_total"), Metrics::kMostKilledPrograms);
+  EXPECT_EQ(CountLines(text, "tracerd_holder_bytes"), Metrics::kMostHolders);
+  EXPECT_EQ(CountLines(text, "tracerd_program_kills_total{program=\"499\""), 1);
+  EXPECT_EQ(CountLines(text, "tracerd_holder_bytes{holder=\"499\""), 1);
+  EXPECT_THAT(text, HasSubstr("tracerd_kills_total{cause=\"machine\"} 500\n"));
+}
+
+class HookTest : public testing::Test {
+ protected:
+  // Until the command has failed so often.
+  void Run(const std::string& command, const std::vector<std::string>& findings, size_t failures,
+           uint64_t limit_ms) {
+    const auto on_failure = [&](const Status& failure) {
+      failures_.push_back(failure.message());
+      if (failures_.size() == failures) loop_.Quit();
+    };
+    FindingHook hook(&loop_, fmt::format("cd '{}'; {}", testing::TempDir(), command), on_failure,
+                     limit_ms);
+    for (const std::string& finding : findings) hook.Add(finding);
+    loop_.Run();
+  }
+
+  EventLoop loop_;
+  std::vector<std::string> failures_;
+};
+
+TEST_F(HookTest, FindingsComeInOrderAndOnlyOnStandardInput) {
+  std::filesystem::remove(testing::TempDir() + "/seen");
+  Run(R"(cat >>seen; echo "$#" >>seen; exit 3)", {"$(first)\n", "second\n"}, 2,
+      FindingHook::kTimeLimitMs);
+  EXPECT_EQ(ReadFile(testing::TempDir() + "/seen").value_or(""), "$(first)\n0\nsecond\n0\n");
+  EXPECT_EQ(failures_.back(), "--on-finding exited with status 3");
+}
+
+TEST_F(HookTest, ACommandThatReadsNothingAndHangsIsEndedAndTheNextRuns) {
+  const std::string large(1 << 20, 'x');
+  Run("sleep 600", {large, large}, 2, 100);
+  EXPECT_THAT(failures_,
+              ElementsAre(HasSubstr("took more than 100 ms"), HasSubstr("took more than 100 ms")));
+}
+
+}  // namespace
+}  // namespace tracerd
