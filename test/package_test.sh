@@ -62,12 +62,37 @@ sed -n '/execve("\/usr\/bin\/tracerd/,$s/^[0-9]* *\([a-z_0-9]*\)(.*/\1/p' calls 
 grep -qx memfd_create used
 if grep -vxFf allowed used >&2; then false; fi
 
+# The history's unit, and its command as its user. The group can read what that writes.
+history_unit=/lib/systemd/system/tracerd-history.service
+history=/var/lib/tracerd-history
+[[ -z $(systemd-analyze verify $history_unit 2>&1) ]]
+setting() { sed -n "s/^$1=//p" $history_unit; }
+[[ $(id -gn "$(setting User)") == "$(setting Group)" ]]
+[[ $(dpkg-query --show -f '${Conffiles}' tracerd) == *"$(setting EnvironmentFile | cut -c 2-) "* ]]
+install -d -o "$(setting User)" -g "$(setting Group)" -m "$(setting StateDirectoryMode)" $history
+# A service of its own, since the watch would record strace's signals without end.
+"${command[@]}" 2>plain-service.log &
+service=$!
+trap 'kill $service 2>/dev/null || true' EXIT
+until grep -qs serving plain-service.log; do kill -0 $service; sleep 0.05; done
+read -ra command < <(setting ExecStart | sed 's/ [$].*//')
+setpriv "--reuid=$(setting User)" "--regid=$(setting Group)" --clear-groups --no-new-privs "${command[@]}" &
+watch=$!
+until [[ $(tracerd status) == *"(user $(id -u "$(setting User)")): recording"* ]]; do kill -0 $watch; sleep 0.05; done
+kill $watch
+wait $watch
+kill $service
+wait $service
+setpriv --reuid=nobody --regid=tracerd --clear-groups tracerq info $history >/dev/null
+grep -q KilledForMemory /usr/share/tracerd/alerts.yml
+
 for program in tracerd tracerq; do
   zcat /usr/share/man/man1/$program.1.gz | groff -man -ww -Tascii -P-cbou >$program.txt 2>warnings
   [[ ! -s warnings ]]
 done
 grep -q -e --rotate-size tracerd.txt
 grep -q -e --fail-above tracerq.txt
+grep -q -e --on-finding tracerq.txt
 
 grep -q Apache /usr/share/doc/tracerd/NOTICE
 grep -q 'Permission is hereby granted' /usr/share/doc/tracerd/third-party/libjs-dygraphs
@@ -83,7 +108,10 @@ completions() {
 [[ $(completions tracerd signal/signal_g) == signal/signal_generate ]]
 [[ $(completions tracerq rep) == report ]]
 [[ $(completions tracerq query --format c) == csv ]]
+[[ $(completions tracerq to) == top ]]
+[[ $(completions tracerq watch --on) == --on-finding ]]
+[[ $(completions tracerq report --fail-on l) == leak ]]
 
 dpkg --purge tracerd >/dev/null
-[[ ! -e /usr/bin/tracerd ]]
+[[ ! -e /usr/bin/tracerd && ! -e /etc/default/tracerd-history && -s $history/history.db ]]
 echo "The package works."

@@ -31,7 +31,7 @@ for program in tracerd tracerq; do
   put "$work/manual" usr/share/man/man1/$program.1.gz
   put tools/deb/completion.sh usr/share/bash-completion/completions/$program
 done
-for preset in config/*.pbtxt; do put "$preset" "usr/share/tracerd/${preset#config/}"; done
+for file in config/*.pbtxt config/alerts.yml; do put "$file" "usr/share/tracerd/${file#config/}"; done
 for page in CHANGELOG.md NOTICE README.md docs/*.{md,png}; do put "$page" "usr/share/doc/tracerd/$page"; done
 # Their code is inside the binaries.
 for package in libbpf-dev libbz2-dev libcli11-dev libdw-dev libelf-dev libevent-dev libfmt-dev \
@@ -41,12 +41,13 @@ for package in libbpf-dev libbz2-dev libcli11-dev libdw-dev libelf-dev libevent-
 done
 external=$(bazel info output_base)/external
 for package in d3 d3_flame_graph; do put "$external/$package/LICENSE" usr/share/doc/tracerd/third-party/$package; done
-put daemon/init/tracerd.service lib/systemd/system/tracerd.service
+for unit in tracerd tracerd-history; do put daemon/init/$unit.service lib/systemd/system/$unit.service; done
 put tools/deb/default etc/default/tracerd
+put tools/deb/history-default etc/default/tracerd-history
 
 install -D tools/deb/postinst.sh "$root/DEBIAN/postinst"
 install -D tools/deb/prerm.sh "$root/DEBIAN/prerm"
-echo /etc/default/tracerd >"$root/DEBIAN/conffiles"
+printf '%s\n' /etc/default/{tracerd,tracerd-history} >"$root/DEBIAN/conffiles"
 # dpkg-shlibdeps insists on a source package's control file.
 install -D /dev/null "$work/debian/control"
 libraries=$(cd "$work" && dpkg-shlibdeps -O root/usr/bin/*)
@@ -62,7 +63,8 @@ Section: devel
 Priority: optional
 Description: kernel tracer that writes Perfetto traces
  tracerd records the kernel's trace events. tracerq turns a trace into SQL
- tables and a report that says where the memory went.
+ tables and a report that says where the memory went. It also keeps a history
+ of memory, OOM kills and leaks, with a live view and metrics for Prometheus.
 END
 
 mkdir -p out

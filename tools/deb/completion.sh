@@ -8,6 +8,8 @@ _tracerd_words() {
   fi
   case $previous in
     -c | --config | -o | --out | --output | --output-dir | --rules | --socket | --symbols | --tracefs) ;;
+    --at | --history | --listen | --max-size | --metrics | --on-finding) ;;
+    --fail-on) printf '%s\n' kill leak kill,leak ;;
     --reader | --compress | --format | --kind)
       "$program" "${subcommand[@]}" --help | sed -n "s/.*$previous .*{\(.*\)}.*/\1/p" | tr , '\n' ;;
     *)
