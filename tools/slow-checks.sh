@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the checks that are too slow for .ci/run. Run it before a release, and after a change to the
-# unit or to what the service asks of the kernel. It needs root, and takes about three hours.
+# unit or to what the service asks of the kernel. It needs root, and takes about four hours.
 # A failure does not stop the later checks.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -13,15 +13,17 @@ run() {
 }
 
 run bazel test --config=sanitize --symlink_prefix=out/bazel- --build_tests_only -- //... -//test/...
-run test/systemd/run.sh       # The package and its unit under systemd
+run test/systemd/run.sh       # The package and its units under systemd
 run test/guest/run.sh arm-6.1 # Every scenario on a 32-bit kernel
 run test/guest/run.sh x86_64-6.1 arm64-6.12 # CI has only the second, and not its longest scenarios
 run test/corpus/run.sh        # The leak rule on all the real programs
 run test/servers_test.sh      # `tracerq now` beside Redis, PostgreSQL and nginx
+run test/monitoring_test.sh   # The metrics and the alerts, with Prometheus and a real leak
 run test/fleet_test.sh        # The Spark job, which needs micromamba
 run test/soak/service.sh      # The service does not grow
 run test/soak/churn.sh        # Nor does an hour's recording
 run test/soak/churn.sh 20 --stacks
+run test/soak/history.sh      # Nor does the watch
 run test/fuzz/run.sh 600      # Ten minutes for each fuzzer
 
 if ((${#failures[@]})); then
