@@ -511,5 +511,55 @@ TEST_F(PolledPeaks, AChildsMarkStartsAtWhatItInherited) {
   EXPECT_EQ(PeaksOf(11), "430 30 0");
 }
 
+class PollsAtForks : public PolledPeaks {
+ protected:
+  // The server has had that peak, and now forks with 60 MiB.
+  void ForkAfterPeak(double mark) {
+    text_ = TextProcess(kServer, "server") +
+            "packet { tracerd { rss_steps { source: 'polls and exits' } } }\n";
+    PollWithMark(kServer, 10, mark);
+    Wait(1);
+    NewTask(kServer, 11, 0);
+    PollWithMark(11, 60, 60);
+  }
+};
+
+TEST_F(PollsAtForks, OneThatWasReadBeforeTheForkUnsharesNothing) {
+  for (const int seconds_to_next : {1, 30}) {
+    ForkAfterPeak(10);
+    now_ += 80 * kMillisecond;
+    Poll(kServer, {{"rss_anon", 26}, {"vm_hwm", 29}, {"smr_pss_anon", 26}});
+    Wait(seconds_to_next);
+    PollWithMark(kServer, 60, 60);
+    EXPECT_EQ(Total(), "60 60") << seconds_to_next;
+  }
+}
+
+TEST_F(PollsAtForks, NorDoesItWhereAnEarlierPeakHidesItsAge) {
+  ForkAfterPeak(500);
+  PollWithMark(kServer, 26, 500);
+  Wait(1);
+  PollWithMark(kServer, 60, 500);
+  EXPECT_EQ(Total(), "60 60");
+}
+
+TEST_F(PollsAtForks, AParentThatFreesItsPagesAndTakesOthersHasBoth) {
+  // Its mark has passed the fork's size, or the poll came too late to be from before it.
+  for (const auto& [earlier_mark, seconds] : {std::pair(10, 0), {60, 1}}) {
+    ForkAfterPeak(earlier_mark);
+    Wait(seconds);
+    PollWithMark(kServer, 26, 60);
+    Wait(1);
+    PollWithMark(kServer, 60, 60);
+    EXPECT_EQ(Total(), "94 94") << earlier_mark;
+  }
+}
+
+TEST_F(PollsAtForks, OneThatNothingContradictsIsBelieved) {
+  ForkAfterPeak(500);
+  PollWithMark(kServer, 26, 500);
+  EXPECT_EQ(Summary(kServer, "end_size >> 20"), "26");
+}
+
 }  // namespace
 }  // namespace tracerd

@@ -37,6 +37,7 @@ void Holdings::Foresee(int64_t ts, const fact::Size& size) {
   if (process == nullptr || size.kind == kOomScore) return;
   Outlook& outlook = process->outlook;
   if (process->is_borrowing && !outlook.has_exec) return;
+  ForeseeStalePolls(ts, size, &outlook);
   if (size.kind == kAnon) outlook.anon = size.value;
   if (size.kind == kShmem) outlook.shmem = size.value;
   if (size.kind == kPssShmem && outlook.shmem > 0) {
@@ -51,13 +52,29 @@ void Holdings::Foresee(int64_t ts, const fact::Size& size) {
     outlook.first_discount = std::max<int64_t>(outlook.anon - size.value, 0);
 }
 
+void Holdings::ForeseeStalePolls(int64_t ts, const fact::Size& size, Outlook* outlook) {
+  if (size.kind == kMostRss) outlook->stale_polls.OnMark(ts, size.value);
+  if (size.kind != kAnon) return;
+  outlook->stale_polls.OnAnon(ts, size.value);
+  Process* const parent = FindLiving(std::exchange(outlook->parent, kNone));
+  if (parent != nullptr && !outlook->has_exec) parent->outlook.stale_polls.OnFork(ts, size.value);
+}
+
 void Holdings::Foresee(int64_t ts, const fact::Fork& fork) {
   if (Process* const parent = FindOrAdd(ts, fork.parent)) ++parent->outlook.forks;
-  if (Process* const child = FindOrAdd(ts, fork.upid)) child->is_borrowing = fork.is_borrowing;
+  Process* const child = FindOrAdd(ts, fork.upid);
+  if (child == nullptr) return;
+  child->is_borrowing = fork.is_borrowing;
+  // Among events, the importer has left out the polls that might be stale.
+  if (trace_.has_exact_sizes_at_forks && !trace_.has_rss_events())
+    child->outlook.parent = fork.parent;
 }
 
 void Holdings::Foresee(int64_t ts, const fact::Exec& exec) {
-  if (Process* const process = FindOrAdd(ts, exec.upid)) process->outlook.has_exec = true;
+  Process* const process = FindOrAdd(ts, exec.upid);
+  if (process == nullptr) return;
+  process->outlook.has_exec = true;
+  process->outlook.stale_polls.OnExec();
 }
 
 void Holdings::Foresee(int64_t ts, const fact::Move& move) {
@@ -74,6 +91,7 @@ void Holdings::Apply(const fact::Size& size) {
     process->share.gpu = {size.value, size.value - process->outlook.first[kGpu].value_or(0)};
   // Until a borrower execs, /proc shows its lender's sizes.
   if (size.kind >= kGpu || process->is_borrowing) return;
+  if (process->outlook.stale_polls.IsStale(now_)) return;
   Begin(size.upid, process);
   Holding& holding = process->holding;
   if (size.kind < kPageKinds) holding.Set(size.kind, size.value);
@@ -104,7 +122,6 @@ void Holdings::Apply(const fact::Fork& fork) {
   Process* const child = FindLiving(fork.upid);
   if (child == nullptr || child->has_begun) return;
   child->parent = fork.parent;
-  if (parent != nullptr) child->holding.rss_at_fork = parent->holding.Rss();
   child->holding.is_older = false;
   // One that goes straight to `exec` keeps nothing, and another may be polled only later.
   if (child->outlook.first[kAnon] > 0) Begin(fork.upid, child);
@@ -121,8 +138,9 @@ void Holdings::Begin(uint32_t upid, Process* process) {
   }
   if (!holding.is_older) {
     Process* const parent = FindLiving(std::exchange(process->parent, kNone));
-    const bool has_inherited = parent != nullptr && process->outlook.first[kAnon] > 0;
-    if (has_inherited && parent != process) Inherit(upid, process, parent);
+    if (parent == nullptr || parent == process) return;
+    if (process->outlook.first[kAnon] > 0) Inherit(upid, process, parent);
+    holding.rss_at_fork = parent->holding.Rss();
     return;
   }
   for (size_t kind = 0; kind < kPageKinds; ++kind) {
@@ -155,7 +173,6 @@ void Holdings::Inherit(uint32_t upid, Process* child, Process* parent) {
   holding.Set(kAnon, std::min(parents.kinds[kAnon], first_anon));
   holding.Set(kSwap, std::min(parents.kinds[kSwap], child->outlook.first[kSwap].value_or(0)));
   holding.found = holding.kinds;
-  holding.rss_at_fork = parents.Rss();
   child->has_unseen_kin = parent->has_unseen_kin;
   child->discount = std::min(parent->discount, holding.kinds[kAnon]);
   child->parents_shmem = parents.kinds[kShmem];

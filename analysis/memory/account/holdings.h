@@ -22,6 +22,7 @@
 #include <vector>
 
 #include "analysis/memory/account/forked_pages.h"
+#include "analysis/memory/account/stale_polls.h"
 #include "analysis/model/trace_model.h"
 
 namespace tracerd {
@@ -143,6 +144,9 @@ class Holdings {
     int64_t forks = 0;
     // From the last that has been applied.
     std::vector<ShmemPart> shmem_parts;
+    // Set until its first size, which tells what that parent had.
+    uint32_t parent = kNone;
+    StalePolls stale_polls;
   };
 
   struct Process {
@@ -174,6 +178,7 @@ class Holdings {
   // Null for one that has ended.
   Process* FindOrAdd(int64_t ts, uint32_t upid);
   Process* FindLiving(uint32_t upid);
+  void ForeseeStalePolls(int64_t ts, const fact::Size& size, Outlook* outlook);
   void Begin(uint32_t upid, Process* process);
   void Inherit(uint32_t upid, Process* child, Process* parent);
   void Settle(uint32_t upid, Process* process);
