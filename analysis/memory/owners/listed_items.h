@@ -18,6 +18,8 @@ struct ListedItem {
   bool was_written = false;
   // An inventory from before the window has it as large.
   bool was_as_large = false;
+  // Its size is from the samples, and its count is still the inventory's.
+  bool is_stretched = false;
 };
 
 struct Listing {

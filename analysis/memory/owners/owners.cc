@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/memory/owners/listed_purposes.h"
 #include "analysis/memory/owners/owner_matching.h"
 
 namespace tracerd {
@@ -147,9 +148,12 @@ Ownership FindOwners(const TraceModel& trace, const Window& window, const Memory
     Listing listing = ListItems(trace, window, base, now, category);
     found.gained = listing.gained;
     found.released = listing.released;
-    for (const ListedItem& item : listing.items) found.items.push_back(item.whole);
-    found.owners = MatchOwners(ListSampled(trace, base, now, category), std::move(listing),
-                               trace.memory.sample_interval);
+    Owners sampled = ListSampled(trace, base, now, category);
+    StretchToSamples(sampled, &listing);
+    for (const ListedItem& item : listing.items)
+      found.items.emplace_back(item.whole).count = item.is_stretched ? 0 : item.whole.count;
+    found.owners =
+        MatchOwners(std::move(sampled), std::move(listing), trace.memory.sample_interval);
   }
 
   if (now.polls.before.has[category]) {

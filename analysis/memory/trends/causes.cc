@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/memory/owners/common_directory.h"
+#include "analysis/memory/owners/listed_purposes.h"
 #include "analysis/memory/thresholds.h"
 
 namespace tracerd {
@@ -48,7 +49,8 @@ bool IsSure(const MemoryOwner& owner) {
 std::optional<std::pair<Thing, std::string>> ThingOf(const MemoryOwner& owner) {
   const bool is_function = owner.kind == Thing::kFunction || owner.kind == Thing::kVmallocCaller;
   if (is_function || owner.name.empty() || !IsSure(owner)) return std::nullopt;
-  return std::pair(owner.kind, owner.name);
+  // Pipes are one thing, whether or not the inventory could see them all.
+  return std::pair(ListedKindOf(owner), owner.name);
 }
 
 // Objects and anonymous mappings have the same name whoever holds them.

@@ -114,18 +114,27 @@ class GrowthText {
     return text + ".";
   }
 
+  // The subject and its verb.
+  std::string BeginHeld(const MemoryOwner& held) const {
+    const std::string is = change_.has_fallen_back ? " was" : " is still";
+    if (IsWhole(causes_.held)) return "The memory" + is;
+    const std::string thing = DescribeThing(trace_, held);
+    // A path keeps its case.
+    if (!IsKernelObject(held.kind)) return (thing == held.name ? thing : Capitalized(thing)) + is;
+    if (IsWhole(causes_.things) && causes_.things.front().name == held.name)
+      return ShowSize(held.growth) + " of that" + is;
+    return Capitalized(thing) + (change_.has_fallen_back ? " were" : " are still");
+  }
+
   std::string DescribeHolders() const {
     const bool is_whole = IsWhole(causes_.held);
     std::string text;
     for (const MemoryOwner& held : causes_.held) {
-      std::string thing = is_whole ? "the memory" : DescribeThing(trace_, held);
-      // A path keeps its case.
-      if (is_whole || thing != held.name) thing = Capitalized(thing);
       const bool is_taker = is_whole && IsWhole(causes_.takers) &&
                             causes_.takers.front().processes == 1 &&
                             held.holders == std::vector{causes_.takers.front().upid};
       text += fmt::format(
-          " {} {} held by {}.", thing, change_.has_fallen_back ? "was" : "is still",
+          " {} held by {}.", BeginHeld(held),
           is_taker ? "that process" : NameWithIds(trace_, held.holders, held.more_holders));
     }
     return text;

@@ -252,6 +252,38 @@ TEST(Growth, ThatWasGivenBackIsToldAtItsPeak) {
                           "indexer (pid 5). Most of it was given back."));
 }
 
+// 100 MiB that the indexer takes by 4 s, of which the one inventory has `listed`.
+std::string ListedInPart(const std::string& frames, const std::string& item, int64_t listed,
+                         double inventory_seconds) {
+  return Rise("SHMEM", 0) + TextMeminfo(2, {{"MEM_FREE", 900 - listed}}) +
+         TextMeminfo(4, {{"MEM_FREE", 800}}) + TextPageOwner(3.5, 1, 100, frames, "pid: 5") +
+         TextInventory(inventory_seconds,
+                       fmt::format("item {{ {} count: 5 size: {} size_at_start: 0 holder_pid: 6 }}",
+                                   item, listed << 20)) +
+         TextMeminfo(5, {{"MEM_FREE", 900}}) + TextOwn(5, "page_owner { id: 1 }");
+}
+
+TEST(Growth, ThatAnInventorySawHalfWayIsOneThing) {
+  constexpr const char* kSend = "__alloc_pages;sock_alloc_send_pskb;unix_stream_sendmsg";
+  for (const int64_t listed : {20, 47, 70}) {
+    EXPECT_THAT(
+        Sentences(ListedInPart(kPipe, "kind: PIPE_BUFFERS name: 'pipe buffers'", listed, 2)),
+        ElementsAre("Pipe buffers grew by 100.0 MiB until 3.000 s. They were held by backup (pid "
+                    "6). Most of it was given back."));
+    EXPECT_THAT(
+        Sentences(ListedInPart(kSend, "kind: SOCKET_QUEUES name: 'Unix sockets'", listed, 2)),
+        ElementsAre("The queues of Unix sockets grew by 100.0 MiB until 3.000 s. They were held by "
+                    "backup (pid 6). Most of it was given back."));
+  }
+}
+
+TEST(Growth, InPipesOfWhichOnlySomeAreListedIsOneThing) {
+  EXPECT_THAT(Sentences(ListedInPart(kPipe, "kind: PIPE_BUFFERS name: 'pipe buffers'", 40, 4)),
+              ElementsAre("Pipe buffers grew by 100.0 MiB until 3.000 s. They were allocated by "
+                          "indexer (pid 5). 40.0 MiB of that was held by backup (pid 6). Most of "
+                          "it was given back."));
+}
+
 TEST(Growth, IsNotHiddenByAnOlderThingThatWentMeanwhile) {
   const auto replaced_by = [](const std::string& item) {
     std::string text = TextInventory(1, TextItem("TMPFS_FILE", "/run/old.log", 100, 100));
