@@ -89,6 +89,18 @@ TEST(Stacks, TheFindingPassesOverTheAllocatorAndNeedsMoreThanAFewSamples) {
   EXPECT_THAT(Findings(Holding(30 << 20, 20 << 20)), Not(HasSubstr("Save")));
 }
 
+TEST(Stacks, WhatIsHeldFromLostStacksIsSaidBesideTheCode) {
+  const std::string lost =
+      R"(packet { trusted_packet_sequence_id: 2 interned_data {
+    function_names { iid: 9 str: "[no stack]" } frames { iid: 9 function_name_id: 9 mapping_id: 1 }
+    callstacks { iid: 9 frame_ids: 9 } } })" +
+      Dump(101, "libc.malloc", "samples { callstack_id: 9 self_allocated: 31457280 }");
+  EXPECT_THAT(Findings(Holding(10 << 20) + lost),
+              HasSubstr("10.0 MiB of it is still held from Save, called by main. The stacks of "
+                        "another 30.0 MiB were lost, so that code may hold more."));
+  EXPECT_THAT(Findings(Holding(10 << 20)), Not(HasSubstr("were lost")));
+}
+
 TEST(Stacks, AnAllocatorsWrapperIsNotTheCulprit) {
   for (const char* wrapper : {"zmalloc_usable", "xmalloc", "sdsnewlen", "palloc0"}) {
     std::string text = Holding(30 << 20);

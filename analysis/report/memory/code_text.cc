@@ -116,6 +116,19 @@ std::string DescribeParts(const std::vector<Part>& parts, const CodeQuestion& qu
   return text;
 }
 
+// Stacks are lost when they come faster than they can be unwound.
+std::string DescribeLost(const std::vector<ResultRow>& places, const CodeQuestion& question,
+                         const Part& named) {
+  int64_t lost = 0;
+  for (const ResultRow& place : places) {
+    if (place.Text("code") == kNoStack && place.Text("kind") == named.place->Text("kind"))
+      lost += place.Number(question.column);
+  }
+  if (lost <= 0 || lost < question.size / 8) return "";
+  return fmt::format(" The stacks of another {} were lost, so that code may hold more.",
+                     FormatBytes(lost));
+}
+
 }  // namespace
 
 std::string CodePlacesSql(std::string_view key) {
@@ -138,7 +151,9 @@ std::string AdviseOnHeap(const TraceModel& trace, uint32_t upid) {
 
 std::string DescribeCode(const std::vector<ResultRow>& places, const CodeQuestion& question) {
   const std::vector<Part> parts = FindMainParts(places, question);
-  std::string text = parts.empty() ? "" : DescribeParts(parts, question);
+  std::string text;
+  if (!parts.empty())
+    text = DescribeParts(parts, question) + DescribeLost(places, question, parts.front());
   int64_t in_heap = 0;
   const ResultRow* main_heap = nullptr;
   for (const ResultRow& place : places) {
