@@ -202,8 +202,12 @@ class RssImporter : public Importer {
       const bool is_new = process.space != nullptr && process.space->sizes[member] != kUnseen;
       const bool may_be_new = !has_space_ids_ && process.counters[member].event_ts;
       if (is_new || may_be_new || process.counters[member].value == 0) continue;
-      // Where there are only polls, the next one must be believed however soon it comes.
-      trace_.has_rss_events() ? Write({ts}, upid, member, 0) : AddRow({ts}, upid, member, 0);
+      if (trace_.has_rss_events()) {
+        Write({ts}, upid, member, 0);
+      } else {
+        // The next poll must be believed however soon it comes.
+        AddRow({ts}, upid, member, 0);
+      }
     }
     trace_.AddFact(ts, fact::Exec{upid});
   }

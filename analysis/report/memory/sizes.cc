@@ -9,7 +9,6 @@
 #include "analysis/report/time_axis.h"
 #include "base/dates.h"
 #include "base/strings.h"
-#include "protos/trace_format.h"
 
 namespace tracerd {
 
@@ -56,7 +55,7 @@ bool TellsOfSameProcess(const ResultRow& row, const Observation& earlier) {
 }
 
 Need NeedsProcessSizes(const MemoryResults& memory) {
-  if (memory.trace.FindMetadata("rss_source") == kRssFromPollsAndExits) {
+  if (memory.trace.has_exact_sizes_at_forks && !memory.trace.has_rss_events()) {
     return [](const TraceModel&) {
       return "Sizes are from polls, exits and kills. A peak between those is known only as RSS, "
              "and only if it is the highest of the process's life.";
