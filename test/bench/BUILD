@@ -68,3 +68,8 @@ cc_binary(
         "//tools/system:cli11",
     ],
 )
+
+cc_binary(
+    name = "made_server",
+    srcs = ["made_server.cc"],
+)
