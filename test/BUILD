@@ -82,6 +82,7 @@ cc_library(
     data = [
         "own_tracefs.sh",
         "shell_helpers.sh",
+        "terminal_helpers.sh",
         ":hog",
         ":workload",
         "//analysis:tracerq",
@@ -275,6 +276,19 @@ cc_test(
         ":queryable_trace",
         "//analysis/memory",
         "//tools/system:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "history_test",
+    srcs = ["tracerq_history_test.cc"],
+    data = glob(["data/**"]),
+    tags = ["local"],
+    deps = [
+        ":history_maker",
+        ":shell_fixture",
+        "//tools/system:gtest_main",
+        "//tools/system:json",
     ],
 )
 

@@ -9,8 +9,8 @@
 namespace tracerd::history {
 namespace {
 
-// For the log, and for what is added between two looks at the size.
-constexpr int64_t kPartsForSlack = 16;
+// SQLite's log is half a MiB, and then the largest transaction.
+constexpr int64_t kRoomForLog = 3 * kMebibyte;
 // A crash loop must not push out the history that explains it.
 constexpr int64_t kPartsForTraces = 4;
 
@@ -59,7 +59,7 @@ Status HistoryWriter::AddMoment(const Machine& machine, const Moment& moment) {
       if (tier == std::ssize(kTiers) - 1) DropExpired(file_);
     }
     WriteStep(0, moment.time, moment.time, moment.readings);
-    ShrinkDatabase(file_, max_size_ - max_size_ / kPartsForSlack - traces_size_);
+    ShrinkDatabase(file_, max_size_ - kRoomForLog - traces_size_);
   });
   has_failed_ = !written.ok();
   if (has_failed_) return written;

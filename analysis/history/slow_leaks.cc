@@ -85,14 +85,25 @@ std::optional<Leak::Room> MeasureRoom(const Course& course, const std::string& c
   return least;
 }
 
+// A rise may begin with a level stretch, which would understate its pace.
+int64_t CountRisingWindows(const std::array<int64_t, kWindowCount>& lowest, const Rise& rise) {
+  const auto find_last_until = [&](int64_t floor) {
+    return std::find_if(lowest.rbegin(), lowest.rend(),
+                        [=](int64_t size) { return size <= floor; });
+  };
+  return find_last_until(rise.from) - find_last_until(rise.to);
+}
+
 std::optional<Leak> FindRiseOf(const Course& course, const SeriesKey& holder) {
   const Points points = AddSwap(course, holder);
   const std::optional<int64_t> arrival = FindArrival(points);
   if (!arrival) return std::nullopt;
   const int64_t window_length = (course.end_time() - *arrival) / int64_t{kWindowCount} + 1;
   const size_t start_up = *arrival > course.start_time() ? kWindowCount / kStartUpParts : 0;
-  const std::optional<Rise> rise =
-      FindRise(FindLowest(points, *arrival, window_length), window_length, start_up);
+  const std::array<int64_t, kWindowCount> lowest = FindLowest(points, *arrival, window_length);
+  std::optional<Rise> rise = FindRise(lowest, window_length, start_up);
+  if (rise)
+    rise->duration = std::min(rise->duration, CountRisingWindows(lowest, *rise) * window_length);
   if (!rise || !IsEnough(rise->duration, rise->from, rise->to)) return std::nullopt;
   return Leak{holder, *rise, course.end_time(), points.back().reading.note,
               MeasureRoom(course, holder.cgroup)};

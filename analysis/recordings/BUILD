@@ -19,6 +19,7 @@ cc_library(
         "//test:__subpackages__",
     ],
     deps = [
+        "//analysis/history",
         "//analysis/model",
         "//analysis/reader:trace_bytes",
     ],

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <set>
 
+#include "analysis/history/history_file.h"
 #include "base/files.h"
 
 namespace tracerd {
@@ -64,6 +65,8 @@ class FileFinder {
   }
 
   void AddDirectory(const std::string& path) {
+    if (history::FindHistory(path))
+      return Fail(Error("{} is a history, which is read alone", path));
     const Result<std::vector<std::string>> names = ListDirectory(path);
     if (!names.ok()) return Fail(names.status());
     for (const std::string& name : *names) {
