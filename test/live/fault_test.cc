@@ -129,12 +129,13 @@ TEST_F(FaultTest, AClosedPipeIsAnError) {
 }
 
 TEST_F(FaultTest, AServiceStoppedForTenSecondsLosesOnlyWhatItCounts) {
-  const std::string growth_kb = Sh(R"sh(serve; start a "${SIGNALS[@]}"; probes=$(probes_of $service)
+  const std::string growth_kb = Sh(R"sh(serve; start a "${SIGNALS[@]}" --pid $$ --follow
+    probes=$(probes_of $service)
     anon() { awk '/RssAnon/ { print $2 }' /proc/$probes/status; }
     kill -STOP $service; workload signals 200000 100000; before=$(anon)
     workload signals 800000 100000; echo $(($(anon) - before))
     kill -CONT $service; stop a; stop service)sh");
-  // The names of the machine's new processes may queue up. Keeping the events would take tens of
+  // The names of the test's new processes may queue up. Keeping the events would take tens of
   // MiB.
   EXPECT_LT(std::stoi(growth_kb), 2048);
   const QueryableTrace trace = Trace("a");

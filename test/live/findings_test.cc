@@ -93,9 +93,10 @@ TEST_F(LiveFindings, ALockedFileIsNotSaidToBeDroppable) {
 }
 
 TEST_F(LiveFindings, RoutineSignalsAndOurOwnAreNone) {
-  const std::string findings = Sh(R"(ulimit -c 0; start a memory --stacks
+  const std::string findings = Sh(R"sh(ulimit -c 0; start a memory --stacks
     yes | head -n 1; sleep 100 & kill $!; sh -c 'kill -SEGV $$' || true
-    stop a; tracerq report --format json a.pftrace | jq -r '.findings[].text')");
+    stop a; own_pids | sed 's/.*/(pid &)/' >own
+    tracerq report --format json a.pftrace | jq -r '.findings[].text' | grep -F -f own)sh");
   EXPECT_THAT(findings, HasSubstr("SIGSEGV"));
   EXPECT_THAT(findings, Not(testing::ContainsRegex("SIGPIPE|SIGTERM|SIGKILL")));
 }
@@ -103,7 +104,8 @@ TEST_F(LiveFindings, RoutineSignalsAndOurOwnAreNone) {
 TEST_F(LiveFindings, NoCodeIsBlamedForFirstTouchesInARuntimesHeap) {
   Write("keeper.py",
         "import json, time\nkept = [json.dumps([n] * 500) for n in range(40000)]\ntime.sleep(1)\n");
-  const std::string report = Sh(R"(tracerd -q memory --stacks -o a.pftrace -- python3 keeper.py
+  const std::string report =
+      Sh(R"(tracerd -q memory --stacks --follow -o a.pftrace -- python3 keeper.py
     tracerq report --format json a.pftrace | jq -r '.findings[].text' | grep keeper.py)");
   EXPECT_THAT(report, HasSubstr("in Python's own heap"));
   EXPECT_THAT(report, HasSubstr("-X tracemalloc"));

@@ -1,5 +1,8 @@
 // Which code holds the memory: --heap, --stacks and --kernel-heap, on optimized programs without
 // frame pointers.
+//
+// All processes' stacks wait in one queue for the unwinder, and a build beside the test can fill
+// it. So --stacks is given only the test's own processes.
 
 #include "test/live/stack_fixture.h"
 
@@ -36,7 +39,9 @@ class LiveHeap : public LiveStackTest {
 
 TEST_F(LiveHeap, PagesThatTheKernelMovesKeepTheirCodeUntilTheirProcessEnds) {
   const std::string huge_kb = Sh(R"(billing mmap 64 1 gate & pid=$!
-    start a memory --stacks --page-sample 64kb; start b memory --page-sample 64kb
+    echo $pid >pid
+    start a memory --stacks --page-sample 64kb --pid $$ --pid $pid --follow
+    start b memory --page-sample 64kb
     touch gate; wait_for test -e gate.done
     hog collapse-pid $pid & wait_for test -e taken
     awk '/AnonHugePages/ { print $2 }' /proc/$pid/smaps_rollup
@@ -44,7 +49,8 @@ TEST_F(LiveHeap, PagesThatTheKernelMovesKeepTheirCodeUntilTheirProcessEnds) {
   ASSERT_GT(std::stoll(huge_kb), 32 << 10);
   EXPECT_NEAR(HeldBy("a", "pages", "*;SaveInvoice*"), 64, 9);
   EXPECT_LT(Trace("b").Number("select sum(change) from page_sample join process using (upid) where "
-                              "program = 'billing'"),
+                              "pid = " +
+                              Sh("cat pid")),
             1 << 20);
 }
 
@@ -229,10 +235,13 @@ TEST_F(LiveHeap, AProcessThatSharesItsCpuIsLetGoToo) {
 
 TEST_F(LiveHeap, PagesAreNamedByTheirFirstTouchAndFilesAreLeftOut) {
   Sh(R"(billing mmap 40 4 gate &
-    start a memory --stacks --page-sample 64kb
+    start a memory --stacks --page-sample 64kb --pid $$ --pid $! --follow
     dd if=/dev/zero of=file bs=1M count=30 status=none
     touch gate; wait_for test -e gate.done; stop a)");
   ExpectLeakIsNamed("a", "pages");
+  EXPECT_GT(Trace("a").Number("select total(change) from page_sample join process using (upid) "
+                              "where program = 'dd'"),
+            8'000'000);
   EXPECT_EQ(Trace("a").Number("select count(*) from memory_site join process using (upid) where "
                               "program = 'dd' and size > 8000000 and heap_name != 'pages.shared'"),
             0);
@@ -241,7 +250,7 @@ TEST_F(LiveHeap, PagesAreNamedByTheirFirstTouchAndFilesAreLeftOut) {
 // There the scratch buffer is the first to touch nearly every page that the leak then keeps.
 TEST_F(LiveHeap, FirstTouchesInAHeapAreNotPresentedAsTheLeak) {
   Sh(R"(billing malloc 60 2 gate & echo $! >pid
-    start a memory --stacks
+    start a memory --stacks --pid $!
     touch gate; wait_for test -e gate.done; stop a)");
   const std::string report = Sh("tracerq report a.pftrace --process billing");
   EXPECT_THAT(report, HasSubstr("run `tracerd memory --heap --pid " + Sh("cat pid") + "`"));
@@ -262,10 +271,11 @@ TEST_F(LiveHeap, ALaterFileOfASeriesHasTheStacksThatStillHoldMemory) {
 }
 
 TEST_F(LiveHeap, TheKernelsObjectsHaveWholeStacks) {
+  // The kernel's objects have no process. Compilers look up missing files too, but not to truncate.
   Sh(R"(start a memory --kernel-heap
-    perl -e 'stat "missing-$_" for 1 .. 60000'; stop a)");
-  EXPECT_NEAR(HeldBy("a", "kernel", "*;do_syscall_64;*;d_alloc*") +
-                  HeldBy("a", "kernel", "*;el0_svc;*;d_alloc*"),
+    perl -e 'truncate "missing-$_", 0 for 1 .. 60000'; stop a)");
+  EXPECT_NEAR(HeldBy("a", "kernel", "*;do_syscall_64;*sys_truncate;*;d_alloc*") +
+                  HeldBy("a", "kernel", "*;el0_svc;*sys_truncate;*;d_alloc*"),
               11, 3);
 }
 

@@ -33,7 +33,7 @@ class LiveHeldFiles : public LiveStackTest {
 };
 
 TEST_F(LiveHeldFiles, TheFileSystemOfAProgramThatHasExitedCanBeUnmounted) {
-  Run(R"(start a memory --stacks --page-sample 64kb
+  Run(R"(start a memory --stacks --page-sample 64kb --pid $$ --follow
     disk/billing mmap 8 1 gate & pid=$!
     touch gate; wait_for test -e gate.done; wait_for unwinder_has disk/billing
     kill $pid; wait_for umount disk; stop a)");

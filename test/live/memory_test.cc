@@ -1,5 +1,6 @@
 // Owners of memory, on this machine's kernel.
 
+#include "test/first_finding.h"
 #include "test/shell_fixture.h"
 
 namespace tracerd {
@@ -23,9 +24,9 @@ TEST_F(LiveMemory, AFileInAnotherMountNamespaceHasItsNameAndItsWriter) {
 }
 
 TEST_F(LiveMemory, WhatACommandHeldUntilItsEndIsTold) {
-  Sh("tracerd memory -o a.pftrace -- timeout 2 hog pipes 100");
-  EXPECT_THAT(Sh("tracerq report a.pftrace"),
-              ContainsRegex("Findings\n  - Pipe buffers grew by .* by hog .pid"));
+  Sh("cp $PROJECT/test/hog piper; tracerd memory -o a.pftrace -- timeout 2 ./piper pipes 100");
+  ExpectFirstFinding(Trace("a"), R"(^Pipe buffers grew by ([\d.]+) MiB.* by piper \(pid)", 100,
+                     "piper|timeout 2");
 }
 
 TEST_F(LiveMemory, TheFlagSetsTheIntervalOrTurnsSamplingOff) {

@@ -62,7 +62,7 @@ TEST_F(LiveNow, PagesHaveTheirHolderWhateverBecameOfWhoBroughtThem) {
   EXPECT_THAT(Holder("deaf*"), ContainsRegex("^1[01][0-9] the queues of 800 Unix sockets$"));
   EXPECT_THAT(Holder("splicer*"), ContainsRegex("^([12] .*)?$"));
   EXPECT_THAT(Holder("lazy*"), ContainsRegex("^10[01] freed pages that the kernel can drop$"));
-  EXPECT_THAT(Holder("*/index"),
+  EXPECT_THAT(Holder(Sh("pwd -P") + "/index"),
               ContainsRegex("^100 cached, held by locker .*, all of it locked$"));
 }
 

@@ -156,7 +156,7 @@ TEST_F(RecordingTest, NamesProcessesThatLiveForAMoment) {
 TEST_F(RecordingTest, NamesACommandThatEndsBeforeTheFirstDrain) {
   Sh("tracerd signal_generate -- workload signals 1 0");
   EXPECT_EQ(Trace("trace").Rows("select distinct t.name from \"signal/signal_generate\" join "
-                                "thread t using (utid) where sig = 10"),
+                                "thread t using (utid) where sig = 10 and comm = 'workload'"),
             "workload");
 }
 

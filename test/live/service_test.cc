@@ -16,7 +16,7 @@ class ServiceTest : public LiveTest {
   void WriteConfig(const std::string& rest) const {
     Write("c.pbtxt", rest + R"( data_sources { config { name: "linux.process_stats" } }
       data_sources { config { name: "linux.ftrace" ftrace_config { ftrace_events: "signal/signal_generate" drain_period_ms: 20
-        event_filters { event: "signal_generate" filter: "sig == 10" } } } })");
+        event_filters { event: "signal_generate" filter: 'sig == 10 && comm == "workload"' } } } })");
   }
 
   std::vector<QueryableTrace> Traces(const std::string& pattern) const {
