@@ -2,9 +2,12 @@
 # What the checks share.
 #
 # A check is a file in checks/ that defines `check`. If it also defines `after_reboot`, the guest
-# reboots between the two. They run as root in a directory of their own, with -e and pipefail, so any
-# command that fails is a failed check. At the start the package is installed, and its unit is
-# stopped and disabled. The user `member` is in the group tracerd, and `outsider` is not.
+# reboots between the two. With `after_reset` instead, it is reset without a shutdown or a sync, and
+# the file reset-time says when, in nanoseconds.
+#
+# They run as root in a directory of their own, with -e and pipefail, so any command that fails is a
+# failed check. At the start the package is installed, and its units are stopped and disabled. The
+# user `member` is in the group tracerd, and `outsider` is not.
 
 # For config, record, remember_tracefs and expect_same_tracefs.
 # shellcheck source=test/guest/helpers.sh
@@ -68,6 +71,46 @@ service_output() {
 
 expect_no_warning() {
   [[ $(service_output) == 'tracerd: serving on /run/tracerd/control' ]]
+}
+
+HISTORY=/var/lib/tracerd-history
+
+watch_property() { systemctl show --value "--property=$1" tracerd-history; }
+
+# Prints what the watch has printed since it last started.
+watch_output() {
+  journalctl --output=cat "_SYSTEMD_INVOCATION_ID=$(watch_property InvocationID)"
+}
+
+# Usage: watch_has_said PATTERN
+watch_has_said() { watch_output | grep -e "$1"; }
+
+# Returns once a watch has written its first moment. Usage: wait_for_watch [OLD_PID]
+wait_for_watch() {
+  wait_for watch_is_not "${1:-0}"
+  wait_for slowly watch_has_said "watching, into $HISTORY"
+}
+
+watch_is_not() { [[ $(watch_property SubState) == running && $(watch_property MainPID) != "$1" ]]; }
+
+# For wait_for, which would leave an emulated machine no time for anything else.
+slowly() { "$@" || { sleep 1 && false; }; }
+
+# --wait needs D-Bus, which the guest lacks. Usage: run_until_killed UNIT [OPTION...] COMMAND...
+run_until_killed() {
+  fails systemd-run "--unit=$1" --service-type=oneshot "${@:2}"
+  [[ $(systemctl show --value --property=Result "$1") == oom-kill ]]
+}
+
+# Runs a service that fills a file in tmpfs, until it is killed at its limit. Its own RSS stays small.
+overfill_service() {
+  cat >/usr/local/bin/uploader <<'END'
+#!/usr/bin/perl
+open(my $spool, '>', '/dev/shm/uploads') or die $!;
+select(undef, undef, undef, 0.2) while syswrite($spool, 'x' x 2**20);
+END
+  chmod +x /usr/local/bin/uploader
+  run_until_killed uploader --property=MemoryMax=64M /usr/local/bin/uploader
 }
 
 tracefs_is_as_before() { expect_same_tracefs >/dev/null; }

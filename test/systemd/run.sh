@@ -47,6 +47,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp "$image" "$work/root-disk"
 resize2fs -f "$work/root-disk" 1G >/dev/null 2>&1
+# Without a journal, a hard reset could leave the file system itself damaged.
+tune2fs -j "$work/root-disk" >/dev/null
 truncate -s 512M "$work/results-disk"
 
 # The initramfs copies /extra over the Debian root.

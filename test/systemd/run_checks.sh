@@ -11,17 +11,20 @@ run_step() {
 
 install_package() { apt-get install -qq /test/tracerd.deb >/dev/null; }
 
-needs_reboot() { grep -q '^after_reboot()' "/test/checks/$1.sh"; }
+# Usage: defines CHECK FUNCTION
+defines() { grep -q "^$2()" "/test/checks/$1.sh"; }
 
 # Gives each check the package as it was installed, whatever the one before it did.
 reset_machine() {
   [[ -e /usr/bin/tracerd ]] || install_package
-  systemctl disable --quiet --now tracerd
+  systemctl disable --quiet --now tracerd-history tracerd
   systemctl reset-failed
-  rm -rf /var/lib/tracerd /run/tracerd
-  cp /test/default /etc/default/tracerd
+  rm -rf /var/lib/tracerd{,-history} /run/tracerd
+  cp /test/defaults/* /etc/default
   journalctl --sync
   journalctl --quiet --lines=1 --cursor-file=journal-start >/dev/null
+  # A hard reset must not undo any of this.
+  sync
 }
 
 send_results() {
@@ -29,15 +32,26 @@ send_results() {
   tar -cf /dev/vdb -C /out .
 }
 
+# As a loss of power would. Only the second disk is synced, and the next boot takes /out from it.
+hard_reset() {
+  send_results
+  date +%s%N >reset-time
+  tar -rf /dev/vdb -C /out "./$check/reset-time"
+  sync /dev/vdb
+  echo b >/proc/sysrq-trigger
+}
+
 mkdir -p /out
 echo >>/test/boots
 boot=$(wc -l </test/boots)
 if ((boot == 1)); then
   install_package
-  cp /etc/default/tracerd /test/default
+  install -D -m 644 -t /test/defaults /etc/default/tracerd*
   useradd member
   usermod -aG tracerd member
   useradd outsider
+else
+  tar -xf /dev/vdb -C /out
 fi
 
 for check in $(</test/wanted); do
@@ -47,17 +61,20 @@ for check in $(</test/wanted); do
   status=0
   if [[ -e rebooted ]]; then
     run_step "$check" after_reboot || status=$?
+  elif [[ -e reset-time ]]; then
+    run_step "$check" after_reset || status=$?
   else
     reset_machine
     run_step "$check" check || status=$?
-    if ((status == 0)) && needs_reboot "$check"; then
+    if ((status == 0)) && defines "$check" after_reset; then hard_reset; fi
+    if ((status == 0)) && defines "$check" after_reboot; then
       touch rebooted
       send_results
       exit
     fi
   fi
   journalctl --sync
-  journalctl "--after-cursor=$(<journal-start)" --unit=tracerd >journal
+  journalctl "--after-cursor=$(<journal-start)" --unit=tracerd --unit=tracerd-history >journal
   echo "$status" >status
   echo "check $check: status $status"
 done

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# An upgrade restarts the service only if it runs. Removal stops it, and a purge leaves no unit behind.
+# An upgrade restarts the services only if they run. Removal stops them, and a purge leaves no unit
+# behind, but keeps the history.
 
 upgrade() { dpkg --install /test/tracerd.deb; }
 
@@ -15,21 +16,31 @@ check() {
   upgrade
   service_is_not "$service"
   systemctl is-enabled tracerd
+  [[ $(watch_property ActiveState) == inactive ]]
+
+  systemctl enable --now tracerd-history
+  wait_for_watch
+  local watch
+  watch=$(watch_property MainPID)
+  upgrade
+  wait_for_watch "$watch"
 
   # The running service has not read this yet. It must not leave the package half installed.
   echo 'TRACERD_OPTIONS="--config /etc/missing.pbtxt"' >/etc/default/tracerd
   upgrade
-  [[ $(unit_property ActiveState) == failed ]]
+  [[ $(unit_property ActiveState) != active ]]
+  # The watch keeps trying, and brings the service back with it.
   echo >/etc/default/tracerd
-  systemctl start tracerd
+  wait_for_watch
 
   start running "${SIGNALS[@]}"
-  service=$(service_pid)
+  service=$(service_pid) watch=$(watch_property MainPID)
   apt-get remove -y tracerd
-  [[ ! -e /proc/$service ]]
+  [[ ! -e /proc/$service && ! -e /proc/$watch ]]
   expect_same_tracefs
   [[ $(unit_property LoadState) == not-found ]]
 
   dpkg --purge tracerd
   [[ -z $(find /etc -name 'tracerd*') ]]
+  [[ -s $HISTORY/history.db ]]
 }
