@@ -81,7 +81,17 @@ void StackSource::CountLostSamples(uint64_t count) {
     context_.sink->losses()[{fields::Loss::Cause::kSamplesOverrun, 0}].events += count;
 }
 
+// While the unwinder reads a file, most of the memory whose stacks wait for it is given back.
+void StackSource::DropUnwantedJobs() {
+  jobs_since_drop_ = 0;
+  std::erase_if(jobs_, [](const Job& job) { return job.is_wanted && !job.is_wanted(); });
+  waiting_bytes_ = 0;
+  for (const Job& job : jobs_) waiting_bytes_ += job.stack.size();
+}
+
 void StackSource::Name(Job job) {
+  if (++jobs_since_drop_ >= kStacksPerBatch && waiting_bytes_ > kMostBytesWithUserParts)
+    DropUnwantedJobs();
   if (waiting_bytes_ > kMostBytesWithUserParts) job.stack.user = unwinder::Stack();
   // Even without their user parts, jobs must not pile up behind an unwinder that is stuck.
   if (waiting_bytes_ > kMostWaitingBytes) return CountLostSamples(1);

@@ -37,7 +37,7 @@ class StackSource : public DataSource {
  public:
   struct Job {
     RawStack stack;
-    // Optional. It is asked when the job's turn has come.
+    // Optional. It is asked when the job's turn has come, and when the queue is full.
     std::function<bool()> is_wanted;
     std::function<void(NamedStack)> then;
   };
@@ -94,6 +94,7 @@ class StackSource : public DataSource {
 
   struct Batch;
 
+  void DropUnwantedJobs();
   void Dispatch();
   void AddToBatch(Job job, Batch* batch);
   void Finish(Batch* batch, const std::vector<std::vector<UnwoundStack>>& unwound);
@@ -108,6 +109,7 @@ class StackSource : public DataSource {
   StackTable table_;
   std::deque<Job> jobs_;
   size_t waiting_bytes_ = 0;
+  size_t jobs_since_drop_ = 0;
   bool is_dispatching_ = false;
   Counts counts_;
   Counts written_counts_;

@@ -212,6 +212,15 @@ TEST_F(HeldMemoryTest, ASiteThatEmptiesAndFillsAgainHasOnlyWhatItHoldsNow) {
   EXPECT_EQ(Rows("select count(*) from stack_profile_frame where name = 'f3'"), "0");
 }
 
+TEST_F(HeldMemoryTest, StacksOfWhatWasGivenBackCrowdOutNoOthers) {
+  const RawStack large{.kernel = std::vector<uint64_t>(8 << 10)};
+  for (int job = 0; job < 1100; ++job)
+    stacks_->Name({.stack = large, .is_wanted = [] { return false; }});
+  Hold(1, 0, 1);
+  Flush();
+  EXPECT_EQ(Rows("select stack_str(callsite_id), size from memory_site"), "f0;f1 100");
+}
+
 TEST_F(HeldMemoryTest, WhenTheTableOfStacksIsFullThatIsSaidAndNothingIsLost) {
   for (uint64_t caller = 0; caller < kFunctions; ++caller) {
     for (uint64_t function = 0; function < kFunctions; ++function)
