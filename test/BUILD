@@ -5,6 +5,7 @@ package(
 
 exports_files([
     "data/format-1.pftrace",
+    "data/kills/removed-cgroup.pftrace",
     "data/writeback-kill.pftrace",
     "shell_helpers.sh",
 ])

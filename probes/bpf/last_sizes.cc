@@ -8,6 +8,7 @@
 #include "probes/bpf/bpf_object.h"
 #include "probes/bpf/size_programs.h"
 #include "probes/ftrace/ftrace_source.h"
+#include "probes/memory_notes.h"
 #include "probes/own_packet.h"
 #include "probes/procfs/task_names.h"
 #include "protos/trace_format.h"
@@ -20,6 +21,8 @@ namespace {
 
 struct HookedProgram {
   std::shared_ptr<BpfObject> object;
+  // Debian's kernels refuse a kprobe to the systemd unit. Forks and kills need none.
+  Status exits_status;
   BpfLink at_exits;
 };
 
@@ -35,10 +38,10 @@ Result<HookedProgram> LoadProgram(bool uses_exit_event) {
   const RssConstants constants{.possible_cpus = CountPossibleCpus()};
   ASSIGN_OR_RETURN(std::shared_ptr<BpfObject> object,
                    BpfObject::Load({kLastSizesElf, std::string(BytesOf(constants))}));
-  ASSIGN_OR_RETURN(BpfLink at_exits, uses_exit_event
-                                         ? object->AttachTracepoint("OnExit", "sched_process_exit")
-                                         : object->AttachKprobe("OnExitCall", "do_exit"));
-  return HookedProgram{std::move(object), std::move(at_exits)};
+  Result<BpfLink> at_exits = uses_exit_event
+                                 ? object->AttachTracepoint("OnExit", "sched_process_exit")
+                                 : object->AttachKprobe("OnExitCall", "do_exit");
+  return HookedProgram{std::move(object), at_exits.status(), std::move(at_exits).value_or(nullptr)};
 }
 
 WireWriter Encode(const SizesMessage& sizes) {
@@ -109,7 +112,13 @@ class LastSizes : public DataSource {
       WriteMessages();
     });
     context_.service->Note(
-        "processes' sizes are polled, and read with BPF at forks, exits and kills");
+        fmt::format("processes' sizes are polled, and read with BPF at forks{} and kills",
+                    program_.at_exits ? ", exits" : ""));
+    if (!program_.at_exits)
+      MemoryNotes(context_.sink)
+          .Add(fmt::format("No sizes at exits, so the last peak of a process that was not killed "
+                           "may be missing: {}.",
+                           program_.exits_status.message()));
     WireWriter source;
     source.Bytes(fields::RssSteps::kSource, kRssFromPollsAndExits);
     context_.sink->WritePermanentState(

@@ -32,6 +32,14 @@ int64_t MeasureHeapFromOutside(const TraceModel& trace, const Kill& kill,
   return has_come_in ? process->anon_at_move : 0;
 }
 
+// The inventory for a kill may come after the cgroup's removal, which hands its charges upwards.
+void UndoHandingUp(const TraceModel& trace, const Kill& kill, MemoryOwner* owner) {
+  if (!owner->is_charge_known || owner->upid == kNone || owner->is_only_holder ||
+      owner->cgroup == kill.cgroup || !trace.IsInCgroup(kill.cgroup, owner->cgroup))
+    return;
+  owner->cgroup = trace.processes[owner->upid].cgroup;
+}
+
 std::vector<MemoryOwner> KeepThoseInCgroup(const TraceModel& trace, const Kill& kill,
                                            const LedgerSample& charges, const MemoryState& state,
                                            std::vector<MemoryOwner> owners) {
@@ -39,6 +47,7 @@ std::vector<MemoryOwner> KeepThoseInCgroup(const TraceModel& trace, const Kill& 
   std::vector<MemoryOwner> within;
   std::vector<MemoryOwner> only_held;
   for (MemoryOwner& owner : owners) {
+    UndoHandingUp(trace, kill, &owner);
     if (!IsWithinLimit(trace, kill, owner.upid, owner.cgroup) || !MayBeCharged(owner, kill))
       continue;
     // One of them may be a stranger's.

@@ -71,6 +71,7 @@ cc_test(
     ],
     data = [
         "//test:data/format-1.pftrace",
+        "//test:data/kills/removed-cgroup.pftrace",
         "//test:data/writeback-kill.pftrace",
     ],
     deps = [

@@ -203,6 +203,12 @@ TEST(Kills, CacheThatWasStillBeingWrittenFilledTheCgroup) {
                      R"(([\d.]+) MiB was cached files that were not yet on the disk.* dd )", 75);
 }
 
+TEST(Kills, AFileFilledTheCgroupThatWasRemovedBeforeTheInventory) {
+  ExpectFirstFinding(QueryableTrace::FromFile("test/data/kills/removed-cgroup.pftrace"),
+                     R"(([\d.]+) MiB was /dev/shm/uploads on tmpfs, written by the victim)", 62,
+                     "OOM killer");
+}
+
 TEST(Kills, OneThatWasAskedForReachedNoLimit) {
   EXPECT_EQ(Limit(KillAmongCgroups() + TextOwn(5, "oom_stack { frame: 'moom_callback' }") +
                   TextMeminfo(6, {{"MEM_FREE", 900}, {"MEM_AVAILABLE", 900}})),
