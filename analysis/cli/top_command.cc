@@ -22,7 +22,6 @@ namespace {
 using history::HistoryFile;
 using history::HistoryReader;
 
-constexpr int64_t kOwnStep = 2 * kSecond;
 constexpr int64_t kSizeOfOwnHistory = 16 * kMebibyte;
 
 // A history in memory, of the time since `top` started.
@@ -65,8 +64,8 @@ class OwnRecording {
       return Error("Not live. {}", lines.empty() ? read.message() : lines.back());
     }
     if (now.boot < due_ts_) return {};
-    due_ts_ = now.boot + kOwnStep;
     watcher_.Tick(now);
+    due_ts_ = now.boot + watcher_.TimeUntilTick();
     return {};
   }
 

@@ -52,8 +52,7 @@ class WatchCommand {
     }
     watches.push_back(Watch::Readable(&loop_, recorder_->descriptor(), [this] { Read(); }));
     for (Watch& watch : watches) watch.Start();
-    Watch timer = Watch::Timer(&loop_, [this] { Tick(); });
-    timer.StartInStep(history::kTiers[0].step / kMillisecond);
+    timer_.StartOnce(watcher_.TimeUntilTick() / kMillisecond);
     loop_.Run();
 
     recorder_->Stop([this](std::string_view bytes) { Take(bytes); });
@@ -84,7 +83,10 @@ class WatchCommand {
 
   void Tick() {
     Read();
-    watcher_.Tick(ClockReadings::Now());
+    const ClockReadings now = ClockReadings::Now();
+    watcher_.Tick(now);
+    const int64_t wait = now.boot + watcher_.TimeUntilTick() - ClockReadings::Now().boot;
+    timer_.StartOnce(std::max(wait, kSecond) / kMillisecond);
     Complain(WriteMetrics());
     if (!watcher_.machine().boot_id.empty() && !std::exchange(has_begun_, true)) {
       // By now it has run most of its code, which this keeps in memory. The unit sets the score.
@@ -118,6 +120,7 @@ class WatchCommand {
   const WatchOptions& options_;
   const std::string directory_;
   EventLoop loop_;
+  Watch timer_ = Watch::Timer(&loop_, [this] { Tick(); });
   Metrics metrics_;
   // When each was last made.
   std::map<std::string, int64_t> complaints_;

@@ -1,5 +1,5 @@
 // A history's SQLite database: its place, its tables, and statements on it.
-// docs/history-format.md describes the tables.
+// docs/history.md describes the format.
 
 #ifndef TRACERD_ANALYSIS_HISTORY_HISTORY_FILE_H_
 #define TRACERD_ANALYSIS_HISTORY_HISTORY_FILE_H_

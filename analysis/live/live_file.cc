@@ -1,12 +1,16 @@
 #include "analysis/live/live_file.h"
 
+#include <algorithm>
+
 #include "analysis/live/present_readings.h"
 #include "protos/field_numbers.h"
 #include "protos/message_view.h"
+#include "protos/wire_writer.h"
 
 namespace tracerd {
 
 void LiveFile::AddPacket(std::string_view framed) {
+  size_ += framed.size();
   loader_->AddPacket(MessageView(packets_.emplace_back(framed)).Text(fields::Trace::kPacket));
 }
 
@@ -63,13 +67,18 @@ std::unique_ptr<TraceModel> LiveFile::TakeModel() {
 }
 
 std::shared_ptr<TraceBytes> LiveFile::CopyBytes() const {
-  size_t size = 0;
-  for (const std::string& packet : packets_) size += packet.size();
+  // Without it, a file that is still being written would pass for one that was cut off.
+  WireWriter end;
+  end.Message(fields::Trace::kPacket, [&] {
+    end.Message(fields::TracePacket::kTracerd,
+                [&] { end.Integer(fields::TracerdPacket::kEndOfFile, true); });
+  });
   auto region = std::make_unique<Region>();
-  region->Grow(size);
+  region->Grow(size_ + end.bytes().size());
   char* next = region->data();
-  for (const std::string& packet : packets_) next += packet.copy(next, packet.size());
-  return TraceBytes::Adopt(std::move(region), size);
+  for (const std::string& packet : packets_) next = std::ranges::copy(packet, next).out;
+  std::ranges::copy(end.bytes(), next);
+  return TraceBytes::Adopt(std::move(region), size_ + end.bytes().size());
 }
 
 }  // namespace tracerd

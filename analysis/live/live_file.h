@@ -34,16 +34,18 @@ class LiveFile : private AccountListener {
   // Empty unless it has a poll of the machine from `least_ts` on. Stalls are totals in
   // microseconds.
   std::optional<history::Readings> Measure(int64_t least_ts) const;
+  int64_t poll_ts() const { return ledger_.ts; }
   history::Machine DescribeMachine() const;
   // Of the kills since the last call.
   std::optional<int64_t> TakeLastKillTime() { return std::exchange(last_kill_ts_, std::nullopt); }
 
-  // After this, only the two calls below are left. The model points into this object.
+  // After this, only the calls below are left. The model points into this object.
   std::unique_ptr<TraceModel> TakeModel();
   bool has_model() const { return loader_.has_value(); }
   std::shared_ptr<TraceBytes> CopyBytes() const;
 
   int64_t start_ts() const { return start_ts_; }
+  size_t size() const { return size_; }
 
  private:
   void OnLedger(const LedgerSample& sample) override { ledger_ = sample; }
@@ -58,6 +60,7 @@ class LiveFile : private AccountListener {
 
   const int64_t start_ts_;
   std::deque<std::string> packets_;
+  size_t size_ = 0;
   std::optional<TraceLoader> loader_;
   const TraceModel* const trace_ = &loader_->trace();
   // These two begin with the trace's first row.

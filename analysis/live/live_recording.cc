@@ -54,12 +54,11 @@ std::optional<history::Readings> LiveRecording::Measure(int64_t now) {
     NoteKills(&*file);
     // Until then, it may have only a part of the state that it begins with.
     if (file->start_ts() < present) readings = file->Measure(present - kStaleAfter);
-    if (readings) machine_ = file->DescribeMachine();
+    if (!readings) continue;
+    machine_ = file->DescribeMachine();
+    age_of_poll_ = present - file->poll_ts();
   }
-  for (; files_.size() > 1 && std::next(files_.begin())->start_ts() < present - kRecent;
-       files_.pop_front()) {
-    if (files_.front().has_model()) EndModel(&files_.front());
-  }
+  DropOldFiles(std::exchange(last_present_, present));
   if (readings) Complete(now, &*readings);
   return readings;
 }
@@ -78,6 +77,20 @@ std::optional<history::Readings> LiveRecording::MeasureEnd() {
   // No time has passed, so it has no rates.
   if (readings) Complete(stall_totals_ts_, &*readings);
   return readings;
+}
+
+void LiveRecording::DropOldFiles(int64_t told_ts) {
+  // A storm of forks or signals fills that in seconds. A kill then has a shorter past.
+  constexpr size_t kMostKept = 3 << 20;
+  constexpr int64_t kLeastPast = 2 * kSecond;
+  size_t size = 0;
+  for (const LiveFile& file : files_) size += file.size();
+  for (; files_.size() > 1; files_.pop_front()) {
+    const int64_t end_ts = std::next(files_.begin())->start_ts();
+    if (end_ts >= told_ts - (size > kMostKept ? kLeastPast : kRecent)) break;
+    if (files_.front().has_model()) EndModel(&files_.front());
+    size -= files_.front().size();
+  }
 }
 
 void LiveRecording::NoteKills(LiveFile* file) {

@@ -17,7 +17,7 @@ namespace tracerd {
 // Times are on the trace's clock.
 class LiveRecording {
  public:
-  // How far back LoadRecent reaches, at least.
+  // How far back LoadRecent reaches, unless that takes too much memory.
   static constexpr int64_t kRecent = kMinute;
 
   // `on_file_end` gets each file's model before that goes.
@@ -36,9 +36,13 @@ class LiveRecording {
   Result<std::unique_ptr<TraceModel>> LoadRecent() const;
 
   const history::Machine& machine() const { return machine_; }
+  // At the moment that was last measured.
+  int64_t age_of_poll() const { return age_of_poll_; }
 
  private:
   void AddPacket(std::string_view framed, int64_t now);
+  // The kills until `told_ts` have been dealt with.
+  void DropOldFiles(int64_t told_ts);
   void NoteKills(LiveFile* file);
   void EndModel(LiveFile* file);
   // Turns the totals of stalls into rates, and adds the losses.
@@ -48,6 +52,8 @@ class LiveRecording {
   // The start of a packet whose end is yet to come.
   std::string unfinished_;
   std::list<LiveFile> files_;
+  int64_t last_present_ = 0;
+  int64_t age_of_poll_ = 0;
   history::Machine machine_;
   std::optional<int64_t> last_kill_ts_;
   int64_t lost_events_ = 0;

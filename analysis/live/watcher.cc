@@ -31,6 +31,13 @@ void Watcher::TakeMoment(std::string_view trace, const ClockReadings& now) {
   if (auto readings = once.MeasureEnd()) AddMoment(once.machine(), *std::move(readings), now.boot);
 }
 
+// A moment is freshest just after the recorder's poll, so the ticks move there little by little.
+int64_t Watcher::TimeUntilTick() const {
+  constexpr int64_t kTimeToPoll = 300 * kMillisecond;
+  return history::kTiers[0].step -
+         std::clamp<int64_t>(recording_.age_of_poll() - kTimeToPoll, 0, kSecond);
+}
+
 void Watcher::Tick(const ClockReadings& now) {
   clock_offset_ = now.wall - now.boot;
   const int64_t ts = now.boot - LiveFile::kLag;

@@ -38,6 +38,8 @@ class Watcher {
   void TakeMoment(std::string_view trace, const ClockReadings& now);
   // Call it once in each step.
   void Tick(const ClockReadings& now);
+  // From the last one's start.
+  int64_t TimeUntilTick() const;
   // Call it after the recording's last bytes.
   void Finish(const ClockReadings& now);
 

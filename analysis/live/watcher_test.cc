@@ -120,6 +120,23 @@ TEST_F(WatcherTest, ALeakAcrossManyFilesIsNewsOnceAndEndsWithItsProcess) {
   EXPECT_THAT(news_[0].text, HasSubstr("At that pace, /app.service is at its limit in 4"));
 }
 
+TEST(LiveRecording, WhatHasComeSoFarIsAWholeTraceOfBoundedSize) {
+  LiveRecording recording([](TraceModel*) {});
+  const std::string padding = TextProcess(9, std::string(500'000, 'x'));
+  for (int second = 1; second < 40; ++second) {
+    const std::string end = second > 1 ? MadeRecording::Tail(second) : "";
+    const std::string head =
+        MadeRecording{.host = "made", .start = 1}.Head(second > 1 ? second : 0);
+    recording.Take(EncodeTrace(end + head + TextMeminfo(second, {{"MEM_FREE", 900}}) + padding),
+                   TextTime(second));
+    recording.Measure(TextTime(second));
+  }
+  const std::unique_ptr<TraceModel> trace = OrThrow(recording.LoadRecent());
+  EXPECT_THAT(trace->stats.Describe(Stats::Severity::kDataLoss), testing::IsEmpty());
+  EXPECT_GT(trace->start_ts, TextTime(30));
+  EXPECT_LT(trace->start_ts, TextTime(35));
+}
+
 TEST_F(WatcherTest, StallsAreRatesAndLossesAreCounted) {
   const auto pressure = [](double seconds, int64_t total_ms) {
     return fmt::format(

@@ -26,6 +26,7 @@ sh_library(
         "//docs:pages",
         "//kernel_formats",
         "//test:guests_traces",
+        "//test:made_history",
         "//test:shell_helpers.sh",
         "//test:workload",
         "//test/live:stand_in_adb.sh",

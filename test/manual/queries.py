@@ -41,6 +41,7 @@ class Traces:
         self._scratch = scratch
         made = scratch / "made.pftrace"
         subprocess.run([PROJECT / "test/manual/made_trace", made], check=True)
+        subprocess.run([PROJECT / "test/made_history", scratch / "history", "0.2"], check=True)
         self._all = [*sorted(PROJECT.glob("test/data/*.pftrace")), made]
         self._others = {
             "trace.html": systrace_page(PROJECT / "analysis/tracerq", self._all[0]),
@@ -59,6 +60,7 @@ class Traces:
         files |= {f"hosts/{each.stem}/mem.0001.pftrace": each.read_bytes() for each in self._all}
         for name, content in files.items():
             workspace.write(name, content)
+        (workspace.path / "history").symlink_to(self._scratch / "history")
         return workspace
 
 

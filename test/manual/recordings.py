@@ -13,7 +13,7 @@ from pathlib import Path
 from plan import EXCEPTIONS, Step
 from workspace import Workspace, wait_until
 
-HAS_STARTED = re.compile(r"tracerd: (recording|waiting|serving)")
+HAS_STARTED = re.compile(r"tracerd: (recording|waiting|serving)|tracerq: watching")
 ENDS_BY_ITSELF = re.compile(r" -- | --background| dump ")
 ADVICE = ("Mend the page, or the product. If the example needs something first, or has a word "
           f"that its reader must replace, say so in {EXCEPTIONS}.")
