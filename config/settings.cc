@@ -315,8 +315,12 @@ bool RecordingSettings::AllowsLulls() const {
   const auto is_leisurely = [](uint32_t period_ms) {
     return period_ms == 0 || period_ms >= kPresetsPollPeriodMs;
   };
-  return ftrace->drain_period_ms == FtraceSettings().drain_period_ms &&
-         system_counters->meminfo.period_ms >= kMeminfoPeriodMs &&
+  // config/history.pbtxt drains less often than the default.
+  const uint32_t usual_drain_ms = FtraceSettings().drain_period_ms;
+  const bool has_presets_drains = memory->samples_only_while_rising
+                                      ? ftrace->drain_period_ms >= usual_drain_ms
+                                      : ftrace->drain_period_ms == usual_drain_ms;
+  return has_presets_drains && system_counters->meminfo.period_ms >= kMeminfoPeriodMs &&
          is_leisurely(processes->poll_period_ms) && is_leisurely(memory->cgroup_period_ms);
 }
 

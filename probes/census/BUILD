@@ -16,6 +16,7 @@ cc_library(
         "//probes/ftrace",
         "//probes/kernel_view",
         "//probes/procfs",
+        "//probes/procfs:sources",
         "//tools/system:libbpf",
     ],
 )

@@ -9,6 +9,7 @@
 #include "probes/memory_notes.h"
 #include "probes/own_packet.h"
 #include "probes/procfs/cpu_budget.h"
+#include "probes/procfs/poll_pace.h"
 
 namespace tracerd {
 namespace {
@@ -25,6 +26,9 @@ constexpr uint64_t kPartsForGrowth = 1000;
 constexpr uint64_t kPartsForKills = 50;
 // Cached files and the rest of the kernel's memory move all the time, and must not use that up.
 constexpr uint64_t kPartsForChurn = 2000;
+// A recording that is left on checks, and earns its inventories, so many times more slowly. It can
+// save up for as many.
+constexpr uint64_t kSlownessLeftOn = 4;
 
 // The lines of meminfo that inventories explain.
 constexpr std::array<std::string_view, 4> kWatchedLines = {"Shmem", "Slab", "VmallocUsed",
@@ -51,6 +55,7 @@ class CensusSource : public DataSource {
       : context_(context),
         proc_(proc),
         is_once_(context.settings.memory->is_once),
+        slowness_(IsLeftOn(context.settings) ? kSlownessLeftOn : 1),
         taker_(std::make_shared<InventoryTaker>(proc, context.settings.memory->uses_bpf,
                                                 is_once_ ? kTimeLimitOfOnlyOne : kTimeLimit)),
         notes_(context.sink),
@@ -76,7 +81,7 @@ class CensusSource : public DataSource {
     Take(kFineSample, nullptr);
     // Then processes are polled beside it.
     if (is_once_) return done({});
-    context_.lull->Pace(&timer_, kCheckPeriodMs);
+    context_.lull->Pace(&timer_, kCheckPeriodMs * slowness_);
     worker_.WhenDone([done] { done({}); });
   }
 
@@ -173,6 +178,7 @@ class CensusSource : public DataSource {
   const SourceContext context_;
   const Procfs proc_;
   const bool is_once_;
+  const uint64_t slowness_;
   // Only the worker's thread uses it.
   const std::shared_ptr<InventoryTaker> taker_;
   MemoryNotes notes_;
@@ -186,9 +192,9 @@ class CensusSource : public DataSource {
   uint64_t taken_at_ = 0;
   bool has_kill_ = false;
   bool is_owed_ = false;
-  CpuBudget for_growth_{kPartsForGrowth, 300 * kNanosPerSecond};
+  CpuBudget for_growth_{kPartsForGrowth * slowness_, 300 * kNanosPerSecond* slowness_};
   CpuBudget for_kills_{kPartsForKills, 10 * kNanosPerSecond};
-  CpuBudget for_churn_{kPartsForChurn, 60 * kNanosPerSecond};
+  CpuBudget for_churn_{kPartsForChurn * slowness_, 60 * kNanosPerSecond* slowness_};
   Worker worker_;
   Watch timer_;
 };

@@ -6,6 +6,7 @@
 #include "probes/memory/cgroup_usage.h"
 #include "probes/memory_notes.h"
 #include "probes/procfs/cpu_budget.h"
+#include "probes/procfs/poll_pace.h"
 
 namespace tracerd {
 namespace {
@@ -23,6 +24,13 @@ bool IsNearLimit(const CgroupValues& values) {
   });
 }
 
+bool HasSuffered(const CgroupValues& earlier, const CgroupValues& now) {
+  constexpr std::array kSigns = {field::kSomeStallUs, field::kFileRefaulted, field::kSwappedIn};
+  return std::ranges::any_of(kSigns, [&](uint32_t sign) {
+    return earlier.contains(sign) && now.contains(sign) && earlier.at(sign) != now.at(sign);
+  });
+}
+
 WireWriter Encode(const std::string& path, const CgroupValues& values) {
   WireWriter out;
   out.Message(fields::TracerdPacket::kCgroupUsage, [&] {
@@ -34,26 +42,29 @@ WireWriter Encode(const std::string& path, const CgroupValues& values) {
 
 class CgroupPoller : public DataSource {
  public:
-  CgroupPoller(const SourceContext& context, CgroupTree tree, FtraceSource* kernel)
+  CgroupPoller(const SourceContext& context, const Procfs& proc, CgroupTree tree,
+               FtraceSource* kernel)
       : sink_(context.sink),
         settings_(*context.settings.memory),
+        is_left_on_(IsLeftOn(context.settings)),
         tree_(std::move(tree)),
         top_(tree_.top()),
         notes_(sink_),
         changes_(sink_, settings_.buffer, StateTopic::kCgroup,
                  ChangeWriter::InField(fields::TracePacket::kTracerd)),
+        pace_(context, proc, settings_.cgroup_period_ms),
         lull_(context.lull),
         chore_(lull_, Lull::Chore::kAfterActivity, kPeriodInLullMs),
         worker_(context.loop),
         timer_(Watch::Timer(context.loop, [this] {
-          if (!worker_.is_busy() && budget_.allows_work() && chore_.IsDue())
-            Poll(Depth::kChanged, &budget_);
+          if (!worker_.is_busy() && budget_.allows_work() && pace_.IsDue() && chore_.IsDue())
+            Poll(is_left_on_ ? Depth::kMoved : Depth::kChanged, &budget_);
         })) {
     if (kernel != nullptr) ListenTo(kernel);
   }
 
   void Start(const Done& done) override {
-    lull_->Pace(&timer_, settings_.cgroup_period_ms);
+    lull_->Pace(&timer_, pace_.tick_ms());
     Poll(Depth::kAll, nullptr);
     worker_.WhenDone([done] { done({}); });
   }
@@ -71,12 +82,23 @@ class CgroupPoller : public DataSource {
  private:
   static constexpr uint64_t kPeriodInLullMs = 30'000;
 
-  enum class Depth { kChanged, kAll };
+  // Which cgroups have more than their usage read. kMoved lets small changes wait.
+  enum class Depth { kMoved, kChanged, kAll };
 
   struct Known {
     int32_t id = 0;
     CgroupValues values;
+    uint64_t read_at = 0;
+    // Between its last two readings.
+    bool has_suffered = false;
   };
+
+  static uint64_t ChooseTolerance(Depth depth, const Known& known) {
+    constexpr uint64_t kSmallChange = 1 << 20;
+    constexpr uint64_t kLongestWait = 60 * kNanosPerSecond;
+    const bool can_wait = !known.has_suffered && BootNanos() - known.read_at < kLongestWait;
+    return depth == Depth::kMoved && can_wait ? kSmallChange : 0;
+  }
 
   struct Polled {
     CgroupReadings readings;
@@ -104,10 +126,10 @@ class CgroupPoller : public DataSource {
   }
 
   void Poll(Depth depth, CpuBudget* payer) {
-    std::unordered_map<std::string, uint64_t> settled;
+    SettledCgroups settled;
     for (const auto& [path, known] : known_) {
-      if (depth == Depth::kChanged && !IsNearLimit(known.values))
-        settled[path] = known.values.at(field::kUsage);
+      if (depth != Depth::kAll && !IsNearLimit(known.values))
+        settled[path] = {known.values.at(field::kUsage), ChooseTolerance(depth, known)};
     }
     const auto read = [tree = tree_, top = top_, settled = std::move(settled)] {
       const CpuStopwatch stopwatch;
@@ -133,7 +155,10 @@ class CgroupPoller : public DataSource {
       auto node = earlier.extract(path);
       if (!node && values.empty()) continue;
       Known& known = node ? known_.insert(std::move(node)).position->second : known_[path];
-      if (values.empty() || values == known.values) continue;
+      if (values.empty()) continue;
+      known.read_at = polled.time;
+      known.has_suffered = HasSuffered(known.values, values);
+      if (values == known.values) continue;
       if (known.id == 0) known.id = ++last_id_;
       known.values = values;
       changes_.Set(known.id, polled.time, Encode(path, values));
@@ -151,6 +176,7 @@ class CgroupPoller : public DataSource {
 
   PacketSink* const sink_;
   const MemorySettings settings_;
+  const bool is_left_on_;
   const CgroupTree tree_;
   std::string top_;
   MemoryNotes notes_;
@@ -161,6 +187,7 @@ class CgroupPoller : public DataSource {
   bool has_new_cgroup_ = false;
   CpuBudget budget_{kPartsOfCore, 30 * kNanosPerSecond};
   CpuBudget after_kills_{kPartsOfCoreOutOfTurn, 120 * kNanosPerSecond};
+  PollPace pace_;
   Lull* const lull_;
   Lull::Chore chore_;
   Worker worker_;
@@ -174,7 +201,7 @@ std::unique_ptr<DataSource> MakeCgroupPoller(const SourceContext& context, const
   if (!context.settings.memory || context.settings.memory->cgroup_period_ms == 0) return nullptr;
   Result<CgroupTree> tree = CgroupTree::Find(proc);
   if (!tree.ok()) return nullptr;
-  return std::make_unique<CgroupPoller>(context, *std::move(tree), kernel);
+  return std::make_unique<CgroupPoller>(context, proc, *std::move(tree), kernel);
 }
 
 }  // namespace tracerd

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <deque>
 #include <span>
 
@@ -74,8 +75,8 @@ constexpr Source kVersion1[] = {
 // The number that ends the line with that key, which for pressure is "total=NUMBER".
 std::optional<uint64_t> FindNumber(std::span<const std::string_view> lines, std::string_view key) {
   for (const std::string_view line : lines) {
-    const size_t space = line.find(' ');
-    if (key.empty() || line.substr(0, space) == key)
+    if (key.empty() ||
+        (line.size() > key.size() && line[key.size()] == ' ' && line.starts_with(key)))
       return ParseNumber<uint64_t>(line.substr(line.find_last_of(" =") + 1));
   }
   return std::nullopt;
@@ -103,18 +104,24 @@ CgroupValues ReadValues(const CgroupTree& tree, const std::string& cgroup, uint6
   return values;
 }
 
+bool IsSettled(const SettledCgroups& settled, const std::string& cgroup, uint64_t usage) {
+  const auto found = settled.find(cgroup);
+  if (found == settled.end()) return false;
+  const auto [least, most] = std::minmax(usage, found->second.usage);
+  return most - least <= found->second.tolerance;
+}
+
 }  // namespace
 
 CgroupReadings ReadCgroups(const CgroupTree& tree, const std::string& top,
-                           const std::unordered_map<std::string, uint64_t>& settled) {
+                           const SettledCgroups& settled) {
   CgroupReadings readings;
   // Returns false for one that has no memory files.
   const auto read = [&](const std::string& cgroup) {
     const std::optional<uint64_t> usage = ParseNumber<uint64_t>(
         Trim(tree.Read(cgroup, tree.is_version_1() ? "memory.usage_in_bytes" : "memory.current")));
     if (!usage) return false;
-    const auto earlier = settled.find(cgroup);
-    const bool is_unchanged = earlier != settled.end() && earlier->second == *usage;
+    const bool is_unchanged = IsSettled(settled, cgroup, *usage);
     readings.cgroups.push_back(
         {cgroup, is_unchanged ? CgroupValues() : ReadValues(tree, cgroup, *usage)});
     return true;

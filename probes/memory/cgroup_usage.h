@@ -31,10 +31,16 @@ struct CgroupReadings {
   bool are_too_many = false;
 };
 
-// `top` and those below it, and those above it for their limits. One whose usage is still that in
-// `settled` is not read further.
+// A cgroup is not read further while its usage is this close to what it was.
+struct SettledUsage {
+  uint64_t usage = 0;
+  uint64_t tolerance = 0;
+};
+using SettledCgroups = std::unordered_map<std::string, SettledUsage>;
+
+// `top` and those below it, and those above it for their limits.
 CgroupReadings ReadCgroups(const CgroupTree& tree, const std::string& top,
-                           const std::unordered_map<std::string, uint64_t>& settled);
+                           const SettledCgroups& settled);
 
 }  // namespace tracerd
 

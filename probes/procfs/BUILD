@@ -46,6 +46,7 @@ cc_library(
     srcs = [
         "device_counters.cc",
         "device_readings.cc",
+        "poll_pace.cc",
         "process_poller.cc",
         "ring_meter.cc",
         "system_counters.cc",
@@ -56,6 +57,7 @@ cc_library(
     hdrs = [
         "device_counters.h",
         "device_readings.h",
+        "poll_pace.h",
         "process_poller.h",
         "ring_meter.h",
         "system_counters.h",

@@ -13,6 +13,7 @@
 #include "probes/ftrace/ftrace_source.h"
 #include "probes/own_packet.h"
 #include "probes/procfs/cpu_budget.h"
+#include "probes/procfs/poll_pace.h"
 #include "probes/procfs/task_facts.h"
 #include "probes/procfs/task_names.h"
 #include "protos/field_numbers.h"
@@ -42,12 +43,17 @@ constexpr Line kRollupLines[] = {{"Rss", process::kSmrRssKb},
 constexpr size_t kMinorFaultsColumn = 10;
 constexpr size_t kUserTimeColumn = 14;
 constexpr size_t kSystemTimeColumn = 15;
+constexpr size_t kMappedSizeColumn = 23;
+constexpr size_t kResidentPagesColumn = 24;
 // Reading smaps_rollup walks a process's page tables. After a poll has walked them all, the next
 // such poll waits for this many times its CPU time, so on a large machine they take 2% of a core.
 constexpr uint64_t kPartsForWalks = 50;
 // Frugal polls take a fifth of a percent, and their walks a tenth.
 constexpr uint64_t kPartsForFrugalPolls = 500;
 constexpr uint64_t kPartsForFrugalWalks = 1000;
+// A recording that is left on takes less still.
+constexpr uint64_t kPartsForPollsLeftOn = 1000;
+constexpr uint64_t kPartsForWalksLeftOn = 6000;
 
 // By field number.
 using Values = std::map<uint32_t, int64_t>;
@@ -59,6 +65,15 @@ struct Activity {
   int64_t faults = 0;
 };
 
+// From `stat`, which costs a fraction of the other files. Sizes seldom change while this does not.
+struct Footprint {
+  bool operator==(const Footprint&) const = default;
+
+  int64_t faults = 0;
+  int64_t mapped_size = 0;
+  int64_t resident_pages = 0;
+};
+
 struct Reading {
   int32_t pid = 0;
   std::string name;
@@ -68,14 +83,17 @@ struct Reading {
   // Empty if this poll left smaps_rollup out.
   Values rollup;
   Activity activity;
+  Footprint footprint;
 };
 
-// What a poll that does not walk every process goes by. Both are by pid.
+// What a poll that does not walk every process goes by. All are by pid.
 struct Earlier {
   // What a process had done when its smaps_rollup was last read.
   std::unordered_map<int32_t, Activity> at_rollup;
   // One that has not run since is passed over.
   std::unordered_map<int32_t, uint64_t> cpu_times;
+  // So is one that still has this.
+  std::unordered_map<int32_t, Footprint> footprints;
 };
 
 // Between the polls that walk every process, one is walked if it is new, if its RSS has changed by
@@ -100,9 +118,24 @@ struct Readings {
   uint64_t cost = 0;
 };
 
-int64_t CountFaults(std::string_view stat) {
-  // StatTime takes the column for ticks, and scales it.
-  return static_cast<int64_t>(StatTime(stat, kMinorFaultsColumn) / TicksToNanos(1));
+Footprint ParseFootprint(std::string_view stat) {
+  Footprint footprint;
+  // The second column is a name in parentheses, which can hold anything.
+  size_t space = stat.find(' ', stat.rfind(')'));
+  for (size_t column = 3; space != std::string_view::npos && column <= kResidentPagesColumn;
+       ++column, space = stat.find(' ', space + 1)) {
+    const std::string_view rest = stat.substr(space + 1);
+    if (column == kMinorFaultsColumn) footprint.faults = LeadingNumber(rest);
+    if (column == kMappedSizeColumn) footprint.mapped_size = LeadingNumber(rest);
+    if (column == kResidentPagesColumn) footprint.resident_pages = LeadingNumber(rest);
+  }
+  return footprint;
+}
+
+bool HasSameFootprint(const Earlier& earlier, int32_t pid, const Footprint& now) {
+  const auto found = earlier.footprints.find(pid);
+  // A main thread that has exited shows no pages, whatever the other threads do.
+  return found != earlier.footprints.end() && found->second == now && now.resident_pages != 0;
 }
 
 Values ParseLines(std::string_view text, std::span<const Line> lines) {
@@ -127,8 +160,8 @@ void AddSplitOfRss(std::string_view statm, Values* values) {
 
 // Has no values for a kernel thread, or a process that has ended.
 Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings, const Earlier& earlier,
-                    int32_t pid) {
-  Reading reading{.pid = pid};
+                    int32_t pid, std::string_view stat) {
+  Reading reading{.pid = pid, .footprint = ParseFootprint(stat)};
   Values& values = reading.values;
   std::string status = proc.ReadTaskFile(pid, "status");
   reading.name = ValueOf(status, "Name");
@@ -153,10 +186,8 @@ Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings, const E
 
   if (const std::string score = proc.ReadTaskFile(pid, "oom_score_adj"); !score.empty())
     values[process::kOomScoreAdj] = LeadingNumber(score);
-  const bool needs_stat = settings.runtime || settings.smaps_rollup;
-  const std::string stat = needs_stat ? proc.ReadTaskFile(pid, "stat") : "";
   reading.activity = {.rss_kb = LeadingNumber(ValueOf(status, "VmRSS")),
-                      .faults = CountFaults(stat)};
+                      .faults = reading.footprint.faults};
   if (settings.runtime && !stat.empty()) {
     values[process::kRuntimeUserMode] = static_cast<int64_t>(StatTime(stat, kUserTimeColumn));
     values[process::kRuntimeKernelMode] = static_cast<int64_t>(StatTime(stat, kSystemTimeColumn));
@@ -182,7 +213,13 @@ Readings ReadProcesses(const Procfs& proc, ProcessSettings settings, const Earli
         continue;
       }
     }
-    Reading reading = ReadProcess(proc, settings, earlier, pid);
+    const bool needs_stat = settings.runtime || settings.smaps_rollup;
+    const std::string stat = needs_stat ? proc.ReadTaskFile(pid, "stat") : "";
+    if (HasSameFootprint(earlier, pid, ParseFootprint(stat))) {
+      readings.idle.push_back(pid);
+      continue;
+    }
+    Reading reading = ReadProcess(proc, settings, earlier, pid, stat);
     if (!reading.values.empty()) readings.processes.push_back(std::move(reading));
   }
   readings.ended_at = BootNanos();
@@ -214,6 +251,19 @@ WireWriter Encode(const Reading& reading) {
   return out;
 }
 
+CpuBudget MakeBudgetOfPolls(const RecordingSettings& settings) {
+  // Enough for the first polls of a short recording, or for a surge.
+  constexpr uint64_t kSavings = 5 * kNanosPerSecond;
+  constexpr uint64_t kSavingsLeftOn = 120 * kNanosPerSecond;
+  if (IsLeftOn(settings)) return CpuBudget(kPartsForPollsLeftOn, kSavingsLeftOn);
+  return CpuBudget(settings.processes->is_frugal ? kPartsForFrugalPolls : 0, kSavings);
+}
+
+CpuBudget MakeBudgetOfWalks(const RecordingSettings& settings) {
+  if (IsLeftOn(settings)) return CpuBudget(kPartsForWalksLeftOn);
+  return CpuBudget(settings.processes->is_frugal ? kPartsForFrugalWalks : kPartsForWalks);
+}
+
 class ProcessPoller : public DataSource {
  public:
   ProcessPoller(const SourceContext& context, const Procfs& proc, FtraceSource* kernel,
@@ -223,22 +273,24 @@ class ProcessPoller : public DataSource {
         kernel_(kernel),
         names_(names),
         settings_(*context.settings.processes),
+        goes_by_footprints_(IsLeftOn(context.settings) && !settings_.runtime),
         changes_(sink_, settings_.buffer, StateTopic::kProcessSizes,
                  ChangeWriter::InField(fields::TracePacket::kProcessStats)),
-        polls_(settings_.is_frugal ? kPartsForFrugalPolls : 0, kSavings),
-        walks_(settings_.is_frugal ? kPartsForFrugalWalks : kPartsForWalks),
+        polls_(MakeBudgetOfPolls(context.settings)),
+        walks_(MakeBudgetOfWalks(context.settings)),
+        pace_(context, proc, settings_.poll_period_ms),
         lull_(context.lull),
         // Without events, only a poll can tell that a process has begun to grow.
         chore_(lull_, Lull::Chore::kAfterActivity,
                kernel != nullptr && kernel->records_rss() ? kPeriodInLullMs : 0),
         worker_(context.loop),
         timer_(Watch::Timer(context.loop, [this] {
-          if (!worker_.is_busy() && polls_.allows_work() && chore_.IsDue())
+          if (!worker_.is_busy() && polls_.allows_work() && pace_.IsDue() && chore_.IsDue())
             Poll(/*skips_idle=*/true);
         })) {}
 
   void Start(const Done& done) override {
-    if (settings_.poll_period_ms != 0) lull_->Pace(&timer_, settings_.poll_period_ms);
+    if (settings_.poll_period_ms != 0) lull_->Pace(&timer_, pace_.tick_ms());
     done({});
   }
 
@@ -253,14 +305,22 @@ class ProcessPoller : public DataSource {
   }
 
  private:
-  // Enough for the first polls of a short recording.
-  static constexpr uint64_t kSavings = 5 * kNanosPerSecond;
   static constexpr uint64_t kPeriodInLullMs = 30'000;
 
   struct Known {
     Reading latest;
     Activity at_rollup;
+    Footprint footprint;
   };
+
+  // Reclaim takes pages from a process that does not run. The walks see that, unless they are rare.
+  bool IsLookAtSleepersDue() {
+    constexpr uint64_t kPeriod = 60 * kNanosPerSecond;
+    if (!goes_by_footprints_ || !lull_->is_busy() || BootNanos() - saw_sleepers_at_ < kPeriod)
+      return false;
+    saw_sleepers_at_ = BootNanos();
+    return true;
+  }
 
   void Poll(bool skips_idle) {
     const bool walks_all = walks_.allows_work() && (!skips_idle || lull_->is_busy());
@@ -268,7 +328,12 @@ class ProcessPoller : public DataSource {
     if (settings_.smaps_rollup && !walks_all) {
       for (const auto& [pid, known] : known_) earlier.at_rollup[pid] = known.at_rollup;
     }
-    if (skips_idle && !walks_all) earlier.cpu_times = std::move(cpu_times_);
+    if (skips_idle && !walks_all) {
+      if (!IsLookAtSleepersDue()) earlier.cpu_times = std::move(cpu_times_);
+      if (goes_by_footprints_) {
+        for (const auto& [pid, known] : known_) earlier.footprints[pid] = known.footprint;
+      }
+    }
     names_->OnPollStart();
     worker_.Run([proc = proc_, settings = settings_,
                  earlier = std::move(earlier)] { return ReadProcesses(proc, settings, earlier); },
@@ -309,6 +374,7 @@ class ProcessPoller : public DataSource {
 
   void Update(const Reading& reading, bool writes_all, Known* known) {
     if (!reading.rollup.empty()) known->at_rollup = reading.activity;
+    known->footprint = reading.footprint;
     if (HasNews(reading, known->latest)) {
       changes_.Withdraw(reading.pid, known->latest.time);
       changes_.Set(reading.pid, reading.time, Encode(reading));
@@ -333,12 +399,15 @@ class ProcessPoller : public DataSource {
   const FtraceSource* const kernel_;
   TaskNames* const names_;
   const ProcessSettings settings_;
+  const bool goes_by_footprints_;
   ChangeWriter changes_;
   std::map<int32_t, Known> known_;
   uint64_t wrote_all_at_ = 0;
+  uint64_t saw_sleepers_at_ = BootNanos();
   std::unordered_map<int32_t, uint64_t> cpu_times_;
   CpuBudget polls_;
   CpuBudget walks_;
+  PollPace pace_;
   Lull* const lull_;
   Lull::Chore chore_;
   Worker worker_;

@@ -134,7 +134,9 @@ std::string_view ValueOf(std::string_view text, std::string_view key) {
 }
 
 std::optional<int64_t> NumberAfter(std::string_view text, std::string_view key) {
-  for (const std::string_view line : Split(text, "\n")) {
+  for (size_t at = text.find(key); at != std::string_view::npos; at = text.find(key, at + 1)) {
+    if (at != 0 && text[at - 1] != '\n') continue;
+    const std::string_view line = text.substr(at, text.find('\n', at) - at);
     if (line.substr(0, line.find(' ')) == key) return LeadingNumber(Split(line).back());
   }
   return std::nullopt;

@@ -10,6 +10,7 @@
 #include "probes/procfs/fault_counter.h"
 #include "probes/procfs/hidden_memory.h"
 #include "probes/procfs/pid_namespace.h"
+#include "probes/procfs/poll_pace.h"
 #include "probes/procfs/procfs.h"
 #include "probes/procfs/ring_meter.h"
 #include "protos/counter_names.h"
@@ -57,7 +58,8 @@ class SystemCounters : public DataSource {
       : context_(context),
         proc_(proc),
         kernel_(kernel),
-        settings_(*context.settings.system_counters) {}
+        settings_(*context.settings.system_counters),
+        meminfo_pace_(context, proc, settings_.meminfo.period_ms) {}
 
   void Start(const Done& done) override {
     if (context_.settings.memory && kernel_ != nullptr)
@@ -74,7 +76,12 @@ class SystemCounters : public DataSource {
           return out;
         },
         [this, lines](std::string_view text) { return EncodeRestOfMemory(text, lines); });
-    if (meminfo_timer != nullptr) context_.lull->Pace(meminfo_timer, settings_.meminfo.period_ms);
+    if (meminfo_timer != nullptr) {
+      *meminfo_timer = Watch::Timer(context_.loop, [this, poll = polls_.back()] {
+        if (meminfo_pace_.IsDue()) poll();
+      });
+      context_.lull->Pace(meminfo_timer, meminfo_pace_.tick_ms());
+    }
     Add("/proc/vmstat", settings_.vmstat.period_ms,
         [keys = KeysOf(VmstatNames(), settings_.vmstat.wanted)](std::string_view text) {
           return EncodeNamedCounters(text, keys, stats::kVmstat);
@@ -136,7 +143,7 @@ class SystemCounters : public DataSource {
   void NoteFreeMemory(int64_t free_kb) {
     constexpr int64_t kLeastMoveKb = 4 << 10;
     if (std::abs(free_kb - std::exchange(free_kb_, free_kb)) >= kLeastMoveKb)
-      context_.lull->NoteActivity(settings_.meminfo.period_ms);
+      context_.lull->NoteActivity(meminfo_pace_.tick_ms());
   }
 
   WireWriter EncodeRestOfMemory(std::string_view meminfo, const CounterKeys& numbered) {
@@ -170,6 +177,7 @@ class SystemCounters : public DataSource {
   // Null if the recording has no kernel events.
   const FtraceSource* const kernel_;
   const SystemCounterSettings& settings_;
+  PollPace meminfo_pace_;
   // The unnumbered lines of meminfo that have been other than zero.
   std::set<std::string> lines_in_use_;
   std::optional<RingMeter> rings_;

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "base/clock.h"
+#include "probes/procfs/poll_pace.h"
 #include "protos/field_numbers.h"
 
 namespace tracerd {
@@ -15,6 +16,7 @@ constexpr uint64_t kSweepPeriodMs = 4000;
 constexpr uint64_t kSweepPeriodInLullMs = 120'000;
 // Frugal sweeps take a twentieth of a percent of a core.
 constexpr uint64_t kPartsForFrugalSweeps = 2000;
+constexpr uint64_t kPartsForSweepsLeftOn = 10'000;
 // Reused IDs can make a circle of creators.
 constexpr int kMaxAncestors = 64;
 // A sweep that is younger still describes the present.
@@ -35,6 +37,11 @@ void WriteCommandLine(const std::string& command_line, const std::string& name, 
   out->Integer(process::kCmdlineIsComm, true);
 }
 
+uint64_t ChoosePartsForSweeps(const RecordingSettings& settings) {
+  if (IsLeftOn(settings)) return kPartsForSweepsLeftOn;
+  return settings.processes->is_frugal ? kPartsForFrugalSweeps : 0;
+}
+
 }  // namespace
 
 TaskNames::TaskNames(const SourceContext& context, const Procfs& proc)
@@ -43,7 +50,7 @@ TaskNames::TaskNames(const SourceContext& context, const Procfs& proc)
       settings_(*context.settings.processes),
       has_kernel_events_(context.settings.ftrace.has_value()),
       drained_until_(has_kernel_events_ ? 0 : UINT64_MAX),
-      sweeps_(settings_.is_frugal ? kPartsForFrugalSweeps : 0),
+      sweeps_(ChoosePartsForSweeps(context.settings)),
       sweep_chore_(context.lull, Lull::Chore::kWhileBusy, kSweepPeriodInLullMs),
       worker_(context.loop),
       sweep_timer_(Watch::Timer(context.loop, [this] {
