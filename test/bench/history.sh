@@ -49,8 +49,9 @@ in_guest() {
   echo history_scenario >"$root/wanted"
   pack_initramfs "$root" >"$work/initramfs"
   truncate -s 512M "$work/disk"
+  mkfs.ext4 -q "$work/files" 512M >/dev/null
   GUEST_CPUS=1 GUEST_MEBIBYTES=2048 GUEST_COUNTS_INSTRUCTIONS=1 \
-    run_guest "$work/initramfs" "$results/console.log" "$work/disk"
+    run_guest "$work/initramfs" "$results/console.log" "$work/disk" "$work/files"
   tar -xf "$work/disk" -C "$results" --no-same-owner --touch
   cat "$results/history_scenario/figures"
 }

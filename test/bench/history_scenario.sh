@@ -28,6 +28,13 @@ sample() {
   done >>samples
 }
 
+# A guest's own files are shared memory, and their growth would have pages sampled.
+results=$PWD
+if [ -n "${CGROUPS:-}" ]; then
+  mount -t ext4 /dev/vdb /mnt
+  cd /mnt || exit
+fi
+
 start_watched_server "${CGROUPS:-}"
 # It switches process accounting on, and off again at SIGTERM.
 atop -w atop.raw 5 &
@@ -64,4 +71,5 @@ awk -v history=$history_growth -v atop=$atop_growth '
       print ""
     }
     printf "In %.0f s, all took %.2f of the CPU time of atop.\n", last - first, share["all"] / share["atop"]
-  }' samples >figures
+  }' samples >"$results/figures"
+[ "$PWD" = "$results" ] || cp -r ./* "$results"

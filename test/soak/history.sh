@@ -56,7 +56,7 @@ least_of() {
 }
 
 echo "Its files are in $work, and stay there if it fails."
-start_watched_server
+start_watched_server ''
 began=$SECONDS
 for ((file = 1; file <= files; ++file)); do
   while ((SECONDS - began < file * FILE_MINUTES * 60)); do
