@@ -52,7 +52,7 @@ TEST_F(HistoryTest, WhatHasGoneIsAbsentAndNotZero) {
 TEST_F(HistoryTest, TremblingIsNotKeptButACreepAndALimitAre) {
   const SeriesKey limit{Topic::kCgroup, "", "/a", Figure::kLimit};
   maker_.Pass(10 * kMinute, [&](int64_t passed) {
-    const auto step = static_cast<double>(passed / maker_.step);
+    const auto step = static_cast<double>(passed) / static_cast<double>(maker_.step);
     maker_.SetProgram("trembling", 10 + std::fmod(step, 2) / 10);
     maker_.SetProgram("app", 10 + step / 100);
     maker_.Set(limit, step < 60 ? 1000 : 1000.01);

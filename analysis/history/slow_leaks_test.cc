@@ -53,7 +53,7 @@ TEST_F(SlowLeaks, OneOverDaysIsFoundBelowItsGarbageAndADailyTideIsNot) {
   const std::vector<Leak> leaks = Find();
   ASSERT_EQ(leaks.size(), 1);
   EXPECT_GT(leaks[0].rise.duration, 2 * kDay);
-  EXPECT_NEAR(leaks[0].BytesIn(kDay) / kMebibyte, 48, 5);
+  EXPECT_NEAR(leaks[0].BytesIn(kDay), 48 * kMebibyte, 5 * kMebibyte);
 }
 
 TEST_F(SlowLeaks, AQuickOneIsFoundInMinutesButAShortJobIsNot) {

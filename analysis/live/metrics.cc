@@ -38,7 +38,7 @@ std::string FormatMetric(std::string_view name, std::string_view help, const Sam
   return text;
 }
 
-double InSeconds(int64_t time) { return static_cast<double>(time / kMillisecond) / 1000; }
+double InSeconds(int64_t time) { return static_cast<double>(time) / kSecond; }
 
 // A metric that is one figure of one topic.
 struct PlainMetric {

@@ -78,7 +78,7 @@ TEST_P(WatcherTest, EachKillIsToldOnceAndInTimeWhereverTheFilesAreCut) {
   size_t sent = 0;
   for (int second = 1; second <= 60; ++second) {
     const double now = MadeMachine::kStart + second;
-    const double from = MadeMachine::kStart + (second - 1) / file_length * file_length;
+    const double from = now - 1 - (second - 1) % file_length;
     const bool ends_file = second % file_length == 0 || second == 60;
     std::string file = machine.File(from, now);
     if (!ends_file) file.resize(file.size() - EncodeTrace(MadeRecording::Tail(now)).size());

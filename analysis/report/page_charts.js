@@ -48,7 +48,7 @@ function formatMoment(seconds) {
 function makeDateTicks(from, to, pixels) {
   const steps = [5, 15, 60, 300, 900, 3600, 3 * 3600, 12 * 3600, 86400, 2 * 86400, 7 * 86400];
   const least = (to - from) * 70 / pixels;
-  const step = steps.find((each) => each >= least) ?? Math.ceil(least / 86400) * 86400;
+  const step = steps.find((each) => each >= least) || Math.ceil(least / 86400) * 86400;
   const start = Date.parse(report.started) / 1000;
   const ticks = [];
   for (let time = Math.ceil((start + from) / step) * step; time <= start + to; time += step) {

@@ -12,7 +12,8 @@ SOURCE_TREE = Path(__file__).resolve().parents[2]
 SCRIPT = re.compile(r"\b(?:tools|test)/[\w/-]+\.(?:sh|py)")
 LANGUAGES = ("sh", "sql", "python", "textproto", "rules")
 RUNS_AS_IT_STANDS = re.compile(r"(sudo )?(tracerd|tracerq|sqlite3) ")
-CALLS_TRACERD = re.compile(r"(^|[\s(;|])(tracerd|tracerq watch --history|start_service|attach_device)(\s|;|$)")
+CALLS_TRACERD = re.compile(
+    r"(^|[\s(;|])(tracerd|tracerq watch --history|start_service|attach_device)(\s|;|$)")
 # As in "`tracerq info` shows them".
 ONLY_NAMES_A_COMMAND = re.compile(r"tracerq [a-z]+")
 

@@ -58,11 +58,10 @@ Incident DescribeLeak(const Leak& leak) {
 }
 
 std::string DescribeCause(const Gap& gap) {
-  const std::string clock =
-      gap.clock_step == 0
-          ? "The clock was set"
-          : fmt::format("The clock was set {} {}", FormatSpan(std::abs(gap.clock_step)),
-                        gap.clock_step > 0 ? "ahead" : "back");
+  std::string clock = gap.clock_step == 0 ? "The clock was set"
+                                          : fmt::format("The clock was set {} {}",
+                                                        FormatSpan(std::abs(gap.clock_step)),
+                                                        gap.clock_step > 0 ? "ahead" : "back");
   const std::string also_clock = gap.clock_step == 0 ? "" : ". " + clock;
   switch (gap.cause) {
     case Gap::Cause::kWatchStopped:
