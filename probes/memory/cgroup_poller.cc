@@ -14,6 +14,8 @@ namespace {
 namespace field = fields::CgroupUsage;
 
 constexpr uint64_t kPartsOfCore = 1000;
+// Its polls are rare already, and a history needs each of them.
+constexpr uint64_t kPartsOfCoreLeftOn = 500;
 // For the polls that kills and new processes call for.
 constexpr uint64_t kPartsOfCoreOutOfTurn = 200;
 
@@ -185,7 +187,7 @@ class CgroupPoller : public DataSource {
   int32_t last_id_ = 0;
   bool has_kill_ = false;
   bool has_new_cgroup_ = false;
-  CpuBudget budget_{kPartsOfCore, 30 * kNanosPerSecond};
+  CpuBudget budget_{is_left_on_ ? kPartsOfCoreLeftOn : kPartsOfCore, 30 * kNanosPerSecond};
   CpuBudget after_kills_{kPartsOfCoreOutOfTurn, 120 * kNanosPerSecond};
   PollPace pace_;
   Lull* const lull_;

@@ -51,9 +51,12 @@ constexpr uint64_t kPartsForWalks = 50;
 // Frugal polls take a fifth of a percent, and their walks a tenth.
 constexpr uint64_t kPartsForFrugalPolls = 500;
 constexpr uint64_t kPartsForFrugalWalks = 1000;
-// A recording that is left on takes less still.
-constexpr uint64_t kPartsForPollsLeftOn = 1000;
+// A recording that is left on walks them all far less often.
 constexpr uint64_t kPartsForWalksLeftOn = 6000;
+
+// Less is not worth a walk.
+constexpr int64_t kLeastSharedKb = 1 << 10;
+constexpr int64_t kLeastChangeOfOwnHeapKb = 16 << 10;
 
 // By field number.
 using Values = std::map<uint32_t, int64_t>;
@@ -62,7 +65,10 @@ using Values = std::map<uint32_t, int64_t>;
 // was, but is a fault.
 struct Activity {
   int64_t rss_kb = 0;
+  int64_t anon_kb = 0;
   int64_t faults = 0;
+  // It shared next to none of its heap, and has not forked since. Only when left on.
+  bool has_own_heap = false;
 };
 
 // From `stat`, which costs a fraction of the other files. Sizes seldom change while this does not.
@@ -84,6 +90,7 @@ struct Reading {
   Values rollup;
   Activity activity;
   Footprint footprint;
+  int32_t parent = 0;
 };
 
 // What a poll that does not walk every process goes by. All are by pid.
@@ -103,6 +110,11 @@ bool IsRollupStale(const Earlier& earlier, int32_t pid, const Activity& now) {
   const auto found = earlier.at_rollup.find(pid);
   if (found == earlier.at_rollup.end()) return true;
   const Activity& then = found->second;
+  // Of such a heap, `status` tells all but what it has freed lazily.
+  if (then.has_own_heap && std::abs(now.anon_kb - then.anon_kb) < kLeastChangeOfOwnHeapKb) {
+    const int64_t rest_kb = then.rss_kb - then.anon_kb;
+    return std::abs(now.rss_kb - now.anon_kb - rest_kb) > std::max(rest_kb / 10, kLeastSharedKb);
+  }
   const int64_t faulted_kb = (now.faults - then.faults) * (getpagesize() / 1024);
   return std::abs(now.rss_kb - then.rss_kb) > then.rss_kb / 10 || faulted_kb > then.rss_kb / 50;
 }
@@ -187,7 +199,9 @@ Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings, const E
   if (const std::string score = proc.ReadTaskFile(pid, "oom_score_adj"); !score.empty())
     values[process::kOomScoreAdj] = LeadingNumber(score);
   reading.activity = {.rss_kb = LeadingNumber(ValueOf(status, "VmRSS")),
+                      .anon_kb = LeadingNumber(ValueOf(status, "RssAnon")),
                       .faults = reading.footprint.faults};
+  reading.parent = proc.Translate(LeadingNumber(ValueOf(status, "PPid")));
   if (settings.runtime && !stat.empty()) {
     values[process::kRuntimeUserMode] = static_cast<int64_t>(StatTime(stat, kUserTimeColumn));
     values[process::kRuntimeKernelMode] = static_cast<int64_t>(StatTime(stat, kSystemTimeColumn));
@@ -227,6 +241,11 @@ Readings ReadProcesses(const Procfs& proc, ProcessSettings settings, const Earli
   return readings;
 }
 
+bool HasOwnHeap(const Reading& reading) {
+  const auto share = reading.rollup.find(process::kSmrPssAnonKb);
+  return share != reading.rollup.end() && reading.activity.anon_kb - share->second < kLeastSharedKb;
+}
+
 bool HasNews(const Reading& reading, const Reading& earlier) {
   return reading.values != earlier.values ||
          (!reading.rollup.empty() && reading.rollup != earlier.rollup);
@@ -254,9 +273,9 @@ WireWriter Encode(const Reading& reading) {
 CpuBudget MakeBudgetOfPolls(const RecordingSettings& settings) {
   // Enough for the first polls of a short recording, or for a surge.
   constexpr uint64_t kSavings = 5 * kNanosPerSecond;
-  constexpr uint64_t kSavingsLeftOn = 120 * kNanosPerSecond;
-  if (IsLeftOn(settings)) return CpuBudget(kPartsForPollsLeftOn, kSavingsLeftOn);
-  return CpuBudget(settings.processes->is_frugal ? kPartsForFrugalPolls : 0, kSavings);
+  constexpr uint64_t kSavingsLeftOn = 60 * kNanosPerSecond;
+  return CpuBudget(settings.processes->is_frugal ? kPartsForFrugalPolls : 0,
+                   IsLeftOn(settings) ? kSavingsLeftOn : kSavings);
 }
 
 CpuBudget MakeBudgetOfWalks(const RecordingSettings& settings) {
@@ -273,7 +292,7 @@ class ProcessPoller : public DataSource {
         kernel_(kernel),
         names_(names),
         settings_(*context.settings.processes),
-        goes_by_footprints_(IsLeftOn(context.settings) && !settings_.runtime),
+        is_left_on_(IsLeftOn(context.settings)),
         changes_(sink_, settings_.buffer, StateTopic::kProcessSizes,
                  ChangeWriter::InField(fields::TracePacket::kProcessStats)),
         polls_(MakeBudgetOfPolls(context.settings)),
@@ -316,8 +335,7 @@ class ProcessPoller : public DataSource {
   // Reclaim takes pages from a process that does not run. The walks see that, unless they are rare.
   bool IsLookAtSleepersDue() {
     constexpr uint64_t kPeriod = 60 * kNanosPerSecond;
-    if (!goes_by_footprints_ || !lull_->is_busy() || BootNanos() - saw_sleepers_at_ < kPeriod)
-      return false;
+    if (!is_left_on_ || !lull_->is_busy() || BootNanos() - saw_sleepers_at_ < kPeriod) return false;
     saw_sleepers_at_ = BootNanos();
     return true;
   }
@@ -330,7 +348,7 @@ class ProcessPoller : public DataSource {
     }
     if (skips_idle && !walks_all) {
       if (!IsLookAtSleepersDue()) earlier.cpu_times = std::move(cpu_times_);
-      if (goes_by_footprints_) {
+      if (is_left_on_ && !settings_.runtime) {
         for (const auto& [pid, known] : known_) earlier.footprints[pid] = known.footprint;
       }
     }
@@ -362,6 +380,7 @@ class ProcessPoller : public DataSource {
       names_->OnPolled(reading.time, reading.pid, reading.name);
       Update(reading, writes_all, &known);
     }
+    NoteForks(readings);
     for (const auto& [pid, ended] : earlier) {
       changes_.Withdraw(pid, ended.latest.time);
       names_->OnExit(readings.time, pid);
@@ -372,8 +391,20 @@ class ProcessPoller : public DataSource {
     sink_->Publish();
   }
 
+  // A child that shares its heap shares it with its parent, who may not have been walked since.
+  void NoteForks(const Readings& readings) {
+    for (const Reading& reading : readings.processes) {
+      const auto parent = known_.find(reading.parent);
+      if (parent != known_.end() && !reading.rollup.empty() && !HasOwnHeap(reading))
+        parent->second.at_rollup.has_own_heap = false;
+    }
+  }
+
   void Update(const Reading& reading, bool writes_all, Known* known) {
-    if (!reading.rollup.empty()) known->at_rollup = reading.activity;
+    if (!reading.rollup.empty()) {
+      known->at_rollup = reading.activity;
+      known->at_rollup.has_own_heap = is_left_on_ && HasOwnHeap(reading);
+    }
     known->footprint = reading.footprint;
     if (HasNews(reading, known->latest)) {
       changes_.Withdraw(reading.pid, known->latest.time);
@@ -399,7 +430,7 @@ class ProcessPoller : public DataSource {
   const FtraceSource* const kernel_;
   TaskNames* const names_;
   const ProcessSettings settings_;
-  const bool goes_by_footprints_;
+  const bool is_left_on_;
   ChangeWriter changes_;
   std::map<int32_t, Known> known_;
   uint64_t wrote_all_at_ = 0;

@@ -149,6 +149,47 @@ TEST_F(ProcessPollerTest, ReadsPssAgainAfterPagesWereCopied) {
             "10; 80");
 }
 
+TEST_F(ProcessPollerTest, LeftOnItWalksAHeapThatMovesALittleOnlyOnceThatIsShared) {
+  settings_.memory = {.samples_only_while_rising = true};
+  settings_.processes->smaps_rollup = true;
+  MakePoller();
+  const auto poll = [&](int anon_kb, int share_kb) {
+    proc_.Set({.tid = 20, .name = "busy", .anon_kb = anon_kb});
+    proc_.Write("/proc/20/smaps_rollup", fmt::format("Pss_Anon: {} kB\n", share_kb));
+    Poll();
+  };
+  poll(4000, 4000);
+  poll(6000, 6000);
+  proc_.Set({.tid = 30, .parent = 20, .name = "child", .anon_kb = 6000});
+  proc_.Write("/proc/30/smaps_rollup", "Pss_Anon: 3000 kB\n");
+  poll(6000, 3000);
+  poll(6000, 3000);
+  EXPECT_EQ(TakeTrace().Rows("select cast(value / 1024 as int) from counters join process on upid "
+                             "= ref where pid = 20 and counters.name = 'mem.smaps.pss.anon'"),
+            "4000; 3000");
+}
+
+TEST_F(ProcessPollerTest, LeftOnItReadsNoMoreOfAProcessThanItsStatUntilThatChanges) {
+  settings_.memory = {.samples_only_while_rising = true};
+  settings_.processes->smaps_rollup = true;
+  settings_.processes->poll_period_ms = 20;
+  const auto set_pages = [&](int pages) {
+    proc_.Write(
+        "/proc/20/stat",
+        fmt::format("20 (a) b) S 1 1 1 0 -1 0 7 0 0 0 0 0 0 0 20 0 1 0 5 9000 {} 0", pages));
+  };
+  set_pages(27);
+  MakePoller();
+  Poll();
+  Take();
+  Start(poller_.get());
+  proc_.Set({.tid = 20, .name = "busy", .anon_kb = 150});
+  RunFor(&loop_, 100);
+  EXPECT_THAT(IdsOf(RecordKind::kBaseline, Take()), IsEmpty());
+  set_pages(40);
+  RunUntil(&loop_, [&] { return !IdsOf(RecordKind::kBaseline, Take()).empty(); });
+}
+
 TEST_F(ProcessPollerTest, WalksNoPageTablesWhileTheMachineIsOutOfMemory) {
   settings_.processes->smaps_rollup = true;
   MakePoller();
