@@ -144,7 +144,7 @@ answers rules '[.data.groups[].rules[].health] | unique == ["ok"]'
 
 # A kill or a cgroup's limit takes a guest, so the names of some metrics can only be found in the program.
 grep -o 'tracerd_[a-z_]*' "$rules" | while read -r metric; do
-  grep -q "^$metric" collector/tracerd.prom || grep -qaF "${metric#tracerd_}" bin/tracerq ||
+  grep -q "^$metric" collector/tracerd.prom || grep -qzxF "${metric#tracerd_}" bin/tracerq ||
     { echo "The watch has no metric $metric" >&2 && false; }
 done
 echo "Monitoring works."
