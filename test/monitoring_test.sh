@@ -10,6 +10,10 @@ rules=$PWD/config/alerts.yml
 # Each rule has a series for which it must fire, and one for which it must not.
 check_rules() {
   promtool check rules "$rules"
+  # Made series would agree with a name that the watch no longer uses.
+  grep -o 'tracerd_[a-z_]*' "$rules" | while read -r metric; do
+    grep -qF "\"${metric#tracerd_}\"" analysis/live/metrics.cc || { echo "No metric is $metric" >&2 && false; }
+  done
   promtool test rules /dev/stdin <<END
 rule_files: [$rules]
 tests:
@@ -141,10 +145,4 @@ promtool check metrics <collector/tracerd.prom
 get http://127.0.0.1:9835/metrics | promtool check metrics
 answers query '.data.result[0].value[1] == "0"' --data-urlencode 'query=max_over_time(node_textfile_scrape_error[1h])'
 answers rules '[.data.groups[].rules[].health] | unique == ["ok"]'
-
-# A kill or a cgroup's limit takes a guest, so the names of some metrics can only be found in the program.
-grep -o 'tracerd_[a-z_]*' "$rules" | while read -r metric; do
-  grep -q "^$metric" collector/tracerd.prom || grep -qzxF "${metric#tracerd_}" bin/tracerq ||
-    { echo "The watch has no metric $metric" >&2 && false; }
-done
 echo "Monitoring works."
