@@ -46,13 +46,15 @@ sample() {
   done >>samples
 }
 
-# Prints the least memory and descriptors. Usage: least_of NAME FIRST_FILE LAST_FILE
-least_of() {
+# Prints the least memory, and the least and the most descriptors.
+# Usage: usage_of NAME FIRST_FILE LAST_FILE
+usage_of() {
   awk -v name="$1" -v first="$2" -v last="$3" '$2 == name && $1 >= first && $1 <= last {
       if (!memory || $3 < memory) memory = $3
-      if (!descriptors || $4 < descriptors) descriptors = $4
+      if (!least || $4 < least) least = $4
+      if ($4 > most) most = $4
     }
-    END { print memory, descriptors }' samples
+    END { print memory, least, most }' samples
 }
 
 echo "Its files are in $work, and stay there if it fails."
@@ -63,8 +65,8 @@ for ((file = 1; file <= files; ++file)); do
     sample "$file"
     sleep 5
   done
-  echo -n "File $file/$files, least KiB and descriptors:"
-  for process in $ours; do echo -n "  ${process%:*} $(least_of "${process%:*}" "$file" "$file")"; done
+  echo -n "File $file/$files, least KiB, least and most descriptors:"
+  for process in $ours; do echo -n "  ${process%:*} $(usage_of "${process%:*}" "$file" "$file")"; done
   echo
 done
 end_watched_server
@@ -75,8 +77,9 @@ more=$((files >= WARM_FILES + 4 ? 1 : 0))
 status=0
 for process in $ours; do
   name=${process%:*}
-  read -r first_memory first_descriptors < <(least_of "$name" $((WARM_FILES + 1)) $((WARM_FILES + 1 + more)))
-  read -r memory descriptors < <(least_of "$name" $((files - more)) "$files")
+  # The probes hold a few more descriptors for as long as they sample pages.
+  read -r first_memory _ first_descriptors < <(usage_of "$name" $((WARM_FILES + 1)) $((WARM_FILES + 1 + more)))
+  read -r memory descriptors _ < <(usage_of "$name" $((files - more)) "$files")
   echo "$name: from $first_memory to $memory KiB, and from $first_descriptors to $descriptors descriptors"
   if ((memory > first_memory + SLACK_KB || descriptors > first_descriptors)); then
     echo "$name: it grew" >&2
