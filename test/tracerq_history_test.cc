@@ -64,19 +64,82 @@ TEST_F(HistoryCommands, TheReportHasKillsAndLeaksWhileItIsBeingWritten) {
   EXPECT_EQ(Run("stat -c %a h h/history.db h.html | xargs"), "700 600 600");
 }
 
+// A guest wrote it under systemd. Never write it anew: every release must open it.
+TEST_F(HistoryCommands, Format1OpensWhole) {
+  Run("cp -rL $PROJECT/test/data/history-1 h");
+  EXPECT_EQ(Run("rows h 'select program, cause from kill' | xargs"),
+            "uploader,cgroup_limit workload,machine");
+  EXPECT_EQ(Run("rows h 'select cause from gap' | xargs"),
+            "reset watch_stopped watch_stopped watch_stopped");
+  EXPECT_EQ(Run("rows h 'select count(*) from series'"),
+            Run("sqlite3 'file:h/history.db?immutable=1' 'select count(*) from series'"));
+  EXPECT_THAT(Run("tracerq top --history h --at '2027-01-01 07:35:29'"),
+              ContainsRegex(
+                  "62.3 MiB was /dev/shm/uploads on tmpfs.*62.3 MiB .62.3 MiB +/dev/shm/uploads"));
+  EXPECT_THAT(
+      Run(R"sh(tracerq report $(rows h "select trace from finding where name = 'uploader'"))sh"),
+      HasSubstr("uploader.service reached its 64.0 MiB limit"));
+  EXPECT_EQ(Run("ls h | xargs"), "history.db kills");
+}
+
 TEST_F(HistoryCommands, FailOnGoesByWhatIsInTheWindow) {
   MakeHistory();
   const auto status_of = [&](const std::string& flags) {
     return TryRun("tracerq report h " + flags).status;
   };
   EXPECT_EQ(status_of("--fail-on kill"), 1);
-  EXPECT_EQ(status_of("--fail-on kill --from '2026-12-01 01:30'"), 0);
-  EXPECT_EQ(status_of("--fail-on kill,leak --from '2026-12-01 01:30'"), 1);
+  EXPECT_EQ(status_of("--fail-on kill --from '2026-12-01 01:30' --to 04:00"), 0);
+  EXPECT_EQ(status_of("--fail-on kill,leak --from '2026-12-01 01:30' --to 04:00"), 1);
   EXPECT_EQ(status_of("--fail-on kill,leak --from '2026-12-01 01:30' --to 01:55"), 0);
   EXPECT_EQ(status_of("--fail-on leak --process worker"), 0);
   EXPECT_EQ(status_of("--fail-on kill --process 4321"), 1);
   EXPECT_EQ(status_of("--fail-on kill --cgroup billing.service"), 0);
   EXPECT_EQ(status_of("--fail-on kills"), 2);
+}
+
+TEST_F(HistoryCommands, FailOnDoesNotPassATimeThatWasNotWatched) {
+  HistoryMaker maker(Path("h"));
+  maker.Pass(kHour);
+  maker.RestartWatch();
+  maker.Skip(kHour);
+  maker.Kill("worker", "The cause of its death.");
+  maker.Skip(kHour);
+  maker.Pass(kHour);
+  const std::pair<const char*, const char*> windows[] = {
+      {"--from '2026-12-01 03:30'", "The history ends at 2026-12-01 03:59:55 UTC.*can't tell"},
+      {"--from '2026-12-01 02:30' --to 03:30", "The watch was killed.*lacks 30 min of that time"},
+      {"--from '2026-12-01 00:30' --to 01:30", "The watch was killed.*lacks 30 min of that time"},
+      {"--from '2026-12-01 01:30' --to 02:30", "it has a gap.*The cause of its death"}};
+  for (const auto& [window, expected] : windows) {
+    const Outcome outcome = TryRun(fmt::format("tracerq report h --fail-on kill {}", window));
+    EXPECT_EQ(outcome.status, 1) << window;
+    EXPECT_THAT(outcome.out + outcome.err, ContainsRegex(expected)) << window;
+  }
+}
+
+TEST_F(HistoryCommands, WhatWasWrittenWhileTheClockWasAheadIsNotTheEnd) {
+  HistoryMaker maker(Path("h"));
+  maker.moment.time += kDay;
+  maker.Pass(kMinute);
+  maker.moment.time = HistoryMaker::kStart;
+  maker.Pass(kMinute);
+  EXPECT_THAT(Run("tracerq report h"),
+              ContainsRegex("to 2026-12-01 00:00:55 UTC\n.*The clock was set"));
+}
+
+TEST_F(HistoryCommands, PassingNamesNeitherFillItNorPushOutTheLastKillsOrSteps) {
+  constexpr int64_t kMaxSize = 8 * kMebibyte;
+  HistoryMaker maker(Path("h"), kMaxSize);
+  maker.step = kLongestPause;
+  const Readings lasting = maker.moment.readings;
+  maker.Pass(6 * kDay, [&](int64_t passed) {
+    maker.moment.readings = lasting;
+    maker.SetProgram(std::string(100, 'x') + std::to_string(passed / kMinute), 10);
+    if (passed == 5 * kDay + 12 * kHour) maker.Kill("worker", "It was killed.");
+  });
+  EXPECT_LE(std::stoll(Run("cat h/history.db* | wc -c")), kMaxSize);
+  EXPECT_EQ(Run("rows h 'select program from kill'"), "worker");
+  EXPECT_THAT(Run("tracerq top --history h --at '2026-12-06 21:02:30'"), HasSubstr("21:02:20 UTC"));
 }
 
 TEST_F(HistoryCommands, FailOnTakesTracesAndDoesNotPassOneThatCannotTell) {
@@ -182,6 +245,32 @@ TEST_F(HistoryCommands, FineStepsAreKeptForAWeek) {
   };
   EXPECT_EQ(step_at(7 * kDay - kMinute), 5 * kSecond);
   EXPECT_EQ(step_at(7 * kDay + 2 * kHour), 5 * kMinute);
+}
+
+TEST_F(HistoryCommands, AfterAYearAllOfATimeGoesButShortRunsAreNoYear) {
+  HistoryMaker maker;
+  const auto count = [&](const char* sql) { return maker.file().Number(sql); };
+  const auto pass_run = [&] {
+    maker.RestartWatch();
+    maker.Pass(maker.step);
+  };
+  maker.SetProgram("early", 10);
+  pass_run();
+  maker.Kill("early", "It was killed.");
+  maker.moment.readings.erase(HistoryMaker::ProgramKey("early"));
+  for (int run = 0; run < 3; ++run) pass_run();
+  // As many steps as a year has.
+  maker.file().Run(
+      "insert into step with recursive n(i) as (values(1) union all select i + 1 from n limit "
+      "9000) "
+      "select null, 2, 3, i + 2000000000000000000, i + 2000000000000000000, false from n");
+  pass_run();
+  EXPECT_EQ(count("select count(*) from victim"), 1);
+  maker.file().Run("update step set from_time = time - ? where time > 2e18", {kHour});
+  pass_run();
+  EXPECT_EQ(count("select count(*) from victim"), 0);
+  EXPECT_EQ(count("select count(*) from series where name = 'early'"), 0);
+  EXPECT_EQ(count("select min(run) from step"), 3);
 }
 
 TEST_F(HistoryCommands, TopTakesKeysFollowsAResizeAndWritesAPage) {

@@ -50,9 +50,14 @@ Result<HistoryView> Load(const std::string& path, const QueryOptions& options) {
                ? first.value_or(0) + std::min(*since_start, history::kLatest - first.value_or(0))
                : date.value_or(open);
   };
+  const int64_t from_time =
+      choose(options.from_wall_time, options.window.from_time, history::kEarliest);
+  const int64_t to_time = choose(options.to_wall_time, options.window.to_time, history::kLatest);
+  // "--from yesterday" asks about all the time until now, whether or not a watch still runs.
+  const auto now = static_cast<int64_t>(ClockNanos(CLOCK_REALTIME));
+  const bool goes_until_now = options.from_wall_time && from_time < now && to_time > now;
   return ReadChosen(
-      reader, choose(options.from_wall_time, options.window.from_time, history::kEarliest),
-      choose(options.to_wall_time, options.window.to_time, history::kLatest), options.window,
+      reader, from_time, goes_until_now ? now : to_time, options.window,
       options.command == Command::kQuery ? kMostStepsInQuery : history::kMostStepsInReport);
 }
 
@@ -77,7 +82,13 @@ Status CheckUsage(const QueryOptions& options) {
 Status PrintReportOfHistory(const HistoryView& view, const QueryOptions& options) {
   ASSIGN_OR_RETURN(const auto database, HistoryDatabase::Open(view));
   const Report report = BuildHistoryReport(view, database->get());
-  return PrintBuiltReport(report, database->get(), options);
+  RETURN_IF_ERROR(PrintBuiltReport(report, database->get(), options));
+  // A gate that can't tell does not pass. But it lets a restart go by, and a reboot in a long time.
+  const int64_t length = view.course.end_time() - view.course.start_time();
+  const bool can_tell = !view.early_end && view.missing <= std::max(kMinute, length / 10);
+  if (can_tell || options.failing_kinds.empty()) return {};
+  return Error("--fail-on: the history lacks {} of that time, so it can't tell",
+               FormatSpan(view.missing));
 }
 
 void PrintInfoOfHistory(const HistoryView& view) {

@@ -1,11 +1,11 @@
 // `watch`: keeps a history, and tells monitoring.
 
+#include <syslog.h>
 #include <unistd.h>
 
 #include <csignal>
 
 #include "analysis/cli/commands.h"
-#include "analysis/cli/terminal.h"
 #include "analysis/live/finding_hook.h"
 #include "analysis/live/metrics.h"
 #include "analysis/live/metrics_outlets.h"
@@ -20,9 +20,10 @@ namespace tracerd {
 namespace {
 
 // One line, whatever names it has in it. A full log must not end the watch.
-void Log(std::string_view text) {
-  // systemd takes this for a warning's priority.
-  const char* const prefix = std::getenv("JOURNAL_STREAM") != nullptr ? "<4>" : "tracerq: ";
+void Log(std::string_view text, int priority = LOG_WARNING) {
+  // The journal names the program itself, and takes a priority from the line's start.
+  const std::string prefix =
+      std::getenv("JOURNAL_STREAM") != nullptr ? fmt::format("<{}>", priority) : "tracerq: ";
   std::ignore = WriteAll(STDERR_FILENO, prefix + Printable(text) + "\n", "the log");
 }
 
@@ -85,13 +86,14 @@ class WatchCommand {
     Read();
     const ClockReadings now = ClockReadings::Now();
     watcher_.Tick(now);
+    metrics_.DropSizesBefore(now.wall - history::kLongestPause);
     const int64_t wait = now.boot + watcher_.TimeUntilTick() - ClockReadings::Now().boot;
     timer_.StartOnce(std::max(wait, kSecond) / kMillisecond);
     Complain(WriteMetrics());
     if (!watcher_.machine().boot_id.empty() && !std::exchange(has_begun_, true)) {
       // By now it has run most of its code, which this keeps in memory. The unit sets the score.
       std::ignore = ProtectFromMemoryPressure();
-      Warn("watching, into " + directory_);
+      Log("watching, into " + directory_, LOG_INFO);
     }
   }
 

@@ -3,6 +3,7 @@
 #ifndef TRACERD_ANALYSIS_HISTORY_COURSE_H_
 #define TRACERD_ANALYSIS_HISTORY_COURSE_H_
 
+#include <functional>
 #include <map>
 #include <span>
 #include <vector>
@@ -33,6 +34,9 @@ using Points = std::vector<Point>;
 // Null unless it is known then.
 const Reading* FindReading(const Points& points, int64_t time);
 
+// An empty one wants all.
+using SeriesFilter = std::function<bool(const SeriesKey&)>;
+
 struct Course {
   bool empty() const { return times.empty(); }
   int64_t start_time() const { return times.front(); }
@@ -57,7 +61,7 @@ struct Course {
   // The length of the longest of them.
   int64_t step = 0;
   std::map<SeriesKey, Points> series;
-  // Those between its steps.
+  // Those that reach into the time that was asked for.
   std::vector<Gap> gaps;
   // As at its end.
   Machine machine;

@@ -44,9 +44,7 @@ void CourseBuilder::AddSteps(int64_t run, int64_t tier, int64_t from_time, int64
       {tier, run, whole_time.value_or(from_time), to_time}, add_step);
 }
 
-void CourseBuilder::AddGap(const Gap& gap) {
-  if (course_.empty()) return;
-  course_.gaps.push_back(gap);
+void CourseBuilder::AddGap() {
   for (auto& [key, points] : course_.series) {
     if (points.back().is_known()) points.push_back({course_.end_time() + 1, Point::State::kInGap});
   }
@@ -83,11 +81,11 @@ Points* CourseBuilder::FindPoints(int64_t series) {
     const auto* const topic = std::ranges::find(kTopicNames, row[0].text);
     const auto* const figure = std::ranges::find(kFigureNames, row[3].text);
     if (topic == kTopicNames.end() || figure == kFigureNames.end()) return;
-    points =
-        &course_
-             .series[{static_cast<Topic>(topic - kTopicNames.begin()), std::string(row[1].text),
-                      std::string(row[2].text), static_cast<Figure>(figure - kFigureNames.begin()),
-                      std::string(row[4].text)}];
+    const SeriesKey key{static_cast<Topic>(topic - kTopicNames.begin()), std::string(row[1].text),
+                        std::string(row[2].text),
+                        static_cast<Figure>(figure - kFigureNames.begin()),
+                        std::string(row[4].text)};
+    if (!is_wanted_ || is_wanted_(key)) points = &course_.series[key];
   };
   file_->Run("select topic, name, cgroup, figure, part from series where id = ?", {series}, add);
   return points;

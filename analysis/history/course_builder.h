@@ -13,11 +13,13 @@ namespace tracerd::history {
 // For use within one transaction. Steps and gaps must be added in the order of time.
 class CourseBuilder {
  public:
-  explicit CourseBuilder(HistoryFile* file) : file_(file) {}
+  explicit CourseBuilder(HistoryFile* file, SeriesFilter is_wanted = {})
+      : file_(file), is_wanted_(std::move(is_wanted)) {}
 
   // Those of one run and one tier that end within the two times.
   void AddSteps(int64_t run, int64_t tier, int64_t from_time, int64_t to_time);
-  void AddGap(const Gap& gap);
+  // Nothing is known from the last step to the next.
+  void AddGap();
   Course Take() { return std::move(course_); }
 
  private:
@@ -29,8 +31,9 @@ class CourseBuilder {
   Points* FindPoints(int64_t series);
 
   HistoryFile* const file_;
+  const SeriesFilter is_wanted_;
   Course course_;
-  // By the series' ID. Null for one that a later release has added.
+  // By the series' ID. Null for one that is not wanted, or that a later release has added.
   std::unordered_map<int64_t, Points*> points_;
 };
 

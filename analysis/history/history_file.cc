@@ -227,6 +227,8 @@ void HistoryFile::NoteFailure() {
   const int error_number = is_systems ? sqlite3_system_errno(sqlite_) : 0;
   failure_ = Error("the history {}: {}", directory_,
                    error_number != 0 ? std::strerror(error_number) : sqlite3_errmsg(sqlite_));
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
+    failure_ = Error("{}. Move the directory aside to begin a new one", failure_.message());
 }
 
 }  // namespace tracerd::history

@@ -11,8 +11,6 @@ namespace {
 using Row = HistoryFile::Row;
 using Stretch = Coverage::Stretch;
 
-constexpr int64_t kCoarsestTier = std::ssize(kTiers) - 1;
-
 struct Run {
   Stretch stretch;
   int64_t clock_offset = 0;
@@ -26,11 +24,9 @@ std::optional<int64_t> NumberIn(const Cell& cell) {
 
 int64_t TimeIn(const Cell& cell) { return std::clamp(cell.integer, kEarliest, kLatest); }
 
-// It looks in the first so many tiers.
-std::optional<int64_t> FindFirstStep(HistoryFile* file, int64_t run, int64_t from_time,
-                                     int64_t tiers = std::ssize(kTiers)) {
+std::optional<int64_t> FindFirstStep(HistoryFile* file, int64_t run, int64_t from_time) {
   std::optional<int64_t> first;
-  for (int64_t tier = 0; tier < tiers; ++tier) {
+  for (int64_t tier = 0; tier <= kCoarsestTier; ++tier) {
     const std::optional<int64_t> time = file->Number(
         "select min(time) from step where tier = ? and run = ? and time >= ? and time <= ?",
         {tier, run, from_time, kLatest});
@@ -127,16 +123,16 @@ class RunReader {
   void Read(int64_t tier, int64_t from_time, int64_t to_time) {
     if (from_time > to_time) return;
     if (tier == 0) return builder_->AddSteps(run_, tier, from_time, to_time);
-    const int64_t finer_time = FindFirstStep(file_, run_, kEarliest, tier).value_or(kLatest);
+    // Steps that begin between these two are left to the finer tiers.
+    const int64_t finer_from = FindStartOfFinerSteps(tier);
+    const int64_t finer_until = tier <= wanted_tier_ ? from_time : kLatest;
     std::optional<int64_t> begin_time;
     int64_t first_time = 0;
     int64_t last_time = 0;
     file_->Run(
-        "select min(from_time), min(time), max(time) from step "
-        "where tier = ?1 and run = ?2 and time between ?3 and ?4 and (time < ?5 or from_time >= "
-        "?6)",
-        {tier, run_, from_time, to_time, finer_time, tier <= wanted_tier_ ? from_time : kLatest},
-        [&](Row row) {
+        "select min(from_time), min(time), max(time) from step where tier = ? and run = ? "
+        "and time between ? and ? and (from_time < ? or from_time >= ?)",
+        {tier, run_, from_time, to_time, finer_from, finer_until}, [&](Row row) {
           begin_time = NumberIn(row[0]);
           first_time = row[1].integer;
           last_time = row[2].integer;
@@ -149,6 +145,17 @@ class RunReader {
   }
 
  private:
+  int64_t FindStartOfFinerSteps(int64_t tier) const {
+    int64_t start = kLatest;
+    for (int64_t finer = 0; finer < tier; ++finer) {
+      const std::optional<int64_t> first = file_->Number(
+          "select from_time from step where tier = ? and run = ? order by time limit 1",
+          {finer, run_});
+      start = std::min(start, first.value_or(kLatest));
+    }
+    return start;
+  }
+
   HistoryFile* const file_;
   CourseBuilder* const builder_;
   const int64_t run_;
@@ -189,17 +196,17 @@ Result<Coverage> HistoryReader::ReadCoverage() const {
   return coverage;
 }
 
-Result<Course> HistoryReader::ReadCourse(int64_t from_time, int64_t to_time,
-                                         int64_t most_steps) const {
-  CourseBuilder builder(file_);
+Result<Course> HistoryReader::ReadCourse(int64_t from_time, int64_t to_time, int64_t most_steps,
+                                         SeriesFilter is_wanted) const {
+  CourseBuilder builder(file_, std::move(is_wanted));
+  Coverage coverage;
   Machine machine;
   RETURN_IF_ERROR(file_->Read([&] {
-    const Coverage coverage = FindCoverage(file_);
+    coverage = FindCoverage(file_);
     const int64_t tier = ChooseTier(coverage, from_time, to_time, most_steps);
-    for (size_t i = 0; i < coverage.stretches.size(); ++i) {
-      const Stretch& stretch = coverage.stretches[i];
+    for (const Stretch& stretch : coverage.stretches) {
       if (stretch.to_time < from_time || stretch.from_time > to_time) continue;
-      if (i != 0) builder.AddGap(coverage.gaps[i - 1]);
+      builder.AddGap();
       RunReader(file_, &builder, stretch.run, tier)
           .Read(kCoarsestTier, std::max(from_time, stretch.from_time),
                 std::min(to_time, stretch.to_time));
@@ -208,7 +215,21 @@ Result<Course> HistoryReader::ReadCourse(int64_t from_time, int64_t to_time,
   }));
   Course course = builder.Take();
   course.machine = machine;
+  std::ranges::copy_if(coverage.gaps, std::back_inserter(course.gaps), [=](const Gap& gap) {
+    return gap.time > from_time && gap.from_time < to_time;
+  });
   return course;
+}
+
+Result<std::optional<int64_t>> HistoryReader::FindLastKill(const SeriesKey& holder,
+                                                           int64_t until_time) const {
+  std::optional<int64_t> time;
+  RETURN_IF_ERROR(file_->Read([&] {
+    time = file_->Number(
+        "select max(time) from victim where (cgroup = ? or program = ?) and time between 0 and ?",
+        {holder.cgroup, holder.name, until_time});
+  }));
+  return time;
 }
 
 Result<std::vector<Incident>> HistoryReader::ReadIncidents(int64_t from_time, int64_t to_time,

@@ -36,7 +36,10 @@ class HistoryReader {
 
   Result<Coverage> ReadCoverage() const;
   // With the finest steps of which it takes no more than `most_steps`, as far as those are kept.
-  Result<Course> ReadCourse(int64_t from_time, int64_t to_time, int64_t most_steps) const;
+  Result<Course> ReadCourse(int64_t from_time, int64_t to_time, int64_t most_steps,
+                            SeriesFilter is_wanted = {}) const;
+  // Of its program, or in its cgroup.
+  Result<std::optional<int64_t>> FindLastKill(const SeriesKey& holder, int64_t until_time) const;
   // The latest `most` of those that reach into the window, in the order of time.
   Result<std::vector<Incident>> ReadIncidents(int64_t from_time, int64_t to_time,
                                               int64_t most = INT64_MAX) const;

@@ -94,6 +94,30 @@ TEST_F(HistoryTest, TheLastMinutesOfAKilledWatchReachTheCoarseSteps) {
   EXPECT_EQ(ReadAll().PeakOf(app_)->reading.highest, 900 * kMebibyte);
 }
 
+TEST_F(HistoryTest, CoarseStepsKeepTheStallsAndTheLimitOfWhatHasGone) {
+  const SeriesKey cgroup{Topic::kCgroup, "", "/a"};
+  maker_.moment.readings[cgroup.With(Figure::kLimit)] = Reading::Of(1000);
+  maker_.moment.readings[cgroup.With(Figure::kSomeStall)] = Reading::Of(700);
+  maker_.Pass(kMinute);
+  std::erase_if(maker_.moment.readings, [](const auto& each) { return each.first.cgroup == "/a"; });
+  maker_.Pass(kHour);
+  OrThrow(maker_.file().Write([&] { maker_.file().Run("delete from step where tier < 2"); }));
+  const Course course = ReadAll();
+  EXPECT_EQ(course.ValueAtEnd(cgroup.With(Figure::kLimit)), 1000);
+  EXPECT_EQ(course.ValueAtEnd(cgroup.With(Figure::kSomeStall)), 0);
+  ASSERT_NE(course.PeakOf(cgroup.With(Figure::kSomeStall)), nullptr);
+  EXPECT_EQ(course.PeakOf(cgroup.With(Figure::kSomeStall))->reading.highest, 700);
+}
+
+TEST_F(HistoryTest, WhereFineStepsBeginNoPeakIsLost) {
+  maker_.Pass(kHour,
+              [&](int64_t passed) { maker_.SetProgram("app", passed == 16 * kMinute ? 900 : 10); });
+  OrThrow(maker_.file().Write([&] {
+    maker_.file().Run("delete from step where tier = 0 and time < ?", {kStart + 17 * kMinute});
+  }));
+  EXPECT_EQ(ReadAll().PeakOf(app_)->reading.highest, 900 * kMebibyte);
+}
+
 TEST_F(HistoryTest, EachGapHasItsCause) {
   using enum Gap::Cause;
   const auto go_on = [&](bool closes, const std::string& boot) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/history/tiers.h"
 #include "base/cgroup_path.h"
 #include "base/dates.h"
 #include "base/strings.h"
@@ -10,22 +11,17 @@
 namespace tracerd::history {
 namespace {
 
-Status ExplainAbsence(const HistoryReader& reader, int64_t from_time) {
-  ASSIGN_OR_RETURN(const Coverage coverage, reader.ReadCoverage());
-  if (coverage.stretches.empty())
-    return Error("the history {} has nothing yet", reader.directory());
-  const std::string start =
-      fmt::format("the history {} has nothing of that time", reader.directory());
+std::string ExplainAbsence(const Coverage& coverage, int64_t from_time) {
   for (const Gap& gap : coverage.gaps) {
     if (gap.from_time <= from_time && from_time < gap.time)
-      return Error("{}: it has a gap from {} to {}", start, FormatDate(gap.from_time),
-                   FormatDate(gap.time));
+      return fmt::format("it has a gap from {} to {}", FormatDate(gap.from_time),
+                         FormatDate(gap.time));
   }
   const int64_t first_time = coverage.stretches.front().from_time;
   const int64_t last_time = coverage.stretches.back().to_time;
   if (from_time > first_time && from_time < last_time)
-    return Error("{}: that is between two of its steps, so ask for a longer time", start);
-  return Error("{}: it runs from {} to {}", start, FormatDate(first_time), FormatDate(last_time));
+    return "that is between two of its steps, so ask for a longer time";
+  return fmt::format("it runs from {} to {}", FormatDate(first_time), FormatDate(last_time));
 }
 
 // Programs by name and cgroup.
@@ -83,9 +79,26 @@ Result<std::string> FindCgroup(const HistoryView& view, const std::string& wante
 Result<HistoryView> ReadView(const HistoryReader& reader, int64_t from_time, int64_t to_time,
                              int64_t most_steps) {
   HistoryView view{reader.directory()};
+  ASSIGN_OR_RETURN(const Coverage coverage, reader.ReadCoverage());
+  if (!coverage.last_time) return Error("the history {} has nothing yet", view.directory);
+  const int64_t latest_time = coverage.stretches.back().to_time;
+  // What is dated later was written while the clock was ahead.
+  if (to_time == kLatest && coverage.last_time < latest_time)
+    to_time = *coverage.last_time + kLongestPause;
   ASSIGN_OR_RETURN(view.course, reader.ReadCourse(from_time, to_time, most_steps));
-  if (view.course.empty()) return ExplainAbsence(reader, from_time);
   ASSIGN_OR_RETURN(view.incidents, reader.ReadIncidents(from_time, to_time));
+  if (view.course.empty()) {
+    const std::string finding =
+        view.incidents.empty() ? "" : ". It has only a finding: " + view.incidents.back().text;
+    return Error("the history {} has nothing of that time: {}{}", view.directory,
+                 ExplainAbsence(coverage, from_time), finding);
+  }
+  for (const Gap& gap : view.course.gaps)
+    view.missing += std::min(gap.time, to_time) - std::max(gap.from_time, from_time);
+  if (to_time != kLatest && to_time - latest_time > kLongestPause) {
+    view.early_end = latest_time;
+    view.missing += to_time - latest_time;
+  }
   return view;
 }
 

@@ -16,12 +16,17 @@ struct HistoryView {
   // It is not empty.
   Course course;
   std::vector<Incident> incidents;
+  // The last moment that the history has, if the time that was asked for goes on well after it.
+  std::optional<int64_t> early_end;
+  // How much of that time is missing, since the history began.
+  int64_t missing = 0;
   // What it has been narrowed to. Empty for all.
   std::vector<std::string> programs;
   std::string cgroup;
 };
 
-// It fails, and says what the history has, if that is nothing of this time.
+// kLatest stands for the end of what was written last. It fails, and says what the history has, if
+// that is nothing of this time.
 Result<HistoryView> ReadView(const HistoryReader& reader, int64_t from_time, int64_t to_time,
                              int64_t most_steps);
 

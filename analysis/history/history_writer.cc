@@ -18,7 +18,7 @@ constexpr int64_t kPartsForTraces = 4;
 bool HasMoved(const SeriesKey& key, const Reading& written, const Reading& now) {
   constexpr int64_t kLeastMove = 256 << 10;
   constexpr int64_t kPartsForAMove = 256;
-  if (key.figure >= Figure::kLimit || written.note != now.note) return written != now;
+  if (!IsAmountHeld(key.figure) || written.note != now.note) return written != now;
   // The ledger must add up.
   const bool is_of_ledger = key.topic <= Topic::kCategory;
   const int64_t least = std::max(kLeastMove, is_of_ledger ? 0 : written.value / kPartsForAMove);
@@ -26,19 +26,21 @@ bool HasMoved(const SeriesKey& key, const Reading& written, const Reading& now) 
                    std::abs(now.highest - written.highest)}) >= least;
 }
 
-// One reading for all of a series' points. A thing that has gone by the end is left with nothing,
-// and not out, so that its peak is kept.
-std::optional<Reading> Merge(const Points& points, int64_t from_time) {
+// One reading for all of a series' points. A thing that has gone by the end is not left out, so
+// that its peak is kept. It then holds nothing, but still has its last limit.
+std::optional<Reading> Merge(Figure figure, const Points& points, int64_t from_time) {
+  const bool is_zero_if_absent = IsAmountHeld(figure) || IsStall(figure);
   std::optional<Reading> merged;
   for (const Point& point : points) {
-    if (!merged && !point.is_known()) continue;
+    if (!point.is_known() && (!merged || !is_zero_if_absent)) continue;
     if (!merged) merged = point.reading;
-    const bool was_absent_at_first = point.time > from_time && &point == &points.front();
     merged->value = point.reading.value;
-    merged->lowest = was_absent_at_first ? 0 : std::min(merged->lowest, point.reading.lowest);
+    merged->lowest = std::min(merged->lowest, point.reading.lowest);
     merged->highest = std::max(merged->highest, point.reading.highest);
     if (point.is_known()) merged->note = point.reading.note;
   }
+  if (merged && is_zero_if_absent && points.front().time > from_time)
+    merged->lowest = std::min<int64_t>(merged->lowest, 0);
   return merged;
 }
 
@@ -56,7 +58,7 @@ Status HistoryWriter::AddMoment(const Machine& machine, const Moment& moment) {
     for (int64_t tier = 1; tier < std::ssize(kTiers) && begun_by.empty(); ++tier) {
       if (moment.time / kTiers[tier].step == *last_time_ / kTiers[tier].step) break;
       RollUp(tier);
-      if (tier == std::ssize(kTiers) - 1) DropExpired(file_);
+      if (tier == kCoarsestTier) DropExpired(file_);
     }
     WriteStep(0, moment.time, moment.time, moment.readings);
     ShrinkDatabase(file_, max_size_ - kRoomForLog - traces_size_);
@@ -103,9 +105,7 @@ void HistoryWriter::RollUp(int64_t tier) {
   if (!from_time || course.empty()) return;
   Readings merged;
   for (const auto& [key, points] : course.series) {
-    // What is not a size has no value that stands for its absence.
-    if (key.figure >= Figure::kLimit && !points.back().is_known()) continue;
-    if (auto reading = Merge(points, course.start_time()))
+    if (auto reading = Merge(key.figure, points, course.start_time()))
       merged.emplace_hint(merged.end(), key, *std::move(reading));
   }
   WriteStep(tier, *from_time, course.end_time(), merged);
@@ -114,7 +114,7 @@ void HistoryWriter::RollUp(int64_t tier) {
 void HistoryWriter::WriteStep(int64_t tier, int64_t from_time, int64_t time,
                               const Readings& readings) {
   TierState& state = tiers_[tier];
-  const bool is_whole = state.steps++ % kStepsBetweenWholeOnes == 0;
+  const bool is_whole = state.steps++ % kTiers[tier].steps_between_whole_ones == 0;
   const int64_t step = file_
                            ->Number("insert into step values (null, ?, ?, ?, ?, ?) returning id",
                                     {tier, run_, from_time, time, int64_t{is_whole}})
@@ -190,8 +190,10 @@ Result<bool> HistoryWriter::AddIncident(const Incident& incident) {
 }
 
 void HistoryWriter::LimitTraces() {
-  if (!file_->directory().empty())
-    traces_size_ = ShrinkTraces(file_->directory(), max_size_ / kPartsForTraces);
+  if (file_->directory().empty()) return;
+  // If it cannot be read, the next write tells of that.
+  std::ignore =
+      file_->Read([&] { traces_size_ = ShrinkTraces(file_, max_size_ / kPartsForTraces); });
 }
 
 Status HistoryWriter::Close() {

@@ -24,7 +24,7 @@ class HistoryWriter {
   Status AddMoment(const Machine& machine, const Moment& moment);
   // An incident that only continues an earlier one takes its place. Returns whether it is new.
   Result<bool> AddIncident(const Incident& incident);
-  // Call it when a trace has been put in the directory.
+  // Call it when an incident with a new trace has been added.
   void LimitTraces();
   // Notes that the history ends here on purpose.
   Status Close();

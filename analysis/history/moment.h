@@ -36,7 +36,6 @@ enum class Figure : uint8_t {
   kAvailable,
   kSwap,
   kWorkingSet,
-  // From here on, every change is kept, however small.
   kLimit,
   kHighLimit,
   // Thousandths of the time in which some tasks, or all, waited for memory.
@@ -59,6 +58,11 @@ inline constexpr auto kFigureNames = std::to_array<std::string_view>(
 
 inline std::string_view NameOf(Topic topic) { return kTopicNames[static_cast<size_t>(topic)]; }
 inline std::string_view NameOf(Figure figure) { return kFigureNames[static_cast<size_t>(figure)]; }
+// The others are rates, settings and counts.
+inline bool IsAmountHeld(Figure figure) { return figure <= Figure::kWorkingSet; }
+inline bool IsStall(Figure figure) {
+  return figure == Figure::kSomeStall || figure == Figure::kFullStall;
+}
 inline bool IsHolder(Topic topic) { return topic >= Topic::kProgram; }
 
 // In their order, all series of one thing follow its size.

@@ -105,57 +105,55 @@ std::optional<Leak> FindRiseOf(const Course& course, const SeriesKey& holder) {
   if (rise)
     rise->duration = std::min(rise->duration, CountRisingWindows(lowest, *rise) * window_length);
   if (!rise || !IsEnough(rise->duration, rise->from, rise->to)) return std::nullopt;
-  return Leak{holder, *rise, course.end_time(), points.back().reading.note,
-              MeasureRoom(course, holder.cgroup)};
+  return Leak{holder, *rise, course.end_time(), points.back().reading.note};
 }
 
 // The most that it held before its rise, and gave back. What a kill took from it does not count.
-int64_t FindUsualPeak(const Leak& leak, const Course& past,
-                      const std::vector<Incident>& incidents) {
-  int64_t from_time = kEarliest;
-  for (const Incident& incident : incidents) {
-    for (const Victim& victim : incident.victims) {
-      if (victim.cgroup == leak.holder.cgroup || victim.program == leak.holder.name)
-        from_time = std::max(from_time, victim.time + past.step);
-    }
-  }
+Result<int64_t> FindUsualPeak(const HistoryReader& reader, const Leak& leak) {
+  // A day and a night.
+  const int64_t past = std::max(26 * kHour, 4 * leak.rise.duration);
+  const auto is_its_own = [&](const SeriesKey& key) {
+    return key == leak.holder || key == leak.holder.With(Figure::kSwap);
+  };
+  ASSIGN_OR_RETURN(const Course course,
+                   reader.ReadCourse(leak.time - past, leak.time, kMostSteps, is_its_own));
+  ASSIGN_OR_RETURN(const std::optional<int64_t> kill_time,
+                   reader.FindLastKill(leak.holder, leak.time));
   int64_t peak = 0;
-  for (const Point& point : AddSwap(past, leak.holder)) {
+  for (const Point& point : AddSwap(course, leak.holder)) {
     // Its floor is what counts, so a spike clears nothing.
-    if (point.time > from_time && point.time <= leak.time - leak.rise.duration)
+    if (point.time > kill_time.value_or(kEarliest) + course.step &&
+        point.time <= leak.time - leak.rise.duration)
       peak = std::max(peak, point.reading.value);
   }
   return peak;
 }
 
-Status DropUsual(const HistoryReader& reader, int64_t time, std::vector<Leak>* leaks) {
-  // A day and a night, in steps of five minutes.
-  constexpr int64_t kPast = 26 * kHour;
-  if (leaks->empty()) return {};
-  int64_t from_time = time - kPast;
-  for (const Leak& leak : *leaks) from_time = std::min(from_time, time - 4 * leak.rise.duration);
-  ASSIGN_OR_RETURN(const Course past, reader.ReadCourse(from_time, time, kMostSteps));
-  ASSIGN_OR_RETURN(const std::vector<Incident> incidents, reader.ReadIncidents(from_time, time));
-  std::erase_if(*leaks, [&](const Leak& leak) {
-    const int64_t usual = std::max(FindUsualPeak(leak, past, incidents), leak.rise.from);
-    return !IsEnough(leak.rise.duration, usual, leak.rise.to);
-  });
-  return {};
+bool MayLeak(const SeriesKey& key) {
+  return (key.topic == Topic::kProgram || key.topic == Topic::kThing) &&
+         (key.figure == Figure::kSize || key.figure == Figure::kSwap);
 }
 
 }  // namespace
 
 Result<std::vector<Leak>> FindLeaks(const HistoryReader& reader, int64_t time,
                                     std::span<const int64_t> horizons) {
-  std::vector<Leak> leaks;
+  std::vector<Leak> rises;
   for (const int64_t horizon : horizons) {
-    ASSIGN_OR_RETURN(const Course course, reader.ReadCourse(time - horizon, time, kMostSteps));
+    ASSIGN_OR_RETURN(const Course course,
+                     reader.ReadCourse(time - horizon, time, kMostSteps, MayLeak));
     for (const SeriesKey& holder : course.ListHolders()) {
-      if (holder.topic == Topic::kCache) continue;
-      if (const auto leak = FindRiseOf(course, holder)) KeepLongerLeak(*leak, &leaks);
+      if (const auto rise = FindRiseOf(course, holder)) KeepLongerLeak(*rise, &rises);
     }
   }
-  RETURN_IF_ERROR(DropUsual(reader, time, &leaks));
+  std::vector<Leak> leaks;
+  for (Leak& leak : rises) {
+    ASSIGN_OR_RETURN(const int64_t usual, FindUsualPeak(reader, leak));
+    if (!IsEnough(leak.rise.duration, std::max(usual, leak.rise.from), leak.rise.to)) continue;
+    ASSIGN_OR_RETURN(const Course present, reader.ReadCourse(leak.time, leak.time, kMostSteps));
+    if (!present.empty()) leak.room = MeasureRoom(present, leak.holder.cgroup);
+    leaks.push_back(std::move(leak));
+  }
   return leaks;
 }
 

@@ -19,12 +19,12 @@ struct Tier {
   int64_t step;
   // Of recorded time. Nothing goes by its date, which a wrong clock would make fatal.
   int64_t kept_for;
+  int64_t steps_between_whole_ones;
 };
 
 inline constexpr std::array<Tier, 3> kTiers = {
-    {{5 * kSecond, 7 * kDay}, {5 * kMinute, 35 * kDay}, {kHour, 366 * kDay}}};
-
-inline constexpr int64_t kStepsBetweenWholeOnes = 180;
+    {{5 * kSecond, 7 * kDay, 180}, {5 * kMinute, 35 * kDay, 72}, {kHour, 366 * kDay, 24}}};
+inline constexpr int64_t kCoarsestTier = std::ssize(kTiers) - 1;
 
 // Two moments that are further apart have a gap between them.
 inline constexpr int64_t kLongestPause = 20 * kSecond;

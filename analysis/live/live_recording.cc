@@ -63,12 +63,12 @@ std::optional<history::Readings> LiveRecording::Measure(int64_t now) {
   return readings;
 }
 
-std::optional<history::Readings> LiveRecording::MeasureEnd() {
+std::optional<history::Readings> LiveRecording::MeasureEnd(int64_t now) {
   std::optional<history::Readings> readings;
   for (LiveFile& file : files_) {
     if (!file.has_model()) continue;
     file.FollowToEnd();
-    if (auto measured = file.Measure(0)) {
+    if (auto measured = file.Measure(now - kStaleAfter)) {
       readings = std::move(measured);
       machine_ = file.DescribeMachine();
     }
@@ -106,19 +106,20 @@ void LiveRecording::EndModel(LiveFile* file) {
 
 void LiveRecording::Complete(int64_t now, history::Readings* readings) {
   constexpr int64_t kAllOfTheTime = 1000;
+  // A tick may come sooner, and still has a whole poll's stalls.
+  constexpr int64_t kPollPeriodMs = 5000;
   const int64_t passed_ms = (now - std::exchange(stall_totals_ts_, now)) / kMillisecond;
   const std::map<history::SeriesKey, int64_t> earlier_totals = std::exchange(stall_totals_, {});
   for (const auto& [key, reading] : *readings) {
-    if (key.figure == Figure::kSomeStall || key.figure == Figure::kFullStall)
-      stall_totals_[key] = reading.value;
+    if (IsStall(key.figure)) stall_totals_[key] = reading.value;
   }
   for (const auto& [key, total_us] : stall_totals_) {
     const auto earlier = earlier_totals.find(key);
     if (earlier == earlier_totals.end() || earlier->second > total_us || passed_ms <= 0) {
       readings->erase(key);
     } else {
-      (*readings)[key] =
-          Reading::Of(std::min((total_us - earlier->second) / passed_ms, kAllOfTheTime));
+      (*readings)[key] = Reading::Of(std::min(
+          (total_us - earlier->second) / std::max(passed_ms, kPollPeriodMs), kAllOfTheTime));
     }
   }
   (*readings)[{.figure = Figure::kLostEvents}] = Reading::Of(lost_events_);

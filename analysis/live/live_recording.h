@@ -29,7 +29,7 @@ class LiveRecording {
   // Of LiveFile::kLag before `now`. Empty while the recorder has nothing of that time.
   std::optional<history::Readings> Measure(int64_t now);
   // Of the recording's end. Nothing may come after it.
-  std::optional<history::Readings> MeasureEnd();
+  std::optional<history::Readings> MeasureEnd(int64_t now);
   // Of the kills that those two have come upon since the last call.
   std::optional<int64_t> TakeLastKillTime() { return std::exchange(last_kill_ts_, std::nullopt); }
   // All that has come lately, as an ordinary trace.

@@ -118,6 +118,10 @@ void Metrics::SetPresent(history::Moment moment, std::vector<history::Leak> leak
   leaks_ = std::move(leaks);
 }
 
+void Metrics::DropSizesBefore(int64_t time) {
+  if (moment_.time < time) SetPresent({.time = moment_.time}, {});
+}
+
 void Metrics::CountKill(const history::Victim& victim) {
   ++kills_by_cause_[victim.cause];
   Kills& kills = kills_by_program_[FormatLabels(

@@ -17,6 +17,8 @@ class Metrics {
   static constexpr size_t kMostKilledPrograms = 100;
 
   void SetPresent(history::Moment moment, std::vector<history::Leak> leaks);
+  // Old sizes would pass for the present. The moment's time stays.
+  void DropSizesBefore(int64_t time);
   void CountKill(const history::Victim& victim);
   void CountFailure() { ++failures_; }
 

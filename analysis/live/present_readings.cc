@@ -141,10 +141,13 @@ Readings TakeReadings(const TraceModel& trace, const LedgerSample& ledger,
   AddCgroups(trace, present, &readings);
   size_t programs = 0;
   size_t things = 0;
+  size_t caches = 0;
   for (const Holder& holder : present.holders) {
-    if (holder.is_program() && programs++ < kMostProgramsKept) AddProgram(trace, holder, &readings);
-    if (!holder.is_program() && things++ < kMostOtherHoldersKept)
+    if (holder.is_program()) {
+      if (programs++ < kMostProgramsKept) AddProgram(trace, holder, &readings);
+    } else if (IsSizedByKernel(holder) ? caches++ < kMostCachesKept : things++ < kMostThingsKept) {
       AddThing(trace, holder, &readings);
+    }
   }
   AddSwapOfPrograms(trace, present, &readings);
   return readings;

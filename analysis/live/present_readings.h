@@ -11,7 +11,8 @@ namespace tracerd {
 // These bound a moment, and so a history's size and the number of metrics.
 inline constexpr size_t kMostCgroupsKept = 200;
 inline constexpr size_t kMostProgramsKept = 200;
-inline constexpr size_t kMostOtherHoldersKept = 50;
+inline constexpr size_t kMostThingsKept = 50;
+inline constexpr size_t kMostCachesKept = 30;
 
 // Stalls are here still totals, in microseconds.
 history::Readings TakeReadings(const TraceModel& trace, const LedgerSample& ledger,

@@ -69,8 +69,10 @@ LiveRecorder::~LiveRecorder() {
 }
 
 Status LiveRecorder::Read(const OnBytes& on_bytes) {
+  // A storm must leave the caller time for its other work.
+  constexpr int kMostReads = 16;
   char buffer[64 << 10];
-  while (pid_ != 0) {
+  for (int reads = 0; pid_ != 0 && reads < kMostReads; ++reads) {
     const ssize_t size = read(pipe_.get(), buffer, sizeof(buffer));
     if (size < 0 && (errno == EAGAIN || errno == EINTR)) return {};
     if (size > 0) {

@@ -28,7 +28,8 @@ void Watcher::TakeMoment(std::string_view trace, const ClockReadings& now) {
   clock_offset_ = now.wall - now.boot;
   LiveRecording once([](TraceModel*) {});
   once.Take(trace, now.boot);
-  if (auto readings = once.MeasureEnd()) AddMoment(once.machine(), *std::move(readings), now.boot);
+  if (auto readings = once.MeasureEnd(/*now=*/0))
+    AddMoment(once.machine(), *std::move(readings), now.boot);
 }
 
 // A moment is freshest just after the recorder's poll, so the ticks move there little by little.
@@ -49,7 +50,7 @@ void Watcher::Tick(const ClockReadings& now) {
 
 void Watcher::Finish(const ClockReadings& now) {
   clock_offset_ = now.wall - now.boot;
-  std::optional<history::Readings> readings = recording_.MeasureEnd();
+  std::optional<history::Readings> readings = recording_.MeasureEnd(now.boot);
   if (readings) AddMoment(recording_.machine(), *std::move(readings), now.boot);
   AddKillsUntil(INT64_MAX);
   WriteUnwritten();
@@ -58,8 +59,9 @@ void Watcher::Finish(const ClockReadings& now) {
 
 void Watcher::AddMoment(const history::Machine& machine, history::Readings readings, int64_t ts) {
   const history::Moment moment{ts + clock_offset_, ts, std::move(readings)};
-  Check(writer_.AddMoment(machine, moment));
-  CheckForLeaks(moment);
+  EndLeaksThatFell(moment);
+  // Leaks are sought in the history.
+  if (Check(writer_.AddMoment(machine, moment))) CheckForLeaks(moment);
   listener_.on_moment(moment);
 }
 
@@ -81,15 +83,16 @@ void Watcher::AddKillsUntil(int64_t ts) {
     if (!file_->directory().empty())
       path = SaveTraceOfKill(*trace, first_time - clock_offset_, first_time, file_->directory(),
                              file_->file_mode());
-    writer_.LimitTraces();
     for (Incident& kill : kills) {
       if (path.ok()) kill.trace = *path;
       Store(kill);
       listener_.on_news(kill);
     }
+    writer_.LimitTraces();
     return path.status();
   };
-  Check(add());
+  const bool has_failed = !Check(add()) && last_kill_ts > told_ts_;
+  if (has_failed && last_kill_ts > ts - LiveRecording::kRecent) untold_kill_ts_ = last_kill_ts;
   malloc_trim(0);
 }
 
@@ -99,15 +102,18 @@ void Watcher::AddOtherTrouble(TraceModel* trace) {
   for (Incident& incident : *incidents) Store(std::move(incident));
 }
 
-void Watcher::CheckForLeaks(const history::Moment& moment) {
-  constexpr int64_t kChecksInHorizon = 10;
+// A restart ends a leak long before the next check.
+void Watcher::EndLeaksThatFell(const history::Moment& moment) {
   for (LeakCheck& check : leak_checks_) {
-    // A restart ends a leak long before the next check.
     std::erase_if(check.found, [&](const Leak& leak) {
       return history::MeasureHeld(moment.readings, leak.holder) <
              leak.rise.from + leak.rise.size() / 2;
     });
   }
+}
+
+void Watcher::CheckForLeaks(const history::Moment& moment) {
+  constexpr int64_t kChecksInHorizon = 10;
   // One at a time, so that no tick takes long.
   const auto due = std::ranges::min_element(leak_checks_, {}, &LeakCheck::due_ts);
   if (due->due_ts > moment.boot_time) return;

@@ -58,6 +58,7 @@ class Watcher {
   void AddMoment(const history::Machine& machine, history::Readings readings, int64_t ts);
   void AddKillsUntil(int64_t ts);
   void AddOtherTrouble(TraceModel* trace);
+  void EndLeaksThatFell(const history::Moment& moment);
   void CheckForLeaks(const history::Moment& moment);
   // Keeps it for later if it cannot be written.
   void Store(history::Incident incident);

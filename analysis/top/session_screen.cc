@@ -49,6 +49,16 @@ Line DrawHeading(const List& list) {
   return {{std::string(kWidthOfMark, ' ') + list.heading, Style::kBold}};
 }
 
+std::string DescribeOrder(const Choices& choices, const history::Course& course) {
+  if (choices.tab == Tab::kIncidents) return choices.sorts_by_growth() ? "by size" : "by time";
+  const int64_t reach = course.end_time() - course.start_time();
+  if (reach == 0) return "by size";
+  // The first step is a little after the span's start.
+  const bool fills_span = reach + course.step >= choices.span;
+  const std::string growth = "growth in " + FormatSpan(fills_span ? choices.span : reach);
+  return (choices.sorts_by_growth() ? "by " : "by size; ") + growth;
+}
+
 }  // namespace
 
 Screen Session::Draw(ScreenSize size, int64_t now) {
@@ -104,19 +114,7 @@ Line Session::DrawTabs(int width) const {
                     is_shown ? Style::kReverse : Style::kPlain});
     width -= WidthOf(line.back().text);
   }
-  const history::Course& course = timeline_->scene().course;
-  const int64_t reach = course.end_time() - course.start_time();
-  // The first step in the span is a little after its start.
-  const std::string growth = "growth in " + FormatSpan(reach + 2 * course.step >= choices_.span &&
-                                                               reach > choices_.span / 2
-                                                           ? choices_.span
-                                                           : reach);
-  const std::string order = choices_.tab == Tab::kIncidents
-                                ? (choices_.sorts_by_growth() ? "by size" : "by time")
-                            : choices_.sorts_by_growth() ? "by " + growth
-                            : reach == 0                 ? "by size"
-                                                         : "by size; " + growth;
-  line.push_back({Fit(order, width, Align::kRight)});
+  line.push_back({Fit(DescribeOrder(choices_, timeline_->scene().course), width, Align::kRight)});
   return line;
 }
 

@@ -25,17 +25,23 @@ int64_t CountLost(const Course& course, Figure figure) {
   return lost;
 }
 
-std::vector<std::string> ListBlindSpots(const Course& course) {
+std::vector<std::string> ListBlindSpots(const HistoryView& view) {
   constexpr size_t kMostGapsTold = 3;
+  const Course& course = view.course;
   std::vector<std::string> spots;
+  if (view.early_end)
+    spots.push_back(fmt::format("The history ends at {}. Nothing is known since.",
+                                FormatDate(*view.early_end)));
   std::vector<Gap> gaps = course.gaps;
+  // Those are findings.
+  std::erase_if(gaps, [](const Gap& gap) { return gap.cause == Gap::Cause::kReset; });
   std::ranges::stable_sort(gaps, std::greater(),
                            [](const Gap& gap) { return gap.time - gap.from_time; });
   for (const Gap& gap : std::span(gaps).first(std::min(gaps.size(), kMostGapsTold)))
     spots.push_back(DescribeGap(gap));
   if (gaps.size() > kMostGapsTold)
-    spots.push_back(fmt::format("The table of gaps has {}.",
-                                FormatCount(gaps.size() - kMostGapsTold, "shorter one")));
+    spots.push_back(fmt::format("Nothing is known in {} either.",
+                                FormatCount(gaps.size() - kMostGapsTold, "shorter gap")));
   const int64_t events = CountLost(course, Figure::kLostEvents);
   const int64_t stretches = CountLost(course, Figure::kLostStretches);
   if (events + stretches > 0)
@@ -68,7 +74,7 @@ Report BuildHistoryReport(const HistoryView& view, Database* database) {
   report.subject = DescribeView(view);
   report.focus = DescribeFocus(view);
   report.has_dates_on_axis = true;
-  report.blind_spots = ListBlindSpots(view.course);
+  report.blind_spots = ListBlindSpots(view);
   return report;
 }
 

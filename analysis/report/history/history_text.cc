@@ -65,13 +65,14 @@ std::string DescribeCause(const Gap& gap) {
   const std::string also_clock = gap.clock_step == 0 ? "" : ". " + clock;
   switch (gap.cause) {
     case Gap::Cause::kWatchStopped:
-      return "The watch was stopped" + also_clock;
+      return "The watch or its recorder was stopped" + also_clock;
     case Gap::Cause::kWatchDied:
       return "The watch was killed" + also_clock;
     case Gap::Cause::kReboot:
       return "The machine was rebooted";
     case Gap::Cause::kReset:
-      return "The machine was rebooted, and the watch had not been shut down";
+      return "The machine was rebooted before the watch had been shut down, as after a crash or a "
+             "power cut";
     case Gap::Cause::kClockStep:
       return clock;
     case Gap::Cause::kStall:

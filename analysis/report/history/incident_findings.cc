@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view kKillsSql = R"(
 select id as finding_id, datetime(max(ts) / 1000000000, 'unixepoch') as last_utc,
        count(*) as times, name as victim, cgroup,
-       (select cause from kill where finding_id = finding.id) as cause, size as held_bytes, trace
+       (select cause from kill where finding_id = finding.id) as cause, size as victim_held_bytes, trace
 from finding where kind = 'kill'
 group by name, cgroup
 order by last_utc desc

@@ -15,7 +15,7 @@ check() {
   date +%s >kill-time
   sleep 12
   watch_output >before-reset.txt
-  [[ $(grep -c '^kill: .*uploader.service reached its 64.0 MiB limit' before-reset.txt) == 1 && $(wc -l <before-reset.txt) == 2 ]]
+  [[ $(grep -c '^kill: .*uploader.service reached its 64.0 MiB limit.* was /dev/shm/uploads on tmpfs' before-reset.txt) == 1 && $(wc -l <before-reset.txt) == 2 ]]
 }
 
 expect_cause_is_named() {
@@ -29,11 +29,12 @@ expect_cause_is_named() {
   answers 'select program, cgroup, cause from kill' uploader,/system.slice/uploader.service,cgroup_limit
 
   as member tracerq report "$(ask "select trace from finding where kind = 'kill'")" >kill-report.txt
+  [[ $(<kill-report.txt) != *'ends early'* ]]
   grep /dev/shm/uploads kill-report.txt
 }
 
 expect_reset_is_told() {
-  grep 'had not been shut down' report.txt
+  grep 'before the watch had been shut down' report.txt
   local last_moment
   last_moment=$(ask "select from_ts from gap where cause = 'reset'")
   (($(<reset-time) - last_moment <= 10 * 10 ** 9))
@@ -63,7 +64,7 @@ expect_to_outlive_machines_kill() {
   local watch
   watch=$(watch_property MainPID)
   run_until_killed grower workload leak 8192 100 200
-  wait_for slowly watch_has_said '^kill: .*workload'
+  wait_for slowly watch_has_said "^kill: .*workload.* was the victim's own heap"
   answers "select cause from kill where program = 'workload'" machine
   [[ $(watch_property MainPID) == "$watch" ]]
 }
