@@ -140,7 +140,8 @@ std::optional<int64_t> ParseTypedTime(const std::string& text, int64_t now,
   }
   tm date{.tm_isdst = -1};
   const char* rest = trimmed.c_str();
-  if (!Take("%Y-%m-%d", &rest, &date)) return ParseTimeOfDay(rest, now, earlier);
+  if (!Take("%Y-%m-%d", &rest, &date) && !Take("%a %Y-%m-%d", &rest, &date))
+    return ParseTimeOfDay(rest, now, earlier);
   if (*rest == 'T' && rest[1] != '\0') ++rest;
   return ParseOnDay(date, rest);
 }

@@ -52,6 +52,7 @@ TEST(TypedTime, AfterAnEarlierTimeItIsTheNextSuch) {
 
 TEST(TypedTime, DatesAsWePrintThem) {
   EXPECT_EQ(Parse("2026-10-20 09:30:05 UTC"), "10-20T09:30:05");
+  EXPECT_EQ(Parse("Tue 2026-10-20 09:30:05 UTC"), "10-20T09:30:05");
   EXPECT_EQ(Parse("2026-10-20T09:30:05.250Z"), "10-20T09:30:05");
   EXPECT_EQ(Parse("2026-10-20T09:30+05:30"), "10-20T04:00:00");
 }

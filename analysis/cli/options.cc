@@ -131,7 +131,7 @@ void CheckTimes(const QueryOptions& options) {
     throw CLI::ValidationError("--to", "must be a date if --from is, and only then");
   if ((window.to_time && *window.to_time <= window.from_time.value_or(0)) ||
       (options.to_wall_time && options.to_wall_time <= options.from_wall_time))
-    throw CLI::ValidationError("--to", "must be later than --from, and than the start");
+    throw CLI::ValidationError("--to", "must be later than --from, or than the start");
 }
 
 void AddProcessesAndCgroup(CLI::App* command, QueryOptions* options) {
@@ -171,7 +171,7 @@ CLI::App* AddHistoryCommand(CLI::App* app, const char* name, const char* help, C
   CLI::App* const added = app->add_subcommand(name, help);
   added->callback([=] { options->command = command; })->footer("");
   added
-      ->add_option("--history", options->history,
+      ->add_option("DIR,--history", options->history,
                    fmt::format("The history's directory ({})", history::kDefaultDirectory))
       ->check(RefuseEmpty)
       ->type_name("DIR");

@@ -109,8 +109,10 @@ Status Interact(top::Session* session, top::Timeline* timeline, OwnRecording* ow
                    top::CursesTerminal::Open());
   int64_t drawn_time = 0;
   for (bool is_only_packets = false; !session->has_quit() && !terminal->is_closed();) {
-    if (const Status caught_up = own == nullptr ? Status() : own->CatchUp(); !caught_up.ok())
+    if (const Status caught_up = own == nullptr ? Status() : own->CatchUp(); !caught_up.ok()) {
+      session->EndLiveView();
       session->Tell(caught_up.message());
+    }
     const int64_t now = ClockReadings::Now().wall;
     if (!is_only_packets || std::abs(now - drawn_time) >= kRefreshPeriodMs * kMillisecond) {
       while (const std::optional<top::Key> key = terminal->ReadKey()) session->Press(*key, now);

@@ -1,5 +1,6 @@
 // `watch`: keeps a history, and tells monitoring.
 
+#include <malloc.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -137,6 +138,9 @@ class WatchCommand {
 }  // namespace
 
 Status RunWatch(const QueryOptions& options) {
+  // What a storm of events has taken must go back to the kernel afterwards.
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_MMAP_THRESHOLD, 128 << 10);
   // A scraper may hang up at any time, and a limit on files' sizes is as a full disk.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -173,7 +173,7 @@ TEST_F(HistoryTest, AClockThatIsYearsAheadDropsNothing) {
   EXPECT_EQ(OrThrow(maker_.reader().ReadIncidents(kEarliest, kLatest)).size(), 1);
 }
 
-TEST_F(HistoryTest, TroubleThatGoesOnIsOneIncidentButEachKillIsItsOwn) {
+TEST_F(HistoryTest, ALeakThatGoesOnIsOneIncidentButEachKillIsItsOwn) {
   maker_.Pass(kMinute);
   const auto add = [&](int64_t from, int64_t until) {
     return OrThrow(maker_.writer().AddIncident({.kind = "leak",

@@ -158,28 +158,32 @@ int64_t HistoryWriter::FindOrAddSeries(const SeriesKey& key) {
 }
 
 Result<bool> HistoryWriter::AddIncident(const Incident& incident) {
-  // Trouble that pauses for no longer is the same trouble.
+  // A leak that pauses for no longer is the same leak.
   constexpr int64_t kLongestBreak = 15 * kMinute;
   bool is_new = true;
   RETURN_IF_ERROR(file_->Write([&] {
-    int64_t from_time = incident.from_time;
-    if (incident.kind != kKillKind) {
-      file_->Run(
-          "delete from incident where kind = ? and headline = ? and cgroup = ? and time >= ? "
-          "and from_time <= ? returning from_time",
-          {incident.kind, incident.headline, incident.cgroup, incident.from_time - kLongestBreak,
-           incident.time},
-          [&](HistoryFile::Row row) {
-            from_time = std::min(from_time, row[0].integer);
-            is_new = false;
-          });
+    const std::optional<int64_t> earlier =
+        incident.kind != kLeakKind
+            ? std::nullopt
+            : file_->Number(
+                  "update incident set from_time = min(from_time, ?1), time = max(time, ?2) "
+                  "where kind = ?3 and headline = ?4 and cgroup = ?5 and time >= ?1 - ?6 and "
+                  "from_time <= ?2 returning id",
+                  {incident.from_time, incident.time, incident.kind, incident.headline,
+                   incident.cgroup, kLongestBreak});
+    is_new = !earlier;
+    if (earlier) {
+      // A shorter horizon sees only a part of it.
+      return file_->Run(
+          "update incident set size = ?1, text = ?2, facts = ?3 where id = ?4 and size <= ?1",
+          {incident.size, incident.text, incident.facts, earlier});
     }
     const std::optional<int64_t> id = file_->Number(
         "insert into incident values (null, (select max(id) from run), ?, ?, ?, ?, ?, ?, ?, ?, ?, "
         "?) "
         "returning id",
-        {incident.kind, from_time, incident.time, incident.headline, incident.name, incident.cgroup,
-         incident.size, incident.text, incident.facts, incident.trace});
+        {incident.kind, incident.from_time, incident.time, incident.headline, incident.name,
+         incident.cgroup, incident.size, incident.text, incident.facts, incident.trace});
     for (const Victim& victim : incident.victims) {
       file_->Run("insert into victim values (?, ?, ?, ?, ?, ?, ?, ?)",
                  {id, victim.time, victim.program, victim.process, victim.pid, victim.cgroup,

@@ -22,7 +22,7 @@ class HistoryWriter {
   HistoryWriter(HistoryFile* file, int64_t max_size);
 
   Status AddMoment(const Machine& machine, const Moment& moment);
-  // An incident that only continues an earlier one takes its place. Returns whether it is new.
+  // A leak that only continues an earlier one brings that up to date. Returns whether it is new.
   Result<bool> AddIncident(const Incident& incident);
   // Call it when an incident with a new trace has been added.
   void LimitTraces();

@@ -78,7 +78,7 @@ struct SeriesKey {
   std::string name;
   std::string cgroup;
   Figure figure = Figure::kSize;
-  // For kPart.
+  // For kPart. A thing's size has its category here, unless it is only that category's rest.
   std::string part;
 };
 

@@ -47,6 +47,7 @@ void DropAllBefore(HistoryFile* file, int64_t kept_id) {
         {tier, run, time});
     if (block) DropStepsBefore(file, tier, *block);
   }
+  // A leak that began earlier may still go on, and then keeps those after it.
   const std::optional<int64_t> first_incident =
       file->Number("select min(id) from incident where (run, time) >= (?, ?)", {run, time});
   DropIncidentsBefore(file, first_incident.value_or(INT64_MAX));

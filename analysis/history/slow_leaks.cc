@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "base/cgroup_path.h"
+#include "base/strings.h"
 
 namespace tracerd::history {
 namespace {
 
 // Far more than the windows that a curve is cut into.
 constexpr int64_t kMostSteps = 720;
+
+const SeriesKey kHeapsOfMachine[] = {{Topic::kCategory, "anon"}, {.figure = Figure::kSwap}};
 
 bool IsEnough(int64_t duration, int64_t from, int64_t to) {
   return std::ranges::any_of(kLeakEvidenceOfHistory, [&](const LastingLeakEvidence& least) {
@@ -105,7 +108,14 @@ std::optional<Leak> FindRiseOf(const Course& course, const SeriesKey& holder) {
   if (rise)
     rise->duration = std::min(rise->duration, CountRisingWindows(lowest, *rise) * window_length);
   if (!rise || !IsEnough(rise->duration, rise->from, rise->to)) return std::nullopt;
-  return Leak{holder, *rise, course.end_time(), points.back().reading.note};
+  Leak leak{holder, *rise, course.end_time(), points.back().reading.note};
+  const int64_t start_time = leak.time - rise->duration;
+  int64_t growth_of_heaps = 0;
+  for (const SeriesKey& key : kHeapsOfMachine)
+    growth_of_heaps +=
+        course.ValueAtEnd(key).value_or(0) - course.ValueAt(key, start_time).value_or(0);
+  leak.is_outside_heap = holder.topic == Topic::kProgram && growth_of_heaps < rise->size() / 2;
+  return leak;
 }
 
 // The most that it held before its rise, and gave back. What a kill took from it does not count.
@@ -129,9 +139,37 @@ Result<int64_t> FindUsualPeak(const HistoryReader& reader, const Leak& leak) {
   return peak;
 }
 
+// Files and the kernel's objects are measured only now and then, and many small ones have no name.
+// The ledger has their sum at every step.
+bool IsWatchedCategory(const SeriesKey& key) {
+  constexpr std::string_view kWatched =
+      "shmem slab_unreclaimable page_tables kernel_stacks vmalloc percpu sockets dmabuf gpu "
+      "unaccounted";
+  return key.topic == Topic::kCategory && std::ranges::count(Split(kWatched), key.name) != 0;
+}
+
 bool MayLeak(const SeriesKey& key) {
-  return (key.topic == Topic::kProgram || key.topic == Topic::kThing) &&
-         (key.figure == Figure::kSize || key.figure == Figure::kSwap);
+  const bool is_holder =
+      key.topic == Topic::kProgram || (key.topic == Topic::kThing && !key.part.empty());
+  return IsWatchedCategory(key) || (is_holder && key.figure == Figure::kSize);
+}
+
+Status FindCauses(const HistoryReader& reader, Leak* leak) {
+  constexpr size_t kMostCauses = 3;
+  const auto is_of_it = [&](const SeriesKey& key) {
+    return key.topic == Topic::kThing && key.part == leak->holder.name;
+  };
+  ASSIGN_OR_RETURN(const Course course, reader.ReadCourse(leak->time - leak->rise.duration,
+                                                          leak->time, kMostSteps, is_of_it));
+  // By name, since a file's charge may move to another cgroup.
+  std::map<std::string, int64_t> growth;
+  for (const SeriesKey& thing : course.ListHolders()) growth[thing.name] += course.GrowthOf(thing);
+  for (const auto& [name, size] : growth) {
+    if (size >= leak->rise.size() / kPartsForACause) leak->causes.emplace_back(size, name);
+  }
+  std::ranges::sort(leak->causes, std::greater());
+  leak->causes.resize(std::min(leak->causes.size(), kMostCauses));
+  return {};
 }
 
 }  // namespace
@@ -140,9 +178,14 @@ Result<std::vector<Leak>> FindLeaks(const HistoryReader& reader, int64_t time,
                                     std::span<const int64_t> horizons) {
   std::vector<Leak> rises;
   for (const int64_t horizon : horizons) {
+    const auto is_needed = [](const SeriesKey& key) {
+      return MayLeak(key) || (key.topic == Topic::kProgram && key.figure == Figure::kSwap) ||
+             std::ranges::count(kHeapsOfMachine, key) != 0;
+    };
     ASSIGN_OR_RETURN(const Course course,
-                     reader.ReadCourse(time - horizon, time, kMostSteps, MayLeak));
-    for (const SeriesKey& holder : course.ListHolders()) {
+                     reader.ReadCourse(time - horizon, time, kMostSteps, is_needed));
+    for (const auto& [holder, points] : course.series) {
+      if (!MayLeak(holder)) continue;
       if (const auto rise = FindRiseOf(course, holder)) KeepLongerLeak(*rise, &rises);
     }
   }
@@ -152,8 +195,10 @@ Result<std::vector<Leak>> FindLeaks(const HistoryReader& reader, int64_t time,
     if (!IsEnough(leak.rise.duration, std::max(usual, leak.rise.from), leak.rise.to)) continue;
     ASSIGN_OR_RETURN(const Course present, reader.ReadCourse(leak.time, leak.time, kMostSteps));
     if (!present.empty()) leak.room = MeasureRoom(present, leak.holder.cgroup);
+    if (leak.holder.topic == Topic::kCategory) RETURN_IF_ERROR(FindCauses(reader, &leak));
     leaks.push_back(std::move(leak));
   }
+  DropExplained(&leaks);
   return leaks;
 }
 
@@ -161,6 +206,19 @@ void KeepLongerLeak(const Leak& leak, std::vector<Leak>* leaks) {
   const auto known = std::ranges::find(*leaks, leak.holder, &Leak::holder);
   if (known == leaks->end()) return leaks->push_back(leak);
   if (leak.rise.duration > known->rise.duration) *known = leak;
+}
+
+void DropExplained(std::vector<Leak>* leaks) {
+  const std::vector<Leak> all = *leaks;
+  std::erase_if(*leaks, [&](const Leak& leak) {
+    if (leak.holder.topic != Topic::kCategory) return false;
+    int64_t explained = 0;
+    for (const Leak& other : all) {
+      if (other.is_outside_heap || other.holder.part == leak.holder.name)
+        explained += other.BytesIn(kHour);
+    }
+    return explained >= leak.BytesIn(kHour) / 2;
+  });
 }
 
 std::optional<int64_t> MeasureHeld(const Readings& readings, const SeriesKey& holder) {

@@ -33,13 +33,18 @@ struct Leak {
                         static_cast<double>(rise.duration));
   }
 
+  // Or a category, if no holder's leak explains its rise.
   SeriesKey holder;
   // Of a program, with what it has in swap.
   Rise rise;
   int64_t time = 0;
   // What the memory is, in words.
   std::string note;
+  // For a category: those of its things that have grown most meanwhile, and by how much.
+  std::vector<std::pair<int64_t, std::string>> causes;
   std::optional<Room> room;
+  // For a program: the machine's heaps grew too little, so it is in memfds, sockets or the like.
+  bool is_outside_heap = false;
 };
 
 // Those that go on until `time`, each once, with its longest rise in any of the horizons.
@@ -48,6 +53,9 @@ Result<std::vector<Leak>> FindLeaks(const HistoryReader& reader, int64_t time,
 
 // Adds it, unless its holder has a longer rise there.
 void KeepLongerLeak(const Leak& leak, std::vector<Leak>* leaks);
+
+// Drops those of categories that the others explain.
+void DropExplained(std::vector<Leak>* leaks);
 
 // With what it has in swap. Empty if it is absent.
 std::optional<int64_t> MeasureHeld(const Readings& readings, const SeriesKey& holder);

@@ -83,6 +83,34 @@ TEST_F(SlowLeaks, AJobThatHasFinishedBeforeIsNoneUnlessItWasKilled) {
               ElementsAre("killed"));
 }
 
+TEST_F(SlowLeaks, AFileThatIsSeldomMeasuredIsFoundByItsCategory) {
+  maker_.Pass(12 * kMinute, [&](int64_t passed) {
+    const double size = 10 * static_cast<double>(passed) / kMinute;
+    const double measured = std::floor(size / 50) * 50;
+    maker_.Set({Topic::kCategory, "shmem"}, 5 + size);
+    maker_.Set({Topic::kThing, "other shared memory"}, 5 + size - measured);
+    maker_.Set({Topic::kThing, "/run/app.log", "", Figure::kSize, "shmem"}, measured);
+  });
+  const std::vector<Leak> leaks = Find();
+  ASSERT_EQ(leaks.size(), 1);
+  EXPECT_EQ(leaks[0].holder.name, "shmem");
+  EXPECT_THAT(leaks[0].causes, ElementsAre(testing::Pair(100 * kMebibyte, "/run/app.log")));
+}
+
+TEST_F(SlowLeaks, ACategoryIsNoSecondLeakOfItsHoldersButAHeapExplainsNone) {
+  const auto follow = [&](bool is_in_heap) {
+    maker_.Pass(kHour, [&](int64_t passed) {
+      const double size = 10 + 10 * static_cast<double>(passed) / kMinute;
+      maker_.Set({Topic::kCategory, "shmem"}, size * (is_in_heap ? 2 : 1));
+      maker_.SetProgram("app", size * (is_in_heap ? 2 : 1));
+      if (is_in_heap) maker_.SetInUse(1000 + size * 2);
+    });
+    return Find().size();
+  };
+  EXPECT_EQ(follow(false), 1);
+  EXPECT_EQ(follow(true), 2);
+}
+
 TEST_F(SlowLeaks, OneThatGoesIntoSwapIsFoundWithTheRoomThatIsLeft) {
   const SeriesKey app = HistoryMaker::ProgramKey("app");
   const SeriesKey slice{Topic::kCgroup, "", "/system.slice"};

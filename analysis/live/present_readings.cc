@@ -128,7 +128,8 @@ void AddThing(const TraceModel& trace, const Holder& holder, Readings* readings)
   AddTo(readings,
         {IsSizedByKernel(holder) ? Topic::kCache : Topic::kThing,
          is_objects ? NameObjects(part) : NameOf(trace, holder),
-         has_cgroup ? PathOfCgroup(trace, holder.cgroup) : ""},
+         has_cgroup ? PathOfCgroup(trace, holder.cgroup) : "", Figure::kSize,
+         std::string(part.is_unexplained() ? "" : NameOf(part.category))},
         holder.size, is_objects ? fmt::format("{}: {}", DescribePart(part), what) : what);
 }
 

@@ -80,6 +80,12 @@ bool IsOtherTrouble(const Observation& finding) {
          std::ranges::count(kLeftOut, finding.kind) == 0;
 }
 
+std::string MakeHeadline(const Observation& finding, Database* database) {
+  // Its own headline would blame one taker of several.
+  if (finding.kind == "memory_growth") return "Growth in " + finding.facts.Text("category");
+  return MemoryHeadlines(finding, database).back();
+}
+
 }  // namespace
 
 Result<std::vector<Incident>> FindKills(TraceModel* trace, int64_t from_ts, int64_t to_ts,
@@ -111,7 +117,7 @@ Result<std::vector<Incident>> FindOtherTrouble(TraceModel* trace, int64_t clock_
     incidents.push_back({.kind = finding.kind,
                          .from_time = trace->start_ts + clock_offset,
                          .time = trace->end_ts + clock_offset,
-                         .headline = MemoryHeadlines(finding, database.get()).back(),
+                         .headline = MakeHeadline(finding, database.get()),
                          .cgroup = has_cgroup ? finding.facts.Text("cgroup") : "",
                          .text = finding.sentence,
                          .facts = history::FormatFactsJson(finding.facts)});

@@ -136,6 +136,7 @@ std::vector<Leak> Watcher::ListLeaks() const {
   for (const LeakCheck& check : leak_checks_) {
     for (const Leak& leak : check.found) history::KeepLongerLeak(leak, &leaks);
   }
+  history::DropExplained(&leaks);
   return leaks;
 }
 

@@ -10,16 +10,20 @@
 namespace tracerd::top {
 namespace {
 
-// The most that it was between the two times.
-std::optional<int64_t> FindHighest(const history::Points& points, int64_t from_time,
-                                   int64_t to_time) {
+// The least and the most that it was between the two times.
+std::optional<history::Reading> FindRange(const history::Points& points, int64_t from_time,
+                                          int64_t to_time) {
   auto point = std::ranges::upper_bound(points, from_time, {}, &history::Point::time);
-  std::optional<int64_t> highest;
-  if (point != points.begin() && point[-1].is_known()) highest = point[-1].reading.value;
+  std::optional<history::Reading> range;
+  if (point != points.begin() && point[-1].is_known())
+    range = history::Reading::Of(point[-1].reading.value);
   for (; point != points.end() && point->time <= to_time; ++point) {
-    if (point->is_known()) highest = std::max(highest, std::optional(point->reading.highest));
+    if (!point->is_known()) continue;
+    if (!range) range = point->reading;
+    range->lowest = std::min(range->lowest, point->reading.lowest);
+    range->highest = std::max(range->highest, point->reading.highest);
   }
-  return highest;
+  return range;
 }
 
 }  // namespace
@@ -35,10 +39,11 @@ std::string DrawCurve(std::string_view label, const history::Points& points, con
   int64_t highest = INT64_MIN;
   for (int column = columns; column > 0; --column) {
     const int64_t to_time = scene.time() - span / columns * (column - 1);
-    const auto& height =
-        heights.emplace_back(FindHighest(points, to_time - span / columns, to_time));
-    lowest = std::min(lowest, height.value_or(lowest));
-    highest = std::max(highest, height.value_or(highest));
+    const auto range = FindRange(points, to_time - span / columns, to_time);
+    heights.push_back(range ? std::optional(range->highest) : std::nullopt);
+    if (!range) continue;
+    lowest = std::min(lowest, range->lowest);
+    highest = std::max(highest, range->highest);
   }
   if (lowest > highest) return Fit(label, width);
   const int64_t range = std::max(highest - lowest, least_range) + 1;

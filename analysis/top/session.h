@@ -27,6 +27,8 @@ class Session {
   void Press(Key key, int64_t now);
   // It stays until the next key.
   void Tell(std::string message) { message_ = std::move(message); }
+  // No more moments will come.
+  void EndLiveView() { is_live_ = false; }
   bool has_quit() const { return has_quit_; }
 
   // No line is wider than the screen, unless that is very narrow.
@@ -49,10 +51,10 @@ class Session {
   void Check(const Status& status);
 
   std::string DescribeState(int64_t now) const;
-  Screen DrawTop(int width, int64_t now, size_t lines_of_incident) const;
+  Screen DrawTop(int width, std::string_view state, size_t lines_of_incident) const;
   Line DrawTabs(int width) const;
   Screen DrawRows(const List& list, int height);
-  Line DrawLastLine(int width) const;
+  Screen DrawLastLines(int width) const;
 
   Timeline* const timeline_;
   const WritePage write_page_;
@@ -60,6 +62,7 @@ class Session {
   Prompt prompt_ = Prompt::kNone;
   std::string typed_;
   std::string message_;
+  bool is_live_ = true;
   bool shows_help_ = false;
   bool has_quit_ = false;
 

@@ -50,8 +50,8 @@ void Session::PressInPrompt(Key key, int64_t now) {
   }
   if (prompt == Prompt::kFilter) {
     choices_.filter = typed_;
-  } else if (key == kEnter && !typed_.empty()) {
-    Jump(typed_, prompt == Prompt::kJumpAhead, now);
+  } else if (key == kEnter) {
+    Jump(typed_.empty() ? "10m" : typed_, prompt == Prompt::kJumpAhead, now);
   }
 }
 
@@ -88,6 +88,7 @@ bool Session::ChangeList(Key key) {
   } else if (key == kEscape) {
     choices_.filter.clear();
     choices_.cgroup.clear();
+    choices_.open_rows.clear();
   } else {
     return false;
   }

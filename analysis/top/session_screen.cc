@@ -22,7 +22,7 @@ constexpr std::string_view kHelp = R"(Lists
   /              filter
   z              show only what is in this row's cgroup, and back.
                  On an incident, also go to the moment before it
-  Esc            drop the filter and the cgroup
+  Esc            drop the filter and the cgroup, and close all rows
 Time
   Space          pause, or go back to the present
   t T            one step ahead, or back
@@ -66,21 +66,23 @@ Screen Session::Draw(ScreenSize size, int64_t now) {
   size_ = size;
   if (shows_help_) return DrawHelp(size);
   const bool shows_incidents = choices_.tab == Tab::kIncidents;
-  Screen screen =
-      DrawTop(size.columns, now, shows_incidents ? 0 : size.rows / kRowsForEachLineOfIncident);
+  Screen screen = DrawTop(size.columns, DescribeState(now),
+                          shows_incidents ? 0 : size.rows / kRowsForEachLineOfIncident);
   const List list = MakeList(timeline_->scene(), choices_, size.columns - kWidthOfMark);
   screen.push_back(DrawTabs(size.columns));
   screen.push_back(DrawHeading(list));
-  list_height_ = std::max(size.rows - static_cast<int>(screen.size()) - 1, 1);
+  const Screen last_lines = DrawLastLines(size.columns);
+  const int rows_above = std::max(size.rows - static_cast<int>(last_lines.size()), 0);
+  list_height_ = std::max(rows_above - static_cast<int>(screen.size()), 1);
   std::ranges::move(DrawRows(list, list_height_), std::back_inserter(screen));
-  screen.resize(std::max(size.rows - 1, 0));
-  screen.push_back(DrawLastLine(size.columns));
+  screen.resize(rows_above);
+  screen.insert(screen.end(), last_lines.begin(), last_lines.end());
   return screen;
 }
 
 Screen Session::DrawOnce(int width, int64_t now) const {
   constexpr size_t kMostRows = 15;
-  Screen screen = DrawTop(width, now, SIZE_MAX);
+  Screen screen = DrawTop(width, FormatSpan(now - timeline_->scene().time()) + " ago", SIZE_MAX);
   const List list = MakeList(timeline_->scene(), choices_, width - kWidthOfMark);
   screen.insert(screen.end(), {{}, DrawHeading(list)});
   for (const ListRow& row : std::span(list.rows).first(std::min(list.rows.size(), kMostRows)))
@@ -91,13 +93,14 @@ Screen Session::DrawOnce(int width, int64_t now) const {
 std::string Session::DescribeState(int64_t now) const {
   const int64_t age = now - timeline_->scene().time();
   if (timeline_->follows_present())
-    return age <= history::kLongestPause ? "live" : "the latest, " + FormatSpan(age) + " ago";
+    return is_live_ && age <= history::kLongestPause ? "live"
+                                                     : "the latest, " + FormatSpan(age) + " ago";
   return age < 0 ? "paused" : "paused, " + FormatSpan(age) + " ago";
 }
 
-Screen Session::DrawTop(int width, int64_t now, size_t lines_of_incident) const {
+Screen Session::DrawTop(int width, std::string_view state, size_t lines_of_incident) const {
   const Scene& scene = timeline_->scene();
-  Screen screen = DrawOverview(scene, choices_.span, DescribeState(now), width);
+  Screen screen = DrawOverview(scene, choices_.span, state, width);
   for (const std::string& line : Wrap(timeline_->ExplainDistance(), width))
     screen.push_back({{line, Style::kAlarm}});
   if (lines_of_incident != 0)
@@ -144,7 +147,11 @@ Screen Session::DrawRows(const List& list, int height) {
   return {lines.begin() + first_line_, lines.begin() + std::min(first_line_ + height, count)};
 }
 
-Line Session::DrawLastLine(int width) const {
+Screen Session::DrawLastLines(int width) const {
+  Screen lines;
+  for (const std::string& line : Wrap(message_, width))
+    lines.push_back({{Fit(line, width), Style::kReverse}});
+  if (!lines.empty()) return lines;
   std::string text =
       "? keys  Enter open  s sort  / filter  Space pause  t T step  j J jump  q quit";
   if (!choices_.filter.empty() || !choices_.cgroup.empty()) {
@@ -152,13 +159,12 @@ Line Session::DrawLastLine(int width) const {
     if (!choices_.filter.empty()) text += " with \"" + choices_.filter + "\"";
     if (!choices_.cgroup.empty()) text += " in " + choices_.cgroup;
   }
-  if (!message_.empty()) text = message_;
   if (prompt_ == Prompt::kFilter) text = "Filter: " + typed_ + "_";
   if (prompt_ == Prompt::kJumpAhead)
     text = "Jump ahead by (10m), or to (09:30, 2h ago): " + typed_ + "_";
   if (prompt_ == Prompt::kJumpBack)
     text = "Jump back by (10m), or to (09:30, 2h ago): " + typed_ + "_";
-  return {{Fit(text, width), Style::kReverse}};
+  return {{{Fit(text, width), Style::kReverse}}};
 }
 
 }  // namespace tracerd::top

@@ -109,6 +109,15 @@ TEST_F(TopSession, AnIncidentLeadsToItsMomentAndItsCgroup) {
   EXPECT_THAT(screen, Not(HasSubstr("database")));
 }
 
+TEST_F(TopSession, ACurvesRangeHasBothExtremesHoweverNarrowItIs) {
+  maker_.Pass(kMinute, [&](int64_t passed) {
+    maker_.SetInUse(passed == 20 * kSecond ? 500 : passed == 25 * kSecond ? 900 : 700);
+  });
+  OrThrow(timeline_.Refresh());
+  EXPECT_THAT(Type(""), HasSubstr("500 MiB to 1.00 GiB"));
+  EXPECT_THAT(Type("+"), HasSubstr("500 MiB to 1.00 GiB"));
+}
+
 TEST_F(TopSession, ThePageIsOfTheWindowInView) {
   EXPECT_THAT(Type("3zJ5m\n+w"), HasSubstr("Wrote page.html"));
   EXPECT_EQ(page_,

@@ -78,7 +78,7 @@ Status Timeline::Load(size_t history, int64_t time) {
 }
 
 std::string Timeline::ExplainDistance() const {
-  if (!asked_time_ || std::abs(*asked_time_ - scene_.time()) <= history::kLongestPause) return "";
+  if (!asked_time_ || std::abs(*asked_time_ - scene_.time()) <= history::kTiers[0].step) return "";
   const std::string distance = FormatSpan(std::abs(*asked_time_ - scene_.time()));
   if (*asked_time_ < scene_.time())
     return fmt::format("The history begins {} after that time, with this.", distance);

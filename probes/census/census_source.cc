@@ -20,6 +20,7 @@ constexpr uint64_t kTimeLimitOfOnlyOne = 4 * kNanosPerSecond;
 // An inventory that is younger still describes the present.
 constexpr uint64_t kFreshFor = 100 * kNanosPerMilli;
 constexpr uint64_t kCheckPeriodMs = 250;
+constexpr int64_t kLeastRise = 16 << 20;
 // Growth and rotation may take a thousandth of a core for inventories, and kills a fiftieth. Both
 // can save up for a few in a row.
 constexpr uint64_t kPartsForGrowth = 1000;
@@ -89,7 +90,9 @@ class CensusSource : public DataSource {
     if (is_once_) return worker_.WhenDone(done);
     // Files can follow each other faster than inventories are taken.
     const bool rotates = context_.settings.output.rotates();
-    is_owed_ = rotates && !for_growth_.allows_work();
+    constexpr uint64_t kOldAge = 240 * kNanosPerSecond;
+    const bool is_outdated = BootNanos() - taken_at_ > kOldAge && HasChanged(kLeastRise);
+    is_owed_ = rotates && !for_growth_.allows_work() && !is_outdated;
     const bool is_fresh = BootNanos() - taken_at_ < kFreshFor && !HasChanged(kSmallestItem);
     if (!is_owed_ && !is_fresh) Take(kFineSample, rotates ? &for_growth_ : nullptr);
     worker_.WhenDone(done);
@@ -113,7 +116,6 @@ class CensusSource : public DataSource {
   // The first rise of 16 MiB calls for one, and then each by a quarter of the rise so far. So does
   // a smaller one that has come to rest, for the final sizes.
   void TakeIfGrown() {
-    constexpr int64_t kLeastRise = 16 << 20;
     constexpr int64_t kLeastRestingRise = 4 << 20;
     const std::string meminfo = proc_.Read("/proc/meminfo");
     const WatchedSizes now = WatchedSizesIn(meminfo);

@@ -59,8 +59,9 @@ class CgroupPoller : public DataSource {
         chore_(lull_, Lull::Chore::kAfterActivity, kPeriodInLullMs),
         worker_(context.loop),
         timer_(Watch::Timer(context.loop, [this] {
-          if (!worker_.is_busy() && budget_.allows_work() && pace_.IsDue() && chore_.IsDue())
-            Poll(is_left_on_ ? Depth::kMoved : Depth::kChanged, &budget_);
+          const bool can_pay = budget_.allows_work();
+          if (!worker_.is_busy() && pace_.IsDue(can_pay) && chore_.IsDue())
+            Poll(is_left_on_ ? Depth::kMoved : Depth::kChanged, can_pay ? &budget_ : nullptr);
         })) {
     if (kernel != nullptr) ListenTo(kernel);
   }

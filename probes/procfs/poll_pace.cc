@@ -20,8 +20,8 @@ PollPace::PollPace(const SourceContext& context, Procfs proc, uint64_t period_ms
       period_ms_(period_ms),
       tick_ms_(IsLeftOn(context.settings) ? std::min(period_ms, kTickMs) : period_ms) {}
 
-bool PollPace::IsDue(uint64_t now) {
-  if (tick_ms_ == period_ms_) return true;
+bool PollPace::IsDue(bool has_cpu_time, uint64_t now) {
+  if (tick_ms_ == period_ms_) return has_cpu_time;
   const std::string meminfo = proc_.Read("/proc/meminfo");
   const int64_t surge = std::max(kLeastSurge, SizeIn(meminfo, "MemTotal") / kSurgesInMachine);
   decltype(polled_sizes_) sizes;
@@ -36,7 +36,7 @@ bool PollPace::IsDue(uint64_t now) {
   // This brings sources with one period back in step, so that their figures can be compared.
   const uint64_t period = period_ms_ * kNanosPerMilli;
   const bool is_new_period = now / period != polled_at_ / period;
-  if (can_wait && !has_surged && !is_new_period) return false;
+  if (can_wait && !(has_surged && has_cpu_time) && !is_new_period) return false;
   polled_at_ = now;
   polled_sizes_ = sizes;
   return true;

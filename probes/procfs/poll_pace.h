@@ -28,8 +28,10 @@ class PollPace {
 
   // For Lull::Pace.
   uint64_t tick_ms() const { return tick_ms_; }
-  // Call it at a tick. If a poll is due, it counts as done.
-  bool IsDue(uint64_t now = BootNanos());
+  // Call it at a tick. If a poll is due, it counts as done. A source that has used up its CPU time
+  // gets none, unless it is left on: then it gets those of its period, since a history would show
+  // old sizes as new.
+  bool IsDue(bool has_cpu_time, uint64_t now = BootNanos());
 
  private:
   // The lines of meminfo that can surge.

@@ -14,13 +14,15 @@ class PollPaceTest : public SourceTest {
   PollPaceTest() { settings_.memory = {.samples_only_while_rising = true}; }
 
   // The ticks that are due, with each one's heap in MiB.
-  std::vector<size_t> FindDueTicks(uint64_t tick_seconds, const std::vector<int>& heaps) {
+  std::vector<size_t> FindDueTicks(uint64_t tick_seconds, const std::vector<int>& heaps,
+                                   bool has_cpu_time = true) {
     PollPace pace(context_, proc_.procfs(), 5000);
     std::vector<size_t> due;
     for (size_t tick = 0; tick < heaps.size(); ++tick) {
       proc_.Write("/proc/meminfo",
                   fmt::format("MemTotal: 4000000 kB\nAnonPages: {} kB\n", heaps[tick] << 10));
-      if (pace.IsDue((100 + tick * tick_seconds) * kNanosPerSecond)) due.push_back(tick);
+      if (pace.IsDue(has_cpu_time, (100 + tick * tick_seconds) * kNanosPerSecond))
+        due.push_back(tick);
     }
     return due;
   }
@@ -33,6 +35,10 @@ TEST_F(PollPaceTest, SmallMovesWaitForThePeriod) {
 
 TEST_F(PollPaceTest, ASurgeIsPolledAtOnceAndThenThePeriodsGoOn) {
   EXPECT_THAT(FindDueTicks(1, {50, 60, 70, 20, 20, 20, 20, 20, 20}), ElementsAre(0, 2, 3, 5));
+}
+
+TEST_F(PollPaceTest, WithoutCpuTimeOnlySurgesGoUnpolled) {
+  EXPECT_THAT(FindDueTicks(1, {50, 60, 70, 20, 20, 20, 20}, false), ElementsAre(0, 5));
 }
 
 TEST_F(PollPaceTest, ALullDoesNotStretchThePeriod) {

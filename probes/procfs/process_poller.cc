@@ -88,6 +88,7 @@ struct Reading {
   Values values;
   // Empty if this poll left smaps_rollup out.
   Values rollup;
+  bool is_owed_a_walk = false;
   Activity activity;
   Footprint footprint;
   int32_t parent = 0;
@@ -101,6 +102,8 @@ struct Earlier {
   std::unordered_map<int32_t, uint64_t> cpu_times;
   // So is one that still has this.
   std::unordered_map<int32_t, Footprint> footprints;
+  // The polls have used up their CPU time, most of which goes to walks.
+  bool puts_off_walks = false;
 };
 
 // Between the polls that walk every process, one is walked if it is new, if its RSS has changed by
@@ -206,7 +209,9 @@ Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings, const E
     values[process::kRuntimeUserMode] = static_cast<int64_t>(StatTime(stat, kUserTimeColumn));
     values[process::kRuntimeKernelMode] = static_cast<int64_t>(StatTime(stat, kSystemTimeColumn));
   }
-  if (settings.smaps_rollup && IsRollupStale(earlier, pid, reading.activity))
+  const bool needs_walk = settings.smaps_rollup && IsRollupStale(earlier, pid, reading.activity);
+  reading.is_owed_a_walk = needs_walk && earlier.puts_off_walks;
+  if (needs_walk && !earlier.puts_off_walks)
     reading.rollup = ParseLines(proc.ReadTaskFile(tid, "smaps_rollup"), kRollupLines);
   reading.time = BootNanos();
   return reading;
@@ -234,6 +239,11 @@ Readings ReadProcesses(const Procfs& proc, ProcessSettings settings, const Earli
       continue;
     }
     Reading reading = ReadProcess(proc, settings, earlier, pid, stat);
+    // The next poll must not pass it over.
+    if (reading.is_owed_a_walk) {
+      readings.cpu_times.erase(pid);
+      reading.footprint = {};
+    }
     if (!reading.values.empty()) readings.processes.push_back(std::move(reading));
   }
   readings.ended_at = BootNanos();
@@ -304,7 +314,7 @@ class ProcessPoller : public DataSource {
                kernel != nullptr && kernel->records_rss() ? kPeriodInLullMs : 0),
         worker_(context.loop),
         timer_(Watch::Timer(context.loop, [this] {
-          if (!worker_.is_busy() && polls_.allows_work() && pace_.IsDue() && chore_.IsDue())
+          if (!worker_.is_busy() && pace_.IsDue(polls_.allows_work()) && chore_.IsDue())
             Poll(/*skips_idle=*/true);
         })) {}
 
@@ -342,7 +352,8 @@ class ProcessPoller : public DataSource {
 
   void Poll(bool skips_idle) {
     const bool walks_all = walks_.allows_work() && (!skips_idle || lull_->is_busy());
-    Earlier earlier;
+    const bool is_paid_for = walks_all || (skips_idle && polls_.allows_work());
+    Earlier earlier{.puts_off_walks = skips_idle && !is_paid_for};
     if (settings_.smaps_rollup && !walks_all) {
       for (const auto& [pid, known] : known_) earlier.at_rollup[pid] = known.at_rollup;
     }
@@ -355,12 +366,12 @@ class ProcessPoller : public DataSource {
     names_->OnPollStart();
     worker_.Run([proc = proc_, settings = settings_,
                  earlier = std::move(earlier)] { return ReadProcesses(proc, settings, earlier); },
-                [this, walks_all, skips_idle](Readings readings) {
+                [this, walks_all, is_paid_for](Readings readings) {
                   const CpuStopwatch stopwatch;
                   OnReadings(readings);
                   cpu_times_ = std::move(readings.cpu_times);
                   const uint64_t cost = readings.cost + stopwatch.Elapsed();
-                  if (walks_all || skips_idle) (walks_all ? walks_ : polls_).Spend(cost);
+                  if (is_paid_for) (walks_all ? walks_ : polls_).Spend(cost);
                 });
   }
 

@@ -78,7 +78,7 @@ class SystemCounters : public DataSource {
         [this, lines](std::string_view text) { return EncodeRestOfMemory(text, lines); });
     if (meminfo_timer != nullptr) {
       *meminfo_timer = Watch::Timer(context_.loop, [this, poll = polls_.back()] {
-        if (meminfo_pace_.IsDue()) poll();
+        if (meminfo_pace_.IsDue(/*has_cpu_time=*/true)) poll();
       });
       context_.lull->Pace(meminfo_timer, meminfo_pace_.tick_ms());
     }

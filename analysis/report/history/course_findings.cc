@@ -21,9 +21,9 @@ order by name = 'free', peak_value desc
 )";
 
 constexpr std::string_view kHoldersSql = R"(
-select id as series_id, name as holder, start_value as start_bytes, nullif(end_value, 0) as end_bytes,
+select id as series_id, name as holder, note as what, start_value as start_bytes, nullif(end_value, 0) as end_bytes,
        peak_value as peak_bytes, datetime(peak_ts / 1000000000, 'unixepoch') as peaked_utc,
-       nullif(cgroup, '/') as cgroup, note as what
+       nullif(cgroup, '/') as cgroup
 from series where topic in ('program', 'thing', 'cache') and figure = 'size'
 -- Caches fill whatever is free, so they count for less.
 order by peak_value / iif(topic = 'cache', 4, 1) desc
@@ -71,14 +71,16 @@ std::vector<ChartRequest> ChartPressure(const std::vector<ResultRow>& /*rows*/) 
 }
 
 ChartRequest ChartOfLedger(const HistoryView& view) {
-  return {
-      {.title = view.cgroup.empty() ? "The machine's used memory" : "The memory of " + view.cgroup,
-       .unit = kBytesUnit,
-       .sql = "select ts, category, max(coalesce(size, 0), 0) from memory_ledger\n"
-              "where category != 'free'",
-       .is_stacked = true,
-       .color_names = {"anon", "shmem"},
-       .top_names = {"shmem", "anon", "page_cache"}}};
+  const std::string whose = view.cgroup.empty() ? "The machine's memory, with its caches"
+                                                : "The memory of " + view.cgroup;
+  return {{.title = whose +
+                    (view.course.gaps.empty() ? "" : ". Where it is zero, the history has a gap"),
+           .unit = kBytesUnit,
+           .sql = "select ts, category, max(coalesce(size, 0), 0) from memory_ledger\n"
+                  "where category != 'free'",
+           .is_stacked = true,
+           .color_names = {"anon", "shmem"},
+           .top_names = {"shmem", "anon", "page_cache"}}};
 }
 
 }  // namespace
@@ -100,7 +102,7 @@ std::vector<Finding> ListCourseFindings(const HistoryView& view) {
   return {
       {.id = "ledger",
        .title = "Memory by kind",
-       .explanation = "Each byte is of one kind. Where the history has a gap, curves fall to zero.",
+       .explanation = "Each byte is of one kind.",
        .sql = kLedgerSql,
        .lead_chart = ChartOfLedger(view)},
       {.id = "holders",

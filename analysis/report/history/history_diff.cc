@@ -35,11 +35,14 @@ std::vector<ResultRow> CompareEnds(const Course& course) {
   for (const SeriesKey& holder : ListLasting(course, course)) {
     const int64_t change = course.GrowthOf(holder);
     if (std::abs(change) < kMebibyte) continue;
-    const int64_t after = course.ValueAtEnd(holder).value_or(0);
+    const auto size_at = [&](int64_t time) {
+      const int64_t size = course.ValueAt(holder, time).value_or(0);
+      return size == 0 ? Value() : Value(size);
+    };
     auto& cells = rows.emplace_back(StartRow(holder)).cells;
-    cells.insert(
-        cells.end(),
-        {{"before_bytes", after - change}, {"after_bytes", after}, {"change_bytes", change}});
+    cells.insert(cells.end(), {{"before_bytes", size_at(course.start_time())},
+                               {"after_bytes", size_at(course.end_time())},
+                               {"change_bytes", change}});
   }
   std::ranges::stable_sort(rows, std::greater(),
                            [](const ResultRow& row) { return row.Number("change_bytes"); });

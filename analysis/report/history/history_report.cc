@@ -54,6 +54,9 @@ std::vector<std::string> ListBlindSpots(const HistoryView& view) {
     steps += fmt::format(" Here, curves and the times of peaks are in steps of {}.",
                          FormatSpan(course.step));
   spots.push_back(steps);
+  spots.emplace_back(
+      "Files and the kernel's objects were measured only every few minutes. Until then, what they "
+      "gained is in a holder such as \"other shared memory\".");
   return spots;
 }
 

@@ -4,7 +4,9 @@
 
 #include "analysis/report/history/incident_json.h"
 #include "analysis/report/row_text.h"
+#include "analysis/sql/memory_names.h"
 #include "base/dates.h"
+#include "base/strings.h"
 
 namespace tracerd::history {
 namespace {
@@ -16,6 +18,23 @@ std::string DescribePace(const Rise& rise) {
   const double units = static_cast<double>(rise.duration) / static_cast<double>(unit);
   return fmt::format("{} {}", ShowSize(std::llround(static_cast<double>(rise.size()) / units)),
                      name);
+}
+
+std::string NameHolder(const SeriesKey& holder) {
+  const auto* const category = std::ranges::find(kCategoryNames, holder.name);
+  if (holder.topic != Topic::kCategory || category == kCategoryNames.end()) return holder.name;
+  return fmt::format("The machine's total of {}",
+                     CategoryInWords(kCategories[category - kCategoryNames.begin()]));
+}
+
+std::string DescribeCauses(const Leak& leak) {
+  if (leak.holder.topic != Topic::kCategory) return "";
+  if (leak.causes.empty()) return " `tracerq now` may name what holds it.";
+  std::vector<std::string> causes;
+  causes.reserve(leak.causes.size());
+  for (const auto& [growth, name] : leak.causes)
+    causes.push_back(fmt::format("{} by {}", name, ShowSize(growth)));
+  return fmt::format(" When last measured, these had grown most: {}.", Join(causes, ", "));
 }
 
 std::string DescribeOutlook(const Leak& leak) {
@@ -34,13 +53,15 @@ std::string DescribeOutlook(const Leak& leak) {
 Incident DescribeLeak(const Leak& leak) {
   const SeriesKey& holder = leak.holder;
   const Rise& rise = leak.rise;
+  const std::string name = NameHolder(holder);
+  const std::string note = leak.note.empty() ? "" : " (" + leak.note + ")";
   const bool has_cgroup = !holder.cgroup.empty() && holder.cgroup != "/";
   const std::string text = fmt::format(
-      "{} ({}){} looks like a leak: the memory that it never gave back rose from {} to {} in the "
-      "{} until {}, which is {}.{}",
-      holder.name, leak.note, has_cgroup ? ", in " + holder.cgroup + "," : "", ShowSize(rise.from),
+      "{}{}{} looks like a leak: the memory that it never gave back rose from {} to {} in the "
+      "{} until {}, which is {}.{}{}",
+      name, note, has_cgroup ? ", in " + holder.cgroup + "," : "", ShowSize(rise.from),
       ShowSize(rise.to), FormatSpan(rise.duration), FormatDate(leak.time), DescribePace(rise),
-      DescribeOutlook(leak));
+      DescribeCauses(leak), DescribeOutlook(leak));
   const ResultRow facts{.cells = {{"from_bytes", rise.from},
                                   {"to_bytes", rise.to},
                                   {"over_dur", rise.duration},
@@ -49,7 +70,7 @@ Incident DescribeLeak(const Leak& leak) {
   return {.kind = std::string(kLeakKind),
           .from_time = leak.time - rise.duration,
           .time = leak.time,
-          .headline = holder.name + " leaks",
+          .headline = name + " leaks",
           .name = holder.name,
           .cgroup = holder.cgroup,
           .size = rise.size(),

@@ -88,9 +88,12 @@ ChartRequest ChartOfKill(const HistoryView& view, const Incident& kill) {
 }
 
 SeriesKey FindHolder(const HistoryView& view, const Incident& leak) {
-  const SeriesKey program{Topic::kProgram, leak.name, leak.cgroup};
-  return view.course.series.contains(program) ? program
-                                              : SeriesKey{Topic::kThing, leak.name, leak.cgroup};
+  for (const auto& [key, points] : view.course.series) {
+    if (key.figure == Figure::kSize && key.topic != Topic::kCgroup && key.name == leak.name &&
+        key.cgroup == leak.cgroup)
+      return key;
+  }
+  return {Topic::kThing, leak.name, leak.cgroup};
 }
 
 std::string DescribeLeak(const HistoryView& view, const Incident& leak) {
@@ -103,10 +106,10 @@ std::string DescribeLeak(const HistoryView& view, const Incident& leak) {
 
 std::string DescribeOther(const HistoryView& view, const ResultRow& row) {
   const Incident& last = IncidentOf(view, row);
-  const std::string when = row.Number("times") == 1
-                               ? "Until"
-                               : FormatCount(row.Number("times")) + " times, the last until";
-  return fmt::format("{} {}: {}", when, FormatDate(last.time), last.text);
+  const std::string times =
+      row.Number("times") == 1 ? "In" : FormatCount(row.Number("times")) + " times, last in";
+  return fmt::format("{} the {} until {}: {}", times, FormatSpan(last.time - last.from_time),
+                     FormatDate(last.time), last.text);
 }
 
 Finding KillsFinding(const HistoryView& view) {
@@ -151,7 +154,7 @@ Finding OthersFinding(const HistoryView& view) {
   return {
       .id = "earlier_findings",
       .title = "Other findings",
-      .explanation = "Each is from a report on the five minutes before its time.",
+      .explanation = "Each is from a report on the few minutes before its time.",
       .sql = kOthersSql,
       .rows_in_text = 10,
       .rules = {{.kind = "earlier_finding",
@@ -164,9 +167,6 @@ Finding GapsFinding(const HistoryView& view) {
   const auto gap_of = [&view](const ResultRow& row) -> auto& {
     return view.course.gaps[row.Number("gap_id")];
   };
-  const auto mark = [=, &view](const ResultRow& row) {
-    return std::vector<ChartMark>{{gap_of(row).from_time - view.course.start_time(), "reset"}};
-  };
   return {
       .id = "gaps",
       .title = "Gaps",
@@ -177,8 +177,7 @@ Finding GapsFinding(const HistoryView& view) {
            .gravity = Gravity::kWarning,
            .limit = 3,
            .applies = [=](const ResultRow& row) { return gap_of(row).cause == Gap::Cause::kReset; },
-           .sentence = [=](const ResultRow& row) { return DescribeGap(gap_of(row)); },
-           .marks = mark}}};
+           .sentence = [=](const ResultRow& row) { return DescribeGap(gap_of(row)); }}}};
 }
 
 }  // namespace
