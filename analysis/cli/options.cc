@@ -171,7 +171,7 @@ CLI::App* AddHistoryCommand(CLI::App* app, const char* name, const char* help, C
   CLI::App* const added = app->add_subcommand(name, help);
   added->callback([=] { options->command = command; })->footer("");
   added
-      ->add_option("DIR,--history", options->history,
+      ->add_option("HISTORY,--history", options->history,
                    fmt::format("The history's directory ({})", history::kDefaultDirectory))
       ->check(RefuseEmpty)
       ->type_name("DIR");

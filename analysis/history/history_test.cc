@@ -51,16 +51,19 @@ TEST_F(HistoryTest, WhatHasGoneIsAbsentAndNotZero) {
 
 TEST_F(HistoryTest, TremblingIsNotKeptButACreepAndALimitAre) {
   const SeriesKey limit{Topic::kCgroup, "", "/a", Figure::kLimit};
+  const SeriesKey usage{Topic::kCgroup, "", "/a", Figure::kSize};
   maker_.Pass(10 * kMinute, [&](int64_t passed) {
     const auto step = static_cast<double>(passed) / static_cast<double>(maker_.step);
     maker_.SetProgram("trembling", 10 + std::fmod(step, 2) / 10);
     maker_.SetProgram("app", 10 + step / 100);
     maker_.Set(limit, step < 60 ? 1000 : 1000.01);
+    maker_.Set(usage, step < 60 ? 10 + std::fmod(step, 2) / 2 : 11);
   });
   const Course course = ReadAll();
   EXPECT_EQ(course.PointsOf(HistoryMaker::ProgramKey("trembling")).size(), 1);
   EXPECT_NEAR(course.GrowthOf(app_), 1.19 * kMebibyte, 256 << 10);
   EXPECT_EQ(course.PointsOf(limit).size(), 2);
+  EXPECT_EQ(course.PointsOf(usage).size(), 2);
 }
 
 TEST_F(HistoryTest, CoarseStepsKeepPeaksAndBothEnds) {

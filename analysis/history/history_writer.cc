@@ -21,7 +21,9 @@ bool HasMoved(const SeriesKey& key, const Reading& written, const Reading& now) 
   if (!IsAmountHeld(key.figure) || written.note != now.note) return written != now;
   // The ledger must add up.
   const bool is_of_ledger = key.topic <= Topic::kCategory;
-  const int64_t least = std::max(kLeastMove, is_of_ledger ? 0 : written.value / kPartsForAMove);
+  // A cgroup has several figures that move together, and its programs have the detail.
+  const int64_t least_of_topic = key.topic == Topic::kCgroup ? kMebibyte : kLeastMove;
+  const int64_t least = std::max(least_of_topic, is_of_ledger ? 0 : written.value / kPartsForAMove);
   return std::max({std::abs(now.value - written.value), std::abs(now.lowest - written.lowest),
                    std::abs(now.highest - written.highest)}) >= least;
 }

@@ -5,6 +5,7 @@
 #   week   reading a made week
 # Usage: test/bench/history.sh [host|guest|week]...
 # PROGRAMS names a directory with the programs to measure, in place of this build's.
+# SECONDS_MEASURED is 600 unless it is set.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 project=$PWD
@@ -45,6 +46,7 @@ in_guest() {
   # For atop's process accounting.
   mkdir -p "$root/var/cache"
   cp test/guest/helpers.sh test/bench/{history_scenario,watched_server}.sh "$root"
+  echo "SECONDS_MEASURED=${SECONDS_MEASURED:-}" >>"$root/helpers.sh"
   install test/guest/init.sh "$root/init"
   echo history_scenario >"$root/wanted"
   pack_initramfs "$root" >"$work/initramfs"
