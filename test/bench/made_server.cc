@@ -83,21 +83,21 @@ void RunJob() {
 void RunWorker(bool moves, bool wakes) {
   Heap heap;
   heap.Resize(moves ? Heap::kMostSize / 2 : Between(0, 2 * kMebibyte));
-  while (moves || wakes) {
+  if (!moves && !wakes) pause();
+  while (true) {
     SleepAbout(moves ? 2000 : 5000);
     if (moves) heap.Resize(heap.size() + Between(-kMebibyte, kMebibyte));
   }
-  pause();
 }
 
 void RunService(int number) {
   for (int worker = 0; worker < 4; ++worker)
     StartChild([=] { RunWorker(worker == 0 && number < kMovingServices, worker == 1); });
-  while (number < kServicesWithJobs) {
+  if (number >= kServicesWithJobs) pause();
+  while (true) {
     SleepAbout(1000 * kServicesWithJobs / kJobsInSecond);
     StartChild([] { Execute("job", "--job", Between(1, 1'000'000)); });
   }
-  pause();
 }
 
 void JoinNewCgroup(const fs::path& cgroup, bool has_limit) {
