@@ -61,7 +61,7 @@ class CensusSource : public DataSource {
                                                 is_once_ ? kTimeLimitOfOnlyOne : kTimeLimit)),
         notes_(context.sink),
         worker_(context.loop),
-        timer_(Watch::Timer(context.loop, [this] { TakeIfGrown(); })) {
+        timer_(Watch::Timer(context.loop, [this] { TakeIfMoved(); })) {
     if (kernel == nullptr) return;
     kernel->OnEach(kOomKillEvent, [this](uint64_t, const RecordFields&) { has_kill_ = true; });
     kernel->AfterEachDrain([this](uint64_t) {
@@ -115,12 +115,14 @@ class CensusSource : public DataSource {
 
   // The first rise of 16 MiB calls for one, and then each by a quarter of the rise so far. So does
   // a smaller one that has come to rest, for the final sizes.
-  void TakeIfGrown() {
+  void TakeIfMoved() {
     constexpr int64_t kLeastRestingRise = 4 << 20;
     const std::string meminfo = proc_.Read("/proc/meminfo");
     const WatchedSizes now = WatchedSizesIn(meminfo);
     const WatchedSizes before = std::exchange(last_checked_, now);
-    if (worker_.is_busy() || !for_growth_.allows_work()) return;
+    if (worker_.is_busy()) return;
+    if (HasFallen(now) && for_falls_.allows_work()) return Take(kCoarseSample, &for_falls_);
+    if (!for_growth_.allows_work()) return;
     bool has_grown = false;
     for (size_t i = 0; i < now.size(); ++i) {
       sizes_[i] = std::min(sizes_[i], now[i]);
@@ -134,6 +136,16 @@ class CensusSource : public DataSource {
     if (HasChurned(meminfo) && for_churn_.allows_work()) Take(kCoarseSample, &for_churn_);
   }
 
+  // A watch can't wait for the next inventory to learn which of the listed things has gone.
+  bool HasFallen(const WatchedSizes& now) const {
+    constexpr int64_t kPartsForAFall = 16;
+    if (!IsLeftOn(context_.settings)) return false;
+    for (size_t i = 0; i < now.size(); ++i) {
+      if (listed_sizes_[i] - now[i] >= std::max(kLeastRise, now[i] / kPartsForAFall)) return true;
+    }
+    return false;
+  }
+
   bool HasChurned(std::string_view meminfo) const {
     constexpr int64_t kPartsOfMachine = 32;
     const int64_t total = SizeIn(meminfo, "MemTotal");
@@ -142,7 +154,7 @@ class CensusSource : public DataSource {
 
   void Take(const SampleSize& size, CpuBudget* payer) {
     const std::string meminfo = proc_.Read("/proc/meminfo");
-    sizes_ = WatchedSizesIn(meminfo);
+    sizes_ = listed_sizes_ = WatchedSizesIn(meminfo);
     churning_size_ = MeasureChurning(meminfo);
     if (taken_at_ == 0) first_sizes_ = sizes_;
     const auto take = [taker = taker_, size] {
@@ -188,6 +200,7 @@ class CensusSource : public DataSource {
   std::set<std::string> notes_on_mounts_;
   WatchedSizes first_sizes_{};
   WatchedSizes last_checked_{};
+  WatchedSizes listed_sizes_{};
   // The lowest since the last inventory.
   WatchedSizes sizes_{};
   int64_t churning_size_ = 0;
@@ -195,6 +208,7 @@ class CensusSource : public DataSource {
   bool has_kill_ = false;
   bool is_owed_ = false;
   CpuBudget for_growth_{kPartsForGrowth * slowness_, 300 * kNanosPerSecond* slowness_};
+  CpuBudget for_falls_ = for_growth_;
   CpuBudget for_kills_{kPartsForKills, 10 * kNanosPerSecond};
   CpuBudget for_churn_{kPartsForChurn * slowness_, 60 * kNanosPerSecond* slowness_};
   Worker worker_;

@@ -65,6 +65,18 @@ TEST_F(LiveHistory, ALeakIntoTmpfsHasItsWriter) {
               ContainsRegex("Shared memory grew by .*/spool/log on tmpfs.* written by .*leaker"));
 }
 
+TEST_F(LiveHistory, ALargeFallCallsForAnInventory) {
+  const std::string inventories = Sh(R"sh(mkdir spool; mount -t tmpfs x spool
+    head -c 200M /dev/zero >spool/gone; head -c 30M /dev/zero >spool/kept
+    start a -c $PROJECT/config/history.pbtxt
+    rm spool/gone; sleep 8; echo more >>spool/kept
+    stop a; umount spool
+    tracerq query --format csv a.pftrace "select count(*) as after_fall from memory_inventory
+      where name like '%/spool/kept' and size = 30 << 20
+        and ts > (select max(ts) from memory_inventory where name like '%/spool/gone')")sh");
+  EXPECT_THAT(inventories, ContainsRegex("after_fall\\s+[1-9]"));
+}
+
 TEST_F(LiveHistory, WithoutBpfItPollsAndSaysWhatItLacks) {
   const Outcome outcome = Try(
       "tracerd -c $PROJECT/config/history.pbtxt --no-bpf -o a.pftrace -- workload hold 32 2500");

@@ -35,7 +35,10 @@ class ItemLister {
     for (const InventoryItemRow* item : ItemsOf(listed)) AddItem(*item, now);
     if (!is_base_current) MarkThoseAsLarge(Get(base.inventory));
     if (listing_.has_whole_growth) WeighChanges(from, Get(*base.next_inventory));
-    if (const std::optional<int64_t> limit = now.polls.LimitOf(category_)) ShrinkTo(*limit);
+    if (const std::optional<int64_t> limit = now.polls.LimitOf(category_)) {
+      if (!listing_.is_current) DropAbandoned(*limit);
+      ShrinkTo(*limit);
+    }
     return std::move(listing_);
   }
 
@@ -109,8 +112,19 @@ class ItemLister {
     }
     whole.is_charge_known = item.cgroup != kNone;
     if (whole.is_charge_known) whole.cgroup = item.cgroup;
-    listing_.items.push_back(
-        {std::move(whole), std::max<int64_t>(NewSizeOf(item), 0), item.was_written});
+    listing_.items.push_back({.whole = std::move(whole),
+                              .new_size = std::max<int64_t>(NewSizeOf(item), 0),
+                              .was_written = item.was_written,
+                              .is_abandoned = IsAbandoned(item, now.ts())});
+  }
+
+  bool IsAbandoned(const InventoryItemRow& item, int64_t ts) const {
+    constexpr Thing kWithoutPath[] = {Thing::kDeletedFile, Thing::kMemfd, Thing::kSharedMapping};
+    if (std::ranges::count(kWithoutPath, item.kind) == 0) return false;
+    if (item.holders.front() == kNone || item.more_holders != 0) return false;
+    return std::ranges::all_of(item.holders, [&](uint32_t upid) {
+      return upid == kNone || trace_.processes[upid].end_ts.value_or(INT64_MAX) < ts;
+    });
   }
 
   void MarkThoseAsLarge(const PolledInventory* earlier) {
@@ -160,6 +174,17 @@ class ItemLister {
       if (std::abs(change) >= kLedgerNoise)
         (change > 0 ? listing_.gained : listing_.released) += std::abs(change);
     }
+  }
+
+  // A child may have inherited one, so it goes only if there is no room for it.
+  void DropAbandoned(int64_t limit) {
+    int64_t excess = -limit;
+    for (const ListedItem& item : listing_.items) excess += item.whole.size;
+    std::erase_if(listing_.items, [&](const ListedItem& item) {
+      const bool has_gone = item.is_abandoned && excess >= item.whole.size / 2;
+      if (has_gone) excess -= item.whole.size;
+      return has_gone;
+    });
   }
 
   // A file's size includes its pages in swap, and which files those are is not known. In an

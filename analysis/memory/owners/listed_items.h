@@ -20,6 +20,8 @@ struct ListedItem {
   bool was_as_large = false;
   // Its size is from the samples, and its count is still the inventory's.
   bool is_stretched = false;
+  // It lasts only while it is held, and all who were seen to hold it have ended.
+  bool is_abandoned = false;
 };
 
 struct Listing {

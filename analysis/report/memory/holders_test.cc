@@ -94,6 +94,23 @@ TEST(Holders, AProcessHasWhatItHoldsOpenAndNoMore) {
             "thumbnailer (pid 30) 1 heap");
 }
 
+TEST(Holders, WhatWentWithItsLastHolderTakesNothingFromOtherFiles) {
+  const auto after_exit = [](int64_t shared) {
+    return Holders(
+        Heap(10, "postgres", 0) +
+        Moment({{"SHMEM", 360}, {"CACHED", 360}},
+               Old("SHARED_MAPPING", "shared anonymous memory", 300, "holder_pid: 10") +
+                   Old("TMPFS_FILE", "/run/log", 60)) +
+        TextEvent(TextTime(5), 10, "sched_process_exit { pid: 10 }") +
+        TextMeminfo(6, {{"SHMEM", shared}, {"CACHED", shared}, {"MEM_FREE", 1000 - shared}}) +
+        TextMeminfo(7, {{"SHMEM", shared}, {"CACHED", shared}, {"MEM_FREE", 1000 - shared}}));
+  };
+  EXPECT_THAT(after_exit(80), HasSubstr("/run/log 60 "));
+  EXPECT_THAT(after_exit(80), testing::Not(HasSubstr("segment")));
+  // A child has inherited it.
+  EXPECT_THAT(after_exit(380), HasSubstr("segment 300 "));
+}
+
 TEST(Holders, SmallFilesGoByTheirDirectoryUnlessOneIsMostOfIt) {
   std::string items = Old("CACHED_FILE", "/big", 640) + Old("CACHED_FILE", "/srv/logs/today", 19) +
                       Old("CACHED_FILE", "/srv/logs/old", 8) + Old("CACHED_FILE", "/etc/odd", 2) +
