@@ -103,7 +103,7 @@ TEST_F(LiveNow, MistakesAreNamed) {
   EXPECT_THAT(Try("tracerq now --process no-such-program").err,
               HasSubstr("this machine has no process"));
   EXPECT_THAT(Try("cp $PROJECT/analysis/tracerq .; PATH=/nowhere ./tracerq now").err,
-              HasSubstr("`now` needs tracerd"));
+              HasSubstr("this needs tracerd, beside tracerq or on the PATH"));
   for (const std::string flags : {"memory -t 1s", "sched", "memory -- true"})
     EXPECT_EQ(Try("tracerd --once " + flags).status, 2) << flags;
 }
