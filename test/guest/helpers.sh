@@ -132,3 +132,6 @@ tracefs_state() (
 
 remember_tracefs() { tracefs_state >/tmp/tracefs; }
 expect_same_tracefs() { tracefs_state | diff /tmp/tracefs -; }
+
+# The pages that the kernel has moved, as in compaction.
+count_moved() { awk '$1 == "pgmigrate_success" { print $2 }' /proc/vmstat; }

@@ -1,8 +1,6 @@
 # shellcheck shell=dash
 # Pages that the kernel moves: a file's by compaction, and a heap's into huge pages.
 
-count_moved() { awk '$1 == "pgmigrate_success" { print $2 }' /proc/vmstat; }
-
 start kept memory --page-sample 64kb
 start deleted memory --page-sample 64kb
 hog_named writer interleaved 64 &

@@ -2,18 +2,29 @@
 # One workload is recorded on each of the roads that RSS and pages can take, all at once. Then
 # a recorder is killed, and its programs must go with it.
 
-start bpf memory
-start trigger memory --no-bpf
-start exact memory --no-bpf --rss-step off
-mkdir /tmp/steps
-(named peaker hold 60 300)
-/bin/dd if=/dev/zero of=/tmp/steps/spool bs=1M count=50
-named stayer hold 30 1000000 &
-stayer=$!
-wait_for sh -c "grep -q 'RssAnon:.* 3[0-9][0-9][0-9][0-9] kB' /proc/$stayer/status"
-for name in bpf trigger exact; do stop $name; done
-end $stayer
-rm -r /tmp/steps
+record_roads() {
+  rm -f ./*.txt ./*.pftrace
+  start bpf memory
+  start trigger memory --no-bpf
+  start exact memory --no-bpf --rss-step off
+  mkdir /tmp/steps
+  (named peaker hold 60 300)
+  /bin/dd if=/dev/zero of=/tmp/steps/spool bs=1M count=50
+  named stayer hold 30 1000000 &
+  stayer=$!
+  wait_for sh -c "grep -q 'RssAnon:.* 3[0-9][0-9][0-9][0-9] kB' /proc/$stayer/status"
+  for name in bpf trigger exact; do stop $name; done
+  end $stayer
+  rm -r /tmp/steps
+}
+
+# Without BPF, a page that compaction moves loses its writer. So a run in which the kernel
+# compacted is taken again. The scenario `moves` is about such pages.
+for _ in 1 2 3; do
+  moved=$(count_moved)
+  record_roads
+  [ "$(count_moved)" != "$moved" ] || break
+done
 
 count_programs() { grep -c 'bpf_prog_.*_On[A-Z]' /proc/kallsyms || true; }
 has_no_programs() { [ "$(count_programs)" = 0 ]; }
