@@ -93,7 +93,9 @@ class CensusSource : public DataSource {
     constexpr uint64_t kOldAge = 240 * kNanosPerSecond;
     const bool is_outdated = BootNanos() - taken_at_ > kOldAge && HasChanged(kLeastRise);
     is_owed_ = rotates && !for_growth_.allows_work() && !is_outdated;
-    const bool is_fresh = BootNanos() - taken_at_ < kFreshFor && !HasChanged(kSmallestItem);
+    // One that a change called for lies between two unlike polls, so its sizes count as estimates.
+    const bool is_fresh =
+        !is_of_change_ && BootNanos() - taken_at_ < kFreshFor && !HasChanged(kSmallestItem);
     if (!is_owed_ && !is_fresh) Take(kFineSample, rotates ? &for_growth_ : nullptr);
     worker_.WhenDone(done);
   }
@@ -121,7 +123,7 @@ class CensusSource : public DataSource {
     const WatchedSizes now = WatchedSizesIn(meminfo);
     const WatchedSizes before = std::exchange(last_checked_, now);
     if (worker_.is_busy()) return;
-    if (HasFallen(now) && for_falls_.allows_work()) return Take(kCoarseSample, &for_falls_);
+    if (HasFallen(now) && for_falls_.allows_work()) return TakeForChange(&for_falls_);
     if (!for_growth_.allows_work()) return;
     bool has_grown = false;
     for (size_t i = 0; i < now.size(); ++i) {
@@ -132,8 +134,8 @@ class CensusSource : public DataSource {
       has_grown |=
           now[i] - sizes_[i] >= (rests ? kLeastRestingRise : std::max(kLeastRise, so_far / 4));
     }
-    if (has_grown) return Take(kCoarseSample, &for_growth_);
-    if (HasChurned(meminfo) && for_churn_.allows_work()) Take(kCoarseSample, &for_churn_);
+    if (has_grown) return TakeForChange(&for_growth_);
+    if (HasChurned(meminfo) && for_churn_.allows_work()) TakeForChange(&for_churn_);
   }
 
   // A watch can't wait for the next inventory to learn which of the listed things has gone.
@@ -152,10 +154,16 @@ class CensusSource : public DataSource {
     return MeasureChurning(meminfo) - churning_size_ > total / kPartsOfMachine;
   }
 
+  void TakeForChange(CpuBudget* payer) {
+    Take(kCoarseSample, payer);
+    is_of_change_ = true;
+  }
+
   void Take(const SampleSize& size, CpuBudget* payer) {
     const std::string meminfo = proc_.Read("/proc/meminfo");
     sizes_ = listed_sizes_ = WatchedSizesIn(meminfo);
     churning_size_ = MeasureChurning(meminfo);
+    is_of_change_ = false;
     if (taken_at_ == 0) first_sizes_ = sizes_;
     const auto take = [taker = taker_, size] {
       const CpuStopwatch stopwatch;
@@ -205,6 +213,7 @@ class CensusSource : public DataSource {
   WatchedSizes sizes_{};
   int64_t churning_size_ = 0;
   uint64_t taken_at_ = 0;
+  bool is_of_change_ = false;
   bool has_kill_ = false;
   bool is_owed_ = false;
   CpuBudget for_growth_{kPartsForGrowth * slowness_, 300 * kNanosPerSecond* slowness_};
