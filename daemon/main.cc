@@ -13,6 +13,8 @@ int Run(const Options& options) {
   switch (options.command) {
     case Command::kRecord:
       return RecordOnce(options);
+    case Command::kCheck:
+      return Check(options);
     case Command::kList:
       return List(options);
     case Command::kDump:

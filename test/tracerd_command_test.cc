@@ -119,8 +119,8 @@ TEST_F(TracerdTest, EventsThatAreOnlyHopedForShareALine) {
   const std::string log =
       Sh("tracerd -c $PROJECT/config/mem.pbtxt --tracefs kernel ion/ion_stat 2>&1");
   EXPECT_THAT(log, HasSubstr("Not enabled: ion/ion_stat: not in this kernel"));
-  EXPECT_THAT(log, testing::ContainsRegex("Optional[^\n]*lowmemory_kill[^\n]*ion_heap_grow"));
-  EXPECT_THAT(log, testing::Not(testing::ContainsRegex("Not enabled: [^\n]*(ion_heap|lowmemory)")));
+  EXPECT_THAT(log, testing::ContainsRegex("Optional[^\n]*cgroup_attach_task[^\n]*dma_heap_stat"));
+  EXPECT_THAT(log, testing::Not(testing::ContainsRegex("ion_heap|lowmemory")));
 }
 
 TEST_F(TracerdTest, DryRunPrintsTheEventsEvenIfThereAreNone) {

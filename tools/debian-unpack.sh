@@ -2,13 +2,15 @@
 # Unpacks Debian packages of any architecture into a directory, without installing them.
 # Usage: tools/debian-unpack.sh ARCHITECTURE DIRECTORY PACKAGE...
 # PACKAGE+ stands for that package's dependencies whose names start with "linux-", and theirs.
+# DEBIAN_SUITES names other suites than this machine's, such as "bullseye bullseye-security".
 set -euo pipefail
 
+tools=$(dirname "$(realpath "$0")")
 architecture=$1
 destination=$(realpath -m "$2")
 shift 2
 
-state=${TRACERD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tracerd}/apt-$architecture
+state=${TRACERD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tracerd}/apt-$architecture${DEBIAN_SUITES:+-${DEBIAN_SUITES// /+}}
 mkdir -p "$state/lists/partial" "$state/debs" "$destination"
 cd "$state/debs"
 exec 9>"$state/lock"
@@ -16,6 +18,15 @@ flock 9
 apt=(-o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
   -o "Dir::State::Lists=$state/lists" -o Dir::State::Status=/dev/null -o "Dir::Cache=$state"
   -o "APT::Sandbox::User=$(id -un)" -o Acquire::Retries=3)
+
+if [[ -n ${DEBIAN_SUITES:-} ]]; then
+  for suite in $DEBIAN_SUITES; do
+    # An old release's lists are no longer renewed.
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg check-valid-until=no]" \
+      "$("$tools/debian-mirror.sh" "$suite") $suite main"
+  done >"$state/sources.list"
+  apt+=(-o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=/dev/null)
+fi
 
 # Debian drops a kernel from its archive when the next one comes, so the lists must be fresh.
 if [[ -z $(find "$state" -maxdepth 1 -name updated -mmin -720) ]]; then

@@ -4,6 +4,7 @@ cc_library(
     name = "cli",
     srcs = [
         "background.cc",
+        "check_command.cc",
         "clean_command.cc",
         "command_files.cc",
         "command_files.h",
@@ -45,6 +46,7 @@ cc_library(
         "//config:memory_preset",
         "//daemon/client",
         "//daemon/service",
+        "//probes/check",
         "//probes/ftrace/tracefs",
         "//probes/ftrace/tracefs:dump_writer",
         "//probes/procfs",

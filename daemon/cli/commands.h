@@ -16,6 +16,7 @@ int Serve(const Options& options);
 
 // These read tracefs themselves.
 int DryRun(const Options& options, const RecordingPlan& plan);
+int Check(const Options& options);
 int List(const Options& options);
 int Dump(const Options& options);
 int Clean(const Options& options);

@@ -198,6 +198,10 @@ void AddSubcommands(CLI::App* app, Options* options) {
     return subcommand;
   };
 
+  CLI::App* check = add("check", Command::kCheck, "Say what works here, and how to get the rest");
+  AddTracefs(check, options);
+  AddSocket(check, options);
+
   CLI::App* list = add("list", Command::kList, "Print this kernel's events and categories");
   list->add_option("pattern", options->argument, "A part of a name, or a pattern with *");
   AddTracefs(list, options);

@@ -16,6 +16,7 @@ inline constexpr int kExitBadUsage = 2;
 
 enum class Command {
   kRecord,
+  kCheck,
   kList,
   kDump,
   kServe,

@@ -100,6 +100,7 @@ cc_library(
         "//base:worker",
         "//probes:data_source",
         "//probes/ftrace",
+        "//probes/kernel_view:layout",
     ],
 )
 

@@ -20,7 +20,7 @@ namespace {
 constexpr const char* kVariables = ".bss";
 
 Status ExplainRefusal(int error_number) {
-  if (error_number == EPERM) return Error("it takes CAP_BPF and CAP_PERFMON");
+  if (error_number == EPERM) return Status("it takes CAP_BPF and CAP_PERFMON", EPERM);
   if (error_number == ENOSYS) return Error("this kernel has no BPF");
   return Error("this kernel refuses the program ({})", std::strerror(error_number));
 }
@@ -107,14 +107,17 @@ Result<BpfLink> BpfObject::AttachTracepoint(const char* program, const char* tra
              tracepoint);
 }
 
+Status BpfObject::AddTracepoint(const char* program, const char* tracepoint) {
+  ASSIGN_OR_RETURN(BpfLink link, AttachTracepoint(program, tracepoint));
+  links_.push_back(std::move(link));
+  return {};
+}
+
 Result<BpfLink> BpfObject::AttachUprobe(const char* program, const Uprobe& uprobe) const {
-  bpf_uprobe_opts options{};
-  options.sz = sizeof(options);
-  options.bpf_cookie = uprobe.cookie;
-  return Own(
-      bpf_program__attach_uprobe_opts(bpf_object__find_program_by_name(object_, program),
-                                      uprobe.pid, uprobe.path.c_str(), uprobe.offset, &options),
-      "an allocator");
+  return Own(bpf_program__attach_uprobe(bpf_object__find_program_by_name(object_, program),
+                                        /*retprobe=*/false, uprobe.pid, uprobe.path.c_str(),
+                                        uprobe.offset),
+             "an allocator");
 }
 
 Result<BpfLink> BpfObject::AttachKprobe(const char* program, const char* function) const {

@@ -66,13 +66,14 @@ class BpfObject {
   void Start() { state().has_started = 1; }
   void Stop() { state().has_started = 0; }
   void Detach();
+  // For a place that only some kernels have. It lasts as those that sections name. A worker's job.
+  Status AddTracepoint(const char* program, const char* tracepoint);
 
   // These three are for the other programs. Any thread may call them.
   struct Uprobe {
     int32_t pid = 0;
     std::string path;
     uint64_t offset = 0;
-    uint64_t cookie = 0;
   };
   Result<BpfLink> AttachUprobe(const char* program, const Uprobe& uprobe) const;
   Result<BpfLink> AttachTracepoint(const char* program, const char* tracepoint) const;

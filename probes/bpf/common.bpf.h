@@ -21,6 +21,11 @@
 // PF_KTHREAD, in a task's flags.
 enum { kIsKernelThread = 0x00200000 };
 
+// Helpers that Linux 5.10 lacks. The verifier does not look at a call that cannot be reached.
+enum bpf_func_id___newer { BPF_FUNC_get_current_task_btf___newer, BPF_FUNC_task_pt_regs___newer };
+#define HAS_HELPER(name) \
+  bpf_core_enum_value_exists(enum bpf_func_id___newer, BPF_FUNC_##name##___newer)
+
 // The kernel lets no other program read its memory.
 char kLicense[] SEC("license") = "GPL";
 

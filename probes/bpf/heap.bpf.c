@@ -109,13 +109,10 @@ static __always_inline void ReadArguments(__u64 kind, const void* registers, str
   }
 }
 
-// Its cookie is a HeapCall.
-SEC("uprobe")
-int OnEntry(void* context) {
+static __always_inline int Enter(void* context, enum HeapCall kind) {
   struct HeapProbeUse* const use = FindUse();
   if (!use) return 0;
   __sync_fetch_and_add(&use->entries, 1);
-  const __u64 kind = bpf_get_attach_cookie(context);
   const void* const registers = (const void*)AddressOf(context);
   NoteHit(registers, use);
   // Before the call, since another thread may get the address before it returns.
@@ -169,13 +166,10 @@ static __always_inline void NoteBlock(const void* registers, const struct CallKe
   SendAllocation(&message, __builtin_offsetof(struct BlockMessage, stack));
 }
 
-// Its cookie is a HeapExit.
-SEC("uprobe")
-int OnExit(void* context) {
+static __always_inline int Leave(void* context, enum HeapExit kind) {
   struct HeapProbeUse* const use = FindUse();
   if (!use) return 0;
   __sync_fetch_and_add(&use->exits, 1);
-  const __u64 kind = bpf_get_attach_cookie(context);
   const void* const registers = (const void*)AddressOf(context);
   NoteHit(registers, use);
   const struct CallKey key = KeyOfCall(registers);
@@ -200,3 +194,19 @@ int OnExit(void* context) {
   if (block != 0) NoteBlock(registers, &key, &call, block);
   return 0;
 }
+
+// Each kind has a program of its own, since a probe can carry no value before Linux 5.15.
+#define PROBE(name, body, kind) \
+  SEC("uprobe") int name(void* context) { return body(context, kind); }
+
+PROBE(OnFree, Enter, kCallFree)
+PROBE(OnMalloc, Enter, kCallMalloc)
+PROBE(OnCalloc, Enter, kCallCalloc)
+PROBE(OnRealloc, Enter, kCallRealloc)
+PROBE(OnReallocArray, Enter, kCallReallocArray)
+PROBE(OnMemalign, Enter, kCallMemalign)
+PROBE(OnPosixMemalign, Enter, kCallPosixMemalign)
+
+PROBE(OnReturn, Leave, kExitReturn)
+PROBE(OnReturnOfFirstArgument, Leave, kExitReturnOfFirstArgument)
+PROBE(OnUnknownJump, Leave, kExitUnknownJump)

@@ -22,19 +22,22 @@ struct task_struct {
   struct list_head tasks;
 } KERNEL_STRUCT;
 
-const volatile struct RssConstants constants;
+static __always_inline __u32 CountPages(__u64 mm, __u32 member, bool is_exact) {
+  if (is_exact) return ExactPages(mm, member);
+  const __s32 pages = RoughPages(mm, member);
+  return pages < 0 ? 0 : pages;
+}
 
-// With no `cpus`, the sizes are the rough ones.
-__noinline int SendSizes(__u64 task_address, __u64 time, __u32 cpus) {
+__noinline int SendSizes(__u64 task_address, __u64 time, bool is_exact) {
   const struct task_struct* const task = (const void*)task_address;
   const struct mm_struct* const mm = BPF_CORE_READ(task, mm);
   if (!mm || (BPF_CORE_READ(task, flags) & kIsKernelThread)) return 0;
   struct SizesMessage message = {
       .time = time, .pid = BPF_CORE_READ(task, tgid), .most_pages = BPF_CORE_READ(mm, hiwater_rss)};
-  message.file_pages = ExactPages((__u64)mm, kFilePages, cpus);
-  message.anonymous_pages = ExactPages((__u64)mm, kAnonymousPages, cpus);
-  message.swapped_pages = ExactPages((__u64)mm, kSwappedPages, cpus);
-  message.shared_pages = ExactPages((__u64)mm, kSharedPages, cpus);
+  message.file_pages = CountPages((__u64)mm, kFilePages, is_exact);
+  message.anonymous_pages = CountPages((__u64)mm, kAnonymousPages, is_exact);
+  message.swapped_pages = CountPages((__u64)mm, kSwappedPages, is_exact);
+  message.shared_pages = CountPages((__u64)mm, kSharedPages, is_exact);
   Send(&message, sizeof(message));
   return 0;
 }
@@ -45,7 +48,7 @@ static __always_inline int SendSizesIfLast(void) {
   const struct task_struct* const task = (const void*)address;
   const bool is_main = BPF_CORE_READ(task, pid) == BPF_CORE_READ(task, tgid);
   if (state.has_started && (is_main || BPF_CORE_READ(task, signal, live.counter) <= 1))
-    SendSizes(address, bpf_ktime_get_boot_ns(), constants.possible_cpus);
+    SendSizes(address, bpf_ktime_get_boot_ns(), /*is_exact=*/true);
   return 0;
 }
 
@@ -62,7 +65,7 @@ int OnFork(const __u64* arguments) {
   const struct task_struct* const parent = (const void*)arguments[0];
   const struct task_struct* const child = (const void*)arguments[1];
   if (state.has_started && BPF_CORE_READ(child, mm) != BPF_CORE_READ(parent, mm))
-    SendSizes(arguments[1], bpf_ktime_get_boot_ns(), constants.possible_cpus);
+    SendSizes(arguments[1], bpf_ktime_get_boot_ns(), /*is_exact=*/true);
   return 0;
 }
 
@@ -71,25 +74,26 @@ int OnSignal(const __u64* arguments) {
   const int kSigkill = 9;
   if ((int)arguments[0] != kSigkill || !state.has_started) return 0;
   state.kill_time = bpf_ktime_get_boot_ns();
-  SendSizes(arguments[2], state.kill_time, constants.possible_cpus);
+  SendSizes(arguments[2], state.kill_time, /*is_exact=*/true);
   return 0;
 }
 
-struct Walk {
-  __u64 first;
-  __u64 task;
-  __u64 time;
-};
+// The walk over all processes is two loops, so that the verifier need not follow each step of it.
+enum { kStepsInARow = 64 };
 
-static long SendAndGoOn(__u32 step, struct Walk* walk) {
+// Returns the task to go on with, or zero after the last.
+__noinline __u64 SendSizesOfSome(__u64 address, __u64 first, __u64 time) {
   // On many CPUs, exact sizes of all would hold up the kill.
   const __u32 kMostCpus = 8;
-  const __u32 cpus = constants.possible_cpus;
-  const struct task_struct* const task = (const void*)walk->task;
-  SendSizes(walk->task, walk->time, cpus <= kMostCpus ? cpus : 0);
-  const __u64 next = (__u64)BPF_CORE_READ(task, tasks.next);
-  walk->task = next - bpf_core_field_offset(struct task_struct, tasks);
-  return next == 0 || walk->task == walk->first;
+#pragma nounroll
+  for (int step = 0; step < kStepsInARow; ++step) {
+    SendSizes(address, time, constants.possible_cpus <= kMostCpus);
+    const struct task_struct* const task = (const void*)address;
+    const __u64 next = (__u64)BPF_CORE_READ(task, tasks.next);
+    address = next - bpf_core_field_offset(struct task_struct, tasks);
+    if (next == 0 || address == first) return 0;
+  }
+  return address;
 }
 
 // Whoever filled the memory may be younger than the last poll.
@@ -103,8 +107,11 @@ int OnOomKill(void* unused) {
   const __u64 first = (__u64)BPF_CORE_READ(task, group_leader);
   // The victim's SIGKILL has just been sent. With its time, the sizes precede the kill's event.
   const __u64 signal_time = state.kill_time;
-  struct Walk walk = {first, first, now - signal_time < kPause ? signal_time : now};
-  bpf_loop(kMostProcessesAtKill, SendAndGoOn, &walk, 0);
+  const __u64 time = now - signal_time < kPause ? signal_time : now;
+  __u64 next = first;
+#pragma nounroll
+  for (int sent = 0; sent < kMostProcessesAtKill && next != 0; sent += kStepsInARow)
+    next = SendSizesOfSome(next, first, time);
   return 0;
 }
 

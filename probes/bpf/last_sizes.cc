@@ -28,9 +28,9 @@ struct HookedProgram {
 
 // Linux 6.16 moved the tracepoint to before an exiting task lets go of its memory, and gave it the
 // field `group_dead`.
-bool HasMemoryAtExitEvent(const FtraceSource& kernel) {
+bool HasMemoryAtExitEvent(const Tracefs& tracefs) {
   const Result<EventFormat> format =
-      ReadEventFormat(kernel.tracefs(), {"sched", "sched_process_exit"}, kernel.long_size());
+      ReadEventFormat(tracefs, {"sched", "sched_process_exit"}, sizeof(uint64_t));
   return format.ok() && format->FindField("group_dead") != nullptr;
 }
 
@@ -72,12 +72,13 @@ class LastSizes : public DataSource {
 
   void Prepare(const Done& done) override {
     if (!context_.settings.memory->uses_bpf) return DoWithout("it is disabled", done);
-    worker_.Run([uses_event = HasMemoryAtExitEvent(*kernel_)] { return LoadProgram(uses_event); },
-                [this, done](Result<HookedProgram> program) {
-                  if (!program.ok()) return DoWithout(program.status().message(), done);
-                  Adopt(*std::move(program));
-                  done({});
-                });
+    worker_.Run(
+        [uses_event = HasMemoryAtExitEvent(kernel_->tracefs())] { return LoadProgram(uses_event); },
+        [this, done](Result<HookedProgram> program) {
+          if (!program.ok()) return DoWithout(program.status().message(), done);
+          Adopt(*std::move(program));
+          done({});
+        });
   }
 
   void Start(const Done& done) override {
@@ -148,6 +149,11 @@ class LastSizes : public DataSource {
 };
 
 }  // namespace
+
+Status TrySizesAtExits(const Tracefs& tracefs) {
+  ASSIGN_OR_RETURN(const HookedProgram program, LoadProgram(HasMemoryAtExitEvent(tracefs)));
+  return program.exits_status;
+}
 
 std::unique_ptr<DataSource> MakeLastSizes(const SourceContext& context, FtraceSource* kernel,
                                           TaskNames* names) {

@@ -12,6 +12,10 @@ namespace tracerd {
 
 class FtraceSource;
 class TaskNames;
+class Tracefs;
+
+// It waits for the kernel.
+Status TrySizesAtExits(const Tracefs& tracefs);
 
 std::unique_ptr<DataSource> MakeLastSizes(const SourceContext& context, FtraceSource* kernel,
                                           TaskNames* names);

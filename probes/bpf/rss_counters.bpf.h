@@ -38,6 +38,8 @@ struct bpf_array {
   void* pptrs[1];
 } KERNEL_STRUCT;
 
+const volatile struct RssConstants constants;
+
 // It holds nothing: see DistanceToCpu.
 struct {
   __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -91,28 +93,25 @@ static __always_inline __s64 QuickRoughPages(const struct mm_struct* mm, __u32 m
   return mm->rss_stat[kSwappedPages].count;
 }
 
-struct PerCpuSum {
-  __u64 counters;
-  __s64 sum;
-};
-
-static long AddCpu(__u32 cpu, struct PerCpuSum* sum) {
+// Some functions here and in the programs are not static, so that the verifier checks each only
+// once, and not for each path that leads there. Before Linux 5.12, those can take no pointers.
+__noinline int PartOfCpu(__u64 counters, __u32 cpu) {
   __s32 part = 0;
-  bpf_probe_read_kernel(&part, sizeof(part), (void*)(sum->counters + DistanceToCpu(cpu)));
-  sum->sum += part;
-  return 0;
+  if (!HasPlainCounts())
+    bpf_probe_read_kernel(&part, sizeof(part), (void*)(counters + DistanceToCpu(cpu)));
+  return part;
 }
 
-// Neither this nor some functions of the program are static, so that the verifier checks each only
-// once, and not for each path that leads there.
-__noinline int ExactPages(__u64 mm, __u32 member, __u32 cpus) {
-  struct PerCpuSum sum = {.sum = RoughPages(mm, member)};
+__noinline int ExactPages(__u64 mm, __u32 member) {
+  __s64 sum = RoughPages(mm, member);
   if (!HasPlainCounts() && bpf_core_field_exists(struct percpu_counter, counters)) {
     const struct percpu_counter* const counter = CounterOf(mm, member);
-    sum.counters = (__u64)BPF_CORE_READ(counter, counters);
+    const __u64 counters = (__u64)BPF_CORE_READ(counter, counters);
+    if (counters != 0) {
+      for (__u32 cpu = 0; cpu < constants.possible_cpus; ++cpu) sum += PartOfCpu(counters, cpu);
+    }
   }
-  bpf_loop(sum.counters == 0 ? 0 : cpus, AddCpu, &sum, 0);
-  return sum.sum < 0 ? 0 : sum.sum;
+  return sum < 0 ? 0 : sum;
 }
 
 #endif  // TRACERD_PROBES_BPF_RSS_COUNTERS_BPF_H_

@@ -14,8 +14,6 @@ struct task_struct {
   struct mm_struct* mm;
 } KERNEL_STRUCT;
 
-const volatile struct RssConstants constants;
-
 struct Space {
   __u32 id;
   __u32 owner_pid;
@@ -53,23 +51,22 @@ struct {
 
 static __always_inline __u32 RunningTid(void) { return bpf_get_current_pid_tgid(); }
 
-__noinline int SendSize(struct Space* space, __u32 member, __u32 pages, bool is_current,
-                        __u32 tid) {
-  if (!space) return 0;
+__noinline int SendMessage(__u32 space_id, __u32 member, __u32 pages, bool is_current, __u32 tid) {
   struct RssMessage message = {.time = bpf_ktime_get_boot_ns(),
                                .pages = pages,
                                .cpu = bpf_get_smp_processor_id(),
                                .tid = tid,
-                               .space_id = space->id,
+                               .space_id = space_id,
                                .member = member,
                                .is_current = is_current};
-  space->sent[member % kMembers] = pages;
   Send(&message, sizeof(message));
   return 0;
 }
 
-static __always_inline __u32 Measure(__u64 mm, __u32 member) {
-  return ExactPages(mm, member, constants.possible_cpus);
+static __always_inline void SendSize(struct Space* space, __u32 member, __u32 pages,
+                                     bool is_current, __u32 tid) {
+  space->sent[member % kMembers] = pages;
+  SendMessage(space->id, member, pages, is_current, tid);
 }
 
 // Those that shrink come first, so that their sum makes no false peak.
@@ -80,7 +77,7 @@ static __always_inline void SendStep(struct Space* space, const struct Change* c
     const bool may_have_moved =
         member == kAnonymousPages || space->seen[member] != space->seen_when_sent[member];
     space->seen_when_sent[member] = space->seen[member];
-    pages[member] = may_have_moved ? Measure(change->mm, member) : space->sent[member];
+    pages[member] = may_have_moved ? ExactPages(change->mm, member) : space->sent[member];
     if (pages[member] < space->sent[member])
       SendSize(space, member, pages[member], change->is_current, RunningTid());
   }
@@ -94,7 +91,7 @@ static __always_inline void SendStep(struct Space* space, const struct Change* c
 // However small it is. It is sent as that thread's own.
 static __always_inline void SendAllGrowth(struct Space* space, __u64 mm, __u32 tid) {
   for (__u32 member = 0; member < kMembers; ++member) {
-    const __u32 pages = Measure(mm, member);
+    const __u32 pages = ExactPages(mm, member);
     if (pages > space->sent[member]) SendSize(space, member, pages, true, tid);
   }
 }
@@ -134,7 +131,29 @@ static __always_inline bool HasMovedByAStep(const struct Space* space) {
          heap_growth > (__s32)(space->sent[kAnonymousPages] / 8);
 }
 
-__noinline int ApplyChange(const struct Change* change) {
+__noinline int EndSpace(__u64 mm) {
+  struct Space* const space = bpf_map_lookup_elem(&spaces, &mm);
+  if (!space) return 0;
+  for (__u32 member = 0; member < kMembers; ++member) {
+    if (space->sent[member] != 0) SendSize(space, member, 0, false, RunningTid());
+  }
+  bpf_map_delete_elem(&spaces, &mm);
+  return 0;
+}
+
+static __always_inline bool IsEmpty(__u64 mm) {
+  __u32 any_pages = 0;
+  for (__u32 member = 0; member < kMembers; ++member) any_pages |= RoughPages(mm, member);
+  return any_pages == 0;
+}
+
+static __always_inline struct Change* FindLastChange(void) {
+  const __u32 only_key = 0;
+  return bpf_map_lookup_elem(&last_change, &only_key);
+}
+
+__noinline int ApplyLastChange(void) {
+  const struct Change* const change = FindLastChange();
   if (!change) return 0;
   // Older verifiers want a key on the stack.
   const __u64 key = change->mm;
@@ -148,16 +167,14 @@ __noinline int ApplyChange(const struct Change* change) {
   space->seen[change->member % kMembers] = change->rough_pages;
   if (change->is_current) space->owner_pid = change->pid;
   if (HasMovedByAStep(space)) SendStep(space, change);
+  // Plain counts tell by themselves that a space has ended. The tracepoint for that came in 6.1.
+  if (HasPlainCounts() && !change->is_current && change->rough_pages == 0 && IsEmpty(change->mm))
+    EndSpace(change->mm);
   return 0;
 }
 
-SEC("raw_tp/rss_stat")
-int OnRssChange(const __u64* arguments) {
-  const __u64 mm = arguments[0];
-  const __u32 member = arguments[1];
-  const __u32 only_key = 0;
-  struct Change* const last = bpf_map_lookup_elem(&last_change, &only_key);
-  if (member >= kMembers || !last) return 0;
+// These two describe an event. The first is quicker, since it follows pointers without a helper.
+static __always_inline struct Change DescribeDirectly(__u64 mm, __u32 member) {
   const struct task_struct* const task = bpf_get_current_task_btf();
   // Only a pointer that comes from the task may be followed directly.
   const struct mm_struct* const own = task->mm;
@@ -165,15 +182,39 @@ int OnRssChange(const __u64* arguments) {
   // Otherwise the compiler would use `mm` for both, once they are equal.
   asm volatile("" : "+r"(own_address));
   const bool is_own = own && own_address == mm;
-  const __s32 rough_pages = is_own ? QuickRoughPages(own, member) : RoughPages(mm, member);
-  const __u32 is_current = is_own && !(task->flags & kIsKernelThread);
+  return (struct Change){
+      .mm = mm,
+      .rough_pages = is_own ? QuickRoughPages(own, member) : RoughPages(mm, member),
+      .pid = task->tgid,
+      .member = member,
+      .is_current = is_own && !(task->flags & kIsKernelThread)};
+}
+
+static __always_inline struct Change DescribeByCopies(__u64 mm, __u32 member) {
+  const struct task_struct* const task = (const void*)bpf_get_current_task();
+  const bool is_own = (__u64)BPF_CORE_READ(task, mm) == mm;
+  return (struct Change){.mm = mm,
+                         .rough_pages = RoughPages(mm, member),
+                         .pid = bpf_get_current_pid_tgid() >> 32,
+                         .member = member,
+                         .is_current = is_own && !(BPF_CORE_READ(task, flags) & kIsKernelThread)};
+}
+
+SEC("raw_tp/rss_stat")
+int OnRssChange(const __u64* arguments) {
+  const __u64 mm = arguments[0];
+  const __u32 member = arguments[1];
+  struct Change* const last = FindLastChange();
+  if (member >= kMembers || !last) return 0;
+  const struct Change now = HAS_HELPER(get_current_task_btf) ? DescribeDirectly(mm, member)
+                                                             : DescribeByCopies(mm, member);
   // Most events end here, since the shared count moves only in batches.
-  if (last->mm == mm && last->rough_pages == rough_pages && last->pid == task->tgid &&
-      last->member == member && last->is_current == is_current)
+  if (last->mm == mm && last->rough_pages == now.rough_pages && last->pid == now.pid &&
+      last->member == member && last->is_current == now.is_current)
     return 0;
   if (!state.has_started) return 0;
-  *last = (struct Change){mm, rough_pages, task->tgid, member, is_current};
-  ApplyChange(last);
+  *last = now;
+  ApplyLastChange();
   return 0;
 }
 
@@ -188,14 +229,6 @@ int OnFork(const __u64* arguments) {
   return 0;
 }
 
-SEC("raw_tp/exit_mmap")
-int OnSpaceEmptied(const __u64* arguments) {
-  const __u64 key = arguments[0];
-  struct Space* const space = bpf_map_lookup_elem(&spaces, &key);
-  if (!space) return 0;
-  for (__u32 member = 0; member < kMembers; ++member) {
-    if (space->sent[member] != 0) SendSize(space, member, 0, false, RunningTid());
-  }
-  bpf_map_delete_elem(&spaces, &key);
-  return 0;
-}
+// The probes attach it to exit_mmap, unless the counts are plain.
+SEC("raw_tp")
+int OnSpaceEmptied(const __u64* arguments) { return EndSpace(arguments[0]); }

@@ -8,6 +8,7 @@
 #include "probes/bpf/messages.h"
 #include "probes/bpf/size_programs.h"
 #include "probes/ftrace/ftrace_source.h"
+#include "probes/kernel_view/kernel_layout.h"
 
 namespace tracerd {
 
@@ -44,18 +45,6 @@ format:
 
 print fmt: "mm_id=%u curr=%d type=%s size=%ldB", REC->mm_id, REC->curr, __print_symbolic(REC->member, { 0, "MM_FILEPAGES" }, { 1, "MM_ANONPAGES" }, { 2, "MM_SWAPENTS" }, { 3, "MM_SHMEMPAGES" }), REC->size
 )";
-
-Result<std::shared_ptr<BpfObject>> LoadProgram(uint64_t step) {
-  const uint64_t page_size = getpagesize();
-  const RssConstants constants{
-      .step_pages = static_cast<uint32_t>(std::max<uint64_t>(step / page_size, 1)),
-      .possible_cpus = CountPossibleCpus()};
-  // The map is allocated ahead, since it must work when memory has run out.
-  constexpr uint64_t kMemoryPerSpace = 2 << 20;
-  const auto spaces = static_cast<uint32_t>(
-      std::clamp<uint64_t>(sysconf(_SC_PHYS_PAGES) * page_size / kMemoryPerSpace, 4096, 131072));
-  return BpfObject::Load({kRssStepsElf, std::string(BytesOf(constants)), {{"spaces", spaces}}});
-}
 
 class RssSteps : public DataSource {
  public:
@@ -117,8 +106,25 @@ class RssSteps : public DataSource {
 
 }  // namespace
 
+Result<std::shared_ptr<BpfObject>> LoadRssProgram(uint64_t step) {
+  const uint64_t page_size = getpagesize();
+  const RssConstants constants{
+      .step_pages = static_cast<uint32_t>(std::max<uint64_t>(step / page_size, 1)),
+      .possible_cpus = CountPossibleCpus()};
+  // The map is allocated ahead, since it must work when memory has run out.
+  constexpr uint64_t kMemoryPerSpace = 2 << 20;
+  const auto spaces = static_cast<uint32_t>(
+      std::clamp<uint64_t>(sysconf(_SC_PHYS_PAGES) * page_size / kMemoryPerSpace, 4096, 131072));
+  ASSIGN_OR_RETURN(
+      std::shared_ptr<BpfObject> program,
+      BpfObject::Load({kRssStepsElf, std::string(BytesOf(constants)), {{"spaces", spaces}}}));
+  if (!FindKernelLayout()->has_plain_rss_counts)
+    RETURN_IF_ERROR(program->AddTracepoint("OnSpaceEmptied", "exit_mmap"));
+  return program;
+}
+
 void RssProgramLoader::Prepare(const Done& done) {
-  worker_.Run([step = step_] { return LoadProgram(step); },
+  worker_.Run([step = step_] { return LoadRssProgram(step); },
               [this, done](Result<std::shared_ptr<BpfObject>> program) {
                 status_ = program.status();
                 program_ = std::move(program).value_or(nullptr);

@@ -13,6 +13,9 @@ namespace tracerd {
 class BpfObject;
 class FtraceSource;
 
+// A job for a worker.
+Result<std::shared_ptr<BpfObject>> LoadRssProgram(uint64_t step);
+
 // It comes before the kernel events, whose set-up depends on whether the program runs.
 class RssProgramLoader : public DataSource {
  public:

@@ -26,6 +26,12 @@ void PageCensus::AddTo(Inventory* inventory, const SampleSize& size, const Cgrou
       fmt::format("No census of pages names the cached files: {}.", outcome.message()));
 }
 
+Status PageCensus::TryWithBpf() {
+  ASSIGN_OR_RETURN(const PageFrames frames, PageFrames::Open(proc_));
+  Inventory unused;
+  return AddByRoad(road::kBpf, frames, frames.ChooseStride(kFineSample), {}, &unused);
+}
+
 Status PageCensus::AddByRoad(uint32_t chosen_road, const PageFrames& frames, uint64_t stride,
                              const CgroupPaths& cgroups, Inventory* inventory) {
   KernelView* kernel = nullptr;

@@ -26,6 +26,8 @@ class PageCensus {
 
   // It takes the first road that agrees with meminfo, and notes why it took no better one.
   void AddTo(Inventory* inventory, const SampleSize& size, const CgroupPaths& cgroups);
+  // Whether the best road works here.
+  Status TryWithBpf();
 
  private:
   Status AddByRoad(uint32_t road, const PageFrames& frames, uint64_t stride,

@@ -119,8 +119,9 @@ Result<KernelLayout> ReadLayout() {
                     "cgroup_rstat_cpu cgroup_rstat_base_cpu css_rstat_cpu psi_group_cpu "
                     "memcg_vmstats_percpu lruvec_stats_percpu")};
   layout.types_for_programs = types.Extract(
-      "bpf_array kmem_cache list_head mm_rss_stat mm_struct percpu_counter signal_struct "
-      "task_struct");
+      "bpf_array bpf_func_id kmem_cache list_head mm_rss_stat mm_struct percpu_counter pt_regs "
+      "signal_struct task_struct vm_struct");
+  layout.has_plain_rss_counts = types.SizeOf("mm_rss_stat") != 0;
   return layout;
 }
 

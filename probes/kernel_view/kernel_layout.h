@@ -111,6 +111,8 @@ struct KernelLayout {
   struct {
     std::vector<uint64_t> once, for_each_node, for_each_cpu;
   } cgroup;
+  // See rss_counters.bpf.h.
+  bool has_plain_rss_counts = false;
   // In BTF, the structures that the BPF programs read.
   std::string types_for_programs;
 };

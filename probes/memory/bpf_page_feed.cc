@@ -180,6 +180,10 @@ class BpfPageFeed : public PageFeed {
 
 }  // namespace
 
+Status TryBpfPageFeed(bool wants_user_stacks) {
+  return LoadPrograms(kUsualStride, wants_user_stacks).status();
+}
+
 std::unique_ptr<PageFeed> MakeBpfPageFeed(const PageFeed::Setup& setup) {
   return std::make_unique<BpfPageFeed>(setup);
 }

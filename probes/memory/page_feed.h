@@ -57,6 +57,8 @@ class PageFeed {
   virtual std::vector<uint64_t> LeaveOutBusyFrames(uint64_t /*now*/) { return {}; }
 };
 
+// It waits for the kernel.
+Status TryBpfPageFeed(bool wants_user_stacks);
 std::unique_ptr<PageFeed> MakeBpfPageFeed(const PageFeed::Setup& setup);
 // It uses an instance of its own, since the option for stacks holds for all events of one.
 std::unique_ptr<PageFeed> MakeFilteredPageFeed(const PageFeed::Setup& setup);

@@ -5,16 +5,15 @@
 
 namespace tracerd {
 
+Result<std::shared_ptr<BpfObject>> LoadBlockProgram(std::string_view elf) {
+  static constexpr uint32_t kRingSize = 8 << 20;
+  return BpfObject::Load({elf, std::string(BytesOf(OwnRegisterLayout())), {{"ring", kRingSize}}});
+}
+
 void LoadBlockProgram(const SourceContext& context, std::string_view elf, Worker* worker,
                       const std::function<void(Result<std::shared_ptr<BpfObject>>)>& then) {
-  static constexpr uint32_t kRingSize = 8 << 20;
   if (!context.settings.ftrace->uses_bpf) return then(Error("it takes BPF, which is disabled"));
-  worker->Run(
-      [elf] {
-        return BpfObject::Load(
-            {elf, std::string(BytesOf(OwnRegisterLayout())), {{"ring", kRingSize}}});
-      },
-      then);
+  worker->Run([elf] { return LoadBlockProgram(elf); }, then);
 }
 
 BlockReader::BlockReader(const SourceContext& context, StackSource* stacks,

@@ -12,6 +12,8 @@
 
 namespace tracerd {
 
+// A job for a worker.
+Result<std::shared_ptr<BpfObject>> LoadBlockProgram(std::string_view elf);
 // Calls back with the program, or with why there is none.
 void LoadBlockProgram(const SourceContext& context, std::string_view elf, Worker* worker,
                       const std::function<void(Result<std::shared_ptr<BpfObject>>)>& then);

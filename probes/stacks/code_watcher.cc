@@ -71,6 +71,8 @@ MemoryMap TakeMap(PerfFields fields) {
 
 }  // namespace
 
+Status CodeWatcher::Try() { return OpenRings().status(); }
+
 CodeWatcher::CodeWatcher(EventLoop* loop)
     : loop_(loop), worker_(loop), sweep_timer_(Watch::Timer(loop, [this] { Sweep(); })) {}
 

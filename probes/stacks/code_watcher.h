@@ -19,6 +19,8 @@ class CodeWatcher {
  public:
   explicit CodeWatcher(EventLoop* loop);
 
+  // Whether Open would succeed. It waits for the kernel.
+  static Status Try();
   // Nothing else may be called unless this succeeds.
   void Open(const DataSource::Done& done);
   // Takes in all that has happened so far.

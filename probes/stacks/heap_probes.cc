@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <future>
+#include <span>
 
 #include "base/unique_fd.h"
 #include "probes/procfs/cpu_budget.h"
@@ -17,6 +19,12 @@ namespace tracerd {
 namespace {
 
 using Probe = unwinder::Reply::Probe;
+
+// The programs of heap.bpf.c, by HeapCall and by HeapExit.
+constexpr std::array kEntryPrograms = {"OnFree",         "OnMalloc",       "OnCalloc",
+                                       "OnRealloc",      "OnReallocArray", "OnMemalign",
+                                       "OnPosixMemalign"};
+constexpr std::array kExitPrograms = {"OnReturn", "OnReturnOfFirstArgument", "OnUnknownJump"};
 
 // Stands in for the return of malloc. In a static tracerd, that has no symbol to be found from.
 [[gnu::noinline]] void ReturnAtOnce() { asm volatile(""); }
@@ -29,9 +37,9 @@ Status Attach(const BpfObject& program, const char* name, const BpfObject::Uprob
 }
 
 template <typename Function>
-BpfObject::Uprobe LocateOwnFunction(std::string_view maps, Function* function, uint64_t kind) {
+BpfObject::Uprobe LocateOwnFunction(std::string_view maps, Function* function) {
   const auto address = reinterpret_cast<uintptr_t>(function);
-  BpfObject::Uprobe uprobe{.pid = getpid(), .cookie = kind};
+  BpfObject::Uprobe uprobe{.pid = getpid()};
   for (const MemoryMap& map : ParseMemoryMaps(maps)) {
     if (address < map.start || address >= map.end) continue;
     // An upgrade may have replaced the file, and then only this leads to it.
@@ -59,16 +67,17 @@ Status AttachHeapProbes(const unwinder::Reply::Allocator& allocator, const BpfOb
   if (allocator.has_obstacle()) return Status(allocator.obstacle());
   ASSIGN_OR_RETURN(const UniqueFd file, OpenFileThatWasRead(allocator));
   const std::string path = fmt::format("/proc/self/fd/{}", file.get());
-  const auto attach = [&](const char* name, const Probe& probe) {
-    return Attach(program, name, {pid, path, probe.offset(), probe.kind()}, probes);
+  const auto attach = [&](std::span<const char* const> names, const Probe& probe) -> Status {
+    if (probe.kind() >= names.size()) return Error("its allocator was misread");
+    return Attach(program, names[probe.kind()], {pid, path, probe.offset()}, probes);
   };
   // No allocation may be seen before its return and its release would be, and realloc releases too.
-  for (const Probe& exit : allocator.exit()) RETURN_IF_ERROR(attach("OnExit", exit));
+  for (const Probe& exit : allocator.exit()) RETURN_IF_ERROR(attach(kExitPrograms, exit));
   std::vector<Probe> entries(allocator.entry().begin(), allocator.entry().end());
   std::ranges::stable_sort(entries, {}, [](const Probe& entry) {
     return std::pair(entry.kind() != kCallFree, entry.kind() != kCallRealloc);
   });
-  for (const Probe& entry : entries) RETURN_IF_ERROR(attach("OnEntry", entry));
+  for (const Probe& entry : entries) RETURN_IF_ERROR(attach(kEntryPrograms, entry));
   return {};
 }
 
@@ -90,9 +99,9 @@ Result<uint64_t> MeasureHeapProbe(const BpfObject& program, std::vector<HeapProb
   constexpr uint64_t kProbesPerPair = 3;
   const std::string maps = Procfs().Read("/proc/self/maps");
   for (const auto& [name, uprobe] :
-       {std::pair("OnEntry", LocateOwnFunction(maps, &std::malloc, kCallMalloc)),
-        std::pair("OnExit", LocateOwnFunction(maps, &ReturnAtOnce, kExitReturn)),
-        std::pair("OnEntry", LocateOwnFunction(maps, &std::free, kCallFree))})
+       {std::pair(kEntryPrograms[kCallMalloc], LocateOwnFunction(maps, &std::malloc)),
+        std::pair(kExitPrograms[kExitReturn], LocateOwnFunction(maps, &ReturnAtOnce)),
+        std::pair(kEntryPrograms[kCallFree], LocateOwnFunction(maps, &std::free))})
     RETURN_IF_ERROR(Attach(program, name, uprobe, probes));
   uint64_t least = UINT64_MAX;
   for (int round = 0; round < kRounds; ++round) {

@@ -382,6 +382,12 @@ class HeapTracker : public DataSource {
 
 }  // namespace
 
+Status TryHeap() {
+  ASSIGN_OR_RETURN(const std::shared_ptr<BpfObject> program, LoadBlockProgram(kHeapElf));
+  std::vector<HeapProbe> probes;
+  return MeasureHeapProbe(*program, &probes).status();
+}
+
 std::unique_ptr<DataSource> MakeHeapTracker(const SourceContext& context,
                                             const control::Origin& origin, FtraceSource* kernel,
                                             TaskNames* names, StackSource* stacks) {

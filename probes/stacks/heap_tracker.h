@@ -13,6 +13,9 @@ class FtraceSource;
 class StackSource;
 class TaskNames;
 
+// It probes this process's own allocator, and waits for the kernel.
+Status TryHeap();
+
 std::unique_ptr<DataSource> MakeHeapTracker(const SourceContext& context,
                                             const control::Origin& origin, FtraceSource* kernel,
                                             TaskNames* names, StackSource* stacks);

@@ -1,5 +1,7 @@
 #include "probes/stacks/kernel_heap_tracker.h"
 
+#include <tuple>
+
 #include "probes/stacks/block_reader.h"
 
 namespace tracerd {
@@ -20,6 +22,13 @@ std::vector<BpfLink> ProbeUntracedFrees(const BpfObject& program) {
       links.push_back(*std::move(link));
   }
   return links;
+}
+
+// Before Linux 6.1, an allocation for a given NUMA node has a tracepoint of its own. Network
+// buffers and tasks come that way.
+void TraceNodeAllocations(BpfObject* program) {
+  for (const char* const tracepoint : {"kmalloc_node", "kmem_cache_alloc_node"})
+    std::ignore = program->AddTracepoint("OnKmalloc", tracepoint);
 }
 
 class KernelHeapTracker : public DataSource {
@@ -43,11 +52,15 @@ class KernelHeapTracker : public DataSource {
                        }
                        reader_.emplace(context_, stacks_, *program);
                        stacks_->WantKernelNames();
-                       worker_.Run([program = *program] { return ProbeUntracedFrees(*program); },
-                                   [this, done](std::vector<BpfLink> links) {
-                                     links_ = std::move(links);
-                                     done({});
-                                   });
+                       worker_.Run(
+                           [program = *program] {
+                             TraceNodeAllocations(program.get());
+                             return ProbeUntracedFrees(*program);
+                           },
+                           [this, done](std::vector<BpfLink> links) {
+                             links_ = std::move(links);
+                             done({});
+                           });
                      });
   }
 
@@ -94,6 +107,8 @@ class KernelHeapTracker : public DataSource {
 };
 
 }  // namespace
+
+Status TryKernelHeap() { return LoadBlockProgram(kKernelHeapElf).status(); }
 
 std::unique_ptr<DataSource> MakeKernelHeapTracker(const SourceContext& context,
                                                   StackSource* stacks) {

@@ -11,6 +11,9 @@ namespace tracerd {
 
 class StackSource;
 
+// It waits for the kernel.
+Status TryKernelHeap();
+
 std::unique_ptr<DataSource> MakeKernelHeapTracker(const SourceContext& context,
                                                   StackSource* stacks);
 

@@ -30,6 +30,12 @@ struct StackSource::Batch {
   std::map<const CodeMaps::Program*, size_t> request_of_program;
 };
 
+Status TryUserStacks() {
+  if (!CanUnwind()) return Error("it takes x86-64 or arm64");
+  if (!Procfs().HasKernelIds()) return Error("it takes the machine's own PID namespace");
+  return CodeWatcher::Try();
+}
+
 std::unique_ptr<StackSource> MakeStackSource(const SourceContext& context, RingHub* hub,
                                              const Procfs& proc) {
   if (!context.settings.WantsStacks()) return nullptr;

@@ -122,6 +122,9 @@ class StackSource : public DataSource {
   Lifetime lifetime_;
 };
 
+// Whether the stacks of programs can be unwound here. It waits for the kernel.
+Status TryUserStacks();
+
 // Null if the recording wants no stacks, or can have none.
 std::unique_ptr<StackSource> MakeStackSource(const SourceContext& context, RingHub* hub,
                                              const Procfs& proc);

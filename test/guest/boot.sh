@@ -10,7 +10,7 @@ cd "$(dirname "$0")/../.."
 
 guest=${1:-}
 if ! choose_guest "$guest"; then
-  echo "Usage: $0 x86_64-6.1|x86_64-6.12|arm64-6.12|arm-6.1 [SCENARIO...]" >&2
+  echo "Usage: $0 x86_64-5.10|x86_64-6.1|x86_64-6.12|x86_64-newest|arm64-6.12|arm-6.1 [SCENARIO...]" >&2
   exit 2
 fi
 shift
@@ -22,8 +22,8 @@ tools/install-packages.sh guest
 tools/build-static.sh "$architecture" //test:workload //test:hog //test/guest:stalled
 
 unpack_kernel
-tools/debian-unpack.sh "$debian" "$cache" "linux-headers-$flavour+" bash-static >/dev/null
-test/guest/module/build.sh "$cache" "$release" "$cache/modules-$release" "${make[@]}"
+tools/debian-unpack.sh "$debian" "$cache" bash-static >/dev/null
+DEBIAN_SUITES=$suites test/guest/module/build.sh "$debian" "$flavour" "$cache" "$release" "$cache/modules-$release" "${make[@]}"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -9,10 +9,15 @@ PATH=$PATH:/sbin
 choose_guest() {
   local x86=(qemu-system-x86_64 -M pc -cpu "${GUEST_X86_CPU:-qemu64}")
   # With a thread for each CPU, QEMU 7.2 runs stale code as the kernel patches its tracepoints.
-  threads=single compiler=g++
+  threads=single compiler=g++ suites=
   case $1 in
+    x86_64-5.10)
+      debian=amd64 flavour=amd64 console=ttyS0 qemu=("${x86[@]}") suites="bullseye bullseye-security"
+      make=(ARCH=x86 CC=gcc) ;;
     x86_64-6.1) debian=amd64 flavour=amd64 console=ttyS0 qemu=("${x86[@]}") make=(ARCH=x86) ;;
     x86_64-6.12) debian=amd64 flavour=6.12-amd64 console=ttyS0 qemu=("${x86[@]}") make=(ARCH=x86) ;;
+    x86_64-newest)
+      debian=amd64 flavour=amd64 console=ttyS0 qemu=("${x86[@]}") suites=trixie-backports make=(ARCH=x86) ;;
     arm64-6.12)
       debian=arm64 flavour=6.12-arm64-16k console=ttyAMA0 compiler=aarch64-linux-gnu-g++
       qemu=(qemu-system-aarch64 -M virt -cpu neoverse-n1)
@@ -28,11 +33,17 @@ choose_guest() {
   cache=${TRACERD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tracerd}/guest-$1
 }
 
-# Unpacks the kernel and BusyBox into $cache, and sets $release.
+# Unpacks the kernel and BusyBox into $cache, and sets $release, $kernel and $drivers_root.
 unpack_kernel() {
   local image
-  image=$(tools/debian-unpack.sh "$debian" "$cache" "linux-image-$flavour+")
+  image=$(DEBIAN_SUITES=$suites tools/debian-unpack.sh "$debian" "$cache" "linux-image-$flavour+")
   release=${image#linux-image-}
+  kernel=$cache/boot/vmlinuz-$release drivers_root=$cache
+  # In newer releases, that package only names those that have the files.
+  if [[ ! -e $kernel ]]; then
+    DEBIAN_SUITES=$suites tools/debian-unpack.sh "$debian" "$cache" linux-{binary,modules}-"$release" >/dev/null
+    kernel=$cache/usr/lib/modules/$release/vmlinuz drivers_root=$cache/usr
+  fi
   tools/debian-unpack.sh "$debian" "$cache" busybox-static >/dev/null
 }
 
@@ -42,8 +53,8 @@ pack_initramfs() {
   local root=$1 driver
   mkdir -p "$root"/{bin,modules}
   cp "$cache/bin/busybox" "$root/bin"
-  [[ -e $cache/lib/modules/$release/modules.dep ]] || depmod -b "$cache" "$release"
-  modprobe -d "$cache" -S "$release" --show-depends -a virtio_pci virtio_blk loop crc32c_generic ext4 \
+  [[ -e $drivers_root/lib/modules/$release/modules.dep ]] || depmod -b "$drivers_root" "$release"
+  modprobe -d "$drivers_root" -S "$release" --show-depends -a virtio_pci virtio_blk loop crc32c_generic ext4 \
     zram lzo_rle |
     awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | while read -r driver; do
     xz -dcf "$driver" >"$root/modules/$(basename "${driver%.xz}")"
@@ -62,6 +73,6 @@ run_guest() {
   timeout --foreground -k 10 "${GUEST_SECONDS:-1500}" "${qemu[@]}" -accel "tcg,thread=$threads" -smp "${GUEST_CPUS:-2}" \
     ${GUEST_COUNTS_INSTRUCTIONS:+-icount shift=0,sleep=off} \
     -m "${GUEST_MEBIBYTES:-768}" -nic none -display none -no-reboot -serial "file:$console_log" "${drives[@]}" \
-    -kernel "$cache/boot/vmlinuz-$release" -initrd "$initramfs" \
+    -kernel "$kernel" -initrd "$initramfs" \
     -append "console=$console panic=-1 quiet nokaslr no_hash_pointers" </dev/null
 }

@@ -20,6 +20,16 @@ bool HasWildcard(std::string_view pattern) {
   return pattern.find_first_of("*?[") != std::string_view::npos;
 }
 
+// Only phones' kernels have these, so nobody misses them elsewhere.
+bool IsOnlyOnAndroid(std::string_view pattern) {
+  constexpr std::string_view kBeginnings =
+      "gpu_mem/ ion/ kmem/dmabuf_rss_stat kmem/ion_ lowmemorykiller/ mm_event/ msm_bus/ scm/ "
+      "sched/sched_blocked_reason systrace/";
+  return std::ranges::any_of(Split(kBeginnings), [&](std::string_view beginning) {
+    return pattern.starts_with(beginning);
+  });
+}
+
 class Selector {
  public:
   Selector(const Tracefs& tracefs, const FtraceSettings& settings)
@@ -51,7 +61,8 @@ class Selector {
     const Result<std::vector<EventName>> matches = MatchEvents(tracefs_, pattern);
     if (!matches.ok()) return Refuse(pattern, ReasonFor(matches.status()), is_optional);
     for (const EventName& event : *matches) Add(event, is_optional);
-    if (matches->empty())
+    const bool is_missed = !is_optional || tracefs_.is_android() || !IsOnlyOnAndroid(pattern);
+    if (matches->empty() && is_missed)
       Refuse(pattern, is_optional ? std::string(kMissing) : ExplainMissing(pattern), is_optional);
   }
 

@@ -208,6 +208,13 @@ TEST_F(MuxerTest, OnAndroidOnlyTagsAndLmkdCallForMarkers) {
   EXPECT_EQ(Selected(kills), "not lowmemorykiller/lowmemory_kill");
 }
 
+TEST_F(MuxerTest, OnlyAndroidMissesItsOwnEvents) {
+  const FtraceSettings hoped{.optional_events = {"kmem/ion_heap_grow", "mm_event/*", "a/b"}};
+  EXPECT_EQ(SelectEvents(tracefs_, hoped).unavailable.size(), 1u);
+  tracefs_.android = true;
+  EXPECT_EQ(SelectEvents(tracefs_, hoped).unavailable.size(), 3u);
+}
+
 TEST_F(MuxerTest, AFailureHalfwayLeavesNothingBehind) {
   for (const char* file :
        {"*buffer_size_kb", "*trace_clock", "*tracing_cpumask", "*set_event_pid"}) {

@@ -3,6 +3,15 @@
 // field. The kernel reads this file several times for each group, so it has no include guard.
 
 #include <linux/tracepoint.h>
+#include <linux/version.h>
+
+// A kernel that has no fields at relative places gets plain ones.
+#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 17, 0)
+#define __rel_string __string
+#define __rel_dynamic_array __dynamic_array
+#define __get_rel_str __get_str
+#define __get_rel_dynamic_array __get_dynamic_array
+#endif
 
 #undef TRACE_SYSTEM
 

@@ -27,8 +27,10 @@ offers() { grep -q "$1" "$TRACING"/README; }
     define "f:judged/function_exit security_task_kill%return result=$result:x32"
     define 't:judged/tracepoint signal_generate signal=$arg1:s32'
   fi
-  define 'e:judged/event signal.signal_generate signal=$sig:s32 name=$comm:string'
-  define 'e:judged/bare_event signal.signal_deliver'
+  if offers 'e\[:'; then
+    define 'e:judged/event signal.signal_generate signal=$sig:s32 name=$comm:string'
+    define 'e:judged/bare_event signal.signal_deliver'
+  fi
   # On 32-bit ARM the program is Thumb code, which uprobes don't take.
   if [ "$(uname -m)" != armv7l ]; then
     offset=$(workload offset)
