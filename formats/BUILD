@@ -22,6 +22,26 @@ cc_library(
     deps = ["//base"],
 )
 
+cc_library(
+    name = "ring_page",
+    srcs = ["ring_page.cc"],
+    hdrs = ["ring_page.h"],
+    deps = [
+        ":formats",
+        "//protos:wire",
+    ],
+)
+
+cc_test(
+    name = "ring_page_test",
+    srcs = ["ring_page_test.cc"],
+    deps = [
+        ":ring_page",
+        "//test:page_builder",
+        "//tools/system:gtest_main",
+    ],
+)
+
 cc_test(
     name = "event_format_test",
     srcs = ["event_format_test.cc"],

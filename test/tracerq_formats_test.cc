@@ -13,6 +13,10 @@ namespace {
 
 using testing::HasSubstr;
 
+// Where WriteDat puts them.
+constexpr size_t kTopLevelStart = 1 << 20;
+constexpr size_t kInstanceStart = 2 << 20;
+
 class FormatsTest : public ShellTest {
  protected:
   void SetUp() override {
@@ -32,7 +36,8 @@ class FormatsTest : public ShellTest {
 
   // Writes `v6.dat` with the pages of one kernel's dump, and `own` as tracerd records them. The
   // instance has the same pages as the top level, and each CPU has so many copies of its own.
-  void WriteDat(const std::string& kernel, bool has_instance = false, int copies = 1) const {
+  void WriteDat(const std::string& kernel, bool has_instance = false, int copies = 1,
+                const std::string& more_options = "") const {
     Sh(fmt::format("rm -rf dump; cp -rL $PROJECT/kernel_formats/{} dump", kernel));
     Sh("tracerd -q --tracefs dump -o own '*/*'");
     const auto block = [](const std::string& bytes, size_t length_size) {
@@ -55,13 +60,11 @@ class FormatsTest : public ShellTest {
     // No symbols and no strings, the name of a task, and two CPUs.
     dat += block("", 4) + block("", 4) + block("99999 unseen\n", 8) + IntegerBytes(2, 4);
 
-    constexpr size_t kTopLevelStart = 1 << 20;
-    constexpr size_t kInstanceStart = 2 << 20;
     const std::string uname = "Linux guest " + Sh("grep -m 1 '^[0-9]' dump/uname") + " any";
     dat += label("options  ") + IntegerBytes(5, 2) + block(label(uname), 4);
     if (has_instance)
       dat += IntegerBytes(3, 2) + block(IntegerBytes(kInstanceStart, 8) + label("second"), 4);
-    dat += IntegerBytes(0, 2);
+    dat += more_options + IntegerBytes(0, 2);
     const auto add_pages = [&](size_t start) {
       dat += label("flyrecord");
       std::string pages;
@@ -140,7 +143,48 @@ TEST_F(FormatsTest, DamageInATraceDatIsToldAndCostsOnlyWhatItTouches) {
   EXPECT_EQ(EventsOf("bad-page", "cpu = 0"), EventsOf("own", "cpu = 0"));
 }
 
-TEST_F(FormatsTest, ADamagedChunkIsToldThoughTheLibraryIsSilent) {
+TEST_F(FormatsTest, ThePagesAfterADamagedOneAreRead) {
+  WriteDat("arm-6.1");
+  std::string dat = Read("v6.dat");
+  Write("first-page-empty", dat.replace(kTopLevelStart + 8, 4, IntegerBytes(0, 4)));
+  Write("first-page-bad", dat.replace(kTopLevelStart + 8, 4, IntegerBytes(100'000, 4)));
+  ASSERT_NE(EventsOf("first-page-empty", "cpu = 0"), "");
+  EXPECT_TRUE(EventsOf("first-page-bad") == EventsOf("first-page-empty"));
+  EXPECT_THAT(Open("first-page-bad").Troubles(), HasSubstr("trace_dat_errors"));
+}
+
+TEST_F(FormatsTest, AnInstanceThatIsCutAwayIsTold) {
+  WriteDat("arm-6.1", /*has_instance=*/true);
+  Write("cut", Read("v6.dat").substr(0, kInstanceStart));
+  EXPECT_THAT(Open("cut").Troubles(), HasSubstr("truncated_cpu_data"));
+  EXPECT_TRUE(EventsOf("cut") == EventsOf("own"));
+}
+
+TEST_F(FormatsTest, TimesInATraceDatAreAdjustedAsTraceCmdAdjustsThem) {
+  const auto option = [](int id, const std::string& content) {
+    return IntegerBytes(id, 2) + IntegerBytes(content.size(), 4) + content;
+  };
+  const std::string date = option(1, std::string("0x5f5e100") + '\0');
+  const std::string offset = option(7, std::string("-12345") + '\0');
+  const std::string ticks =
+      option(14, IntegerBytes(3'000'000'001, 4) + IntegerBytes(31, 4) + IntegerBytes(777, 8));
+  const std::string times = "select ts from [sched/sched_switch] order by 1";
+  for (const std::string& options : {date + offset, ticks + offset}) {
+    WriteDat("x86_64-6.1", /*has_instance=*/false, /*copies=*/1, options);
+    Sh("trace-cmd report -t v6.dat >report");
+    EXPECT_TRUE(Open("v6.dat").Rows(times) != Open("own").Rows(times));
+    EXPECT_EQ(Open("v6.dat").Rows(times), Open("report").Rows(times));
+  }
+}
+
+TEST_F(FormatsTest, ATraceDatWithAnImpossiblePageSizeIsRefused) {
+  constexpr size_t kPageSizeOffset = 14;
+  WriteDat("arm-6.1");
+  Write("bad", Read("v6.dat").replace(kPageSizeOffset, 4, IntegerBytes(0, 4)));
+  EXPECT_THAT(Refusal("bad"), HasSubstr("it claims pages of 0 bytes"));
+}
+
+TEST_F(FormatsTest, ADamagedChunkIsTold) {
   // More pages than one chunk holds.
   WriteDat("arm-6.1", /*has_instance=*/false, /*copies=*/5);
   ConvertToVersion7();

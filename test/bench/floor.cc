@@ -12,7 +12,7 @@
 #include <span>
 
 #include "base/files.h"
-#include "probes/ftrace/ring/ring_page.h"
+#include "formats/ring_page.h"
 #include "test/or_throw.h"
 
 namespace tracerd {

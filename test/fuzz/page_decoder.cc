@@ -3,9 +3,9 @@
 #include <cstdlib>
 
 #include "formats/encode/event_encoder.h"
+#include "formats/ring_page.h"
 #include "probes/ftrace/encode/compact_sched.h"
 #include "probes/ftrace/encode/event_stencil.h"
-#include "probes/ftrace/ring/ring_page.h"
 #include "probes/symbols/symbol_interner.h"
 #include "test/fake_tracefs.h"
 

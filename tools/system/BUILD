@@ -80,11 +80,6 @@ cc_library(
 )
 
 cc_library(
-    name = "libtracecmd",
-    linkopts = ["-ltracecmd"],
-)
-
-cc_library(
     name = "ncurses",
     linkopts = [
         "-lncursesw",

@@ -1,12 +1,14 @@
 #include "analysis/reader/trace_dat/dat_header.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <string>
 #include <vector>
 
 #include "analysis/reader/decompress.h"
 #include "analysis/reader/limits.h"
+#include "analysis/reader/trace_dat/dat_cursor.h"
 #include "base/strings.h"
-#include "formats/event_format.h"
 
 namespace tracerd {
 namespace {
@@ -14,9 +16,12 @@ namespace {
 // The IDs of options. From kHeaderInfo on, an option holds the offset of a section.
 enum OptionId : uint64_t {
   kDone = 0,
+  kDate = 1,
   kCpuStats = 2,
   kInstance = 3,
   kUname = 5,
+  kTimeOffset = 7,
+  kTicksToNanoseconds = 14,
   kHeaderInfo = 16,
   kFtraceFormats = 17,
   kEventFormats = 18,
@@ -29,35 +34,6 @@ enum OptionId : uint64_t {
 // Among a section's flags.
 constexpr uint64_t kIsCompressed = 1;
 
-// Past the end, it gives zeros and empty text, and sets the flag that it was given.
-class Cursor {
- public:
-  Cursor(std::string_view bytes, bool* is_cut) : rest_(bytes), is_cut_(is_cut) {}
-
-  std::string_view Bytes(uint64_t size) {
-    *is_cut_ |= size > rest_.size();
-    const std::string_view bytes = rest_.substr(0, *is_cut_ ? 0 : size);
-    rest_.remove_prefix(bytes.size());
-    return bytes;
-  }
-  uint64_t Integer(size_t size) {
-    const std::string_view bytes = Bytes(size);
-    return bytes.empty() ? 0 : LoadInteger(bytes, false);
-  }
-  // Its length precedes it, in so many bytes.
-  std::string_view Block(size_t length_size) { return Bytes(Integer(length_size)); }
-  const char* position() const { return rest_.data(); }
-  std::string_view String() {
-    const std::string_view text = Bytes(rest_.find('\0'));
-    Bytes(1);
-    return text;
-  }
-
- private:
-  std::string_view rest_;
-  bool* is_cut_;
-};
-
 std::string_view BeforeNul(std::string_view text) { return text.substr(0, text.find('\0')); }
 
 // The number in the first line that is "LABEL NUMBER".
@@ -66,6 +42,11 @@ std::optional<uint64_t> NumberAfter(std::string_view label, std::string_view tex
   if (start == std::string_view::npos) return std::nullopt;
   text.remove_prefix(start + label.size());
   return ParseNumber<uint64_t>(Trim(text.substr(0, text.find('\n'))));
+}
+
+// It is decimal or hexadecimal, and may be negative.
+uint64_t ParseOffset(std::string_view text) {
+  return std::strtoll(std::string(text).c_str(), nullptr, 0);
 }
 
 Status LatencyTextError() {
@@ -80,12 +61,12 @@ class HeaderReader {
 
   Result<DatHeader> Read() {
     constexpr size_t kMagicSize = 10;
-    Cursor in = At(kMagicSize);
+    DatCursor in = At(kMagicSize);
     header_.version = in.String();
     const bool is_big_endian = in.Integer(1) != 0;
     // The size of the recorder's own long.
     in.Bytes(1);
-    page_size_ = std::max<uint64_t>(in.Integer(4), 1);
+    page_size_ = in.Integer(4);
     if (is_big_endian)
       return Error("is a big-endian trace.dat: give tracerq the output of `trace-cmd report`");
     if (header_.version != "6" && header_.version != "7" && !is_cut_)
@@ -95,17 +76,18 @@ class HeaderReader {
     if (is_cut_)
       return Error("is a trace.dat that is cut off or damaged: its headers are not whole");
     RETURN_IF_ERROR(status);
+    RETURN_IF_ERROR(CheckNumbers());
     return std::move(header_);
   }
 
  private:
-  Cursor At(uint64_t offset) {
-    Cursor cursor(file_->bytes(), &is_cut_);
+  DatCursor At(uint64_t offset) {
+    DatCursor cursor(file_->bytes(), &is_cut_);
     cursor.Bytes(offset);
     return cursor;
   }
 
-  Status ReadVersion6(Cursor* in) {
+  Status ReadVersion6(DatCursor* in) {
     constexpr size_t kLabelSize = 10;
     for (const OptionId part :
          {kHeaderInfo, kFtraceFormats, kEventFormats, kKallsyms, kPrintkFormats, kSavedCmdlines})
@@ -116,7 +98,7 @@ class HeaderReader {
     if (label.starts_with("options")) {
       while (const uint64_t id = in->Integer(2)) {
         const std::string_view content = in->Block(4);
-        if (id == kInstance) instances.push_back(Cursor(content, &is_cut_).Integer(8));
+        if (id == kInstance) instances.push_back(DatCursor(content, &is_cut_).Integer(8));
         ReadOption(id, content);
       }
       label = in->Bytes(kLabelSize);
@@ -124,33 +106,65 @@ class HeaderReader {
     if (label.starts_with("latency")) return LatencyTextError();
     if (cpu_count > kMaxCpus)
       return Error("has more than the limit of {}", FormatCount(kMaxCpus, "CPU"));
-    CheckSizes(*in, cpu_count);
+    RETURN_IF_ERROR(ReadRingTable(*in, cpu_count));
     for (const uint64_t offset : instances) {
-      // The library itself tells of an instance that is gone.
+      // An instance's table lies just before its pages, so a file that is cut off may lack it.
       bool is_gone = false;
-      Cursor table(file_->bytes(), &is_gone);
+      DatCursor table(file_->bytes(), &is_gone);
       table.Bytes(offset);
       table.Bytes(kLabelSize);
-      CheckSizes(table, cpu_count);
+      RETURN_IF_ERROR(ReadRingTable(table, cpu_count));
+      if (is_gone) header_.cut_rings += static_cast<int64_t>(cpu_count);
     }
     return {};
   }
 
-  // The table has the offset and the size of each CPU's data.
-  void CheckSizes(Cursor table, uint64_t cpu_count) {
-    const std::string_view file = file_->bytes();
-    for (uint64_t cpu = 0; cpu < cpu_count; ++cpu) {
-      const uint64_t left = file.size() - std::min<uint64_t>(table.Integer(8), file.size());
-      const uint64_t place = table.position() - file.data();
-      if (table.Integer(8) > left) header_.true_sizes[place] = left - left % page_size_;
-    }
+  // Version 6 has the offset and the size of each CPU's pages.
+  Status ReadRingTable(DatCursor table, uint64_t cpu_count) {
+    header_.instances.push_back({.page_size = page_size_});
+    for (uint32_t cpu = 0; cpu < cpu_count; ++cpu) RETURN_IF_ERROR(AddRing(cpu, &table));
+    return {};
   }
 
-  Status ReadVersion7(Cursor* in) {
+  // To the last instance. `place` is at the offset and the size of its data.
+  Status AddRing(uint32_t cpu, DatCursor* place) {
+    // Tables may overlap, so the file's size does not limit this.
+    constexpr uint64_t kMaxRings = 32 * kMaxCpus;
+    if (++ring_count_ > kMaxRings)
+      return Error("has more than the limit of {}", FormatCount(kMaxRings, "ring"));
+    DatHeader::Instance& instance = header_.instances.back();
+    const std::string_view file = file_->bytes();
+    const std::string_view rest = file.substr(std::min<uint64_t>(place->Integer(8), file.size()));
+    const uint64_t size = place->Integer(8);
+    if (size == 0) return {};
+    if (instance.is_compressed) {
+      instance.rings.push_back({cpu, rest});
+    } else if (size <= rest.size()) {
+      instance.rings.push_back({cpu, rest.substr(0, size)});
+    } else {
+      ++header_.cut_rings;
+      const size_t partial_page = rest.size() % std::max<uint32_t>(instance.page_size, 1);
+      instance.rings.push_back({cpu, rest.substr(0, rest.size() - partial_page)});
+    }
+    return {};
+  }
+
+  Status CheckNumbers() const {
+    for (const DatHeader::Instance& instance : header_.instances) {
+      if (instance.page_size <= header_.page_layout.data_offset)
+        return Error("is a damaged trace.dat: it claims pages of {}",
+                     FormatCount(instance.page_size, "byte"));
+    }
+    if (header_.clock.shift > DatClock::kMaxShift)
+      return Error("is a damaged trace.dat: its clock has an impossible scale");
+    return {};
+  }
+
+  Status ReadVersion7(DatCursor* in) {
     const std::string_view compression = in->String();
     if (compression != "none" && compression != "zstd")
       return Error(
-          "is a trace.dat that is compressed with {}, which Debian's libtracecmd lacks: "
+          "is a trace.dat that is compressed with {}, which tracerq does not read: "
           "`trace-cmd convert --compression zstd` mends that",
           Printable(compression.substr(0, 16)));
     // The compressor's version.
@@ -169,44 +183,41 @@ class HeaderReader {
 
   // Returns the offset of the next such section, or zero.
   Result<uint64_t> ReadOptionsSection(uint64_t offset) {
-    ASSIGN_OR_RETURN(Cursor options, OpenSection(offset));
+    ASSIGN_OR_RETURN(DatCursor options, OpenSection(offset));
     while (true) {
       const uint64_t id = options.Integer(2);
       const std::string_view content = options.Block(4);
-      if (id == kDone) return Cursor(content, &is_cut_).Integer(8);
+      if (id == kDone) return DatCursor(content, &is_cut_).Integer(8);
       if (id == kLatencyText) return LatencyTextError();
-      if (id == kInstance) FindCompressedData(Cursor(content, &is_cut_));
+      if (id == kInstance) RETURN_IF_ERROR(ReadInstance(DatCursor(content, &is_cut_)));
       ReadOption(id, content);
       if (id < kHeaderInfo || id > kSavedCmdlines) continue;
-      ASSIGN_OR_RETURN(Cursor section, OpenSection(Cursor(content, &is_cut_).Integer(8)));
+      ASSIGN_OR_RETURN(DatCursor section, OpenSection(DatCursor(content, &is_cut_).Integer(8)));
       RETURN_IF_ERROR(ReadPart(static_cast<OptionId>(id), &section));
     }
   }
 
-  void FindCompressedData(Cursor instance) {
-    Cursor section = At(instance.Integer(8));
+  Status ReadInstance(DatCursor option) {
+    DatCursor section = At(option.Integer(8));
     section.Bytes(2);
-    if ((section.Integer(2) & kIsCompressed) == 0) return;
-    // Its name, its clock and the size of its pages.
-    instance.String();
-    instance.String();
-    instance.Bytes(4);
-    for (uint64_t left = instance.Integer(4); left > 0 && !is_cut_; --left) {
-      // The CPU's number.
-      instance.Bytes(4);
-      const uint64_t offset = std::min<uint64_t>(instance.Integer(8), file_->bytes().size());
-      if (instance.Integer(8) != 0)
-        header_.compressed_data.push_back(file_->bytes().substr(offset));
-    }
+    DatHeader::Instance& instance = header_.instances.emplace_back();
+    instance.is_compressed = (section.Integer(2) & kIsCompressed) != 0;
+    // Its name and its clock.
+    option.String();
+    option.String();
+    instance.page_size = option.Integer(4);
+    for (uint64_t left = option.Integer(4); left > 0 && !is_cut_; --left)
+      RETURN_IF_ERROR(AddRing(option.Integer(4), &option));
+    return {};
   }
 
-  Result<Cursor> OpenSection(uint64_t offset) {
-    Cursor in = At(offset);
+  Result<DatCursor> OpenSection(uint64_t offset) {
+    DatCursor in = At(offset);
     // The section's ID, and after the flags that of its description.
     in.Bytes(2);
     const uint64_t flags = in.Integer(2);
     in.Bytes(4);
-    Cursor content(in.Block(8), &is_cut_);
+    DatCursor content(in.Block(8), &is_cut_);
     if ((flags & kIsCompressed) == 0) return content;
     const uint64_t packed_size = content.Integer(4);
     const uint64_t size = content.Integer(4);
@@ -216,10 +227,10 @@ class HeaderReader {
     const Decompressed unpacked =
         Decompress(Codec::kZstd, content.Bytes(packed_size), size, &scratch_);
     is_cut_ |= unpacked.outcome != Decompressed::Outcome::kWhole;
-    return Cursor(file_->Keep(unpacked.bytes), &is_cut_);
+    return DatCursor(file_->Keep(unpacked.bytes), &is_cut_);
   }
 
-  Status ReadPart(OptionId part, Cursor* in) {
+  Status ReadPart(OptionId part, DatCursor* in) {
     if (part == kHeaderInfo) return ReadPageLayout(in);
     if (part == kFtraceFormats) ReadGroup("ftrace", in);
     if (part == kKallsyms) header_.kallsyms = in->Block(4);
@@ -233,17 +244,17 @@ class HeaderReader {
   }
 
   // Each of header_page and header_event follows its name.
-  Status ReadPageLayout(Cursor* in) {
+  Status ReadPageLayout(DatCursor* in) {
     in->String();
     const Result<PageLayout> layout = ParsePageLayout(in->Block(8));
     in->String();
     in->Block(8);
     if (!layout.ok()) return Error("is a damaged trace.dat: {}", layout.status().message());
-    header_.long_size = layout->long_size;
+    header_.page_layout = *layout;
     return {};
   }
 
-  void ReadGroup(std::string_view group, Cursor* in) {
+  void ReadGroup(std::string_view group, DatCursor* in) {
     for (uint64_t left = in->Integer(4); left > 0 && !is_cut_; --left) {
       const std::string_view text = in->Block(8);
       if (const std::optional<uint64_t> id = NumberAfter("\nID:", text))
@@ -253,7 +264,20 @@ class HeaderReader {
 
   void ReadOption(uint64_t id, std::string_view content) {
     if (id == kUname) header_.uname = BeforeNul(content);
-    if (id != kCpuStats) return;
+    if (id == kDate) header_.clock.offset += 1000 * ParseOffset(content);
+    if (id == kTimeOffset) header_.clock.offset += ParseOffset(content);
+    if (id == kTicksToNanoseconds) ReadClockScale(DatCursor(content, &is_cut_));
+    if (id == kCpuStats) ReadCpuStats(content);
+  }
+
+  void ReadClockScale(DatCursor option) {
+    const uint32_t multiplier = option.Integer(4);
+    if (multiplier == 0) return;
+    header_.clock.multiplier = multiplier;
+    header_.clock.shift = option.Integer(4);
+  }
+
+  void ReadCpuStats(std::string_view content) {
     const std::optional<uint64_t> cpu = NumberAfter("CPU:", content);
     if (cpu && *cpu < kMaxCpus)
       header_.overruns[*cpu] += NumberAfter("\noverrun:", content).value_or(0) +
@@ -262,7 +286,8 @@ class HeaderReader {
 
   TraceBytes* const file_;
   DatHeader header_;
-  uint64_t page_size_ = 0;
+  uint32_t page_size_ = 0;
+  uint64_t ring_count_ = 0;
   bool is_cut_ = false;
   uint64_t unpacked_size_ = 0;
   Region scratch_;
@@ -271,18 +296,5 @@ class HeaderReader {
 }  // namespace
 
 Result<DatHeader> ReadDatHeader(TraceBytes* file) { return HeaderReader(file).Read(); }
-
-bool AreChunksSound(std::string_view data) {
-  bool is_damaged = false;
-  Cursor chunks(data, &is_damaged);
-  Region scratch;
-  for (uint64_t left = chunks.Integer(4); left > 0 && !is_damaged; --left) {
-    const uint64_t packed_size = chunks.Integer(4);
-    const uint64_t size = std::min(chunks.Integer(4), kMaxDecompressedPacketSize);
-    const Decompressed pages = Decompress(Codec::kZstd, chunks.Bytes(packed_size), size, &scratch);
-    is_damaged |= pages.outcome != Decompressed::Outcome::kWhole || pages.bytes.size() != size;
-  }
-  return !is_damaged;
-}
 
 }  // namespace tracerd

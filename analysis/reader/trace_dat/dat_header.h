@@ -1,8 +1,5 @@
-// The copies of tracefs's files at the head of a trace.dat.
-//
-// libtracecmd reads them too, but keeps only what it has parsed from them. Our plans and our
-// printer start from the text, so it is found here. trace-cmd.dat.v6(5) and trace-cmd.dat.v7(5)
-// give the layout.
+// All of a trace.dat but its records: the copies of tracefs's files, and where the records are.
+// trace-cmd.dat.v6(5) and trace-cmd.dat.v7(5) give the layout.
 
 #ifndef TRACERD_ANALYSIS_READER_TRACE_DAT_DAT_HEADER_H_
 #define TRACERD_ANALYSIS_READER_TRACE_DAT_DAT_HEADER_H_
@@ -15,8 +12,25 @@
 
 #include "analysis/reader/trace_bytes.h"
 #include "base/status.h"
+#include "formats/event_format.h"
 
 namespace tracerd {
+
+// What trace-cmd's --tsc2nsec, --date and --ts-offset leave for the reader to do to each time.
+struct DatClock {
+  uint64_t ToNanoseconds(uint64_t ts) const {
+    // In halves, since the whole product may not fit in 64 bits.
+    const uint64_t high = (ts >> 32) * multiplier;
+    const uint64_t low = (ts & UINT32_MAX) * multiplier;
+    return (high << (kMaxShift - shift)) + (low >> shift) + offset;
+  }
+
+  static constexpr uint32_t kMaxShift = 32;
+  uint32_t multiplier = 1;
+  uint32_t shift = 0;
+  // A negative one wraps around.
+  uint64_t offset = 0;
+};
 
 // Its views last as long as the file's bytes.
 struct DatHeader {
@@ -25,9 +39,21 @@ struct DatHeader {
     std::string_view text;
   };
 
+  struct Ring {
+    uint32_t cpu = 0;
+    // Its pages. If they are compressed, the file from the start of their chunks on.
+    std::string_view data;
+  };
+  struct Instance {
+    // Not zero.
+    uint32_t page_size = 0;
+    bool is_compressed = false;
+    std::vector<Ring> rings;
+  };
+
   std::string_view version;
-  // sizeof(long) in the kernel.
-  uint32_t long_size = 8;
+  PageLayout page_layout;
+  DatClock clock;
   // By event ID.
   std::unordered_map<uint32_t, Format> formats;
   std::string_view kallsyms;
@@ -37,19 +63,13 @@ struct DatHeader {
   std::string_view uname;
   // By CPU, for all instances together.
   std::map<uint32_t, uint64_t> overruns;
-  // For a file that is cut off: the size of the whole pages that are left of a CPU's data, by the
-  // place in the file that claims more.
-  std::map<uint64_t, uint64_t> true_sizes;
-  // For each CPU of each instance, the file from the start of its compressed data on.
-  std::vector<std::string_view> compressed_data;
+  std::vector<Instance> instances;
+  // How many rings the file's end has cut short, or taken whole.
+  int64_t cut_rings = 0;
 };
 
 // The message follows the file's name.
 Result<DatHeader> ReadDatHeader(TraceBytes* file);
-
-// For one of `compressed_data`. At a chunk that does not unpack, libtracecmd ends the CPU's events
-// without a word.
-bool AreChunksSound(std::string_view data);
 
 }  // namespace tracerd
 

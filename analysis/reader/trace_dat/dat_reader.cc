@@ -1,8 +1,6 @@
 #include "analysis/reader/trace_dat/dat_reader.h"
 
-#include <algorithm>
 #include <cstring>
-#include <functional>
 #include <sstream>
 #include <unordered_set>
 #include <vector>
@@ -65,15 +63,6 @@ std::unordered_map<int32_t, std::string_view> ParseSavedCmdlines(std::string_vie
   return names;
 }
 
-std::shared_ptr<TraceBytes> Mend(const TraceBytes& file, const DatHeader& header) {
-  auto copy = std::make_unique<Region>();
-  copy->Grow(file.bytes().size());
-  const size_t size = file.bytes().copy(copy->data(), file.bytes().size());
-  for (const auto& [place, true_size] : header.true_sizes)
-    std::memcpy(copy->data() + place, &true_size, sizeof(true_size));
-  return TraceBytes::Adopt(std::move(copy), size);
-}
-
 class DatConverter {
  public:
   DatConverter(const DatHeader& header, Stats* stats)
@@ -129,13 +118,14 @@ class DatConverter {
   std::optional<EventPlan> Describe(uint16_t id) {
     const auto source = header_.formats.find(id);
     if (source == header_.formats.end()) return std::nullopt;
-    Result<EventFormat> format = ParseEventFormat(source->second.text, header_.long_size);
+    Result<EventFormat> format =
+        ParseEventFormat(source->second.text, header_.page_layout.long_size);
     if (!format.ok()) return std::nullopt;
     EventName name{std::string(source->second.group), format->name};
     // To a plan, these two are the recorder's own probes, whose fields are not kept.
     if (name.group == kKprobeGroup || name.group == kKretprobeGroup) name.group += 's';
     EventPlan plan = PlanEvent(name, *std::move(format), /*dense_generic_encoding=*/true);
-    builder_.AddToHead(DescribeSchema(plan, source->second.text, header_.long_size));
+    builder_.AddToHead(DescribeSchema(plan, source->second.text, header_.page_layout.long_size));
     if (!plan.descriptor.empty()) {
       WireWriter packet;
       packet.Message(packet_field::kFtraceEvents, [&] {
@@ -179,7 +169,7 @@ class DatConverter {
   std::vector<char> encoded_;
 };
 
-// The library would say nothing of what `cat` has put after its own data.
+// Nothing else would notice what `cat` has put after the last ring.
 bool HoldsAnotherFormat(std::string_view bytes) {
   const auto holds = [&](std::string_view sign) {
     return memmem(bytes.data(), bytes.size(), sign.data(), sign.size()) != nullptr;
@@ -194,29 +184,21 @@ Result<std::shared_ptr<TraceBytes>> ConvertTraceDat(TraceBytes* file, Stats* sta
   if (HoldsAnotherFormat(file->bytes()))
     return Error("is a trace.dat with another kind of trace after it: name each by itself");
   DatConverter converter(header, stats);
-  // The library refuses a file that is cut off, so it gets a copy that claims only what is there.
-  const std::shared_ptr<TraceBytes> mended =
-      header.true_sizes.empty() ? nullptr : Mend(*file, header);
-  if (mended)
-    stats->Counter("truncated_cpu_data", Stats::Severity::kError,
-                   "CPUs whose events are cut off by the end of the file") =
-        std::ssize(header.true_sizes);
-  const Status read = ReadDatRecords(mended ? *mended : *file,
-                                     [&](const DatRecord& record) { converter.Add(record); });
-  const auto damaged_cpus =
-      std::ranges::count_if(header.compressed_data, std::not_fn(AreChunksSound));
-  if (damaged_cpus != 0) {
-    if (!converter.has_events()) return Error("is a trace.dat whose compressed data is damaged");
-    stats->Counter("damaged_cpu_data", Stats::Severity::kError,
-                   "CPUs whose events end early, at damage in their compressed data") =
-        damaged_cpus;
-  }
-  if (!read.ok()) {
-    if (!converter.has_events())
-      return Error("is a trace.dat whose events can't be read: {}", read.message());
-    ++stats->Counter("trace_dat_errors", Stats::Severity::kError,
-                     fmt::format("some events are missing ({}). Errors", read.message()));
-  }
+  const auto add = [&](const DatRecord& record) { converter.Add(record); };
+  ASSIGN_OR_RETURN(const DatDamage damage,
+                   ReadDatRecords(header, MaxDecompressedSize(file->bytes().size()), add));
+  if (!converter.has_events() && damage.chunks != 0)
+    return Error("is a trace.dat whose compressed data is damaged");
+  if (!converter.has_events() && damage.pages != 0)
+    return Error("is a trace.dat whose pages are damaged");
+  const auto tell = [&](std::string_view name, int64_t count, std::string_view description) {
+    if (count != 0) stats->Counter(name, Stats::Severity::kError, description) = count;
+  };
+  tell("truncated_cpu_data", header.cut_rings,
+       "CPUs whose events are cut off by the end of the file");
+  tell("damaged_cpu_data", damage.chunks,
+       "CPUs whose events end early, at damage in their compressed data");
+  tell("trace_dat_errors", damage.pages, "damaged pages, whose events are missing");
   return converter.Finish();
 }
 

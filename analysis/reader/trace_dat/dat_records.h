@@ -1,8 +1,8 @@
-// The records of a trace.dat, from libtracecmd.
+// The records of a trace.dat.
 //
-// The library trusts its input, keeps its parser's state in globals, and prints its complaints. So
-// it runs in a child process, which sends the records through a pipe. A damaged file can then crash
-// only the child, several files can be read at once, and the two processes share the work.
+// For each CPU of each instance, the file has the pages of the kernel's ring as they came out of
+// it. If the file is compressed, they are in chunks of a few pages, each packed by itself. Every
+// ring is in the order of time, so an instance's are merged while they are read.
 
 #ifndef TRACERD_ANALYSIS_READER_TRACE_DAT_DAT_RECORDS_H_
 #define TRACERD_ANALYSIS_READER_TRACE_DAT_DAT_RECORDS_H_
@@ -11,7 +11,7 @@
 #include <functional>
 #include <string_view>
 
-#include "analysis/reader/trace_bytes.h"
+#include "analysis/reader/trace_dat/dat_header.h"
 #include "base/status.h"
 
 namespace tracerd {
@@ -25,9 +25,17 @@ struct DatRecord {
   std::string_view bytes;
 };
 
-// Visits the records of one instance after another, each in the order of time. It may fail after it
-// has visited some. The message says what went wrong, and does not name the file.
-Status ReadDatRecords(const TraceBytes& file, const std::function<void(const DatRecord&)>& visit);
+struct DatDamage {
+  // Each costs its own records, from the damage on.
+  int64_t pages = 0;
+  // Each ends its ring.
+  int64_t chunks = 0;
+};
+
+// Visits the records of one instance after another, each in the order of time. It fails if the
+// pages come to more than `max_size` bytes, with a message that follows the file's name.
+Result<DatDamage> ReadDatRecords(const DatHeader& header, uint64_t max_size,
+                                 const std::function<void(const DatRecord&)>& visit);
 
 }  // namespace tracerd
 

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "formats/encode/event_plan.h"
+#include "formats/ring_page.h"
 #include "probes/ftrace/encode/compact_sched.h"
 #include "probes/ftrace/encode/event_stencil.h"
-#include "probes/ftrace/ring/ring_page.h"
 #include "probes/symbols/symbol_interner.h"
 #include "transport/packet_sink.h"
 

@@ -8,7 +8,7 @@
 
 #include "base/status.h"
 #include "base/unique_fd.h"
-#include "probes/ftrace/ring/ring_page.h"
+#include "formats/ring_page.h"
 
 namespace tracerd {
 

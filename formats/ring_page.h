@@ -20,8 +20,8 @@
 //
 // The kernel defines all this in include/linux/ring_buffer.h.
 
-#ifndef TRACERD_PROBES_FTRACE_RING_RING_PAGE_H_
-#define TRACERD_PROBES_FTRACE_RING_RING_PAGE_H_
+#ifndef TRACERD_FORMATS_RING_PAGE_H_
+#define TRACERD_FORMATS_RING_PAGE_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -153,4 +153,4 @@ inline bool WalkRecords(std::string_view records, uint64_t* time, const Visit& v
 
 }  // namespace tracerd
 
-#endif  // TRACERD_PROBES_FTRACE_RING_RING_PAGE_H_
+#endif  // TRACERD_FORMATS_RING_PAGE_H_

@@ -1,4 +1,4 @@
-#include "probes/ftrace/ring/ring_page.h"
+#include "formats/ring_page.h"
 
 namespace tracerd {
 namespace {
