@@ -31,6 +31,25 @@ cross_toolchain(
     triplet = "arm-linux-gnueabihf",
 )
 
+load("//tools/bazel:debian_archives.bzl", "debian_archives")
+
+# Apart from the toolchain's, so that a build of tracerd alone does not wait for them.
+debian_archives(
+    name = "arm64_tracerq",
+    architecture = "arm64",
+    packages = [
+        "libarchive-dev",
+        "libbsd-dev",
+        "libedit-dev",
+        "liblz4-dev",
+        "libmd-dev",
+        "libncurses-dev",
+        "libsqlite3-dev",
+        "nettle-dev",
+    ],
+    triplet = "aarch64-linux-gnu",
+)
+
 load("//tools/bazel:npm_package.bzl", "npm_package")
 
 # They draw the report's flame graphs.

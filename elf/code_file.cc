@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <tuple>
 
@@ -132,10 +131,7 @@ CodeFiles::CodeFiles()
     : callbacks_{.find_elf = OpenForLibdw,
                  .find_debuginfo = dwfl_standard_find_debuginfo,
                  .debuginfo_path = &debug_directories_text_},
-      dwfl_(dwfl_begin(&callbacks_)) {
-  // libdw would ask those servers for each file that it cannot find.
-  unsetenv("DEBUGINFOD_URLS");
-}
+      dwfl_(dwfl_begin(&callbacks_)) {}
 
 CodeFiles::~CodeFiles() { dwfl_end(dwfl_); }
 

@@ -26,10 +26,9 @@ tracerd -q --config /usr/share/tracerd/mem.pbtxt -- dd if=/dev/zero of=/dev/null
 [[ $(tracerq query --format csv trace.pftrace \
   "select peak_anon >> 24 from process_memory join process using (upid) where name like 'dd%'") == *$'\n'4* ]]
 
-# Another format, and the libraries that those need.
+# Another format.
 echo 'sh-7 [000] 1.000000: cpu_idle: state=1 cpu_id=0' | tracerq export --format perfetto - -o text.pftrace
 [[ $(tracerq text text.pftrace) == *'cpu_idle: state=1 cpu_id=0' ]]
-[[ $(dpkg-deb --field tracerd.deb Depends) == *libarchive*libtracecmd* ]]
 
 # The unit, and its command with no more than its privileges.
 unit=/lib/systemd/system/tracerd.service
@@ -97,7 +96,7 @@ grep -q -e --on-finding tracerq.txt
 grep -q Apache /usr/share/doc/tracerd/NOTICE
 grep -q 'Permission is hereby granted' /usr/share/doc/tracerd/third-party/libjs-dygraphs
 
-# shellcheck source=tools/deb/completion.sh
+# shellcheck source=tools/package/completion.sh
 . /usr/share/bash-completion/completions/tracerd
 completions() {
   COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))

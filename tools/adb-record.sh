@@ -79,7 +79,7 @@ push_binary() {
     x86_64) architecture=x86_64 ;;
     *) fail "tracerd has no build for $serial, whose ABI is '$abi'" ;;
   esac
-  [[ -n ${TRACERD_BINARIES:-} ]] || "$project/tools/build-static.sh" $architecture </dev/null
+  [[ -n ${TRACERD_BINARIES:-} ]] || "$project/tools/build-static.sh" $architecture //daemon:tracerd </dev/null
   binary=${TRACERD_BINARIES:-$project/out}/$architecture/tracerd
   [[ -r $binary ]] || fail "cannot read $binary"
   is_same_file "$binary" $remote/tracerd && return

@@ -13,6 +13,7 @@ run() {
 }
 
 run bazel test --config=sanitize --symlink_prefix=out/bazel- --build_tests_only -- //... -//test/...
+run test/packages/run.sh      # Every kind of package, and the programs in an empty root
 run test/systemd/run.sh       # The package and its units under systemd
 run test/guest/run.sh arm-6.1 # Every scenario on a 32-bit kernel
 run test/guest/run.sh x86_64-6.1 arm64-6.12 # CI has only the second, and not its longest scenarios

@@ -1,6 +1,7 @@
 // SQL from an argument, a script or a prompt.
 
 #include <editline/readline.h>
+#include <nss.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -135,6 +136,8 @@ void RunPrompt(Database* database, const RewriteGuard* guard, ResultFormat forma
   };
   sigaction(SIGINT, &action, nullptr);
   std::setlocale(LC_CTYPE, "");
+  // Tab looks up ~USER. Any other source of users is a library, which a static binary cannot load.
+  __nss_configure_lookup("passwd", "files");
   const char* const home = std::getenv("HOME");
   const std::string history =
       home == nullptr ? "/dev/null" : std::string(home) + "/.tracerq_history";

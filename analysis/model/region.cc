@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -23,7 +24,9 @@ std::atomic<size_t> anonymous_bytes = 0;
 
 std::string SpillDirectory() {
   const char* chosen = std::getenv("TMPDIR");
-  return chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";
+  if (chosen != nullptr && *chosen != '\0') return chosen;
+  // /tmp is often in memory, but a container may have nothing else.
+  return access("/var/tmp", F_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
 [[noreturn]] void FailToSpill(int error) {

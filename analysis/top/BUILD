@@ -1,8 +1,17 @@
 # `tracerq top`.
+
+load("//tools/bazel:defs.bzl", "embedded_text")
+
 package(default_visibility = [
     "//analysis/cli:__pkg__",
     "//test:__subpackages__",
 ])
+
+embedded_text(
+    name = "terminal_families",
+    src = "//tools/system:terminal_families",
+    symbol = "kTerminalFamilies",
+)
 
 cc_library(
     name = "top",
@@ -12,6 +21,7 @@ cc_library(
     ),
     hdrs = glob(["*.h"]),
     deps = [
+        ":terminal_families",
         "//analysis/history",
         "//analysis/report/history",
         "//base:dates",

@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <map>
 
+#include "analysis/top/terminal_types.h"
+
 // Its macros have the names of the standard library's functions.
 #define NCURSES_NOMACROS
 #define NCURSES_WIDECHAR 1
@@ -44,6 +46,16 @@ attr_t AttributesOf(Style style, bool has_colors) {
   return style == Style::kBold || style == Style::kAlarm ? color | A_BOLD : color;
 }
 
+Status StartCurses(const char* type) {
+  if (newterm(nullptr, stdout, stdin) != nullptr) return {};
+  if (const std::optional<TerminalType> family = FindFamilyOfTerminal(type)) {
+    setenv("TERMINFO", family->description.c_str(), /*replace=*/1);
+    if (newterm(family->name.c_str(), stdout, stdin) != nullptr) return {};
+  }
+  return Error("the terminal type \"{}\" is not known: set TERM, or pipe the output through cat",
+               type);
+}
+
 }  // namespace
 
 Result<std::unique_ptr<CursesTerminal>> CursesTerminal::Open() {
@@ -51,9 +63,7 @@ Result<std::unique_ptr<CursesTerminal>> CursesTerminal::Open() {
   constexpr int kEscapeDelayMs = 50;
   HandleSignals();
   const char* const type = std::getenv("TERM");
-  if (newterm(nullptr, stdout, stdin) == nullptr)
-    return Error("the terminal type \"{}\" is not known: set TERM, or pipe the output through cat",
-                 type == nullptr ? "" : type);
+  RETURN_IF_ERROR(StartCurses(type == nullptr ? "" : type));
   auto terminal = std::make_unique<CursesTerminal>();
   cbreak();
   noecho();

@@ -18,7 +18,10 @@ namespace {
 constexpr char kDetached = '\0';
 
 void Silence(int fd) {
-  if (const Result<UniqueFd> null = OpenFile("/dev/null", O_RDWR); null.ok()) dup2(null->get(), fd);
+  Result<UniqueFd> nowhere = OpenFile("/dev/null", O_RDWR);
+  // A root may have no /dev, and whoever reads our output still waits for its end.
+  if (!nowhere.ok()) nowhere = OpenFile("/", O_RDONLY);
+  if (nowhere.ok()) dup2(nowhere->get(), fd);
 }
 
 [[noreturn]] void Relay(pid_t child, int messages) {

@@ -30,14 +30,45 @@ cc_library(
 # nlohmann/json, headers only.
 cc_library(name = "json")
 
+config_setting(
+    name = "is_arm64",
+    values = {"cpu": "arm64"},
+)
+
+# Where the linker finds the libraries that only tracerq has.
+cc_library(
+    name = "tracerq_search_path",
+    visibility = ["//visibility:private"],
+    deps = select({
+        ":is_arm64": ["@arm64_tracerq//:search_path"],
+        "//conditions:default": [],
+    }),
+)
+
+# A static link takes archives for plain -l too, and must be told what those need.
 cc_library(
     name = "libarchive",
-    linkopts = ["-larchive"],
+    linkopts = [
+        "-larchive",
+        "-lnettle",
+        "-llz4",
+        "-l:libbz2.a",
+        "-l:liblzma.a",
+        "-l:libz.a",
+        "-l:libzstd.a",
+    ],
+    deps = [":tracerq_search_path"],
 )
 
 cc_library(
     name = "libedit",
-    linkopts = ["-ledit"],
+    linkopts = [
+        "-ledit",
+        "-ltinfo",
+        "-lbsd",
+        "-lmd",
+    ],
+    deps = [":tracerq_search_path"],
 )
 
 # The recorder's libraries are archives: it starts sooner and maps less.
@@ -52,13 +83,16 @@ cc_library(
 
 cc_library(
     name = "libdw",
+    srcs = ["refuse_dlopen.cc"],
     linkopts = [
+        "-Wl,--wrap=dlopen",
         "-l:libdw.a",
         "-l:libelf.a",
         "-l:libbz2.a",
         "-l:liblzma.a",
         "-l:libz.a",
     ],
+    alwayslink = True,
 )
 
 cc_library(
@@ -85,6 +119,16 @@ cc_library(
         "-lncursesw",
         "-ltinfo",
     ],
+    deps = [":tracerq_search_path"],
+)
+
+genrule(
+    name = "terminal_families",
+    outs = ["terminal_families.txt"],
+    cmd = """for name in linux screen tmux vt100 vt220 xterm; do
+        description=$$(infocmp -0 -q -Q2 $$name | grep -o 'b64:.*')
+        echo $$name $$description
+    done >$@""",
 )
 
 cc_library(
@@ -98,6 +142,7 @@ cc_library(
 cc_library(
     name = "sqlite",
     linkopts = ["-lsqlite3"],
+    deps = [":tracerq_search_path"],
 )
 
 cc_library(
