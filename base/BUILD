@@ -106,7 +106,11 @@ cc_library(
 
 cc_library(
     name = "cgroup_path",
-    hdrs = ["cgroup_path.h"],
+    srcs = ["container_path.cc"],
+    hdrs = [
+        "cgroup_path.h",
+        "container_path.h",
+    ],
     visibility = ["//visibility:public"],
     deps = [":base"],
 )

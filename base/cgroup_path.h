@@ -25,6 +25,11 @@ inline bool IsWithinCgroup(std::string_view path, std::string_view top) {
   return path.starts_with(top) && path[top.size()] == '/';
 }
 
+// The name of its unit or its container, unless it has none or its path ends with that anyway.
+inline std::string_view PreferCgroupName(std::string_view path, std::string_view name) {
+  return name.empty() || path.substr(path.rfind('/') + 1) == name ? path : name;
+}
+
 }  // namespace tracerd
 
 #endif  // TRACERD_BASE_CGROUP_PATH_H_

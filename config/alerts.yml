@@ -11,7 +11,7 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            {{ or $labels.program "A process" }}{{ with $labels.cgroup }} in {{ . }}{{ end }}
+            {{ or $labels.program "A process" }}{{ with or $labels.container $labels.cgroup }} in {{ . }}{{ end }}
             was killed for memory ({{ $labels.cause }})
           description: 'On {{ $labels.instance }}, this says why: tracerq report /var/lib/tracerd-history --from "1h ago"'
 
@@ -22,7 +22,7 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.holder }}{{ with $labels.cgroup }} in {{ . }}{{ end }}
+            {{ $labels.holder }}{{ with or $labels.container $labels.cgroup }} in {{ . }}{{ end }}
             grows by {{ humanize1024 $value }}B an hour
           description: 'On {{ $labels.instance }}, this says what grows: tracerq report /var/lib/tracerd-history'
 
@@ -32,7 +32,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: The working set of {{ $labels.cgroup }} is {{ humanizePercentage $value }} of its limit
+          summary: The working set of {{ or $labels.container $labels.cgroup }} is {{ humanizePercentage $value }} of its limit
           description: 'On {{ $labels.instance }}, this shows what it holds: tracerq top'
 
       - alert: MachineStalledOnMemory

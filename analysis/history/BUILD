@@ -15,6 +15,7 @@ cc_library(
         "//analysis/memory",
         "//analysis/sql",
         "//base",
+        "//base:cgroup_path",
         "//base:dates",
         "//tools/system:sqlite",
     ],

@@ -246,11 +246,13 @@ Result<std::vector<Incident>> HistoryReader::ReadIncidents(int64_t from_time, in
                          .text = std::string(row[8].text),
                          .facts = std::string(row[9].text),
                          .trace = std::string(row[10].text),
-                         .victims = ReadVictims(file_, row[0].integer)});
+                         .victims = ReadVictims(file_, row[0].integer),
+                         .container = std::string(row[11].text)});
   };
   RETURN_IF_ERROR(file_->Read([&] {
     file_->Run(
-        "select id, kind, from_time, time, headline, name, cgroup, size, text, facts, trace "
+        "select id, kind, from_time, time, headline, name, cgroup, size, text, facts, trace, "
+        "iif(json_valid(facts), json_extract(facts, '$.container'), null) "
         "from incident where time >= ? and from_time <= ? order by time desc limit ?",
         {from_time, to_time, most}, add);
   }));

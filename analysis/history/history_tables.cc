@@ -70,7 +70,11 @@ std::vector<ReadingRow> ListReadings(const Course& course, std::optional<Topic> 
   return rows;
 }
 
-Table MakeSeriesTable(const TraceModel& model, const Course& course) {
+Table MakeSeriesTable(const TraceModel& model, const HistoryView& view) {
+  const Course& course = view.course;
+  const auto find_container = [names = NameCgroups(view)](const SeriesRow& row) {
+    return names.FindContainer(row.key->cgroup);
+  };
   auto table = LazyTable("series", model, [&course] { return ListSeries(course); });
   return AddKeyColumns(table.Add(IdColumn("id")))
       .Integer("start_value", &SeriesRow::start_value)
@@ -82,6 +86,7 @@ Table MakeSeriesTable(const TraceModel& model, const Course& course) {
       .Integer("peak_ts",
                [](const SeriesRow& row) { return row.peak == nullptr ? Number() : row.peak->time; })
       .Text("note", &SeriesRow::note)
+      .MadeText("container", find_container)
       .Build();
 }
 
@@ -128,6 +133,7 @@ Table MakeFindingTable(const TraceModel& model, const HistoryView& view) {
       .Text("text", &Incident::text)
       .Text("facts", &Incident::facts)
       .MadeText("trace", find_trace)
+      .Text("container", &Incident::container)
       .Build();
 }
 
@@ -177,7 +183,7 @@ Result<std::unique_ptr<HistoryDatabase>> HistoryDatabase::Open(const HistoryView
   ASSIGN_OR_RETURN(
       opened->database_,
       Database::OpenWith(&model, WholeWindow(model),
-                         {MakeSeriesTable(model, course), MakeReadingTable(model, course),
+                         {MakeSeriesTable(model, view), MakeReadingTable(model, course),
                           MakeLedgerTable(model, course), MakeFindingTable(model, view),
                           MakeKillTable(model, view), MakeGapTable(model, course)}));
   return opened;

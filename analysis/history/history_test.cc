@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "analysis/history/history_view.h"
 #include "test/history_maker.h"
 
 namespace tracerd::history {
@@ -195,6 +196,27 @@ TEST_F(HistoryTest, ALeakThatGoesOnIsOneIncidentButEachKillIsItsOwn) {
   EXPECT_EQ(incidents[0].victims.size(), 1);
   EXPECT_EQ(incidents[2].from_time, kStart);
   EXPECT_EQ(incidents[2].time, kStart + 2 * kHour);
+}
+
+TEST_F(HistoryTest, AContainerThatWasOnlyKilledKeepsItsNameAndARestartedOneMeansItsPod) {
+  const std::string pod = "/kubepods/pod0a1b2c3d-1111-2222-3333-444455556666";
+  const auto kill_in = [&](const std::string& cgroup) {
+    OrThrow(maker_.writer().AddIncident({.kind = "kill",
+                                         .from_time = maker_.moment.time,
+                                         .time = maker_.moment.time,
+                                         .cgroup = cgroup,
+                                         .facts = R"({"container": "shop/web/app"})"}));
+    maker_.Pass(kMinute);
+  };
+  const auto choose = [&] {
+    HistoryView view = OrThrow(ReadView(maker_.reader(), kEarliest, kLatest, 1000));
+    OrThrow(NarrowToCgroup("shop/web/app", &view));
+    return view.cgroup;
+  };
+  kill_in(pod + "/" + std::string(64, 'a'));
+  EXPECT_EQ(choose(), pod + "/" + std::string(64, 'a'));
+  kill_in(pod + "/" + std::string(64, 'b'));
+  EXPECT_EQ(choose(), pod);
 }
 
 TEST_F(HistoryTest, AfterAFailedWriteItGoesOnWithAGap) {

@@ -5,6 +5,7 @@
 
 #include "analysis/history/tiers.h"
 #include "base/cgroup_path.h"
+#include "base/container_path.h"
 #include "base/dates.h"
 #include "base/strings.h"
 
@@ -56,18 +57,15 @@ Result<std::string> FindCgroup(const HistoryView& view, const std::string& wante
   std::string path = NormalizeCgroupPath(wanted);
   if (IsWithinCgroup(path, kMountPoint))
     path = NormalizeCgroupPath(path.substr(kMountPoint.size()));
-  // By path, their containers' names.
-  std::map<std::string, std::string> known;
-  for (const SeriesKey& key : view.course.List(Topic::kCgroup)) known[key.cgroup] = key.name;
-  for (const Incident& incident : view.incidents) known.try_emplace(incident.cgroup);
-  if (known.contains(path)) return path;
+  const CgroupNames names = NameCgroups(view);
+  if (names.by_path().contains(path)) return path;
   std::vector<std::string> named;
-  for (const auto& [each, container] : known) {
-    const bool has_name =
-        each.ends_with(path) || container == wanted || container.ends_with(" " + wanted);
+  for (const auto& [each, container] : names.by_path()) {
+    const bool has_name = each.ends_with(path) || CgroupGoesBy(each, container, wanted);
     if (has_name && (named.empty() || !IsWithinCgroup(each, named.back()))) named.push_back(each);
   }
   if (named.size() == 1) return named.front();
+  if (const std::optional<std::string> pod = FindCommonPod(named)) return *pod;
   if (named.empty())
     return Error("the history {} has no cgroup {} in that time", view.directory, wanted);
   return Error("the history {} has several cgroups named {}: give a path, such as {}",
@@ -75,6 +73,13 @@ Result<std::string> FindCgroup(const HistoryView& view, const std::string& wante
 }
 
 }  // namespace
+
+CgroupNames NameCgroups(const HistoryView& view) {
+  CgroupNames names(view.course.series);
+  // A container may be killed before a moment has it.
+  for (const Incident& incident : view.incidents) names.Add(incident.cgroup, incident.container);
+  return names;
+}
 
 Result<HistoryView> ReadView(const HistoryReader& reader, int64_t from_time, int64_t to_time,
                              int64_t most_steps) {

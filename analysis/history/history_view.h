@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/history/cgroup_names.h"
 #include "analysis/history/course.h"
 #include "analysis/history/history_reader.h"
 
@@ -29,6 +30,8 @@ struct HistoryView {
 // that is nothing of this time.
 Result<HistoryView> ReadView(const HistoryReader& reader, int64_t from_time, int64_t to_time,
                              int64_t most_steps);
+
+CgroupNames NameCgroups(const HistoryView& view);
 
 // Each of `wanted` is a name, a pattern or a process's ID. It fails if one matches nothing.
 Status NarrowToPrograms(const std::vector<std::string>& wanted, HistoryView* view);

@@ -120,6 +120,8 @@ struct Victim {
   // One of kKillCauses.
   std::string cause;
   std::optional<int64_t> size;
+  // Its container's name. The file has that only for the whole incident.
+  std::string container;
 };
 
 // For the kernel's kills, what ran out. For the others, the killer.
@@ -148,6 +150,8 @@ struct Incident {
   // Within the history's directory. Empty if there is none.
   std::string trace;
   std::vector<Victim> victims;
+  // The name of the cgroup's container, if its path does not say it. The file has it in `facts`.
+  std::string container;
 };
 
 // A time of which the history has nothing.

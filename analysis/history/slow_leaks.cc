@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/history/cgroup_names.h"
 #include "base/cgroup_path.h"
 #include "base/strings.h"
 
@@ -83,7 +84,8 @@ std::optional<Leak::Room> MeasureRoom(const Course& course, const std::string& c
     const int64_t held = course.ValueAtEnd(key.With(Figure::kSize)).value_or(0) -
                          course.ValueAtEnd(key.With(Figure::kPart, "page_cache")).value_or(0);
     const int64_t room = std::max<int64_t>(*limit - held, 0);
-    if (!least || room < least->size) least = {room, key.cgroup};
+    if (!least || room < least->size)
+      least = {room, std::string(PreferCgroupName(key.cgroup, key.name))};
   }
   return least;
 }
@@ -195,6 +197,7 @@ Result<std::vector<Leak>> FindLeaks(const HistoryReader& reader, int64_t time,
     if (!IsEnough(leak.rise.duration, std::max(usual, leak.rise.from), leak.rise.to)) continue;
     ASSIGN_OR_RETURN(const Course present, reader.ReadCourse(leak.time, leak.time, kMostSteps));
     if (!present.empty()) leak.room = MeasureRoom(present, leak.holder.cgroup);
+    leak.container = CgroupNames(present.series).FindContainer(leak.holder.cgroup);
     if (leak.holder.topic == Topic::kCategory) RETURN_IF_ERROR(FindCauses(reader, &leak));
     leaks.push_back(std::move(leak));
   }

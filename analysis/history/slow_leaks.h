@@ -24,7 +24,7 @@ struct Leak {
   // What is left before the nearest limit.
   struct Room {
     int64_t size = 0;
-    // Empty for the machine.
+    // Its container's name or its path. Empty for the machine.
     std::string cgroup;
   };
 
@@ -45,6 +45,8 @@ struct Leak {
   std::optional<Room> room;
   // For a program: the machine's heaps grew too little, so it is in memfds, sockets or the like.
   bool is_outside_heap = false;
+  // As in an Incident.
+  std::string container;
 };
 
 // Those that go on until `time`, each once, with its longest rise in any of the horizons.

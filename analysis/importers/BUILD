@@ -23,6 +23,7 @@ cc_library(
         "//analysis/rules",
         "//formats:lmkd_marker",
         "//analysis/stalls:blocked_stacks",
+        "//base:cgroup_path",
         "//base/credentials",
         "//protos:counter_names",
         "//protos:syscalls",

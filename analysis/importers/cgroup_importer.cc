@@ -60,6 +60,8 @@ class CgroupImporter : public Importer {
   void AddUsage(int64_t ts, MessageView message) {
     const uint32_t cgroup = context_->cgroups.Find(message.Text(usage::kPath));
     if (cgroup == kNone) return;
+    if (message.Has(usage::kContainerName))
+      context_->cgroups.Name(cgroup, message.Text(usage::kContainerName));
     const bool is_removed = message.Integer(usage::kIsRemoved) != 0;
     for (size_t figure = 0; figure < kFields.size(); ++figure) {
       const uint32_t field = kFields[figure];

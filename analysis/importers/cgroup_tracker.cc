@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "analysis/importers/container_names.h"
+#include "base/container_path.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -10,13 +11,33 @@ namespace tracerd {
 uint32_t CgroupTracker::FindChild(uint32_t parent, std::string_view path) {
   const StringId interned = trace_->strings.Intern(path);
   const auto [entry, is_new] = ids_.try_emplace(interned, trace_->cgroups.size());
-  if (is_new) {
-    const std::string container = NameContainer(path);
-    trace_->cgroups.push_back(
-        {interned, parent,
-         container.empty() ? StringId::kNull : trace_->strings.Intern(container)});
-  }
+  if (is_new) trace_->cgroups.push_back({interned, parent, ChooseName(path)});
   return entry->second;
+}
+
+std::string_view CgroupTracker::FindGivenName(std::string_view path) const {
+  const auto found = given_names_.find(path);
+  return found == given_names_.end() ? std::string_view() : found->second;
+}
+
+StringId CgroupTracker::ChooseName(std::string_view path) const {
+  const ContainerPath parts = ContainerPath::Parse(path);
+  std::string name(FindGivenName(parts.innermost()));
+  if (name.empty()) name = NameContainer(path, FindGivenName(parts.pod));
+  return name.empty() ? StringId::kNull : trace_->strings.Intern(name);
+}
+
+void CgroupTracker::Name(uint32_t cgroup, std::string_view name) {
+  constexpr size_t kLongestName = 512;
+  name = name.substr(0, kLongestName);
+  std::string& given = given_names_[std::string(trace_->strings[trace_->cgroups[cgroup].path])];
+  if (given == name) return;
+  given = name;
+  for (uint32_t id = cgroup; id < trace_->cgroups.size(); ++id) {
+    if (!trace_->IsInCgroup(id, cgroup)) continue;
+    CgroupRow& row = trace_->cgroups[id];
+    row.container = ChooseName(trace_->strings[row.path]);
+  }
 }
 
 uint32_t CgroupTracker::Find(std::string_view path) {

@@ -2,6 +2,8 @@
 #define TRACERD_ANALYSIS_IMPORTERS_CGROUP_TRACKER_H_
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 
@@ -16,12 +18,18 @@ class CgroupTracker {
 
   // Adds it and its ancestors if they are new. An empty path gives kNone.
   uint32_t Find(std::string_view path);
+  // Gives a pod's or a container's own cgroup, and those below it, the name that the node has.
+  void Name(uint32_t cgroup, std::string_view name);
 
  private:
   uint32_t FindChild(uint32_t parent, std::string_view path);
+  StringId ChooseName(std::string_view path) const;
+  std::string_view FindGivenName(std::string_view path) const;
 
   TraceModel* const trace_;
   std::unordered_map<StringId, uint32_t> ids_;
+  // By path.
+  std::map<std::string, std::string, std::less<>> given_names_;
 };
 
 }  // namespace tracerd

@@ -88,6 +88,18 @@ void NoteCensus(MessageView list, TraceModel* trace) {
   trace->SetMetadata({.name = "census_interval", .number = list.Integer(field::kInterval)});
 }
 
+void NoteContainerFile(MessageView message, ImportContext* context) {
+  const std::string name(message.Text(item::kName).substr(0, kLongestName));
+  const ContainerFile file{
+      context->cgroups.Find(message.Text(item::kContainerCgroup)),
+      context->trace.strings.Intern(message.Text(item::kPathInContainer).substr(0, kLongestName))};
+  auto& files = context->trace.memory.container_files;
+  const auto [first, last] = files.equal_range(name);
+  const bool is_new =
+      std::none_of(first, last, [&](const auto& known) { return known.second == file; });
+  if (is_new && file.cgroup != kNone) files.emplace(name, file);
+}
+
 void AddItem(int64_t ts, MessageView message, ImportContext* context) {
   const auto* const known =
       std::ranges::find(kKinds, message.Integer(item::kKind), &ItemKind::number);
@@ -116,6 +128,7 @@ void AddItem(int64_t ts, MessageView message, ImportContext* context) {
       row.holders[holders++] = context->tasks.Process(static_cast<int32_t>(field.value));
   });
   context->trace.memory.items.Add(row);
+  if (message.Has(item::kContainerCgroup)) NoteContainerFile(message, context);
 }
 
 }  // namespace

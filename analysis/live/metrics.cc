@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/history/cgroup_names.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -84,14 +85,17 @@ Samples Collect(const PlainMetric& metric, const history::Readings& readings) {
 }
 
 // The largest, of each topic's own, so that caches do not push out the rest.
-Samples KeepLargest(std::vector<std::pair<double, SeriesKey>> holders) {
+Samples KeepLargest(std::vector<std::pair<double, SeriesKey>> holders,
+                    const history::CgroupNames& names) {
   std::ranges::sort(holders, std::greater());
   Samples samples;
   std::map<Topic, size_t> counts;
   for (const auto& [value, key] : holders) {
     if (counts[key.topic]++ >= Metrics::kMostHolders) continue;
-    samples[FormatLabels(
-        {{"holder", key.name}, {"kind", NameOf(key.topic)}, {"cgroup", key.cgroup}})] += value;
+    samples[FormatLabels({{"holder", key.name},
+                          {"kind", NameOf(key.topic)},
+                          {"cgroup", key.cgroup},
+                          {"container", names.FindContainer(key.cgroup)}})] += value;
   }
   return samples;
 }
@@ -106,9 +110,10 @@ std::string FormatHolders(const history::Readings& readings,
   rates.reserve(leaks.size());
   for (const history::Leak& leak : leaks)
     rates.emplace_back(static_cast<double>(leak.BytesIn(kHour)) / InSeconds(kHour), leak.holder);
-  return FormatMetric("holder_bytes", "What the largest holders hold.", KeepLargest(sizes)) +
+  const history::CgroupNames names(readings);
+  return FormatMetric("holder_bytes", "What the largest holders hold.", KeepLargest(sizes, names)) +
          FormatMetric("leak_bytes_per_second", "How fast a holder grows that looks like a leak.",
-                      KeepLargest(rates));
+                      KeepLargest(rates, names));
 }
 
 }  // namespace
@@ -124,8 +129,10 @@ void Metrics::DropSizesBefore(int64_t time) {
 
 void Metrics::CountKill(const history::Victim& victim) {
   ++kills_by_cause_[victim.cause];
-  Kills& kills = kills_by_program_[FormatLabels(
-      {{"program", victim.program}, {"cgroup", victim.cgroup}, {"cause", victim.cause}})];
+  Kills& kills = kills_by_program_[FormatLabels({{"program", victim.program},
+                                                 {"cgroup", victim.cgroup},
+                                                 {"container", victim.container},
+                                                 {"cause", victim.cause}})];
   kills = {kills.count + 1, victim.time};
   if (kills_by_program_.size() <= kMostKilledPrograms) return;
   kills_by_program_.erase(std::ranges::min_element(

@@ -52,6 +52,21 @@ TEST(Metrics, AKillsCounterStartsAtZeroAndOutlivesItsCgroup) {
               HasSubstr("tracerd_program_last_kill_timestamp_seconds" + labels + " 9\n"));
 }
 
+TEST(Metrics, HoldersAndKillsHaveTheirContainersNames) {
+  Metrics metrics;
+  history::Moment moment;
+  moment.readings[{Topic::kCgroup, "shop/web/app", "/id"}] = Reading::Of(9);
+  moment.readings[{Topic::kProgram, "php", "/id"}] = Reading::Of(8);
+  metrics.SetPresent(moment, {});
+  metrics.CountKill({.program = "php", .cgroup = "/id", .cause = "machine", .container = "db"});
+  EXPECT_THAT(
+      metrics.Format(),
+      HasSubstr(R"(bytes{holder="php",kind="program",cgroup="/id",container="shop/web/app"})"));
+  EXPECT_THAT(
+      metrics.Format(),
+      HasSubstr(R"(kills_total{program="php",cgroup="/id",container="db",cause="machine"})"));
+}
+
 TEST(Metrics, TheSeriesAreBoundedAndTheTotalIsNot) {
   Metrics metrics;
   history::Moment moment;

@@ -14,6 +14,7 @@
 #include "analysis/report/history/incident_json.h"
 #include "analysis/report/memory/headlines.h"
 #include "analysis/report/memory/memory_report.h"
+#include "base/cgroup_path.h"
 #include "base/file_sync.h"
 #include "base/strings.h"
 
@@ -33,21 +34,29 @@ std::string_view NameCause(const Kill& kill) {
   return history::kKillCauses[static_cast<size_t>(kill.scope)];
 }
 
+std::string FindContainer(const TraceModel& trace, uint32_t cgroup) {
+  if (cgroup == kNone) return "";
+  const std::string_view path = trace.strings[trace.cgroups[cgroup].path];
+  const std::string_view name = trace.strings[trace.cgroups[cgroup].container];
+  return std::string(PreferCgroupName(path, name) == path ? "" : name);
+}
+
 history::Victim DescribeVictim(const TraceModel& trace, const Kill& kill, int64_t clock_offset) {
   const ProcessRow& process = trace.processes[kill.mark.upid];
   // The sizes in the kill's own event are exact.
   const std::optional<int64_t> anon =
       kill.mark.anon_size ? kill.mark.anon_size : kill.victim.Find(Holding::kAnon);
   const int64_t shmem = kill.mark.shmem_size.value_or(kill.victim.kinds[Holding::kShmem]);
+  const uint32_t cgroup = kill.victim.cgroup != kNone ? kill.victim.cgroup : process.cgroup;
   return {.time = kill.ts + clock_offset,
           .program = NameProgram(trace, kill.mark.upid),
           .process = std::string(trace.strings[process.display_name]),
           .pid = process.pid,
-          .cgroup = PathOfCgroup(trace,
-                                 kill.victim.cgroup != kNone ? kill.victim.cgroup : process.cgroup),
+          .cgroup = PathOfCgroup(trace, cgroup),
           .cause = std::string(NameCause(kill)),
           .size = anon ? std::optional(*anon + shmem + kill.victim.kinds[Holding::kSwap])
-                       : std::nullopt};
+                       : std::nullopt,
+          .container = FindContainer(trace, cgroup)};
 }
 
 Incident DescribeKills(const MemoryResults& memory, const Observation& finding,
@@ -69,6 +78,7 @@ Incident DescribeKills(const MemoryResults& memory, const Observation& finding,
   incident.headline = victim.program + " was killed for memory";
   incident.name = victim.program;
   incident.cgroup = victim.cgroup;
+  incident.container = victim.container;
   return incident;
 }
 
@@ -112,15 +122,19 @@ Result<std::vector<Incident>> FindOtherTrouble(TraceModel* trace, int64_t clock_
   for (const Observation& finding : report.observations) {
     if (!IsOtherTrouble(finding)) continue;
     const auto& cells = finding.facts.cells;
-    const bool has_cgroup =
-        std::ranges::any_of(cells, [](const auto& cell) { return cell.first == "cgroup"; });
+    const auto text_in = [&](std::string_view column) {
+      const bool has_it =
+          std::ranges::any_of(cells, [=](const auto& cell) { return cell.first == column; });
+      return has_it ? finding.facts.Text(column) : "";
+    };
     incidents.push_back({.kind = finding.kind,
                          .from_time = trace->start_ts + clock_offset,
                          .time = trace->end_ts + clock_offset,
                          .headline = MakeHeadline(finding, database.get()),
-                         .cgroup = has_cgroup ? finding.facts.Text("cgroup") : "",
+                         .cgroup = text_in("cgroup"),
                          .text = finding.sentence,
-                         .facts = history::FormatFactsJson(finding.facts)});
+                         .facts = history::FormatFactsJson(finding.facts),
+                         .container = text_in("container")});
   }
   return incidents;
 }

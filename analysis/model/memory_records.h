@@ -8,7 +8,9 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
@@ -272,6 +274,14 @@ struct FactRow {
   MemoryFact fact;
 };
 
+// How a container knows a file.
+struct ContainerFile {
+  bool operator==(const ContainerFile&) const = default;
+
+  uint32_t cgroup = kNone;
+  StringId path = StringId::kNull;
+};
+
 struct MemoryRecords {
   // What a sample stands for. Zero if pages were not sampled.
   int64_t sample_interval = 0;
@@ -283,6 +293,8 @@ struct MemoryRecords {
   Rows<SampledOwner> owners;
   Rows<SampleChange> changes;
   Rows<InventoryItemRow> items;
+  // By an item's name, which stays the same whether or not its container is known yet.
+  std::multimap<std::string, ContainerFile, std::less<>> container_files;
   std::vector<KillMark> marks;
   Rows<FactRow> facts;
 };

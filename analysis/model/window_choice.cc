@@ -4,6 +4,7 @@
 
 #include "analysis/model/process_choice.h"
 #include "base/cgroup_path.h"
+#include "base/container_path.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -47,22 +48,25 @@ Result<uint32_t> FindCgroup(const TraceModel& trace, const std::string& wanted) 
   if (IsWithinCgroup(path, kMountPoint))
     path = NormalizeCgroupPath(path.substr(kMountPoint.size()));
   std::vector<std::string> paths;
-  std::vector<uint32_t> named;
+  std::vector<std::string> named;
   for (uint32_t id = 0; id < trace.cgroups.size(); ++id) {
     const CgroupRow& cgroup = trace.cgroups[id];
     paths.emplace_back(trace.strings[cgroup.path]);
     if (paths.back() == path) return id;
-    // Those below a container have its name too. A container also goes by its ID alone.
+    // Those below a container have its name too.
     const std::string_view name = trace.strings[cgroup.container];
     const bool is_top =
         cgroup.parent == kNone || trace.cgroups[cgroup.parent].container != cgroup.container;
-    if (is_top && !name.empty() && (name == wanted || name.ends_with(" " + wanted)))
-      named.push_back(id);
+    if (is_top && CgroupGoesBy(paths.back(), name, wanted)) named.push_back(paths.back());
   }
-  if (named.size() == 1) return named.front();
+  if (named.size() > 1) {
+    const std::optional<std::string> pod = FindCommonPod(named);
+    if (!pod)
+      return Error("has several cgroups named {}: give a path, such as {}", wanted, named.front());
+    named = {*pod};
+  }
   if (!named.empty())
-    return Error("has several cgroups named {}: give a path, such as {}", wanted,
-                 paths[named.front()]);
+    return static_cast<uint32_t>(std::ranges::find(paths, named.front()) - paths.begin());
   const std::optional<std::string> meant = NearestName(path, paths, 2);
   return Error(
       "has no cgroup {}{}", wanted,

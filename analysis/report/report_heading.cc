@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "base/container_path.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -20,8 +21,11 @@ std::string DescribeWindow(const TraceModel& trace, const Window& window) {
         FormatCount(std::ranges::count(window.processes, true), "process", "processes");
     std::string chosen = Join(window.chosen, ", ");
     if (window.cgroup != kNone) {
+      const CgroupRow& cgroup = trace.cgroups[window.cgroup];
+      const std::string_view path = trace.strings[cgroup.path];
+      const bool is_container = ContainerPath::Parse(path).innermost() == path;
       chosen += fmt::format("{}the cgroup {}", chosen.empty() ? "" : " in ",
-                            trace.strings[trace.cgroups[window.cgroup].path]);
+                            is_container ? trace.strings[cgroup.container] : path);
     }
     limits.push_back(chosen.empty() ? fmt::format("the {} that the recording followed", count)
                                     : fmt::format("{} ({})", chosen, count));

@@ -1,6 +1,7 @@
 #include "analysis/sql/holder_names.h"
 
 #include "analysis/memory/thresholds.h"
+#include "analysis/sql/container_file_names.h"
 #include "analysis/sql/memory_names.h"
 #include "base/strings.h"
 
@@ -127,14 +128,18 @@ std::string NameOf(const TraceModel& trace, const Holder& holder) {
                        FormatCount(holder.processes, "process", "processes"));
   if (holder.is_program()) return NameWithIds(trace, {&holder.upid, 1});
   const MemoryOwner& part = holder.main_part();
+  const std::string path = NameAsItsContainerDoes(trace, part);
   switch (part.kind) {
+    case Thing::kTmpfsFile:
+    case Thing::kCachedFile:
+      return path.empty() ? DescribePart(part) : path;
     case Thing::kDeletedFile:
     case Thing::kDeletedCachedFile:
-      return part.name + " (deleted)";
+      return path + " (deleted)";
     case Thing::kTmpfsDirectory:
-      return part.name.empty() ? "other files on tmpfs" : "files below " + part.name;
+      return path.empty() ? "other files on tmpfs" : "files below " + path;
     case Thing::kCachedFiles:
-      return part.name.empty() ? "other cached files" : "files below " + part.name;
+      return path.empty() ? "other cached files" : "files below " + path;
     case Thing::kCachedDevice:
       return "the disk " + part.name;
     case Thing::kSlabCache:

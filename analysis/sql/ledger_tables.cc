@@ -103,7 +103,7 @@ auto BeginOwnerTable(const char* name, const TraceModel& trace, const ListOwners
   auto table = LazyTable(name, trace, list);
   table.Integer("ts", &OwnerRow::ts)
       .Text("category", kCategoryName)
-      .Text("name", [&trace](const OwnerRow& row) { return NameOf(trace, row); })
+      .MadeText("name", [&trace](const OwnerRow& row) { return NameOf(trace, row); })
       .Id("upid", &OwnerRow::upid)
       .Id("cgroup_id", &OwnerRow::cgroup)
       .Integer("size", &OwnerRow::size)

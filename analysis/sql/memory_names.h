@@ -11,6 +11,7 @@
 
 #include "analysis/memory/account/totals.h"
 #include "analysis/memory/owners/owner.h"
+#include "analysis/sql/container_file_names.h"
 
 namespace tracerd {
 
@@ -51,11 +52,13 @@ inline std::string_view NameOf(const TraceModel& trace, const ProgramMemory& pro
   return program.program == StringId::kNull ? kUnnamedProgram : trace.strings[program.program];
 }
 
-inline std::string_view NameOf(const TraceModel& trace, const MemoryOwner& owner) {
-  if (owner.kind == Thing::kHeap) return trace.strings[trace.processes[owner.upid].display_name];
+inline std::string NameOf(const TraceModel& trace, const MemoryOwner& owner) {
+  if (owner.kind == Thing::kHeap)
+    return std::string(trace.strings[trace.processes[owner.upid].display_name]);
   if (owner.kind == Thing::kSwappedPages) return "swapped pages";
   if (owner.kind == Thing::kFreedPages) return "freed pages";
-  return owner.kind == Thing::kSmallerThings ? "(smaller ones)" : std::string_view(owner.name);
+  return owner.kind == Thing::kSmallerThings ? "(smaller ones)"
+                                             : NameAsItsContainerDoes(trace, owner);
 }
 
 // "NAME (pid 12), ... and 8 more". It passes over kNone.

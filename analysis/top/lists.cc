@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <memory>
 
+#include "analysis/history/cgroup_names.h"
 #include "analysis/report/history/history_text.h"
 #include "analysis/top/curve.h"
 #include "analysis/top/screen.h"
@@ -27,7 +29,11 @@ constexpr int kIndent = 4;
 class ListMaker {
  public:
   ListMaker(const Scene& scene, const Choices& choices, int width)
-      : scene_(scene), course_(scene.course), span_(choices.span), width_(width) {}
+      : scene_(scene),
+        course_(scene.course),
+        names_(std::make_shared<history::CgroupNames>(scene.course.series)),
+        span_(choices.span),
+        width_(width) {}
 
   List ListHolders() const {
     const int width = width_ - WidthOf(SizeHeading());
@@ -41,7 +47,7 @@ class ListMaker {
     for (const SeriesKey& key : course_.ListHolders()) {
       if (ListRow* const row = AddRow(key, &list)) {
         const std::string& what = history::FindReading(course_.PointsOf(key), scene_.time())->note;
-        row->text += join(NameHolder(key), what, key.cgroup);
+        row->text += join(NameHolder(key), what, names_->NameOrPath(key.cgroup));
         row->words += " " + what;
       }
     }
@@ -61,8 +67,8 @@ class ListMaker {
     for (const SeriesKey& key : course_.List(Topic::kProgram)) {
       if (ListRow* const row = AddRow(key, &list)) {
         const int64_t count = course_.ValueAtEnd(key.With(Figure::kProcesses)).value_or(1);
-        row->text +=
-            join(ShowSizeOf(key.With(Figure::kSwap)), std::to_string(count), key.name, key.cgroup);
+        row->text += join(ShowSizeOf(key.With(Figure::kSwap)), std::to_string(count), key.name,
+                          names_->NameOrPath(key.cgroup));
         row->words += " " + NameHolder(key);
       }
     }
@@ -81,10 +87,13 @@ class ListMaker {
     for (const SeriesKey& key : course_.List(Topic::kCgroup)) {
       if (ListRow* const row = AddRow(key, &list)) {
         const std::optional<int64_t> stall = course_.ValueAtEnd(key.With(Figure::kSomeStall));
-        const bool has_other_name = key.cgroup.find(key.name) == std::string::npos;
-        row->text += join(
-            ShowSizeOf(key.With(Figure::kWorkingSet)), ShowSizeOf(key.With(Figure::kLimit)),
-            stall ? fmt::format("{}%", *stall / 10) : "-", has_other_name ? key.name : key.cgroup);
+        // Those below a unit have its name too, and their paths tell them apart.
+        const bool has_other_name =
+            !key.name.empty() && key.cgroup.find("/" + key.name + "/") == std::string::npos;
+        row->text +=
+            join(ShowSizeOf(key.With(Figure::kWorkingSet)), ShowSizeOf(key.With(Figure::kLimit)),
+                 stall ? fmt::format("{}%", *stall / 10) : "-",
+                 has_other_name ? PreferCgroupName(key.cgroup, key.name) : key.cgroup);
       }
     }
     return list;
@@ -98,10 +107,10 @@ class ListMaker {
     const auto show_time = [](int64_t time) { return FormatLocalTime("%b %d %T", time); };
     List list{join("TIME", "SIZE", "WHAT")};
     for (const history::Incident& incident : scene_.incidents) {
-      const std::string place =
-          incident.name.empty() || incident.cgroup.size() <= 1
-              ? ""
-              : ", in " + incident.cgroup.substr(incident.cgroup.rfind('/') + 1);
+      const std::string cgroup = incident.container.empty()
+                                     ? incident.cgroup.substr(incident.cgroup.rfind('/') + 1)
+                                     : incident.container;
+      const std::string place = incident.name.empty() || cgroup.empty() ? "" : ", in " + cgroup;
       list.rows.push_back(
           {.id = fmt::format("{} {}", incident.from_time, incident.headline),
            .text =
@@ -166,14 +175,14 @@ class ListMaker {
   ListRow* AddRow(const SeriesKey& key, List* list) const {
     const int64_t size = course_.ValueAtEnd(key).value_or(0);
     if (size <= 0) return nullptr;
-    return &list->rows.emplace_back(
-        ListRow{.id = fmt::format("{} {} {}", NameOf(key.topic), key.name, key.cgroup),
-                .text = ShowSizes(key, KnowsPast(key)),
-                .describe = [*this, key] { return DescribeSize(key); },
-                .cgroup = key.cgroup,
-                .words = key.name + " " + key.cgroup,
-                .size = size,
-                .growth = KnowsPast(key) ? course_.GrowthOf(key) : 0});
+    return &list->rows.emplace_back(ListRow{
+        .id = fmt::format("{} {} {}", NameOf(key.topic), key.name, key.cgroup),
+        .text = ShowSizes(key, KnowsPast(key)),
+        .describe = [*this, key] { return DescribeSize(key); },
+        .cgroup = key.cgroup,
+        .words = fmt::format("{} {} {}", key.name, key.cgroup, names_->FindContainer(key.cgroup)),
+        .size = size,
+        .growth = KnowsPast(key) ? course_.GrowthOf(key) : 0});
   }
 
   std::vector<std::string> DescribeSize(const SeriesKey& key) const {
@@ -198,7 +207,8 @@ class ListMaker {
       text += ", throttled above " + ShowBriefSize(*high);
     if (const auto swap = course_.ValueAtEnd(key.With(Figure::kSwap)))
       text += ", with " + ShowBriefSize(*swap) + " more in swap";
-    if (key.topic != Topic::kCgroup && key.cgroup.size() > 1) text += ", in " + key.cgroup;
+    if (key.topic != Topic::kCgroup && key.cgroup.size() > 1)
+      text += ", in " + names_->NameOrPath(key.cgroup);
     std::ranges::move(Indented({text}), std::back_inserter(lines));
     const int64_t least_range = std::max(course_.ValueAtEnd(key).value_or(0) / 20, kMebibyte);
     lines.push_back(std::string(kIndent, ' ') + DrawCurve("Last " + FormatSpan(span_),
@@ -225,6 +235,8 @@ class ListMaker {
 
   const Scene& scene_;
   const history::Course& course_;
+  // Shared, since each row keeps a copy of its maker.
+  const std::shared_ptr<const history::CgroupNames> names_;
   const int64_t span_;
   const int width_;
 };

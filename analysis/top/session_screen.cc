@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/history/cgroup_names.h"
 #include "analysis/history/tiers.h"
 #include "analysis/top/overview.h"
 #include "analysis/top/session.h"
@@ -157,7 +158,9 @@ Screen Session::DrawLastLines(int width) const {
   if (!choices_.filter.empty() || !choices_.cgroup.empty()) {
     text = "Esc shows all. Only";
     if (!choices_.filter.empty()) text += " with \"" + choices_.filter + "\"";
-    if (!choices_.cgroup.empty()) text += " in " + choices_.cgroup;
+    if (!choices_.cgroup.empty())
+      text += " in " +
+              history::CgroupNames(timeline_->scene().course.series).NameOrPath(choices_.cgroup);
   }
   if (prompt_ == Prompt::kFilter) text = "Filter: " + typed_ + "_";
   if (prompt_ == Prompt::kJumpAhead)

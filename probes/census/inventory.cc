@@ -89,6 +89,10 @@ void EncodeItem(const Compared& compared, const Inventory& first, WireWriter* ou
   if (!item.cgroup.empty()) out->Bytes(field::kCgroup, item.cgroup);
   WriteUnlessZero(field::kError, std::llround(std::sqrt(item.variance)), out);
   if (item.is_rough) out->Integer(field::kIsRough, true);
+  if (!item.container.empty()) {
+    out->Bytes(field::kContainerCgroup, item.container);
+    out->Bytes(field::kPathInContainer, item.path_in_container);
+  }
   if (!item.cache) return;
   WriteUnlessZero(field::kDirty, item.cache->dirty, out);
   WriteUnlessZero(field::kWriteback, item.cache->writeback, out);

@@ -63,6 +63,9 @@ struct InventoryItem {
   bool is_rough = false;
   double variance = 0;
   std::optional<CachedParts> cache;
+  // Its cgroup. Empty unless the file is one container's.
+  std::string container;
+  std::string path_in_container;
 };
 
 struct Inventory {

@@ -26,6 +26,9 @@ Inventory InventoryTaker::Take(const SampleSize& size) {
   AddVmallocAreas(proc_, &inventory);
   const CgroupPaths cgroups = AddHolders(&inventory);
   census_->AddTo(&inventory, size, cgroups);
+  std::vector<std::string> paths;
+  for (const auto& [inode, path] : cgroups) paths.push_back(path);
+  container_files_.AddTo(&inventory, paths);
 
   if (inventory.lacks_mapped_files && inventory.road != fields::MemoryInventory::Road::kBpf) {
     inventory.notes.insert(

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 
+#include "probes/census/container_files.h"
 #include "probes/census/inventory.h"
 #include "probes/census/page_census.h"
 
@@ -34,6 +35,7 @@ class InventoryTaker {
   // Null without BPF.
   std::shared_ptr<KernelView> kernel_;
   std::optional<PageCensus> census_;
+  ContainerFiles container_files_{proc_};
 };
 
 }  // namespace tracerd

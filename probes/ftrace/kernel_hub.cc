@@ -4,6 +4,7 @@
 
 #include "probes/ftrace/task_numbering.h"
 #include "probes/procfs/cgroup_tree.h"
+#include "probes/procfs/container_lookup.h"
 
 namespace tracerd {
 namespace {
@@ -23,7 +24,9 @@ Result<std::string> TraceOnlyCgroup(const Procfs& proc, const std::string& wante
   // An empty list would trace every task.
   constexpr uint32_t kIdleTask = 0;
   ASSIGN_OR_RETURN(const CgroupTree tree, CgroupTree::Find(proc));
-  ASSIGN_OR_RETURN(std::string cgroup, tree.Resolve(wanted));
+  const std::string container =
+      tree.Resolve(wanted).ok() ? "" : FindCgroupOfContainer(proc, tree, wanted);
+  ASSIGN_OR_RETURN(std::string cgroup, tree.Resolve(container.empty() ? wanted : container));
   for (const int32_t tid : tree.ListThreads(cgroup)) settings->tids.push_back(tid);
   if (settings->tids.empty()) settings->tids.push_back(kIdleTask);
   settings->follow_forks = true;

@@ -1,10 +1,15 @@
 #include "probes/memory/cgroup_poller.h"
 
+#include <set>
+
+#include "base/cgroup_path.h"
+#include "base/container_path.h"
 #include "base/worker.h"
 #include "probes/change_writer.h"
 #include "probes/ftrace/ftrace_source.h"
 #include "probes/memory/cgroup_usage.h"
 #include "probes/memory_notes.h"
+#include "probes/procfs/container_lookup.h"
 #include "probes/procfs/cpu_budget.h"
 #include "probes/procfs/poll_pace.h"
 
@@ -33,10 +38,11 @@ bool HasSuffered(const CgroupValues& earlier, const CgroupValues& now) {
   });
 }
 
-WireWriter Encode(const std::string& path, const CgroupValues& values) {
+WireWriter Encode(const std::string& path, const std::string& name, const CgroupValues& values) {
   WireWriter out;
   out.Message(fields::TracerdPacket::kCgroupUsage, [&] {
     out.Bytes(field::kPath, path);
+    if (!name.empty()) out.Bytes(field::kContainerName, name);
     for (const auto& [number, value] : values) out.Integer(number, value);
   });
   return out;
@@ -49,6 +55,7 @@ class CgroupPoller : public DataSource {
       : sink_(context.sink),
         settings_(*context.settings.memory),
         is_left_on_(IsLeftOn(context.settings)),
+        proc_(proc),
         tree_(std::move(tree)),
         top_(tree_.top()),
         notes_(sink_),
@@ -84,6 +91,9 @@ class CgroupPoller : public DataSource {
 
  private:
   static constexpr uint64_t kPeriodInLullMs = 30'000;
+  // The kubelet tells a container's name only once that has started.
+  static constexpr uint64_t kPatienceForName = 30 * kNanosPerSecond;
+  static constexpr size_t kMostEntered = 100;
 
   // Which cgroups have more than their usage read. kMoved lets small changes wait.
   enum class Depth { kMoved, kChanged, kAll };
@@ -94,6 +104,9 @@ class CgroupPoller : public DataSource {
     uint64_t read_at = 0;
     // Between its last two readings.
     bool has_suffered = false;
+    std::string name;
+    // Zero once its name is no longer sought.
+    uint64_t sought_until = 0;
   };
 
   static uint64_t ChooseTolerance(Depth depth, const Known& known) {
@@ -105,6 +118,8 @@ class CgroupPoller : public DataSource {
 
   struct Polled {
     CgroupReadings readings;
+    // By path, those that were found this time.
+    std::map<std::string, std::string> names;
     uint64_t time = 0;
     uint64_t cost = 0;
   };
@@ -114,7 +129,12 @@ class CgroupPoller : public DataSource {
     if (!kernel->traced_cgroup().empty()) top_ = kernel->traced_cgroup();
     kernel->OnEach(kOomKillEvent, [this](uint64_t, const RecordFields&) { has_kill_ = true; });
     kernel->OnEach(kCgroupMoveEvent, [this](uint64_t, const RecordFields& fields) {
-      has_new_cgroup_ |= !known_.contains(std::string(fields.Text("dst_path")));
+      const std::string path(fields.Text("dst_path"));
+      if (known_.contains(path)) return;
+      has_new_cgroup_ = true;
+      const std::string_view container = ContainerPath::Parse(path).container;
+      if (!container.empty() && IsWithinCgroup(container, top_) && entered_.size() < kMostEntered)
+        entered_.emplace(container);
     });
     kernel->AfterEachDrain([this](uint64_t) {
       if (!timer_.started() || worker_.is_busy()) return;
@@ -130,20 +150,50 @@ class CgroupPoller : public DataSource {
 
   void Poll(Depth depth, CpuBudget* payer) {
     SettledCgroups settled;
+    std::set<std::string> sought = std::exchange(entered_, {});
+    std::set<std::string> not_sought;
     for (const auto& [path, known] : known_) {
       if (depth != Depth::kAll && !IsNearLimit(known.values))
         settled[path] = {known.values.at(field::kUsage), ChooseTolerance(depth, known)};
+      if (known.sought_until != 0) sought.insert(path);
+      if (known.sought_until == 0 && !settled.contains(path)) not_sought.insert(path);
     }
-    const auto read = [tree = tree_, top = top_, settled = std::move(settled)] {
+    const auto read = [proc = proc_, tree = tree_, top = top_, settled = std::move(settled),
+                       sought = std::move(sought), not_sought = std::move(not_sought)] {
       const CpuStopwatch stopwatch;
       CgroupReadings readings = ReadCgroups(tree, top, settled);
-      return Polled{std::move(readings), BootNanos(), stopwatch.Elapsed()};
+      std::vector<std::string> nameless(sought.begin(), sought.end());
+      for (const CgroupReading& each : readings.cgroups) {
+        const bool is_new = !settled.contains(each.path) && !not_sought.contains(each.path);
+        if (is_new && !sought.contains(each.path)) nameless.push_back(each.path);
+      }
+      return Polled{std::move(readings), LookUpContainers(proc, nameless), BootNanos(),
+                    stopwatch.Elapsed()};
     };
     worker_.Run(read, [this, payer](const Polled& polled) {
       const CpuStopwatch stopwatch;
       Write(polled);
       if (payer != nullptr) payer->Spend(polled.cost + stopwatch.Elapsed());
     });
+  }
+
+  // `values` are empty if they have not changed.
+  void Update(const Polled& polled, const std::string& path, const CgroupValues& values,
+              Known* known) {
+    if (known->id == 0) {
+      known->id = ++last_id_;
+      if (MayHaveContainerName(path)) known->sought_until = polled.time + kPatienceForName;
+    }
+    const auto name = polled.names.find(path);
+    bool has_changed = name != polled.names.end() && name->second != known->name;
+    if (has_changed) known->name = name->second;
+    if (has_changed || polled.time > known->sought_until) known->sought_until = 0;
+    if (!values.empty()) {
+      known->read_at = polled.time;
+      known->has_suffered = HasSuffered(known->values, values);
+      has_changed |= values != std::exchange(known->values, values);
+    }
+    if (has_changed) changes_.Set(known->id, polled.time, Encode(path, known->name, known->values));
   }
 
   void Write(const Polled& polled) {
@@ -158,19 +208,19 @@ class CgroupPoller : public DataSource {
       auto node = earlier.extract(path);
       if (!node && values.empty()) continue;
       Known& known = node ? known_.insert(std::move(node)).position->second : known_[path];
-      if (values.empty()) continue;
-      known.read_at = polled.time;
-      known.has_suffered = HasSuffered(known.values, values);
-      if (values == known.values) continue;
-      if (known.id == 0) known.id = ++last_id_;
-      known.values = values;
-      changes_.Set(known.id, polled.time, Encode(path, values));
+      Update(polled, path, values, &known);
+    }
+    for (const auto& [path, name] : polled.names) {
+      if (known_.contains(path)) continue;
+      Known& gone = earlier[path];
+      if (gone.id == 0) gone.id = ++last_id_;
+      gone.name = name;
     }
     for (const auto& [path, gone] : earlier) {
       if (polled.readings.are_too_many) {
         changes_.Withdraw(gone.id, polled.time);
       } else {
-        changes_.End(gone.id, polled.time, Encode(path, {{field::kIsRemoved, 1}}));
+        changes_.End(gone.id, polled.time, Encode(path, gone.name, {{field::kIsRemoved, 1}}));
       }
     }
     changes_.Write();
@@ -180,11 +230,14 @@ class CgroupPoller : public DataSource {
   PacketSink* const sink_;
   const MemorySettings settings_;
   const bool is_left_on_;
+  const Procfs proc_;
   const CgroupTree tree_;
   std::string top_;
   MemoryNotes notes_;
   ChangeWriter changes_;
   std::map<std::string, Known> known_;
+  // Containers that a task has entered since the last poll, which may be gone by the next.
+  std::set<std::string> entered_;
   int32_t last_id_ = 0;
   bool has_kill_ = false;
   bool has_new_cgroup_ = false;

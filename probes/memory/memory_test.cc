@@ -143,6 +143,21 @@ TEST_F(MemorySourceTest, ACgroupIsWrittenWhenItChangesAndWhenItGoes) {
   EXPECT_THAT(IdsOf(RecordKind::kForget, Take()), ElementsAre(1));
 }
 
+TEST_F(MemorySourceTest, AContainerGetsTheNameThatTheKubeletTellsLater) {
+  const std::string id(64, 'a');
+  MountCgroups("cgroup2 cgroup2 rw");
+  proc_.Write("/sys/fs/cgroup/kubepods/memory.current", "4096\n");
+  const std::string pod = "/sys/fs/cgroup/kubepods/pod0a1b2c3d-1111-2222-3333-444455556666";
+  proc_.Write(pod + "/memory.current", "4096\n");
+  proc_.Write(pod + "/" + id + "/memory.current", "4096\n");
+  const std::unique_ptr<DataSource> poller = MakeCgroupPoller(context_, proc_.procfs(), nullptr);
+  Start(poller.get());
+  proc_.Write("/var/log/containers/web_shop_app-" + id + ".log", "");
+  Await(poller.get(), &DataSource::DescribePresent);
+  EXPECT_EQ(TakeTrace().Rows("select container from cgroup where container not null"),
+            "pod 0a1b2c3d; shop/web/app");
+}
+
 TEST_F(MemorySourceTest, ACgroupsChangeIsNotLostToAStalledService) {
   MountCgroups("cgroup2 cgroup2 rw");
   proc_.Write("/sys/fs/cgroup/web/memory.current", "4096\n");

@@ -8,6 +8,7 @@ cc_library(
     name = "procfs",
     srcs = [
         "cgroup_tree.cc",
+        "container_lookup.cc",
         "fault_counter.cc",
         "hidden_memory.cc",
         "kallsyms.cc",
@@ -21,6 +22,7 @@ cc_library(
     ],
     hdrs = [
         "cgroup_tree.h",
+        "container_lookup.h",
         "cpu_budget.h",
         "fault_counter.h",
         "hidden_memory.h",
@@ -38,6 +40,7 @@ cc_library(
         "//base:cgroup_path",
         "//base/credentials",
         "//protos:wire",
+        "//tools/system:json",
     ],
 )
 

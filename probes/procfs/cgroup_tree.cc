@@ -1,9 +1,12 @@
 #include "probes/procfs/cgroup_tree.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
+#include <mutex>
 
 #include "base/cgroup_path.h"
 #include "base/files.h"
@@ -14,6 +17,28 @@ namespace {
 
 bool NamesMemory(std::string_view controllers) {
   return std::ranges::count(Split(controllers, ","), "memory") != 0;
+}
+
+// How many levels a mount's root lies above that of the namespace, as "/../.." does. It is negative
+// for one below, and empty for one beside it.
+std::optional<int64_t> MeasureHeight(std::string_view root) {
+  const std::vector<std::string_view> names = Split(root, "/");
+  const int64_t ups = std::ranges::count(names, "..");
+  if (ups == 0) return -std::ssize(names);
+  return ups == std::ssize(names) ? std::optional(ups) : std::nullopt;
+}
+
+// A process keeps its namespace, and this is asked for each new task.
+std::string RecallNamespaceRoot(const Procfs& proc) {
+  static auto* const mutex = new std::mutex;
+  static auto* const roots = new std::map<std::string, std::string>;
+  const std::lock_guard lock(*mutex);
+  const auto [entry, is_new] = roots->try_emplace(proc.PathOf("/"), "/");
+  if (is_new && !proc.HasKernelCgroupPaths()) {
+    if (const Result<CgroupTree> tree = CgroupTree::Find(proc); tree.ok())
+      entry->second = tree->namespace_root();
+  }
+  return entry->second;
 }
 
 }  // namespace
@@ -35,19 +60,61 @@ CgroupMembership ParseMembership(std::string_view text) {
   return unified;
 }
 
+std::string ReadCgroupOfTask(const Procfs& proc, int32_t tid) {
+  std::string path = ParseMembership(proc.ReadTaskFile(tid, "cgroup")).path;
+  const std::string root = RecallNamespaceRoot(proc);
+  if (path.empty() || root == "/") return path;
+  return NormalizeCgroupPath(std::filesystem::path(root + path).lexically_normal().string());
+}
+
 Result<CgroupTree> CgroupTree::Find(const Procfs& proc) {
   CgroupTree tree;
   tree.proc_ = proc;
+  // A container may have its own part of the hierarchy, and the machine's too.
+  std::optional<std::pair<bool, std::optional<int64_t>>> best;
   for (const Mount& mount : ParseMounts(proc.Read("/proc/self/mountinfo"))) {
     const bool is_version_1 = mount.type == "cgroup" && NamesMemory(mount.options);
-    if (!is_version_1 && (mount.type != "cgroup2" || !tree.top_.empty())) continue;
+    const std::pair rank(is_version_1, MeasureHeight(mount.root));
+    if ((!is_version_1 && mount.type != "cgroup2") || (best && rank <= *best)) continue;
+    best = rank;
     tree.mount_point_ = mount.point;
     tree.top_ = mount.root;
     tree.is_version_1_ = is_version_1;
-    if (is_version_1) break;
   }
-  if (tree.top_.empty()) return Error("no cgroup file system is mounted");
+  if (!best) return Error("no cgroup file system is mounted");
+  if (best->second > 0) tree.FindNamespaceRoot(*best->second);
   return tree;
+}
+
+// The kernel does not tell a namespace where it is, so this process looks for itself.
+void CgroupTree::FindNamespaceRoot(size_t depth) {
+  const std::string own = ParseMembership(proc_.Read("/proc/self/cgroup")).path;
+  if (own.starts_with("/..")) return;
+  const std::string seen_top = std::exchange(top_, "/");
+  const std::string found = FindOwnBelow(top_, depth + Split(own, "/").size());
+  if (found.empty() || (own != "/" && !found.ends_with(own))) {
+    top_ = seen_top;
+  } else {
+    namespace_root_ = own == "/" ? found : found.substr(0, found.size() - own.size());
+  }
+}
+
+std::string CgroupTree::FindOwnBelow(const std::string& cgroup, size_t depth) const {
+  if (depth == 0) {
+    const std::string members = Read(cgroup, "cgroup.procs");
+    return std::ranges::count(Split(members), std::to_string(getpid())) != 0 ? cgroup : "";
+  }
+  for (const std::string& child : ListChildren(cgroup)) {
+    if (std::string found = FindOwnBelow(child, depth - 1); !found.empty()) return found;
+  }
+  return "";
+}
+
+bool CgroupTree::HasKernelPaths() const {
+  if (namespace_root_ == "/") return proc_.HasKernelCgroupPaths();
+  // Only the true root has the first of these files, and only it lacks the second.
+  return is_version_1_ ? !Read(top_, "cgroup.sane_behavior").empty()
+                       : Read(top_, "cgroup.events").empty();
 }
 
 std::string CgroupTree::DirectoryOf(std::string_view cgroup) const {

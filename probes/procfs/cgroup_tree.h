@@ -1,5 +1,8 @@
 // The hierarchy of cgroups that accounts for memory: that of version 1 if the memory controller is
 // mounted there, and else that of version 2. A cgroup's path is as in /proc/PID/cgroup.
+//
+// A pod that is not privileged has a cgroup namespace, in which its neighbours are "/../NAME". If
+// more of the hierarchy is mounted than the namespace has, paths begin at the top of that mount.
 
 #ifndef TRACERD_PROBES_PROCFS_CGROUP_TREE_H_
 #define TRACERD_PROBES_PROCFS_CGROUP_TREE_H_
@@ -23,6 +26,8 @@ struct CgroupMembership {
 
 // From the text of a task's `cgroup` file.
 CgroupMembership ParseMembership(std::string_view text);
+// Empty if it is not known.
+std::string ReadCgroupOfTask(const Procfs& proc, int32_t tid);
 
 // A value that any thread may copy and use. Reading it can wait for the kernel's cgroup lock.
 class CgroupTree {
@@ -32,6 +37,11 @@ class CgroupTree {
   bool is_version_1() const { return is_version_1_; }
   // The highest cgroup that is mounted.
   const std::string& top() const { return top_; }
+
+  // The root of this process's cgroup namespace. It is "/" unless the mount reaches above that.
+  const std::string& namespace_root() const { return namespace_root_; }
+  // Whether its paths are those of the kernel's events.
+  bool HasKernelPaths() const;
 
   // From a cgroup's path or directory as a user may write it. It must exist.
   Result<std::string> Resolve(std::string_view wanted) const;
@@ -45,10 +55,14 @@ class CgroupTree {
 
  private:
   std::string DirectoryOf(std::string_view cgroup) const;
+  // The cgroup with this process in it, among those so far below `cgroup`. Empty if there is none.
+  std::string FindOwnBelow(const std::string& cgroup, size_t depth) const;
+  void FindNamespaceRoot(size_t depth);
 
   Procfs proc_;
   std::string mount_point_;
   std::string top_;
+  std::string namespace_root_ = "/";
   bool is_version_1_ = false;
 };
 

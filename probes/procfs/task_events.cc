@@ -35,7 +35,8 @@ void FollowExits(FtraceSource* kernel, TaskNames* names) {
 
 void FollowMoves(const Procfs& proc, FtraceSource* kernel, TaskNames* names) {
   const int64_t hierarchy = ParseMembership(proc.Read("/proc/self/cgroup")).hierarchy;
-  const bool has_same_paths = proc.HasKernelCgroupPaths();
+  const Result<CgroupTree> tree = CgroupTree::Find(proc);
+  const bool has_same_paths = tree.ok() ? tree->HasKernelPaths() : proc.HasKernelCgroupPaths();
   const bool traces_all = proc.traced_list_path().empty();
   kernel->OnEach(kCgroupMoveEvent, [=](uint64_t time, const RecordFields& fields) {
     const auto tid = static_cast<int32_t>(fields.Integer("pid"));

@@ -62,7 +62,7 @@ TaskFacts ReadTaskFacts(const Procfs& proc, int32_t tid, const WantedFacts& want
   }
   if (wanted.start_time)
     facts.start_time = StatTime(stat, kStartTimeColumn) - NamespaceOffsetOf(CLOCK_BOOTTIME);
-  if (wanted.cgroup) facts.cgroup = ParseMembership(proc.ReadTaskFile(tid, "cgroup")).path;
+  if (wanted.cgroup) facts.cgroup = ReadCgroupOfTask(proc, tid);
   return facts;
 }
 

@@ -55,7 +55,7 @@ pack_initramfs() {
   cp "$cache/bin/busybox" "$root/bin"
   [[ -e $drivers_root/lib/modules/$release/modules.dep ]] || depmod -b "$drivers_root" "$release"
   modprobe -d "$drivers_root" -S "$release" --show-depends -a virtio_pci virtio_blk loop crc32c_generic ext4 \
-    zram lzo_rle |
+    zram lzo_rle overlay |
     awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | while read -r driver; do
     xz -dcf "$driver" >"$root/modules/$(basename "${driver%.xz}")"
     basename "${driver%.xz}" >>"$root/drivers"

@@ -16,4 +16,6 @@ ln -sf ../checks.service /debian/etc/systemd/system/multi-user.target.wants
 ln -sf /dev/null /debian/etc/systemd/system/getty.target
 # apt's daily jobs could hold its lock when a check needs it.
 ln -sf /dev/null /debian/etc/systemd/system/timers.target
+# The check that needs it starts it.
+rm -f /debian/etc/systemd/system/multi-user.target.wants/containerd.service
 exec switch_root /debian /sbin/init

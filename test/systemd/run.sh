@@ -15,11 +15,11 @@ cd "$(dirname "$0")/../.."
 results=out/systemd
 GUEST_SECONDS=2400
 
-# Prints the path of a disk image of Debian with systemd, apt and the package's dependencies. It has
-# little else, so a dependency that the package does not declare is likely to be missed.
+# Prints the path of a disk image of Debian with systemd, apt, containerd and the package's dependencies.
+# It has little else, so a dependency that the package does not declare is likely to be missed.
 debian_root() {
   local packages image
-  packages=systemd-sysv,$(dpkg-deb --field "$1" Depends | sed 's/([^)]*)//g; s/ //g')
+  packages=systemd-sysv,containerd,$(dpkg-deb --field "$1" Depends | sed 's/([^)]*)//g; s/ //g')
   image=$cache/debian-$(cksum <<<"$packages" | cut -d ' ' -f 1).ext2
   if [[ ! -e $image ]]; then
     echo "Making a Debian root with $packages" >&2
@@ -46,7 +46,7 @@ image=$(debian_root "$package")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp "$image" "$work/root-disk"
-resize2fs -f "$work/root-disk" 1G >/dev/null 2>&1
+resize2fs -f "$work/root-disk" 2G >/dev/null 2>&1
 # Without a journal, a hard reset could leave the file system itself damaged.
 tune2fs -j "$work/root-disk" >/dev/null
 truncate -s 512M "$work/results-disk"
@@ -60,6 +60,7 @@ install -D -t "$extra/test" test/systemd/{run_checks,helpers}.sh test/shell_help
 cp -r test/systemd/checks "$extra/test"
 cp test/guest/helpers.sh "$extra/test/guest_helpers.sh"
 cp "$package" "$extra/test/tracerd.deb"
+[[ " ${checks[*]} " != *' kubernetes '* ]] || test/systemd/prepare_node.sh "$extra/test/node" "$cache"
 printf '%s\n' "${checks[@]}" >"$extra/test/wanted"
 chmod -R u=rwX,go=rX "$extra"
 pack_initramfs "$work/initramfs" >"$work/initramfs.cpio"

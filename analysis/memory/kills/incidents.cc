@@ -1,6 +1,7 @@
 #include "analysis/memory/kills/incidents.h"
 
 #include "analysis/memory/thresholds.h"
+#include "base/cgroup_path.h"
 
 namespace tracerd {
 
@@ -15,9 +16,8 @@ void Incidents::Add(Kill* kill) {
   if (!kill->is_of_group) {
     const StringId program = trace_.processes[kill->mark.upid].program;
     const CgroupRow cgroup = kill->cgroup != kNone ? trace_.cgroups[kill->cgroup] : CgroupRow();
-    const bool is_container =
-        cgroup.container != StringId::kNull &&
-        !trace_.strings[cgroup.path].ends_with(trace_.strings[cgroup.container]);
+    const std::string_view path = trace_.strings[cgroup.path];
+    const bool is_container = PreferCgroupName(path, trace_.strings[cgroup.container]) != path;
     Latest& of_program =
         by_program_[{kill->mark.killer, kill->scope, is_container ? cgroup.parent : kill->cgroup,
                      kill->limit_size.value_or(0), program}];

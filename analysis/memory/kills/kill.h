@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/memory/account/cgroups.h"
 #include "analysis/memory/account/holdings.h"
 #include "analysis/memory/owners/owner.h"
 
@@ -51,6 +52,8 @@ struct Kill {
   std::optional<int64_t> available_size;
   // The cgroup's kernel memory, as last polled.
   int64_t kernel_size = 0;
+  // The last poll of the victim's cgroup.
+  CgroupPoll victims_poll;
   // The trigger ran into the limit. Someone outside who lowers a cgroup's has asked for nothing.
   bool has_asker = false;
   // These two count from 1. An incident's kills have one reason, and come in one round or more.

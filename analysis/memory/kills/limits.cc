@@ -99,6 +99,7 @@ void FindLimit(const TraceModel& trace, const RecentPolls<LedgerSample>& machine
   const LedgerSample* const poll = machine.At(kill->ts);
   const bool has_ledger = poll != nullptr && poll->is_closed();
   if (has_ledger) kill->available_size = poll->available;
+  kill->victims_poll = cgroups.Before(kill->victim.cgroup, kill->ts);
   const Killer killer = kill->mark.killer;
   if (killer != Killer::kOom) {
     const bool watches_cgroups = killer == Killer::kSystemdOomd || killer == Killer::kOomd;

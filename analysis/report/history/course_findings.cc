@@ -23,7 +23,7 @@ order by name = 'free', peak_value desc
 constexpr std::string_view kHoldersSql = R"(
 select id as series_id, name as holder, note as what, start_value as start_bytes, nullif(end_value, 0) as end_bytes,
        peak_value as peak_bytes, datetime(peak_ts / 1000000000, 'unixepoch') as peaked_utc,
-       nullif(cgroup, '/') as cgroup
+       coalesce(container, nullif(cgroup, '/')) as cgroup
 from series where topic in ('program', 'thing', 'cache') and figure = 'size'
 -- Caches fill whatever is free, so they count for less.
 order by peak_value / iif(topic = 'cache', 4, 1) desc
@@ -31,7 +31,7 @@ limit 100
 )";
 
 constexpr std::string_view kCgroupsSql = R"(
-select cgroup,
+select cgroup, container,
        max(start_value) filter (where figure = 'size') as start_bytes,
        nullif(max(end_value) filter (where figure = 'size'), 0) as end_bytes,
        max(peak_value) filter (where figure = 'size') as peak_bytes,
@@ -71,8 +71,9 @@ std::vector<ChartRequest> ChartPressure(const std::vector<ResultRow>& /*rows*/) 
 }
 
 ChartRequest ChartOfLedger(const HistoryView& view) {
-  const std::string whose = view.cgroup.empty() ? "The machine's memory, with its caches"
-                                                : "The memory of " + view.cgroup;
+  const std::string whose = view.cgroup.empty()
+                                ? "The machine's memory, with its caches"
+                                : "The memory of " + NameCgroups(view).NameOrPath(view.cgroup);
   return {{.title = whose +
                     (view.course.gaps.empty() ? "" : ". Where it is zero, the history has a gap"),
            .unit = kBytesUnit,

@@ -63,7 +63,8 @@ std::vector<std::string> ListBlindSpots(const HistoryView& view) {
 std::string DescribeFocus(const HistoryView& view) {
   std::string chosen = Join(view.programs, ", ");
   if (!view.cgroup.empty())
-    chosen += fmt::format("{}the cgroup {}", chosen.empty() ? "" : " in ", view.cgroup);
+    chosen += fmt::format("{}the cgroup {}", chosen.empty() ? "" : " in ",
+                          NameCgroups(view).NameOrPath(view.cgroup));
   return chosen.empty() ? "" : Printable(fmt::format("Only {}.", chosen));
 }
 

@@ -56,17 +56,19 @@ Incident DescribeLeak(const Leak& leak) {
   const std::string name = NameHolder(holder);
   const std::string note = leak.note.empty() ? "" : " (" + leak.note + ")";
   const bool has_cgroup = !holder.cgroup.empty() && holder.cgroup != "/";
+  const std::string& place = leak.container.empty() ? holder.cgroup : leak.container;
   const std::string text = fmt::format(
       "{}{}{} looks like a leak: the memory that it never gave back rose from {} to {} in the "
       "{} until {}, which is {}.{}{}",
-      name, note, has_cgroup ? ", in " + holder.cgroup + "," : "", ShowSize(rise.from),
-      ShowSize(rise.to), FormatSpan(rise.duration), FormatDate(leak.time), DescribePace(rise),
-      DescribeCauses(leak), DescribeOutlook(leak));
-  const ResultRow facts{.cells = {{"from_bytes", rise.from},
-                                  {"to_bytes", rise.to},
-                                  {"over_dur", rise.duration},
-                                  {"leak_per_minute_bytes", leak.BytesIn(kMinute)},
-                                  {"what", leak.note}}};
+      name, note, has_cgroup ? ", in " + place + "," : "", ShowSize(rise.from), ShowSize(rise.to),
+      FormatSpan(rise.duration), FormatDate(leak.time), DescribePace(rise), DescribeCauses(leak),
+      DescribeOutlook(leak));
+  ResultRow facts{.cells = {{"from_bytes", rise.from},
+                            {"to_bytes", rise.to},
+                            {"over_dur", rise.duration},
+                            {"leak_per_minute_bytes", leak.BytesIn(kMinute)},
+                            {"what", leak.note}}};
+  if (!leak.container.empty()) facts.cells.emplace_back("container", leak.container);
   return {.kind = std::string(kLeakKind),
           .from_time = leak.time - rise.duration,
           .time = leak.time,
@@ -75,7 +77,8 @@ Incident DescribeLeak(const Leak& leak) {
           .cgroup = holder.cgroup,
           .size = rise.size(),
           .text = text,
-          .facts = FormatFactsJson(facts)};
+          .facts = FormatFactsJson(facts),
+          .container = leak.container};
 }
 
 std::string DescribeCause(const Gap& gap) {

@@ -11,19 +11,19 @@ namespace {
 // SQLite takes the other columns from the row that has the max().
 constexpr std::string_view kKillsSql = R"(
 select id as finding_id, datetime(max(ts) / 1000000000, 'unixepoch') as last_utc,
-       count(*) as times, name as victim, cgroup,
+       count(*) as times, name as victim, coalesce(container, cgroup) as cgroup,
        (select cause from kill where finding_id = finding.id) as cause, size as victim_held_bytes, trace
 from finding where kind = 'kill'
-group by name, cgroup
+group by name, coalesce(container, finding.cgroup)
 order by last_utc desc
 limit 100
 )";
 
 constexpr std::string_view kLeaksSql = R"(
 select id as finding_id, datetime(max(ts) / 1000000000, 'unixepoch') as last_seen_utc,
-       name as holder, cgroup, size as growth_bytes
+       name as holder, coalesce(container, cgroup) as cgroup, size as growth_bytes
 from finding where kind = 'leak'
-group by name, cgroup
+group by name, coalesce(container, finding.cgroup)
 order by growth_bytes desc
 limit 100
 )";
@@ -52,8 +52,10 @@ const Incident& IncidentOf(const HistoryView& view, const ResultRow& row) {
 std::vector<const Incident*> ListAlike(const HistoryView& view, const Incident& one) {
   std::vector<const Incident*> alike;
   for (const Incident& other : view.incidents) {
-    if (other.kind == one.kind && other.name == one.name && other.cgroup == one.cgroup)
-      alike.push_back(&other);
+    // A pod's container has a new cgroup at each start.
+    const bool is_same_place =
+        one.container.empty() ? other.cgroup == one.cgroup : other.container == one.container;
+    if (other.kind == one.kind && other.name == one.name && is_same_place) alike.push_back(&other);
   }
   return alike;
 }

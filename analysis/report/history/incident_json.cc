@@ -33,6 +33,7 @@ std::string FormatIncidentJson(const Incident& incident, const std::string& host
                        {"process", TextOrNull(victim.process)},
                        {"pid", victim.pid},
                        {"cgroup", TextOrNull(victim.cgroup)},
+                       {"container", TextOrNull(victim.container)},
                        {"cause", victim.cause},
                        {"size_bytes", NumberOrNull(victim.size)}});
   }
@@ -44,6 +45,7 @@ std::string FormatIncidentJson(const Incident& incident, const std::string& host
                         {"text", incident.text},
                         {"name", TextOrNull(incident.name)},
                         {"cgroup", TextOrNull(incident.cgroup)},
+                        {"container", TextOrNull(incident.container)},
                         {"size_bytes", NumberOrNull(incident.size)},
                         {"trace", incident.trace.empty() ? Json() : Json(trace)},
                         {"victims", victims},

@@ -65,6 +65,7 @@ cc_test(
     srcs = [
         "android_test.cc",
         "code_test.cc",
+        "containers_test.cc",
         "holders_test.cc",
         "kills_test.cc",
         "ledger_test.cc",

@@ -8,6 +8,7 @@
 #include "analysis/report/memory/owner_text.h"
 #include "analysis/report/memory/sizes.h"
 #include "analysis/report/row_text.h"
+#include "analysis/sql/container_file_names.h"
 #include "analysis/sql/holder_names.h"
 
 namespace tracerd {
@@ -120,7 +121,9 @@ class GrowthText {
     if (IsWhole(causes_.held)) return "The memory" + is;
     const std::string thing = DescribeThing(trace_, held);
     // A path keeps its case.
-    if (!IsKernelObject(held.kind)) return (thing == held.name ? thing : Capitalized(thing)) + is;
+    const bool begins_with_path =
+        !held.name.empty() && thing.starts_with(NameAsItsContainerDoes(trace_, held));
+    if (!IsKernelObject(held.kind)) return (begins_with_path ? thing : Capitalized(thing)) + is;
     if (IsWhole(causes_.things) && causes_.things.front().name == held.name)
       return ShowSize(held.growth) + " of that" + is;
     return Capitalized(thing) + (change_.has_fallen_back ? " were" : " are still");

@@ -7,6 +7,7 @@
 #include "analysis/report/memory/sizes.h"
 #include "analysis/report/row_text.h"
 #include "analysis/report/time_axis.h"
+#include "base/container_path.h"
 #include "base/strings.h"
 #include "formats/lmkd_marker.h"
 
@@ -60,16 +61,40 @@ class KillText {
     // The low-memory killer picks the least wanted app, so what that held is part of the news.
     if (kill_.scope == Scope::kUnknown || kill_.fillers.empty() ||
         mark_.killer == Killer::kLowMemory)
-      return text + DescribeVictim() + DescribeGrowth();
+      return text + DescribeVictim() + DescribeGrowth() + DescribeWorkingSet();
 
     text += DescribeFillers();
     // Someone who has just taken much is the likelier cause, whoever is the largest.
     const bool has_sudden_grower =
         kill_.grower_upid != mark_.upid && kill_.growth >= kill_.fillers.front().size / 4;
     if (has_sudden_grower && time_ >= kGrowthBeforeKill) text += DescribeGrowth();
+    text += DescribeWorkingSet();
     if (kill_.scope != Scope::kMachine && kill_.available_size)
       text += fmt::format(" The machine had {} available.", ShowSize(*kill_.available_size));
     return text;
+  }
+
+  ContainerPath FindVictimsContainer() const {
+    if (kill_.victim.cgroup == kNone) return {};
+    return ContainerPath::Parse(trace_.strings[trace_.cgroups[kill_.victim.cgroup].path]);
+  }
+
+  // Empty unless it is another than the one whose limit was reached.
+  std::string DescribeVictimsContainer() const {
+    if (FindVictimsContainer().container.empty()) return "";
+    const std::string name = NameCgroup(trace_, kill_.victim.cgroup);
+    const bool is_told = kill_.cgroup != kNone && NameCgroup(trace_, kill_.cgroup) == name;
+    return is_told ? "" : " in " + name;
+  }
+
+  // Those who run pods have watched this figure, and it is seldom the heap that they take it for.
+  std::string DescribeWorkingSet() const {
+    const CgroupPoll& poll = kill_.victims_poll;
+    if (FindVictimsContainer().pod.empty() || poll.WorkingSet() < kMebibyte) return "";
+    const int64_t age = kill_.ts - poll.ts;
+    return fmt::format(" When last measured{}, the container's working set was {}.",
+                       age >= kSecond ? fmt::format(", {} earlier", FormatDuration(age)) : "",
+                       ExplainWorkingSet(poll));
   }
 
   // "the OOM killer killed app (pid 5) at 3.000 s".
@@ -82,8 +107,8 @@ class KillText {
     });
     const std::string group =
         others == 0 ? "" : " and " + FormatCount(others, "more process", "more processes");
-    return fmt::format("{} killed {}{} at {}", killer, NameProcess(trace_, mark_.upid), group,
-                       DescribeMoment(memory_, kill_.ts));
+    return fmt::format("{} killed {}{}{} at {}", killer, NameProcess(trace_, mark_.upid), group,
+                       DescribeVictimsContainer(), DescribeMoment(memory_, kill_.ts));
   }
 
   std::string DescribeLimit() const {

@@ -36,7 +36,8 @@ select victim.upid,
   scope,
   kill.cgroup_id,
   cgroup.path as cgroup,
-  iif(substr(cgroup.path, -length(container)) = container, null, container) as container,
+  iif(substr(named.path, -length(named.container) - 1) = '/' || named.container, null,
+    named.container) as container,
   limit_size as limit_bytes,
   earlier_limit_size as earlier_limit_bytes,
   available_size as available_bytes,
@@ -49,6 +50,7 @@ from kill
   left join process grower on grower.upid = grower_upid
   left join process asker on asker.upid = trigger_upid and has_asker
   left join cgroup on cgroup.id = kill.cgroup_id
+  left join cgroup named on named.id = coalesce(victim.cgroup_id, kill.cgroup_id)
 where number <= 100 or (incident <= 21 and not is_repeat)
 order by number
 )";

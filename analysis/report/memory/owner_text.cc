@@ -2,15 +2,18 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "analysis/sql/container_file_names.h"
 #include "analysis/sql/holder_names.h"
+#include "base/cgroup_path.h"
 #include "base/strings.h"
 
 namespace tracerd {
 
 std::string DescribeThing(const TraceModel& trace, const MemoryOwner& owner) {
-  const std::string& name = owner.name;
+  const std::string name = NameAsItsContainerDoes(trace, owner);
   if (owner.kind == Thing::kTmpfsFile) return name + " on tmpfs";
   if (owner.kind == Thing::kDeletedFile) return fmt::format("the deleted file {} on tmpfs", name);
   if (owner.kind == Thing::kTmpfsDirectory) return fmt::format("files below {} on tmpfs", name);
@@ -24,7 +27,7 @@ std::string DescribeThing(const TraceModel& trace, const MemoryOwner& owner) {
     return DescribePart(owner);
   if (owner.kind == Thing::kSocketQueues) return "the queues of " + name;
   if (owner.kind == Thing::kBpfMaps) return fmt::format("the BPF maps `{}`", name);
-  return std::string(NameOf(trace, owner));
+  return NameOf(trace, owner);
 }
 
 std::string_view AdviseOn(const MemoryOwner& part) {
@@ -67,7 +70,30 @@ std::string DescribeTaker(const TraceModel& trace, const MemoryOwner& owner) {
 std::string NameCgroup(const TraceModel& trace, uint32_t cgroup) {
   const std::string_view path = trace.strings[trace.cgroups[cgroup].path];
   const std::string_view container = trace.strings[trace.cgroups[cgroup].container];
-  return std::string(path.ends_with(container) ? path : container);
+  return std::string(PreferCgroupName(path, container));
+}
+
+std::string ExplainWorkingSet(const CgroupPoll& poll) {
+  using enum CgroupFigure;
+  const int64_t whole = poll.WorkingSet().value_or(0);
+  const int64_t rest = whole - poll[kAnon] - poll[kShmem] - poll[kActiveFile];
+  std::vector<std::pair<int64_t, std::string_view>> parts = {
+      {poll[kAnon], "heap"},
+      {poll[kShmem], "tmpfs files and shared memory"},
+      {poll[kActiveFile], "cached files in recent use"},
+      {rest, "kernel memory or locked files"}};
+  std::ranges::sort(parts, std::greater());
+  std::vector<std::string> words;
+  for (const auto& [size, what] : parts) {
+    if (size > 0 && size >= whole / 20)
+      words.push_back(fmt::format("{} of {}", FormatBytes(size), what));
+  }
+  std::string text = fmt::format("{}, the figure that `kubectl top` shows: {}", FormatBytes(whole),
+                                 ListInWords(words));
+  if (poll[kInactiveFile] >= std::max(whole / 20, kMebibyte))
+    text +=
+        fmt::format(". It leaves out {} of other cached files", FormatBytes(poll[kInactiveFile]));
+  return text;
 }
 
 std::string Capitalized(std::string text) {

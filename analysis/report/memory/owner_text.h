@@ -28,6 +28,10 @@ inline std::string NameProcess(const TraceModel& trace, uint32_t upid) {
 // Its container's name, unless its path ends with that anyway.
 std::string NameCgroup(const TraceModel& trace, uint32_t cgroup);
 
+// "90.0 MiB, the figure that `kubectl top` shows: 60.0 MiB of heap and 30.0 MiB of cached files in
+// recent use".
+std::string ExplainWorkingSet(const CgroupPoll& poll);
+
 std::string Capitalized(std::string text);
 
 // "A", "A and B", "A, B and C".

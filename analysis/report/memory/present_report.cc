@@ -6,6 +6,7 @@
 #include "analysis/report/memory/holders_finding.h"
 #include "analysis/report/memory/owner_text.h"
 #include "analysis/report/report_builder.h"
+#include "base/container_path.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -77,7 +78,11 @@ std::string DescribeCgroup(const MemoryResults& memory) {
   std::string text =
       fmt::format("{} uses {}{}.", NameCgroup(memory.trace, cgroup.cgroup),
                   FormatBytes(poll[CgroupFigure::kUsage]), DescribeLimit(memory, cgroup));
-  if (const auto working_set = poll.WorkingSet()) {
+  const std::string_view path = memory.trace.strings[memory.trace.cgroups[cgroup.cgroup].path];
+  if (poll.WorkingSet() > 0 && !ContainerPath::Parse(path).pod.empty()) {
+    text += fmt::format(" Its working set is {}. {} could be reclaimed at once.",
+                        ExplainWorkingSet(poll), FormatBytes(poll.Reclaimable().value_or(0)));
+  } else if (const auto working_set = poll.WorkingSet()) {
     text += fmt::format(" Its working set is {}, and {} could be reclaimed at once.",
                         FormatBytes(*working_set), FormatBytes(poll.Reclaimable().value_or(0)));
   }

@@ -1,0 +1,129 @@
+// The names of pods, of containers and of their files, in findings and in tables.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "analysis/report/memory/memory_report.h"
+#include "test/memory_packets.h"
+#include "test/queryable_trace.h"
+
+namespace tracerd {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+
+constexpr const char* kPod = "/kubepods/burstable/pod0a1b2c3d-1111-2222-3333-444455556666";
+
+std::string MakeId(char digit) { return std::string(62, digit) + "db"; }
+std::string InPod(char digit) { return fmt::format("{}/{}", kPod, MakeId(digit)); }
+
+std::string Named(double seconds, const std::string& path, const std::string& name,
+                  int64_t limit = 0) {
+  return TextCgroup(seconds, path, 10, limit, fmt::format("container_name: '{}'", name));
+}
+
+// app (5) is killed at 5 s, at the limit of 100 MiB that `limited` has.
+std::string KillAt(const std::string& limited, const std::string& cgroup) {
+  const auto poll = [&](double seconds, const std::string& path, int kills) {
+    return TextCgroup(seconds, path, 99, path == limited ? 100 : 0,
+                      fmt::format("oom_events: {} anon: {} active_file: {} inactive_file: {}",
+                                  kills, 60 << 20, 30 << 20, 9 << 20));
+  };
+  return TextProcess(5, "app") + TextMember(5, cgroup) + poll(3, limited, 0) + poll(3, cgroup, 0) +
+         TextEvent(TextTime(2), 5, "rss_stat { member: 1 size: 62914560 }") +
+         TextEvent(TextTime(5), 5,
+                   "generic { event_name: 'mark_victim' field { name: 'pid' int_value: 5 } }") +
+         poll(5.1, limited, 1);
+}
+
+Report ReportOn(const std::string& text, const WindowRequest& window = {}) {
+  return QueryableTrace::FromText(text, window).ReportBy(BuildMemoryReport);
+}
+
+std::string FirstFinding(const std::string& text) {
+  return ReportOn(text).observations.at(0).sentence;
+}
+
+std::string FileOf(const std::string& container, const std::string& name, const std::string& inner,
+                   const std::string& charged) {
+  return fmt::format(
+      "item {{ kind: TMPFS_FILE name: '{}' size: 20971520 cgroup: '{}' container_cgroup: '{}' "
+      "path_in_container: '{}' }} ",
+      name, charged, container, inner);
+}
+
+std::string NameFiles(const std::string& items) {
+  return QueryableTrace::FromText(
+             Named(1, InPod('a'), "shop/web/app") + Named(1, InPod('b'), "shop/web/proxy") +
+             TextMeminfo(1, {{"MEM_FREE", 500}, {"SHMEM", 400}}) + TextInventory(1, items))
+      .Rows("select name from memory_holder where name like '%/%' order by name");
+}
+
+TEST(Containers, ANameThatComesLateReachesTheCgroupsBelowAndOutlivesThem) {
+  const std::string text = TextCgroup(1, InPod('a') + "/workers", 5, 0) +
+                           TextCgroup(1, InPod('b'), 1, 0) + Named(2, kPod, "shop/web") +
+                           Named(2, InPod('a'), "shop/web/app") +
+                           TextCgroup(3, InPod('a'), 0, 0, "is_removed: true");
+  EXPECT_EQ(QueryableTrace::FromText(text).Rows(
+                "select container from cgroup where container not null order by path"),
+            "shop/web; shop/web/app; shop/web/app; shop/web, container bbbbbbbbbbbb");
+}
+
+TEST(Containers, AKillInAPodHasItsNameAndItsWorkingSet) {
+  const std::string finding =
+      FirstFinding(Named(1, InPod('a'), "shop/web/app") + KillAt(InPod('a'), InPod('a')));
+  EXPECT_THAT(finding, StartsWith("shop/web/app reached its 100.0 MiB limit, and the OOM killer "
+                                  "killed app (pid 5) at"));
+  EXPECT_THAT(finding,
+              HasSubstr("When last measured, 2.0 s earlier, the container's working set was 90.0 "
+                        "MiB, the figure that `kubectl top` shows: 60.0 MiB of heap and 30.0 MiB "
+                        "of cached files in recent use. It leaves out 9.0 MiB of other cached"));
+}
+
+TEST(Containers, AKillAtThePodsLimitSaysInWhichContainer) {
+  EXPECT_THAT(FirstFinding(Named(1, kPod, "shop/web") + Named(1, InPod('a'), "shop/web/app") +
+                           KillAt(kPod, InPod('a'))),
+              StartsWith("shop/web reached its 100.0 MiB limit, and the OOM killer killed app (pid "
+                         "5) in shop/web/app at"));
+}
+
+TEST(Containers, DockersGoesByItsNameEvenIfItsIdEndsLikeThat) {
+  const std::string path = "/docker/" + MakeId('a');
+  const std::string finding = FirstFinding(Named(1, path, "db") + KillAt(path, path));
+  EXPECT_THAT(finding, StartsWith("db reached its 100.0 MiB limit"));
+  EXPECT_THAT(finding, Not(HasSubstr("kubectl")));
+}
+
+TEST(Containers, AreChosenByNameOrId) {
+  const std::string text = TextProcess(5, "app") + TextMember(5, InPod('a')) +
+                           Named(1, kPod, "shop/web") + Named(1, InPod('a'), "shop/web/app");
+  const std::pair<std::string, std::string> cases[] = {
+      {"shop/web/app", "shop/web/app"}, {"aaaaaaaaaaaa", "shop/web/app"},
+      {MakeId('a'), "shop/web/app"},    {"shop/web", "shop/web"},
+      {"pod 0a1b2c3d", "shop/web"},     {"0a1b2c3d-1111-2222-3333-444455556666", "shop/web"}};
+  for (const auto& [wanted, name] : cases)
+    EXPECT_THAT(ReportOn(text, {.cgroup = wanted}).focus,
+                StartsWith("Only the cgroup " + name + " ("));
+
+  const std::string restarted = text + Named(2, InPod('b'), "shop/web/app");
+  EXPECT_THAT(ReportOn(restarted, {.cgroup = "shop/web/app"}).focus,
+              StartsWith("Only the cgroup shop/web ("));
+}
+
+TEST(Containers, AFileHasThePathThatItsContainerSees) {
+  EXPECT_EQ(NameFiles(FileOf(InPod('a'), "/var/lib/kubelet/cache/a", "/cache/a", kPod)),
+            "shop/web/app:/cache/a");
+}
+
+TEST(Containers, ANameThatSeveralHaveGoesToTheOneThatIsCharged) {
+  EXPECT_EQ(
+      NameFiles(FileOf(InPod('a'), "/dev/shm/a", "/dev/shm/a", InPod('a')) +
+                FileOf(InPod('b'), "/dev/shm/a", "/dev/shm/a", InPod('b')) +
+                "item { kind: TMPFS_FILE name: '/dev/shm/a' size: 20971520 cgroup: '/init' }"),
+      "/dev/shm/a; shop/web/app:/dev/shm/a; shop/web/proxy:/dev/shm/a");
+}
+
+}  // namespace
+}  // namespace tracerd
