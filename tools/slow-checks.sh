@@ -14,9 +14,10 @@ run() {
 
 run bazel test --config=sanitize --symlink_prefix=out/bazel- --build_tests_only -- //... -//test/...
 run test/packages/run.sh      # Every kind of package, and the programs in an empty root
-run test/systemd/run.sh       # The package and its units under systemd
+run test/systemd/run.sh       # The package and its units under systemd, and the image under a kubelet
 run test/guest/run.sh arm-6.1 # Every scenario on a 32-bit kernel
-run test/guest/run.sh x86_64-6.1 arm64-6.12 # CI has only the second, and not its longest scenarios
+# CI leaves out two of these, and the longest scenarios of the others.
+for guest in x86_64-5.10 x86_64-6.1 x86_64-newest arm64-6.12; do run test/guest/run.sh $guest; done
 run test/corpus/run.sh        # The leak rule on all the real programs
 run test/servers_test.sh      # `tracerq now` beside Redis, PostgreSQL and nginx
 run test/monitoring_test.sh   # The metrics and the alerts, with Prometheus and a real leak

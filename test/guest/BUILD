@@ -9,6 +9,7 @@ cc_test(
     srcs = [
         "android_test.cc",
         "census_test.cc",
+        "check_test.cc",
         "containers_test.cc",
         "field_judge_test.cc",
         "guest_files.h",

@@ -18,7 +18,6 @@ using testing::Not;
 constexpr double kMebibyte = 1 << 20;
 
 bool HasBpf() { return !GuestIs("armv7"); }
-bool HasCgroupsOfVersion2() { return GuestText("finished").starts_with("6.12"); }
 
 struct Moment {
   // "SCENARIO/NAME".

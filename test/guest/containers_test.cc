@@ -35,7 +35,7 @@ TEST(Containers, OneThatLivesInSwapIsTold) {
 class ContainersOfVersion2 : public testing::Test {
  protected:
   void SetUp() override {
-    if (!GuestText("finished").starts_with("6.12")) GTEST_SKIP() << "this guest has version 1";
+    if (!HasCgroupsOfVersion2()) GTEST_SKIP() << "this guest has version 1";
   }
 };
 

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 #include <string>
+#include <utility>
 
 #include "base/files.h"
 #include "base/strings.h"
@@ -31,6 +32,15 @@ inline QueryableTrace GuestTrace(const std::string& path) {
 inline bool GuestIs(std::string_view part_of_uname) {
   return GuestText("finished").find(part_of_uname) != std::string::npos;
 }
+
+inline bool GuestIsAtLeast(int major, int minor) {
+  const std::string uname = GuestText("finished");
+  return std::pair(std::stoi(uname), std::stoi(uname.substr(uname.find('.') + 1))) >=
+         std::pair(major, minor);
+}
+
+// Debian's later kernels have no memory controller in version 1.
+inline bool HasCgroupsOfVersion2() { return GuestIsAtLeast(6, 12); }
 
 }  // namespace tracerd
 

@@ -114,7 +114,7 @@ TEST(AndroidEvents, EveryKindOfFieldArrives) {
 
 TEST(Rings, EveryReaderGivesTheSameEventsAcrossGapsAndFullPages) {
   std::vector<std::string> variants = {"read"};
-  if (GuestIs("6.12.")) variants.insert(variants.end(), {"mmap", "read_large", "mmap_large"});
+  if (GuestIsAtLeast(6, 12)) variants.insert(variants.end(), {"mmap", "read_large", "mmap_large"});
   for (const std::string& variant : variants) {
     SCOPED_TRACE(variant);
     const QueryableTrace trace = GuestTrace("rings/" + variant);
@@ -137,7 +137,7 @@ TEST(Rings, EveryReaderGivesTheSameEventsAcrossGapsAndFullPages) {
 }
 
 TEST(Rings, TheMappedReaderAndLargeSubBuffersWereUsedWhereTheKernelHasThem) {
-  const bool has_them = GuestIs("6.12.");
+  const bool has_them = GuestIsAtLeast(6, 12);
   EXPECT_EQ(GuestText("rings/maps").find("trace_pipe_raw") != std::string::npos, has_them);
   const std::string sizes = GuestText("rings/sub_buffer_sizes");
   EXPECT_EQ(std::ranges::count(Split(sizes), "64"), has_them ? 2 : 0) << sizes;
@@ -210,7 +210,7 @@ TEST(Oom, TheFlightRecorderShowsTheVictimClimbing) {
 
 TEST(DmaBuf, TheReportGivesTheLeakedBytesTheAllocatorAndTheHolder) {
   const bool has_heap = std::filesystem::exists(GuestPath("dmabuf/memory.pftrace"));
-  ASSERT_EQ(has_heap, GuestIs("6.12.") && GuestIs("x86_64"));
+  ASSERT_EQ(has_heap, GuestIsAtLeast(6, 12) && GuestIs("x86_64"));
   if (!has_heap) GTEST_SKIP() << "this kernel has no DMA-BUF heap";
   const QueryableTrace trace = GuestTrace("dmabuf/memory");
   EXPECT_EQ(trace.Rows("select str_value from metadata where name = 'dmabuf_source'"), "kprobes");

@@ -111,12 +111,13 @@ TEST(TextJudge, AgreesWithTheKernel) {
 
 TEST(TextJudge, AgreesOnDynamicEventsAndTracePrintk) {
   std::set<std::string> expected = {
-      "ftrace/bprint",        "ftrace/bputs",   "ftrace/print",        "judged/module_entry",
-      "judged/module_return", "judged/open",    "judged/opened",       "judged/event",
-      "judged/bare_event",    "synthetic/made", "synthetic/made_text", "synthetic/made_flags"};
+      "ftrace/bprint",        "ftrace/bputs",        "ftrace/print",  "judged/module_entry",
+      "judged/module_return", "judged/open",         "judged/opened", "synthetic/made",
+      "synthetic/made_text",  "synthetic/made_flags"};
+  if (GuestIsAtLeast(5, 15)) expected.insert({"judged/event", "judged/bare_event"});
   if (!GuestIs("armv7")) expected.insert({"judged/program_entry", "judged/program_return"});
-  if (GuestIs("6.12.")) expected.insert("synthetic/made_stack");
-  if (GuestIs("6.12.") && GuestIs("x86_64"))
+  if (GuestIsAtLeast(6, 12)) expected.insert("synthetic/made_stack");
+  if (GuestIsAtLeast(6, 12) && GuestIs("x86_64"))
     expected.insert({"judged/function_entry", "judged/function_exit", "judged/tracepoint"});
   EXPECT_THAT(Judge("judge_dynamic/probes.pftrace", "judge_dynamic/probes.txt").fired,
               testing::IsSupersetOf(expected));

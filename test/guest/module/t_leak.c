@@ -19,7 +19,13 @@ static int keep(void* block, struct list_head* list) {
   return 0;
 }
 
-static noinline int queue_frame(void) { return keep(kmalloc(SZ_4K, GFP_KERNEL), &objects); }
+// Before Linux 6.1, the two have tracepoints of their own.
+static noinline int queue_frame(void) {
+  static bool names_node;
+  names_node = !names_node;
+  return keep(names_node ? kmalloc_node(SZ_4K, GFP_KERNEL, 0) : kmalloc(SZ_4K, GFP_KERNEL),
+              &objects);
+}
 
 static noinline int grow_pool(void) {
   struct page* page = alloc_pages(GFP_KERNEL, 0);
