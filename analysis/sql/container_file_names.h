@@ -4,6 +4,7 @@
 #include <string>
 
 #include "analysis/memory/owners/owner.h"
+#include "analysis/model/trace_model.h"
 
 namespace tracerd {
 

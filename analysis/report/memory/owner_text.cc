@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/memory/thresholds.h"
 #include "analysis/sql/container_file_names.h"
 #include "analysis/sql/holder_names.h"
 #include "base/cgroup_path.h"

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/memory/account/cgroups.h"
 #include "analysis/sql/memory_names.h"
 
 namespace tracerd {
