@@ -182,6 +182,8 @@ TEST_F(FormatsTest, ATraceDatWithAnImpossiblePageSizeIsRefused) {
   WriteDat("arm-6.1");
   Write("bad", Read("v6.dat").replace(kPageSizeOffset, 4, IntegerBytes(0, 4)));
   EXPECT_THAT(Refusal("bad"), HasSubstr("it claims pages of 0 bytes"));
+  Write("huge", Read("v6.dat").replace(kPageSizeOffset, 4, IntegerBytes(1 << 30, 4)));
+  EXPECT_THAT(Refusal("huge"), HasSubstr("it claims pages of 1"));
 }
 
 TEST_F(FormatsTest, ADamagedChunkIsTold) {

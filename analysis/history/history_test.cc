@@ -219,6 +219,21 @@ TEST_F(HistoryTest, AContainerThatWasOnlyKilledKeepsItsNameAndARestartedOneMeans
   EXPECT_EQ(choose(), pod);
 }
 
+TEST_F(HistoryTest, AContainerThatGotItsNameLateHasItsLatestParts) {
+  const std::string path = "/docker/" + std::string(64, 'a');
+  for (const auto& [name, size] : {std::pair("docker aaaaaaaaaaaa", 10), {"db", 50}}) {
+    const SeriesKey key{Topic::kCgroup, name, path};
+    std::erase_if(maker_.moment.readings,
+                  [](const auto& reading) { return reading.first.topic == Topic::kCgroup; });
+    maker_.Set(key, size);
+    maker_.Set(key.With(Figure::kPart, "anon"), size);
+    maker_.Pass(kMinute);
+  }
+  HistoryView view = OrThrow(ReadView(maker_.reader(), kEarliest, kLatest, 1000));
+  OrThrow(NarrowToCgroup("db", &view));
+  EXPECT_EQ(view.course.ValueAtEnd({Topic::kCategory, "anon"}), 50 * kMebibyte);
+}
+
 TEST_F(HistoryTest, AfterAFailedWriteItGoesOnWithAGap) {
   maker_.SetProgram("app", 10);
   maker_.Pass(kMinute);

@@ -140,8 +140,11 @@ Status NarrowToCgroup(const std::string& wanted, HistoryView* view) {
     return each.first.topic != Topic::kMachine &&
            (each.first.cgroup.empty() || !is_within(each.first.cgroup));
   });
+  // It also has series under the words that it went by until its name was known.
+  const CgroupNames names(series);
   for (const SeriesKey& part : view->course.List(Topic::kCgroup, Figure::kPart)) {
-    if (part.cgroup == view->cgroup) series[{Topic::kCategory, part.part}] = series[part];
+    if (part.cgroup == view->cgroup && part.name == names.by_path().at(part.cgroup))
+      series[{Topic::kCategory, part.part}] = series[part];
   }
   std::erase_if(view->incidents, [&](const Incident& incident) {
     return !is_within(incident.cgroup) &&

@@ -1,5 +1,6 @@
 #include "analysis/importers/cgroup_tracker.h"
 
+#include <algorithm>
 #include <climits>
 
 #include "analysis/importers/container_names.h"
@@ -30,9 +31,18 @@ StringId CgroupTracker::ChooseName(std::string_view path) const {
 void CgroupTracker::Name(uint32_t cgroup, std::string_view name) {
   constexpr size_t kLongestName = 512;
   name = name.substr(0, kLongestName);
-  std::string& given = given_names_[std::string(trace_->strings[trace_->cgroups[cgroup].path])];
-  if (given == name) return;
-  given = name;
+  const std::string path(trace_->strings[trace_->cgroups[cgroup].path]);
+  // A recording of one container has no poll of its pod, whose name is the start of its own.
+  const ContainerPath parts = ContainerPath::Parse(path);
+  if (!parts.pod.empty() && !parts.container.empty() && std::ranges::count(name, '/') == 2)
+    Keep(parts.pod, name.substr(0, name.rfind('/')));
+  Keep(path, name);
+}
+
+// The first name stands, since a cgroup is one container's for life.
+void CgroupTracker::Keep(std::string_view path, std::string_view name) {
+  if (name.empty() || !given_names_.try_emplace(std::string(path), name).second) return;
+  const uint32_t cgroup = Find(path);
   for (uint32_t id = cgroup; id < trace_->cgroups.size(); ++id) {
     if (!trace_->IsInCgroup(id, cgroup)) continue;
     CgroupRow& row = trace_->cgroups[id];

@@ -23,6 +23,7 @@ class CgroupTracker {
 
  private:
   uint32_t FindChild(uint32_t parent, std::string_view path);
+  void Keep(std::string_view path, std::string_view name);
   StringId ChooseName(std::string_view path) const;
   std::string_view FindGivenName(std::string_view path) const;
 

@@ -14,6 +14,7 @@ namespace item = fields::MemoryInventory::Item;
 // The recorder writes far less.
 constexpr size_t kLongestName = 1024;
 constexpr uint32_t kMostItems = 5000;
+constexpr int kMostContainersForAName = 256;
 
 struct ItemKind {
   int64_t number;
@@ -97,7 +98,10 @@ void NoteContainerFile(MessageView message, ImportContext* context) {
   const auto [first, last] = files.equal_range(name);
   const bool is_new =
       std::none_of(first, last, [&](const auto& known) { return known.second == file; });
-  if (is_new && file.cgroup != kNone) files.emplace(name, file);
+  if (!is_new || file.cgroup == kNone) return;
+  // A crash loop makes the same file in the cgroup of each start.
+  if (std::distance(first, last) >= kMostContainersForAName) files.erase(first);
+  files.emplace(name, file);
 }
 
 void AddItem(int64_t ts, MessageView message, ImportContext* context) {

@@ -27,7 +27,8 @@ std::string NameAsItsContainerDoes(const TraceModel& trace, const MemoryOwner& t
   if (!name.starts_with('/')) return name;
   const auto& files = trace.memory.container_files;
   auto [next, end] = files.equal_range(name);
-  if (next == end) {
+  const bool is_directory = next == end;
+  if (is_directory) {
     // Those below it, since '0' follows '/'.
     next = files.lower_bound(name + "/");
     end = files.lower_bound(name + "0");
@@ -41,7 +42,8 @@ std::string NameAsItsContainerDoes(const TraceModel& trace, const MemoryOwner& t
     if (!seen) return name;
     if (trace.IsInCgroup(thing.cgroup, file.cgroup)) of_charged.insert(*seen);
     const bool is_private = file_name == trace.strings[file.path];
-    if (!is_private) of_any.insert(*seen);
+    // A directory may also hold files that no container has.
+    if (!is_private && !is_directory) of_any.insert(*seen);
   }
   const std::set<std::string>& names = of_charged.empty() ? of_any : of_charged;
   return names.size() == 1 ? *names.begin() : name;

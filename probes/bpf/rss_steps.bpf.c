@@ -157,7 +157,13 @@ __noinline int ApplyLastChange(void) {
   if (!change) return 0;
   // Older verifiers want a key on the stack.
   const __u64 key = change->mm;
-  struct Space* const space = bpf_map_lookup_elem(&spaces, &key);
+  struct Space* space = bpf_map_lookup_elem(&spaces, &key);
+  // Android's kernels leave out small changes, so a space can end unseen, and its address be
+  // reused.
+  if (space && space->is_dying && change->is_current) {
+    EndSpace(change->mm);
+    space = NULL;
+  }
   if (!space) {
     if (change->is_current) Claim(change->mm, change->pid, RunningTid());
     return 0;
@@ -224,8 +230,10 @@ int OnFork(const __u64* arguments) {
   const struct task_struct* const parent = (const void*)arguments[0];
   const struct task_struct* const child = (const void*)arguments[1];
   const __u64 mm = (__u64)BPF_CORE_READ(child, mm);
-  if (state.has_started && mm != 0 && mm != (__u64)BPF_CORE_READ(parent, mm))
-    Claim(mm, BPF_CORE_READ(child, tgid), BPF_CORE_READ(child, pid));
+  if (!state.has_started || mm == 0 || mm == (__u64)BPF_CORE_READ(parent, mm)) return 0;
+  // The last space at this address may have ended unseen.
+  if (HasPlainCounts()) EndSpace(mm);
+  Claim(mm, BPF_CORE_READ(child, tgid), BPF_CORE_READ(child, pid));
   return 0;
 }
 

@@ -2,7 +2,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/files.h"
+#include "base/strings.h"
 #include "config/settings.h"
 #include "probes/bpf/last_sizes.h"
 #include "probes/bpf/rss_steps.h"
@@ -53,6 +56,13 @@ Status TryToRecord(const Result<std::unique_ptr<Tracefs>>& tracefs) {
   return access(path.c_str(), W_OK) == 0 ? Status() : ErrnoError("cannot write {}", path);
 }
 
+Status TryCgroups() {
+  ASSIGN_OR_RETURN(const CgroupTree tree, CgroupTree::Find(Procfs()));
+  const std::string controllers = tree.Read(tree.top(), "cgroup.controllers");
+  if (tree.is_version_1() || std::ranges::count(Split(controllers), "memory") != 0) return {};
+  return Error("they have no memory controller");
+}
+
 class Trial {
  public:
   explicit Trial(const std::string& tracefs_directory)
@@ -63,8 +73,7 @@ class Trial {
         "Mount tracefs, and not read-only. The kernel needs CONFIG_FTRACE.");
     TryMemory();
     TryStacks();
-    Add("Cgroups", CgroupTree::Find(Procfs()).status(),
-        "No memory is put down to a service or a container.",
+    Add("Cgroups", TryCgroups(), "No memory is put down to a service or a container.",
         "Mount the cgroups with their memory controller. Some boards need cgroup_enable=memory.");
     Add("Pressure", ReadFile("/proc/pressure/memory").status(),
         "How long tasks waited for memory is not known.",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -150,8 +151,11 @@ class HeaderReader {
   }
 
   Status CheckNumbers() const {
+    // The kernel's largest: 128 pages of 64 KiB.
+    constexpr uint32_t kLargestPage = 8 << 20;
     for (const DatHeader::Instance& instance : header_.instances) {
-      if (instance.page_size <= header_.page_layout.data_offset)
+      if (instance.page_size <= header_.page_layout.data_offset ||
+          instance.page_size > kLargestPage)
         return Error("is a damaged trace.dat: it claims pages of {}",
                      FormatCount(instance.page_size, "byte"));
     }
@@ -191,7 +195,8 @@ class HeaderReader {
       if (id == kLatencyText) return LatencyTextError();
       if (id == kInstance) RETURN_IF_ERROR(ReadInstance(DatCursor(content, &is_cut_)));
       ReadOption(id, content);
-      if (id < kHeaderInfo || id > kSavedCmdlines) continue;
+      // Many options could point to one large section.
+      if (id < kHeaderInfo || id > kSavedCmdlines || !sections_read_.insert(id).second) continue;
       ASSIGN_OR_RETURN(DatCursor section, OpenSection(DatCursor(content, &is_cut_).Integer(8)));
       RETURN_IF_ERROR(ReadPart(static_cast<OptionId>(id), &section));
     }
@@ -288,6 +293,7 @@ class HeaderReader {
   DatHeader header_;
   uint32_t page_size_ = 0;
   uint64_t ring_count_ = 0;
+  std::set<uint64_t> sections_read_;
   bool is_cut_ = false;
   uint64_t unpacked_size_ = 0;
   Region scratch_;

@@ -25,11 +25,12 @@ std::string Named(double seconds, const std::string& path, const std::string& na
 }
 
 // app (5) is killed at 5 s, at the limit of 100 MiB that `limited` has.
-std::string KillAt(const std::string& limited, const std::string& cgroup) {
+std::string KillAt(const std::string& limited, const std::string& cgroup, int files = 39) {
   const auto poll = [&](double seconds, const std::string& path, int kills) {
-    return TextCgroup(seconds, path, 99, path == limited ? 100 : 0,
-                      fmt::format("oom_events: {} anon: {} active_file: {} inactive_file: {}",
-                                  kills, 60 << 20, 30 << 20, 9 << 20));
+    return TextCgroup(
+        seconds, path, 99, path == limited ? 100 : 0,
+        fmt::format("oom_events: {} anon: {} file: {} active_file: {} inactive_file: {}", kills,
+                    (99 - files) << 20, files << 20, 30 << 20, 9 << 20));
   };
   return TextProcess(5, "app") + TextMember(5, cgroup) + poll(3, limited, 0) + poll(3, cgroup, 0) +
          TextEvent(TextTime(2), 5, "rss_stat { member: 1 size: 62914560 }") +
@@ -82,6 +83,18 @@ TEST(Containers, AKillInAPodHasItsNameAndItsWorkingSet) {
                         "of cached files in recent use. It leaves out 9.0 MiB of other cached"));
 }
 
+TEST(Containers, HeapThatWasGivenBackIsNeitherInTheWorkingSetNorACachedFile) {
+  EXPECT_THAT(FirstFinding(KillAt(InPod('a'), InPod('a'), /*files=*/30)),
+              HasSubstr("60.0 MiB of heap and 30.0 MiB of cached files in recent use. It leaves "
+                        "out 9.0 MiB of heap that the program has given back"));
+}
+
+TEST(Containers, APodTakesItsNameFromItsContainer) {
+  EXPECT_EQ(QueryableTrace::FromText(Named(1, InPod('a'), "shop/web/app"))
+                .Rows("select container from cgroup where container not null order by path"),
+            "shop/web; shop/web/app");
+}
+
 TEST(Containers, AKillAtThePodsLimitSaysInWhichContainer) {
   EXPECT_THAT(FirstFinding(Named(1, kPod, "shop/web") + Named(1, InPod('a'), "shop/web/app") +
                            KillAt(kPod, InPod('a'))),
@@ -115,6 +128,13 @@ TEST(Containers, AreChosenByNameOrId) {
 TEST(Containers, AFileHasThePathThatItsContainerSees) {
   EXPECT_EQ(NameFiles(FileOf(InPod('a'), "/var/lib/kubelet/cache/a", "/cache/a", kPod)),
             "shop/web/app:/cache/a");
+}
+
+TEST(Containers, ADirectoryOfTheNodeIsNotGivenToAContainerThatHasOneFileInIt) {
+  EXPECT_EQ(NameFiles(FileOf(InPod('a'), "/run/shared/a", "/data/a", InPod('a')) +
+                      "item { kind: TMPFS_FILES name: '/run/shared' size: 20971520 count: 900 "
+                      "cgroup: '/init' }"),
+            "/run/shared; shop/web/app:/data/a");
 }
 
 TEST(Containers, ANameThatSeveralHaveGoesToTheOneThatIsCharged) {

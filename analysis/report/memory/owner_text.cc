@@ -77,9 +77,15 @@ std::string NameCgroup(const TraceModel& trace, uint32_t cgroup) {
 std::string ExplainWorkingSet(const CgroupPoll& poll) {
   using enum CgroupFigure;
   const int64_t whole = poll.WorkingSet().value_or(0);
-  const int64_t rest = whole - poll[kAnon] - poll[kShmem] - poll[kActiveFile];
+  // Heap that was given back with MADV_FREE is on the list of inactive files, but is no file.
+  const int64_t listed_beyond_files =
+      poll[kActiveFile] + poll[kInactiveFile] - (poll[kFile] - poll[kShmem]);
+  const int64_t given_back =
+      std::max<int64_t>(0, std::min({listed_beyond_files, poll[kAnon], poll[kInactiveFile]}));
+  const int64_t heap = poll[kAnon] - given_back;
+  const int64_t rest = whole - heap - poll[kShmem] - poll[kActiveFile];
   std::vector<std::pair<int64_t, std::string_view>> parts = {
-      {poll[kAnon], "heap"},
+      {heap, "heap"},
       {poll[kShmem], "tmpfs files and shared memory"},
       {poll[kActiveFile], "cached files in recent use"},
       {rest, "kernel memory or locked files"}};
@@ -91,10 +97,14 @@ std::string ExplainWorkingSet(const CgroupPoll& poll) {
   }
   std::string text = fmt::format("{}, the figure that `kubectl top` shows: {}", FormatBytes(whole),
                                  ListInWords(words));
-  if (poll[kInactiveFile] >= std::max(whole / 20, kMebibyte))
-    text +=
-        fmt::format(". It leaves out {} of other cached files", FormatBytes(poll[kInactiveFile]));
-  return text;
+  std::vector<std::string> left_out;
+  for (const auto& [size, what] :
+       {std::pair(poll[kInactiveFile] - given_back, "other cached files"),
+        {given_back, "heap that the program has given back"}}) {
+    if (size >= std::max(whole / 20, kMebibyte))
+      left_out.push_back(fmt::format("{} of {}", FormatBytes(size), what));
+  }
+  return left_out.empty() ? text : text + ". It leaves out " + ListInWords(left_out);
 }
 
 std::string Capitalized(std::string text) {
