@@ -167,7 +167,7 @@ TEST_F(FormatsTest, TimesInATraceDatAreAdjustedAsTraceCmdAdjustsThem) {
   const std::string date = option(1, std::string("0x5f5e100") + '\0');
   const std::string offset = option(7, std::string("-12345") + '\0');
   const std::string ticks =
-      option(14, IntegerBytes(3'000'000'001, 4) + IntegerBytes(31, 4) + IntegerBytes(777, 8));
+      option(14, IntegerBytes(1'500'000'001, 4) + IntegerBytes(31, 4) + IntegerBytes(777, 8));
   const std::string times = "select ts from [sched/sched_switch] order by 1";
   for (const std::string& options : {date + offset, ticks + offset}) {
     WriteDat("x86_64-6.1", /*has_instance=*/false, /*copies=*/1, options);

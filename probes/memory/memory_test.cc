@@ -155,7 +155,7 @@ TEST_F(MemorySourceTest, AContainerGetsTheNameThatTheKubeletTellsLater) {
   proc_.Write("/var/log/containers/web_shop_app-" + id + ".log", "");
   Await(poller.get(), &DataSource::DescribePresent);
   EXPECT_EQ(TakeTrace().Rows("select container from cgroup where container not null"),
-            "pod 0a1b2c3d; shop/web/app");
+            "shop/web; shop/web/app");
 }
 
 TEST_F(MemorySourceTest, ACgroupsChangeIsNotLostToAStalledService) {

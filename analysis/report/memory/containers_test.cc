@@ -134,7 +134,7 @@ TEST(Containers, ADirectoryOfTheNodeIsNotGivenToAContainerThatHasOneFileInIt) {
   EXPECT_EQ(NameFiles(FileOf(InPod('a'), "/run/shared/a", "/data/a", InPod('a')) +
                       "item { kind: TMPFS_FILES name: '/run/shared' size: 20971520 count: 900 "
                       "cgroup: '/init' }"),
-            "/run/shared; shop/web/app:/data/a");
+            "files below /run/shared; shop/web/app:/data/a");
 }
 
 TEST(Containers, ANameThatSeveralHaveGoesToTheOneThatIsCharged) {
