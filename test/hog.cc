@@ -160,6 +160,9 @@ void UdpQueues(size_t mebibytes) {
 
 // Ten of them, with elements of 4 KiB.
 void BpfMaps(size_t mebibytes) {
+  // Before Linux 5.11, maps count as locked memory.
+  const rlimit unlimited{RLIM_INFINITY, RLIM_INFINITY};
+  setrlimit(RLIMIT_MEMLOCK, &unlimited);
   for (int made = 0; made < 10; ++made) {
     bpf_attr map{};
     map.map_type = BPF_MAP_TYPE_HASH;

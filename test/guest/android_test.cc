@@ -41,6 +41,7 @@ TEST(AndroidUser, ThePresetGivesSizesAndSaysWhatRootWouldAdd) {
 }
 
 TEST(AndroidUser, ThrottledRssComesThroughTheEventThatInitDefines) {
+  if (!HasHistogramTriggers()) GTEST_SKIP() << "this kernel has no histogram triggers";
   const int64_t steps = GuestTrace("android_user/throttled")
                             .Number("select count(*) from ftrace_event where name like 'rss%ed'");
   // 32 MiB is 64 steps, or thousands of pages.

@@ -39,6 +39,9 @@ inline bool GuestIsAtLeast(int major, int minor) {
          std::pair(major, minor);
 }
 
+// Debian's 5.10 is built without them, and without synthetic events.
+inline bool HasHistogramTriggers() { return GuestIsAtLeast(6, 1); }
+
 // Debian's later kernels have no memory controller in version 1.
 inline bool HasCgroupsOfVersion2() { return GuestIsAtLeast(6, 12); }
 

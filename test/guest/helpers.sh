@@ -3,6 +3,9 @@
 
 TRACING=/sys/kernel/tracing
 
+# Debian's 5.10 has neither these nor histogram triggers.
+has_synthetic_events() { [ -e $TRACING/synthetic_events ]; }
+
 # Usage: fire MODULE EVENT TEXT NUMBER...
 fire() {
   local module=$1

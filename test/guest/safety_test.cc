@@ -40,6 +40,7 @@ TEST(Pressure, SavingASnapshotTakesNoMoreMemory) {
 TEST(Recovery, APreservedBufferGetsItsTimesOrIsRefused) {
   EXPECT_THAT(GuestText("recovery/counter.txt"), HasSubstr("does not count nanoseconds"));
   for (const std::string clock : {"local", "mono", "tai"}) {
+    if (clock == "tai" && !GuestIsAtLeast(5, 19)) continue;
     const QueryableTrace trace = GuestTrace("recovery/" + clock);
     EXPECT_EQ(trace.Troubles(), "") << clock;
     EXPECT_NEAR(trace.Number("select ts / 1000000 from \"ftrace/print\""),

@@ -232,6 +232,7 @@ TEST(Features, ThrottledRssFollowsInSteps) {
   const QueryableTrace trace = GuestTrace("throttle/throttled");
   EXPECT_THAT(trace.Number("select max(value) from counters where name = 'mem.rss.anon'"),
               AllOf(Ge(31 * kMebibyte), Le(34 * kMebibyte)));
+  if (!HasHistogramTriggers()) GTEST_SKIP() << "this kernel has no histogram triggers";
   EXPECT_THAT(trace.Number("select count(*) from ftrace_event where name = 'rss_stat_throttled'"),
               AllOf(Ge(32), Le(1000)));
 }

@@ -49,5 +49,5 @@ done
 
 if [[ $architecture == x86_64 ]]; then
   record_and_report image
-  [[ $(TZ=Asia/Tokyo chroot image /usr/bin/tracerq info /tmp/trace) == *JST* ]]
+  [[ $(TZ=Asia/Tokyo chroot image /usr/bin/tracerq top </dev/null) == *JST* ]]
 fi

@@ -21,7 +21,7 @@ add_blob() {
 mkdir -p "$root"/{dev,proc,run,sys,var/lib}
 install -d -m 1777 "$root"/{tmp,var/tmp}
 # With these, `top` shows more than ASCII, and TZ takes the name of a place.
-cp -a --parents /usr/lib/locale/C.utf8/LC_CTYPE /usr/share/zoneinfo "$root"
+tar -c -C / usr/lib/locale/C.utf8/LC_CTYPE usr/share/zoneinfo | tar -x -C "$root"
 rm -rf "$root"/usr/share/zoneinfo/{localtime,posix,right}
 install -m 644 /usr/share/doc/tzdata/copyright "$root/usr/share/doc/tracerd/third-party/tzdata"
 

@@ -7,7 +7,7 @@ SHELL_UID=2000 READPROC=3009 READTRACEFS=3012
 PROPERTIES=/tmp/properties
 # These may be switched on any build.
 OPEN_EVENTS='kmem/rss_stat oom/mark_victim oom/oom_score_adj_update sched/sched_process_exit
-  sched/sched_process_free sched/sched_switch sched/sched_waking synthetic/rss_stat_throttled
+  sched/sched_process_free sched/sched_switch sched/sched_waking
   task/task_newtask task/task_rename vmscan/mm_vmscan_direct_reclaim_begin
   vmscan/mm_vmscan_direct_reclaim_end vmscan/mm_vmscan_kswapd_sleep vmscan/mm_vmscan_kswapd_wake'
 # Their modes allow it too, but SELinux only on userdebug.
@@ -37,13 +37,16 @@ add_users_and_programs() {
 set_up_tracefs() (
   mount -o remount,gid=$READTRACEFS "$TRACING"
   cd "$TRACING" || exit
-  echo 'rss_stat_throttled unsigned int mm_id; unsigned int curr; int member; long size' \
-    >>synthetic_events
+  if has_synthetic_events; then
+    echo 'rss_stat_throttled unsigned int mm_id; unsigned int curr; int member; long size' \
+      >>synthetic_events
+    chmod 666 synthetic_events events/synthetic/rss_stat_throttled/enable
+  fi
   chmod 755 .
   chmod 700 instances
   chmod 222 trace_marker
   chmod 666 tracing_on trace per_cpu/*/trace trace_clock buffer_percent buffer_size_kb \
-    options/overwrite synthetic_events events/kmem/rss_stat/trigger
+    options/overwrite events/kmem/rss_stat/trigger
   for event in $OPEN_EVENTS $DEBUG_EVENTS; do chmod 666 "events/$event/enable"; done
   # Some event is on after boot, so events/enable reads X.
   echo 1 >events/power/suspend_resume/enable
@@ -66,7 +69,7 @@ leave_android() {
   mount -o remount,hidepid=0 /proc
   echo 0 >"$TRACING"/events/power/suspend_resume/enable
   # Through synthetic_events, the kernel would put off clearing the rings until a kprobe is removed.
-  echo '-:synthetic/rss_stat_throttled' >>"$TRACING"/dynamic_events
+  if has_synthetic_events; then echo '-:synthetic/rss_stat_throttled' >>"$TRACING"/dynamic_events; fi
   echo "$ring_size_kb" >"$TRACING"/buffer_size_kb
   echo 1 >"$TRACING"/tracing_on
   rm -r /vendor

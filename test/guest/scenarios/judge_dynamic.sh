@@ -37,11 +37,14 @@ offers() { grep -q "$1" "$TRACING"/README; }
     define "p:judged/program_entry /bin/workload:$offset who=$name number=\\42:u32"
     define "r:judged/program_return /bin/workload:$offset"
   fi
-
+}
+made=
+if has_synthetic_events; then
+  made='synthetic/made*'
   define 's:made int signal; pid_t target; u64 when; char fixed[16]'
   define 's:made_text char file[]; pid_t pid'
   define 's:made_flags gfp_t flags; unsigned int order'
-}
+fi
 triggers="signal/signal_generate hist:keys=sig:t=common_timestamp:onmatch(signal.signal_generate).trace(made,sig,pid,\$t,comm)
 sched/sched_process_exec hist:keys=common_pid:f=filename:onmatch(sched.sched_process_exec).trace(made_text,\$f,pid)
 kmem/mm_page_alloc hist:keys=order:onmatch(kmem.mm_page_alloc).trace(made_flags,order,order)"
@@ -54,13 +57,14 @@ fi
 source=$TRACING/instances/source
 mkdir "$source"
 set_triggers() {
+  has_synthetic_events || return 0
   echo "$triggers" | while read -r event trigger; do
     echo "$1$trigger" >>"$source/events/$event/trigger"
   done
 }
 set_triggers ''
 
-set -- 'judged/*' 'synthetic/made*' ftrace/bprint ftrace/bputs ftrace/print
+set -- 'judged/*' ${made:+"$made"} ftrace/bprint ftrace/bputs ftrace/print
 tracerd dump ./dump "$@" --text --symbols -- sh -ec '
   echo sh >/sys/module/t_printk/parameters/fire
   cat /proc/version

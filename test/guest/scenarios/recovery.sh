@@ -23,6 +23,8 @@ clock=$(sed 's/.*\[\(.*\)\].*/\1/' "$TRACING"/trace_clock)
 echo counter >"$TRACING"/trace_clock
 if tracerd -c borrowed.pbtxt -t 1ms -o counter.pftrace 2>counter.txt; then exit 1; fi
 for name in local mono tai; do
+  # The last came in Linux 5.19.
+  grep -qw $name "$TRACING"/trace_clock || continue
   echo $name >"$TRACING"/trace_clock
   echo "$name" >"$TRACING"/trace_marker
   cut -d ' ' -f 1 /proc/uptime >$name.uptime

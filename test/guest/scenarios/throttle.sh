@@ -2,8 +2,10 @@
 # rss_stat_throttled comes and goes beside someone else's trigger, and after a crash.
 
 trigger=$TRACING/events/kmem/rss_stat/trigger
-echo 'theirs long size' >>"$TRACING"/synthetic_events
-echo 'hist:keys=member' >>"$trigger"
+if has_synthetic_events; then
+  echo 'theirs long size' >>"$TRACING"/synthetic_events
+  echo 'hist:keys=member' >>"$trigger"
+fi
 echo 'p:theirs/open do_sys_openat2' >>"$TRACING"/kprobe_events
 mkdir "$TRACING"/instances/theirs
 remember_tracefs
@@ -20,6 +22,8 @@ tracerd -t 10ms -o /dev/null signal/signal_generate
 expect_same_tracefs
 
 rmdir "$TRACING"/instances/theirs
-echo '!hist:keys=member' >>"$trigger"
-echo '!theirs' >>"$TRACING"/synthetic_events
+if has_synthetic_events; then
+  echo '!hist:keys=member' >>"$trigger"
+  echo '!theirs' >>"$TRACING"/synthetic_events
+fi
 echo '-:theirs/open' >>"$TRACING"/kprobe_events
