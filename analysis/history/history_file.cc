@@ -84,6 +84,10 @@ std::optional<std::string> FindHistory(const std::string& path) {
 Result<std::unique_ptr<HistoryFile>> HistoryFile::OpenToWrite(const std::string& directory) {
   auto file = std::make_unique<HistoryFile>();
   file->directory_ = directory;
+  // Whatever stands in the way is told of below.
+  std::error_code ignored;
+  std::filesystem::create_directories(
+      (std::filesystem::absolute(directory, ignored) / "..").lexically_normal(), ignored);
   if (mkdir(directory.c_str(), 0700) != 0 && errno != EEXIST)
     return ErrnoError("cannot make the history {}", directory);
   ASSIGN_OR_RETURN(file->lock_, OpenFile(directory, O_RDONLY | O_DIRECTORY));

@@ -118,6 +118,11 @@ Result<KernelLayout> ReadLayout() {
           ListSizes(types,
                     "cgroup_rstat_cpu cgroup_rstat_base_cpu css_rstat_cpu psi_group_cpu "
                     "memcg_vmstats_percpu lruvec_stats_percpu")};
+  // Before Linux 5.13, a cgroup has two of each for every CPU.
+  if (types.Find("mem_cgroup", "vmstats_local").exists()) {
+    for (const uint64_t size : ListSizes(types, "memcg_vmstats_percpu lruvec_stat lruvec_stat"))
+      layout.cgroup.for_each_cpu.push_back(size);
+  }
   layout.types_for_programs = types.Extract(
       "bpf_array bpf_func_id kmem_cache list_head mm_rss_stat mm_struct percpu_counter pt_regs "
       "signal_struct task_struct vm_struct");

@@ -33,9 +33,10 @@ TEST(AndroidUser, ThePresetGivesSizesAndSaysWhatRootWouldAdd) {
   EXPECT_EQ(trace.Rows("select importance" + of_notes), "service");
   // Sizes come in steps of 512 KiB, from counters that drift a little.
   EXPECT_NEAR(trace.Number("select peak_anon" + of_notes), 24 << 20, 1 << 20);
-  EXPECT_THAT(GuestText("android_user/memory.txt"),
-              AllOf(HasSubstr("with a histogram trigger"), HasSubstr("`adb root` would add"),
-                    HasSubstr("signal/signal_generate")));
+  EXPECT_THAT(
+      GuestText("android_user/memory.txt"),
+      AllOf(HasSubstr(HasHistogramTriggers() ? "with a histogram trigger" : "for every page"),
+            HasSubstr("`adb root` would add"), HasSubstr("signal/signal_generate")));
   EXPECT_EQ(GuestText("android_user/calls_for_memory"), "");
   EXPECT_EQ(trace.Troubles(), "");
 }

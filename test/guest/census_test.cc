@@ -155,6 +155,7 @@ TEST(Moves, AFileKeepsItsWriterThroughCompactionUntilItIsDeleted) {
 
 TEST(Moves, AHeapKeepsItsCodeInHugePages) {
   if (!GuestIs("x86_64")) GTEST_SKIP() << "this guest's huge pages are too large";
+  if (!GuestIsAtLeast(6, 1)) GTEST_SKIP() << "this kernel has no MADV_COLLAPSE";
   ASSERT_GT(std::stoll(GuestText("moves/huge_kb")), 32 << 10);
   const QueryableTrace trace = GuestTrace("moves/collapsed");
   EXPECT_NEAR(

@@ -20,6 +20,7 @@ TEST(Containers, FiveKillsOfOneServiceAreOneCrashLoop) {
 }
 
 TEST(Containers, OneThatThrashesItsCacheIsTold) {
+  if (!GuestIsAtLeast(6, 1)) GTEST_SKIP() << "version 1 counts no refaults in this kernel";
   ExpectFirstFinding(
       GuestTrace("containers/thrash"),
       R"(^/thrash thrashes its cache at its limit of 48.0 MiB: it read ([\d.]+) MiB again)", 180);

@@ -23,8 +23,13 @@ std::string Sources(const std::string& name) {
 TEST(Steps, TheTraceAndTheSummarySayWhichRoadWasTaken) {
   const bool has_bpf = !GuestIs("armv7");
   EXPECT_EQ(Sources("bpf"), has_bpf ? "BPF; BPF" : "a histogram trigger; ftrace's filters");
-  EXPECT_EQ(Sources("trigger"), "a histogram trigger; ftrace's filters");
   EXPECT_EQ(Sources("exact"), "ftrace's filters");
+  if (!HasHistogramTriggers()) {
+    EXPECT_EQ(Sources("trigger"), "plain events; ftrace's filters");
+    EXPECT_THAT(GuestText("steps/trigger.txt"), HasSubstr("RSS is recorded for every page"));
+    return;
+  }
+  EXPECT_EQ(Sources("trigger"), "a histogram trigger; ftrace's filters");
   EXPECT_THAT(GuestText("steps/trigger.txt"),
               HasSubstr("in steps of 512.0 KiB, with a histogram trigger; no BPF: it is disabled"));
 }

@@ -55,6 +55,7 @@ wait_for grep -qs serving service.log
 port=$((20000 + $$ % 10000))
 tracerq watch --listen localhost:$port 2>watch.log &
 watch=$!
+trap 'kill $watch $service 2>/dev/null || true' EXIT
 has_metrics() { curl -s --noproxy '*' 127.0.0.1:$port/metrics | has '^tracerd_ledger_bytes'; }
 wait_for has_metrics
 

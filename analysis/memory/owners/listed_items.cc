@@ -68,12 +68,17 @@ class ItemLister {
     const PolledInventory* const before = Get(state.inventory);
     const PolledInventory* const after = Get(*state.next_inventory);
     if (before == nullptr || after == nullptr) return before != nullptr ? before : after;
+    const PollsAround& polls = state.polls;
+    int64_t size = polls.before.sizes[category_];
+    // A poll just after it tells of a rise that an old one has missed.
+    if (polls.after.ts - polls.ts < polls.ts - polls.before.ts)
+      size = std::max(size, polls.after.sizes[category_]);
     const auto distance = [&](const PolledInventory* inventory) {
-      if (!state.polls.before.is_closed() || before->polls.ts == state.ts())
+      if (!polls.before.is_closed() || before->polls.ts == state.ts())
         return std::abs(inventory->polls.ts - state.ts());
       int64_t total = 0;
       for (const InventoryItemRow* item : ItemsOf(inventory)) total += item->size;
-      return std::abs(total - state.polls.before.sizes[category_]);
+      return std::abs(total - size);
     };
     return std::ranges::min(before, after, {}, distance);
   }

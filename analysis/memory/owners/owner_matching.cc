@@ -76,9 +76,10 @@ class Matcher {
       }
     }
     std::erase_if(sampled, [](const MemoryOwner& owner) { return owner.size <= 0; });
+    const MemoryOwner unplaced = Sum(sampled);
     for (const MemoryOwner& owner : sampled)
-      owners_.push_back(NameDirectory(NameAlternatives(owner)));
-    AddRestOfItems(Sum(sampled).size + spread);
+      owners_.push_back(NameDirectory(NameAlternatives(owner), unplaced));
+    AddRestOfItems(unplaced.size + spread);
     return std::move(owners_);
   }
 
@@ -193,16 +194,17 @@ class Matcher {
     return owner;
   }
 
-  // Its pages are in many files, and there is little room for them outside one directory.
-  MemoryOwner NameDirectory(MemoryOwner owner) const {
+  // Its pages are in many files, and there is little room for them outside one directory. That
+  // must have room for all that is `unplaced`, or any of it may be in a file that is not listed.
+  MemoryOwner NameDirectory(MemoryOwner owner, const MemoryOwner& unplaced) const {
     if (owner.kind == Thing::kAlternatives || has_rewrites_ || owner.size < least_size_)
       return owner;
     CommonDirectory directories;
     for (const ListedItem& item : items_) directories.Add(item.whole, item.new_size);
     const int64_t room = TotalRoom();
     const std::optional<CommonDirectory::Found> found = directories.Find(room);
-    if (!found || room - found->size > owner.size / 4 || room < owner.size - ToleranceOf(owner))
-      return owner;
+    const bool has_room = room >= std::max(unplaced.size - ToleranceOf(unplaced), owner.size / 2);
+    if (!found || room - found->size > owner.size / 4 || !has_room) return owner;
     owner.Rename(Thing::kTmpfsDirectory, found->path);
     return owner;
   }

@@ -266,6 +266,18 @@ TEST(Kills, ManyFilesOfOneWriterGoByTheirDirectory) {
                   "30.0 MiB was files below /run/uploads on tmpfs, written by worker")));
 }
 
+TEST(Kills, AFileThatGrewSinceTheLastPollIsTakenFromTheInventoryJustAfter) {
+  const auto measure = [](double seconds, int64_t size) {
+    return TextMeminfo(seconds, {{"MEM_FREE", 500 - size}, {"SHMEM", size}}) +
+           TextInventory(seconds + 0.01, TextItem("TMPFS_FILE", "/spool", size));
+  };
+  const std::string text = TextProcess(5, "app") + measure(1, 0) + measure(3, 200) +
+                           Mark(5000 * kMilli, 5, 5) + measure(5.2, 495);
+  EXPECT_EQ(QueryableTrace::FromText(text).Rows(
+                "select size >> 20 from kill_filler where name = '/spool'"),
+            "495");
+}
+
 TEST(Kills, TheMachineIsNotBlamedForWantOfACgroupThatCountedIt) {
   EXPECT_EQ(Limit(KillAmongCgroups()), "NULL NULL NULL");
 }

@@ -121,6 +121,16 @@ TEST(Owners, AWriterOfManyFilesHasTheirDirectoryUnlessThereIsRoomElsewhere) {
   EXPECT_EQ(beside(20), "NULL 5 60 1; NULL 6 50 1");
 }
 
+TEST(Owners, ADirectoryWithoutRoomForThemIsNotGivenToSmallWriters) {
+  std::string text = Rise("SHMEM", 14) + TextInventory(2, TextItem("TMPFS_FILES", "/logs", 3, 2));
+  for (int writer = 1; writer <= 7; ++writer)
+    text += TextPageOwner(5, writer, 2, kWrite, fmt::format("pid: {}", 100 + writer));
+  EXPECT_EQ(QueryableTrace::FromText(text).Rows(
+                "select count(*), count(name) from memory_owner where ts = trace_end() and "
+                "upid not null"),
+            "7 0");
+}
+
 // The indexer rewrites its old file of 100 MiB, and only the backup adds anything.
 std::string RewriteBesideLeak(int64_t leaked) {
   return Rise("SHMEM", leaked, 100) + TextPageOwner(5, 1, 96, kWrite, "pid: 5") +

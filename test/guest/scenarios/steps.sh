@@ -31,6 +31,7 @@ has_no_programs() { [ "$(count_programs)" = 0 ]; }
 wait_for has_no_programs
 start killed memory
 count_programs >programs
+grep bpf_prog /proc/kallsyms >symbols
 crash "$(cat /tmp/killed.pid)"
 wait_for has_no_programs
 # This removes the instance that is left.
