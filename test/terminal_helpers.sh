@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Drives a program in a real terminal, which is tmux's. It needs shell_helpers.sh.
 
+windows_opened=0
 terminal() { tmux -u -f /dev/null -S "$PWD/terminal" "$@"; }
 
 # Runs a shell command at 80 by 24. Afterwards the screen has "status N", and then ", restored" if

@@ -55,7 +55,6 @@ wait_for grep -qs serving service.log
 port=$((20000 + $$ % 10000))
 tracerq watch --listen localhost:$port 2>watch.log &
 watch=$!
-trap 'kill $watch $service 2>/dev/null || true' EXIT
 has_metrics() { curl -s --noproxy '*' 127.0.0.1:$port/metrics | has '^tracerd_ledger_bytes'; }
 wait_for has_metrics
 
@@ -77,7 +76,7 @@ wait $watch $service
 # The prompt, with its history and its completion of users' names.
 open_terminal 'tracerq query /tmp/background'
 shows 'sql>'
-press '~ro' Tab C-u 'select 6 * 7;' Enter
+press '~ro' Tab C-u 'select 6 * 7\;' Enter
 shows '^ *42'
 press Up C-b C-b 1 Enter
 shows '^ *102'

@@ -48,7 +48,9 @@ trap 'rm -rf "$work"' EXIT
 cp "$image" "$work/root-disk"
 resize2fs -f "$work/root-disk" 2G >/dev/null 2>&1
 # Without a journal, a hard reset could leave the file system itself damaged.
-tune2fs -j "$work/root-disk" >/dev/null
+# containerd wants files' types in directories, which e2fsck then fills in.
+tune2fs -j -O filetype "$work/root-disk" >/dev/null
+e2fsck -fy "$work/root-disk" >/dev/null 2>&1 || (($? == 1))
 truncate -s 512M "$work/results-disk"
 
 # The initramfs copies /extra over the Debian root.

@@ -26,7 +26,7 @@ build_in_its_own_root() {
   [[ ! -e $output/built || -n $(find "$source" -type f -newer "$output/built") ]] || return 0
   "$tools/install-packages.sh" systemd-guest
   mirror=$("$tools/debian-mirror.sh" "$suite")
-  mmdebstrap --quiet --variant=essential "--include=make,linux-headers-$release" \
+  mmdebstrap --quiet --variant=essential "--include=binutils,make,linux-headers-$release" \
     "--aptopt=APT::Default-Release \"$DEBIAN_SUITES\"" "--customize-hook=sync-in '$output' /mnt" \
     "--customize-hook=chroot \"\$1\" make -C /usr/src/linux-headers-$release M=/mnt ${arguments[*]}" \
     "--customize-hook=sync-out /mnt '$output'" \

@@ -36,7 +36,8 @@ stop_node() {
   journalctl --unit=kubelet --unit=containerd >node.log
   cp -rL /var/log/pods pod-logs || true
   systemctl stop kubelet
-  ctr -n k8s.io tasks list --quiet | xargs -r ctr -n k8s.io tasks delete --force
+  # Its runtime may delete a killed task first.
+  ctr -n k8s.io tasks list --quiet | xargs -r ctr -n k8s.io tasks delete --force || true
   systemctl stop containerd
 }
 
@@ -88,8 +89,9 @@ check() {
   start_victim
   wait_for slowly pod_has_said " kill: $VICTIM reached its 64.0 MiB limit"
   grep "was $VICTIM:/spool/uploads on tmpfs.*working set was .* of tmpfs files" watch.txt
-  ask_now >now.txt
-  grep 'tracerq (pid.*monitoring/tracerd-node/watch' now.txt
+  fails grep warning watch.txt
+  ask_now --cgroup monitoring/tracerd-node/watch >now.txt
+  grep 'tracerq.* heap' now.txt
 
   rm $MANIFESTS/web.yml
   wait_for slowly fails compgen -G '/var/log/containers/web-*'
