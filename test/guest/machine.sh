@@ -54,8 +54,9 @@ pack_initramfs() {
   mkdir -p "$root"/{bin,modules}
   cp "$cache/bin/busybox" "$root/bin"
   [[ -e $drivers_root/lib/modules/$release/modules.dep ]] || depmod -b "$drivers_root" "$release"
-  modprobe -d "$drivers_root" -S "$release" --show-depends -a virtio_pci virtio_blk loop crc32c_generic ext4 \
-    zram lzo_rle overlay |
+  # One that is not found is built in. A guest that truly lacks one fails when it needs it.
+  { modprobe -q -d "$drivers_root" -S "$release" --show-depends -a virtio_pci virtio_blk loop crc32c_generic ext4 \
+    zram lzo_rle overlay || true; } |
     awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | while read -r driver; do
     xz -dcf "$driver" >"$root/modules/$(basename "${driver%.xz}")"
     basename "${driver%.xz}" >>"$root/drivers"

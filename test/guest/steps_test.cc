@@ -36,9 +36,7 @@ TEST(Steps, TheTraceAndTheSummarySayWhichRoadWasTaken) {
 
 // The scenario itself waits for them to go.
 TEST(Steps, TheKilledRecorderHadItsProgramsLoaded) {
-  // Where a space's counts are exact, their fall to zero tells of its end, without a hook.
-  const int with_bpf = GuestIsAtLeast(6, 2) ? 8 : 7;
-  EXPECT_EQ(std::stoi(GuestText("steps/programs")), GuestIs("armv7") ? 0 : with_bpf);
+  EXPECT_EQ(std::stoi(GuestText("steps/programs")), GuestIs("armv7") ? 0 : 8);
 }
 
 TEST(Lull, ItEndsInTimeForAShortProcess) {

@@ -26,12 +26,12 @@ for _ in 1 2 3; do
   [ "$(count_moved)" != "$moved" ] || break
 done
 
-count_programs() { grep -c 'bpf_prog_.*_On[A-Z]' /proc/kallsyms || true; }
+# Older kernels list some programs twice.
+count_programs() { awk '/bpf_prog_.*_On[A-Z]/ && !seen[$1]++' /proc/kallsyms | wc -l; }
 has_no_programs() { [ "$(count_programs)" = 0 ]; }
 wait_for has_no_programs
 start killed memory
 count_programs >programs
-grep bpf_prog /proc/kallsyms >symbols
 crash "$(cat /tmp/killed.pid)"
 wait_for has_no_programs
 # This removes the instance that is left.
