@@ -21,11 +21,12 @@ bool IsPackedAsText(std::string_view conversion, PackingRules rules) {
   return rules.packs_pointees && !is_only_an_address;
 }
 
-size_t SizeOfNumber(std::string_view conversion, uint32_t long_size) {
+size_t SizeOfNumber(std::string_view conversion, PackingRules rules) {
   if (conversion.starts_with("ll") || conversion.starts_with('L')) return 8;
-  if (conversion.find_first_of("plzZt") == 0) return long_size;
-  if (conversion.starts_with("hh") || conversion == "c") return 1;
-  return conversion.starts_with('h') ? 2 : 4;
+  if (conversion.find_first_of("plzZt") == 0) return rules.long_size;
+  if (conversion == "c") return 1;
+  if (rules.widens_short_numbers || !conversion.starts_with('h')) return 4;
+  return conversion.starts_with("hh") ? 1 : 2;
 }
 
 }  // namespace
@@ -44,7 +45,7 @@ std::vector<PackedArgument> UnpackArguments(std::string_view format, std::string
       argument.text = bytes.substr(next, end - next);
       next = end + 1;
     } else {
-      const size_t size = SizeOfNumber(conversion, rules.long_size);
+      const size_t size = SizeOfNumber(conversion, rules);
       const size_t alignment = std::min<size_t>(size, 4);
       const size_t start = (next + alignment - 1) / alignment * alignment;
       if (start + size > bytes.size()) break;

@@ -29,6 +29,8 @@ struct PackingRules {
   uint32_t long_size = 8;
   // Since Linux 4.16, a %p that reads memory, such as %pI4, is packed as its finished text.
   bool packs_pointees = true;
+  // Since Linux 6.14, %hd and %hhd take the room of an int.
+  bool widens_short_numbers = false;
 };
 
 // One for each conversion and each `*`, as far as the bytes go. The views are into the arguments.

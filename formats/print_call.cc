@@ -99,6 +99,7 @@ FieldUse FindFieldUse(const PrintCall& call, std::string_view field_name) {
     if (!rest) rest = AfterWord(argument, "_dynamic_array(" + name + ")");
     if (!rest) {
       use.as_symbol |= argument == "__get_stacktrace(" + name + ")";
+      use.as_bytes |= argument.starts_with("__print_dynamic_array(" + name + ",");
       continue;
     }
 

@@ -31,6 +31,7 @@ cc_library(
         "probe_printer.cc",
         "symbol_text.cc",
         "synthetic_printer.cc",
+        "syscall_printer.cc",
     ],
     hdrs = [
         "builtin_formats.h",

@@ -26,20 +26,6 @@ std::string SwitchFormat(KernelRelease release) {
       preempted - 1, table, preempted);
 }
 
-std::string SyscallEntryFormat(const EventFormat& format, std::string_view call,
-                               KernelRelease release) {
-  std::vector<std::string> conversions;
-  std::string arguments;
-  for (const FieldFormat& field : format.fields) {
-    if (field.name.starts_with("__") || field.kind != FieldKind::kInteger) continue;
-    conversions.push_back(field.name + ": %s%lx");
-    // Since 6.13, what could be mistaken for decimal has a prefix.
-    arguments += fmt::format(R"(, (unsigned long)REC->{0} < 10 ? "" : "{1}", REC->{0})", field.name,
-                             release.IsBefore({6, 13}) ? "" : "0x");
-  }
-  return fmt::format(R"~("sys_{}({})"{})~", call, Join(conversions, ", "), arguments);
-}
-
 }  // namespace
 
 EffectiveFormat FindEffectiveFormat(std::string_view group, const EventFormat& format,
@@ -51,7 +37,7 @@ EffectiveFormat FindEffectiveFormat(std::string_view group, const EventFormat& f
       return {.printer = std::move(printer)};
   }
   if (group == "syscalls" && name.starts_with("sys_enter_"))
-    return {"", SyscallEntryFormat(format, name.substr(10), release)};
+    return {.printer = MakeSyscallEntryPrinter(format, kernel)};
   if (group == "syscalls" && name.starts_with("sys_exit_"))
     return {"", fmt::format(R"("sys_{} -> 0x%lx", REC->ret)", name.substr(9))};
 

@@ -54,7 +54,10 @@ bool Convert(Conversion conversion, Arguments* rest, Evaluation& e, std::string*
 }  // namespace
 
 PackingRules PackingRulesOf(const KernelDescription& kernel) {
-  return {kernel.long_size, !KernelRelease::Parse(kernel.release).IsBefore({4, 16})};
+  const KernelRelease release = KernelRelease::Parse(kernel.release);
+  return {.long_size = kernel.long_size,
+          .packs_pointees = !release.IsBefore({4, 16}),
+          .widens_short_numbers = !release.IsBefore({6, 14})};
 }
 
 void AppendPrintkMessage(const PrintkCall& call, bool escapes, Evaluation& evaluation,

@@ -21,7 +21,9 @@ inline size_t IndexOfField(const EventFormat& format, std::string_view name) {
   return std::ranges::find(format.fields, name, &FieldFormat::name) - format.fields.begin();
 }
 
-// Each is null for a format that is not of its kind.
+RecordPrinter MakeSyscallEntryPrinter(const EventFormat& format, const KernelDescription& kernel);
+
+// Each of these is null for a format that is not of its kind.
 
 // Markers, trace_printk, stacks and functions. Their lines have no event's name.
 RecordPrinter FindFtracePrinter(const EventFormat& format, const KernelDescription& kernel);

@@ -69,12 +69,48 @@ std::string Printk(std::string_view format, const std::string& packed,
   return Body(bprint, {Number(kInModule), Bytes(format), Bytes(packed)});
 }
 
+TEST(Syscalls, ABufferIsShownWholeThoughItIsDeclaredAsText) {
+  const Kind write{.group = "syscalls",
+                   .name = "sys_enter_write",
+                   .fields = {{"const char * buf", 8, 8},
+                              {"size_t count", 16, 8},
+                              {"__data_loc char[] __buf_val", 24, 4}},
+                   .print_format = R"("%s", __print_dynamic_array(__buf_val, 1))"};
+  EXPECT_EQ(Body(write, {Number(255), Number(9), Bytes("a\0\n"s)}),
+            R"(sys_write(buf: 0xff (61:00:0a, ...) "a.."..., count: 9))");
+  EXPECT_EQ(Body(write, {Number(255), Number(1), Bytes("\0"s)}),
+            "sys_write(buf: 0xff (00), count: 1)");
+}
+
+TEST(Syscalls, AnOpenHasItsPathAndTheNamesThatItsFormatGivesItsFlags) {
+  const Kind open{
+      .group = "syscalls",
+      .name = "sys_enter_openat",
+      .fields = {{"int dfd", 8, 8},
+                 {"const char * filename", 16, 8},
+                 {"int flags", 24, 8},
+                 {"umode_t mode", 32, 8},
+                 {"__data_loc char[] __filename_val", 40, 4}},
+      .print_format =
+          R"("%s", __print_flags(REC->flags, "|", { 0x1, "O_WRONLY" }, { 0x40, "O_CREAT" }))"};
+  EXPECT_EQ(Body(open, {Number(3), Number(16), Number(0x41), Number(0644), Bytes("a\nb")}),
+            R"(sys_openat(dfd: 3, filename: 16 "a\x0ab", flags: O_WRONLY|O_CREAT, mode: 0644))");
+  EXPECT_EQ(Body(open, {Number(3), Number(16), Number(0), Number(0), Bytes("a")}),
+            R"(sys_openat(dfd: 3, filename: 16 "a", flags: O_RDONLY))");
+}
+
 TEST(TracePrintk, UnpacksEachArgumentAtItsAlignment) {
   EXPECT_EQ(Printk("answer=%d who=%s\n", IntegerBytes(42, 4) + "sh\0\0"s),
             "probe: answer=42 who=sh");
-  EXPECT_EQ(Printk("%c %hd %s %lld %hhu%%", "c\0"s + IntegerBytes(-2, 2) + "x\0\0\0"s +
-                                                IntegerBytes(-5'000'000'000, 8) + "\xc8"),
-            "probe: c -2 x -5000000000 200%");
+  EXPECT_EQ(
+      Printk("%c %hd %s %lld %hhu%%",
+             "c\0"s + IntegerBytes(-2, 2) + "x\0\0\0"s + IntegerBytes(-5'000'000'000, 8) + "\xc8",
+             {.release = "6.12.1"}),
+      "probe: c -2 x -5000000000 200%");
+  EXPECT_EQ(
+      Printk("%c %hd %hhu %s", "c\0\0\0"s + IntegerBytes(-2, 4) + IntegerBytes(200, 4) + "x\0"s,
+             {.release = "6.14.1"}),
+      "probe: c -2 200 x");
   EXPECT_EQ(Printk("[%*d] [%.*s]",
                    IntegerBytes(-3, 4) + IntegerBytes(7, 4) + IntegerBytes(2, 4) + "abc\0"s),
             "probe: [7  ] [ab]");

@@ -67,9 +67,12 @@ std::optional<CodeTable::Symbol> CodeTable::Find(uint64_t address) const {
   const std::vector<std::string_view> parts = PartsOf(*entry);
   if (parts.empty()) return std::nullopt;
   uint64_t size = entry == &entries_.back() ? 0 : std::next(entry)->address - entry->address;
+  const uint64_t page_size = getpagesize();
+  // Each of the kernel's trampolines has one page, among the modules.
+  const bool is_trampoline = parts.size() > 1 && parts[1].starts_with("__builtin__");
+  if (is_trampoline && address / page_size != entry->address / page_size) return std::nullopt;
   if (MayPrecedeAHole(*entry)) {
     // The next page is this module's or a guard. Beyond it, a module that has gone may have been.
-    const uint64_t page_size = getpagesize();
     if (address / page_size > entry->address / page_size + 1) return std::nullopt;
     // To the kernel, a module's last function reaches to the end of its code, which is whole pages.
     const uint64_t to_end_of_page = (address / page_size + 1) * page_size - entry->address;

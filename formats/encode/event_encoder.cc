@@ -22,8 +22,13 @@ void DescribeAddresses(std::string_view array, uint32_t address_size, AddressNam
 // The addresses that a trace_printk call prints as symbols.
 void DescribeArguments(std::string_view format, std::string_view packed, uint32_t long_size,
                        AddressNames* symbols) {
-  for (const PackedArgument& argument : UnpackArguments(format, packed, {long_size})) {
-    if (argument.is_symbol()) symbols->Describe(argument.number);
+  // Kernels pack short numbers in two ways, and what is no address gets no name.
+  for (const bool widens : {false, true}) {
+    if (widens && format.find('h') == std::string_view::npos) return;
+    for (const PackedArgument& argument : UnpackArguments(
+             format, packed, {.long_size = long_size, .widens_short_numbers = widens})) {
+      if (argument.is_symbol()) symbols->Describe(argument.number);
+    }
   }
 }
 

@@ -127,6 +127,15 @@ TEST(CodeTable, AModulesLastSymbolsEndWithItsPages) {
   EXPECT_FALSE(table.Find(10 * page));
 }
 
+TEST(CodeTable, ATrampolineDoesNotReachIntoAModuleThatHasGone) {
+  const uint64_t page = getpagesize();
+  std::istringstream kallsyms(fmt::format("{0:x} t {2}\n{1:x} t {2}\n", page, 9 * page,
+                                          "ftrace_trampoline\t[__builtin__ftrace]"));
+  const CodeTable table(kallsyms);
+  EXPECT_TRUE(table.Find(page + 8));
+  EXPECT_FALSE(table.Find(2 * page + 8));
+}
+
 TEST_F(SymbolInternerTest, AChangedUseCountIsNoChangeOfModules) {
   proc_.Write("/proc/modules", "disk 16384 3 ext4, Live 0xc0000000\n");
   interner_.Update();

@@ -89,9 +89,11 @@ TEST(AndroidUserdebug, RootGetsKernelSymbolsAndTheShellAWarning) {
 }
 
 TEST(AndroidUserdebug, TheFlightRecorderSavesLmkdsKillsEvenWhilePerfettoRecords) {
-  EXPECT_EQ(GuestTrace("android_userdebug/oom-flight-recorder.snapshot-0002").Rows(kKills),
-            "com.example.notes lmk free memory was low and the page cache was thrashing 700 "
-            "previous; com.example.notes lmk NULL 905 cached");
+  constexpr const char* kReason = "free memory was low and the page cache was thrashing";
+  EXPECT_EQ(
+      GuestTrace("android_userdebug/oom-flight-recorder.snapshot-0002").Rows(kKills),
+      fmt::format("com.example.notes lmk {} 700 previous; com.example.notes lmk {} 905 cached",
+                  kReason, CanCopyMarkers() ? kReason : "NULL"));
 }
 
 TEST(AndroidUserdebug, InAnInstanceAKillIsKnownByLmkdsSignal) {

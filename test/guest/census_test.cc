@@ -38,7 +38,8 @@ class Census : public testing::TestWithParam<Moment> {
   void SetUp() override {
     const std::string& name = GetParam().trace;
     const bool is_ruled_out = (name.ends_with("huge") && !GuestIs("x86_64")) ||
-                              (name.ends_with("page-tables") && GuestIs("armv7"));
+                              (name.ends_with("page-tables") && GuestIs("armv7")) ||
+                              (name.ends_with("dying") && !KeepsRemovedCgroups());
     if (is_ruled_out) GTEST_SKIP() << "this guest cannot take memory that way";
     mebibytes_ = GetParam().mebibytes != 0 ? GetParam().mebibytes
                                            : std::stod(GuestText(name + ".kb")) / 1024;

@@ -62,6 +62,7 @@ TEST_F(ContainersOfVersion2, ALimitThatWasJustLoweredIsSaidToBe) {
 }
 
 TEST_F(ContainersOfVersion2, RemovedCgroupsThatLingerAreCounted) {
+  if (!KeepsRemovedCgroups()) GTEST_SKIP() << "this kernel frees them";
   ExpectFirstFinding(GuestTrace("containers/dying"),
                      R"(grew by ([\d.]+) MiB.* [23],\d\d\d removed cgroups below /jobs)", 42);
 }

@@ -42,6 +42,12 @@ inline bool GuestIsAtLeast(int major, int minor) {
 // Debian's 5.10 is built without them, and without synthetic events.
 inline bool HasHistogramTriggers() { return GuestIsAtLeast(6, 1); }
 
+// Then an instance also gets what is written to the top level's trace_marker.
+inline bool CanCopyMarkers() { return GuestIsAtLeast(6, 16); }
+
+// Whether a removed cgroup lives on for as long as a file's pages are charged to it.
+inline bool KeepsRemovedCgroups() { return !GuestIsAtLeast(7, 3); }
+
 // Debian's later kernels have no memory controller in version 1.
 inline bool HasCgroupsOfVersion2() { return GuestIsAtLeast(6, 12); }
 

@@ -49,10 +49,11 @@ TEST(Recovery, APreservedBufferGetsItsTimesOrIsRefused) {
   }
 }
 
-TEST(Recovery, ANamedInstanceSaysThatItLacksTheTopLevelsMarkers) {
+TEST(Recovery, ANamedInstanceHasTheTopLevelsMarkersOrSaysThatItLacksThem) {
   EXPECT_EQ(GuestTrace("recovery/named").Rows("select trim(buf, char(10)) from \"ftrace/print\""),
-            "own");
-  EXPECT_THAT(GuestText("recovery/named.txt"), HasSubstr("as apps do, are not recorded"));
+            CanCopyMarkers() ? "top; own" : "own");
+  const std::string summary = GuestText("recovery/named.txt");
+  EXPECT_EQ(summary.find("as apps do, are not recorded") == std::string::npos, CanCopyMarkers());
 }
 
 }  // namespace

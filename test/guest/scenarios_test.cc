@@ -213,7 +213,8 @@ TEST(DmaBuf, TheReportGivesTheLeakedBytesTheAllocatorAndTheHolder) {
   ASSERT_EQ(has_heap, GuestIsAtLeast(6, 12) && GuestIs("x86_64"));
   if (!has_heap) GTEST_SKIP() << "this kernel has no DMA-BUF heap";
   const QueryableTrace trace = GuestTrace("dmabuf/memory");
-  EXPECT_EQ(trace.Rows("select str_value from metadata where name = 'dmabuf_source'"), "kprobes");
+  EXPECT_EQ(trace.Rows("select str_value from metadata where name = 'dmabuf_source'"),
+            GuestIsAtLeast(7, 0) ? "dma_buf tracepoints" : "kprobes");
   EXPECT_EQ(trace.Rows("select size >> 20, exporter, ts is null, free_ts is null from dmabuf"),
             "1 system 1 1; 1 system 0 1; 2 system 0 1; 3 system 0 1; 4 system 0 1; 5 system 0 0; 6 "
             "system 0 0");
