@@ -1,11 +1,10 @@
 #!/usr/bin/env bash
-# What only a guest can show: costs on a kernel with histogram triggers and larger ring pages, in
-# instructions, and how far RSS in steps is off on many CPUs.
+# What only a guest can show: costs in instructions on each kernel, and with histogram triggers and
+# larger ring pages, and how far RSS in steps is off on many CPUs.
 # Usage: test/bench/guest.sh [TRACEBOX]
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-guest=x86_64-6.12
 files=$(mktemp -d)
 trap 'rm -rf "$files"' EXIT
 if (($#)); then
@@ -14,16 +13,22 @@ if (($#)); then
 fi
 
 run_scenario() {
-  test/guest/boot.sh $guest "$1"
+  test/guest/boot.sh "$guest" "$1"
   if [[ $(<"out/guests/$guest/$1/status") != 0 ]]; then
     echo "$1 failed: see out/guests/$guest/$1/log" >&2
     exit 1
   fi
 }
 
-# Perfetto needs AVX2.
-GUEST_X86_CPU=max GUEST_FILES=$files GUEST_CPUS=1 GUEST_COUNTS_INSTRUCTIONS=1 run_scenario cost_scenario
-cat out/guests/$guest/cost_scenario/figures
+count_instructions() {
+  # Perfetto needs AVX2.
+  GUEST_X86_CPU=max GUEST_FILES=$files GUEST_CPUS=1 GUEST_COUNTS_INSTRUCTIONS=1 run_scenario "$1"
+  cat "out/guests/$guest"/{finished,"$1"/figures}
+}
+
+for guest in x86_64-{5.10,6.1,6.12,newest}; do count_instructions cost_scenario; done
+guest=x86_64-6.12
+count_instructions event_cost_scenario
 
 GUEST_CPUS=16 run_scenario drift_scenario
 bazel build //analysis:tracerq
