@@ -110,9 +110,9 @@ TEST(TextJudge, AgreesWithTheKernel) {
 }
 
 TEST(TextJudge, AgreesOnDynamicEventsAndTracePrintk) {
-  std::set<std::string> expected = {
-      "ftrace/bprint",        "ftrace/bputs",        "ftrace/print",  "judged/module_entry",
-      "judged/module_return", "judged/open",         "judged/opened"};
+  std::set<std::string> expected = {"ftrace/bprint",       "ftrace/bputs",         "ftrace/print",
+                                    "judged/module_entry", "judged/module_return", "judged/open",
+                                    "judged/opened"};
   if (HasHistogramTriggers())
     expected.insert({"synthetic/made", "synthetic/made_text", "synthetic/made_flags"});
   if (GuestIsAtLeast(5, 15)) expected.insert({"judged/event", "judged/bare_event"});
