@@ -212,7 +212,8 @@ TEST_P(Seeded, OwnersNeverExceedTheirCategory) {
 
 // The pages of a family are charged once, however its members come, shrink and go.
 TEST_P(Seeded, ForkedPagesAreChargedToTheEldestThatHasThem) {
-  ForkedPages pages([](uint32_t) {});
+  const TraceModel trace;
+  ForkedPages pages(trace, [](uint32_t) {});
   std::vector<int64_t> sizes = {1000};
   for (uint32_t child = 1; child < 40; ++child) {
     sizes.push_back(1 + static_cast<int64_t>(random_() % 1000));

@@ -133,7 +133,9 @@ void TaskTracker::MarkEnd(uint32_t utid) {
 
 void TaskTracker::EndProcess(uint32_t upid) {
   leaderless_.erase(upid);
-  trace_->processes[upid].end_ts = now_;
+  ProcessRow& process = trace_->processes[upid];
+  process.end_ts = now_;
+  if (!process.exit_ts) process.exit_ts = now_;
   trace_->AddFact(now_, fact::End{upid});
 }
 

@@ -322,6 +322,19 @@ TEST_F(ProcessModelTest, PssShowsThePagesThatWereCopied) {
   EXPECT_EQ(Summary(13, "peak_pss >> 20"), "80");
 }
 
+TEST_F(ProcessModelTest, ChildrenThatExitAroundAPollAreNotTakenToHaveCopied) {
+  Poll(kServer, {{"rss_anon", 60}, {"smr_pss", 60}, {"smr_pss_anon", 60}});
+  for (int worker = 11; worker <= 13; ++worker) Fork(kServer, worker, 60);
+  Wait(2);
+  ExitThread(11);
+  // It has its time from before the reading.
+  Poll(kServer, {{"rss_anon", 60}, {"smr_pss", 30}, {"smr_pss_anon", 30}});
+  ExitThread(12);
+  Wait(1);
+  for (const int worker : {11, 12}) Add(0, fmt::format("sched_process_free {{ pid: {} }}", worker));
+  EXPECT_EQ(Total(), "60 60");
+}
+
 TEST_F(ProcessModelTest, AHelperThatHasJustBeenForkedDoesNotHideTheCopies) {
   Anon(kServer, 200);
   Fork(kServer, 11, 200);

@@ -70,6 +70,8 @@ struct ProcessRow {
   std::optional<int64_t> exec_ts;
   // When that program let go of its address space, or was killed for memory.
   std::optional<int64_t> teardown_ts;
+  // When its last thread began to exit. Its end may be later: when the kernel freed it.
+  std::optional<int64_t> exit_ts;
   // The last that it was seen in.
   uint32_t cgroup = kNone;
 };

@@ -48,7 +48,7 @@ Cell EventFields::Symbol(const FieldValue& value) const {
 }
 
 Cell EventFields::Array(const FieldFormat& format, std::string_view bytes) {
-  array_ = "[";
+  array_.assign(1, '[');
   for (; bytes.size() >= format.element_size; bytes.remove_prefix(format.element_size)) {
     if (array_.size() > 1) array_ += ',';
     const uint64_t element = LoadInteger(bytes.substr(0, format.element_size), format.is_signed);

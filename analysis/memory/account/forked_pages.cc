@@ -83,8 +83,9 @@ const ForkedPages::Stake& ForkedPages::Join(int64_t ts, const std::shared_ptr<Bl
   return processes_[upid].stakes.emplace_back(Stake{block, next_rank_});
 }
 
-// Holders that have just come can only have raised a poll's discount, so they are left out.
-double ForkedPages::CountSharers(int64_t ts, const Stake& stake) {
+// Holders that have just come, or are leaving, can only have raised a poll's discount. So they are
+// left out.
+double ForkedPages::CountSharers(int64_t ts, const Stake& stake) const {
   // More would change a process's PSS by less than a poll's error.
   constexpr int kMostCounted = 256;
   const auto size = static_cast<double>(stake.size());
@@ -92,7 +93,9 @@ double ForkedPages::CountSharers(int64_t ts, const Stake& stake) {
   int counted = 0;
   for (const auto& [rank, holder] : stake.block->holders) {
     if (++counted > kMostCounted) break;
-    if (rank != stake.rank && ts - holder.since_ts >= kPollDuration)
+    const bool is_leaving =
+        trace_.processes[holder.upid].exit_ts.value_or(INT64_MAX) <= ts + kPollDuration;
+    if (rank != stake.rank && !is_leaving && ts - holder.since_ts >= kPollDuration)
       sharers += std::min(static_cast<double>(holder.size) / size, 1.0);
   }
   return sharers;

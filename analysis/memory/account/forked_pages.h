@@ -19,13 +19,15 @@
 #include <unordered_map>
 #include <vector>
 
+#include "analysis/model/trace_model.h"
+
 namespace tracerd {
 
 class ForkedPages {
  public:
   // `on_change` is told of each process for which Borrowed has changed.
-  explicit ForkedPages(std::function<void(uint32_t upid)> on_change)
-      : on_change_(std::move(on_change)) {}
+  ForkedPages(const TraceModel& trace, std::function<void(uint32_t upid)> on_change)
+      : trace_(trace), on_change_(std::move(on_change)) {}
 
   // The child starts with `inherited` bytes of the parent's `parent_size`.
   void Fork(int64_t ts, uint32_t parent, int64_t parent_size, uint32_t child, int64_t inherited);
@@ -77,8 +79,9 @@ class ForkedPages {
 
   const Stake& Join(int64_t ts, const std::shared_ptr<Block>& block, uint32_t upid);
   void Resize(const Stake& stake, int64_t size);
-  static double CountSharers(int64_t ts, const Stake& stake);
+  double CountSharers(int64_t ts, const Stake& stake) const;
 
+  const TraceModel& trace_;
   std::unordered_map<uint32_t, Process> processes_;
   uint64_t next_rank_ = 0;
   const std::function<void(uint32_t)> on_change_;

@@ -18,7 +18,7 @@ Holdings::Holdings(const TraceModel& trace, int64_t start_ts, Listener on_change
     : trace_(trace),
       start_ts_(start_ts),
       on_change_(std::move(on_change)),
-      forked_([this](uint32_t upid) { affected_.push_back(upid); }) {}
+      forked_(trace, [this](uint32_t upid) { affected_.push_back(upid); }) {}
 
 Holdings::Process* Holdings::FindOrAdd(int64_t ts, uint32_t upid) {
   if (trace_.processes[upid].end_ts.value_or(INT64_MAX) <= ts) return nullptr;

@@ -2,6 +2,7 @@
 # A kubelet and containerd run the DaemonSet's pod, from our image. Another pod fills a volume in
 # memory and is killed at its limit. The finding, `top` and the metrics name it, also once it has gone.
 
+# shellcheck disable=SC2034 # wait_for reads it.
 PATIENCE=200
 MANIFESTS=/run/manifests
 VICTIM=shop/web-node/uploader
