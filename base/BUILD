@@ -18,7 +18,10 @@ cc_library(
         "version.h",
     ],
     visibility = ["//visibility:public"],
-    deps = ["//tools/system:fmt"],
+    deps = [
+        "//tools/precompiled",
+        "//tools/system:fmt",
+    ],
 )
 
 cc_library(
@@ -26,6 +29,7 @@ cc_library(
     srcs = ["directory_groups.cc"],
     hdrs = ["directory_groups.h"],
     visibility = ["//visibility:public"],
+    deps = ["//tools/precompiled"],
 )
 
 cc_library(
@@ -51,7 +55,10 @@ cc_library(
     srcs = ["event_loop.cc"],
     hdrs = ["event_loop.h"],
     visibility = ["//visibility:public"],
-    deps = ["//tools/system:libevent"],
+    deps = [
+        "//tools/precompiled",
+        "//tools/system:libevent",
+    ],
 )
 
 cc_library(

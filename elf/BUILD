@@ -6,7 +6,10 @@ cc_library(
     name = "function_names",
     srcs = ["function_names.cc"],
     hdrs = ["function_names.h"],
-    deps = ["//tools/system:libiberty"],
+    deps = [
+        "//tools/precompiled",
+        "//tools/system:libiberty",
+    ],
 )
 
 cc_library(

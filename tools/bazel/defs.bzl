@@ -12,7 +12,7 @@ def embedded_text(name, src, symbol, **attributes):
             echo ')embedded"; }}'
         }} >$@""".format(symbol),
     )
-    native.cc_library(name = name, srcs = [name + ".cc"], **attributes)
+    native.cc_library(name = name, srcs = [name + ".cc"], deps = ["//tools/precompiled"], **attributes)
 
 def cc_proto(name, src, imports = [], deps = [], **attributes):
     """libprotobuf's classes for one .proto file."""
@@ -52,4 +52,4 @@ def embedded_bpf(name, src, hdrs, symbol, **attributes):
                 echo 'extern constexpr std::string_view {symbol}(kBytes, sizeof(kBytes) - 1); }}'
             }} >$@""".format(name = name, src = src, symbol = symbol),
     )
-    native.cc_library(name = name, srcs = [name + ".cc"], **attributes)
+    native.cc_library(name = name, srcs = [name + ".cc"], deps = ["//tools/precompiled"], **attributes)

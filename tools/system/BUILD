@@ -25,6 +25,7 @@ cc_library(
         "-lgtest",
         "-pthread",
     ],
+    deps = ["//tools/precompiled:tests"],
 )
 
 # nlohmann/json, headers only.
