@@ -85,7 +85,23 @@ uint32_t TaskTracker::ThreadIn(int64_t tid, int64_t pid) {
   return utid;
 }
 
+// A list has the time at which its reading began, and may have tasks that started meanwhile.
+bool TaskTracker::WasListedBeforeItsStart(int64_t tid) {
+  constexpr int64_t kLongestReading = kNanosPerSecond;
+  const auto listed = first_listed_.extract(tid);
+  return listed && now_ - listed.mapped() < kLongestReading && !trace_->threads[Thread(tid)].end_ts;
+}
+
 uint32_t TaskTracker::StartThread(int64_t tid, uint32_t upid) {
+  if (WasListedBeforeItsStart(tid)) {
+    const uint32_t utid = Thread(tid);
+    ThreadRow& listed = trace_->threads[utid];
+    const bool is_main = listed.upid != kNone && trace_->processes[listed.upid].pid == tid;
+    if (upid == kNone ? is_main : listed.upid == upid) {
+      listed.start_ts = now_;
+      return utid;
+    }
+  }
   if (const auto old = threads_.find(tid); old != threads_.end()) {
     const ThreadRow& earlier = trace_->threads[old->second];
     if (earlier.end_ts) {
@@ -104,7 +120,8 @@ uint32_t TaskTracker::StartThread(int64_t tid, uint32_t upid) {
 
 uint32_t TaskTracker::StartProcess(int64_t pid, uint32_t parent_upid) {
   const uint32_t utid = StartThread(pid, kNone);
-  ProcessRow& process = trace_->processes[AddProcess(pid, utid)];
+  ProcessRow& process =
+      trace_->processes[trace_->threads[utid].upid != kNone ? Process(pid) : AddProcess(pid, utid)];
   process.start_ts = now_;
   process.parent_upid = parent_upid;
   return utid;
@@ -173,6 +190,7 @@ void TaskTracker::NoteAbsence(int64_t tid) {
 
 void TaskTracker::NotePresence(int64_t tid) {
   if (absent_.contains(tid)) Release(tid);
+  if (!threads_.contains(tid)) first_listed_[tid] = now_;
 }
 
 void TaskTracker::Retire(int64_t tid) {
@@ -188,6 +206,7 @@ void TaskTracker::Retire(int64_t tid) {
 
 void TaskTracker::Release(int64_t tid) {
   if (tid == 0) return;
+  first_listed_.erase(tid);
   const auto released = threads_.extract(tid);
   if (absent_.erase(tid) == 0 && released) just_gone_.push_back(Owner::Thread(released.mapped()));
   cache_[tid & (kCacheSize - 1)] = {};

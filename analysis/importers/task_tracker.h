@@ -80,6 +80,7 @@ class TaskTracker {
   uint32_t FindOrAddThread(int64_t tid);
   uint32_t AddProcess(int64_t pid, uint32_t main_utid);
   uint32_t Join(uint32_t utid, uint32_t upid);
+  bool WasListedBeforeItsStart(int64_t tid);
   bool HasLivingThread(uint32_t upid);
   void MarkEnd(uint32_t utid);
   void MarkLastEnd(uint32_t utid);
@@ -96,6 +97,8 @@ class TaskTracker {
   std::unordered_map<int64_t, uint32_t> unfreed_;
   // The IDs of those that the recorder has found gone.
   std::unordered_set<int64_t> absent_;
+  // When the recorder listed those that were unknown until then, by their IDs.
+  std::unordered_map<int64_t, int64_t> first_listed_;
   // Threads whose process is only a guess.
   std::unordered_set<uint32_t> guessed_;
   std::map<std::pair<int64_t, int64_t>, int64_t> foreseen_;

@@ -222,6 +222,18 @@ TEST_F(ProcessModelTest, CopiesMayBeLetGoOfAtAnExecOrOneAfterAnother) {
   EXPECT_EQ(unseen_copies_if(1, [this](int child) { Anon(child, 0); }), 300);
 }
 
+TEST_F(ProcessModelTest, OneThatWasBornWhileProcWasReadIsOneProcess) {
+  const auto count_after = [this](int pid, int seconds) {
+    Describe(pid, "worker");
+    Wait(seconds);
+    NewTask(kServer, pid, 0);
+    ExitThread(pid);
+    return Rows(fmt::format("select count(*), count(end_ts) from process where pid = {}", pid));
+  };
+  EXPECT_EQ(count_after(11, 0), "1 1");
+  EXPECT_EQ(count_after(12, 5), "2 1");
+}
+
 TEST_F(ProcessModelTest, OneWhoseExitWasLostHasEndedWhenItsIdIsUsedAgain) {
   Anon(kServer, 1);
   NewTask(kServer, 11, 0);
