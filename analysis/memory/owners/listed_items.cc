@@ -88,8 +88,11 @@ class ItemLister {
     const auto [first, last] =
         std::ranges::minmax(inventory.polls, state.polls, {}, &PollsAround::ts);
     if (last.ts - first.ts < 50 * kMillisecond) return true;
-    return first.before.is_closed() &&
-           std::abs(last.after.sizes[category_] - first.before.sizes[category_]) < kLedgerNoise / 2;
+    // A victim's memory can come and go between the outer two.
+    const auto [least, most] =
+        std::minmax({first.before.sizes[category_], first.after.sizes[category_],
+                     last.before.sizes[category_], last.after.sizes[category_]});
+    return first.before.is_closed() && most - least < kLedgerNoise / 2;
   }
 
   void AddItem(const InventoryItemRow& item, const MemoryState& now) {

@@ -278,6 +278,20 @@ TEST(Kills, AFileThatGrewSinceTheLastPollIsTakenFromTheInventoryJustAfter) {
             "495");
 }
 
+TEST(Kills, AnInventoryFromWhileTheVictimGrewIsNotItsSizeAtTheKill) {
+  const auto poll = [](double seconds, int64_t size) {
+    return TextMeminfo(seconds, {{"MEM_FREE", 500 - size}, {"SHMEM", size}});
+  };
+  const std::string text =
+      TextProcess(5, "app") + TextSampling(1) + poll(1, 0) +
+      TextInventory(4, TextItem("MEMFD", "frames", 440)) + poll(4.1, 450) +
+      TextPageOwner(4.9, 1, 490, "shmem_alloc_folio;shmem_write_begin", "pid: 5") +
+      Mark(5000 * kMilli, 5, 5) + poll(6, 0);
+  EXPECT_EQ(QueryableTrace::FromText(text).Rows(
+                "select size >> 20 from kill_filler where name = 'frames'"),
+            "490");
+}
+
 TEST(Kills, TheMachineIsNotBlamedForWantOfACgroupThatCountedIt) {
   EXPECT_EQ(Limit(KillAmongCgroups()), "NULL NULL NULL");
 }

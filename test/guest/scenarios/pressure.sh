@@ -19,11 +19,14 @@ wait_for grep -qs 'tracerd: recording' a.txt
 probes=$(probes_of $recorder)
 cat /proc/$recorder/oom_score_adj "/proc/$probes/oom_score_adj" >>scores
 
+# Before Linux 6.2, the count in `status` lacks each thread's last faults.
+measure_heap() { awk '$1 == "Anonymous:" { print $2 }' /proc/$recorder/smaps_rollup; }
+
 # The ring of 8 MiB and the 4.5 MiB for saving it are taken in steps.
 heap_kb=0
 has_its_reserves() {
   local earlier_kb="$heap_kb"
-  heap_kb=$(heap_kb_of $recorder)
+  heap_kb=$(measure_heap)
   [ "$heap_kb" -ge 12800 ] && [ "$heap_kb" = "$earlier_kb" ]
 }
 wait_for has_its_reserves
@@ -50,7 +53,7 @@ while grep -qx "$kills_before" /proc/vmstat; do
   dd if=/dev/zero bs=1M count=4 >>/dev/shm/filler
 done
 wait_for grep -q 'saved.*snapshot-0001' a.txt
-heap_kb_of $recorder >heap_kb_after
+measure_heap >heap_kb_after
 stat -c '%i %b' /tmp/snapshots/a.snapshot-0001.pftrace >file_after
 
 rm /dev/shm/filler
