@@ -26,8 +26,19 @@ constexpr std::array kEntryPrograms = {"OnFree",         "OnMalloc",       "OnCa
                                        "OnPosixMemalign"};
 constexpr std::array kExitPrograms = {"OnReturn", "OnReturnOfFirstArgument", "OnUnknownJump"};
 
-// Stands in for the return of malloc. In a static tracerd, that has no symbol to be found from.
-[[gnu::noinline]] void ReturnAtOnce() { asm volatile(""); }
+// These stand in for malloc, its return and free, and begin with instructions of the same kinds.
+// Nothing else may run into their breakpoints: QEMU can keep one after its removal. The section
+// keeps the linker from sharing their code with other functions.
+[[gnu::section("probed")]] void* Allocate(size_t size) {
+  void* volatile block = std::malloc(size);
+  return block;
+}
+[[gnu::section("probed")]] void ReturnAtOnce() { asm volatile(""); }
+[[gnu::section("probed")]] void Release(void* block) {
+  if (block == nullptr) return;
+  asm volatile("");
+  std::free(block);
+}
 
 Status Attach(const BpfObject& program, const char* name, const BpfObject::Uprobe& uprobe,
               std::vector<HeapProbe>* probes) {
@@ -99,17 +110,21 @@ Result<uint64_t> MeasureHeapProbe(const BpfObject& program, std::vector<HeapProb
   constexpr uint64_t kProbesPerPair = 3;
   const std::string maps = Procfs().Read("/proc/self/maps");
   for (const auto& [name, uprobe] :
-       {std::pair(kEntryPrograms[kCallMalloc], LocateOwnFunction(maps, &std::malloc)),
+       {std::pair(kEntryPrograms[kCallMalloc], LocateOwnFunction(maps, &Allocate)),
         std::pair(kExitPrograms[kExitReturn], LocateOwnFunction(maps, &ReturnAtOnce)),
-        std::pair(kEntryPrograms[kCallFree], LocateOwnFunction(maps, &std::free))})
+        std::pair(kEntryPrograms[kCallFree], LocateOwnFunction(maps, &Release))})
     RETURN_IF_ERROR(Attach(program, name, uprobe, probes));
+  // So the compiler calls just these, and no copies of them.
+  auto* const volatile allocate = &Allocate;
+  auto* const volatile return_at_once = &ReturnAtOnce;
+  auto* const volatile release = &Release;
   uint64_t least = UINT64_MAX;
   for (int round = 0; round < kRounds; ++round) {
     const CpuStopwatch stopwatch;
     for (uint64_t pair = 0; pair < kPairs; ++pair) {
-      void* volatile block = std::malloc(1);
-      ReturnAtOnce();
-      std::free(block);
+      void* const block = allocate(1);
+      return_at_once();
+      release(block);
     }
     least = std::min(least, stopwatch.Elapsed());
   }
