@@ -234,6 +234,19 @@ TEST_F(ProcessModelTest, OneThatWasBornWhileProcWasReadIsOneProcess) {
   EXPECT_EQ(count_after(12, 5), "2 1");
 }
 
+TEST_F(ProcessModelTest, AChildIsNotOfTheProgramThatItsParentExecutesLater) {
+  Exec(kServer, "/bin/server", 100);
+  Describe(kServer, "/bin/server");
+  NewTask(kServer, 11, 0);
+  text_ += fmt::format(
+      "packet {{ timestamp: {} process_tree {{ processes {{ pid: 11 cmdline: 'later' "
+      "executable: 'later' }} }} }}",
+      Tick());
+  NewTask(11, 12, 0);
+  Exec(11, "/bin/later", 101);
+  EXPECT_EQ(Rows("select program from process where pid > 10 order by pid"), "later; server");
+}
+
 TEST_F(ProcessModelTest, OneWhoseExitWasLostHasEndedWhenItsIdIsUsedAgain) {
   Anon(kServer, 1);
   NewTask(kServer, 11, 0);

@@ -24,7 +24,8 @@ bool IsAndroidRuntime(const CommandLine& command) {
 }  // namespace
 
 void ProcessNamer::Fork(uint32_t parent_upid, uint32_t upid, std::string_view thread_name) {
-  Life life = LifeOf(parent_upid);
+  const std::shared_ptr<const Life> before_exec = LifeOf(parent_upid).before_exec;
+  Life life = before_exec ? *before_exec : LifeOf(parent_upid);
   life.upid = upid;
   life.is_fork = true;
   ProcessRow& process = trace_.processes[upid];
@@ -32,6 +33,7 @@ void ProcessNamer::Fork(uint32_t parent_upid, uint32_t upid, std::string_view th
   process.display_name = trace_.processes[parent_upid].display_name;
   const uint32_t variant = VariantOf(parent_upid);
   VariantOf(upid) = variant;
+  if (before_exec) Show(life, DescribeOnce(life.command));
   lives_[process.pid] = std::move(life);
   NoteThreadName(upid, thread_name);
 }
@@ -78,6 +80,8 @@ void ProcessNamer::NoteCommand(uint32_t upid, CommandLine command, bool is_fork)
   Life& life = LifeOf(upid);
   const bool is_new = life.program == StringId::kNull;
   if (life.is_settled && HasExecuted(life, command, is_fork)) {
+    if (life.is_fork && !is_fork && has_exec_events_ && !life.before_exec)
+      life.before_exec = std::make_shared<const Life>(life);
     life.is_settled = life.is_fork = life.is_forked_applet = false;
     life.command.executed_path.clear();
   }

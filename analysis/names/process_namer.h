@@ -17,6 +17,7 @@
 
 #include <deque>
 #include <map>
+#include <memory>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -70,6 +71,9 @@ class ProcessNamer {
     bool is_forked_applet = false;
     // What has followed the last renaming that may have been an `exec`.
     enum class Renaming { kNone, kUnread, kRead } renaming = Renaming::kNone;
+    // A reading has the time of the fork, and may be of a program whose `exec` is yet to come.
+    // Until that event, children are of this one.
+    std::shared_ptr<const Life> before_exec;
   };
 
   Life* Find(uint32_t upid);
