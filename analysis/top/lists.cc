@@ -182,7 +182,8 @@ class ListMaker {
         .cgroup = key.cgroup,
         .words = fmt::format("{} {} {}", key.name, key.cgroup, names_->FindContainer(key.cgroup)),
         .size = size,
-        .growth = KnowsPast(key) ? course_.GrowthOf(key) : 0});
+        .growth = KnowsPast(key) ? course_.GrowthOf(key) : 0,
+        .is_cache = key.topic == Topic::kCache});
   }
 
   std::vector<std::string> DescribeSize(const SeriesKey& key) const {
@@ -241,6 +242,18 @@ class ListMaker {
   const int width_;
 };
 
+// A build leaves enough large cached files to push all that needs its memory off the screen.
+void MoveLesserCachesLast(std::vector<ListRow>* rows) {
+  constexpr int kMostCachesInPlace = 3;
+  std::vector<ListRow> lesser;
+  std::vector<ListRow> others;
+  int caches = 0;
+  for (ListRow& row : *rows)
+    (row.is_cache && ++caches > kMostCachesInPlace ? lesser : others).push_back(std::move(row));
+  std::ranges::move(lesser, std::back_inserter(others));
+  *rows = std::move(others);
+}
+
 }  // namespace
 
 List MakeList(const Scene& scene, const Choices& choices, int width) {
@@ -256,6 +269,7 @@ List MakeList(const Scene& scene, const Choices& choices, int width) {
   std::ranges::stable_sort(list.rows, std::greater(), [&](const ListRow& row) {
     return std::pair(choices.sorts_by_growth() ? row.growth : 0, row.size);
   });
+  MoveLesserCachesLast(&list.rows);
   return list;
 }
 

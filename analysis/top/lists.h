@@ -28,6 +28,7 @@ struct ListRow {
   // An incident's growth is its size, and its size is its time.
   int64_t size = 0;
   int64_t growth = 0;
+  bool is_cache = false;
 };
 
 struct List {

@@ -75,6 +75,14 @@ TEST_F(TopSession, SortsBySizeOrGrowthFiltersAndOpens) {
   EXPECT_THAT(Type("\x1b"), HasSubstr("database"));
 }
 
+TEST_F(TopSession, ManyCachedFilesPushNoProgramOffTheScreen) {
+  for (int file = 0; file < 20; ++file)
+    maker_.Set({Topic::kCache, fmt::format("/build/output{}", file)}, 800 - file, "cached");
+  maker_.Pass(10 * kSecond);
+  OrThrow(timeline_.Refresh());
+  EXPECT_THAT(Type(""), ContainsRegex("database.*output2 .*on tmpfs.*grower.*output3 "));
+}
+
 TEST_F(TopSession, PausesStepsAndJumps) {
   EXPECT_THAT(Type(""), HasSubstr("00:59:55 UTC  live"));
   Type(" ");
