@@ -97,8 +97,7 @@ static __always_inline void AddUserStack(const struct PageMessage* message) {
   if (constants.registers.size == 0 || message->tid == 0 || message->mobility != kMovable) return;
   const struct task_struct* const task = (const void*)bpf_get_current_task();
   if (BPF_CORE_READ(task, flags) & kIsKernelThread) return;
-  const void* const registers = FindUserRegisters();
-  if (registers) SendUserStack(&constants.registers, registers, message->time);
+  SendUserStack(&constants.registers, FindUserRegisters(), message->time);
 }
 
 // A page gets its place just after it is allocated, and a kill or a move may take it away before

@@ -38,12 +38,12 @@ struct task_struct___arm64 {
   } thread;
 } KERNEL_STRUCT;
 
-// They lie at the top of the thread's kernel stack. Returns null if that cannot be found.
+// They lie at the top of the thread's kernel stack. Where that cannot be found, the kernel refuses
+// a program that may come here.
 static __always_inline const void* FindUserRegisters(void) {
   if (HAS_HELPER(task_pt_regs))
     return (const void*)AddressOf((const void*)bpf_task_pt_regs(bpf_get_current_task_btf()));
   const struct task_struct* const task = (const void*)bpf_get_current_task();
-  if (!bpf_core_field_exists(task->stack_vm_area)) return NULL;
   const struct vm_struct* const area = BPF_CORE_READ(task, stack_vm_area);
   const __u64 pages = BPF_CORE_READ(area, nr_pages);
   // The area's size counts a guard page.

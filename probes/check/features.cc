@@ -112,7 +112,8 @@ class Trial {
     };
     add_user_stacks(
         "--stacks", [] { return TryBpfPageFeed(/*wants_user_stacks=*/true); },
-        "The code that touched pages is not named.", kReport);
+        "The code that touched pages is not named.",
+        "Before Linux 5.15, the kernel needs CONFIG_VMAP_STACK.");
     add_user_stacks("--heap", TryHeap, "A program's heap is not recorded.",
                     "Boot a kernel with CONFIG_UPROBE_EVENTS.");
     AddWithBpf("--kernel-heap", TryKernelHeap, "The kernel's heap is not recorded.", kReport);
