@@ -12,7 +12,7 @@ cp test/soak/{growth,churn_scenario}.sh "$files"
 echo "$minutes" >"$files/minutes"
 echo "${@:2}" >"$files/flags"
 
-results=$PWD/out/soak
+results=$PWD/out/soak${2:-}
 GUEST_FILES=$files GUEST_RESULTS=$results GUEST_SECONDS=$((minutes * 60 + 600)) \
   test/guest/boot.sh x86_64-6.12 churn_scenario
 grep -v '^+' "$results/churn_scenario/log"
