@@ -127,7 +127,7 @@ struct Victim {
 // For the kernel's kills, what ran out. For the others, the killer.
 inline constexpr auto kKillCauses =
     std::to_array<std::string_view>({"unknown", "machine", "cgroup_limit", "numa_nodes", "lmk",
-                                     "systemd-oomd", "earlyoom", "oomd"});
+                                     "systemd-oomd", "earlyoom", "oomd", "kubelet"});
 
 inline constexpr std::string_view kKillKind = "kill";
 inline constexpr std::string_view kLeakKind = "leak";

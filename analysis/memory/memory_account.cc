@@ -71,7 +71,7 @@ MemoryAccount::MemoryAccount(const TraceModel& trace, Window window, AccountList
       look_ahead_(look_ahead),
       machine_(trace, window_),
       cgroups_(window_),
-      endings_(trace,
+      endings_(trace, machine_.polls(), cgroups_,
                [this](const FatalSignal& signal) {
                  const uint32_t upid = trace_.threads[signal.sending.utid].upid;
                  if (window_.HasTime(signal.ts) && window_.HasProcess(upid))

@@ -67,7 +67,7 @@ struct InventoryItemRow {
   std::optional<CacheFractions> cache;
 };
 
-enum class Killer : uint8_t { kOom, kLowMemory, kSystemdOomd, kEarlyoom, kOomd };
+enum class Killer : uint8_t { kOom, kLowMemory, kSystemdOomd, kEarlyoom, kOomd, kKubelet };
 
 // The kernel's or lmkd's word that a process is a victim. memory/kills/ decides whether it is.
 struct KillMark {
@@ -85,6 +85,8 @@ struct KillMark {
   std::optional<int64_t> virtual_size;
   std::optional<int64_t> oom_score_adj;
   std::optional<int32_t> lmkd_reason;
+  // What the kubelet saw left for pods.
+  std::optional<int64_t> room_for_pods;
 };
 
 // In the order of kCgroupFigureNames, which are those of their counters. Sizes come first.

@@ -122,6 +122,7 @@ void MachineLedger::SetUserMemory(LedgerSample* out) const {
       Get("Active(anon)") + Get("Inactive(anon)") - Get("AnonPages") - Get("Shmem");
   if (const Size cached = Find("SwapCached"))
     out->Set(Category::kSwapCache, std::min(unmapped, *cached));
+  out->inactive_files = Find("Inactive(file)");
   out->Set(Category::kZram, FirstKnown({Find("mem.zram"), Find("Zram")}));
   out->Set(Category::kZswap, Find("Zswap"));
   out->Set(Category::kHugetlb, Find("Hugetlb"));

@@ -42,6 +42,7 @@ struct LedgerSample {
   // The part of `hugetlb` that is only set aside.
   int64_t unused_huge_pages = 0;
   std::optional<int64_t> available;
+  std::optional<int64_t> inactive_files;
   // The most that all page faults since boot can have taken.
   std::optional<int64_t> faulted_size;
   // The same for those of `-- COMMAND` and its descendants.

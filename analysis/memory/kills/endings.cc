@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "analysis/memory/kills/evictions.h"
 #include "analysis/memory/thresholds.h"
 
 namespace tracerd {
@@ -73,9 +74,20 @@ void Endings::NoteSending(int64_t ts, const Signal& signal, Task* task) {
   const uint32_t sender = trace_.threads[signal.sender_utid].upid;
   const std::optional<Killer> daemon = FindDaemon(sender);
   if (!daemon || victim == kNone || victim == sender) return;
-  const KillMark mark{.killer = *daemon, .upid = victim, .running_utid = signal.sender_utid};
-  if (signal.number == SIGKILL) AddKill(ts, mark, task);
-  if (signal.number == SIGTERM) task->request_to_end = {ts, mark};
+  KillMark mark{.killer = *daemon, .upid = victim, .running_utid = signal.sender_utid};
+  const bool is_kubelets = daemon == Killer::kKubelet;
+  if (is_kubelets) {
+    mark.room_for_pods =
+        FindRoomAtEviction(trace_, machine_, cgroups_, trace_.processes[victim].cgroup, ts);
+    if (!mark.room_for_pods) return;
+  }
+  // An image may ask to be stopped with another signal.
+  const bool asks_to_end = signal.number == SIGTERM || (is_kubelets && IsEnding(signal));
+  if (signal.number == SIGKILL) {
+    AddKill(ts, mark, task);
+  } else if (asks_to_end) {
+    task->request_to_end = {ts, mark};
+  }
 }
 
 void Endings::NoteDelivery(int64_t ts, const Signal& signal, Task* task) {
@@ -95,6 +107,7 @@ void Endings::NoteFatal(const FatalSignal& signal, Task* task) {
 std::optional<Killer> Endings::FindDaemon(uint32_t upid) const {
   const std::string_view program = trace_.ProgramOf(upid);
   if (program == "lmkd") return Killer::kLowMemory;
+  if (program == "runc" || program == "crun") return Killer::kKubelet;
   for (const Killer killer : {Killer::kSystemdOomd, Killer::kEarlyoom, Killer::kOomd}) {
     if (program == NameOf(killer)) return killer;
   }

@@ -3,7 +3,8 @@
 // The kernel marks threads, not processes, and not only those that it kills: any thread that is
 // dying anyway is marked when memory is short, so that it may use the reserves. A real victim has
 // just been sent the kernel's SIGKILL. Daemons that kill before the kernel has to only send a
-// signal, and are known by their names. So is Android's lmkd, where its marker is missing.
+// signal, and are known by their names. So is Android's lmkd, where its marker is missing. The
+// kubelet has a container's runtime send it, which counts only on a node that is short of memory.
 //
 // Facts come here as they are pushed. So when a process's end is applied, what followed it is
 // known.
@@ -24,8 +25,13 @@ namespace tracerd {
 
 class Endings {
  public:
-  Endings(const TraceModel& trace, std::function<void(const FatalSignal&)> on_fatal_signal)
-      : trace_(trace), on_fatal_signal_(std::move(on_fatal_signal)) {}
+  // The polls must be pushed to as early as this is.
+  Endings(const TraceModel& trace, const RecentPolls<LedgerSample>& machine, const Cgroups& cgroups,
+          std::function<void(const FatalSignal&)> on_fatal_signal)
+      : trace_(trace),
+        machine_(machine),
+        cgroups_(cgroups),
+        on_fatal_signal_(std::move(on_fatal_signal)) {}
 
   void Add(int64_t ts, const fact::Signal& signal);
   void Add(int64_t ts, const fact::Mark& mark);
@@ -51,7 +57,7 @@ class Endings {
     std::optional<int64_t> kernels_sigkill_ts;
     // By number, those that it has not been seen to handle.
     std::map<int32_t, FatalSignal> pending_signals;
-    // earlyoom asks first. That is a kill only if the process obeys.
+    // earlyoom and the kubelet ask first. That is a kill only if the process obeys.
     std::optional<std::pair<int64_t, KillMark>> request_to_end;
     // The kernel ends a process by delivering SIGKILL to its threads. It does so for `exit` too,
     // but then spares the thread that called it.
@@ -73,6 +79,8 @@ class Endings {
   void AddKill(int64_t ts, const KillMark& mark, Task* task);
 
   const TraceModel& trace_;
+  const RecentPolls<LedgerSample>& machine_;
+  const Cgroups& cgroups_;
   const std::function<void(const FatalSignal&)> on_fatal_signal_;
   // By upid, and by utid.
   std::unordered_map<uint32_t, Task> tasks_;

@@ -12,8 +12,13 @@ void Incidents::Add(Kill* kill) {
     return;
   }
   Latest& of_limit = by_limit_[{kill->mark.killer, kill->scope, kill->cgroup}];
-  kill->is_of_group = of_limit.incident != 0 && kill->ts - of_limit.ts < kGroupKillDuration;
-  if (!kill->is_of_group) {
+  const bool is_eviction = kill->mark.killer == Killer::kKubelet;
+  const int64_t group_duration = is_eviction ? kEvictionDuration : kGroupKillDuration;
+  kill->is_of_group = of_limit.incident != 0 && kill->ts - of_limit.ts < group_duration;
+  if (!kill->is_of_group && is_eviction) {
+    // An evicted pod is not restarted.
+    of_limit = {kill->ts, ++count_, 1};
+  } else if (!kill->is_of_group) {
     const StringId program = trace_.processes[kill->mark.upid].program;
     const CgroupRow cgroup = kill->cgroup != kNone ? trace_.cgroups[kill->cgroup] : CgroupRow();
     const std::string_view path = trace_.strings[cgroup.path];

@@ -76,7 +76,8 @@ struct FatalSignal {
 
 // These three are as SQL has them. The names of daemons are those of their programs.
 inline std::string_view NameOf(Killer killer) {
-  constexpr std::string_view kNames[] = {"oom", "lmk", "systemd-oomd", "earlyoom", "oomd"};
+  constexpr std::string_view kNames[] = {"oom",      "lmk",  "systemd-oomd",
+                                         "earlyoom", "oomd", "kubelet"};
   return kNames[static_cast<size_t>(killer)];
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/memory/kills/evictions.h"
 #include "analysis/memory/thresholds.h"
 
 namespace tracerd {
@@ -101,6 +102,11 @@ void FindLimit(const TraceModel& trace, const RecentPolls<LedgerSample>& machine
   if (has_ledger) kill->available_size = poll->available;
   kill->victims_poll = cgroups.Before(kill->victim.cgroup, kill->ts);
   const Killer killer = kill->mark.killer;
+  if (killer == Killer::kKubelet) {
+    kill->scope = Scope::kCgroup;
+    kill->cgroup = FindPodOf(trace, kill->victim.cgroup);
+    return;
+  }
   if (killer != Killer::kOom) {
     const bool watches_cgroups = killer == Killer::kSystemdOomd || killer == Killer::kOomd;
     kill->scope = watches_cgroups ? Scope::kCgroup : Scope::kMachine;

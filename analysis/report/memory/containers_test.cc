@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <csignal>
+
 #include "analysis/report/memory/memory_report.h"
 #include "test/memory_packets.h"
 #include "test/queryable_trace.h"
@@ -47,6 +49,36 @@ std::string FirstFinding(const std::string& text) {
   return ReportOn(text).observations.at(0).sentence;
 }
 
+std::string Working(const std::string& path, int64_t size, int64_t limit = 0) {
+  return TextCgroup(3, path, size, limit, fmt::format("anon: {} inactive_file: 0", size << 20));
+}
+
+// app (5) and proxy (6) are the containers of shop/web, and 7 is its sandbox. runc is 4.
+std::string NodeWith(int64_t active_files, int64_t limit_of_pods = 900) {
+  return TextProcess(4, "/usr/sbin/runc") + TextProcess(5, "app") + TextProcess(6, "proxy") +
+         TextProcess(7, "pause") + TextMember(5, InPod('a')) + TextMember(6, InPod('b')) +
+         TextMember(7, InPod('c')) + Named(1, InPod('a'), "shop/web/app") +
+         TextEvent(TextTime(2), 5, "rss_stat { member: 1 size: 314572800 }") +
+         TextMeminfo(3, {{"MEM_FREE", 20},
+                         {"ANON_PAGES", 350},
+                         {"CACHED", 600},
+                         {"INACTIVE_FILE", 600 - active_files}}) +
+         Working("/kubepods", 320, limit_of_pods) + Working(InPod('a'), 300) +
+         Working(InPod('b'), 20) + Working(InPod('c'), 0);
+}
+
+std::string Stop(double seconds, int pid, int signal) {
+  return TextEvent(TextTime(seconds), 4,
+                   fmt::format("signal_generate {{ sig: {} pid: {} }}", signal, pid)) +
+         TextEvent(TextTime(seconds + 0.1), pid,
+                   fmt::format("sched_process_exit {{ pid: {} }}", pid));
+}
+
+std::string ListKills(const std::string& text) {
+  return QueryableTrace::FromText(text).Rows(
+      "select pid, killer, incident from kill join process using (upid) order by number");
+}
+
 std::string FileOf(const std::string& container, const std::string& name, const std::string& inner,
                    const std::string& charged) {
   return fmt::format(
@@ -87,6 +119,28 @@ TEST(Containers, HeapThatWasGivenBackIsNeitherInTheWorkingSetNorACachedFile) {
   EXPECT_THAT(FirstFinding(KillAt(InPod('a'), InPod('a'), /*files=*/30)),
               HasSubstr("60.0 MiB of heap and 30.0 MiB of cached files in recent use. It leaves "
                         "out 9.0 MiB of heap that the program has given back"));
+}
+
+TEST(Containers, APodThatIsStoppedOnAFullNodeWasProbablyEvicted) {
+  const std::string text =
+      NodeWith(/*active_files=*/580) + Stop(5, 5, SIGQUIT) + Stop(7, 6, SIGKILL);
+  EXPECT_EQ(ListKills(text), "5 kubelet 1; 6 kubelet 1");
+  EXPECT_THAT(
+      FirstFinding(text),
+      StartsWith("shop/web was probably evicted: app (pid 5) in shop/web/app was stopped at "
+                 "4.000 s, when the kubelet saw only 70.0 MiB left for pods. "
+                 "300.0 MiB was the victim's own heap."));
+  EXPECT_THAT(FirstFinding(text), HasSubstr("the container's working set was 300.0 MiB"));
+}
+
+TEST(Containers, TheLimitOfAllPodsIsAlsoAReasonToEvict) {
+  EXPECT_THAT(FirstFinding(NodeWith(0, /*limit_of_pods=*/400) + Stop(5, 5, SIGTERM)),
+              HasSubstr("only 80.0 MiB left"));
+}
+
+TEST(Containers, NeitherAStopOnANodeWithRoomNorThatOfASandboxIsAnEviction) {
+  EXPECT_EQ(ListKills(NodeWith(/*active_files=*/100) + Stop(5, 5, SIGKILL)), "");
+  EXPECT_EQ(ListKills(NodeWith(/*active_files=*/580) + Stop(5, 7, SIGKILL)), "");
 }
 
 TEST(Containers, APodTakesItsNameFromItsContainer) {

@@ -123,7 +123,17 @@ class KillText {
                : fmt::format("{} reached its {} limit", cgroup, limit);
   }
 
+  std::string DescribeEviction() const {
+    return fmt::format(
+        "{} was probably evicted: {}{} was stopped at {}, when the kubelet saw only {} left "
+        "for pods.",
+        kill_.cgroup == kNone ? "A pod" : NameCgroup(trace_, kill_.cgroup),
+        NameProcess(trace_, mark_.upid), DescribeVictimsContainer(),
+        DescribeMoment(memory_, kill_.ts), ShowSize(mark_.room_for_pods.value_or(0)));
+  }
+
   std::string DescribeCause() const {
+    if (mark_.killer == Killer::kKubelet) return DescribeEviction();
     if (mark_.killer == Killer::kLowMemory) {
       const std::string reason = DescribeLmkdReason(mark_.lmkd_reason.value_or(-1));
       return DescribeAct("The") + (reason.empty() ? "" : ", because " + reason) + ".";

@@ -1,11 +1,13 @@
 # shellcheck shell=bash
 # A kubelet and containerd run the DaemonSet's pod, from our image. Another pod fills a volume in
 # memory and is killed at its limit. The finding, `top` and the metrics name it, also once it has gone.
+# A pod that is stopped on a full node was probably evicted, and one on a node with room was not.
 
 # shellcheck disable=SC2034 # wait_for reads it.
 PATIENCE=200
 MANIFESTS=/run/manifests
 VICTIM=shop/web-node/uploader
+ROOM_FOR_PODS_MIB=320
 
 start_node() {
   cat >/etc/containerd/config.toml <<'END'
@@ -29,6 +31,7 @@ authorization: {mode: AlwaysAllow}
 enableServer: false
 makeIPTablesUtilChains: false
 resolvConf: ""
+kubeReserved: {memory: $(($(awk '/^MemTotal/ { print $2 }' /proc/meminfo) - ROOM_FOR_PODS_MIB * 1024))Ki}
 END
   systemd-run --unit=kubelet /test/node/kubelet "--config=$PWD/kubelet.yml" --hostname-override=node
 }
@@ -62,6 +65,24 @@ spec:
       image: localhost/busybox:latest
       imagePullPolicy: Never
   volumes: [{name: spool, emptyDir: {medium: Memory}}]
+END
+}
+
+start_large_pod() {
+  cat >$MANIFESTS/search.yml <<'END'
+apiVersion: v1
+kind: Pod
+metadata: {name: search, namespace: shop}
+spec:
+  hostNetwork: true
+  terminationGracePeriodSeconds: 1
+  containers:
+    - name: indexer
+      image: localhost/busybox:latest
+      imagePullPolicy: Never
+      args: [sh, -c, "/busybox head -c 209715200 /dev/zero >/index/terms; exec /busybox sleep 1000"]
+      volumeMounts: [{name: index, mountPath: /index}]
+  volumes: [{name: index, emptyDir: {medium: Memory}}]
 END
 }
 
@@ -101,4 +122,12 @@ check() {
   grep "$VICTIM reached its" report.txt
   tracerq top --at now | cat >top.txt
   grep "$VICTIM" top.txt
+  fails pod_has_said evicted
+
+  # The kubelet never evicts a pod that comes from a file, but it stops it in the same way.
+  start_large_pod
+  wait_for slowly has_metric '^tracerd_cgroup_working_set_bytes{.*shop/search-node/indexer.*} 2[01].......$'
+  rm $MANIFESTS/search.yml
+  wait_for slowly pod_has_said ' kill: shop/search-node was probably evicted'
+  grep 'evicted.*working set was 20... MiB.* of tmpfs files' watch.txt
 }
