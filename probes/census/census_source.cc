@@ -34,6 +34,7 @@ constexpr uint64_t kSlownessLeftOn = 4;
 // The lines of meminfo that inventories explain.
 constexpr std::array<std::string_view, 4> kWatchedLines = {"Shmem", "Slab", "VmallocUsed",
                                                            "Hugetlb"};
+constexpr size_t kSharedMemoryLine = 0;
 using WatchedSizes = std::array<int64_t, kWatchedLines.size()>;
 
 WatchedSizes WatchedSizesIn(std::string_view meminfo) {
@@ -124,17 +125,17 @@ class CensusSource : public DataSource {
     const WatchedSizes before = std::exchange(last_checked_, now);
     if (worker_.is_busy()) return;
     if (HasFallen(now) && for_falls_.allows_work()) return TakeForChange(&for_falls_);
-    if (!for_growth_.allows_work()) return;
-    bool has_grown = false;
     for (size_t i = 0; i < now.size(); ++i) {
       sizes_[i] = std::min(sizes_[i], now[i]);
       const int64_t so_far = sizes_[i] - first_sizes_[i];
       const bool rests =
           so_far >= kLeastRise && std::abs(now[i] - before[i]) < kLeastRestingRise / 32;
-      has_grown |=
+      const bool has_grown =
           now[i] - sizes_[i] >= (rests ? kLeastRestingRise : std::max(kLeastRise, so_far / 4));
+      CpuBudget* const payer = i == kSharedMemoryLine ? &for_shared_memory_ : &for_growth_;
+      if (has_grown && payer->allows_work()) return TakeForChange(payer);
     }
-    if (has_grown) return TakeForChange(&for_growth_);
+    if (!for_growth_.allows_work()) return;
     if (HasChurned(meminfo) && for_churn_.allows_work()) TakeForChange(&for_churn_);
   }
 
@@ -217,6 +218,8 @@ class CensusSource : public DataSource {
   bool has_kill_ = false;
   bool is_owed_ = false;
   CpuBudget for_growth_{kPartsForGrowth * slowness_, 300 * kNanosPerSecond* slowness_};
+  // A busy machine's slabs and rotations must not leave a growing tmpfs file unmeasured.
+  CpuBudget for_shared_memory_ = for_growth_;
   CpuBudget for_falls_ = for_growth_;
   CpuBudget for_kills_{kPartsForKills, 10 * kNanosPerSecond};
   CpuBudget for_churn_{kPartsForChurn * slowness_, 60 * kNanosPerSecond* slowness_};
