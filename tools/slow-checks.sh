@@ -21,9 +21,14 @@ mkdir -p $logs
 declare -A started=()
 # Usage: start NAME COMMAND...
 start() {
-  "${@:2}" >"$logs/$1.log" 2>&1 &
+  # In a process group of its own, to be ended as a whole.
+  set -m
+  "${@:2}" </dev/null >"$logs/$1.log" 2>&1 &
+  set +m
   started[$1]=$!
 }
+end_started() { for job in $(jobs -pr); do kill -- "-$job"; done; }
+trap end_started EXIT
 await() { wait "${started[$1]}" || { tail -n 30 "$logs/$1.log" && false; }; }
 
 # These last a fixed time, and take what the others leave of the cores.
