@@ -12,7 +12,7 @@ groups:
         annotations:
           summary: >-
             {{ or $labels.program "A process" }}{{ with or $labels.container $labels.cgroup }} in {{ . }}{{ end }}
-            was killed for memory ({{ $labels.cause }})
+            was {{ if eq $labels.cause "kubelet" }}probably evicted{{ else }}killed for memory ({{ $labels.cause }}){{ end }}
           description: 'On {{ $labels.instance }}, this says why: tracerq report /var/lib/tracerd-history --from "1h ago"'
 
       # The watch has seen minutes of growth before it calls one a leak, so this need not wait.

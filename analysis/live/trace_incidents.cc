@@ -75,9 +75,9 @@ Incident DescribeKills(const MemoryResults& memory, const Observation& finding,
   const history::Victim& victim = incident.victims.front();
   incident.from_time = victim.time;
   incident.time = incident.victims.back().time;
-  const bool is_eviction = first.mark.killer == Killer::kKubelet;
-  incident.headline =
-      victim.program + (is_eviction ? " was probably evicted" : " was killed for memory");
+  incident.headline = first.mark.killer == Killer::kKubelet
+                          ? "A pod was probably evicted"
+                          : victim.program + " was killed for memory";
   incident.name = victim.program;
   incident.cgroup = victim.cgroup;
   incident.container = victim.container;

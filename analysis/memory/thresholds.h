@@ -106,9 +106,10 @@ inline constexpr int64_t kGroupKillDuration = 100 * kMillisecond;
 // a restart. What fills the whole machine may be something else much sooner.
 inline constexpr int64_t kCrashLoopPeriod = 600 * kSecond;
 inline constexpr int64_t kCrashLoopPeriodOfMachine = 60 * kSecond;
-// The kubelet evicts with under 100 MiB left. Operators raise that to some hundreds, or to 5%.
+// The kubelet evicts with under 100 MiB left. Operators raise that to some hundreds. With more
+// left, a node whose cache is merely full would make each rollout an eviction.
 inline constexpr int64_t kLeastEvictionRoom = 128 * kMebibyte;
-inline constexpr int64_t kMostEvictionRoom = 1024 * kMebibyte;
+inline constexpr int64_t kMostEvictionRoom = 512 * kMebibyte;
 inline constexpr int64_t kPartsForAnEviction = 20;
 // An evicted pod's containers are all stopped within this time.
 inline constexpr int64_t kEvictionDuration = 60 * kSecond;

@@ -36,6 +36,8 @@ bool IsEnding(const Signal& signal) {
           signal.step == Signal::kTakenByDefault);
 }
 
+bool IsContainerRuntime(std::string_view program) { return program == "runc" || program == "crun"; }
+
 }  // namespace
 
 Endings::Task* Endings::FindProcess(int64_t ts, uint32_t upid) {
@@ -72,22 +74,26 @@ void Endings::NoteSending(int64_t ts, const Signal& signal, Task* task) {
 
   const uint32_t victim = trace_.threads[signal.utid].upid;
   const uint32_t sender = trace_.threads[signal.sender_utid].upid;
+  if (victim == kNone || victim == sender) return;
+  if (IsContainerRuntime(trace_.ProgramOf(sender))) return NoteStopOfContainer(ts, signal, task);
   const std::optional<Killer> daemon = FindDaemon(sender);
-  if (!daemon || victim == kNone || victim == sender) return;
-  KillMark mark{.killer = *daemon, .upid = victim, .running_utid = signal.sender_utid};
-  const bool is_kubelets = daemon == Killer::kKubelet;
-  if (is_kubelets) {
-    mark.room_for_pods =
-        FindRoomAtEviction(trace_, machine_, cgroups_, trace_.processes[victim].cgroup, ts);
-    if (!mark.room_for_pods) return;
-  }
-  // An image may ask to be stopped with another signal.
-  const bool asks_to_end = signal.number == SIGTERM || (is_kubelets && IsEnding(signal));
-  if (signal.number == SIGKILL) {
-    AddKill(ts, mark, task);
-  } else if (asks_to_end) {
-    task->request_to_end = {ts, mark};
-  }
+  if (!daemon) return;
+  const KillMark mark{.killer = *daemon, .upid = victim, .running_utid = signal.sender_utid};
+  if (signal.number == SIGKILL) AddKill(ts, mark, task);
+  if (signal.number == SIGTERM) task->request_to_end = {ts, mark};
+}
+
+// The first signal counts, whichever the image asks for, since SIGKILL follows if it is not obeyed.
+void Endings::NoteStopOfContainer(int64_t ts, const Signal& signal, Task* task) {
+  const uint32_t victim = trace_.threads[signal.utid].upid;
+  const std::optional<int64_t> room =
+      FindRoomAtEviction(trace_, machine_, cgroups_, trace_.processes[victim].cgroup, ts);
+  if (!room || !IsEnding(signal)) return;
+  const KillMark mark{.killer = Killer::kKubelet,
+                      .upid = victim,
+                      .running_utid = signal.sender_utid,
+                      .room_for_pods = room};
+  AddKill(ts, mark, task);
 }
 
 void Endings::NoteDelivery(int64_t ts, const Signal& signal, Task* task) {
@@ -107,7 +113,6 @@ void Endings::NoteFatal(const FatalSignal& signal, Task* task) {
 std::optional<Killer> Endings::FindDaemon(uint32_t upid) const {
   const std::string_view program = trace_.ProgramOf(upid);
   if (program == "lmkd") return Killer::kLowMemory;
-  if (program == "runc" || program == "crun") return Killer::kKubelet;
   for (const Killer killer : {Killer::kSystemdOomd, Killer::kEarlyoom, Killer::kOomd}) {
     if (program == NameOf(killer)) return killer;
   }

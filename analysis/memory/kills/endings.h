@@ -57,7 +57,7 @@ class Endings {
     std::optional<int64_t> kernels_sigkill_ts;
     // By number, those that it has not been seen to handle.
     std::map<int32_t, FatalSignal> pending_signals;
-    // earlyoom and the kubelet ask first. That is a kill only if the process obeys.
+    // earlyoom asks first. That is a kill only if the process obeys.
     std::optional<std::pair<int64_t, KillMark>> request_to_end;
     // The kernel ends a process by delivering SIGKILL to its threads. It does so for `exit` too,
     // but then spares the thread that called it.
@@ -70,6 +70,7 @@ class Endings {
   Task* FindProcess(int64_t ts, uint32_t upid);
   Task* FindThread(int64_t ts, uint32_t utid);
   void NoteSending(int64_t ts, const fact::Signal& signal, Task* task);
+  void NoteStopOfContainer(int64_t ts, const fact::Signal& signal, Task* task);
   void NoteDelivery(int64_t ts, const fact::Signal& signal, Task* task);
   void NoteFatal(const FatalSignal& signal, Task* task);
   void NoteLastMoment(int64_t ts, uint32_t upid);

@@ -39,7 +39,8 @@ std::optional<int64_t> FindRoomAtEviction(const TraceModel& trace,
                                           const Cgroups& cgroups, uint32_t cgroup, int64_t ts) {
   const uint32_t pod = FindPodOf(trace, cgroup);
   // A pod's sandbox holds next to nothing, and is also stopped when the pod has ended by itself.
-  if (pod == kNone || cgroups.Before(cgroup, ts).WorkingSet() < kLeastFiller) return std::nullopt;
+  if (pod == kNone || cgroups.Before(cgroup, ts).WorkingSet().value_or(0) < kLeastFiller)
+    return std::nullopt;
   for (uint32_t id = trace.cgroups[pod].parent; id != kNone; id = trace.cgroups[id].parent) {
     const CgroupPoll poll = cgroups.Before(id, ts);
     const std::optional<int64_t> working_set = poll.WorkingSet();

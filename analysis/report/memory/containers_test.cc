@@ -121,21 +121,21 @@ TEST(Containers, HeapThatWasGivenBackIsNeitherInTheWorkingSetNorACachedFile) {
                         "out 9.0 MiB of heap that the program has given back"));
 }
 
-TEST(Containers, APodThatIsStoppedOnAFullNodeWasProbablyEvicted) {
+TEST(Containers, APodThatIsStoppedOnAFullNodeWasProbablyEvictedForItsLargestContainer) {
   const std::string text =
-      NodeWith(/*active_files=*/580) + Stop(5, 5, SIGQUIT) + Stop(7, 6, SIGKILL);
-  EXPECT_EQ(ListKills(text), "5 kubelet 1; 6 kubelet 1");
+      NodeWith(/*active_files=*/580) + Stop(4.8, 6, SIGTERM) + Stop(5, 5, SIGQUIT);
+  EXPECT_EQ(ListKills(text), "6 kubelet 1; 5 kubelet 1");
   EXPECT_THAT(
       FirstFinding(text),
       StartsWith("shop/web was probably evicted: app (pid 5) in shop/web/app was stopped at "
-                 "4.000 s, when the kubelet saw only 70.0 MiB left for pods. "
+                 "4.000 s, when only about 70.0 MiB was left for pods. "
                  "300.0 MiB was the victim's own heap."));
   EXPECT_THAT(FirstFinding(text), HasSubstr("the container's working set was 300.0 MiB"));
 }
 
 TEST(Containers, TheLimitOfAllPodsIsAlsoAReasonToEvict) {
   EXPECT_THAT(FirstFinding(NodeWith(0, /*limit_of_pods=*/400) + Stop(5, 5, SIGTERM)),
-              HasSubstr("only 80.0 MiB left"));
+              HasSubstr("only about 80.0 MiB was left"));
 }
 
 TEST(Containers, NeitherAStopOnANodeWithRoomNorThatOfASandboxIsAnEviction) {

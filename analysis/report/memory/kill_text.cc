@@ -125,8 +125,7 @@ class KillText {
 
   std::string DescribeEviction() const {
     return fmt::format(
-        "{} was probably evicted: {}{} was stopped at {}, when the kubelet saw only {} left "
-        "for pods.",
+        "{} was probably evicted: {}{} was stopped at {}, when only about {} was left for pods.",
         kill_.cgroup == kNone ? "A pod" : NameCgroup(trace_, kill_.cgroup),
         NameProcess(trace_, mark_.upid), DescribeVictimsContainer(),
         DescribeMoment(memory_, kill_.ts), ShowSize(mark_.room_for_pods.value_or(0)));
@@ -253,7 +252,15 @@ class KillText {
 }  // namespace
 
 std::string DescribeKill(const MemoryResults& memory, const Kill& kill) {
-  return KillText(memory, kill).Describe();
+  // All of an evicted pod's containers are stopped, and the largest is the reason.
+  const Kill* told = &kill;
+  for (const Kill& other : memory.kills) {
+    const bool is_evicted_too =
+        kill.mark.killer == Killer::kKubelet && other.incident == kill.incident;
+    if (is_evicted_too && other.victims_poll.WorkingSet() > told->victims_poll.WorkingSet())
+      told = &other;
+  }
+  return KillText(memory, *told).Describe();
 }
 
 }  // namespace tracerd
