@@ -31,30 +31,11 @@ on_host() {
   cat "$results/figures"
 }
 
-# Unlike test/guest/boot.sh, it takes the host's own programs, with their libraries.
 in_guest() {
-  local root=$work/root program library
-  # shellcheck source=test/guest/machine.sh
-  . test/guest/machine.sh
-  tools/install-packages.sh guest
-  choose_guest x86_64-6.12
-  unpack_kernel
-  for program in $(command -v tracerd tracerq made_server atop sqlite3); do
-    install -D "$program" "$root/bin/${program##*/}"
-    for library in $(ldd "$program" | grep -o '/[^ ]*'); do install -D "$library" "$root/$library"; done
-  done
-  # For atop's process accounting.
-  mkdir -p "$root/var/cache"
-  cp test/guest/helpers.sh test/bench/{history_scenario,watched_server}.sh "$root"
-  echo "SECONDS_MEASURED=${SECONDS_MEASURED:-}" >>"$root/helpers.sh"
-  install test/guest/init.sh "$root/init"
-  echo history_scenario >"$root/wanted"
-  pack_initramfs "$root" >"$work/initramfs"
-  truncate -s 512M "$work/disk"
-  mkfs.ext4 -q "$work/files" 512M >/dev/null
-  GUEST_CPUS=1 GUEST_MEBIBYTES=2048 GUEST_COUNTS_INSTRUCTIONS=1 \
-    run_guest "$work/initramfs" "$results/console.log" "$work/disk" "$work/files"
-  tar -xf "$work/disk" -C "$results" --no-same-owner --touch
+  # shellcheck source=test/bench/watched_guest.sh
+  . test/bench/watched_guest.sh
+  run_in_watched_guest test/bench/history_scenario.sh "$work" "$results" \
+    "SECONDS_MEASURED=${SECONDS_MEASURED:-}" atop sqlite3
   cat "$results/history_scenario/figures"
 }
 

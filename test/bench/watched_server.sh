@@ -1,6 +1,6 @@
 # shellcheck shell=dash
 # A made server, with the service and `tracerq watch` on it, in the working directory. For the
-# benchmark and the soak, on a host and in a guest.
+# benchmark and the soak.
 
 first_child_of() { cat "/proc/$1"/task/*/children | cut -d ' ' -f 1; }
 
