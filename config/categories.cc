@@ -59,8 +59,8 @@ constexpr std::pair<std::string_view, std::string_view> kKernelEvents[] = {
      "vmscan/mm_vmscan_memcg_reclaim_end compaction/mm_compaction_begin "
      "compaction/mm_compaction_end binder/binder_transaction binder/binder_transaction_received "
      "syscalls/sys_enter_futex syscalls/sys_exit_futex syscalls/sys_e*_futex_time32 "
-     "filelock/flock_lock_inode "
-     "filelock/posix_lock_inode"},
+     "syscalls/sys_enter_fsync syscalls/sys_exit_fsync syscalls/sys_enter_fdatasync "
+     "syscalls/sys_exit_fdatasync filelock/flock_lock_inode filelock/posix_lock_inode"},
     {"sync", "sync/* fence/* dma_fence/*"},
     {"thermal", "thermal/thermal_temperature thermal/cdev_update"},
     {"workq", "workqueue/*"},

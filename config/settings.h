@@ -99,6 +99,8 @@ struct FtraceSettings {
   // For the category `memory`. Zero records every change.
   uint64_t rss_step = 512 << 10;
   bool uses_bpf = true;
+  // For the category `stalls`.
+  bool records_long_calls = false;
   bool compact_sched = true;
   bool symbolize = true;
   bool generic_events = true;

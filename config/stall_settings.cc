@@ -16,9 +16,11 @@ struct EventFilter {
   const char* filter;
 };
 
-// A contended mutex is FUTEX_WAIT (0) on the value 2, or FUTEX_LOCK_PI (6). 128 means private.
+// A contended mutex is FUTEX_WAIT (0) on the value 2, FUTEX_LOCK_PI (6) or FUTEX_LOCK_PI2 (13).
+// 128 means private, and 256 names the clock.
 constexpr const char* kWaitsForMutex =
-    "((op == 0 || op == 128) && val == 2) || op == 6 || op == 134";
+    "((op == 0 || op == 128) && val == 2) || op == 6 || op == 134 || op == 13 || op == 141 || "
+    "op == 269 || op == 397";
 // A call that returns more has woken others, and has not waited.
 constexpr const char* kHasWaited = "ret <= 0";
 
@@ -48,6 +50,7 @@ bool IsAskedFor(const FtraceSettings& ftrace, const EventFilter& event) {
 
 void ExpandStallsCategory(FtraceSettings* ftrace) {
   if (std::erase(ftrace->categories, kCategoryName) == 0 || ftrace->userspace_only) return;
+  ftrace->records_long_calls = true;
   KernelSettings& kernel = ftrace->kernel;
   // Whoever names one of these events gets all of it.
   for (const EventFilter& event : kFilters) {

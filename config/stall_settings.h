@@ -1,5 +1,6 @@
 // The category `stalls` is more than a list of events. It also takes the kernel's stack when a
-// thread blocks, filters the events of futexes, and probes the functions that enforce CPU quotas.
+// thread blocks, filters the events of futexes, probes the functions that enforce CPU quotas, and
+// tells what long sleeps were in.
 
 #ifndef TRACERD_CONFIG_STALL_SETTINGS_H_
 #define TRACERD_CONFIG_STALL_SETTINGS_H_

@@ -49,6 +49,7 @@ cc_library(
         "//probes/atrace:source",
         "//probes/bpf:last_sizes",
         "//probes/bpf:rss_steps",
+        "//probes/calls",
         "//probes/census",
         "//probes/dmabuf",
         "//probes/ftrace",

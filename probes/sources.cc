@@ -4,6 +4,7 @@
 #include "probes/atrace/atrace_source.h"
 #include "probes/bpf/last_sizes.h"
 #include "probes/bpf/rss_steps.h"
+#include "probes/calls/long_calls.h"
 #include "probes/census/census_source.h"
 #include "probes/dmabuf/dmabuf_tracker.h"
 #include "probes/ftrace/dump_info.h"
@@ -47,6 +48,7 @@ SourceList LiveSources(RingHub* hub, Atrace* atrace, const control::Origin& orig
   list.Add(MakeKernelHeapTracker, stacks);
   list.Add(MakePageSampler, hub, kernel, names, stacks);
 
+  list.Add(MakeLongCalls, kernel);
   list.Add(MakeLastSizes, kernel, names);
   list.Add(MakeProcessPoller, proc, kernel, names);
   list.Add(MakeSystemCounters, proc, kernel);

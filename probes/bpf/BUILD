@@ -61,6 +61,13 @@ embedded_bpf(
     symbol = "kKernelHeapElf",
 )
 
+embedded_bpf(
+    name = "long_calls_elf",
+    src = "long_calls.bpf.c",
+    hdrs = PROGRAM_HEADERS,
+    symbol = "kLongCallsElf",
+)
+
 cc_library(
     name = "messages",
     hdrs = ["messages.h"],

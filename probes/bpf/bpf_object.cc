@@ -113,6 +113,12 @@ Status BpfObject::AddTracepoint(const char* program, const char* tracepoint) {
   return {};
 }
 
+Status BpfObject::AddKprobe(const char* program, const char* function) {
+  ASSIGN_OR_RETURN(BpfLink link, AttachKprobe(program, function));
+  links_.push_back(std::move(link));
+  return {};
+}
+
 Result<BpfLink> BpfObject::AttachUprobe(const char* program, const Uprobe& uprobe) const {
   return Own(bpf_program__attach_uprobe(bpf_object__find_program_by_name(object_, program),
                                         /*retprobe=*/false, uprobe.pid, uprobe.path.c_str(),

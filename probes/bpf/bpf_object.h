@@ -66,8 +66,9 @@ class BpfObject {
   void Start() { state().has_started = 1; }
   void Stop() { state().has_started = 0; }
   void Detach();
-  // For a place that only some kernels have. It lasts as those that sections name. A worker's job.
+  // For places that only some kernels have. They last as those that sections name. A worker's jobs.
   Status AddTracepoint(const char* program, const char* tracepoint);
+  Status AddKprobe(const char* program, const char* function);
 
   // These three are for the other programs. Any thread may call them.
   struct Uprobe {

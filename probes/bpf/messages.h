@@ -35,7 +35,11 @@ enum MessageKind {
   kStackBegun,
   kStackContinued,
   kBlockAllocated,
-  kBlockFreed
+  kBlockFreed,
+  kLongCall,
+  kExchange,
+  kThrottled,
+  kUnthrottled
 };
 
 // Where things are in the kernel's struct pt_regs, in words. A program serves all architectures.
@@ -202,6 +206,71 @@ struct BlockMessage {
   // How many bytes it stands for.
   __u64 weight;
   __u64 stack[kBlockMessageFrames];
+};
+
+// All but the first two have a descriptor as their first argument.
+enum CallKind {
+  kOtherCall,
+  kFutexCall,
+  kSendCall,
+  kReceiveCall,
+  kSyncCall,
+  kCloseCall,
+  kDescriptorCall
+};
+
+enum { kMostCalls = 1024 };
+
+struct CallConstants {
+  // Places in the kernel's struct pt_regs. The call's number follows its first argument.
+  __u32 first_argument_word;
+  __u32 second_argument_word;
+  __u32 third_argument_word;
+  // A kernel function's first argument, at a kprobe.
+  __u32 probed_argument_word;
+  // Which bits of which word tell 64-bit code, and their value then.
+  __u32 mode_word;
+  __u32 mode_mask;
+  __u32 native_mode;
+  // Each call's CallKind, by its number.
+  __u8 kinds[kMostCalls];
+};
+
+// Of a connection.
+enum SocketRole { kNoEnd, kClientEnd, kServerEnd };
+
+struct FileMessage {
+  __u16 mode;
+  __u16 family;
+  __u16 role;
+  __u16 local_port;
+  __u16 peer_port;
+  __u8 local_address[16];
+  __u8 peer_address[16];
+  // The last two parts of a file's path. A Unix socket's whole path is its name.
+  char directory[38];
+  char name[64];
+};
+
+// The end of a long stretch or of an exchange, or news of a CPU quota.
+struct CallMessage {
+  __u8 kind;
+  __u8 futex_follows_zero;
+  __u16 number;
+  __u32 cpu;
+  __u32 pid;
+  __u32 tid;
+  __u64 start;
+  __u64 time;
+  __s64 result;
+  __u64 kernel_time;
+  __u64 futex_address;
+  __u32 futex_operation;
+  __u32 futex_value;
+  __u64 faults;
+  // The address of the scheduler's queue for one cgroup on one CPU.
+  __u64 queue;
+  struct FileMessage object;
 };
 
 #endif  // TRACERD_PROBES_BPF_MESSAGES_H_

@@ -7,6 +7,7 @@ cc_library(
         "//base",
         "//probes/bpf:last_sizes",
         "//probes/bpf:rss_steps",
+        "//probes/calls",
         "//probes/census",
         "//probes/ftrace/tracefs",
         "//probes/kernel_view",

@@ -9,6 +9,7 @@
 #include "config/settings.h"
 #include "probes/bpf/last_sizes.h"
 #include "probes/bpf/rss_steps.h"
+#include "probes/calls/long_calls.h"
 #include "probes/census/page_census.h"
 #include "probes/ftrace/tracefs/tracefs.h"
 #include "probes/memory/page_feed.h"
@@ -73,6 +74,8 @@ class Trial {
         "Mount tracefs, and not read-only. The kernel needs CONFIG_FTRACE.");
     TryMemory();
     TryStacks();
+    AddWithBpf("Causes of sleeps", TryLongCalls,
+               "Waits for pipes, replies, rwlocks and the GIL look like idle sleep.", kReport);
     Add("Cgroups", TryCgroups(), "No memory is put down to a service or a container.",
         "Mount the cgroups with their memory controller. Some boards need cgroup_enable=memory.");
     Add("Pressure", ReadFile("/proc/pressure/memory").status(),

@@ -125,7 +125,8 @@ Result<KernelLayout> ReadLayout() {
   }
   layout.types_for_programs = types.Extract(
       "bpf_array bpf_func_id kmem_cache list_head mm_rss_stat mm_struct percpu_counter pt_regs "
-      "signal_struct task_struct vm_struct");
+      "signal_struct task_struct vm_struct dentry fdtable file files_struct inode sock socket "
+      "unix_address unix_sock");
   layout.has_plain_rss_counts = types.SizeOf("mm_rss_stat") != 0;
   return layout;
 }

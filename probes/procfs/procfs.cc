@@ -89,12 +89,17 @@ std::vector<int32_t> Procfs::ListTasks(const std::string& directory) const {
 
 std::vector<int32_t> Procfs::ListProcesses() const { return ListTasks(PathOf("/proc")); }
 
-std::vector<int32_t> Procfs::ListTracedProcesses() const {
-  std::vector<int32_t> processes = ListProcesses();
-  if (traced_list_path_.empty()) return processes;
+std::set<int64_t> Procfs::ReadTracedList() const {
   const std::string list = ReadFile(traced_list_path_).value_or("");
   std::set<int64_t> traced;
   for (const std::string_view tid : Split(list)) traced.insert(LeadingNumber(tid));
+  return traced;
+}
+
+std::vector<int32_t> Procfs::ListTracedProcesses() const {
+  std::vector<int32_t> processes = ListProcesses();
+  if (traced_list_path_.empty()) return processes;
+  const std::set<int64_t> traced = ReadTracedList();
   std::erase_if(processes, [&](int32_t pid) { return !traced.contains(pid); });
   return processes;
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,6 +44,8 @@ class Procfs {
   Procfs WithTracedTasksIn(std::string list_path) const;
   // Empty if all tasks are traced.
   const std::string& traced_list_path() const { return traced_list_path_; }
+  // The threads that are on that list now.
+  std::set<int64_t> ReadTracedList() const;
   // False if tasks outside its namespace can be alive and yet missing.
   bool sees_all_tasks() const { return ids_ == nullptr; }
   // For an ID that stands in a file's text.
