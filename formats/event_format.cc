@@ -179,6 +179,14 @@ void RefineProbe(const PrintCall& call, EventFormat* format) {
   SplitStringArrays(format);
 }
 
+// Old kernels' formats show addresses, though the kernel's own text has names.
+void ShowTracedFunctionsByName(EventFormat* format) {
+  if (format->name != "function" && !format->name.starts_with("funcgraph_")) return;
+  std::string& text = format->print_format;
+  for (size_t at = text.find("%lx"); at != kNotFound; at = text.find("%lx", at))
+    text.replace(at, 3, "%ps");
+}
+
 // The stacks of the ftrace group are not what their formats say.
 void RefineStack(EventFormat* format) {
   if (format->fields.empty() || format->fields.back().name != "caller") return;
@@ -222,6 +230,7 @@ Result<EventFormat> ParseEventFormat(std::string_view text, uint32_t long_size) 
   if (format.name.empty()) return Error("its format file has no name line");
   if (!id) return Error("its format file has no valid ID line");
   format.id = *id;
+  ShowTracedFunctionsByName(&format);
   const PrintCall call = SplitPrintCall(format.print_format);
   for (FieldFormat& field : format.fields) RefineByUse(call, long_size, &field);
   RefineProbe(call, &format);

@@ -204,7 +204,7 @@ cc_test(
     data = [
         "data/kernel-text.txt",
         "//kernel_formats",
-    ],
+    ] + glob(["data/foreign/*"]),
     tags = ["local"],
     deps = [
         ":page_builder",

@@ -177,6 +177,47 @@ TEST_F(FormatsTest, TimesInATraceDatAreAdjustedAsTraceCmdAdjustsThem) {
   }
 }
 
+TEST_F(FormatsTest, ATraceDatOnAClockOfTicksIsRefusedUnlessItHasTheirScale) {
+  const auto write_on_clock = [&](const std::string& clocks, const std::string& options) {
+    constexpr size_t kLabelAndTableSize = 10 + 2 * 16;
+    WriteDat("x86_64-6.1", /*has_instance=*/false, /*copies=*/1,
+             IntegerBytes(4, 2) + IntegerBytes(0, 4) + options);
+    std::string dat = Read("v6.dat");
+    const std::string list = IntegerBytes(clocks.size(), 8) + clocks;
+    Write("v6.dat", dat.replace(dat.find("flyrecord") + kLabelAndTableSize, list.size(), list));
+    ConvertToVersion7();
+  };
+  write_on_clock("local [x86-tsc]", "");
+  for (const char* const name : {"v6.dat", "v7.dat"})
+    EXPECT_THAT(Refusal(name), HasSubstr("on the clock x86-tsc"));
+  write_on_clock("[local] x86-tsc", "");
+  Sh("tracerq info v6.dat; tracerq info v7.dat");
+  write_on_clock("[x86-tsc]", IntegerBytes(14, 2) + IntegerBytes(16, 4) + IntegerBytes(1000, 4) +
+                                  IntegerBytes(11, 4) + IntegerBytes(0, 8));
+  Sh("tracerq info v6.dat");
+}
+
+TEST_F(FormatsTest, OldKernelsAndOtherToolsFilesAreReadRightly) {
+  Sh("cp $PROJECT/test/data/foreign/* .");
+  for (const std::string name : {"function.dat", "private_option.dat"}) {
+    EXPECT_THAT(Sh("tracerq text " + name),
+                testing::ContainsRegex("my_callee <-my_caller\n.*--> my_callee .*<-- my_callee"));
+  }
+  EXPECT_EQ(
+      Open("adreno_old.txt").Rows("select dur, t.name from slice join track t on t.id = track_id"),
+      "8000000 GPU (Ctx=5)");
+  EXPECT_THAT(Sh("tracerq stalls sleep_in_frame.txt"),
+              testing::ContainsRegex("17 of 17 frames .* 508 ms, it slept for 459 ms"));
+}
+
+TEST_F(FormatsTest, AFieldThatAnEventLacksIsNotZero) {
+  Write("text",
+        "app-5 [000] .... 1.0: gpu_mem_total: gpu_id=0 pid=5 bytes=4096\n"
+        "app-5 [000] .... 2.0: oom_score_adj_update: pid=5 comm=app adj=900\n");
+  EXPECT_EQ(Open("text").Rows("select count(*) from counter"), "0");
+  EXPECT_EQ(Open("text").Rows("select count(*) from ftrace_event"), "2");
+}
+
 TEST_F(FormatsTest, ATraceDatWithAnImpossiblePageSizeIsRefused) {
   constexpr size_t kPageSizeOffset = 14;
   WriteDat("arm-6.1");

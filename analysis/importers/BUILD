@@ -9,6 +9,7 @@ cc_library(
         "cgroup_tracker.cc",
         "container_names.cc",
         "import_context.cc",
+        "needed_fields.cc",
         "page_kinds.cc",
         "pattern_reader.cc",
         "stack_tracker.cc",

@@ -38,6 +38,7 @@ class AppImporter : public Importer {
       if (const std::string package = FindPackage(process); !package.empty())
         process.package = trace_.strings.Intern(package);
     }
+    if (app_ids_.empty()) GroupByUid();
     AddImportance();
   }
 
@@ -63,7 +64,7 @@ class AppImporter : public Importer {
     if (is_app && std::ranges::count_if(app_ids_, is_its) == 1)
       return std::ranges::find_if(app_ids_, is_its)->first;
 
-    if (!app_ids_.empty()) return "";
+    if (!app_ids_.empty()) return is_app ? FindListedPrefix(stem, app_id) : "";
 
     // Without a command line, there are only the last 15 letters of the name.
     const bool is_whole = trace_.strings[process.cmdline].starts_with(name);
@@ -72,6 +73,34 @@ class AppImporter : public Importer {
                                     stem.find('/') == std::string::npos &&
                                     stem.find(".process.") == std::string::npos;
     return is_whole && looks_like_package && (is_app || IsStartedByZygote(process)) ? stem : "";
+  }
+
+  // Of the packages that share a UID, the one whose name the process's begins with.
+  std::string FindListedPrefix(const std::string& name, int64_t app_id) const {
+    std::string longest;
+    for (const auto& [package, its_id] : app_ids_) {
+      if (its_id == app_id && name.starts_with(package + ".")) longest = package;
+    }
+    return longest;
+  }
+
+  // An app has a UID of its own, and may name a process "PACKAGE.PART" or anything else.
+  void GroupByUid() {
+    const auto app_id_of = [](const ProcessRow& process) {
+      return process.uid.value_or(0) % kUidsPerUser;
+    };
+    std::map<int64_t, StringId> shortest_names;
+    for (const ProcessRow& process : trace_.processes) {
+      if (app_id_of(process) < kFirstAppId || process.package == StringId::kNull) continue;
+      StringId& shortest =
+          shortest_names.try_emplace(app_id_of(process), process.package).first->second;
+      if (trace_.strings[process.package].size() < trace_.strings[shortest].size())
+        shortest = process.package;
+    }
+    for (ProcessRow& process : trace_.processes) {
+      if (const auto name = shortest_names.find(app_id_of(process)); name != shortest_names.end())
+        process.package = name->second;
+    }
   }
 
   void AddImportance() {

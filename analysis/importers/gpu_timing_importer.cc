@@ -12,6 +12,8 @@
 namespace tracerd {
 namespace {
 
+constexpr const char* kBatchTrack = "adreno_gpu_cmdbatch";
+
 // Adreno's clock runs at 19.2 MHz, which is 12 ticks in 625 ns.
 int64_t NanosBetween(uint64_t from_ticks, uint64_t to_ticks) {
   constexpr int64_t kMaxTicks = int64_t{1} << 48;
@@ -42,6 +44,10 @@ class GpuTimingImporter : public Importer {
       : trace_(context->trace), tracks_(context->tracks) {
     context->On("adreno_cmdbatch_queued", {"id"},
                 [this](const Event& event, Field id) { submitters_[id.number()] = event.utid; });
+    context->On("adreno_cmdbatch_submitted", {"id", "timestamp"},
+                [this](const Event& event, Field id, Field number) {
+                  submissions_[{id.number(), number.number()}] = event.ts;
+                });
     context->On("adreno_cmdbatch_sync", {"id", "timestamp", "ticks"},
                 [this](const Event& event, Field id, Field number, Field ticks) {
                   clocks_[{id.number(), number.number()}] = {event.ts, ticks.value().integer};
@@ -49,8 +55,13 @@ class GpuTimingImporter : public Importer {
     context->On(
         "adreno_cmdbatch_retired", {"id", "timestamp", "prio", "start", "retire"},
         [this](const Event& event, Field id, Field number, Field priority, Field start, Field end) {
-          AddBatch(event, {id.number(), number.number()}, priority.number(), start.value().integer,
-                   end.value().integer);
+          const BatchId batch = {id.number(), number.number()};
+          const std::optional<Span> span =
+              start.exists() && end.exists()
+                  ? PlaceByTicks(event, batch, start.value().integer, end.value().integer)
+                  : PlaceBySubmission(event, batch);
+          submissions_.erase(batch);
+          if (span) AddBatch(event, batch.first, priority, *span);
         });
     context->On("virtio_gpu_cmd_queue", {"name", "seqno", "fence_id"},
                 [this](const Event& event, Field queue, Field number, Field fence) {
@@ -83,6 +94,11 @@ class GpuTimingImporter : public Importer {
     uint64_t ticks;
   };
 
+  struct Span {
+    int64_t ts;
+    int64_t duration;
+  };
+
   struct Batch {
     Moment start;
     int64_t duration;
@@ -98,18 +114,35 @@ class GpuTimingImporter : public Importer {
   }
 
   // Without a reading of the GPU's clock, the batch is taken to have ended at the event.
-  void AddBatch(const Event& event, BatchId batch, int64_t priority, uint64_t start, uint64_t end) {
+  std::optional<Span> PlaceByTicks(const Event& event, BatchId batch, uint64_t start,
+                                   uint64_t end) {
     const auto synced = clocks_.extract(batch);
-    if (end < start) return;
+    if (end < start) return std::nullopt;
     const ClockReading clock = synced ? synced.mapped() : ClockReading{event.ts, end};
-    const int64_t ts =
-        std::clamp<int64_t>(clock.ts + NanosBetween(clock.ticks, start), 0, event.ts);
-    const int64_t id = batch.first;
-    const uint32_t track = tracks_.SliceTrack(
-        {.type = "adreno_gpu_cmdbatch",
-         .name = fmt::format("GPU {}(Ctx={}, Prio={})", SubmitterOf(id), id, priority),
-         .dimensions = {{"context_id", ArgValue::Int(id)}, {"prio", ArgValue::Int(priority)}}});
-    batches_.push_back({{ts, event.event}, NanosBetween(start, end), track});
+    return Span{std::clamp<int64_t>(clock.ts + NanosBetween(clock.ticks, start), 0, event.ts),
+                NanosBetween(start, end)};
+  }
+
+  // Old drivers tell no ticks. So this includes the batch's wait for those before it.
+  std::optional<Span> PlaceBySubmission(const Event& event, BatchId batch) const {
+    const auto submitted = submissions_.find(batch);
+    if (submitted == submissions_.end()) return std::nullopt;
+    return Span{submitted->second, event.ts - submitted->second};
+  }
+
+  void AddBatch(const Event& event, int64_t id, Field priority, Span span) {
+    const std::string submitter = SubmitterOf(id);
+    const uint32_t track =
+        priority.exists()
+            ? tracks_.SliceTrack(
+                  {.type = kBatchTrack,
+                   .name = fmt::format("GPU {}(Ctx={}, Prio={})", submitter, id, priority.number()),
+                   .dimensions = {{"context_id", ArgValue::Int(id)},
+                                  {"prio", ArgValue::Int(priority.number())}}})
+            : tracks_.SliceTrack({.type = kBatchTrack,
+                                  .name = fmt::format("GPU {}(Ctx={})", submitter, id),
+                                  .dimensions = {{"context_id", ArgValue::Int(id)}}});
+    batches_.push_back({{span.ts, event.event}, span.duration, track});
   }
 
   void AddLatency(const Event& event, std::string_view queue, int64_t latency) {
@@ -126,6 +159,7 @@ class GpuTimingImporter : public Importer {
   // By Adreno's context, the utid that last queued a batch.
   std::map<int64_t, uint32_t> submitters_;
   std::map<BatchId, ClockReading> clocks_;
+  std::map<BatchId, int64_t> submissions_;
   std::vector<Batch> batches_;
   // By queue and number.
   std::map<std::pair<std::string, int64_t>, int64_t> sent_;

@@ -1,5 +1,6 @@
 #include "analysis/importers/import_context.h"
 
+#include "analysis/importers/needed_fields.h"
 #include "analysis/print/name_table.h"
 
 namespace tracerd {
@@ -43,6 +44,9 @@ void ImportContext::BindUpTo(uint16_t layout) {
   while (bindings_.size() <= layout) {
     const EventLayout& unbound = trace.layouts[bindings_.size()];
     std::vector<Binding>& bindings = bindings_.emplace_back();
+    std::vector<uint16_t>& needed = needed_fields_.emplace_back();
+    for (const std::string_view name : ListNeededFields(unbound.format.name))
+      needed.push_back(unbound.FindField(name));
     for (auto [next, end] = subscriptions_.equal_range(unbound.format.name); next != end; ++next) {
       Binding& binding = bindings.emplace_back(Binding{next->second.coverage, &next->second});
       for (const std::string_view name : next->second.fields)
@@ -57,6 +61,12 @@ void ImportContext::BindUpTo(uint16_t layout) {
 
 void ImportContext::ImportEvent(uint16_t layout, const Event& event, const DecodedEvent& decoded) {
   static const FieldValue kMissing;
+  for (const uint16_t index : needed_fields_[layout]) {
+    if (index != EventLayout::kNoField && Field(&decoded.fields[index]).exists()) continue;
+    ++trace.stats.Counter("events_without_needed_fields", Stats::Severity::kInfo,
+                          "events that lack a field without which they tell nothing");
+    return;
+  }
   const Coverage closed =
       event.ts < covered_from_ ? Coverage::kOnceCovered : Coverage::kUntilCovered;
   for (const Binding& binding : bindings_[layout]) {

@@ -21,7 +21,7 @@
 
 namespace tracerd {
 
-// One field of an event. One that the trace lacks is zero, or empty.
+// One field of an event. One that the trace lacks is zero, or empty: see needed_fields.h.
 class Field {
  public:
   explicit Field(const FieldValue* value) : value_(value) {}
@@ -147,6 +147,8 @@ class ImportContext {
   std::multimap<uint32_t, PacketHandler> previews_;
   std::set<uint32_t> own_fields_;
   std::vector<std::vector<Binding>> bindings_;
+  // By layout.
+  std::vector<std::vector<uint16_t>> needed_fields_;
   std::vector<Field> arguments_;
 };
 

@@ -20,6 +20,7 @@ enum OptionId : uint64_t {
   kDate = 1,
   kCpuStats = 2,
   kInstance = 3,
+  kClockList = 4,
   kUname = 5,
   kTimeOffset = 7,
   kTicksToNanoseconds = 14,
@@ -78,6 +79,7 @@ class HeaderReader {
       return Error("is a trace.dat that is cut off or damaged: its headers are not whole");
     RETURN_IF_ERROR(status);
     RETURN_IF_ERROR(CheckNumbers());
+    RETURN_IF_ERROR(CheckClocks());
     return std::move(header_);
   }
 
@@ -96,10 +98,12 @@ class HeaderReader {
     const uint64_t cpu_count = in->Integer(4);
     std::string_view label = in->Bytes(kLabelSize);
     std::vector<uint64_t> instances;
+    bool has_clock_list = false;
     if (label.starts_with("options")) {
       while (const uint64_t id = in->Integer(2)) {
         const std::string_view content = in->Block(4);
         if (id == kInstance) instances.push_back(DatCursor(content, &is_cut_).Integer(8));
+        has_clock_list |= id == kClockList;
         ReadOption(id, content);
       }
       label = in->Bytes(kLabelSize);
@@ -108,6 +112,7 @@ class HeaderReader {
     if (cpu_count > kMaxCpus)
       return Error("has more than the limit of {}", FormatCount(kMaxCpus, "CPU"));
     RETURN_IF_ERROR(ReadRingTable(*in, cpu_count));
+    if (has_clock_list) ReadClockList(*in, cpu_count);
     for (const uint64_t offset : instances) {
       // An instance's table lies just before its pages, so a file that is cut off may lack it.
       bool is_gone = false;
@@ -124,6 +129,30 @@ class HeaderReader {
   Status ReadRingTable(DatCursor table, uint64_t cpu_count) {
     header_.instances.push_back({.page_size = page_size_});
     for (uint32_t cpu = 0; cpu < cpu_count; ++cpu) RETURN_IF_ERROR(AddRing(cpu, &table));
+    return {};
+  }
+
+  // It follows the table, as "local global [x86-tsc]".
+  void ReadClockList(DatCursor table, uint64_t cpu_count) {
+    constexpr uint64_t kPlaceSize = 16;
+    table.Bytes(cpu_count * kPlaceSize);
+    const std::string_view list = table.Block(8);
+    const size_t start = list.find('[');
+    if (start != std::string_view::npos)
+      clocks_.push_back(list.substr(start + 1, list.find(']', start) - start - 1));
+  }
+
+  // The kernel's other clocks count nanoseconds.
+  Status CheckClocks() const {
+    const bool has_scale = header_.clock.multiplier != 1 || header_.clock.shift != 0;
+    for (const std::string_view clock : clocks_) {
+      const bool counts_ticks = clock == "x86-tsc" || clock == "ppc-tb" || clock == "s390-tod";
+      if ((counts_ticks && !has_scale) || clock == "counter" || clock == "uptime")
+        return Error(
+            "is a trace.dat on the clock {}, and does not say how long its ticks are: record with "
+            "`trace-cmd record -C boot`, or with --tsc2nsec",
+            clock);
+    }
     return {};
   }
 
@@ -207,12 +236,13 @@ class HeaderReader {
     section.Bytes(2);
     DatHeader::Instance& instance = header_.instances.emplace_back();
     instance.is_compressed = (section.Integer(2) & kIsCompressed) != 0;
-    // Its name and its clock.
+    // Its name.
     option.String();
-    option.String();
+    const std::string_view clock = option.String();
     instance.page_size = option.Integer(4);
     for (uint64_t left = option.Integer(4); left > 0 && !is_cut_; --left)
       RETURN_IF_ERROR(AddRing(option.Integer(4), &option));
+    if (!instance.rings.empty()) clocks_.push_back(clock);
     return {};
   }
 
@@ -294,6 +324,7 @@ class HeaderReader {
   uint32_t page_size_ = 0;
   uint64_t ring_count_ = 0;
   std::set<uint64_t> sections_read_;
+  std::vector<std::string_view> clocks_;
   bool is_cut_ = false;
   uint64_t unpacked_size_ = 0;
   Region scratch_;

@@ -73,6 +73,19 @@ TEST(Lmkd, TheReportGivesTheReasonAndTheImportance) {
                         "Its importance was \"perceptible\" (oom_score_adj 200)."));
 }
 
+TEST(Apps, TheProcessesOfOneUidAreOnePackage) {
+  const std::string processes = App(5, "com.gms.persistent", 10'005) + App(6, "com.gms", 10'005) +
+                                App(7, "com.gms.maps", 10'006);
+  const auto list_packages = [&](const std::string& list) {
+    return QueryableTrace::FromText("packet { packages_list { " + list + " } }" + processes)
+        .Rows("select package from process where pid > 4 order by pid");
+  };
+  EXPECT_EQ(list_packages("read_error: true"), "com.gms; com.gms; com.gms.maps");
+  EXPECT_EQ(list_packages(
+                "packages { name: 'com.gms' uid: 10005 } packages { name: 'com.gsf' uid: 10005 }"),
+            "com.gms; com.gms; NULL");
+}
+
 TEST(Apps, APackageComesFromTheListOrElseTheName) {
   const std::string list = R"(packet { packages_list {
     packages { name: "com.mail" uid: 10005 } packages { name: "com.phone" uid: 1001 } } })";
