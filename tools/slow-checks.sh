@@ -6,7 +6,7 @@ set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 
 # At once, since two installations cannot run side by side.
-tools/install-packages.sh build test fuzz guest cross systemd-guest packages-test
+tools/install-packages.sh build test fuzz guest cross systemd-guest packages-test corpus servers monitoring
 bazel build //... || exit
 
 failures=()
@@ -32,13 +32,25 @@ trap end_started EXIT
 await() { wait "${started[$1]}" || { tail -n 30 "$logs/$1.log" && false; }; }
 
 # These last a fixed time, and take what the others leave of the cores.
-start service test/soak/service.sh # The service does not grow
-start history test/soak/history.sh # Nor does the watch
+start history test/soak/history.sh # The watch does not grow
 start churn nice test/soak/churn.sh # Nor does an hour's recording
 start stacks nice test/soak/churn.sh 20 --stacks
 start fuzz nice -n 19 test/fuzz/run.sh 600 # Ten minutes for each fuzzer
 
-run bazel test --config=sanitize --symlink_prefix=out/bazel- --build_tests_only -- //... -//test/...
+# One after the other, since each starts servers.
+check_real_programs() {
+  local status=0
+  test/corpus/run.sh || status=1      # The leak rule on all the real programs
+  test/servers_test.sh || status=1    # `tracerq now` beside Redis, PostgreSQL and nginx
+  test/monitoring_test.sh || status=1 # The metrics and the alerts, with Prometheus and a real leak
+  test/fleet_test.sh || status=1      # The Spark job, which needs micromamba
+  return $status
+}
+start real_programs check_real_programs
+
+# With an output base of its own, it holds up no other build.
+run bazel "--output_base=$PWD/out/sanitize/bazel" --max_idle_secs=60 test --config=sanitize \
+  --symlink_prefix=out/sanitize/bazel- --build_tests_only -- //... -//test/...
 run test/packages/run.sh      # Every kind of package, and the programs in an empty root
 run test/systemd/run.sh       # The package and its units under systemd, and the image under a kubelet
 run test/guest/run.sh arm-6.1 # Every scenario on a 32-bit kernel
@@ -46,11 +58,9 @@ run test/guest/run.sh arm-6.1 # Every scenario on a 32-bit kernel
 for guest in x86_64-5.10 x86_64-6.1 x86_64-newest arm64-6.12; do run test/guest/run.sh $guest; done
 for name in "${!started[@]}"; do run await "$name"; done
 
-# These judge what this machine holds, so they have it to themselves.
-run test/corpus/run.sh      # The leak rule on all the real programs
-run test/servers_test.sh    # `tracerq now` beside Redis, PostgreSQL and nginx
-run test/monitoring_test.sh # The metrics and the alerts, with Prometheus and a real leak
-run test/fleet_test.sh      # The Spark job, which needs micromamba
+# These measure what happens on this machine, so they have it to themselves.
+run test/waits/run.sh    # The causes of real programs' waits
+run test/soak/service.sh # The service does not grow
 
 if ((${#failures[@]})); then
   printf 'Failed: %s\n' "${failures[@]}"

@@ -329,6 +329,11 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
       ->type_name("OUT.html");
   AddFormat(stalls, TextOrJson(), "Of standard output. The default is text", options);
   AddWindow(stalls, options);
+  stalls
+      ->add_option("--slice", options->window.slice_pattern,
+                   "Say where the time went in the slices whose names have this text or pattern")
+      ->check(RefuseEmpty)
+      ->type_name("PATTERN");
 
   CLI::App* const diff = AddCommand(&app, "diff", "Compare two traces' memory, program by program",
                                     Command::kDiff, options);

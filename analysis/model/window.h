@@ -38,6 +38,8 @@ struct Window {
   // By upid: the processes of --pid and --follow, or else `-- COMMAND` and its descendants. Empty
   // if the recording named none.
   std::vector<bool> recorded_tree;
+  // The slices that the stall report explains. Empty for the slowest.
+  std::string slice_pattern;
 };
 
 }  // namespace tracerd

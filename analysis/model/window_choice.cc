@@ -109,6 +109,7 @@ Window WholeWindow(const TraceModel& trace) {
 
 Result<Window> ChooseWindow(const WindowRequest& request, const TraceModel& trace) {
   Window window = WholeWindow(trace);
+  window.slice_pattern = request.slice_pattern;
   const int64_t length = std::max<int64_t>(trace.end_ts - trace.start_ts, 0);
   if (request.from_time.value_or(0) > 0) {
     if (*request.from_time >= length)

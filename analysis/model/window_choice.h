@@ -24,6 +24,7 @@ struct WindowRequest {
   // Nanoseconds since the trace's start.
   std::optional<int64_t> from_time;
   std::optional<int64_t> to_time;
+  std::string slice_pattern;
 };
 
 // If no process is asked for, a trace of some processes' or one cgroup's events is narrowed to

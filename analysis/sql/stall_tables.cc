@@ -1,12 +1,13 @@
 #include <memory>
 
 #include "analysis/sql/tables.h"
+#include "analysis/stalls/slow_slices.h"
 #include "analysis/stalls/stall_summary.h"
 
 namespace tracerd {
 namespace {
 
-// What the tables share. Each half is worked out when a query first needs it.
+// What the tables share. Each part is worked out when a query first needs it.
 class LazyStalls {
  public:
   LazyStalls(const TraceModel& trace, const Window& window) : activities(trace, window) {}
@@ -18,13 +19,19 @@ class LazyStalls {
     Split();
     if (!std::exchange(is_summarized_, true)) summary = SummarizeStalls(activities);
   }
+  void ExplainSlices() {
+    Split();
+    if (!std::exchange(has_slices_, true)) slices = FindSlowSlices(activities);
+  }
 
   ThreadActivities activities;
   StallSummary summary;
+  SlowSlices slices;
 
  private:
   bool is_split_ = false;
   bool is_summarized_ = false;
+  bool has_slices_ = false;
 };
 
 using SharedStalls = std::shared_ptr<LazyStalls>;
@@ -33,10 +40,10 @@ std::optional<int64_t> CpuOrNull(int cpu) {
   return cpu < 0 ? std::nullopt : std::optional<int64_t>(cpu);
 }
 
-// For a table over one of the summary's lists.
-Table AfterSummarizing(const SharedStalls& stalls, Table table) {
-  table.size = [stalls, size = table.size] {
-    stalls->Summarize();
+// For a table over a list that `work_out` fills.
+Table After(void (LazyStalls::*work_out)(), const SharedStalls& stalls, Table table) {
+  table.size = [work_out, stalls, size = table.size] {
+    (*stalls.*work_out)();
     return size();
   };
   return table;
@@ -108,6 +115,7 @@ Table MakeWorstTable(const TraceModel& trace, const StallSummary& summary) {
       .Integer("thread_dur", [](const WorstStall& stall) { return stall.time.thread_dur; })
       .Integer("namesakes", &WorstStall::namesakes)
       .Integer("namesakes_dur", &WorstStall::namesakes_dur)
+      .Integer("namesakes_turns", &WorstStall::namesakes_turns)
       .Build();
 }
 
@@ -127,6 +135,36 @@ Table MakeTimelineTable(const TraceModel& trace, const StallSummary& summary) {
       .Build();
 }
 
+Table MakeSeriesTable(const TraceModel& trace, const SlowSlices& slices) {
+  return TableBuilder("slow_slice", trace, slices.series)
+      .Add(IdColumn("id"))
+      .Id("utid", &SlowSeries::utid)
+      .Text("thread", &SlowSeries::thread)
+      .Text("name", &SlowSeries::name)
+      .Text("reason", [](const SlowSeries& series) { return NameOf(series.reason); })
+      .Integer("slices", &SlowSeries::slices)
+      .Integer("slow_slices", &SlowSeries::slow_slices)
+      .Integer("dur", &SlowSeries::dur)
+      .Integer("longest_ts", [](const SlowSeries& series) { return series.longest.ts; })
+      .Integer("longest_dur", [](const SlowSeries& series) { return series.longest.dur(); })
+      .Integer("display_period",
+               [&slices](const SlowSeries& series) {
+                 return series.reason == SlowSeries::Reason::kLateFrames ? slices.display_period
+                                                                         : std::nullopt;
+               })
+      .Build();
+}
+
+Table MakeSliceTimeTable(const TraceModel& trace, const SlowSlices& slices) {
+  TableBuilder table("slow_slice_time", trace, slices.parts);
+  return AddBlame(table.Sorted("series_id", &SlicePart::series))
+      .Text("inner_slice", &SlicePart::inner_slice)
+      .Text("cpus", &SlicePart::cpus)
+      .Integer("are_small", &SlicePart::are_small)
+      .Integer("khz", &SlicePart::khz)
+      .Build();
+}
+
 }  // namespace
 
 std::vector<Table> MakeStallTables(const TraceModel& trace, const Window& window) {
@@ -134,7 +172,9 @@ std::vector<Table> MakeStallTables(const TraceModel& trace, const Window& window
   std::vector<Table> tables = {MakeActivityTable(trace, stalls)};
   for (const auto make :
        {MakeTimeTable, MakeBucketTable, MakeWorstTable, MakeLinkTable, MakeTimelineTable})
-    tables.push_back(AfterSummarizing(stalls, make(trace, stalls->summary)));
+    tables.push_back(After(&LazyStalls::Summarize, stalls, make(trace, stalls->summary)));
+  for (const auto make : {MakeSeriesTable, MakeSliceTimeTable})
+    tables.push_back(After(&LazyStalls::ExplainSlices, stalls, make(trace, stalls->slices)));
   return tables;
 }
 

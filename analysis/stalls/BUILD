@@ -17,21 +17,16 @@ cc_library(
 
 cc_library(
     name = "stalls",
-    srcs = [
-        "cpu_history.cc",
-        "episodes.cc",
-        "lost_time.cc",
-        "stall_blame.cc",
-        "stall_summary.cc",
-        "thread_activities.cc",
-    ],
-    hdrs = [
-        "cpu_history.h",
-        "episodes.h",
-        "lost_time.h",
-        "stall_blame.h",
-        "stall_summary.h",
-        "thread_activities.h",
-    ],
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["blocked_stacks.cc"],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = [
+            "activity.h",
+            "blocked_stacks.h",
+        ],
+    ),
     deps = [":blocked_stacks"],
 )

@@ -4,38 +4,14 @@
 #include <map>
 #include <unordered_map>
 
+#include "analysis/stalls/call_episodes.h"
+#include "analysis/stalls/event_field_reader.h"
+
 namespace tracerd {
 namespace {
 
 constexpr std::string_view kSoftIrqs[] = {"HI",       "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
                                           "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU"};
-
-struct NumberedEvent : EventRow {
-  uint32_t id;
-};
-
-// One event's fields, by their names. One that it lacks is zero, or empty.
-class EventFieldReader {
- public:
-  explicit EventFieldReader(const TraceModel& trace) : trace_(trace) {}
-
-  void Select(const NumberedEvent& event) { layout_ = &trace_.Decode(event.id, &decoded_); }
-  int64_t Number(std::string_view name) const { return Find(name).integer; }
-  std::string_view Text(std::string_view name) const { return Find(name).bytes; }
-  bool is_in_interrupt() const { return (decoded_.flags & kInterruptFlags) != 0; }
-
- private:
-  static constexpr uint8_t kInterruptFlags = 0x08 | 0x10;
-
-  FieldValue Find(std::string_view name) const {
-    const uint16_t index = layout_->FindField(name);
-    return index == EventLayout::kNoField ? FieldValue() : decoded_.fields[index];
-  }
-
-  const TraceModel& trace_;
-  const EventLayout* layout_ = nullptr;
-  DecodedEvent decoded_;
-};
 
 bool IsOpen(const std::vector<Episode>& list) {
   return !list.empty() && list.back().end == kNeverEnded;
@@ -91,6 +67,11 @@ class EpisodeFinder {
         {"sys_exit_futex", &EpisodeFinder::EndLockRequest},
         {"sys_enter_futex_time32", &EpisodeFinder::EnterFutex},
         {"sys_exit_futex_time32", &EpisodeFinder::EndLockRequest},
+        {"sys_enter_fsync", &EpisodeFinder::BeginSync},
+        {"sys_exit_fsync", &EpisodeFinder::EndSync},
+        {"sys_enter_fdatasync", &EpisodeFinder::BeginSync},
+        {"sys_exit_fdatasync", &EpisodeFinder::EndSync},
+        {"cpu_quota", &EpisodeFinder::NoteQueue},
         {"flock_lock_inode", &EpisodeFinder::TryFileLock},
         {"posix_lock_inode", &EpisodeFinder::TryFileLock},
         {"binder_transaction", &EpisodeFinder::SendTransaction},
@@ -148,18 +129,28 @@ class EpisodeFinder {
     Close(event.ts, Activity::kCompaction, &ThreadOf(event).memory_work);
   }
 
+  void BeginSync(const NumberedEvent& event) {
+    Open({.ts = event.ts, .activity = Activity::kSync}, &ThreadOf(event).syncs);
+  }
+  void EndSync(const NumberedEvent& event) {
+    Close(event.ts, Activity::kSync, &ThreadOf(event).syncs);
+  }
+
   // Idle threads wait on futexes too. glibc's mutex is known by the value that it waits on: 2 is
   // "locked, with waiters". Its condition variables and semaphores use another operation.
   void EnterFutex(const NumberedEvent& event) {
     constexpr int64_t kPrivateFlag = 128;
     constexpr int64_t kWait = 0;
     constexpr int64_t kLockWithInheritance = 6;
+    constexpr int64_t kSecondLockWithInheritance = 13;
+    constexpr int64_t kRealtimeFlag = 256;
     constexpr int64_t kContended = 2;
     EndLockRequest(event);
     fields_.Select(event);
     const int64_t operation = fields_.Number("op") & ~kPrivateFlag;
     if ((operation == kWait && fields_.Number("val") == kContended) ||
-        operation == kLockWithInheritance)
+        operation == kLockWithInheritance ||
+        (operation & ~kRealtimeFlag) == kSecondLockWithInheritance)
       Open(Starting(event, Activity::kLock, "mutex"), &ThreadOf(event).requests);
   }
   void TryFileLock(const NumberedEvent& event) {
@@ -216,10 +207,23 @@ class EpisodeFinder {
   void HitKprobe(const NumberedEvent& event) {
     fields_.Select(event);
     const std::string_view function = fields_.Text("name");
-    if (function == "unthrottle_cfs_rq") found_.unthrottlings.push_back(event.ts);
+    if (function == "unthrottle_cfs_rq") found_.unthrottlings[kAnyQueue].push_back(event.ts);
     if (function.starts_with("throttle_cfs_rq") && !fields_.is_in_interrupt() &&
         !FollowsWaking(event))
-      found_.throttlings.push_back({event.ts, event.utid, event.cpu});
+      found_.throttlings.push_back({event.ts, event.utid, event.cpu, last_queues_[event.cpu]});
+  }
+
+  // It comes just before or after the kprobe's own event, in which no other can be on that CPU.
+  void NoteQueue(const NumberedEvent& event) {
+    constexpr int64_t kLongestSkew = 100'000;
+    fields_.Select(event);
+    const int64_t queue = fields_.Number("queue");
+    if (fields_.Number("is_throttled") == 0) return found_.unthrottlings[queue].push_back(event.ts);
+    last_queues_[event.cpu] = queue;
+    for (auto each = found_.throttlings.rbegin();
+         each != found_.throttlings.rend() && event.ts - each->ts < kLongestSkew; ++each) {
+      if (each->cpu == event.cpu) each->queue = queue;
+    }
   }
 
   // A cgroup is also throttled as one of its threads is woken, and then a stranger is on the CPU.
@@ -229,6 +233,7 @@ class EpisodeFinder {
       const EventRow earlier = trace_.events[event.id - back];
       if (earlier.cpu != event.cpu) continue;
       const std::string& name = trace_.layouts[earlier.layout].format.name;
+      if (name == "cpu_quota") continue;
       const bool is_just_before = event.ts - earlier.ts < 100'000;
       return is_just_before && (name == "sched_waking" || name == "sched_migrate_task");
     }
@@ -241,6 +246,7 @@ class EpisodeFinder {
     for (ThreadEpisodes& thread : found_.threads) {
       if (IsOpen(thread.interrupts)) thread.interrupts.pop_back();
       if (IsOpen(thread.memory_work) && has_losses) thread.memory_work.pop_back();
+      if (IsOpen(thread.syncs) && has_losses) thread.syncs.pop_back();
       if (IsOpen(thread.requests) && thread.requests.back().activity == Activity::kBinder)
         thread.requests.pop_back();
     }
@@ -252,6 +258,8 @@ class EpisodeFinder {
   std::unordered_map<int64_t, std::vector<uint32_t>> utids_by_tid_;
   // By CPU: the thread that a soft interrupt has interrupted, or kIdle.
   std::unordered_map<uint16_t, uint32_t> in_soft_irq_;
+  // By CPU: the queue that was throttled last.
+  std::unordered_map<uint16_t, int64_t> last_queues_;
   struct BinderCall {
     uint32_t caller;
     bool is_callback;
@@ -269,10 +277,12 @@ Episodes FindEpisodes(const TraceModel& trace, const LostTime& lost, StringPool*
   Episodes found = EpisodeFinder(trace, details).Find();
   // The end that follows a loss may be another episode's.
   for (ThreadEpisodes& thread : found.threads) {
-    for (auto* const list : {&thread.interrupts, &thread.memory_work, &thread.requests}) {
+    for (auto* const list :
+         {&thread.interrupts, &thread.memory_work, &thread.requests, &thread.syncs}) {
       for (Episode& episode : *list) episode.end = lost.KnownUntil({episode.ts, episode.end});
     }
   }
+  AddCallEpisodes(trace, details, &found);
   return found;
 }
 

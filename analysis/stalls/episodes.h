@@ -5,6 +5,7 @@
 #define TRACERD_ANALYSIS_STALLS_EPISODES_H_
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "analysis/model/trace_model.h"
@@ -21,6 +22,14 @@ struct Episode {
   int64_t end = kNeverEnded;
   Activity activity = Activity::kRunning;
   StringId detail = StringId::kNull;
+  // Set if it is known whom the thread waited for, whoever ended its sleeps.
+  uint32_t waker = kNone;
+};
+
+// So much of the thread's running time in the stretch was the kernel's.
+struct KernelWork {
+  Episode stretch;
+  int64_t dur = 0;
 };
 
 struct Migration {
@@ -37,6 +46,14 @@ struct ThreadEpisodes {
   // For a lock or a binder reply. Each explains the first sleep that begins within it.
   std::vector<Episode> requests;
   std::vector<Migration> migrations;
+  // In fsync and fdatasync.
+  std::vector<Episode> syncs;
+  // Each explains all the interruptible sleeps within it.
+  std::vector<Episode> calls;
+  std::vector<KernelWork> kernel_work;
+  // From a request to its reply, as a client and as a server.
+  std::vector<Episode> replies;
+  std::vector<Episode> served;
 };
 
 // A cgroup ran out of its CPU quota while this thread was on the CPU.
@@ -44,14 +61,18 @@ struct Throttling {
   int64_t ts;
   uint32_t utid;
   uint16_t cpu;
+  // It stands for the cgroup on that CPU. kAnyQueue if the trace does not tell.
+  int64_t queue;
 };
+
+inline constexpr int64_t kAnyQueue = 0;
 
 struct Episodes {
   // By utid.
   std::vector<ThreadEpisodes> threads;
   std::vector<Throttling> throttlings;
-  // When any cgroup got a new quota after it had run out.
-  std::vector<int64_t> unthrottlings;
+  // By queue: when it got a new quota after it had run out.
+  std::map<int64_t, std::vector<int64_t>> unthrottlings;
 };
 
 // The episodes' details go into `details`.

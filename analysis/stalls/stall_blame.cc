@@ -80,6 +80,21 @@ const ActivitySpan* LongestSpanOf(const ThreadActivities& activities, uint32_t u
   return longest;
 }
 
+// A database syncs many files of one directory.
+std::string FindMainDetail(const ThreadActivities& activities, Activity activity,
+                           const Tally<StringId>& details, int64_t total) {
+  if (const auto [detail, dur] = Largest(details); dur >= total / 2)
+    return std::string(activities.details[detail]);
+  if (activity != Activity::kSync) return "";
+  Tally<std::string_view> directories;
+  for (const auto& [detail, dur] : details) {
+    const std::string_view path = activities.details[detail];
+    directories[path.substr(0, path.find('/') + 1)] += dur;
+  }
+  const auto [directory, dur] = Largest(directories);
+  return std::string(dur >= total / 2 ? directory : "");
+}
+
 bool IsFullyRecorded(const ThreadActivities& activities, uint32_t utid) {
   const TraceModel& trace = activities.trace;
   return !HasOnlySomeThreads(trace) || activities.window.HasProcess(trace.threads[utid].upid);
@@ -97,26 +112,28 @@ std::string DescribeThread(const TraceModel& trace, uint32_t utid) {
 }
 
 Blame FindBlame(const ThreadActivities& activities, uint32_t utid, Activity activity,
-                TimeRange range) {
+                std::span<const TimeRange> ranges) {
   Blame blame = {.utid = utid, .activity = activity};
   Tally<int> cpus;
   Tally<StringId> details;
   Tally<uint32_t> others;
-  for (const ActivitySpan& span : activities.SpansOf(utid, range)) {
-    if (span.activity != activity) continue;
-    const TimeRange part = span.range.Within(range);
+  const auto add = [&](const ActivitySpan& span, TimeRange part) {
     blame.dur += part.dur();
     cpus[span.cpu] += part.dur();
     details[span.detail] += part.dur();
     if (WaitsForWaker(activity) && span.waker != kNone) others[span.waker] += part.dur();
-    if (activity != Activity::kCpuWait) continue;
+    if (activity != Activity::kCpuWait) return;
     activities.cpus.ForEachTurn(
         span.cpu, part, [&](uint32_t runner, TimeRange turn) { others[runner] += turn.dur(); });
+  };
+  for (const TimeRange range : ranges) {
+    for (const ActivitySpan& span : activities.SpansOf(utid, range)) {
+      if (span.activity == activity) add(span, span.range.Within(range));
+    }
   }
   if (const auto [cpu, dur] = Largest(cpus); dur > 0 && dur >= blame.dur - blame.dur / 10)
     blame.cpu = cpu;
-  if (const auto [detail, dur] = Largest(details); dur >= blame.dur / 2)
-    blame.detail = activities.details[detail];
+  blame.detail = FindMainDetail(activities, activity, details, blame.dur);
   if (activity == Activity::kCpuWait) {
     BlameRunners(activities.trace, others, &blame);
   } else if (const auto [waker, dur] = Largest(others); dur > 0) {

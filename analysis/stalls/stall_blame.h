@@ -31,8 +31,13 @@ struct Blame {
 // The culprit of a wait for a CPU that nobody was using.
 inline constexpr std::string_view kIdleCulprit = "an idle CPU";
 
+// The ranges must not overlap.
 Blame FindBlame(const ThreadActivities& activities, uint32_t utid, Activity activity,
-                TimeRange range);
+                std::span<const TimeRange> ranges);
+inline Blame FindBlame(const ThreadActivities& activities, uint32_t utid, Activity activity,
+                       const TimeRange& range) {
+  return FindBlame(activities, utid, activity, std::span(&range, 1));
+}
 
 // What the thread that ended this stall did for most of it, then the same for the one that it
 // waited for, and so on. It is empty for a stall that no thread ended.

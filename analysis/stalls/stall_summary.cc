@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/stalls/kernel_threads.h"
 #include "base/clock.h"
 
 namespace tracerd {
@@ -16,23 +17,10 @@ constexpr size_t kWorstOfEachKind = 8;
 constexpr int64_t kLeastWorst = kNanosPerMilli;
 constexpr int64_t kLongSleep = 100 * kNanosPerMilli;
 constexpr size_t kMostSleepsFollowed = 1000;
-constexpr int64_t kKthreaddPid = 2;
+constexpr size_t kMostCpuLanes = 4;
 constexpr size_t kTimelines = 5;
 constexpr size_t kMostThreadLanes = 5;
 constexpr int64_t kTimelineColumns = 500;
-
-// The kernel's threads wait on others' behalf, and the recorder's are there only for the trace.
-bool IsReported(const TraceModel& trace, uint32_t utid) {
-  const ThreadRow& thread = trace.threads[utid];
-  // Others' traces may not say which processes are the kernel's.
-  if (trace.strings[thread.name].starts_with("kworker/")) return false;
-  if (thread.upid == kNone) return true;
-  const ProcessRow& process = trace.processes[thread.upid];
-  const bool is_born_of_kthreadd =
-      process.parent_upid != kNone && trace.processes[process.parent_upid].pid == kKthreaddPid;
-  return !process.is_kernel_thread && !is_born_of_kthreadd &&
-         !trace.strings[process.program].starts_with("tracerd");
-}
 
 // One lane of a timeline. Each column shows what took most of its time.
 class Lane {
@@ -87,7 +75,8 @@ class Summarizer {
                            [](const StallBucket& bucket) { return bucket.turns != 0; });
     }
     for (size_t kind = 0; kind < kActivityNames.size(); ++kind) {
-      if (const auto activity = static_cast<Activity>(kind); IsStall(activity))
+      const auto activity = static_cast<Activity>(kind);
+      if (IsStall(activity) || (MayBeIdle(activity) && !activities_.window.chosen.empty()))
         ChooseWorst(activity);
     }
     if (!activities_.window.chosen.empty()) ChooseSleepsBehindStalls();
@@ -101,7 +90,7 @@ class Summarizer {
   static int64_t LongestOf(const WorstStall& stall) { return stall.time.longest.dur(); }
 
   void AddUpThread(uint32_t utid) {
-    const bool is_reported = !activities_.window.chosen.empty() || IsReported(trace_, utid);
+    const bool is_reported = activities_.IsReported(utid);
     const std::span<const ActivitySpan> spans = activities_.SpansOf(utid, activities_.bounds);
     std::array<ThreadTime, kActivityNames.size()> times{};
     int64_t thread_dur = 0;
@@ -135,16 +124,28 @@ class Summarizer {
     bucket = {activity, kBucketStarts[index], bucket.turns + 1, bucket.dur + dur};
   }
 
+  // A server that probes an idle connection, or holds a long poll, is woken by its own timer.
+  bool MayWaitForItsTimer(const ThreadTime& time) const {
+    const auto is_ended_by_program = [this](const ActivitySpan& span) {
+      return span.waker != kNone && !IsKernelThread(trace_, span.waker);
+    };
+    return time.activity == Activity::kMidRequest &&
+           std::ranges::none_of(activities_.SpansOf(time.utid, time.longest), is_ended_by_program);
+  }
+
   // A pool's threads, or a build's compilers, would fill the report with one story.
   std::vector<WorstStall> WorstOfEachName(Activity activity) const {
     std::map<StringId, WorstStall> by_name;
     for (const ThreadTime& time : summary_.times) {
-      if (time.activity != activity || time.dur < kLeastWorst || !time.is_reported) continue;
+      if (time.activity != activity || time.dur < kLeastWorst || !time.is_reported ||
+          MayWaitForItsTimer(time))
+        continue;
       const auto [entry, is_new] = by_name.try_emplace(trace_.threads[time.utid].name);
       WorstStall& stall = entry->second;
+      const ThreadTime lesser = time.dur > stall.time.dur ? std::exchange(stall.time, time) : time;
       if (!is_new) ++stall.namesakes;
-      stall.namesakes_dur += std::min(time.dur, stall.time.dur);
-      if (time.dur > stall.time.dur) stall.time = time;
+      stall.namesakes_dur += lesser.dur;
+      stall.namesakes_turns += lesser.turns;
     }
     std::vector<WorstStall> stalls;
     stalls.reserve(by_name.size());
@@ -169,7 +170,9 @@ class Summarizer {
       to_beat = std::max(to_beat, 2 * LongestOf(stall));
     const ThreadTime* hidden = nullptr;
     for (const ThreadTime& time : summary_.times) {
-      if (time.activity != activity || !time.is_reported || time.longest.dur() <= to_beat) continue;
+      if (time.activity != activity || !time.is_reported || time.longest.dur() <= to_beat ||
+          MayWaitForItsTimer(time))
+        continue;
       hidden = &time;
       to_beat = time.longest.dur();
     }
@@ -221,7 +224,7 @@ class Summarizer {
     if (id < kTimelines) DrawTimeline(id, chain);
   }
 
-  // It has lanes for the chain's first threads and its last, and for the CPU that the last wanted.
+  // It has lanes for the chain's first threads and its last, and for the CPUs that the last wanted.
   void DrawTimeline(uint32_t id, std::vector<Blame> chain) {
     if (chain.size() > kMostThreadLanes)
       chain.erase(chain.begin() + kMostThreadLanes - 1, chain.end() - 1);
@@ -237,7 +240,25 @@ class Summarizer {
             {id, DescribeThread(trace_, link.utid), range, std::string(kActivityNames[kind])});
       });
     }
-    const int cpu = chain.back().cpu;
+    for (const int cpu : ListCpusOf(chain.back(), turn)) DrawCpuLane(id, cpu, window);
+  }
+
+  // Those that it ran on or waited for longest, in their order.
+  std::set<int> ListCpusOf(const Blame& link, TimeRange turn) const {
+    std::map<int, int64_t> by_cpu;
+    for (const ActivitySpan& span : activities_.SpansOf(link.utid, turn)) {
+      if (span.activity == link.activity && span.cpu >= 0)
+        by_cpu[span.cpu] += span.range.Within(turn).dur();
+    }
+    std::vector<std::pair<int, int64_t>> ranked(by_cpu.begin(), by_cpu.end());
+    std::ranges::stable_sort(ranked, std::greater(), &std::pair<int, int64_t>::second);
+    ranked.resize(std::min(ranked.size(), kMostCpuLanes));
+    std::set<int> cpus;
+    for (const auto& [cpu, dur] : ranked) cpus.insert(cpu);
+    return cpus;
+  }
+
+  void DrawCpuLane(uint32_t id, int cpu, TimeRange window) {
     Lane lane(window);
     activities_.cpus.ForEachTurn(cpu, window,
                                  [&](uint32_t utid, TimeRange range) { lane.Add(range, utid); });

@@ -41,6 +41,7 @@ struct WorstStall {
   // Other threads of the same name with stalls of this kind, which it stands for.
   int64_t namesakes = 0;
   int64_t namesakes_dur = 0;
+  int64_t namesakes_turns = 0;
 };
 
 // A link of the chain behind a WorstStall's longest turn. At depth zero is that turn itself.

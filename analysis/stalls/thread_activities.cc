@@ -7,6 +7,7 @@
 
 #include "analysis/stalls/blocked_stacks.h"
 #include "analysis/stalls/episodes.h"
+#include "analysis/stalls/kernel_threads.h"
 #include "analysis/stalls/lost_time.h"
 #include "base/clock.h"
 
@@ -47,6 +48,7 @@ void Divide(ActivitySpan span, const std::vector<Episode>& episodes, const Insid
     within.range = span.range.Within({episode.ts, episode.end});
     within.activity = episode.activity;
     within.detail = episode.detail;
+    if (episode.waker != kNone) within.waker = episode.waker;
     inside(within);
     span.range.ts = within.range.end;
   }
@@ -104,9 +106,11 @@ class TimeSplitter {
     return {upid == kNone ? -int64_t{utid} : upid, cpu};
   }
 
-  std::optional<int64_t> LastUnthrottlingIn(TimeRange range) const {
-    const auto later = std::ranges::upper_bound(episodes_.unthrottlings, range.end);
-    if (later == episodes_.unthrottlings.begin() || later[-1] < range.ts) return std::nullopt;
+  std::optional<int64_t> LastUnthrottlingIn(TimeRange range, int64_t queue = kAnyQueue) const {
+    const auto times = episodes_.unthrottlings.find(queue);
+    if (times == episodes_.unthrottlings.end()) return std::nullopt;
+    const auto later = std::ranges::upper_bound(times->second, range.end);
+    if (later == times->second.begin() || later[-1] < range.ts) return std::nullopt;
     return later[-1];
   }
 
@@ -119,8 +123,8 @@ class TimeSplitter {
     const ThreadStateRow& wait = trace_.thread_states[*next];
     if (!IsRunnable(wait) || wait.ts - throttling.ts > kQuotaMoment) return;
     const bool is_last = next + 1 == states.end();
-    std::optional<int64_t> end =
-        LastUnthrottlingIn({wait.ts, is_last ? out_.bounds.end : wait.ts + wait.dur});
+    std::optional<int64_t> end = LastUnthrottlingIn(
+        {wait.ts, is_last ? out_.bounds.end : wait.ts + wait.dur}, throttling.queue);
     if (!end && is_last) end = out_.bounds.end;
     if (!end) return;
     std::vector<Episode>& throttled = throttled_[QuotaKeyOf(throttling.utid, throttling.cpu)];
@@ -136,6 +140,8 @@ class TimeSplitter {
     thread_ = &episodes_.threads[utid];
     last_request_ = nullptr;
     const std::span<const uint32_t> ids = StatesOf(utid);
+    kernel_work_.clear();
+    for (const KernelWork& work : thread_->kernel_work) PlaceKernelWork(work, ids);
     for (size_t i = 0; i < ids.size(); ++i) {
       const StateInContext each = {
           .before = i == 0 ? nullptr : &trace_.thread_states[ids[i - 1]],
@@ -158,6 +164,25 @@ class TimeSplitter {
     }
   }
 
+  // It is put at the end of its stretch, where the call was. The kernel's time may include that of
+  // interrupts, so it counts only if it is most of the running time.
+  void PlaceKernelWork(const KernelWork& work, std::span<const uint32_t> states) {
+    Episode placed = work.stretch;
+    int64_t running = 0;
+    auto next = std::ranges::lower_bound(
+        states, placed.end, {}, [this](uint32_t id) { return trace_.thread_states[id].ts; });
+    while (next != states.begin()) {
+      const ThreadStateRow& state = trace_.thread_states[*--next];
+      const TimeRange part = TimeRange{work.stretch.ts, work.stretch.end}.Within(
+          {state.ts, state.dur == kUnfinished ? kNeverEnded : state.ts + state.dur});
+      if (part.end <= work.stretch.ts) break;
+      if (!IsRunning(state)) continue;
+      if (running < work.dur) placed.ts = std::max(part.ts, part.end - (work.dur - running));
+      running += part.dur();
+    }
+    if (running > 0 && work.dur >= running / 2) kernel_work_.push_back(placed);
+  }
+
   bool HasLostItsEnd(const StateInContext& each) const {
     const ThreadStateRow& state = each.state;
     if (each.after != nullptr)
@@ -173,10 +198,18 @@ class TimeSplitter {
   }
 
   void AddRunning(ActivitySpan span) {
-    const auto add = [this](const ActivitySpan& part) { Add(part); };
     span.activity = Activity::kRunning;
-    Divide(span, thread_->interrupts, add,
-           [&](const ActivitySpan& part) { Divide(part, thread_->memory_work, add, add); });
+    DivideByEach(span,
+                 {&thread_->interrupts, &thread_->memory_work, &thread_->syncs, &kernel_work_});
+  }
+
+  // An earlier list goes before a later one.
+  void DivideByEach(const ActivitySpan& span,
+                    std::initializer_list<const std::vector<Episode>*> lists, size_t first = 0) {
+    if (first == lists.size()) return Add(span);
+    Divide(
+        span, *lists.begin()[first], [this](const ActivitySpan& part) { Add(part); },
+        [&](const ActivitySpan& part) { DivideByEach(part, lists, first + 1); });
   }
 
   // It is divided where the thread moved to another CPU's queue.
@@ -200,7 +233,7 @@ class TimeSplitter {
 
   void AddWaitOnOneCpu(const ActivitySpan& span, bool was_preempted_there) {
     const auto add = [this](const ActivitySpan& part) { Add(part); };
-    if (span.range.dur() < kQuotaMoment) return Add(span);
+    if (span.range.dur() < kQuotaMoment) return DivideByEach(span, {&thread_->syncs});
     const auto probed = throttled_.find(QuotaKeyOf(span.utid, span.cpu));
     if (probed != throttled_.end()) {
       const std::span<const Episode> later = EndingAfter(probed->second, span.range.ts);
@@ -229,7 +262,8 @@ class TimeSplitter {
     const bool has_exited = state == "Z" || state == "X" || state == "x";
     if (has_exited) return;
 
-    const auto add = [this](const ActivitySpan& part) { Add(part); };
+    // A thread may be stopped anywhere.
+    const bool is_in_call = state == "S";
     if (IsUninterruptible(state)) {
       const BlockReason reason = ReasonOf(each.state);
       span.activity = reason.activity;
@@ -237,13 +271,24 @@ class TimeSplitter {
     } else if (const Episode* const request = TakeRequest(span.range.ts)) {
       span.activity = request->activity;
       span.detail = request->detail;
+    } else if (const Episode* const call = is_in_call ? FindCall(span.range.ts) : nullptr) {
+      span.activity = call->activity;
+      span.detail = call->detail;
     }
     const bool is_ended_by_thread =
         hides_interrupts_ ? span.activity == Activity::kLock || span.activity == Activity::kBinder
                           : each.after != nullptr && each.after->irq_context == 0;
     if (is_ended_by_thread && each.after != nullptr && each.after->waker_utid != kIdle)
       span.waker = each.after->waker_utid;
-    Divide(span, thread_->memory_work, add, add);
+    if (span.activity != Activity::kSleep || !is_in_call)
+      return DivideByEach(span, {&thread_->memory_work, &thread_->syncs});
+    DivideByEach(span,
+                 {&thread_->memory_work, &thread_->syncs, &thread_->replies, &thread_->served});
+  }
+
+  const Episode* FindCall(int64_t sleep_ts) const {
+    const std::span<const Episode> later = EndingAfter(thread_->calls, sleep_ts);
+    return later.empty() || later.front().ts > sleep_ts ? nullptr : later.data();
   }
 
   BlockReason ReasonOf(const ThreadStateRow& state) {
@@ -282,7 +327,8 @@ class TimeSplitter {
   // By what sched_blocked_reason told.
   std::map<std::pair<StringId, bool>, BlockReason> told_reasons_;
   std::map<std::pair<int64_t, int>, std::vector<Episode>> throttled_;
-  // These two are of the thread that is being split.
+  // These three are of the thread that is being split.
+  std::vector<Episode> kernel_work_;
   const ThreadEpisodes* thread_ = nullptr;
   const Episode* last_request_ = nullptr;
 };
@@ -296,6 +342,12 @@ std::span<const ActivitySpan> ThreadActivities::SpansOf(uint32_t utid, TimeRange
   return {first, std::partition_point(first, all.end(), [&](const ActivitySpan& span) {
             return span.range.ts < range.end;
           })};
+}
+
+bool ThreadActivities::IsReported(uint32_t utid) const {
+  const uint32_t upid = trace.threads[utid].upid;
+  return !window.chosen.empty() ||
+         (!IsKernelThread(trace, utid) && !trace.ProgramOf(upid).starts_with("tracerd"));
 }
 
 void SplitThreadsTime(ThreadActivities* activities) {

@@ -2,10 +2,13 @@
 //
 // The scheduler's states are the frame, and other events divide them further:
 //
-//   running    less the interrupts, reclaim and compaction within it
+//   running    less the interrupts, reclaim, compaction and long stretches in the kernel
 //   runnable   waiting for a CPU, less the time in which a quota held it back
 //   D          by the kernel's stack or by sched_blocked_reason (blocked_stacks.h)
-//   S          asleep, unless it had just asked for a lock or made a binder call
+//   S          asleep, unless it had asked for a lock, made a binder call, or was in a call that
+//              tells more (call_episodes.h)
+//
+// A sync takes in all four, but for a long wait for a CPU.
 //
 // Time that the trace does not tell of, before a thread's first switch or across lost events, is in
 // no span. Only the window's time is covered, but every thread is.
@@ -43,6 +46,10 @@ struct ThreadActivities {
 
   // Those of the thread that overlap the range.
   std::span<const ActivitySpan> SpansOf(uint32_t utid, TimeRange range) const;
+
+  // False for the kernel's threads, which wait on others' behalf, and for the recorder's, unless
+  // they were asked for.
+  bool IsReported(uint32_t utid) const;
 
   const TraceModel& trace;
   const Window& window;

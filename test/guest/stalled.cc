@@ -1,10 +1,13 @@
 // Does work that a scenario stalls, and prints how many nanoseconds it lost by its own measure.
-// Usage: stalled spin MILLISECONDS | read FILE BLOCKS | grow PRESSURE_FILE | lock
-// MILLISECONDS
+// Usage: stalled spin MILLISECONDS | read FILE BLOCKS | grow PRESSURE_FILE
+//        stalled lock|rwlock|pipe|tcp|unix MILLISECONDS
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -13,9 +16,11 @@
 #include <cstdlib>
 #include <ctime>
 #include <fstream>
+#include <functional>
 #include <list>
 #include <mutex>
 #include <random>
+#include <shared_mutex>
 #include <string>
 #include <thread>
 
@@ -107,6 +112,67 @@ int64_t WaitForLock(int64_t held_milliseconds) {
   return waited;
 }
 
+// Another thread sleeps, and then lets this one go on.
+int64_t WaitForSleeper(int64_t milliseconds, const std::function<void()>& before_sleep,
+                       const std::function<void()>& wait, const std::function<void()>& release) {
+  std::thread sleeper([&] {
+    prctl(PR_SET_NAME, "sleeper");
+    before_sleep();
+    usleep(milliseconds * 1000);
+    release();
+  });
+  const int64_t start = SleepClock();
+  wait();
+  const int64_t waited = SleepClock() - start;
+  sleeper.join();
+  return waited;
+}
+
+int64_t WaitForRwlock(int64_t milliseconds) {
+  std::shared_mutex mutex;
+  std::atomic<bool> is_held = false;
+  const auto hold = [&] {
+    mutex.lock();
+    is_held = true;
+  };
+  const auto read = [&] {
+    while (!is_held) std::this_thread::yield();
+    const std::shared_lock lock(mutex);
+  };
+  return WaitForSleeper(milliseconds, hold, read, [&] { mutex.unlock(); });
+}
+
+int64_t WaitForPipe(int64_t milliseconds) {
+  int ends[2];
+  Require(pipe(ends) == 0, "pipe");
+  std::string block(fcntl(ends[1], F_GETPIPE_SZ), 'x');
+  Require(write(ends[1], block.data(), block.size()) > 0, "write");
+  return WaitForSleeper(
+      milliseconds, [] {}, [&] { Require(write(ends[1], "x", 1) == 1, "write"); },
+      [&] { Require(read(ends[0], block.data(), block.size()) > 0, "read"); });
+}
+
+template <typename Address>
+int64_t WaitForReply(int64_t milliseconds, int family, const Address& address) {
+  const auto* const place = reinterpret_cast<const sockaddr*>(&address);
+  const int listener = socket(family, SOCK_STREAM, 0);
+  const int client = socket(family, SOCK_STREAM, 0);
+  Require(bind(listener, place, sizeof(address)) == 0 && listen(listener, 1) == 0, "listen");
+  Require(connect(client, place, sizeof(address)) == 0, "connect");
+  const int server = accept(listener, nullptr, nullptr);
+  const auto send_byte = [](int end) { Require(write(end, "x", 1) == 1, "write"); };
+  const auto receive_byte = [](int end) {
+    char byte = 0;
+    Require(read(end, &byte, 1) == 1, "read");
+  };
+  const auto ask = [&] {
+    send_byte(client);
+    receive_byte(client);
+  };
+  return WaitForSleeper(
+      milliseconds, [&] { receive_byte(server); }, ask, [&] { send_byte(server); });
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -117,6 +183,15 @@ int main(int argc, char** argv) {
     lost = RunQueueTime();
   } else if (mode == "lock") {
     lost = WaitForLock(std::stoi(argv[2]));
+  } else if (mode == "rwlock") {
+    lost = WaitForRwlock(std::stoi(argv[2]));
+  } else if (mode == "pipe") {
+    lost = WaitForPipe(std::stoi(argv[2]));
+  } else if (mode == "tcp") {
+    lost = WaitForReply(std::stoi(argv[2]), AF_INET,
+                        sockaddr_in{AF_INET, htons(8000), {htonl(INADDR_LOOPBACK)}});
+  } else if (mode == "unix") {
+    lost = WaitForReply(std::stoi(argv[2]), AF_UNIX, sockaddr_un{AF_UNIX, "/tmp/stalled.socket"});
   } else if (mode == "read" && argc == 4) {
     lost = ReadPastTheCache(argv[2], std::stoi(argv[3]));
   } else if (mode == "grow") {

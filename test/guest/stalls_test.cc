@@ -20,8 +20,8 @@ Report ReportOn(const std::string& name) {
 }
 
 // The program's weightiest finding must be of that kind, and agree with what it measured itself.
-std::string ExpectStall(const std::string& program, const std::string& kind) {
-  static const Report report = ReportOn("made");
+std::string ExpectStallIn(const Report& report, const std::string& program,
+                          const std::string& kind) {
   for (const Observation& finding : report.observations) {
     if (!finding.facts.Text("thread").starts_with(program + " (pid")) continue;
     const double measured = std::stod(GuestText("stalls/" + program + ".ns"));
@@ -31,6 +31,26 @@ std::string ExpectStall(const std::string& program, const std::string& kind) {
   }
   ADD_FAILURE() << "no finding on " << program;
   return "";
+}
+
+std::string ExpectStall(const std::string& program, const std::string& kind) {
+  static const Report report = ReportOn("made");
+  return ExpectStallIn(report, program, kind);
+}
+
+TEST(Stalls, WaitsThatLookLikeSleepLeadToTheSleeper) {
+  if (GuestIs("armv7")) GTEST_SKIP() << "a 32-bit tracerd has no BPF";
+  const Report report = QueryableTrace::FromFile(GuestPath("stalls/asleep.pftrace"),
+                                                 WindowRequest{.processes = {"*_waiter"}})
+                            .ReportBy(BuildStallReport);
+  const auto led_to_sleeper = [](const std::string& what) {
+    return ContainsRegex(what + ".* ended by sleeper .* slept for");
+  };
+  EXPECT_THAT(ExpectStallIn(report, "rwlock_waiter", "lock"), led_to_sleeper("rwlock"));
+  EXPECT_THAT(ExpectStallIn(report, "pipe_waiter", "backpressure"), led_to_sleeper("to a pipe"));
+  EXPECT_THAT(ExpectStallIn(report, "tcp_waiter", "reply"), led_to_sleeper("from 127.0.0.1:8000"));
+  EXPECT_THAT(ExpectStallIn(report, "unix_waiter", "reply"),
+              led_to_sleeper("from /tmp/stalled.socket"));
 }
 
 TEST(Stalls, ACpuHog) {
@@ -70,7 +90,11 @@ TEST(Stalls, StacksAreTakenOnlyForUninterruptibleSleeps) {
 TEST(Stalls, AnIdleMachineHasNoFindingAndNothingUnrecorded) {
   const Report report = ReportOn("idle");
   for (const Observation& finding : report.observations) ADD_FAILURE() << finding.sentence;
-  EXPECT_THAT(report.blind_spots, IsEmpty());
+  if (GuestIs("armv7")) {
+    EXPECT_THAT(report.blind_spots, testing::ElementsAre(HasSubstr("and BPF")));
+  } else {
+    EXPECT_THAT(report.blind_spots, IsEmpty());
+  }
 }
 
 }  // namespace

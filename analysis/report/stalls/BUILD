@@ -26,7 +26,7 @@ cc_library(
 
 cc_test(
     name = "stall_report_test",
-    srcs = ["stall_report_test.cc"],
+    srcs = glob(["*_test.cc"]) + ["schedule_fixture.h"],
     deps = [
         ":stalls",
         "//analysis/reader",

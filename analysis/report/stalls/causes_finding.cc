@@ -30,7 +30,10 @@ select stall.id as stall_id,
   culprit,
   culprit_dur as blamed_dur,
   -- A tenth of a second at once, or in turns that add up to a twentieth of the thread's time.
-  (longest_dur >= 100e6 or (dur >= 100e6 and dur * 20 >= thread_dur))
+  (longest_dur >= 100e6 or (dur >= 100e6 and dur * 20 >= thread_dur)
+      -- A database's workers share their syncs.
+      or (kind = 'sync' and turns + namesakes_turns >= 100
+        and dur + namesakes_dur >= max(100e6, trace_dur() / 50)))
     -- A thread that does nothing but call a server that is not stalled or busy is polling it.
     and not (kind = 'binder' and turns >= 10 and dur >= 0.9 * thread_dur and not exists (
       select 1 from stall_chain link
@@ -48,7 +51,7 @@ limit 40
 constexpr std::string_view kEvidenceSql = R"(
 select stall_id, link.thread, link.kind, link.dur as total_dur, link.cpu, link.detail,
   link.culprit, link.culprit_dur as blamed_dur, longest_ts - start_ts as start_time,
-  namesakes, namesakes_dur,
+  namesakes, namesakes_dur, namesakes_turns, thread_dur,
   longest_ts + longest_dur >= (
     select max(ts) from ftrace_event where ts > trace_end() - 1000 * 1000 * 1000)
     and (select dur from thread_state where utid = stall.utid and ts <= longest_ts
@@ -77,6 +80,19 @@ std::string DescribeChain(const std::vector<ResultRow>& chain) {
                      DescribeCulprit(chain[last]));
 }
 
+std::string DescribeTurns(const ResultRow& row) {
+  const int64_t turns = row.Number("turns");
+  const int64_t dur = row.Number("total_dur");
+  const Activity activity = ActivityOf(row);
+  if (activity == Activity::kSync) return FormatCount(turns, "sync");
+  const std::string text = FormatCount(turns, "turn");
+  if (MayBeIdle(activity))
+    return fmt::format("{} of {} on average", text, FormatDuration(dur / turns));
+  if (activity != Activity::kGil) return text;
+  return fmt::format("{}, {}% of its time", text,
+                     dur / std::max<int64_t>(row.evidence.front().Number("thread_dur") / 100, 1));
+}
+
 std::string DescribeStall(const ResultRow& row) {
   const std::vector<ResultRow>& chain = row.evidence;
   const ResultRow& longest = chain.front();
@@ -85,7 +101,7 @@ std::string DescribeStall(const ResultRow& row) {
   std::string text = fmt::format("{} {}", row.Text("thread"), DescribeActivity(row));
   if (row.Number("turns") > 1) {
     const bool chain_names_culprit = has_chain && chain[1].Text("thread") == row.Text("culprit");
-    text += fmt::format(" in {}{}.", FormatCount(row.Number("turns"), "turn"),
+    text += fmt::format(" in {}{}.", DescribeTurns(row),
                         chain_names_culprit ? "" : DescribeCulprit(row));
     if (has_chain) {
       text += fmt::format(" The longest, {} from {},{}.", ShowValue(row, "longest_dur"), moment,
@@ -99,24 +115,38 @@ std::string DescribeStall(const ResultRow& row) {
   if (longest.Number("is_unfinished") != 0 && row.Number("longest_dur") >= kLongWait)
     text += " That had not ended when the trace did.";
   if (longest.Number("namesakes_dur") >= row.Number("total_dur") / 10) {
-    text += fmt::format(" {} of that name lost {} in the same way.",
-                        FormatCount(longest.Number("namesakes"), "more thread"),
-                        ShowValue(longest, "namesakes_dur"));
+    text += fmt::format(
+        " {} of that name lost {} in {}.", FormatCount(longest.Number("namesakes"), "more thread"),
+        ShowValue(longest, "namesakes_dur"),
+        ActivityOf(row) == Activity::kSync ? FormatCount(longest.Number("namesakes_turns"), "sync")
+                                           : "the same way");
   }
+  if (MayBeIdle(ActivityOf(row))) text += " Waiting for work over a connection can look the same.";
   return text;
 }
 
-FindingRule RuleFor(std::string_view kind) {
+// Any busy thread has many tiny waits for a CPU, and makes many quick binder calls.
+int64_t WeighStall(const ResultRow& row) {
+  constexpr int64_t kLongestTinyTurn = 10 * kNanosPerMilli;
+  const Activity activity = ActivityOf(row);
+  const bool is_routine = (activity == Activity::kCpuWait || activity == Activity::kBinder) &&
+                          row.Number("longest_dur") < kLongestTinyTurn;
+  return row.Number(is_routine ? "longest_dur" : "total_dur");
+}
+
+FindingRule RuleFor(Activity activity) {
+  const std::string_view kind = NameOf(activity);
+  // Some uninterruptible sleeps are meant to be long, such as a driver's.
+  const bool may_be_meant = activity == Activity::kBlocked || MayBeIdle(activity);
   return {.kind = std::string(kind),
-          // Some sleeps of that kind are meant to be long, such as a driver's.
-          .gravity = kind == NameOf(Activity::kBlocked) ? Gravity::kNotice : Gravity::kWarning,
+          .gravity = may_be_meant ? Gravity::kNotice : Gravity::kWarning,
           .limit = 4,
           .applies =
               [kind](const ResultRow& row) {
                 return row.Text("kind") == kind && row.Number("is_notable") != 0;
               },
           .sentence = DescribeStall,
-          .weight = [](const ResultRow& row) { return row.Number("total_dur"); }};
+          .weight = WeighStall};
 }
 
 FindingRule RuleForTheRest() {
@@ -138,7 +168,9 @@ std::optional<std::string> NeedEarlierWaits(const TraceModel& trace, const Windo
   for (uint32_t utid = 0; utid < trace.threads.size(); ++utid) {
     if (!was_seen[utid] && window.HasProcess(trace.threads[utid].upid)) ++silent;
   }
-  const std::string note = "A wait that began before the recording is not seen.";
+  const std::string note =
+      "A wait that began before the recording is not seen, and one that outlasts it may count as "
+      "sleep.";
   if (silent == 0) return note;
   return fmt::format("{} {} of those chosen never switched, and may be idle or hung.", note,
                      FormatCount(silent, "thread"));
@@ -184,6 +216,12 @@ std::optional<std::string> NeedBinderEvents(const TraceModel& trace) {
   return "No binder events: binder calls count as sleep.";
 }
 
+std::optional<std::string> NeedLongCalls(const TraceModel& trace) {
+  if (trace.WasWatched("long_call")) return std::nullopt;
+  return "No system calls of long sleeps, which take `tracerd stalls` and BPF: waits for pipes, "
+         "replies, rwlocks and Python's GIL count as sleep.";
+}
+
 std::optional<std::string> NeedEveryThread(const TraceModel& trace) {
   if (!HasOnlySomeThreads(trace)) return std::nullopt;
   return "Only some processes were recorded: who had the CPU, and what others waited for, is not "
@@ -218,6 +256,7 @@ Finding StallCausesFinding(const Window& window) {
                         "No sched_waking events: the wait for a CPU after a sleep counts as part "
                         "of that sleep, and wakers are not known."),
           NeedEveryThread, NeedEverySwitch, NeedReasonsForBlocks, NeedQuotaProbes, NeedBinderEvents,
+          NeedLongCalls,
           NeedsAnyEvent({"sys_enter_futex", "sys_enter_futex_time32"},
                         "No futex events: waits for a program's own mutexes count as sleep."),
           NeedsAnyEvent({"irq_handler_entry", "softirq_entry"},
@@ -226,7 +265,8 @@ Finding StallCausesFinding(const Window& window) {
                         "No reclaim events: most of its time counts as running."),
           NeedsAnyEvent({"mm_compaction_begin"},
                         "No compaction events: most of its time counts as running.")}};
-  for (const std::string_view kind : kActivityNames) finding.rules.push_back(RuleFor(kind));
+  for (size_t kind = 0; kind < kActivityNames.size(); ++kind)
+    finding.rules.push_back(RuleFor(static_cast<Activity>(kind)));
   finding.rules.push_back(RuleForTheRest());
   return finding;
 }

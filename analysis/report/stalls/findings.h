@@ -7,8 +7,10 @@
 
 namespace tracerd {
 
+Finding SlowSlicesFinding();
 Finding StallCausesFinding(const Window& window);
 Finding LongestStallsFinding();
+Finding LongestSleepsFinding(const Window& window);
 Finding StallLengthsFinding();
 Finding ThreadTimesFinding();
 

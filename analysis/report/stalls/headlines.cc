@@ -16,6 +16,14 @@ constexpr HeadlineForm kForms[] = {
     {"block_io", "{} waits for block I/O"},
     {"lock", "{} waits for a lock"},
     {"binder", "{} waits for binder calls"},
+    {"sync", "{} waits for syncs"},
+    {"backpressure", "{} waits for room in a pipe or a socket"},
+    {"gil", "{} waits for Python's GIL"},
+    {"system_call", "{} runs long inside system calls"},
+    {"page_faults", "{} runs long inside page faults"},
+    {"reply", "{} waits for replies"},
+    {"mid_request", "{} sleeps in the middle of requests"},
+    {"late_frames", "{} draws frames late"},
     {"blocked", "{} is blocked in the kernel"},
 };
 

@@ -65,7 +65,7 @@ Finding LongestStallsFinding() {
   return {.id = "longest",
           .title = "The longest stalls",
           .explanation =
-              "A timeline has the stalled thread, those that it waited for, and the CPU "
+              "A timeline has the stalled thread, those that it waited for, and the CPUs "
               "that the last of them wanted. The stall itself is framed.",
           .sql = kSql,
           .details = {"Whom they waited for, and what those did meanwhile", kChainSql},

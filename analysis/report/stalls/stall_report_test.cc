@@ -8,6 +8,7 @@
 
 #include "analysis/reader/trace_loader.h"
 #include "analysis/report/report_page.h"
+#include "analysis/report/stalls/schedule_fixture.h"
 #include "analysis/stalls/blocked_stacks.h"
 #include "test/or_throw.h"
 #include "test/proto_view.h"
@@ -21,67 +22,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
-
-constexpr int kNobody = 0;
-constexpr int kApp = 10;
-constexpr int kMake = 20;
-constexpr int kServer = 30;
-
-enum State { kPreempted = 0, kAsleep = 1, kBlocked = 2 };
-
-class StallsTest : public testing::Test {
- protected:
-  // An event of whoever is on that CPU.
-  void At(double ms, const std::string& payload, int cpu = 0) {
-    text_ += TextEvent(std::llround((1000 + ms) * 1e6), on_cpu_[cpu], payload, cpu);
-  }
-  void Switch(double ms, State state, int next, int cpu = 0) {
-    At(ms,
-       fmt::format("sched_switch {{ prev_pid: {} prev_state: {} next_pid: {} }}", on_cpu_[cpu],
-                   static_cast<int>(state), next),
-       cpu);
-    on_cpu_[cpu] = next;
-  }
-  void Wake(double ms, int tid, int cpu = 0) {
-    At(ms, fmt::format("sched_waking {{ pid: {} }}", tid), cpu);
-  }
-  void Generic(double ms, const std::string& name, const std::map<std::string, int>& numbers) {
-    std::string fields;
-    for (const auto& [field, value] : numbers)
-      fields += fmt::format("field {{ name: '{}' int_value: {} }}", field, value);
-    At(ms, fmt::format("generic {{ event_name: '{}' {} }}", name, fields));
-  }
-  // The app sleeps from `ms` for 200, with CPU 0 idle, and the server wakes it from CPU 1.
-  void SleepUntilServerWakes(double ms, State state = kAsleep) {
-    Switch(ms, state, kNobody);
-    Wake(ms + 200, kApp, 1);
-    Switch(ms + 200, kPreempted, kApp);
-  }
-  void Start() {
-    Switch(0, kPreempted, kApp);
-    Switch(0, kPreempted, kServer, 1);
-  }
-
-  std::string Times(int tid = kApp) const {
-    return QueryableTrace::FromText(text_).Rows(fmt::format(
-        "select kind, dur / 1000000 from thread_time join thread using (utid) where tid = {}",
-        tid));
-  }
-  QueryableTrace Load(const WindowRequest& window = {}) const {
-    return QueryableTrace::FromText(text_, window);
-  }
-  std::vector<std::string> Findings(const WindowRequest& window = {}) const {
-    const Report report = Load(window).ReportBy(BuildStallReport);
-    std::vector<std::string> sentences;
-    sentences.reserve(report.observations.size());
-    for (const Observation& finding : report.observations) sentences.push_back(finding.sentence);
-    return sentences;
-  }
-
-  std::string text_ = TextRelease("6.1.0") + TextProcess(kApp, "app") + TextProcess(kMake, "make") +
-                      TextProcess(kServer, "server");
-  std::map<int, int> on_cpu_;
-};
 
 TEST_F(StallsTest, AWaitForACpuIsBlamedOnWhoeverHadIt) {
   Switch(0, kPreempted, kApp, 2);

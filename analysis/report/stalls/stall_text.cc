@@ -30,6 +30,13 @@ constexpr std::array<Wording, kActivityNames.size()> kWordings = {{
     {"block I/O", "waited {} for block I/O"},
     {"locks", "waited {} for a lock"},
     {"binder calls", "waited {} for binder calls"},
+    {"syncs", "spent {} syncing files"},
+    {"full pipes and sockets", "waited {} for room to write"},
+    {"Python's GIL", "waited {} for Python's GIL"},
+    {"long system calls", "ran for {} inside system calls"},
+    {"page faults", "ran for {} inside page faults"},
+    {"replies", "waited {} for replies"},
+    {"asleep within a request", "slept for {} in the middle of requests"},
     {"blocked", "was blocked in the kernel for {}"},
     {"asleep", "slept for {}"},
 }};
@@ -39,18 +46,21 @@ size_t IndexOfKind(std::string_view kind) {
   return std::ranges::find(kActivityNames, kind) - kActivityNames.begin();
 }
 
-Activity ActivityOf(const ResultRow& row) {
-  return static_cast<Activity>(IndexOfKind(row.Text("kind")));
-}
-
 std::string DescribeDetail(Activity activity, const std::string& detail) {
   if (detail.empty()) return "";
   if (activity == Activity::kReclaim && detail == "cgroup") return " at its cgroup's limit";
   if (activity == Activity::kReclaim && detail == "machine") return " that the machine lacked";
+  if (activity == Activity::kBackpressure) return " to " + detail;
+  if (activity == Activity::kReply) return " from " + detail;
+  if (activity == Activity::kMidRequest) return " to " + detail;
   return fmt::format(" ({})", detail);
 }
 
 }  // namespace
+
+Activity ActivityOf(const ResultRow& row) {
+  return static_cast<Activity>(IndexOfKind(row.Text("kind")));
+}
 
 std::string DescribeActivity(const ResultRow& row) {
   const Activity activity = ActivityOf(row);

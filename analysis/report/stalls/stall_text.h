@@ -8,8 +8,11 @@
 #include <string_view>
 
 #include "analysis/report/query_result.h"
+#include "analysis/stalls/activity.h"
 
 namespace tracerd {
+
+Activity ActivityOf(const ResultRow& row);
 
 // "waited 1.2 s for CPU 2".
 std::string DescribeActivity(const ResultRow& row);

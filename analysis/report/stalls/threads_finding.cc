@@ -21,12 +21,19 @@ select upid,
   sum(dur) filter (where kind = 'block_io') as block_io_dur,
   sum(dur) filter (where kind = 'lock') as lock_dur,
   sum(dur) filter (where kind = 'binder') as binder_dur,
+  sum(dur) filter (where kind = 'sync') as sync_dur,
+  sum(dur) filter (where kind = 'backpressure') as backpressure_dur,
+  sum(dur) filter (where kind = 'gil') as gil_dur,
+  sum(dur) filter (where kind = 'system_call') as system_call_dur,
+  sum(dur) filter (where kind = 'page_faults') as page_faults_dur,
+  sum(dur) filter (where kind = 'reply') as reply_dur,
+  sum(dur) filter (where kind = 'mid_request') as mid_request_dur,
   sum(dur) filter (where kind = 'blocked') as blocked_dur,
   sum(dur) filter (where kind = 'sleep') as sleep_dur
 from thread_time join thread using (utid) left join process using (upid)
 where is_reported
 group by utid
-order by sum(dur) filter (where kind not in ('running', 'sleep')) desc
+order by sum(dur) filter (where kind not in ('running', 'sleep', 'reply', 'mid_request')) desc
 limit 15
 )";
 

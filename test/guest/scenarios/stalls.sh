@@ -14,7 +14,8 @@ zram=zram$(cat /sys/class/zram-control/hot_add)
 echo 256M >"/sys/block/$zram/disksize"
 mkswap "/dev/$zram"
 swapon "/dev/$zram"
-for name in cpu_hog victim disk_reader grower rationed crowded lock_waiter; do
+for name in cpu_hog victim disk_reader grower rationed crowded lock_waiter rwlock_waiter pipe_waiter \
+  tcp_waiter unix_waiter; do
   ln -s /bin/stalled /bin/$name
 done
 
@@ -44,6 +45,11 @@ stall quota crowded spin 400
 echo $(($(throttled_ns) - before)) >crowded.ns
 end $hog
 stop made
+
+start asleep --config /config/stalls.pbtxt
+for way in rwlock pipe tcp unix; do stall none ${way}_waiter $way 500; done
+stop asleep
+rm /tmp/stalled.socket
 
 remember_tracefs
 tracerd -o idle.pftrace -t 2s stalls 2>idle.txt

@@ -1,0 +1,38 @@
+// The chosen processes' longest sleeps. Nothing tells whether those were waits for work.
+
+#include "analysis/report/stalls/findings.h"
+
+namespace tracerd {
+namespace {
+
+constexpr std::string_view kSql = R"(
+select sleeper.upid,
+  sleeper.name as thread,
+  sleeper.tid,
+  ts - trace_start() as start_time,
+  max(dur) as length_dur,
+  iif(kind = 'sleep', detail, 'within a request to ' || detail) as call,
+  waker.name as woken_by,
+  waker.tid as its_tid
+from thread_activity
+  join thread sleeper using (utid)
+  left join thread waker on waker.utid = waker_utid
+where kind in ('sleep', 'mid_request') and dur >= 10 * 1000 * 1000
+group by sleeper.utid, detail, waker_utid
+order by length_dur desc
+limit 10
+)";
+
+}  // namespace
+
+Finding LongestSleepsFinding(const Window& window) {
+  return {.id = "sleeps",
+          .title = "The longest sleeps, which may be idle time",
+          .explanation =
+              "For each thread, call and waker, the longest. One without a waker was ended by a "
+              "timer, a device or the network, or had not ended.",
+          .sql = kSql,
+          .is_wanted = !window.chosen.empty()};
+}
+
+}  // namespace tracerd

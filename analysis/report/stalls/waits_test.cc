@@ -1,0 +1,205 @@
+// The waits that look like sleep, and the idle threads that look like them.
+
+#include <gmock/gmock.h>
+
+#include "analysis/report/stalls/schedule_fixture.h"
+
+namespace tracerd {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+constexpr int64_t kMilli = 1'000'000;
+
+class WaitsTest : public StallsTest {
+ protected:
+  // The call of whoever is on that CPU returns, `stretch_ms` after its last one.
+  void Return(double ms, double stretch_ms, std::map<std::string, std::string> texts,
+              std::map<std::string, int64_t> numbers = {}, int cpu = 0) {
+    numbers["stretch"] = std::llround(stretch_ms * kMilli);
+    Generic(ms, "long_call", numbers, texts, cpu);
+  }
+  void Exchange(double ms, int64_t dur_ms, bool is_server, int cpu) {
+    Generic(ms, "exchange", {{"dur", dur_ms * kMilli}, {"is_server", is_server ? 1 : 0}},
+            {{"server", "127.0.0.1:80"}, {"client", "127.0.0.1:4000"}}, cpu);
+  }
+  void WaitOnFutex(double ms, int operation, int value, bool follows_zero) {
+    SleepUntilServerWakes(ms);
+    Return(ms + 201, 202, {{"call", "futex"}},
+           {{"futex_op", operation}, {"futex_val", value}, {"futex_follows_zero", follows_zero}});
+  }
+  // Two threads of process 10 take turns at waiting for 5 ms in vain.
+  void TakeTurns(const std::string& program, bool follows_zero) {
+    text_ = TextRelease("6.1.0") + TextProcess(kApp, program) +
+            "packet { process_tree { threads { tid: 11 tgid: 10 name: 'worker' } } }";
+    Switch(0, kPreempted, kApp);
+    for (int turn = 0; turn < 60; ++turn) {
+      Switch(1 + turn * 5.1, kAsleep, turn % 2 == 0 ? 11 : kApp);
+      Return(1.05 + turn * 5.1, 5.2, {{"call", "futex"}},
+             {{"result", -110}, {"futex_address", 4096}, {"futex_follows_zero", follows_zero}});
+    }
+  }
+};
+
+TEST_F(WaitsTest, AWriteWaitsForTheReaderWhichWasOnlyAsleep) {
+  Start();
+  Switch(5, kAsleep, kNobody, 1);
+  Switch(10, kAsleep, kNobody);
+  Switch(209, kPreempted, kServer, 1);
+  Return(209.5, 205, {{"call", "clock_nanosleep"}}, {}, 1);
+  Wake(210, kApp, 1);
+  Switch(210, kPreempted, kApp);
+  Return(211, 202, {{"call", "write"}, {"file_type", "pipe"}});
+  EXPECT_THAT(
+      Findings(),
+      ElementsAre("app (pid 10) waited 200 ms for room to write to a pipe, from 0.010 s. That "
+                  "was ended by server (pid 30), which meanwhile slept for 199 ms "
+                  "(clock_nanosleep)."));
+}
+
+TEST_F(WaitsTest, AReadIsOnlyListedAndOnlyForAChosenProcess) {
+  Start();
+  SleepUntilServerWakes(10);
+  Return(211, 202, {{"call", "read"}, {"file_type", "pipe"}});
+  EXPECT_THAT(Findings({.processes = {"app"}}), IsEmpty());
+  const auto list_sleeps = [&](const WindowRequest& window) {
+    std::string listed;
+    for (const Section& section : Load(window).ReportBy(BuildStallReport).sections) {
+      if (section.id != "sleeps") continue;
+      for (const ResultRow& row : section.result.rows)
+        listed += fmt::format("{}, {}", row.Text("call"), row.Number("its_tid"));
+    }
+    return listed;
+  };
+  EXPECT_EQ(list_sleeps({.processes = {"app"}}), "read on a pipe, 30");
+  EXPECT_EQ(list_sleeps({}), "");
+}
+
+TEST_F(WaitsTest, AnRwlockIsALockAndWhatLooksLikeItIsNot) {
+  Start();
+  WaitOnFutex(1, 393, 3, /*follows_zero=*/true);
+  EXPECT_THAT(Findings(), ElementsAre(HasSubstr("waited 200 ms for a lock (rwlock)")));
+  // A condition variable of glibc 2.41, a semaphore, and a condition variable of Rust.
+  WaitOnFutex(210, 393, 3, /*follows_zero=*/false);
+  WaitOnFutex(420, 393, 0, /*follows_zero=*/true);
+  WaitOnFutex(630, 137, 3, /*follows_zero=*/true);
+  EXPECT_THAT(Times(), HasSubstr("lock 200; sleep 600"));
+}
+
+TEST_F(WaitsTest, TheSecondLockWithInheritanceIsAMutexToo) {
+  Start();
+  Generic(0, "sys_enter_futex", {{"op", 141}});
+  SleepUntilServerWakes(1);
+  EXPECT_THAT(Times(), HasSubstr("lock 200"));
+}
+
+TEST_F(WaitsTest, OnlyPythonsConditionVariableIsItsGil) {
+  TakeTurns("python3", /*follows_zero=*/false);
+  EXPECT_THAT(Findings(),
+              Contains(HasSubstr("153 ms for Python's GIL in 30 turns, 50% of its time")));
+  TakeTurns("python3", /*follows_zero=*/true);
+  EXPECT_THAT(Findings(), IsEmpty());
+  TakeTurns("java", /*follows_zero=*/false);
+  EXPECT_THAT(Findings(), IsEmpty());
+}
+
+TEST_F(WaitsTest, AWaitForAReplyLeadsToItsServerAndIsToldOnlyOfAChosenProcess) {
+  Start();
+  Switch(10, kAsleep, kNobody);
+  Switch(12, kAsleep, kNobody, 1);
+  Switch(208, kPreempted, kServer, 1);
+  Exchange(209, 198, /*is_server=*/true, 1);
+  Switch(210, kPreempted, kApp);
+  Exchange(211, 202, /*is_server=*/false, 0);
+  EXPECT_THAT(Findings(), IsEmpty());
+  EXPECT_THAT(Findings({.processes = {"app"}}),
+              ElementsAre("app (pid 10) waited 200 ms for replies from 127.0.0.1:80, from 0.010 s. "
+                          "That was ended by server (pid 30), which meanwhile slept for 196 ms in "
+                          "the middle of requests to 127.0.0.1:80. Waiting for work over a "
+                          "connection can look the same."));
+}
+
+TEST_F(WaitsTest, ASleepWithinARequestIsAFindingOnlyIfAProgramEndedIt) {
+  Start();
+  Switch(10, kAsleep, kNobody);
+  Switch(400, kPreempted, kApp);
+  Exchange(401, 395, /*is_server=*/true, 0);
+  EXPECT_THAT(Findings({.processes = {"app"}}), IsEmpty());
+  SleepUntilServerWakes(410);
+  Exchange(611, 205, /*is_server=*/true, 0);
+  EXPECT_THAT(Findings({.processes = {"app"}, .from_time = 405 * kMilli}),
+              ElementsAre(HasSubstr("200 ms in the middle of requests")));
+}
+
+TEST_F(WaitsTest, AThreadThatWasStoppedDidNotWaitInItsNextCall) {
+  Start();
+  SleepUntilServerWakes(10, kStopped);
+  Return(211, 202, {{"call", "write"}, {"file_type", "pipe"}});
+  EXPECT_THAT(Findings(), IsEmpty());
+}
+
+TEST_F(WaitsTest, ManyShortSyncsAreCountedWithTheirDirectory) {
+  Start();
+  for (int sync = 0; sync < 150; ++sync) {
+    const double ms = 1 + sync * 40;
+    Generic(ms, "sys_enter_fdatasync", {});
+    Switch(ms + 0.2, kBlocked, kNobody);
+    Switch(ms + 0.9, kPreempted, kApp);
+    Generic(ms + 1, "sys_exit_fdatasync", {});
+    Return(ms + 1, 1.5, {{"call", "fdatasync"}, {"file", fmt::format("pg_wal/{}", sync % 3)}});
+  }
+  EXPECT_THAT(Findings(),
+              ElementsAre("app (pid 10) spent 150 ms syncing files (pg_wal/) in 150 syncs."));
+  Switch(60'000, kAsleep, kNobody);
+  EXPECT_THAT(Findings(), IsEmpty());
+}
+
+TEST_F(WaitsTest, TheKernelsPartOfALongStretchIsACallOrPageFaults) {
+  Start();
+  Return(300, 299, {{"call", "munmap"}}, {{"kernel_time", 200 * kMilli}, {"faults", 3}});
+  Return(500, 200, {{"call", "write"}}, {{"kernel_time", 150 * kMilli}, {"faults", 90'000}});
+  // As likely the time of interrupts.
+  Return(900, 400, {{"call", "write"}}, {{"kernel_time", 60 * kMilli}});
+  EXPECT_EQ(Times(), "running 550; system_call 200; page_faults 150");
+  EXPECT_THAT(Findings(), Contains(HasSubstr("ran for 200 ms inside system calls (munmap)")));
+}
+
+TEST_F(WaitsTest, AnotherCgroupsNewQuotaEndsNoWait) {
+  Start();
+  At(19.9, "kprobe_event { name: 'throttle_cfs_rq' type: KPROBE_TYPE_INSTANT }");
+  Generic(19.91, "cpu_quota", {{"queue", 1}, {"is_throttled", 1}});
+  Switch(20, kPreempted, kMake);
+  for (const auto& [ms, queue] : {std::pair(100, 1), {140, 2}}) {
+    At(ms, "kprobe_event { name: 'unthrottle_cfs_rq' type: KPROBE_TYPE_INSTANT }");
+    Generic(ms, "cpu_quota", {{"queue", queue}, {"is_throttled", 0}});
+  }
+  Switch(150, kPreempted, kApp);
+  EXPECT_EQ(Times(), "running 20; cpu_wait 50; cpu_quota 80");
+}
+
+TEST_F(WaitsTest, AWaitOnTwoCpusHasALaneForEachAndItsCulprit) {
+  Start();
+  Switch(10, kPreempted, kMake);
+  At(130, "sched_migrate_task { pid: 10 orig_cpu: 0 dest_cpu: 1 }");
+  Switch(210, kAsleep, kApp, 1);
+  EXPECT_EQ(Load().Rows("select distinct lane from stall_timeline"), "app (pid 10); CPU 0; CPU 1");
+  EXPECT_EQ(Load().Rows("select culprit from stall_chain"), "make (pid 20)");
+}
+
+TEST_F(WaitsTest, WithoutAListOfProcessesTheKernelsThreadsAreKnownByName) {
+  for (const auto& [tid, name] : {std::pair(71, "jbd2/sda1-8"), {72, "kswapd0"}, {73, "kitty"}}) {
+    At(0,
+       fmt::format("sched_switch {{ prev_pid: {} prev_comm: '{}' prev_state: 2 next_pid: 0 }}", tid,
+                   name),
+       tid);
+    At(200, fmt::format("sched_switch {{ prev_pid: 0 next_pid: {} next_comm: '{}' }}", tid, name),
+       tid);
+  }
+  EXPECT_THAT(Findings(), ElementsAre(HasSubstr("kitty")));
+}
+
+}  // namespace
+}  // namespace tracerd
