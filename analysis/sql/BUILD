@@ -1,7 +1,15 @@
+load("//tools/bazel:defs.bzl", "embedded_text")
+
 package(default_visibility = [
     "//analysis:__subpackages__",
     "//test:__subpackages__",
 ])
+
+embedded_text(
+    name = "modules",
+    src = "modules.sql",
+    symbol = "kSqlModules",
+)
 
 cc_library(
     name = "sql",
@@ -11,6 +19,7 @@ cc_library(
     ),
     hdrs = glob(["*.h"]),
     deps = [
+        ":modules",
         "//analysis/memory",
         "//analysis/model",
         "//analysis/stalls",
@@ -24,6 +33,7 @@ cc_test(
     name = "sql_test",
     srcs = [
         "generated_query_test.cc",
+        "perfetto_dialect_test.cc",
         "sql_test.cc",
     ],
     data = ["//test:data/format-1.pftrace"],

@@ -10,6 +10,7 @@
 #include "analysis/model/stack_names.h"
 #include "analysis/sql/database_export.h"
 #include "analysis/sql/percentile.h"
+#include "analysis/sql/perfetto_dialect.h"
 #include "analysis/sql/span_join.h"
 #include "analysis/sql/tables.h"
 #include "analysis/sql/virtual_table.h"
@@ -141,10 +142,41 @@ void Database::AddStackFunctions() {
   });
 }
 
+// Those of Perfetto's module time.conversion. A whole number is divided as one.
+void Database::AddTimeFunctions() {
+  constexpr int64_t kSeconds = 1'000'000'000;
+  constexpr std::pair<const char*, int64_t> kUnits[] = {{"ns", 1},
+                                                        {"us", 1000},
+                                                        {"ms", 1'000'000},
+                                                        {"s", kSeconds},
+                                                        {"min", 60 * kSeconds},
+                                                        {"hours", 3600 * kSeconds},
+                                                        {"days", 86400 * kSeconds}};
+  for (const auto& [unit, nanos] : kUnits) {
+    AddFunction(fmt::format("time_from_{}", unit).c_str(), 1,
+                [nanos = nanos](std::span<const Cell> arguments) {
+                  const Cell& count = arguments[0];
+                  if (count.type == Cell::Type::kReal)
+                    return Cell::Real(count.real * static_cast<double>(nanos));
+                  int64_t time = 0;
+                  const bool fits = !__builtin_mul_overflow(count.integer, nanos, &time);
+                  return count.is_number() && fits ? Cell::Integer(time) : Cell();
+                });
+    AddFunction(fmt::format("time_to_{}", unit).c_str(), 1,
+                [nanos = nanos](std::span<const Cell> arguments) {
+                  const Cell& time = arguments[0];
+                  if (time.type == Cell::Type::kReal)
+                    return Cell::Real(time.real / static_cast<double>(nanos));
+                  return time.is_number() ? Cell::Integer(time.integer / nanos) : Cell();
+                });
+  }
+}
+
 void Database::AddFunctions() {
   AddPercentileFunctions(sqlite_);
   AddSpanJoins(sqlite_);
   AddStackFunctions();
+  AddTimeFunctions();
   AddFunction("extract_arg", 2, [this](std::span<const Cell> arguments) {
     return ExtractArg(arguments[0], arguments[1].text);
   });
@@ -187,15 +219,29 @@ void Database::AddFunctions() {
   });
 }
 
-Status Database::Run(std::string_view sql, ResultSink* sink) {
-  if (sql.find('\0') != std::string_view::npos)
+Status Database::Prepare(const DialectStep& step, ResultSink* sink) {
+  for (const std::string& name : step.modules) {
+    if (!modules_.insert(name).second) continue;
+    if (const Status status = Run(FindModuleText(name), sink); !status.ok())
+      return Error("in the module {}: {}", name, status.message());
+  }
+  return step.statement.empty() ? Status() : Run(step.statement, sink);
+}
+
+Status Database::Run(std::string_view as_written, ResultSink* sink) {
+  if (as_written.find('\0') != std::string_view::npos)
     return Error("the SQL holds a NUL byte: save it as UTF-8");
+  std::string sql(as_written);
   for (size_t start = 0; start < sql.size();) {
+    ASSIGN_OR_RETURN(const DialectStep step, TranslatePerfettoStatement(start, &sql));
+    RETURN_IF_ERROR(Prepare(step, sink));
+    // SQLite would pass over what is left of an INCLUDE, and read the next statement as it is.
+    if (!step.modules.empty()) continue;
     sqlite3_stmt* prepared = nullptr;
     const char* rest = nullptr;
     if (sqlite3_prepare_v2(sqlite_, sql.data() + start, static_cast<int>(sql.size() - start),
                            &prepared, &rest) != SQLITE_OK)
-      return DescribeError(sql, start);
+      return DescribeError(as_written, start);
     const Statement statement(prepared, sqlite3_finalize);
     if (const auto target = FindExportTarget({sql.data() + start, rest})) {
       RETURN_IF_ERROR(ExportDatabase(sqlite_, *target));

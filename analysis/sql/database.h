@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,6 +22,7 @@ struct sqlite3;
 namespace tracerd {
 
 class MemoryResults;
+struct DialectStep;
 struct Table;
 
 // Gets the result of each statement that has columns.
@@ -46,7 +48,7 @@ class Database {
   ~Database();
 
   // Stops at the first error, whose message shows the spot. It is not safe for a terminal.
-  Status Run(std::string_view sql, ResultSink* sink);
+  Status Run(std::string_view as_written, ResultSink* sink);
   Status ForEachRow(std::string_view sql, const std::function<void(std::span<const Cell>)>& visit);
 
   // Ends the statement that runs. A signal handler may call it.
@@ -66,6 +68,8 @@ class Database {
   void AddFunction(const char* name, int argument_count, Function function);
   void AddFunctions();
   void AddStackFunctions();
+  void AddTimeFunctions();
+  Status Prepare(const DialectStep& step, ResultSink* sink);
   std::optional<uint32_t> EventOf(const Cell& id) const;
   Cell ExtractArg(Cell set, std::string_view key);
   Status DescribeError(std::string_view sql, size_t statement_start);
@@ -77,6 +81,8 @@ class Database {
   EventText text_;
   EventFields fields_;
   std::string result_;
+  // Those that have been included.
+  std::set<std::string> modules_;
 };
 
 // Whether the text ends with a whole statement.

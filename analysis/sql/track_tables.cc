@@ -114,6 +114,7 @@ Table MakeCountersTable(const TraceModel& trace) {
       .Id("ref", [&trace](const CounterRow& row) { return trace.tracks[row.track].owner.id; })
       .Text("ref_type",
             [&trace](const CounterRow& row) { return RefType(trace.tracks[row.track].owner); })
+      .Id("track_id", &CounterRow::track)
       .Build();
 }
 
