@@ -10,7 +10,7 @@ project=$(cd "$(dirname "$0")/.." && pwd)
 
 "$project/tools/install-packages.sh" build test bench
 (cd "$project" && bazel build //test/bench/... //daemon:tracerd //analysis:tracerq //test:{workload,hog})
-shown='^(whole/memory/(tracerd|history|perfetto)|whole/build/(tracerd|stacks)|whole/idle/tracerd|server/.*'
+shown='^(whole/memory/(tracerd|history|perfetto)|whole/build/(tracerd|stacks)|whole/idle/tracerd|whole/sched/.*|server/.*'
 shown+='|(memory|sched)/(read|perfetto|floor)|load/(tracerq|perfetto)|now/(tracerq|smem))/'
 TRACERD_PROJECT=$project exec "$project/bazel-bin/test/bench/bench" --benchmark_repetitions=5 \
   --benchmark_enable_random_interleaving=true "--benchmark_filter=$shown" "$@"

@@ -46,6 +46,12 @@ Recorder WithHistoryPreset() {
   return {.kind = Kind::kTracerd, .program = "tracerd", .preset = "history.pbtxt"};
 }
 
+constexpr const char* kUnpacedSched = "workload sched 600000 0 0";
+
+Recorder WithStallsPreset(const std::string& flags) {
+  return {.kind = Kind::kTracerd, .program = "tracerd", .flags = flags, .preset = "stalls.pbtxt"};
+}
+
 void Add(const std::string& name, const std::function<Figures()>& measure) {
   benchmark::RegisterBenchmark(name.c_str(), [measure](benchmark::State& state) {
     // The benchmark is a subreaper, and an earlier run's crowd must not stay as zombies.
@@ -116,6 +122,9 @@ void AddWholeCosts(const Peers& peers) {
   Add("whole/build/stacks", [] {
     return MeasureWholeCost({Kind::kTracerd, "tracerd", "--stacks"}, ParallelBuildWorkload());
   });
+  Add("whole/sched/stalls", [] { return MeasureAddedCost(WithStallsPreset(""), kUnpacedSched); });
+  Add("whole/sched/stalls-no-bpf",
+      [] { return MeasureAddedCost(WithStallsPreset("--no-bpf"), kUnpacedSched); });
   Add("heap/none", [] { return MeasureHeapProbes(HeapProbes::kNone); });
   Add("heap/empty", [] { return MeasureHeapProbes(HeapProbes::kEmpty); });
   Add("heap/tracerd", [] { return MeasureHeapProbes(HeapProbes::kTracerd); });

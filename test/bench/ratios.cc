@@ -24,6 +24,7 @@ constexpr Ratio kRatios[] = {
     {"whole_s", "whole/build/history", "whole/build/perfetto"},
     {"whole_s", "whole/build/tracerd", "whole/build/perfetto"},
     {"whole_s", "whole/build/stacks", "whole/build/tracerd"},
+    {"whole_s", "whole/sched/stalls", "whole/sched/stalls-no-bpf"},
     {"pair_ns", "heap/tracerd", "heap/empty"},
     {"file_mib", "whole/memory/tracerd", "whole/memory/perfetto"},
     {"file_mib", "whole/build/tracerd", "whole/build/perfetto"},

@@ -72,6 +72,22 @@ std::string ParallelBuildWorkload() {
       std::thread::hardware_concurrency());
 }
 
+Figures MeasureAddedCost(const Recorder& recorder, const std::string& workload) {
+  const double untraced_seconds = Child("workload", workload).Wait().cpu_seconds;
+  RunningRecorder running(recorder.kind, CommandForPreset(recorder), "sched/sched_switch");
+  const double cpu_before = running.child().CpuSecondsSoFar();
+  const double traced_seconds = Child("workload", workload).Wait().cpu_seconds;
+  // For the last events.
+  usleep(500'000);
+  Figures figures = {{"recorder_s", running.child().CpuSecondsSoFar() - cpu_before},
+                     {"added_s", traced_seconds - untraced_seconds}};
+  running.child().Stop(SIGTERM);
+  figures["whole_s"] = figures["recorder_s"] + figures["added_s"];
+  figures["percent_of_workload"] = 100 * figures["whole_s"] / untraced_seconds;
+  figures["lost"] = CountLostEvents();
+  return figures;
+}
+
 Figures MeasureWholeCost(const Recorder& recorder, const std::string& workload) {
   RunningRecorder running(recorder.kind, CommandForPreset(recorder), "kmem/rss_stat");
   sleep(kSecondsToSettle);

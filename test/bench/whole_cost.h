@@ -16,6 +16,9 @@ std::string ParallelBuildWorkload();
 // These three are only for tracerd and Perfetto.
 std::string CommandForPreset(const Recorder& recorder);
 Figures MeasureWholeCost(const Recorder& recorder, const std::string& workload);
+// The same, from the workload's CPU time with and without the recorder. A profile cannot see the
+// scheduler's tracepoints, which run with interrupts off.
+Figures MeasureAddedCost(const Recorder& recorder, const std::string& workload);
 Figures MeasureIdleMachine(const Recorder& recorder);
 
 }  // namespace tracerd
