@@ -60,7 +60,7 @@ class CallReader {
   void Read() {
     if (!trace_.WasWatched("long_call") && !trace_.WasWatched("exchange")) return;
     for (uint32_t id = 0; id < trace_.events.size(); ++id) {
-      const NumberedEvent event{trace_.events[id], id};
+      const EventWithId event{trace_.events[id], id};
       const std::string& name = trace_.layouts[event.layout].format.name;
       if (event.utid == kNone || (name != "long_call" && name != "exchange")) continue;
       fields_.Select(event);
@@ -83,7 +83,7 @@ class CallReader {
   };
 
   // The time that a field gives, up to the event.
-  Episode EndingAt(const NumberedEvent& event, std::string_view field, Activity activity) const {
+  Episode EndingAt(const EventWithId& event, std::string_view field, Activity activity) const {
     const int64_t dur =
         std::clamp<int64_t>(fields_.Number(field), 0, std::max(event.ts, int64_t{0}));
     return {.ts = event.ts - dur, .end = event.ts, .activity = activity};
@@ -96,7 +96,7 @@ class CallReader {
     return name.empty() && !type.empty() ? fmt::format("a {}", type) : std::string(name);
   }
 
-  void AddCall(const NumberedEvent& event) {
+  void AddCall(const EventWithId& event) {
     ThreadEpisodes& thread = threads_[event.utid];
     const std::string_view call = fields_.Text("call");
     const std::string file = NameFile();
@@ -128,7 +128,7 @@ class CallReader {
   }
 
   // Python's own locks and events are semaphores.
-  void NoteConditionWait(const NumberedEvent& event, const Episode& episode) {
+  void NoteConditionWait(const EventWithId& event, const Episode& episode) {
     const uint32_t upid = trace_.threads[event.utid].upid;
     if (fields_.Number("futex_follows_zero") != 0 || !IsPython(trace_, upid)) return;
     ConditionWaits& waits = conditions_[{upid, fields_.Number("futex_address") & ~int64_t{7}}];
@@ -177,7 +177,7 @@ class CallReader {
   }
 
   // The server sends its reply before the client gets it, but may return from that call later.
-  void AddExchange(const NumberedEvent& event) {
+  void AddExchange(const EventWithId& event) {
     const std::string_view server = fields_.Text("server");
     const std::string_view client = fields_.Text("client");
     const bool is_server = fields_.Number("is_server") != 0;

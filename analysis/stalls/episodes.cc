@@ -40,7 +40,7 @@ class EpisodeFinder {
     std::vector<Handler> handlers;
     for (const EventLayout& layout : trace_.layouts) handlers.push_back(HandlerOf(layout));
     for (uint32_t id = 0; id < trace_.events.size(); ++id) {
-      const NumberedEvent event{trace_.events[id], id};
+      const EventWithId event{trace_.events[id], id};
       const Handler handler = handlers[event.layout];
       if (handler != nullptr && event.utid != kNone) (this->*handler)(event);
     }
@@ -49,7 +49,7 @@ class EpisodeFinder {
   }
 
  private:
-  using Handler = void (EpisodeFinder::*)(const NumberedEvent&);
+  using Handler = void (EpisodeFinder::*)(const EventWithId&);
 
   static Handler HandlerOf(const EventLayout& layout) {
     static const std::map<std::string_view, Handler> kHandlers = {
@@ -82,23 +82,23 @@ class EpisodeFinder {
     return found == kHandlers.end() ? nullptr : found->second;
   }
 
-  ThreadEpisodes& ThreadOf(const NumberedEvent& event) { return found_.threads[event.utid]; }
-  Episode Starting(const NumberedEvent& event, Activity activity, std::string_view detail) {
+  ThreadEpisodes& ThreadOf(const EventWithId& event) { return found_.threads[event.utid]; }
+  Episode Starting(const EventWithId& event, Activity activity, std::string_view detail) {
     return {.ts = event.ts, .activity = activity, .detail = details_.Intern(detail)};
   }
 
   // A hard interrupt within a soft one counts as a part of that.
-  void EnterIrq(const NumberedEvent& event) {
+  void EnterIrq(const EventWithId& event) {
     if (event.utid == kIdle || in_soft_irq_[event.cpu] == event.utid) return;
     fields_.Select(event);
     Open(Starting(event, Activity::kInterrupts, "irq " + std::string(fields_.Text("name"))),
          &ThreadOf(event).interrupts);
   }
-  void LeaveIrq(const NumberedEvent& event) {
+  void LeaveIrq(const EventWithId& event) {
     if (in_soft_irq_[event.cpu] != event.utid)
       Close(event.ts, Activity::kInterrupts, &ThreadOf(event).interrupts);
   }
-  void EnterSoftIrq(const NumberedEvent& event) {
+  void EnterSoftIrq(const EventWithId& event) {
     // For ksoftirqd, they are its work.
     const std::string_view thread = trace_.strings[trace_.threads[event.utid].name];
     if (event.utid == kIdle || thread.starts_with("ksoftirqd/")) return;
@@ -108,37 +108,37 @@ class EpisodeFinder {
     const std::string name(vector < std::size(kSoftIrqs) ? kSoftIrqs[vector] : "?");
     Open(Starting(event, Activity::kInterrupts, "softirq " + name), &ThreadOf(event).interrupts);
   }
-  void LeaveSoftIrq(const NumberedEvent& event) {
+  void LeaveSoftIrq(const EventWithId& event) {
     in_soft_irq_[event.cpu] = kIdle;
     Close(event.ts, Activity::kInterrupts, &ThreadOf(event).interrupts);
   }
 
-  void BeginMachineReclaim(const NumberedEvent& event) {
+  void BeginMachineReclaim(const EventWithId& event) {
     Open(Starting(event, Activity::kReclaim, "machine"), &ThreadOf(event).memory_work);
   }
-  void BeginCgroupReclaim(const NumberedEvent& event) {
+  void BeginCgroupReclaim(const EventWithId& event) {
     Open(Starting(event, Activity::kReclaim, "cgroup"), &ThreadOf(event).memory_work);
   }
-  void EndReclaim(const NumberedEvent& event) {
+  void EndReclaim(const EventWithId& event) {
     Close(event.ts, Activity::kReclaim, &ThreadOf(event).memory_work);
   }
-  void BeginCompaction(const NumberedEvent& event) {
+  void BeginCompaction(const EventWithId& event) {
     Open({.ts = event.ts, .activity = Activity::kCompaction}, &ThreadOf(event).memory_work);
   }
-  void EndCompaction(const NumberedEvent& event) {
+  void EndCompaction(const EventWithId& event) {
     Close(event.ts, Activity::kCompaction, &ThreadOf(event).memory_work);
   }
 
-  void BeginSync(const NumberedEvent& event) {
+  void BeginSync(const EventWithId& event) {
     Open({.ts = event.ts, .activity = Activity::kSync}, &ThreadOf(event).syncs);
   }
-  void EndSync(const NumberedEvent& event) {
+  void EndSync(const EventWithId& event) {
     Close(event.ts, Activity::kSync, &ThreadOf(event).syncs);
   }
 
   // Idle threads wait on futexes too. glibc's mutex is known by the value that it waits on: 2 is
   // "locked, with waiters". Its condition variables and semaphores use another operation.
-  void EnterFutex(const NumberedEvent& event) {
+  void EnterFutex(const EventWithId& event) {
     constexpr int64_t kPrivateFlag = 128;
     constexpr int64_t kWait = 0;
     constexpr int64_t kLockWithInheritance = 6;
@@ -153,18 +153,18 @@ class EpisodeFinder {
         (operation & ~kRealtimeFlag) == kSecondLockWithInheritance)
       Open(Starting(event, Activity::kLock, "mutex"), &ThreadOf(event).requests);
   }
-  void TryFileLock(const NumberedEvent& event) {
+  void TryFileLock(const EventWithId& event) {
     constexpr int64_t kDeferred = 1;
     EndLockRequest(event);
     fields_.Select(event);
     if (fields_.Number("ret") == kDeferred)
       Open(Starting(event, Activity::kLock, "file lock"), &ThreadOf(event).requests);
   }
-  void EndLockRequest(const NumberedEvent& event) {
+  void EndLockRequest(const EventWithId& event) {
     Close(event.ts, Activity::kLock, &ThreadOf(event).requests);
   }
 
-  void SendTransaction(const NumberedEvent& event) {
+  void SendTransaction(const EventWithId& event) {
     constexpr int64_t kOneWayFlag = 1;
     fields_.Select(event);
     const bool is_reply = fields_.Number("reply") != 0;
@@ -179,7 +179,7 @@ class EpisodeFinder {
     }
     if (waits) Open({.ts = event.ts, .activity = Activity::kBinder}, &ThreadOf(event).requests);
   }
-  void ReceiveTransaction(const NumberedEvent& event) {
+  void ReceiveTransaction(const EventWithId& event) {
     fields_.Select(event);
     const auto call = calls_.extract(fields_.Number("debug_id"));
     std::vector<Episode>& requests = ThreadOf(event).requests;
@@ -191,7 +191,7 @@ class EpisodeFinder {
     requests.back().end = event.ts;
   }
 
-  void Migrate(const NumberedEvent& event) {
+  void Migrate(const EventWithId& event) {
     fields_.Select(event);
     const std::vector<uint32_t>& namesakes = utids_by_tid_[fields_.Number("pid")];
     // The kernel reuses IDs, so it is the latest that had started.
@@ -204,7 +204,7 @@ class EpisodeFinder {
          static_cast<uint16_t>(fields_.Number("dest_cpu"))});
   }
 
-  void HitKprobe(const NumberedEvent& event) {
+  void HitKprobe(const EventWithId& event) {
     fields_.Select(event);
     const std::string_view function = fields_.Text("name");
     if (function == "unthrottle_cfs_rq") found_.unthrottlings[kAnyQueue].push_back(event.ts);
@@ -214,7 +214,7 @@ class EpisodeFinder {
   }
 
   // It comes just before or after the kprobe's own event, in which no other can be on that CPU.
-  void NoteQueue(const NumberedEvent& event) {
+  void NoteQueue(const EventWithId& event) {
     constexpr int64_t kLongestSkew = 100'000;
     fields_.Select(event);
     const int64_t queue = fields_.Number("queue");
@@ -227,7 +227,7 @@ class EpisodeFinder {
   }
 
   // A cgroup is also throttled as one of its threads is woken, and then a stranger is on the CPU.
-  bool FollowsWaking(const NumberedEvent& event) const {
+  bool FollowsWaking(const EventWithId& event) const {
     constexpr uint32_t kFarthest = 256;
     for (uint32_t back = 1; back <= std::min(event.id, kFarthest); ++back) {
       const EventRow earlier = trace_.events[event.id - back];
@@ -291,7 +291,7 @@ bool WasWokenWhileRunning(const TraceModel& trace, const ThreadStateRow& running
   EventFieldReader fields(trace);
   const uint32_t end = trace.events.CountUntil(running.ts + running.dur);
   for (uint32_t back = 1; back <= std::min(end, kFarthest); ++back) {
-    const NumberedEvent event{trace.events[end - back], end - back};
+    const EventWithId event{trace.events[end - back], end - back};
     if (event.ts <= running.ts) break;
     if (trace.layouts[event.layout].format.name != "sched_waking") continue;
     fields.Select(event);

@@ -8,7 +8,7 @@
 
 namespace tracerd {
 
-struct NumberedEvent : EventRow {
+struct EventWithId : EventRow {
   uint32_t id;
 };
 
@@ -17,7 +17,7 @@ class EventFieldReader {
  public:
   explicit EventFieldReader(const TraceModel& trace) : trace_(trace) {}
 
-  void Select(const NumberedEvent& event) { layout_ = &trace_.Decode(event.id, &decoded_); }
+  void Select(const EventWithId& event) { layout_ = &trace_.Decode(event.id, &decoded_); }
   int64_t Number(std::string_view name) const { return Find(name).integer; }
   std::string_view Text(std::string_view name) const { return Find(name).bytes; }
   bool is_in_interrupt() const { return (decoded_.flags & kInterruptFlags) != 0; }
