@@ -85,7 +85,7 @@ std::string DescribeTurns(const ResultRow& row) {
   const int64_t dur = row.Number("total_dur");
   const Activity activity = ActivityOf(row);
   if (activity == Activity::kSync) return FormatCount(turns, "sync");
-  const std::string text = FormatCount(turns, "turn");
+  std::string text = FormatCount(turns, "turn");
   if (MayBeIdle(activity))
     return fmt::format("{} of {} on average", text, FormatDuration(dur / turns));
   if (activity != Activity::kGil) return text;

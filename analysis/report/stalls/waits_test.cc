@@ -17,7 +17,7 @@ constexpr int64_t kMilli = 1'000'000;
 class WaitsTest : public StallsTest {
  protected:
   // The call of whoever is on that CPU returns, `stretch_ms` after its last one.
-  void Return(double ms, double stretch_ms, std::map<std::string, std::string> texts,
+  void Return(double ms, double stretch_ms, const std::map<std::string, std::string>& texts,
               std::map<std::string, int64_t> numbers = {}, int cpu = 0) {
     numbers["stretch"] = std::llround(stretch_ms * kMilli);
     Generic(ms, "long_call", numbers, texts, cpu);
