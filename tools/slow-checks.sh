@@ -50,7 +50,8 @@ start real_programs check_real_programs
 
 # With an output base of its own, it holds up no other build.
 run bazel "--output_base=$PWD/out/sanitize/bazel" --max_idle_secs=60 test --config=sanitize \
-  --symlink_prefix=out/sanitize/bazel- --build_tests_only -- //... -//test/...
+  --symlink_prefix=out/sanitize/bazel- --build_tests_only \
+  //{analysis,base,config,daemon,elf,formats,probes,protos,transport}/...
 run test/packages/run.sh      # Every kind of package, and the programs in an empty root
 run test/systemd/run.sh       # The package and its units under systemd, and the image under a kubelet
 run test/guest/run.sh arm-6.1 # Every scenario on a 32-bit kernel
