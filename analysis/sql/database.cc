@@ -219,13 +219,13 @@ void Database::AddFunctions() {
   });
 }
 
-Status Database::Prepare(const DialectStep& step, ResultSink* sink) {
-  for (const std::string& name : step.modules) {
+Status Database::Include(const std::vector<std::string>& modules, ResultSink* sink) {
+  for (const std::string& name : modules) {
     if (!modules_.insert(name).second) continue;
     if (const Status status = Run(FindModuleText(name), sink); !status.ok())
       return Error("in the module {}: {}", name, status.message());
   }
-  return step.statement.empty() ? Status() : Run(step.statement, sink);
+  return {};
 }
 
 Status Database::Run(std::string_view as_written, ResultSink* sink) {
@@ -234,22 +234,36 @@ Status Database::Run(std::string_view as_written, ResultSink* sink) {
   std::string sql(as_written);
   for (size_t start = 0; start < sql.size();) {
     ASSIGN_OR_RETURN(const DialectStep step, TranslatePerfettoStatement(start, &sql));
-    RETURN_IF_ERROR(Prepare(step, sink));
-    // SQLite would pass over what is left of an INCLUDE, and read the next statement as it is.
-    if (!step.modules.empty()) continue;
-    sqlite3_stmt* prepared = nullptr;
-    const char* rest = nullptr;
-    if (sqlite3_prepare_v2(sqlite_, sql.data() + start, static_cast<int>(sql.size() - start),
-                           &prepared, &rest) != SQLITE_OK)
-      return DescribeError(as_written, start);
-    const Statement statement(prepared, sqlite3_finalize);
-    if (const auto target = FindExportTarget({sql.data() + start, rest})) {
-      RETURN_IF_ERROR(ExportDatabase(sqlite_, *target));
-    } else if (statement && Step(prepared, sink) != SQLITE_DONE) {
-      return Error("{}", sqlite3_errmsg(sqlite_));
+    if (!step.modules.empty()) {
+      RETURN_IF_ERROR(Include(step.modules, sink));
+    } else if (step.removal.empty()) {
+      RETURN_IF_ERROR(RunStatement(sql, as_written, &start, sink));
+    } else {
+      // What is replaced stays if its successor fails.
+      RETURN_IF_ERROR(Run("savepoint replacing", sink));
+      Status status = Run(step.removal, sink);
+      if (status.ok()) status = RunStatement(sql, as_written, &start, sink);
+      std::ignore =
+          Run(status.ok() ? "release replacing" : "rollback to replacing; release replacing", sink);
+      RETURN_IF_ERROR(status);
     }
-    start = rest - sql.data();
   }
+  return {};
+}
+
+Status Database::RunStatement(std::string_view sql, std::string_view as_written, size_t* start,
+                              ResultSink* sink) {
+  const std::string_view text = sql.substr(*start);
+  sqlite3_stmt* prepared = nullptr;
+  const char* rest = nullptr;
+  if (sqlite3_prepare_v2(sqlite_, text.data(), static_cast<int>(text.size()), &prepared, &rest) !=
+      SQLITE_OK)
+    return DescribeError(as_written, *start);
+  const Statement statement(prepared, sqlite3_finalize);
+  *start = rest - sql.data();
+  if (const auto target = FindExportTarget({text.data(), rest}))
+    return ExportDatabase(sqlite_, *target);
+  if (statement && Step(prepared, sink) != SQLITE_DONE) return Error("{}", sqlite3_errmsg(sqlite_));
   return {};
 }
 
@@ -264,8 +278,12 @@ Status Database::DescribeError(std::string_view sql, size_t statement_start) {
     const std::vector<std::string> tables = TableNames();
     const auto in_group = std::ranges::find_if(
         tables, [&](const std::string& table) { return table.ends_with("/" + name); });
-    if (const auto meant = in_group != tables.end() ? *in_group : NearestName(name, tables, 2))
+    if (const std::string module = FindModuleWith(name); !module.empty()) {
+      message += fmt::format(": it takes INCLUDE PERFETTO MODULE {};", module);
+    } else if (const auto meant =
+                   in_group != tables.end() ? *in_group : NearestName(name, tables, 2)) {
       message += fmt::format(": did you mean {}?", QuoteIdentifier(*meant));
+    }
   }
   return Status(offset > sql.size() ? message : message + PointAt(sql, offset));
 }

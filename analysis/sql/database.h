@@ -22,7 +22,6 @@ struct sqlite3;
 namespace tracerd {
 
 class MemoryResults;
-struct DialectStep;
 struct Table;
 
 // Gets the result of each statement that has columns.
@@ -69,7 +68,10 @@ class Database {
   void AddFunctions();
   void AddStackFunctions();
   void AddTimeFunctions();
-  Status Prepare(const DialectStep& step, ResultSink* sink);
+  Status Include(const std::vector<std::string>& modules, ResultSink* sink);
+  // Moves `start` past it.
+  Status RunStatement(std::string_view sql, std::string_view as_written, size_t* start,
+                      ResultSink* sink);
   std::optional<uint32_t> EventOf(const Cell& id) const;
   Cell ExtractArg(Cell set, std::string_view key);
   Status DescribeError(std::string_view sql, size_t statement_start);

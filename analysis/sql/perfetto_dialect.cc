@@ -134,8 +134,7 @@ Result<DialectStep> TranslateCreate(Words* words) {
     if (!words->TakeIf(kind)) continue;
     const std::string name(words->Take());
     BlankColumns(words);
-    return DialectStep{.statement =
-                           replaces ? fmt::format("drop {} if exists {}", kind, name) : ""};
+    return DialectStep{.removal = replaces ? fmt::format("drop {} if exists {}", kind, name) : ""};
   }
   return Error("tracerq has CREATE PERFETTO TABLE and VIEW, and no CREATE PERFETTO {}",
                words->Take());
@@ -158,6 +157,16 @@ std::string FindModuleText(std::string_view name) {
   for (size_t at = text.find(kCyclesName); at != std::string::npos; at = text.find(kCyclesName, at))
     text.replace(at, kCyclesName.size(), kCyclesColumns);
   return text;
+}
+
+std::string FindModuleWith(std::string_view table) {
+  for (std::string& name : ListModules()) {
+    const std::string text = FindModuleText(name);
+    for (const std::string_view kind : {"table", "view"}) {
+      if (text.find(fmt::format("create {} {} as", kind, table)) != std::string::npos) return name;
+    }
+  }
+  return "";
 }
 
 }  // namespace tracerd

@@ -15,8 +15,8 @@ namespace tracerd {
 struct DialectStep {
   // Their names.
   std::vector<std::string> modules;
-  // For OR REPLACE.
-  std::string statement;
+  // For OR REPLACE: the statement that drops the old table or view.
+  std::string removal;
 };
 
 // If the statement at `start` is one of those, this blanks out what SQLite would refuse. All else
@@ -25,6 +25,9 @@ Result<DialectStep> TranslatePerfettoStatement(size_t start, std::string* sql);
 
 // Its statements, which may include other modules. The name must come from a DialectStep.
 std::string FindModuleText(std::string_view name);
+
+// The module that has that table or view. Empty if none has.
+std::string FindModuleWith(std::string_view table);
 
 }  // namespace tracerd
 

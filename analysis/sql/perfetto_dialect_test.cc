@@ -49,6 +49,15 @@ TEST(PerfettoDialect, TablesAndViewsMayHaveTypedColumnsAndBeReplaced) {
             "3 create perfetto");
 }
 
+TEST(PerfettoDialect, AReplacementThatFailsLeavesTheOldTable) {
+  const QueryableTrace trace = MakeTrace();
+  const Status status = trace.database().ForEachRow(
+      "create perfetto table t as select 1; create or replace perfetto table t as select nope",
+      [](auto) {});
+  EXPECT_FALSE(status.ok());
+  EXPECT_EQ(trace.Rows("select * from t"), "1");
+}
+
 TEST(PerfettoDialect, AnErrorPointsIntoWhatWasWritten) {
   EXPECT_THAT(
       ErrorOf("include perfetto module time.conversion;\ncreate perfetto table t as select nope"),
@@ -59,6 +68,7 @@ TEST(PerfettoDialect, WhatIsLackingIsNamedBesideWhatThereIs) {
   EXPECT_THAT(ErrorOf("include perfetto module android.startup.startups"),
               HasSubstr("lacks Perfetto's module android.startup.startups. It has "
                         "android.memory.process, linux.cpu.frequency, "));
+  EXPECT_THAT(ErrorOf("select * from thread_slice"), HasSubstr("MODULE slices.with_context"));
   EXPECT_THAT(ErrorOf("create perfetto function f() returns long as select 1"),
               HasSubstr("no CREATE PERFETTO function"));
 }
