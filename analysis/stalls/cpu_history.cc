@@ -6,6 +6,11 @@ bool HasOnlySomeThreads(const TraceModel& trace) {
   return trace.FindMetadataNumber("traced_pid") || !trace.FindMetadata("traced_cgroup").empty();
 }
 
+bool WasBornUnrecorded(const TraceModel& trace, uint32_t utid) {
+  return trace.threads[utid].start_ts >= trace.start_ts && trace.FindMetadataNumber("traced_pid") &&
+         trace.FindMetadataNumber("follows_forks").value_or(0) == 0;
+}
+
 void CpuHistory::Index() {
   if (HasOnlySomeThreads(trace_)) return;
   for (uint32_t id = 0; id < trace_.sched.size(); ++id) {

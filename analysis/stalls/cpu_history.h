@@ -26,6 +26,10 @@ struct TimeRange {
 // Whether only some processes' events were recorded. Nothing is then known of the others.
 bool HasOnlySomeThreads(const TraceModel& trace);
 
+// Whether it began after a recording of some threads did, which did not follow new ones. Such a
+// thread shows only where it took a CPU from one of those, or gave it.
+bool WasBornUnrecorded(const TraceModel& trace, uint32_t utid);
+
 class CpuHistory {
  public:
   explicit CpuHistory(const TraceModel& trace) : trace_(trace) {}

@@ -72,7 +72,7 @@ class TimeSplitter {
     out_.spans.Reserve(trace_.thread_states.size());
     for (uint32_t utid = 0; utid < trace_.threads.size(); ++utid) {
       out_.first_spans.push_back(out_.spans.size());
-      SplitThread(utid);
+      if (!WasBornUnrecorded(trace_, utid)) SplitThread(utid);
     }
     out_.first_spans.push_back(out_.spans.size());
   }

@@ -228,6 +228,16 @@ std::optional<std::string> NeedEveryThread(const TraceModel& trace) {
          "known.";
 }
 
+std::optional<std::string> NeedNewThreads(const TraceModel& trace) {
+  int64_t count = 0;
+  for (uint32_t utid = 0; utid < trace.threads.size(); ++utid)
+    count += WasBornUnrecorded(trace, utid) ? 1 : 0;
+  if (count == 0) return std::nullopt;
+  return fmt::format(
+      "Nothing is known of {} that began during the recording: add --follow to --pid.",
+      FormatCount(count, "thread"));
+}
+
 std::optional<std::string> NeedEverySwitch(const TraceModel& trace) {
   const auto found = trace.stats.entries().find({"mismatched_sched_switch_tids", std::nullopt});
   if (found == trace.stats.entries().end() || found->second.value == 0 || HasOnlySomeThreads(trace))
@@ -255,8 +265,8 @@ Finding StallCausesFinding(const Window& window) {
           NeedsAnyEvent({"sched_waking", "sched_wakeup"},
                         "No sched_waking events: the wait for a CPU after a sleep counts as part "
                         "of that sleep, and wakers are not known."),
-          NeedEveryThread, NeedEverySwitch, NeedReasonsForBlocks, NeedQuotaProbes, NeedBinderEvents,
-          NeedLongCalls,
+          NeedEveryThread, NeedNewThreads, NeedEverySwitch, NeedReasonsForBlocks, NeedQuotaProbes,
+          NeedBinderEvents, NeedLongCalls,
           NeedsAnyEvent({"sys_enter_futex", "sys_enter_futex_time32"},
                         "No futex events: waits for a program's own mutexes count as sleep."),
           NeedsAnyEvent({"irq_handler_entry", "softirq_entry"},

@@ -23,7 +23,7 @@ select slow_slice.id as series_id,
   dur as total_dur,
   longest_dur,
   longest_ts - trace_start() as start_time,
-  display_period as period_dur
+  display_period / 1000 as period_us
 from slow_slice join thread using (utid)
 order by slow_slice.id
 )";
@@ -72,11 +72,11 @@ std::string DescribeLongest(const ResultRow& series) {
 }
 
 int64_t PeriodOf(const ResultRow& series) {
-  return series.IsNull("period_dur") ? kUsualDisplayPeriod : series.Number("period_dur");
+  return series.IsNull("period_us") ? kUsualDisplayPeriod : series.Number("period_us") * 1000;
 }
 
 std::string DescribeLateFrames(const ResultRow& series) {
-  const bool knows_period = !series.IsNull("period_dur");
+  const bool knows_period = !series.IsNull("period_us");
   return fmt::format("{} had {} of {} ({}) take longer than {} {:.1f} ms.", series.Text("thread"),
                      FormatCount(series.Number("counted")),
                      FormatCount(series.Number("slices"), "frame"), series.Text("slice"),

@@ -20,8 +20,10 @@ Result<Report> BuildStallReport(Database* database) {
     return Error("the trace has no sched_switch events: record with `tracerd stalls`");
   const Window& window = database->window();
   if (!window.slice_pattern.empty() && !HasChosenSlices(database))
-    return Error("no thread has a whole slice that matches {}. The SQL table `slice` lists them",
-                 window.slice_pattern);
+    return Error("no thread has a whole slice that matches {}. {}", window.slice_pattern,
+                 database->trace().WasWatched("print")
+                     ? "The SQL table `slice` lists them"
+                     : "To record markers, add ftrace/print to `tracerd stalls`");
   return BuildReport(
       {.title = "Stall report",
        .command = "stalls",

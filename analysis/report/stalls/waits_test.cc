@@ -141,6 +141,24 @@ TEST_F(WaitsTest, AThreadThatWasStoppedDidNotWaitInItsNextCall) {
   EXPECT_THAT(Findings(), IsEmpty());
 }
 
+TEST_F(WaitsTest, AThreadThatWasNotFollowedHasNoTime) {
+  const std::string head = text_;
+  const auto times_if = [&](const std::string& follows) {
+    text_ =
+        head + "packet { tracerd { subject { traced_pid: 10 follows_forks: " + follows + " } } }";
+    on_cpu_.clear();
+    Switch(0, kPreempted, kApp);
+    At(1, "task_newtask { pid: 11 clone_flags: 0x10000 }");
+    Switch(2, kAsleep, 11);
+    Switch(3, kPreempted, kApp);
+    At(500, "print { buf: 'end' }");
+    return Times(11);
+  };
+  EXPECT_THAT(times_if("true"), HasSubstr("cpu_wait"));
+  EXPECT_EQ(times_if("false"), "");
+  EXPECT_THAT(Load().ReportBy(BuildStallReport).blind_spots, Contains(HasSubstr("add --follow")));
+}
+
 TEST_F(WaitsTest, ManyShortSyncsAreCountedWithTheirDirectory) {
   Start();
   for (int sync = 0; sync < 150; ++sync) {
