@@ -5,16 +5,19 @@
 -- Its functions are always there.
 
 -- module _counter_spans
--- A value lasts until the counter has another, or else until the trace ends.
+-- A sample lasts until the next, or else until the trace ends. Of a run of equal ones, Perfetto keeps
+-- the first two, and the last before a change.
 create view _counter_span as
 select id, track_id, ts, value,
   coalesce(lead(ts) over in_order, trace_end()) - ts as dur
 from (
-  select counter.id, track_id, ts, value, lag(value) over in_order as earlier_value
+  select counter.id, track_id, ts, value,
+    lag(value) over in_order is value and lag(value, 2) over in_order is value
+      and lead(value, 1, value) over in_order is value as is_repeat
   from counter_track join counter on track_id = counter_track.id
   where name in ('cpufreq', 'oom_score_adj')
   window in_order as (partition by track_id order by ts, counter.id))
-where earlier_value is not value
+where not is_repeat
 window in_order as (partition by track_id order by ts, id);
 
 -- module slices.with_context
@@ -43,6 +46,12 @@ union all
 select id, ts, dur, category, name, track_id, track_name, null, null, null, process_name, upid,
   pid, depth, parent_id, arg_set_id
 from process_slice;
+
+-- module sched.with_context
+create view sched_with_thread_process as
+select sched.id, ts, dur, utid, thread.name as thread_name, upid, process.name as process_name, cpu,
+  end_state, priority
+from sched join thread using (utid) left join process using (upid);
 
 -- module linux.memory.general
 -- It has no table of its own for queries.
@@ -94,7 +103,13 @@ with marks as (
     max(ifnull(anon_rss, 0) + ifnull(file_rss, 0) + ifnull(shmem_rss, 0))
       over (partition by upid order by ts) as mark
   from _process_size),
-rises as (select upid, mark, min(ts) as ts from marks group by upid, mark)
+-- As in _counter_span.
+rises as (
+  select upid, mark, ts from (
+    select *, lag(mark, 2) over in_order is mark and lead(mark, 1, mark) over in_order is mark
+      as is_repeat
+    from marks window in_order as (partition by upid order by ts))
+  where not is_repeat)
 select ts, coalesce(lead(ts) over (partition by upid order by ts), trace_end()) - ts as dur,
   upid, pid, name as process_name, mark as rss_high_watermark
 from rises join process using (upid);

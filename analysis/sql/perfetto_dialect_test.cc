@@ -92,6 +92,12 @@ TEST(PerfettoModules, Slices) {
             "draw app 5 200000000");
 }
 
+TEST(PerfettoModules, Turns) {
+  EXPECT_EQ(RowsWith("sched.with_context",
+                     "select process_name, dur from sched_with_thread_process where utid != 0"),
+            "app 1500000000");
+}
+
 TEST(PerfettoModules, SizesAreCarriedOnUntilTheyChange) {
   EXPECT_EQ(
       RowsWith("linux.memory.process",
@@ -100,7 +106,7 @@ TEST(PerfettoModules, SizesAreCarriedOnUntilTheyChange) {
   EXPECT_EQ(RowsWith("linux.memory.high_watermark",
                      "select dur / 1000000, rss_high_watermark from "
                      "memory_rss_high_watermark_per_process"),
-            "100 300; 1800 320");
+            "100 300; 200 320; 1600 320");
   EXPECT_EQ(RowsWith("android.memory.process",
                      "select ts / 1000000, bucket, rss from "
                      "memory_oom_score_with_rss_and_swap_per_process where dur > 1"),
@@ -110,7 +116,7 @@ TEST(PerfettoModules, SizesAreCarriedOnUntilTheyChange) {
 TEST(PerfettoModules, CyclesFollowTheSpeed) {
   EXPECT_EQ(
       RowsWith("linux.cpu.frequency", "select dur / 1000000, freq from cpu_frequency_counters"),
-      "1000 1000000; 1000 2000000");
+      "500 1000000; 500 1000000; 1000 2000000");
   for (const std::string table : {"cpu_cycles", "cpu_cycles_per_cpu", "cpu_cycles_per_process",
                                   "cpu_cycles_per_thread", "cpu_cycles_per_thread_per_cpu"})
     EXPECT_EQ(
