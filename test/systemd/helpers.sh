@@ -91,7 +91,12 @@ wait_for_watch() {
   wait_for slowly watch_has_said "watching, into $HISTORY"
 }
 
-watch_is_not() { [[ $(watch_property SubState) == running && $(watch_property MainPID) != "$1" ]]; }
+# The ID is read first, so that the state cannot be that of a watch which has ended since.
+watch_is_not() {
+  local pid
+  pid=$(watch_property MainPID)
+  [[ $pid != 0 && $pid != "$1" && $(watch_property SubState) == running ]]
+}
 
 # For wait_for, which would leave an emulated machine no time for anything else.
 slowly() { "$@" || { sleep 1 && false; }; }
