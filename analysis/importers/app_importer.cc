@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "analysis/importers/importers.h"
 #include "analysis/model/android.h"
@@ -84,22 +85,20 @@ class AppImporter : public Importer {
     return longest;
   }
 
-  // An app has a UID of its own, and may name a process "PACKAGE.PART" or anything else.
+  // "PACKAGE.PART" is one of its package's processes if it has that package's UID. Other names
+  // stay, since packages may share a UID.
   void GroupByUid() {
-    const auto app_id_of = [](const ProcessRow& process) {
-      return process.uid.value_or(0) % kUidsPerUser;
-    };
-    std::map<int64_t, StringId> shortest_names;
+    std::map<int64_t, std::set<std::string>> names_by_uid;
     for (const ProcessRow& process : trace_.processes) {
-      if (app_id_of(process) < kFirstAppId || process.package == StringId::kNull) continue;
-      StringId& shortest =
-          shortest_names.try_emplace(app_id_of(process), process.package).first->second;
-      if (trace_.strings[process.package].size() < trace_.strings[shortest].size())
-        shortest = process.package;
+      if (process.uid && process.package != StringId::kNull)
+        names_by_uid[*process.uid].emplace(trace_.strings[process.package]);
     }
     for (ProcessRow& process : trace_.processes) {
-      if (const auto name = shortest_names.find(app_id_of(process)); name != shortest_names.end())
-        process.package = name->second;
+      if (!process.uid || process.package == StringId::kNull) continue;
+      for (const std::string& name : names_by_uid[*process.uid]) {
+        if (trace_.strings[process.package].starts_with(name + "."))
+          process.package = trace_.strings.Intern(name);
+      }
     }
   }
 

@@ -73,17 +73,17 @@ TEST(Lmkd, TheReportGivesTheReasonAndTheImportance) {
                         "Its importance was \"perceptible\" (oom_score_adj 200)."));
 }
 
-TEST(Apps, TheProcessesOfOneUidAreOnePackage) {
+TEST(Apps, APartOfAPackageIsKnownByItsUid) {
   const std::string processes = App(5, "com.gms.persistent", 10'005) + App(6, "com.gms", 10'005) +
-                                App(7, "com.gms.maps", 10'006);
+                                App(7, "com.gms.maps", 10'006) + App(8, "com.gsf", 10'005);
   const auto list_packages = [&](const std::string& list) {
     return QueryableTrace::FromText("packet { packages_list { " + list + " } }" + processes)
         .Rows("select package from process where pid > 4 order by pid");
   };
-  EXPECT_EQ(list_packages("read_error: true"), "com.gms; com.gms; com.gms.maps");
+  EXPECT_EQ(list_packages("read_error: true"), "com.gms; com.gms; com.gms.maps; com.gsf");
   EXPECT_EQ(list_packages(
                 "packages { name: 'com.gms' uid: 10005 } packages { name: 'com.gsf' uid: 10005 }"),
-            "com.gms; com.gms; NULL");
+            "com.gms; com.gms; NULL; com.gsf");
 }
 
 TEST(Apps, APackageComesFromTheListOrElseTheName) {
