@@ -1,6 +1,9 @@
 # shellcheck shell=dash
 # The machine does nothing until the recorder looks less often, and then a short process comes and goes.
 
+# There are no lulls without BPF.
+[ "$(uname -m)" != armv7l ] || exit 0
+
 start memory memory
 probes=$(probes_of "$(cat /tmp/memory.pid)")
 
