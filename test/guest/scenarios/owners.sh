@@ -22,8 +22,12 @@ at_rest() {
 with_hog() {
   at_rest start "$1" memory
   in_cgroup tenant hog_named culprit "$1" "${2:-100}" &
-  local culprit=$!
+  local culprit=$! began
+  began=$(date +%s)
   wait_for test -e taken
+  # Swap counts in a process's size. On a slow host, one that had only just stopped would rightly be
+  # called still growing.
+  [ "$1" != swap ] || sleep $(($(date +%s) - began + 1))
   at_rest stop "$1"
   take_moment "$1"
   end $culprit
