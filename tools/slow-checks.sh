@@ -31,10 +31,10 @@ end_started() { for job in $(jobs -pr); do kill -- "-$job"; done; }
 trap end_started EXIT
 await() { wait "${started[$1]}" || { tail -n 30 "$logs/$1.log" && false; }; }
 
-# These last a fixed time, and take what the others leave of the cores.
+# These last a fixed time. A guest that is starved as it boots hangs, so only the fuzzers give way.
 start history test/soak/history.sh # The watch does not grow
-start churn nice test/soak/churn.sh # Nor does an hour's recording
-start stacks nice test/soak/churn.sh 20 --stacks
+start churn test/soak/churn.sh # Nor does an hour's recording
+start stacks test/soak/churn.sh 20 --stacks
 start fuzz nice -n 19 test/fuzz/run.sh 600 # Ten minutes for each fuzzer
 
 # One after the other, since each starts servers.
