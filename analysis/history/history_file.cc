@@ -20,6 +20,9 @@ namespace fs = std::filesystem;
 // "TRQH".
 constexpr int64_t kApplicationId = 0x54525148;
 
+// tiers.h explains runs and steps. A step has a point for each series that has changed, or for all
+// if it is whole, and a NULL value ends a series. Incidents are findings. The database's
+// user_version is kFormatVersion, and test/data/history-1 is a sample that must always open.
 constexpr const char* kSchema = R"(
 create table run(
   id integer primary key, host text, kernel text, boot_id text, clock_offset integer,

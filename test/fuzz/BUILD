@@ -1,4 +1,5 @@
-# run.sh builds these, with Clang.
+# run.sh builds these, with Clang. libarchive and the other libraries are Debian's builds, so no
+# coverage guides a fuzzer inside them.
 [
     cc_binary(
         name = name,

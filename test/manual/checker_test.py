@@ -22,6 +22,7 @@ def block(language, text):
 class CheckerTest(unittest.TestCase):
     def test_a_good_page_passes(self):
         page = block("sh", "tracerq query TRACE \\\n 'select 1\n  + 1'  # two\n\nreboot")
+        page += "# It's `here`\n\n[Up](#its-here), and [away](docs/sql.md#tables).\n\n"
         self.assertEqual(complaints_about(page + block("text", "output"), "['reboot']"), "")
 
     def test_each_mistake_is_named(self):
@@ -36,6 +37,8 @@ class CheckerTest(unittest.TestCase):
             (block("sql", "select count(*) from thread where name = 'nobody'"), "no rows"),
             ("Try `select wrong from thread`.", "no such column"),
             (block("rules", "instant wrong"), "the trace has no event wrong"),
+            ("See [this](docs/wrong.md).", "There is no such file"),
+            ("# Right\n\nSee [this](#wrong).", "There is no such heading"),
             (block("python", "import sqlite3\nsqlite3.wrong"), "AttributeError"),
         ]
         for page, complaint in cases:

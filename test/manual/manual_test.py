@@ -1,5 +1,5 @@
 #!/usr/bin/python3 -B
-"""Runs every example in the README and the manual, as the Markdown has it.
+"""Runs every example in the README and the manual, as the Markdown has it, and follows every link.
 
 Usage: manual_test.py queries|recordings
 """
@@ -13,6 +13,7 @@ from pathlib import Path
 import queries
 import recordings
 from examples import find_examples
+from links import check_links
 from plan import EXCEPTIONS, Exceptions, Plan, Step, make_plan
 
 
@@ -29,6 +30,7 @@ def steps_by_page(plan: Plan, records: bool) -> Iterator[tuple[str, list[Step]]]
 
 def check_queries(pages: dict[str, str], plan: Plan, scratch: Path) -> Iterator[str]:
     yield from plan.complaints
+    yield from check_links(pages)
     traces = queries.Traces(scratch)
     for page, steps in steps_by_page(plan, records=False):
         yield from queries.check_page(steps, pages[page], traces)

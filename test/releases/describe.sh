@@ -4,8 +4,12 @@
 #
 # Usage: test/releases/describe.sh TRACERD TRACERQ SOURCE_TREE OUTPUT_DIRECTORY
 #
-# To add a release, build //test/releases:list_fields and //protos:trace.descriptors, then run this
-# on the released programs and their source, with test/releases/VERSION as the output.
+# To add a release:
+# 1. Add lines for its new commands to inputs/commands.txt.
+# 2. In its source, run `GUEST_FILES=test/releases/guest test/guest/boot.sh x86_64-6.12 release`.
+#    Keep out/guests/x86_64-6.12/release/guest.pftrace in test/releases/VERSION, and give it a test.
+# 3. Build //test/releases:list_fields and //protos:trace.descriptors, then run this on the released
+#    programs and their source, with test/releases/VERSION as the output.
 set -euo pipefail
 export LC_ALL=C
 

@@ -2,6 +2,10 @@
 # Makes the guest what Android 14 is after boot, as far as a tracer can tell, until the scenario
 # ends. The modes, the synthetic event and the sysctls are those that init.rc, atrace.rc and
 # atrace_userdebug.rc set. Where SELinux would deny the shell a file, a mode does so here.
+#
+# Those files and atrace.cpp were read in LineageOS 21 and 22. lmkd's first two markers follow its
+# source of Android 12 to 14 (yaap/system_memory_lmkd). Its third marker and dmabuf_rss_stat follow
+# Perfetto v58.2's readers and test data, and the stand-in for Perfetto takes traced_probes's steps.
 
 SHELL_UID=2000 READPROC=3009 READTRACEFS=3012
 PROPERTIES=/tmp/properties

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # One command sets up the history. A service is killed at its limit with nobody watching, and after a
 # hard reset the group can read why. The watch follows tracerd, and outlives a machine out of memory.
+# The reset loses what the kernel had not written. It does not model a disk that loses its cache.
 
 # Usage: ask SQL
 ask() { query "$HISTORY" "$1" | tr -d '\r'; }
