@@ -142,6 +142,13 @@ bool IsPlainText(std::string_view text) {
   return odd == 0 && std::ranges::none_of(text, is_odd);
 }
 
+// Unicode's controls of direction, with which a name can reverse the rest of its line.
+static bool ReversesText(std::string_view character) {
+  return character == "\u061c" || character == "\u200e" || character == "\u200f" ||
+         (character >= "\u202a" && character <= "\u202e") ||
+         (character >= "\u2066" && character <= "\u2069");
+}
+
 std::string Printable(std::string_view text, std::string_view kept) {
   std::string printable;
   printable.reserve(text.size());
@@ -149,8 +156,9 @@ std::string Printable(std::string_view text, std::string_view kept) {
     const auto lead = static_cast<uint8_t>(text[0]);
     size_t size = lead < 0x80 ? 1 : Utf8CharacterSize(text);
     const bool is_control = lead < 0x20 || lead == 0x7f ||
-                            (size == 2 && lead == 0xc2 && static_cast<uint8_t>(text[1]) < 0xa0);
-    if (size == 0 || (is_control && kept.find(text[0]) == std::string_view::npos)) {
+                            (size == 2 && lead == 0xc2 && static_cast<uint8_t>(text[1]) < 0xa0) ||
+                            (size > 1 && ReversesText(text.substr(0, size)));
+    if (size == 0 || (is_control && kept.find(text.substr(0, size)) == std::string_view::npos)) {
       printable += fmt::format("\\x{:02x}", lead);
       size = 1;
     } else {

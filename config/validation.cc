@@ -323,7 +323,11 @@ std::optional<ConfigMistake> FindMistake(const pb::TraceConfig& config) {
     if (buffer.size_kb() < 4) return At(buffer, "size_kb", "must be at least 4 KiB");
   }
   const std::string& name = config.unique_session_name();
-  if (name.size() > kMaxNameSize || Printable(name) != name) {
+  // Hebrew and Arabic use them. They are escaped wherever the name is shown.
+  constexpr std::string_view kDirectionMarks =
+      "\u061c\u200e\u200f\u202a\u202c\u202b\u202c\u202d\u202c\u202e\u202c"
+      "\u2066\u2069\u2067\u2069\u2068\u2069";
+  if (name.size() > kMaxNameSize || Printable(name, kDirectionMarks) != name) {
     return At(config, "unique_session_name",
               fmt::format("must be at most {} bytes of plain text", kMaxNameSize));
   }

@@ -183,6 +183,7 @@ cc_test(
         "tracerq_overlap_test.cc",
         "tracerq_rules_test.cc",
         "tracerq_stacks_test.cc",
+        "tracerq_terminal_test.cc",
     ],
     data = glob(["data/*"]) + [
         ":made_fleet",
@@ -193,6 +194,7 @@ cc_test(
     deps = [
         ":memory_packets",
         ":shell_fixture",
+        "//analysis/text",
         "//tools/system:gtest_main",
         "//tools/system:json",
     ],

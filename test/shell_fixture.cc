@@ -28,7 +28,8 @@ void ShellTest::SetUp() {
 void ShellTest::TearDown() { std::filesystem::remove_all(directory_); }
 
 Outcome ShellTest::Try(const std::string& script) const {
-  constexpr std::string_view kPreamble = R"(export PROJECT={} TEST_PID={}
+  // At that width tracerq breaks no line, so a test can look for a whole sentence.
+  constexpr std::string_view kPreamble = R"(export PROJECT={} TEST_PID={} COLUMNS=10000
 . $PROJECT/test/shell_helpers.sh
 . $PROJECT/test/own_tracefs.sh
 cd {}

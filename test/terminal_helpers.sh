@@ -8,7 +8,7 @@ terminal() { tmux -u -f /dev/null -S "$PWD/terminal" "$@"; }
 # the terminal's settings are as they were.
 open_terminal() {
   # shellcheck disable=SC2016
-  printf '%s\n' 'before=$(stty -g)' "$1" 'printf "status %s" $?' \
+  printf '%s\n' 'unset COLUMNS' 'before=$(stty -g)' "$1" 'printf "status %s" $?' \
     '[[ $(stty -g) != "$before" ]] || echo ", restored"' 'sleep 30' >in-terminal.sh
   trap 'terminal kill-server 2>/dev/null || true' EXIT
   window=window$((++windows_opened))

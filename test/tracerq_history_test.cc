@@ -170,7 +170,7 @@ TEST_F(HistoryCommands, QueryAndDiffReadIt) {
   other.Pass(kMinute);
   EXPECT_THAT(Run("tracerq diff h other"),
               ContainsRegex("worker .* 300.0 MiB +500.0 MiB +200.0 MiB"));
-  EXPECT_THAT(Run("tracerq report h --cgroup worker.service"),
+  EXPECT_THAT(Run("tracerq report --all h --cgroup worker.service"),
               ContainsRegex("Memory by kind\n.*\n +anon +305.0 MiB"));
 }
 

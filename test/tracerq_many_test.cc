@@ -125,7 +125,8 @@ TEST_F(ManyTest, AGapIsALoss) {
   EXPECT_THAT(Sh("tracerq info a"), HasSubstr(gap));
   EXPECT_THAT(Sh("tracerq report a --from 2026-12-27T01:01:30Z"), HasSubstr(gap));
   EXPECT_THAT(Sh("tracerq report a --to 2026-12-27T01:01:30Z"), HasSubstr("after mem.1.pftrace"));
-  EXPECT_THAT(Sh("tracerq report a --from 2026-12-27T01:02:30Z"), Not(HasSubstr("no file covers")));
+  EXPECT_THAT(Sh("tracerq report --all a --from 2026-12-27T01:02:30Z"),
+              Not(HasSubstr("no file covers")));
   EXPECT_THAT(Try("tracerq text a --from 2026-12-27T01:01:10Z --to 2026-12-27T01:01:20Z").err,
               HasSubstr("gap from 2026-12-27T01:01:00.000Z to 2026-12-27T01:02:00.000Z"));
 }
@@ -215,7 +216,7 @@ TEST_F(ManyTest, DifferentRecordingsAreNeverMerged) {
 
 TEST_F(ManyTest, ABadFileIsNamedAndSkipped) {
   Sh("echo nonsense >a/notes; mkdir empty");
-  const Outcome series = Try("tracerq report a missing");
+  const Outcome series = Try("tracerq report --all a missing");
   EXPECT_EQ(series.status, 3);
   EXPECT_THAT(series.err, AllOf(HasSubstr("skipped: a/notes "), HasSubstr("open missing")));
   EXPECT_THAT(series.out, AllOf(HasSubstr("240 events"), HasSubstr("Skipped: a/notes")));

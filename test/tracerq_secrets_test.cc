@@ -135,7 +135,7 @@ class SecretsTest : public ShellTest {
 TEST_F(SecretsTest, NoReportNamesAProcessByASecret) {
   Write("empty", EncodeTrace(Process(1, 5, 1, "'init'") + Size(1, 5, 1) + Size(4, 5, 1)));
   for (const std::string command :
-       {"tracerq report old", "tracerq report old --format json", "tracerq report old -o -",
+       {"tracerq report --all old", "tracerq report old --format json", "tracerq report old -o -",
         "tracerq report old empty --format json", "tracerq diff empty old",
         "tracerq diff empty old --format json", "tracerq export --format folded old",
         "tracerq export --format pprof old | gunzip",
@@ -146,8 +146,9 @@ TEST_F(SecretsTest, NoReportNamesAProcessByASecret) {
                 AllOf(HasSubstr("app"), Not(HasSubstr("SECRET")), Not(HasSubstr("hunter2"))))
         << command;
   }
-  EXPECT_THAT(Sh("tracerq report old"), AllOf(HasSubstr("app --shard 2"), HasSubstr("node a.js"),
-                                              HasSubstr("`deploy ... --password ...`")));
+  EXPECT_THAT(Sh("tracerq report --all old"),
+              AllOf(HasSubstr("app --shard 2"), HasSubstr("node a.js"),
+                    HasSubstr("`deploy ... --password ...`")));
   Write("renamed", EncodeTrace(Process(1, 5, 1, "'perl'") +
                                Event(2, 5, "task_rename { pid: 5 newcomm: 'app -pSECRET' }")));
   EXPECT_EQ(QueryableTrace::FromFile(Path("renamed"))

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "analysis/cli/history_command.h"
+#include "analysis/cli/terminal.h"
 #include "analysis/live/recorder_process.h"
 #include "analysis/output/output_files.h"
 #include "base/strings.h"
@@ -65,6 +66,8 @@ Status RunOn(RecordingSet* recordings, const QueryOptions& options) {
 }
 
 }  // namespace
+
+TextLayout LayoutFor(const QueryOptions& options) { return {OutputWidth(), options.shows_all}; }
 
 Result<int> RunCommand(const QueryOptions& options) {
   if (options.command == Command::kWatch) return ToExitStatus(RunWatch(options));

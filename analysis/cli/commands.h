@@ -7,9 +7,12 @@
 #include "analysis/cli/recording_set.h"
 #include "analysis/cli/rewrite_guard.h"
 #include "analysis/report/report.h"
+#include "analysis/text/display_text.h"
 #include "base/status.h"
 
 namespace tracerd {
+
+TextLayout LayoutFor(const QueryOptions& options);
 
 // Returns the exit status, if there was a result.
 Result<int> RunCommand(const QueryOptions& options);

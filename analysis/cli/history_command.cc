@@ -42,6 +42,7 @@ Result<HistoryView> Load(const std::string& path, const QueryOptions& options) {
   if (!directory)
     return Error("{} is no history, and a history is compared only with another", path);
   ASSIGN_OR_RETURN(const auto file, history::HistoryFile::OpenToRead(*directory));
+  const ProgressLine progress("Loading");
   const HistoryReader reader(file.get());
   ASSIGN_OR_RETURN(const std::optional<int64_t> first, reader.FindStepAfter(history::kEarliest));
   const auto choose = [&](std::optional<int64_t> date, std::optional<int64_t> since_start,
@@ -94,25 +95,30 @@ Status PrintReportOfHistory(const HistoryView& view, const QueryOptions& options
 void PrintInfoOfHistory(const HistoryView& view) {
   size_t kills = 0;
   for (const history::Incident& incident : view.incidents) kills += incident.victims.size();
-  WriteOut(fmt::format("History    {}\nFindings   {}\nKills      {}\nGaps       {}\n",
-                       DescribeView(view), FormatCount(view.incidents.size()), FormatCount(kills),
+  WriteOut(FormatParagraph("History    ", DescribeView(view), OutputWidth()));
+  WriteOut(fmt::format("Findings   {}\nKills      {}\nGaps       {}\n",
+                       FormatCount(view.incidents.size()), FormatCount(kills),
                        FormatCount(view.course.gaps.size())));
 }
 
 Status PrintDiffOfHistories(const HistoryView& first, const QueryOptions& options) {
+  const auto describe = [](const std::string& before, const std::string& after) {
+    return FormatParagraph("Before  ", before, OutputWidth()) +
+           FormatParagraph("After   ", after, OutputWidth());
+  };
   std::string heading =
-      fmt::format("Before  {}\nAfter   {}\n", FormatDate(first.course.start_time()),
-                  FormatDate(first.course.end_time()));
+      describe(FormatDate(first.course.start_time()), FormatDate(first.course.end_time()));
   std::vector<ResultRow> rows = CompareEnds(first.course);
   if (!options.second_trace.empty()) {
     ASSIGN_OR_RETURN(const HistoryView second, Load(options.second_trace, options));
-    heading = fmt::format("Before  {}\nAfter   {}\n", DescribeView(first), DescribeView(second));
+    heading = describe(DescribeView(first), DescribeView(second));
     rows = CompareCourses(first.course, second.course);
   }
   WriteOut(options.format == ResultFormat::kJson
                ? FormatRowsJson(rows)
                : heading + "\n" +
-                     (rows.empty() ? "No holder's memory differs.\n" : FormatRows(rows)));
+                     (rows.empty() ? "No holder's memory differs.\n"
+                                   : FormatRows(rows, LayoutFor(options))));
   return {};
 }
 

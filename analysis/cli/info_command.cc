@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "analysis/cli/commands.h"
 #include "analysis/cli/terminal.h"
+#include "analysis/text/display_text.h"
 #include "base/credentials/credentials.h"
 #include "base/strings.h"
 
@@ -12,13 +14,19 @@ namespace tracerd {
 namespace {
 
 void PrintFact(std::string_view label, std::string_view text) {
-  if (!Trim(text).empty()) WriteOut(fmt::format("{:<11}{}\n", label, Printable(text)));
+  if (!Trim(text).empty())
+    WriteOut(FormatParagraph(fmt::format("{:<11}", label), Printable(text), OutputWidth()));
 }
 
 void PrintList(std::string_view heading, const std::vector<std::string>& lines) {
   if (lines.empty()) return;
   WriteOut(fmt::format("\n{}\n", heading));
-  for (const std::string& line : lines) WriteOut("  " + Printable(line) + "\n");
+  const int width = OutputWidth();
+  for (const std::string& line : lines) {
+    const char* indent = "  ";
+    for (const std::string& part : WrapText(Printable(line), width - 4))
+      WriteOut(std::exchange(indent, "    ") + part + "\n");
+  }
 }
 
 void PrintCommand(const TraceModel& trace) {

@@ -82,6 +82,10 @@ std::map<std::string, ResultFormat> TextOrJson() {
   return {{"text", ResultFormat::kTable}, {"json", ResultFormat::kJson}};
 }
 
+void AddAll(CLI::App* command, QueryOptions* options) {
+  command->add_flag("--all", options->shows_all, "Print everything, and not only a screenful");
+}
+
 void AddDefine(CLI::App* command, QueryOptions* options) {
   const auto store = [options](const std::vector<std::pair<std::string, uint64_t>>& values) {
     options->kernel_variables.insert(values.begin(), values.end());
@@ -163,6 +167,7 @@ void AddNow(CLI::App* app, QueryOptions* options) {
       ->allow_extra_args(false);
   now->add_option("-o,--output", options->output, "Also write a page")->type_name("OUT.html");
   AddFormat(now, TextOrJson(), "Of standard output. The default is text", options);
+  AddAll(now, options);
   AddProcessesAndCgroup(now, options);
 }
 
@@ -312,6 +317,7 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
   report->add_option("-o,--output", options->output, "Also write a page with charts")
       ->type_name("OUT.html");
   AddFormat(report, TextOrJson(), "Of standard output. The default is text", options);
+  AddAll(report, options);
   AddWindow(report, options);
   AddLimit(report, "Exit with status 1 if the total peaked higher, or the trace can't tell",
            options);
@@ -328,6 +334,7 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
   stalls->add_option("-o,--output", options->output, "Also write a page with timelines")
       ->type_name("OUT.html");
   AddFormat(stalls, TextOrJson(), "Of standard output. The default is text", options);
+  AddAll(stalls, options);
   AddWindow(stalls, options);
   stalls
       ->add_option("--slice", options->window.slice_pattern,
@@ -341,6 +348,7 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
       "AFTER", options->second_trace,
       "The trace to compare with the first. Without it, a history's --from with its --to");
   AddFormat(diff, TextOrJson(), "The default is text", options);
+  AddAll(diff, options);
   AddWindow(diff, options);
   AddLimit(diff,
            "Exit with status 1 if a program or the total grew by more, or the traces can't tell",

@@ -56,6 +56,8 @@ struct QueryOptions {
   std::string second_trace;
   std::optional<std::string> sql;
   ResultFormat format = ResultFormat::kTable;
+  // A report's text has every finding and table, and not a screenful.
+  bool shows_all = false;
   std::string output;
   std::map<std::string, uint64_t, std::less<>> kernel_variables;
   std::vector<std::string> symbol_directories;

@@ -10,6 +10,7 @@
 
 #include "analysis/cli/commands.h"
 #include "analysis/cli/query_each.h"
+#include "analysis/cli/query_table.h"
 #include "analysis/cli/rewrite_guard.h"
 #include "analysis/cli/terminal.h"
 #include "analysis/sql/virtual_table.h"
@@ -31,7 +32,7 @@ constexpr std::string_view kHelp = R"(End a statement with a semicolon.
 class Shell {
  public:
   Shell(Database* database, const RewriteGuard* guard, ResultFormat format)
-      : database_(database), guard_(guard), writer_(MakeResultWriter(format, WriteOut)) {}
+      : database_(database), guard_(guard), writer_(MakeQueryOutput(format)) {}
 
   bool is_in_statement() const { return !Trim(pending_).empty(); }
   bool has_quit() const { return has_quit_; }

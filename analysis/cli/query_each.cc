@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "analysis/cli/query_table.h"
 #include "analysis/cli/terminal.h"
 
 namespace tracerd {
@@ -61,7 +62,7 @@ class KeptResults : public ResultSink {
 // The first statement's rows go out as they come. Those of later ones wait for the last trace.
 class ResultJoiner {
  public:
-  explicit ResultJoiner(ResultFormat format) : writer_(MakeResultWriter(format, WriteOut)) {}
+  explicit ResultJoiner(ResultFormat format) : writer_(MakeQueryOutput(format)) {}
 
   Status Add(const std::shared_ptr<const KeptResults>& results) {
     if (!columns_) {

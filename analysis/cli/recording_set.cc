@@ -1,6 +1,7 @@
 #include "analysis/cli/recording_set.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "analysis/cli/output_guard.h"
 #include "analysis/cli/terminal.h"
@@ -29,6 +30,11 @@ auto Catching(const std::string& name, const Attempt& attempt) -> decltype(attem
   } catch (const std::exception& error) {
     return Error("{}: {}", name, error.what());
   }
+}
+
+bool IsRegularFile(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored);
 }
 
 bool EndsWithinItsHead(const TracePart& part) {
@@ -66,9 +72,14 @@ Result<RecordingSet> RecordingSet::Find(const std::vector<std::string>& names,
   // Each recording gets a copy of the options.
   set.options_.traces.clear();
   for (const Status& error : paths.errors) set.Skip(error);
-  set.Survey(paths.files);
-  set.KeepWantedTimes();
-  set.DropUnreadable();
+  {
+    // What fills a pipe may be a recorder, which has a progress line of its own.
+    std::optional<ProgressLine> progress;
+    if (std::ranges::all_of(paths.files, IsRegularFile)) progress.emplace("Opening");
+    set.Survey(paths.files);
+    set.KeepWantedTimes();
+    set.DropUnreadable();
+  }
   if (set.recordings_.empty()) return set.FailForAll();
   set.TellOfSkipped();
   return set;
@@ -166,7 +177,7 @@ std::vector<std::string> RecordingSet::paths() const {
 }
 
 Result<LoadedTrace> RecordingSet::LoadOne() {
-  ProgressLine progress;
+  ProgressLine progress("Loading");
   Result<LoadedTrace> loaded = LoadRecording(
       recordings_.front(), options_,
       {[&](double done) { progress.Update(done); }, [&](const Status& lost) { Skip(lost); }});
@@ -176,7 +187,7 @@ Result<LoadedTrace> RecordingSet::LoadOne() {
 }
 
 Status RecordingSet::ForEach(Results results, const Work& work) {
-  ProgressLine progress;
+  ProgressLine progress("Loading");
   size_t succeeded = 0;
   const auto task = [&](size_t number) -> Sequel {
     const RecordingFiles& recording = recordings_[number];
@@ -187,8 +198,7 @@ Status RecordingSet::ForEach(Results results, const Work& work) {
       return work(std::move(trace));
     });
     return [&, number, lost, sequel = std::move(sequel)]() -> Status {
-      if (results == Results::kSmall)
-        progress.Update(static_cast<double>(number) / static_cast<double>(size()));
+      progress.Update(static_cast<double>(number + 1) / static_cast<double>(size()));
       for (const Status& error : lost) Skip(error);
       if (sequel.ok()) {
         const size_t skipped_before = skipped_.size();

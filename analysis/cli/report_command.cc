@@ -29,7 +29,7 @@ namespace {
 std::string DescribeTrace(std::string_view label, const LoadedTrace& trace) {
   Report heading;
   AddHeading(*trace.model, trace.window, &heading);
-  return fmt::format("{}  {}\n", label, heading.subject);
+  return FormatParagraph(label, heading.subject, OutputWidth());
 }
 
 // No two runs are the same to the page, and a row of zeros says nothing.
@@ -62,13 +62,11 @@ std::vector<ResultRow> WithStacks(std::vector<ResultRow> changes,
   return changes;
 }
 
-std::string FormatStacks(std::vector<ResultRow> stacks) {
-  constexpr size_t kMostShown = 15;
+std::string FormatStacks(std::vector<ResultRow> stacks, TextLayout layout) {
   std::erase_if(stacks, [](const ResultRow& row) { return row.Number("change_bytes") < 0; });
-  stacks.resize(std::min(stacks.size(), kMostShown));
   // Whole stacks are too long for a table. The JSON has them.
   for (ResultRow& row : stacks) row.cells.pop_back();
-  return stacks.empty() ? "" : "\nStacks that grew\n" + FormatRows(stacks);
+  return stacks.empty() ? "" : "\nStacks that grew\n" + FormatRows(stacks, layout);
 }
 
 // After the result, so that the reason is the last thing in a log.
@@ -85,7 +83,7 @@ Status Announce(const Verdict& verdict) {
 struct ReportKind {
   Result<Report> (*build)(Database*);
   HeadlinesOf headlines;
-  std::string (*format)(const Report&) = FormatReport;
+  std::string (*format)(const Report&, TextLayout) = FormatReport;
 };
 
 ReportKind KindOf(const QueryOptions& options) {
@@ -136,12 +134,13 @@ Status WriteReport(const std::function<Report(Audience)>& report_for, Database* 
   if (!options.output.empty()) RETURN_IF_ERROR(WriteOutput(options.output, page.html));
   WriteOut(options.format == ResultFormat::kJson
                ? FormatReportJson(report_for(Audience::kScript))
-               : KindOf(options).format(report_for(Audience::kTerminal)));
+               : KindOf(options).format(report_for(Audience::kTerminal), LayoutFor(options)));
   return page.fault;
 }
 
 Result<Verdict> ReportOnOne(RecordingSet* recordings, const QueryOptions& options) {
   ASSIGN_OR_RETURN(const LoadedTrace trace, recordings->LoadOne());
+  const ProgressLine progress("Analysing");
   ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, trace.OpenDatabase());
   ASSIGN_OR_RETURN(Report report, KindOf(options).build(database.get()));
   for (const std::string& reason : recordings->skipped())
@@ -214,9 +213,10 @@ Status PrintDiff(RecordingSet* first, RecordingSet* second, const QueryOptions& 
   if (options.format == ResultFormat::kJson) {
     WriteOut(FormatRowsJson(WithStacks(WithoutTotal(rows), stacks)));
   } else {
-    WriteOut(DescribeTrace("Before", earlier) + DescribeTrace("After ", later) + "\n");
-    WriteOut(rows.empty() ? "No process's memory differs.\n" : FormatRows(WithoutNoise(rows)));
-    WriteOut(FormatStacks(stacks));
+    WriteOut(DescribeTrace("Before  ", earlier) + DescribeTrace("After   ", later) + "\n");
+    WriteOut(rows.empty() ? "No process's memory differs.\n"
+                          : FormatRows(WithoutNoise(rows), LayoutFor(options), /*totals=*/1));
+    WriteOut(FormatStacks(stacks, LayoutFor(options)));
   }
   if (!options.limit_bytes) return {};
   return Announce(JudgeGrowth({earlier.options.trace, before}, {later.options.trace, after}, rows,

@@ -1,6 +1,5 @@
 // `top`: shows a history, and records for itself where no watch does.
 
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <clocale>
@@ -136,7 +135,6 @@ bool HasTerminal() {
 }  // namespace
 
 Status RunTop(const QueryOptions& options) {
-  constexpr int kWidthWithoutTerminal = 120;
   std::setlocale(LC_CTYPE, "");
   std::vector<HistoryReader> histories;
   ASSIGN_OR_RETURN(const std::unique_ptr<HistoryFile> stored, OpenStored(options));
@@ -152,10 +150,7 @@ Status RunTop(const QueryOptions& options) {
   RETURN_IF_ERROR(timeline.GoTo(options.at_time));
   top::Session session(&timeline, WritePageOfHistory);
   if (HasTerminal()) return Interact(&session, &timeline, own.get());
-  winsize size{};
-  const bool has_width = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0;
-  WriteOut(top::ToText(session.DrawOnce(has_width ? size.ws_col : kWidthWithoutTerminal,
-                                        ClockReadings::Now().wall)));
+  WriteOut(top::ToText(session.DrawOnce(OutputWidth(), ClockReadings::Now().wall)));
   return {};
 }
 

@@ -83,6 +83,7 @@ cc_library(
         ":page_markup",
         ":page_script",
         "//analysis/sql",
+        "//analysis/text",
         "//tools/system:json",
     ],
 )

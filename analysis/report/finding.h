@@ -74,8 +74,8 @@ struct Finding {
   Details details;
   // Optional. Rows that belong to the first query's as details do, and that are not shown.
   std::string_view evidence_sql;
-  // The page and the JSON have all of them.
-  size_t rows_in_text = SIZE_MAX;
+  // Without --all, the text has the top of the first such table that has rows, and no other.
+  bool is_main = false;
   // Otherwise the query is not run.
   bool is_wanted = true;
   // With none, the finding is only a table.

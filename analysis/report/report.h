@@ -124,7 +124,8 @@ struct Section {
   std::string title;
   std::string explanation;
   QueryResult result;
-  size_t rows_in_text = SIZE_MAX;
+  // As in Finding.
+  bool is_main = false;
   // Empty if its rows have no details.
   std::string details_title;
   std::string details_sql;

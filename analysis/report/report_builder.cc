@@ -81,7 +81,7 @@ class ReportBuilder {
                                 .title = finding.title,
                                 .explanation = finding.explanation,
                                 .result = *std::move(result),
-                                .rows_in_text = finding.rows_in_text,
+                                .is_main = finding.is_main,
                                 .details_title = finding.details.title,
                                 .details_sql = std::string(Trim(finding.details.sql))});
     Section& section = report_.sections.back();

@@ -135,7 +135,8 @@ json PageData(const TraceModel& trace) {
 }
 
 TEST(Engine, TheTextHasAFindingsSentencesTableAndNotes) {
-  EXPECT_EQ(FormatReport(Build(*Load(ThreeCpus()))), R"(Speed report: 8.0 s, 7 events
+  EXPECT_EQ(FormatReport(Build(*Load(ThreeCpus())), {.shows_all = true}),
+            R"(Speed report: 8.0 s, 7 events
 
 Findings
   - CPU 0 slowed to 400 kHz at 2.000 s.
@@ -150,6 +151,45 @@ Slow CPUs
 What this report can't know
   - No idle states: a slow CPU may have been idle.
 )");
+}
+
+TEST(Engine, AScreenfulSaysWhatItLeavesOut) {
+  Report report{.title = "Count", .subject = "to nine"};
+  Section numbers{.title = "Numbers", .is_main = true};
+  for (int64_t n = 1; n <= 9; ++n) {
+    report.observations.push_back({.sentence = fmt::format("Finding {}.", n)});
+    numbers.result.rows.push_back(
+        {.cells = {
+             {"n", n}, {"first", "twenty characters, a"}, {"second", "twenty characters, b"}}});
+  }
+  report.sections = {numbers, numbers};
+  report.sections[1].title = "Others (which are the same)";
+  EXPECT_EQ(FormatReport(report, {.width = 40}), R"(Count: to nine
+
+Findings
+  - Finding 1.
+  - Finding 2.
+  - Finding 3.
+  - Finding 4.
+  - Finding 5.
+  - Finding 6.
+  (3 more: --all)
+
+Numbers
+  n  first
+  1  twenty characters, a
+  2  twenty characters, a
+  3  twenty characters, a
+  4  twenty characters, a
+  5  twenty characters, a
+  (4 more rows and 1 more column: --all)
+
+--all adds 1 table: Others.
+)");
+  EXPECT_THAT(FormatReport(report, {.width = 60, .shows_all = true}),
+              testing::AllOf(HasSubstr("Finding 9."), HasSubstr("Others (which are the same)"),
+                             HasSubstr("9  twenty characters, a  twenty characters, b"),
+                             Not(HasSubstr("--all"))));
 }
 
 TEST(Engine, TheJsonHasAFindingsFactsAndRows) {
@@ -181,7 +221,7 @@ TEST(Engine, AddsNoWordAboutMemory) {
   page.erase(page.find(kChartLibrary), std::string_view(kChartLibrary).size());
   EXPECT_THAT(page, HasSubstr("<h1>Speed report</h1>"));
   EXPECT_THAT(page, HasSubstr("tracerq speed TRACE"));
-  for (const std::string& output : {FormatReport(report), FormatReportJson(report), page}) {
+  for (const std::string& output : {FormatReport(report, {}), FormatReportJson(report), page}) {
     EXPECT_THAT(output, HasSubstr("Lost or damaged, so a slow spell may be missing"));
     EXPECT_THAT(output, Not(ContainsRegex("[Mm]emory|[Ll]eak|[Kk]ill|MiB|rss")));
   }
@@ -268,8 +308,9 @@ TEST(Engine, DetailsGoWithTheirRowsAndTheTextHasTheNotableOnes) {
                      "select column1 as n, column2 as part, column3 as is_notable "
                      "from (values (2, 'loud', 1), (2, 'quiet', 0), (3, 'last', 1))"};
   const Report report = Build(*Load(ThreeCpus()), {finding});
-  EXPECT_THAT(FormatReport(report),
-              testing::EndsWith("\nParts\n  n  part\n  2  loud\n  3  last\n"));
+  EXPECT_THAT(FormatReport(report, {.shows_all = true}),
+              testing::EndsWith(
+                  "\nParts\n  n  part\n  2  loud\n  3  last\n  (1 lesser row: --format json)\n"));
   const json rows = json::parse(FormatReportJson(report)).at("sections").at(0).at("rows");
   EXPECT_FALSE(rows.at(0).contains("details"));
   EXPECT_EQ(rows.at(1).at("details").at(1).at("part"), "quiet");
@@ -316,7 +357,7 @@ TEST(Bounds, AChartStaysWithinThem) {
 
 TEST(Bounds, AnEndBeforeTheStartIsNoTime) {
   const std::unique_ptr<TraceModel> trace = WithBounds(7, 4);
-  EXPECT_THAT(FormatReport(Build(*trace)), StartsWith("Speed report: 0 ms,"));
+  EXPECT_THAT(FormatReport(Build(*trace), {}), StartsWith("Speed report: 0 ms,"));
   EXPECT_EQ(PageData(*trace).at("seconds"), 0);
 }
 

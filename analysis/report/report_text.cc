@@ -6,94 +6,148 @@
 #include <span>
 
 #include "analysis/report/row_text.h"
+#include "analysis/text/text_table.h"
+#include "base/strings.h"
 
 namespace tracerd {
 namespace {
 
-using Line = std::vector<ShownCell>;
+// What a screenful has at most.
+constexpr size_t kMostFindings = 6;
+constexpr size_t kMostRowsBelowFindings = 5;
+constexpr size_t kMostRowsAlone = 10;
+constexpr size_t kMostBlindSpots = 8;
+constexpr int kWidestCell = 100;
 
-struct ColumnShape {
-  size_t width = 0;
-  bool has_only_numbers = true;
-};
-
-std::vector<ColumnShape> MeasureColumns(const std::vector<Line>& lines) {
-  std::vector<ColumnShape> shapes(lines.front().size());
-  for (const Line& line : lines) {
-    for (size_t column = 0; column < shapes.size(); ++column) {
-      shapes[column].width = std::max(shapes[column].width, line[column].text.size());
-      if (!line[column].is_number) shapes[column].has_only_numbers = false;
+TextTable ToTable(const std::vector<std::vector<ShownCell>>& lines) {
+  TextTable table;
+  for (size_t i = 0; !lines.empty() && i < lines.front().size(); ++i) {
+    TextColumn column{.heading = lines.front()[i].heading, .has_numbers = true};
+    for (const std::vector<ShownCell>& line : lines) {
+      column.cells.push_back(line[i].text);
+      if (!line[i].is_number) column.has_numbers = false;
     }
+    table.columns.push_back(std::move(column));
   }
-  return shapes;
+  return table;
 }
 
-// Numbers are aligned to the right, and text to the left.
-std::string FormatLine(const Line& line, const std::vector<ColumnShape>& shapes) {
-  std::string text;
-  for (size_t column = 0; column < shapes.size(); ++column) {
-    const ColumnShape& shape = shapes[column];
-    text += shape.has_only_numbers ? fmt::format("  {:>{}}", line[column].text, shape.width)
-                                   : fmt::format("  {:<{}}", line[column].text, shape.width);
-  }
-  text.erase(text.find_last_not_of(' ') + 1);
-  return text + "\n";
+std::string FormatTitle(std::string_view title, int width) {
+  return "\n" + FormatParagraph("", title, width);
 }
 
-std::string FormatTable(std::vector<Line> lines) {
-  if (lines.empty()) return "";
-  Line headings = lines.front();
-  for (ShownCell& cell : headings) cell.text = cell.heading;
-  lines.insert(lines.begin(), headings);
-
-  const std::vector<ColumnShape> shapes = MeasureColumns(lines);
-  std::string text;
-  for (const Line& line : lines) text += FormatLine(line, shapes);
+std::string FormatList(std::string_view title, const std::vector<std::string>& items, size_t most,
+                       TextLayout layout) {
+  // To say that one is left out takes about as much room as to show it.
+  const size_t shown = layout.shows_all || items.size() <= most + 1 ? items.size() : most;
+  std::string text = FormatTitle(title, layout.width);
+  for (const std::string& item : std::span(items).first(shown))
+    text += FormatParagraph("  - ", item, layout.width);
+  if (shown < items.size())
+    text += FormatOmission(FormatCount(items.size() - shown) + " more", layout.width);
   return text;
 }
 
-// The first few of each row's that are notable, as one table. The page and the JSON have them all.
-std::string FormatDetails(const Section& section) {
+// The first few of each row's that are notable, as one table.
+std::string FormatDetails(const Section& section, int width) {
   constexpr size_t kShownOfEach = 3;
   std::vector<ResultRow> shown;
+  size_t count = 0;
   for (const ResultRow& row : section.result.rows) {
+    count += row.details.size();
     for (const ResultRow& detail :
          std::span(row.details).first(std::min(row.details.size(), kShownOfEach))) {
       if (detail.Number("is_notable") != 0) shown.push_back(detail);
     }
   }
   if (shown.empty()) return "";
-  return fmt::format("\n{}\n{}", section.details_title,
-                     FormatTable(ShowRowsWithoutEmptyColumns(shown)));
+  std::string text = FormatTitle(section.details_title, width) +
+                     FormatTable(ToTable(ShowRowsWithoutEmptyColumns(shown)), width);
+  if (shown.size() == count) return text;
+  const std::string rest = FormatCount(count - shown.size(), "lesser row");
+  return text + FormatParagraph("  ", fmt::format("({}: --format json)", rest), width);
+}
+
+// Its first rows, and as many columns as fit beside each other.
+std::string FormatTopOfTable(const Section& section, int width) {
+  const std::vector<ResultRow>& rows = section.result.rows;
+  const size_t shown = std::min(rows.size(), kMostRowsBelowFindings);
+  TextTable table = ToTable(ShowRowsWithoutEmptyColumns({rows.begin(), rows.begin() + shown}));
+  for (TextColumn& column : table.columns) {
+    for (std::string& cell : column.cells) cell = Shorten(cell, kWidestCell, kWidestCell / 2);
+  }
+  const TextTable first_part = SplitTable(table, width).at(0);
+  std::vector<std::string> rest;
+  if (shown < rows.size()) rest.push_back(FormatCount(rows.size() - shown, "more row"));
+  if (const size_t columns = table.columns.size() - first_part.columns.size(); columns != 0)
+    rest.push_back(FormatCount(columns, "more column"));
+  return FormatTitle(section.title, width) + FormatTable(first_part, width) +
+         (rest.empty() ? "" : FormatOmission(Join(rest, " and "), width));
+}
+
+// Titles without their asides, as words of a sentence.
+std::string FormatOtherTables(const std::vector<Section>& sections, const Section* shown,
+                              int width) {
+  std::vector<std::string> titles;
+  for (const Section& section : sections) {
+    if (&section != shown)
+      titles.emplace_back(Trim(section.title.substr(0, section.title.find_first_of("(,"))));
+  }
+  if (titles.empty()) return "";
+  return FormatTitle(
+      fmt::format("--all adds {}: {}.", FormatCount(titles.size(), "table"), Join(titles, "; ")),
+      width);
+}
+
+std::string FormatSections(const std::vector<Section>& sections, int width) {
+  std::string text;
+  for (const Section& section : sections) {
+    text += FormatTitle(section.title, width) +
+            FormatTable(ToTable(ShowRowsWithoutEmptyColumns(section.result.rows)), width) +
+            FormatDetails(section, width);
+  }
+  return text;
 }
 
 }  // namespace
 
-std::string FormatRows(const std::vector<ResultRow>& rows) {
-  std::vector<Line> lines;
+std::string FormatRows(std::vector<ResultRow> rows, TextLayout layout, size_t totals) {
+  const size_t count = rows.size();
+  if (!layout.shows_all && count > kMostRowsAlone + totals)
+    rows.erase(rows.begin() + kMostRowsAlone, rows.end() - static_cast<ptrdiff_t>(totals));
+  std::vector<std::vector<ShownCell>> lines;
   lines.reserve(rows.size());
   for (const ResultRow& row : rows) lines.push_back(ShowRow(row));
-  return FormatTable(std::move(lines));
+  const std::string text = FormatTable(ToTable(lines), layout.width);
+  if (rows.size() == count) return text;
+  return text + FormatOmission(FormatCount(count - rows.size(), "more row"), layout.width);
 }
 
-std::string FormatReport(const Report& report) {
-  std::string text = fmt::format("{}: {}\n", report.title, report.subject);
-  if (!report.focus.empty()) text += report.focus + "\n";
-  text += "\nFindings\n";
+std::string FormatOmission(std::string_view what, int width) {
+  return FormatParagraph("  ", fmt::format("({}: --all)", what), width);
+}
+
+std::string FormatReport(const Report& report, TextLayout layout) {
+  const int width = layout.width;
+  std::string text = FormatParagraph("", report.title + ": " + report.subject, width) +
+                     FormatParagraph("", report.focus, width);
+  std::vector<std::string> findings;
+  findings.reserve(report.observations.size());
   for (const Observation& observation : report.observations)
-    text += fmt::format("  - {}\n", observation.sentence);
-  if (report.observations.empty()) text += "  None.\n";
+    findings.push_back(observation.sentence);
+  text += FormatList("Findings", findings, kMostFindings, layout);
+  if (findings.empty()) text += "  None.\n";
 
-  for (const Section& section : report.sections) {
-    std::vector<ResultRow> rows = section.result.rows;
-    rows.resize(std::min(rows.size(), section.rows_in_text));
-    text += fmt::format("\n{}\n{}{}", section.title, FormatTable(ShowRowsWithoutEmptyColumns(rows)),
-                        FormatDetails(section));
+  const auto found = std::ranges::find_if(report.sections, &Section::is_main);
+  const Section* const main = found == report.sections.end() ? nullptr : &*found;
+  if (layout.shows_all) {
+    text += FormatSections(report.sections, width);
+  } else if (main != nullptr) {
+    text += FormatTopOfTable(*main, width);
   }
-
-  if (!report.blind_spots.empty()) text += "\nWhat this report can't know\n";
-  for (const std::string& spot : report.blind_spots) text += fmt::format("  - {}\n", spot);
-  return text;
+  if (!report.blind_spots.empty())
+    text += FormatList("What this report can't know", report.blind_spots, kMostBlindSpots, layout);
+  return layout.shows_all ? text : text + FormatOtherTables(report.sections, main, width);
 }
 
 }  // namespace tracerd

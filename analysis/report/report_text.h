@@ -1,4 +1,4 @@
-// The report for a terminal.
+// The report for a terminal. All of it is safe for one, and fits the layout's width.
 
 #ifndef TRACERD_ANALYSIS_REPORT_REPORT_TEXT_H_
 #define TRACERD_ANALYSIS_REPORT_REPORT_TEXT_H_
@@ -7,14 +7,19 @@
 #include <vector>
 
 #include "analysis/report/report.h"
+#include "analysis/text/display_text.h"
 
 namespace tracerd {
 
-// Safe for a terminal.
-std::string FormatReport(const Report& report);
+// A screenful has the gravest findings, the top of the main table, and what the report can't know.
+std::string FormatReport(const Report& report, TextLayout layout);
 
-// An indented table with a line of headings. Safe for a terminal.
-std::string FormatRows(const std::vector<ResultRow>& rows);
+// An indented table with a line of headings. A screenful has its first rows, and the `totals` that
+// it ends with.
+std::string FormatRows(std::vector<ResultRow> rows, TextLayout layout, size_t totals = 0);
+
+// A line that stands below a list for what a screenful leaves out of it, such as "3 more rows".
+std::string FormatOmission(std::string_view what, int width);
 
 }  // namespace tracerd
 

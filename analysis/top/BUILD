@@ -24,6 +24,7 @@ cc_library(
         ":terminal_families",
         "//analysis/history",
         "//analysis/report/history",
+        "//analysis/text",
         "//base:dates",
         "//base:typed_time",
         "//tools/system:ncurses",

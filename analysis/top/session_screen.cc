@@ -88,6 +88,10 @@ Screen Session::DrawOnce(int width, int64_t now) const {
   screen.insert(screen.end(), {{}, DrawHeading(list)});
   for (const ListRow& row : std::span(list.rows).first(std::min(list.rows.size(), kMostRows)))
     screen.push_back({{std::string(kWidthOfMark, ' ') + row.text}});
+  if (list.rows.size() > kMostRows) {
+    const std::string rest = FormatCount(list.rows.size() - kMostRows, "more row");
+    screen.push_back({{Fit(fmt::format("  ({}: run it in a terminal)", rest), width)}});
+  }
   return screen;
 }
 

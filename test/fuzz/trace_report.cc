@@ -26,9 +26,10 @@ void Fuzz(std::string_view bytes) {
       [](std::span<const Cell>) {});
   const Result<Report> report = BuildMemoryReport(database->get());
   if (!queried.ok() || !report.ok() || !report->faults.empty()) std::abort();
-  FormatReport(*report);
+  FormatReport(*report, {.width = 40});
+  FormatReport(*report, {.width = 40, .shows_all = true});
   if (const Result<Report> stalls = BuildStallReport(database->get()); stalls.ok())
-    FormatReport(*stalls);
+    FormatReport(*stalls, {.width = 40, .shows_all = true});
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ class GateTest : public LiveTest {
 TEST_F(GateTest, FailsWhenOneWorkerBecomesFour) {
   EXPECT_THAT(Judge("for i in 1 2 3 4; do workload hold 50 1500 & done; wait"),
               HasSubstr("workload grew by 1"));
-  EXPECT_THAT(Sh("tracerq report after"), HasSubstr("of that was workload, in 4 processes"));
+  EXPECT_THAT(Sh("tracerq report --all after"), HasSubstr("of that was workload, in 4 processes"));
 }
 
 TEST_F(GateTest, FailsWhenTheHeapMovesToTmpfs) {

@@ -20,7 +20,7 @@ class LiveHeap : public LiveStackTest {
     EXPECT_NEAR(HeldBy(trace, kind, "*;HandleRequests;SaveInvoice*"), 40, 8) << trace;
     EXPECT_LT(HeldBy(trace, kind, "*FormatReply*"), 2) << trace;
     EXPECT_THAT(
-        Sh("tracerq report --process billing " + trace + ".pftrace"),
+        Sh("tracerq report --all --process billing " + trace + ".pftrace"),
         ContainsRegex(
             R"(billing \(pid [0-9]+\) [^\n]*MiB of it (is|was) still held from SaveInvoice \(billing.cc:[0-9]+\), called by HandleRequests\.)"));
     EXPECT_EQ(Trace(trace).Troubles(), "");
@@ -182,7 +182,7 @@ TEST_F(LiveHeap, TheLastBlockOfABusySiteHasItsTrueSize) {
 
 TEST_F(LiveHeap, AProgramThatFreesAllIsNotAccused) {
   Sh("tracerd -q memory --heap -o a.pftrace -- billing none 10");
-  const std::string report = Sh("tracerq report a.pftrace --process billing");
+  const std::string report = Sh("tracerq report --all a.pftrace --process billing");
   EXPECT_THAT(report, HasSubstr("had freed all but"));
   EXPECT_THAT(report, Not(HasSubstr("held from")));
 }
@@ -220,7 +220,7 @@ TEST_F(LiveHeap, AProcessThatPaysTooMuchIsLetGoAndThatIsSaid) {
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.err,
               HasSubstr("warning: The probes took over 10% of the CPU time of awkward"));
-  EXPECT_THAT(Sh("tracerq report a.pftrace"), HasSubstr("so its heap is known only until"));
+  EXPECT_THAT(Sh("tracerq report --all a.pftrace"), HasSubstr("so its heap is known only until"));
 }
 
 TEST_F(LiveHeap, AProcessThatSharesItsCpuIsLetGoToo) {
@@ -252,7 +252,7 @@ TEST_F(LiveHeap, FirstTouchesInAHeapAreNotPresentedAsTheLeak) {
   Sh(R"(billing malloc 60 2 gate & echo $! >pid
     start a memory --stacks --pid $!
     touch gate; wait_for test -e gate.done; stop a)");
-  const std::string report = Sh("tracerq report a.pftrace --process billing");
+  const std::string report = Sh("tracerq report --all a.pftrace --process billing");
   EXPECT_THAT(report, HasSubstr("run `tracerd memory --heap --pid " + Sh("cat pid") + "`"));
   EXPECT_THAT(report, Not(HasSubstr("FormatReply")));
   EXPECT_THAT(Sh("tracerq export --format folded a.pftrace"), Not(HasSubstr("FormatReply")));
@@ -267,7 +267,7 @@ TEST_F(LiveHeap, ALaterFileOfASeriesHasTheStacksThatStillHoldMemory) {
   EXPECT_NEAR(HeldBy("last", "heap", "*SaveInvoice"), 40, 8);
   EXPECT_EQ(Trace("last").Rows("select total(growth) from memory_site"), "0");
   EXPECT_EQ(Trace("last").Troubles(), "");
-  EXPECT_THAT(Sh("tracerq report last.pftrace"), HasSubstr("still held from SaveInvoice"));
+  EXPECT_THAT(Sh("tracerq report --all last.pftrace"), HasSubstr("still held from SaveInvoice"));
 }
 
 TEST_F(LiveHeap, TheKernelsObjectsHaveWholeStacks) {
@@ -283,9 +283,9 @@ TEST_F(LiveHeap, StrippedCodeHasOffsetsUntilItsSymbolsAreGiven) {
   Sh(R"sh(mkdir -p device symbols/deep
     cp "$(command -v billing)" symbols/deep/any-name; strip -o device/billing symbols/deep/any-name
     tracerd -q memory --heap -o a.pftrace -- device/billing malloc 40)sh");
-  EXPECT_THAT(Sh("tracerq report a.pftrace"),
+  EXPECT_THAT(Sh("tracerq report --all a.pftrace"),
               ContainsRegex("held from billing\\+0x[0-9a-f]+, .*--symbols"));
-  EXPECT_THAT(Sh("tracerq --symbols symbols report a.pftrace"),
+  EXPECT_THAT(Sh("tracerq --symbols symbols report --all a.pftrace"),
               HasSubstr("held from SaveInvoice (billing.cc:"));
   EXPECT_THAT(Sh("tracerq export --format folded a.pftrace --symbols device --symbols symbols"),
               HasSubstr(";main;HandleRequests;SaveInvoice "));

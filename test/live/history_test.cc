@@ -61,7 +61,7 @@ TEST_F(LiveHistory, ALeakIntoTmpfsHasItsWriter) {
     start a -c $PROJECT/config/history.pbtxt
     for _ in $(seq 50); do ./leaker -c 2M /dev/zero >>spool/log; sleep 0.1; done
     stop a; umount spool)sh");
-  EXPECT_THAT(Sh("tracerq report a.pftrace"),
+  EXPECT_THAT(Sh("tracerq report --all a.pftrace"),
               ContainsRegex("Shared memory grew by .*/spool/log on tmpfs.* written by .*leaker"));
 }
 

@@ -19,7 +19,7 @@ TEST_F(LiveMemory, AFileInAnotherMountNamespaceHasItsNameAndItsWriter) {
     wait_for test -e written
     stop a)");
   EXPECT_THAT(
-      Sh("tracerq report a.pftrace"),
+      Sh("tracerq report --all a.pftrace"),
       ContainsRegex("Shared memory grew by .*/private/spool on tmpfs. It was written by head"));
 }
 

@@ -62,7 +62,7 @@ TEST_F(MountsTest, NothingIsAskedOfAHungServerAndWhatIsLeftOutIsNamed) {
                           ? "/run/covered/lost 2; /run/healthy/file 3; /run/healthy/later 5; "
                             "/run/remote/below/lost 2; /run/remote/below/open 4"
                           : "/run/healthy/file 3; /run/healthy/later 5; /run/remote/below/open 4");
-  const std::string report = Sh("tracerq report a.pftrace | tr -s '\\n ' ' '");
+  const std::string report = Sh("tracerq report --all a.pftrace | tr -s '\\n ' ' '");
   for (const char* note : {"tmpfs at /run/remote/below: it is below /run/remote (fuse), which",
                            "tmpfs at /run/layered/below: it is below /run/layered (overlay), which",
                            "tmpfs at /run/covered: it is hidden under a later mount"})

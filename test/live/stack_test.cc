@@ -147,7 +147,7 @@ TEST_F(LiveStacks, WhatCannotBeHadIsSaidAndTheRestIsRecorded) {
         "for no_such_event: this kernel has no such tracepoint",
         "refuses the filter \"nonsense > 1\""}) {
     EXPECT_THAT(outcome.err, HasSubstr(warning));
-    EXPECT_THAT(Sh("tracerq report a.pftrace"), HasSubstr(warning));
+    EXPECT_THAT(Sh("tracerq report --all a.pftrace"), HasSubstr(warning));
   }
 }
 

@@ -35,7 +35,7 @@ TEST_F(LiveWatch, AMemberOfTheGroupWatchesAndAfterSigkillLittleIsMissing) {
     wait_for no_recording
     tracerq watch --history h 2>watch.log & watch=$!
     wait_for has_moment_since h $killed_at; stop watch
-    tracerq report h; cat second.log)sh");
+    tracerq report --all h; cat second.log)sh");
   EXPECT_THAT(output, ContainsRegex("15. MiB .* culprit .pid [0-9]+. +memfd"));
   EXPECT_THAT(output, HasSubstr("The watch was killed. Nothing is known from"));
   EXPECT_THAT(output, HasSubstr("another `tracerq watch` is writing h"));
@@ -51,7 +51,7 @@ TEST_F(LiveWatch, OnAFullDiskTheMetricsGoOnAndTheHistoryOpensAndRecovers) {
     has_moment_since disk/h 0
     freed_at=$(date +%s%N); rm disk/filler
     wait_for has_moment_since disk/h $freed_at; stop watch
-    tracerq report disk/h; cat watch.log; umount disk)sh");
+    tracerq report --all disk/h; cat watch.log; umount disk)sh");
   EXPECT_THAT(output, HasSubstr("The history could not be written. Nothing is known from"));
   EXPECT_THAT(output, HasSubstr("disk is full. The watch goes on"));
 }

@@ -21,8 +21,8 @@ agree() {
 export TZ=UTC0 LC_ALL=C
 for trace in tmp/*.pftrace; do
   agree text "$trace"
-  agree report "$trace"
+  agree report --all "$trace"
   agree query "$trace" 'select * from process_memory order by upid'
 done
 for packed in tmp/text.*; do agree text "$packed"; done
-agree report tmp/history-1
+agree report --all tmp/history-1

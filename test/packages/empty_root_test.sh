@@ -22,7 +22,7 @@ has() { grep -e "$1" >/dev/null; }
 tracerq now | has 'Largest holders'
 g++ -std=c++20 -O2 -g -static -o root/tmp/billing "$PROJECT/test/stacks/billing.cc"
 tracerd -q memory --heap -o /tmp/heap -- /tmp/billing malloc 40
-tracerq report /tmp/heap --process billing -o /tmp/heap.html | has 'SaveInvoice (billing.cc'
+COLUMNS=10000 tracerq report --all /tmp/heap --process billing -o /tmp/heap.html | has 'SaveInvoice (billing.cc'
 has flamegraph <root/tmp/heap.html
 strip --strip-debug root/tmp/billing
 strace -f -qq -o calls -e trace=openat tracerd -q memory --heap -o /tmp/stripped -- /tmp/billing malloc 4

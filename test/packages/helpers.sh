@@ -31,7 +31,7 @@ mount_kernel_files() {
 record_and_report() {
   mount_kernel_files "$1"
   chroot "$1" /usr/bin/tracerd -q --config /usr/share/tracerd/mem.pbtxt -t 500ms -o /tmp/trace
-  chroot "$1" /usr/bin/tracerq report /tmp/trace | grep '^  page_cache ' >/dev/null
+  chroot "$1" /usr/bin/tracerq report --all /tmp/trace | grep '^  page_cache ' >/dev/null
 }
 
 has_accounts() { grep -q '^tracerd:' "$1/etc/group" && grep -q '^tracerd-history:' "$1/etc/passwd"; }

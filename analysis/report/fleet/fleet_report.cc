@@ -87,13 +87,13 @@ class FleetReportBuilder {
     AddGroups();
     AddRanking();
     if (audience_ != Audience::kTerminal) AddRecordings();
-    AddSkipped(skipped);
     if (!shared_name_.empty()) {
       report_.blind_spots.push_back(
           fmt::format("Several machines are called {}, so this counts recordings and not hosts.",
                       shared_name_));
     }
     AddBlindSpots();
+    AddSkipped(skipped);
     return std::move(report_);
   }
 
@@ -108,8 +108,7 @@ class FleetReportBuilder {
 
   // So many of `count` rows are shown.
   size_t Shown(size_t count) const {
-    if (audience_ == Audience::kScript) return count;
-    return std::min<size_t>(count, audience_ == Audience::kPage ? 1000 : 20);
+    return audience_ == Audience::kPage ? std::min<size_t>(count, 1000) : count;
   }
 
   void AddSubject() {

@@ -12,7 +12,7 @@
 
 namespace tracerd {
 
-// A script gets every row, a page the first thousand, and a terminal a screenful.
+// A script gets every row, a page the first thousand, and a terminal fewer columns.
 enum class Audience { kTerminal, kPage, kScript };
 
 // There is at least one digest. `skipped` says why each of the files that have none was left out.

@@ -121,7 +121,6 @@ Finding KillsFinding(const HistoryView& view) {
               "A row for each program in each cgroup, with the figures of its last kill. "
               "`tracerq report` on its trace tells more.",
           .sql = kKillsSql,
-          .rows_in_text = 20,
           .rules = {{.kind = "kill",
                      .gravity = Gravity::kFatal,
                      .limit = 10,
@@ -141,7 +140,6 @@ Finding LeaksFinding(const HistoryView& view) {
   return {.id = "leaks",
           .title = "Leaks",
           .sql = kLeaksSql,
-          .rows_in_text = 20,
           .rules = {{.kind = "leak",
                      .gravity = Gravity::kSerious,
                      .limit = 10,
@@ -158,7 +156,6 @@ Finding OthersFinding(const HistoryView& view) {
       .title = "Other findings",
       .explanation = "Each is from a report on the few minutes before its time.",
       .sql = kOthersSql,
-      .rows_in_text = 10,
       .rules = {{.kind = "earlier_finding",
                  .gravity = Gravity::kNotice,
                  .limit = 5,
@@ -173,7 +170,6 @@ Finding GapsFinding(const HistoryView& view) {
       .id = "gaps",
       .title = "Gaps",
       .sql = kGapsSql,
-      .rows_in_text = 10,
       .rules = {
           {.kind = "reset",
            .gravity = Gravity::kWarning,

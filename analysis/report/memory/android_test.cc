@@ -131,7 +131,7 @@ TEST(DeviceMemory, GpuMemoryHasItsProcessesAndNeverMoreThanIsLeft) {
   EXPECT_EQ(trace.Rows("select package, size >> 20, growth >> 20 from memory_owner "
                        "join process using (upid) where category = 'gpu' and ts = trace_end()"),
             "com.game 370 350");
-  EXPECT_THAT(FormatReport(trace.ReportBy(BuildMemoryReport)),
+  EXPECT_THAT(FormatReport(trace.ReportBy(BuildMemoryReport), {.shows_all = true}),
               testing::ContainsRegex("com.game +1 +370.0 MiB +50.0 MiB"));
 }
 
@@ -140,7 +140,7 @@ TEST(DeviceMemory, ABufferThatAPartialListLacksIsNeitherFreedNorCalledAlive) {
       TextOwn(1, "dmabuf_inventory { buffer { inode: 1 size: 4096 holder { pid: 5 } } }") +
       TextOwn(2, "dmabuf_inventory { complete: false }"));
   EXPECT_EQ(trace.Rows("select free_ts, unseen_ts from dmabuf"), "NULL 2000000000");
-  EXPECT_THAT(FormatReport(trace.ReportBy(BuildMemoryReport)),
+  EXPECT_THAT(FormatReport(trace.ReportBy(BuildMemoryReport), {.width = 10'000, .shows_all = true}),
               testing::Not(HasSubstr("still alive")));
 }
 

@@ -134,7 +134,7 @@ Finding PresentHoldersFinding(const MemoryResults& memory) {
 Finding HoldersFinding(const MemoryResults& memory) {
   Finding finding = PresentHoldersFinding(memory);
   finding.title = "Largest holders at the end";
-  finding.rows_in_text = 10;
+  finding.is_main = true;
   // Without inventories it would only repeat the list of processes.
   finding.is_wanted = !memory.trace.memory.items.empty();
   // What has grown has findings of its own, and a recording of some processes is about those.

@@ -239,8 +239,9 @@ TEST(PresentText, ANameStaysTextAndALongOneKeepsItsEnd) {
   const std::string name = "/srv/" + std::string(200, 'x') + "\\033[2J/end";
   const std::string text = FormatPresentReport(
       QueryableTrace::FromText(Moment({{"CACHED", 90}}, Old("CACHED_FILE", name, 90)))
-          .ReportBy(BuildPresentReport));
-  EXPECT_THAT(text, HasSubstr("x\\x1b[2J/end    90.0 MiB  cached."));
+          .ReportBy(BuildPresentReport),
+      {.width = 100});
+  EXPECT_THAT(text, HasSubstr("x\\x1b[2J/end  90.0 MiB  cached."));
   for (const std::string_view line : Split(text, "\n")) EXPECT_LE(line.size(), 100) << line;
 }
 

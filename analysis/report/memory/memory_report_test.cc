@@ -417,7 +417,7 @@ TEST(Report, PollsAloneMayMissAPeak) {
 
 TEST(Report, SaysWhatItCannotKnow) {
   const std::string text =
-      FormatReport(ReportOn("packet { ftrace_events { cpu: 0 lost_events: true } }"));
+      FormatReport(ReportOn("packet { ftrace_events { cpu: 0 lost_events: true } }"), {});
   EXPECT_THAT(text, HasSubstr("Lost or damaged"));
   EXPECT_THAT(text, HasSubstr("nothing is known of the processes' memory"));
 }
@@ -428,7 +428,7 @@ TEST(Report, NamesStayText) {
                                              cmdline: 'a </script><b>\033[2J\377' } } })" +
       Curve(5, "", [](int step) { return step; }));
   const Report report = trace.ReportBy(BuildMemoryReport);
-  EXPECT_THAT(FormatReport(report), HasSubstr("</script><b>\\x1b[2J\\xff (pid 5)"));
+  EXPECT_THAT(FormatReport(report, {}), HasSubstr("</script><b>\\x1b[2J\\xff (pid 5)"));
   EXPECT_THAT(FormatReportPage(report, &trace.database()).html, Not(HasSubstr("</script><b>")));
 }
 

@@ -71,6 +71,7 @@ Finding PeaksFinding(const MemoryResults& memory) {
           "Anon, file and shmem are RSS, and each has its own peak. PSS is the highest that a poll "
           "saw.",
       .sql = kSql,
+      .is_main = true,
       .rules = {{.kind = "swing",
                  .gravity = Gravity::kNotice,
                  .limit = 3,

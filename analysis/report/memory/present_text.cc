@@ -5,16 +5,15 @@
 #include <algorithm>
 #include <span>
 
+#include "analysis/report/report_text.h"
+#include "analysis/text/text_table.h"
 #include "base/strings.h"
 
 namespace tracerd {
 namespace {
 
-constexpr size_t kWidth = 100;
 constexpr size_t kMostKinds = 9;
-constexpr size_t kKindsInALine = 3;
 constexpr size_t kMostHolders = 10;
-constexpr size_t kLongestName = 48;
 
 std::span<const ResultRow> RowsOf(const Report& report, std::string_view id) {
   const auto section = std::ranges::find(report.sections, id, &Section::id);
@@ -22,38 +21,20 @@ std::span<const ResultRow> RowsOf(const Report& report, std::string_view id) {
   return section->result.rows;
 }
 
-// Later lines are indented as far as `first` is long.
-std::string Wrap(std::string_view first, std::string_view sentence) {
-  std::string text;
-  std::string line(first);
-  for (const std::string_view word : Split(sentence, " ")) {
-    const bool has_words = line.size() > first.size();
-    if (has_words && line.size() + word.size() >= kWidth) {
-      text += std::exchange(line, std::string(first.size(), ' ')) + "\n";
-    } else if (has_words) {
-      line += ' ';
-    }
-    line += word;
-  }
-  return text + line + "\n";
-}
-
 // The end of a path says most.
-std::string Shorten(const std::string& name) {
-  constexpr size_t kKeptAtStart = 16;
-  constexpr std::string_view kGap = "...";
-  if (name.size() <= kLongestName) return name;
-  const auto start_of_character = [&](size_t at) {
-    while ((name[at] & 0xc0) == 0x80) ++at;
-    return at;
-  };
-  const size_t kept_at_end = kLongestName - kKeptAtStart - kGap.size();
-  return name.substr(0, start_of_character(kKeptAtStart)).append(kGap) +
-         name.substr(start_of_character(name.size() - kept_at_end));
+std::string ShortenName(std::string_view name, int width) {
+  constexpr int kNarrowestName = 12;
+  constexpr int kWidestName = 48;
+  constexpr int kRoomForTheRest = 40;
+  const int room =
+      std::clamp(std::min(width * 2 / 5, width - kRoomForTheRest), kNarrowestName, kWidestName);
+  return Shorten(Printable(name), room, room * 3 / 5);
 }
 
 // The largest, and the last, which is free memory.
-std::string FormatKinds(std::span<const ResultRow> rows) {
+std::string FormatKinds(std::span<const ResultRow> rows, int width) {
+  constexpr int kWidthOfKind = 31;
+  const size_t in_a_line = std::clamp(width / kWidthOfKind, 1, 3);
   std::vector<std::pair<std::string, int64_t>> kinds;
   for (const ResultRow& row : rows) {
     const bool is_small = kinds.size() >= kMostKinds - 1 && &row != &rows.back();
@@ -64,7 +45,7 @@ std::string FormatKinds(std::span<const ResultRow> rows) {
     }
   }
   // Down the columns.
-  std::vector<std::string> lines((kinds.size() + kKindsInALine - 1) / kKindsInALine);
+  std::vector<std::string> lines((kinds.size() + in_a_line - 1) / in_a_line);
   for (size_t i = 0; i < kinds.size(); ++i)
     lines[i % lines.size()] +=
         fmt::format("  {:>10} {:<18}", FormatBytes(kinds[i].second), kinds[i].first);
@@ -74,45 +55,52 @@ std::string FormatKinds(std::span<const ResultRow> rows) {
   return text;
 }
 
-std::string FormatHolders(std::span<const ResultRow> rows) {
-  rows = rows.first(std::min(rows.size(), kMostHolders));
-  size_t width = 0;
-  bool has_one_cgroup = true;
+std::string FormatHolders(std::span<const ResultRow> all, int width) {
+  if (all.empty()) return "  None.\n";
+  const std::span<const ResultRow> rows = all.first(std::min(all.size(), kMostHolders));
+  const bool has_one_cgroup = std::ranges::all_of(rows, [&](const ResultRow& row) {
+    return row.Text("cgroup") == rows.front().Text("cgroup");
+  });
+  TextColumn names;
+  TextColumn sizes{.has_numbers = true};
+  TextColumn explanations;
   for (const ResultRow& row : rows) {
-    width = std::max(width, Shorten(Printable(row.Text("holder"))).size());
-    has_one_cgroup &= row.Text("cgroup") == rows.front().Text("cgroup");
-  }
-  std::string text;
-  for (const ResultRow& row : rows) {
-    const std::string size =
-        (row.Number("is_estimate") != 0 ? "~" : "") + FormatBytes(row.Number("size_bytes"));
     const bool is_nameless = row.Text("holder").starts_with("other ");
     const bool needs_cgroup = !has_one_cgroup && (row.Number("is_droppable") == 0 || is_nameless);
-    const std::string path = needs_cgroup ? Printable(row.Text("cgroup")) : "";
+    const std::string path = needs_cgroup ? row.Text("cgroup") : "";
     const std::string cgroup = path.substr(path.rfind('/') + 1);
-    text += fmt::format("  {:<{}} {:>11}  {}{}\n", Shorten(Printable(row.Text("holder"))), width,
-                        size, Printable(row.Text("what")),
-                        cgroup.empty() ? "" : "  [" + Shorten(cgroup) + "]");
+    names.cells.push_back(ShortenName(row.Text("holder"), width));
+    sizes.cells.push_back((row.Number("is_estimate") != 0 ? "~" : "") +
+                          FormatBytes(row.Number("size_bytes")));
+    explanations.cells.push_back(Printable(row.Text("what")) +
+                                 (cgroup.empty() ? "" : " [" + ShortenName(cgroup, width) + "]"));
   }
-  return text.empty() ? "  None.\n" : text;
+  const size_t rest = all.size() - rows.size();
+  return FormatTable({{names, sizes, explanations}}, width) +
+         (rest == 0 ? "" : FormatOmission(FormatCount(rest, "more row"), width));
 }
 
 }  // namespace
 
-std::string FormatPresentReport(const Report& report) {
-  std::string answers;
+std::string FormatPresentReport(const Report& report, TextLayout layout) {
+  if (layout.shows_all) return FormatReport(report, layout);
+  const int width = layout.width;
+  std::string text = FormatParagraph("", report.title + ": " + report.subject, width);
   std::string findings;
   for (const Observation& observation : report.observations) {
-    const bool is_answer = observation.gravity == Gravity::kAnswer;
-    (is_answer ? answers : findings) += Wrap(is_answer ? "" : "  - ", observation.sentence);
+    if (observation.gravity == Gravity::kAnswer) {
+      text += FormatParagraph("", observation.sentence, width);
+    } else {
+      findings += FormatParagraph("  - ", observation.sentence, width);
+    }
   }
-  std::string text = fmt::format("{}: {}\n{}\n{}\n", report.title, report.subject, answers,
-                                 FormatKinds(RowsOf(report, "kinds")));
-  text += report.focus.empty() ? "Largest holders\n"
-                               : fmt::format("Largest holders. {}\n", report.focus);
-  text += FormatHolders(RowsOf(report, "holders"));
+  text += "\n" + FormatKinds(RowsOf(report, "kinds"), width) + "\n";
+  text += FormatParagraph(
+      "", report.focus.empty() ? "Largest holders" : "Largest holders. " + report.focus, width);
+  text += FormatHolders(RowsOf(report, "holders"), width);
   if (!findings.empty()) text += "\nFindings\n" + findings;
-  if (!report.blind_spots.empty()) text += "\n" + Join(report.blind_spots, " ") + "\n";
+  if (!report.blind_spots.empty())
+    text += "\n" + FormatParagraph("", Join(report.blind_spots, " "), width);
   return text;
 }
 

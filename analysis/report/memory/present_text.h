@@ -4,11 +4,12 @@
 #include <string>
 
 #include "analysis/report/report.h"
+#include "analysis/text/display_text.h"
 
 namespace tracerd {
 
-// What BuildPresentReport has made, on one screen. Safe for a terminal.
-std::string FormatPresentReport(const Report& report);
+// What BuildPresentReport has made. Safe for a terminal.
+std::string FormatPresentReport(const Report& report, TextLayout layout);
 
 }  // namespace tracerd
 

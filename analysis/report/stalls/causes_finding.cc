@@ -260,6 +260,7 @@ Finding StallCausesFinding(const Window& window) {
           "name, only the worst is listed.",
       .sql = kSql,
       .evidence_sql = kEvidenceSql,
+      .is_main = true,
       .needs = {
           [&window](const TraceModel& trace) { return NeedEarlierWaits(trace, window); },
           NeedsAnyEvent({"sched_waking", "sched_wakeup"},

@@ -43,7 +43,8 @@ Finding ThreadTimesFinding() {
   return {.id = "threads",
           .title = "Where each thread's time went",
           .explanation = "Those that were stalled for longest. The table thread_time has them all.",
-          .sql = kSql};
+          .sql = kSql,
+          .is_main = true};
 }
 
 }  // namespace tracerd

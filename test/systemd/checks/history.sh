@@ -21,7 +21,7 @@ check() {
 
 expect_cause_is_named() {
   as member tracerq top --at "$(date -d "@$(($(<kill-time) + 5))" +%FT%T)" | cat >top.txt
-  as member tracerq report "$HISTORY" >report.txt
+  COLUMNS=10000 as member tracerq report --all "$HISTORY" >report.txt
   local text
   for text in top.txt report.txt; do
     grep 'uploader.*killed\|killed.*uploader' $text
@@ -29,7 +29,7 @@ expect_cause_is_named() {
   done
   answers 'select program, cgroup, cause from kill' uploader,/system.slice/uploader.service,cgroup_limit
 
-  as member tracerq report "$(ask "select trace from finding where kind = 'kill'")" >kill-report.txt
+  COLUMNS=10000 as member tracerq report --all "$(ask "select trace from finding where kind = 'kill'")" >kill-report.txt
   [[ $(<kill-report.txt) != *'ends early'* ]]
   grep /dev/shm/uploads kill-report.txt
 }

@@ -118,7 +118,7 @@ check() {
   rm $MANIFESTS/web.yml
   wait_for slowly fails compgen -G '/var/log/containers/web-*'
   wait_for slowly has_metric "^tracerd_program_kills_total{.*container=\"$VICTIM\",cause=\"cgroup_limit\"} [1-9]"
-  tracerq report "$HISTORY" --cgroup $VICTIM >report.txt
+  COLUMNS=10000 tracerq report "$HISTORY" --cgroup $VICTIM >report.txt
   grep "$VICTIM reached its" report.txt
   tracerq top --at now | cat >top.txt
   grep "$VICTIM" top.txt
