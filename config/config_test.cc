@@ -63,6 +63,12 @@ TEST(Config, NamesCannotLeaveTracefsOrRunKernelCommands) {
     EXPECT_THAT(Mistake(Ftrace(field)), testing::StartsWith("c:2:")) << field;
 }
 
+TEST(Config, ASessionsNameMayHaveDirectionMarksButNoControlCodes) {
+  const std::string source = Ftrace("ftrace_events: 'sched/sched_switch'");
+  EXPECT_EQ(Mistake("unique_session_name: 'a\u200fb' " + source), "");
+  EXPECT_THAT(Mistake("unique_session_name: 'a\\033b' " + source), HasSubstr("plain text"));
+}
+
 TEST(Config, AForeignDataSourceWarnsWhateverItHolds) {
   const std::string text =
       "data_sources { config { name: 'android.log' android_log_config { log_ids: LID_MAIN odd { a: "

@@ -93,7 +93,10 @@ TEST_F(TerminalText, AQueryFitsATerminalAndKeepsItsLinesInAPipe) {
   EXPECT_EQ(WidestLine(fitted), 60);
   EXPECT_EQ(std::ranges::count(fitted, 'Q'), 200);
   EXPECT_THAT(fitted, HasSubstr("1234567890"));
+  EXPECT_LE(WidestLine(OnTerminal(60, "tracerq query two-writers.pftrace '.schema process'")), 60);
   EXPECT_THAT(Sh("COLUMNS=60 " + query), HasSubstr(std::string(200, 'Q') + "  1234567890"));
+  EXPECT_EQ(Sh(R"(tracerq query two-writers.pftrace "select '日本' a, 'x' b")"),
+            "a     b\n----  -\n日本  x");
 }
 
 TEST_F(TerminalText, NoNameReversesItsLine) {

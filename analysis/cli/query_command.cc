@@ -86,10 +86,11 @@ class Shell {
           columns.emplace_back(Trim(fmt::format("{} {}", cells[1].text, cells[2].text)));
         }));
     if (columns.empty()) return Error("no such table: {}", table);
-    WriteOut(Printable(fmt::format(
-                 "{} ({})", table.find('/') == std::string::npos ? table : QuoteIdentifier(table),
-                 Join(columns, ", "))) +
-             "\n");
+    const std::string schema = Printable(fmt::format(
+        "{} ({})", table.find('/') == std::string::npos ? table : QuoteIdentifier(table),
+        Join(columns, ", ")));
+    WriteOut(isatty(STDOUT_FILENO) != 0 ? FormatParagraph("", schema, OutputWidth())
+                                        : schema + "\n");
     return {};
   }
 

@@ -23,6 +23,7 @@ cc_library(
         "//analysis/memory",
         "//analysis/model",
         "//analysis/stalls",
+        "//analysis/text",
         "//formats:lmkd_marker",
         "//tools/system:json",
         "//tools/system:sqlite",

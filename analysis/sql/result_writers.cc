@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "analysis/text/display_text.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -44,9 +45,7 @@ class TableWriter : public ResultSink {
   }
 
  private:
-  static size_t WidthOf(std::string_view text) {
-    return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
-  }
+  static size_t WidthOf(std::string_view text) { return DisplayWidth(text); }
 
   void Add(std::string_view text) {
     // One huge value must not pad all the others.

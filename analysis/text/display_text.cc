@@ -136,6 +136,7 @@ size_t CountInFirstLine(std::span<const Character> characters, int width) {
 }  // namespace
 
 int DisplayWidth(std::string_view text) {
+  if (IsPlainText(text)) return static_cast<int>(text.size());
   int width = 0;
   while (!text.empty()) {
     const std::string_view character = FirstCharacter(text);
@@ -143,6 +144,16 @@ int DisplayWidth(std::string_view text) {
     text.remove_prefix(character.size());
   }
   return width;
+}
+
+int WidthOfWidestWord(std::string_view text) {
+  int widest = 0;
+  int width = 0;
+  for (const Character& character : Decode(text)) {
+    width = character.joint == Joint::kBetweenWords ? 0 : width + character.width;
+    widest = std::max(widest, width);
+  }
+  return widest;
 }
 
 std::vector<std::string> WrapText(std::string_view text, int width) {

@@ -24,6 +24,9 @@ struct TextLayout {
 
 int DisplayWidth(std::string_view text);
 
+// The least width at which WrapText keeps every word, figure and command whole.
+int WidthOfWidestWord(std::string_view text);
+
 // Lines that lack nothing but the space at each break. Wherever the width allows, a word stays
 // whole, a figure stays with its unit, and a `command` stays on one line.
 std::vector<std::string> WrapText(std::string_view text, int width);

@@ -23,9 +23,8 @@ WidthRange Measure(const TextColumn& column, int room) {
   const int least_text_width = std::clamp((room - kGap) / 2, 1, kLeastTextWidth);
   int of_cells = 0;
   for (const std::string& cell : column.cells) of_cells = std::max(of_cells, DisplayWidth(cell));
-  int least = column.has_numbers ? of_cells : std::min(of_cells, least_text_width);
-  for (const std::string_view word : Split(column.heading, " "))
-    least = std::max(least, std::min(DisplayWidth(word), least_text_width));
+  const int least = std::max(column.has_numbers ? of_cells : std::min(of_cells, least_text_width),
+                             std::min(WidthOfWidestWord(column.heading), least_text_width));
   return {least, std::max(of_cells, DisplayWidth(column.heading))};
 }
 

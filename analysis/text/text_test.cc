@@ -79,6 +79,14 @@ TEST(TextTable, ColumnsThatDoNotFitFollowWithTheFirstOne) {
             "  redis                -\n");
 }
 
+TEST(TextTable, AFigureInAHeadingStaysWhole) {
+  EXPECT_EQ(FormatTable({{{"kind", {"binder"}}, {"under 100 ms", {"7"}, true}}}, 16),
+            "  kind     under\n"
+            "          100 ms\n"
+            "  binder       7\n");
+  EXPECT_EQ(WidthOfWidestWord("under 100 ms"), 6);
+}
+
 TEST(TextTable, AtEveryWidthItFitsAndLosesNothing) {
   TextTable table = Holders();
   table.columns.push_back({"path", {std::string(300, 'Q'), ""}});
