@@ -118,7 +118,7 @@ std::string FormatRows(std::vector<ResultRow> rows, TextLayout layout, size_t to
   std::vector<std::vector<ShownCell>> lines;
   lines.reserve(rows.size());
   for (const ResultRow& row : rows) lines.push_back(ShowRow(row));
-  const std::string text = FormatTable(ToTable(lines), layout.width);
+  std::string text = FormatTable(ToTable(lines), layout.width);
   if (rows.size() == count) return text;
   return text + FormatOmission(FormatCount(count - rows.size(), "more row"), layout.width);
 }
