@@ -113,7 +113,7 @@ Result<KernelLayout> ReadLayout() {
   FindQueues(types, &layout);
   layout.cgroup = {
       .once = ListSizes(types, "cgroup psi_group mem_cgroup memcg_vmstats obj_cgroup kernfs_node"),
-      .for_each_node = ListSizes(types, "mem_cgroup_per_node lruvec_stats"),
+      .for_each_node = ListSizes(types, "mem_cgroup_per_node lruvec_stats shrinker_info_unit"),
       .for_each_cpu =
           ListSizes(types,
                     "cgroup_rstat_cpu cgroup_rstat_base_cpu css_rstat_cpu psi_group_cpu "

@@ -63,8 +63,12 @@ TEST_F(ContainersOfVersion2, ALimitThatWasJustLoweredIsSaidToBe) {
 
 TEST_F(ContainersOfVersion2, RemovedCgroupsThatLingerAreCounted) {
   if (!KeepsRemovedCgroups()) GTEST_SKIP() << "this kernel frees them";
-  ExpectFirstFinding(GuestTrace("containers/dying"),
-                     R"(grew by ([\d.]+) MiB.* [23],\d\d\d removed cgroups below /jobs)", 42);
+  const QueryableTrace trace = GuestTrace("containers/dying");
+  // A page keeps each one, and pages of 16 KiB are more than their cgroups have in slab.
+  const bool has_large_pages = GuestIs("aarch64");
+  if (has_large_pages) ExpectFirstFinding(trace, R"(^Shared memory grew by ([\d.]+) MiB)", 47);
+  ExpectFirstFinding(trace, R"(grew by ([\d.]+) MiB.* [23],\d\d\d removed cgroups below /jobs)", 42,
+                     has_large_pages ? "^(?!Shared memory)" : "");
 }
 
 }  // namespace

@@ -62,6 +62,8 @@ with_objects watches $((25000 * scale))
 echo 20000 >/proc/sys/kernel/threads-max
 with_objects threads $((1000 * scale))
 with_objects zombies $((2000 * scale))
+# The files that keep these cgroups are there beforehand, since their inodes are no part of a cgroup.
+seq 0 $((1500 * scale - 1)) | sed 's,^,/dev/shm/job-,' | xargs touch
 with_objects dying $((1500 * scale))
 rm watched /dev/shm/job-*
 end $neighbour
