@@ -26,6 +26,13 @@ stall() (
   exec taskset 2 "$@" >"$1.ns"
 )
 throttled_ns() { awk '/^throttled_usec/ { print $2 "000" }' $UNIFIED/quota/cpu.stat; }
+# A program's own measure is of its time in the queue, whatever kept it there. Usage: spin_in_quota NAME
+spin_in_quota() {
+  local before
+  before=$(throttled_ns)
+  stall quota "$1" spin 400
+  echo $(($(throttled_ns) - before)) >"$1.ns"
+}
 
 # Everything else keeps to CPU 0.
 taskset -p 1 $$
@@ -33,16 +40,14 @@ start made --config /config/stalls.pbtxt
 
 stall disk disk_reader read /dev/vda 16
 (in_cgroup small stall small grower grow $UNIFIED/small/memory.pressure)
-stall quota rationed spin 400
+spin_in_quota rationed
 
 taskset 2 cpu_hog spin 600000 &
 hog=$!
 stall none victim spin 1000
 stall none lock_waiter lock 200
 # The CPU never goes idle, so only the scheduler's own functions show this quota.
-before=$(throttled_ns)
-stall quota crowded spin 400
-echo $(($(throttled_ns) - before)) >crowded.ns
+spin_in_quota crowded
 end $hog
 stop made
 
