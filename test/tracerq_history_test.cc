@@ -202,7 +202,6 @@ TEST_F(HistoryCommands, MistakesNameTheirCauseAndChangeNothing) {
       {"report newer", "has format 2, from a later release"},
       {"watch --history foreign", "is a database, but no history"},
       {"watch --history newer", "has format 2, from a later release"},
-      {"watch --history text", "not a database"},
       {"watch --history new --max-size 1mb", "must be at least 32.0 MiB"},
       {"watch --history new --listen example", "--listen takes a port"},
       {"watch --history new --metrics no/such/m.prom", "No such file"},

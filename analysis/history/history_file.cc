@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cstring>
 #include <filesystem>
@@ -100,21 +101,54 @@ Result<std::unique_ptr<HistoryFile>> HistoryFile::OpenToWrite(const std::string&
   fstat(file->lock_.get(), &status);
   file->file_mode_ = ChooseFileMode(status);
 
+  if (const Status opened = file->OpenDatabaseToWrite(); !opened.ok() && file->damage_.empty())
+    return opened;
+  return file;
+}
+
+Status HistoryFile::OpenDatabaseToWrite() {
+  failure_ = {};
+  Status prepared = PrepareToWrite();
+  if (!prepared.ok()) CloseDatabase();
+  return prepared;
+}
+
+Status HistoryFile::PrepareToWrite() {
   // SQLite gives its other files the mode of this one.
-  const fs::path path = fs::path(directory) / kDatabaseName;
-  RETURN_IF_ERROR(OpenFile(path, O_RDWR | O_CREAT | O_NOFOLLOW, file->file_mode_).status());
-  RETURN_IF_ERROR(file->Open(UriOf(path), SQLITE_OPEN_READWRITE));
+  const fs::path path = fs::path(directory_) / kDatabaseName;
+  RETURN_IF_ERROR(OpenFile(path, O_RDWR | O_CREAT | O_NOFOLLOW, file_mode_).status());
+  RETURN_IF_ERROR(Open(UriOf(path), SQLITE_OPEN_READWRITE));
   // Before any setting changes a file that is not ours.
   if (std::error_code ignored; fs::file_size(path, ignored) != 0)
-    RETURN_IF_ERROR(file->CreateOrCheck(/*may_create=*/true));
-  if (sqlite3_exec(file->sqlite_, kWritersSettings, nullptr, nullptr, nullptr) != SQLITE_OK)
-    file->NoteFailure();
-  RETURN_IF_ERROR(file->failure_);
+    RETURN_IF_ERROR(CreateOrCheck(/*may_create=*/true));
+  if (sqlite3_exec(sqlite_, kWritersSettings, nullptr, nullptr, nullptr) != SQLITE_OK)
+    NoteFailure();
+  RETURN_IF_ERROR(failure_);
   // Readers who may not write the directory need the log's files to be there.
   int keeps_log = 1;
-  sqlite3_file_control(file->sqlite_, "main", SQLITE_FCNTL_PERSIST_WAL, &keeps_log);
-  RETURN_IF_ERROR(file->CreateOrCheck(/*may_create=*/true));
-  return file;
+  sqlite3_file_control(sqlite_, "main", SQLITE_FCNTL_PERSIST_WAL, &keeps_log);
+  return CreateOrCheck(/*may_create=*/true);
+}
+
+Result<std::string> HistoryFile::SetAside() {
+  CloseDatabase();
+  std::string folder;
+  for (int number = 1;; ++number) {
+    folder = fmt::format("{}/damaged-{}", directory_, number);
+    if (mkdir(folder.c_str(), (file_mode_ & S_IRGRP) != 0 ? 0750 : 0700) == 0) break;
+    if (errno != EEXIST) return ErrnoError("cannot make {}", folder);
+  }
+  // The log goes first, since a new database would delete it.
+  for (const char* const suffix : {"-wal", "-shm", ""}) {
+    const std::string name = fmt::format("/{}{}", kDatabaseName, suffix);
+    if (rename((directory_ + name).c_str(), (folder + name).c_str()) == 0 || errno == ENOENT)
+      continue;
+    Status failure = ErrnoError("cannot move {}{} aside", directory_, name);
+    rmdir(folder.c_str());
+    return failure;
+  }
+  damage_.clear();
+  return folder;
 }
 
 Result<std::unique_ptr<HistoryFile>> HistoryFile::OpenToRead(const std::string& directory) {
@@ -139,9 +173,14 @@ Result<std::unique_ptr<HistoryFile>> HistoryFile::MakeInMemory() {
   return file;
 }
 
-HistoryFile::~HistoryFile() {
-  for (const auto& [sql, statement] : statements_) sqlite3_finalize(statement);
-  sqlite3_close(sqlite_);
+HistoryFile::~HistoryFile() { CloseDatabase(); }
+
+void HistoryFile::CloseDatabase() {
+  if (sqlite_ == nullptr) return;
+  for (const auto& [sql, statement] : std::exchange(statements_, {})) sqlite3_finalize(statement);
+  // Whoever tries to save a damaged one is better off with its log as it was.
+  if (!damage_.empty()) sqlite3_db_config(sqlite_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  sqlite3_close(std::exchange(sqlite_, nullptr));
 }
 
 Status HistoryFile::Open(const std::string& uri, int flags) {
@@ -183,6 +222,7 @@ Status HistoryFile::CreateOrCheck(bool may_create) {
 }
 
 Status HistoryFile::Transact(const char* begin, const std::function<void()>& work) {
+  if (sqlite_ == nullptr) RETURN_IF_ERROR(OpenDatabaseToWrite());
   failure_ = {};
   Run(begin);
   work();
@@ -234,7 +274,14 @@ void HistoryFile::NoteFailure() {
   const int error_number = is_systems ? sqlite3_system_errno(sqlite_) : 0;
   failure_ = Error("the history {}: {}", directory_,
                    error_number != 0 ? std::strerror(error_number) : sqlite3_errmsg(sqlite_));
-  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
+  // A new row finds its key taken only if the disk has lost a part of an earlier write.
+  const int detail = sqlite3_extended_errcode(sqlite_);
+  const bool has_stale_rows =
+      detail == SQLITE_CONSTRAINT_PRIMARYKEY || detail == SQLITE_CONSTRAINT_UNIQUE;
+  if (code != SQLITE_CORRUPT && code != SQLITE_NOTADB && !has_stale_rows) return;
+  damage_ = sqlite3_errmsg(sqlite_);
+  const bool is_writer = lock_.valid();
+  if (!is_writer)
     failure_ = Error("{}. Move the directory aside to begin a new one", failure_.message());
 }
 

@@ -48,7 +48,8 @@ class HistoryFile {
   using Arguments = std::initializer_list<Argument>;
   using Row = std::span<const Cell>;
 
-  // Makes the history if there is none. It fails if another process writes it.
+  // Makes the history if there is none. It fails if another process writes it. One that is damaged
+  // opens, so that it can be set aside.
   static Result<std::unique_ptr<HistoryFile>> OpenToWrite(const std::string& directory);
   // Changes nothing in the directory.
   static Result<std::unique_ptr<HistoryFile>> OpenToRead(const std::string& directory);
@@ -69,6 +70,12 @@ class HistoryFile {
   // The first column of the last row. Empty for NULL, and if there is no row.
   std::optional<int64_t> Number(const char* sql, Arguments arguments = {});
 
+  // Why the database is beyond repair, once a statement has found it to be. Otherwise it is empty.
+  const std::string& damage() const { return damage_; }
+  // Moves the database, as it is, into a new folder of the history's, and returns that one's path.
+  // The next Read or Write begins an empty one. Only for a history from OpenToWrite.
+  Result<std::string> SetAside();
+
   // Empty for one in memory.
   const std::string& directory() const { return directory_; }
   // For the files in that directory.
@@ -76,6 +83,10 @@ class HistoryFile {
 
  private:
   Status Open(const std::string& uri, int flags);
+  // If it fails, the database is closed.
+  Status OpenDatabaseToWrite();
+  Status PrepareToWrite();
+  void CloseDatabase();
   Status CreateOrCheck(bool may_create);
   Status Transact(const char* begin, const std::function<void()>& work);
   void NoteFailure();
@@ -86,6 +97,7 @@ class HistoryFile {
   sqlite3* sqlite_ = nullptr;
   std::map<const char*, sqlite3_stmt*> statements_;
   Status failure_;
+  std::string damage_;
 };
 
 }  // namespace tracerd::history

@@ -26,6 +26,8 @@ class HistoryWriter {
   Result<bool> AddIncident(const Incident& incident);
   // Call it when an incident with a new trace has been added.
   void LimitTraces();
+  // Call it when the file has been set aside.
+  void BeginAnew() { last_time_.reset(); }
   // Notes that the history ends here on purpose.
   Status Close();
 

@@ -22,6 +22,7 @@ Watcher::Watcher(history::HistoryFile* file, int64_t max_size, Listener listener
       writer_(file, max_size),
       recording_([this](TraceModel* trace) { AddOtherTrouble(trace); }) {
   for (const int64_t horizon : history::kLeakHorizons) leak_checks_.push_back({horizon});
+  ReplaceDamagedHistory(/*ts=*/0);
 }
 
 void Watcher::TakeMoment(std::string_view trace, const ClockReadings& now) {
@@ -60,9 +61,26 @@ void Watcher::Finish(const ClockReadings& now) {
 void Watcher::AddMoment(const history::Machine& machine, history::Readings readings, int64_t ts) {
   const history::Moment moment{ts + clock_offset_, ts, std::move(readings)};
   EndLeaksThatFell(moment);
+  Status written = writer_.AddMoment(machine, moment);
+  if (ReplaceDamagedHistory(ts)) written = writer_.AddMoment(machine, moment);
   // Leaks are sought in the history.
-  if (Check(writer_.AddMoment(machine, moment))) CheckForLeaks(moment);
+  if (Check(written)) CheckForLeaks(moment);
   listener_.on_moment(moment);
+}
+
+bool Watcher::ReplaceDamagedHistory(int64_t ts) {
+  // A disk that spoils each new one must not be filled with them.
+  constexpr int64_t kLeastPause = kHour;
+  const std::string damage = file_->damage();
+  if (damage.empty() || file_->directory().empty() || replaced_ts_ > ts - kLeastPause) return false;
+  const Result<std::string> folder = file_->SetAside();
+  if (!Check(folder.status())) return false;
+  replaced_ts_ = ts;
+  writer_.BeginAnew();
+  listener_.on_failure(
+      Error("the history {} was damaged ({}). It is now in {}, and a new one begins",
+            file_->directory(), damage, *folder));
+  return true;
 }
 
 // The live account only tells that there was one. What it was takes a look further ahead.

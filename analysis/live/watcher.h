@@ -21,7 +21,8 @@ struct ClockReadings {
   int64_t wall = 0;
 };
 
-// For one thread. A history that cannot be written stops nothing else.
+// For one thread. A history that cannot be written stops nothing else, and one that is damaged
+// is set aside for a new one.
 class Watcher {
  public:
   struct Listener {
@@ -56,6 +57,8 @@ class Watcher {
   };
 
   void AddMoment(const history::Machine& machine, history::Readings readings, int64_t ts);
+  // Returns whether there is a new one.
+  bool ReplaceDamagedHistory(int64_t ts);
   void AddKillsUntil(int64_t ts);
   void AddOtherTrouble(TraceModel* trace);
   void EndLeaksThatFell(const history::Moment& moment);
@@ -76,6 +79,7 @@ class Watcher {
   std::optional<int64_t> untold_kill_ts_;
   std::vector<LeakCheck> leak_checks_;
   std::deque<history::Incident> unwritten_;
+  std::optional<int64_t> replaced_ts_;
 };
 
 }  // namespace tracerd

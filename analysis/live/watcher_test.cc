@@ -3,7 +3,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <filesystem>
+#include <fstream>
+
 #include "analysis/history/history_reader.h"
+#include "base/files.h"
 #include "test/made_machine.h"
 #include "test/memory_packets.h"
 #include "test/proto_view.h"
@@ -165,6 +169,65 @@ TEST_F(WatcherTest, ASilentRecorderLeavesAGapAndNotOldFigures) {
   ASSERT_THAT(coverage.gaps,
               ElementsAre(testing::Field(&history::Gap::cause, history::Gap::Cause::kStall)));
   EXPECT_LE(coverage.gaps[0].from_time, At(11).wall);
+}
+
+class DamagedHistory : public WatcherTest {
+ protected:
+  void SetUp() override { std::filesystem::remove_all(directory_); }
+
+  // Takes a moment every five seconds, from `first` to `last`. Returns what it complained of.
+  std::vector<std::string> Watch(int first, int last) {
+    std::vector<std::string> complaints;
+    const auto file = OrThrow(history::HistoryFile::OpenToWrite(directory_));
+    Watcher watcher(
+        file.get(), history::kDefaultMaxSize,
+        {.on_failure = [&](const Status& failure) { complaints.push_back(failure.message()); }});
+    watcher.Take(EncodeTrace(Head(0)), At(1));
+    for (int second = first; second <= last; second += 5) {
+      watcher.Take(EncodeTrace(Poll(second - 4, second)), At(second - 4));
+      watcher.Tick(At(second));
+    }
+    return complaints;
+  }
+
+  int64_t CountMoments() const {
+    const auto file = OrThrow(history::HistoryFile::OpenToRead(directory_));
+    return std::ssize(
+        OrThrow(history::HistoryReader(file.get()).ReadCourse(0, history::kLatest, 720)).times);
+  }
+
+  void Overwrite(int64_t offset, size_t size) const {
+    std::fstream(database_).seekp(offset) << std::string(size, '\xff');
+  }
+
+  const std::string directory_ = testing::TempDir() + "/damaged";
+  const std::string database_ = directory_ + "/history.db";
+};
+
+TEST_F(DamagedHistory, ItIsKeptAsItWasAndNoLaterMomentIsLost) {
+  ASSERT_THAT(Watch(5, 50), testing::IsEmpty());
+  // The header, which is read as it opens, and then all of the tables, which are read later.
+  const std::pair<int64_t, size_t> damages[] = {{0, 100}, {2 * 4096, 9 * 4096}};
+  for (int number = 1; const auto& [offset, size] : damages) {
+    Overwrite(offset, size);
+    const std::string damaged = OrThrow(ReadFile(database_));
+    const std::string folder = fmt::format("{}/damaged-{}", directory_, number++);
+    EXPECT_THAT(Watch(5, 20), ElementsAre(HasSubstr("It is now in " + folder)));
+    EXPECT_TRUE(OrThrow(ReadFile(folder + "/history.db")) == damaged);
+    EXPECT_EQ(CountMoments(), 4);
+  }
+}
+
+TEST_F(DamagedHistory, RowsThatALostWriteHasLeftAreDamageThatIsFoundOnTheWay) {
+  Watch(5, 10);
+  {
+    const auto file = OrThrow(history::HistoryFile::OpenToWrite(directory_));
+    // The next watch begins with two steps that sum up these, so this is its third moment's.
+    OrThrow(file->Write(
+        [&] { file->Run("insert into point(step, series) select 7, id from series"); }));
+  }
+  EXPECT_THAT(Watch(15, 40), ElementsAre(HasSubstr("was damaged (UNIQUE constraint failed")));
+  EXPECT_EQ(CountMoments(), 4);
 }
 
 }  // namespace
