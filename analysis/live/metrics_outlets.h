@@ -3,6 +3,7 @@
 #ifndef TRACERD_ANALYSIS_LIVE_METRICS_OUTLETS_H_
 #define TRACERD_ANALYSIS_LIVE_METRICS_OUTLETS_H_
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <string>
@@ -10,7 +11,10 @@
 #include "base/event_loop.h"
 #include "base/status.h"
 
+struct bufferevent;
+struct evconnlistener;
 struct evhttp;
+struct evhttp_connection;
 
 namespace tracerd {
 
@@ -20,19 +24,29 @@ Status ReplaceMetricsFile(const std::string& path, std::string_view text);
 // Answers GET /metrics.
 class MetricsServer {
  public:
+  // One more closes the oldest, so that clients who only hold theirs cannot keep a scraper out.
+  static constexpr size_t kMostConnections = 32;
+
   // `address` is "PORT" for loopback, "IP:PORT", "[IPV6]:PORT", or ":PORT" for all.
   static Result<std::unique_ptr<MetricsServer>> Listen(EventLoop* loop, const std::string& address,
                                                        std::function<std::string()> format);
 
-  MetricsServer(evhttp* http, std::function<std::string()> format)
-      : http_(http), format_(std::move(format)) {}
+  MetricsServer(EventLoop* loop, evconnlistener* listener, std::function<std::string()> format);
   MetricsServer(const MetricsServer&) = delete;
   MetricsServer& operator=(const MetricsServer&) = delete;
   ~MetricsServer();
 
  private:
+  bufferevent* BeginConnection(event_base* base);
+  void CountConnection();
+
   evhttp* const http_;
+  evconnlistener* const listener_;
   const std::function<std::string()> format_;
+  // Of the connection that is being accepted.
+  bufferevent* newest_ = nullptr;
+  // The oldest first.
+  std::deque<evhttp_connection*> connections_;
 };
 
 }  // namespace tracerd

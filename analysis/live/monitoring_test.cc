@@ -1,12 +1,16 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
 
 #include <filesystem>
 
 #include "analysis/live/finding_hook.h"
 #include "analysis/live/metrics.h"
+#include "analysis/live/metrics_outlets.h"
 #include "base/files.h"
 #include "base/strings.h"
+#include "test/or_throw.h"
 
 namespace tracerd {
 namespace {
@@ -82,6 +86,61 @@ TEST(Metrics, TheSeriesAreBoundedAndTheTotalIsNot) {
   EXPECT_EQ(CountLines(text, "tracerd_program_kills_total{program=\"499\""), 1);
   EXPECT_EQ(CountLines(text, "tracerd_holder_bytes{holder=\"499\""), 1);
   EXPECT_THAT(text, HasSubstr("tracerd_kills_total{cause=\"machine\"} 500\n"));
+}
+
+class ServerTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    {
+      const UniqueFd any_port(socket(AF_INET, SOCK_STREAM, 0));
+      socklen_t size = sizeof(address_);
+      ASSERT_EQ(bind(any_port.get(), address(), size), 0);
+      getsockname(any_port.get(), address(), &size);
+    }
+    server_ = OrThrow(MetricsServer::Listen(&loop_, std::to_string(ntohs(address_.sin_port)),
+                                            [] { return "up 1\n"; }));
+  }
+
+  UniqueFd Connect() {
+    UniqueFd client(socket(AF_INET, SOCK_STREAM, 0));
+    EXPECT_EQ(connect(client.get(), address(), sizeof(address_)), 0);
+    return client;
+  }
+
+  std::string Scrape() {
+    const UniqueFd client = Connect();
+    OrThrow(WriteAll(client.get(), "GET /metrics HTTP/1.0\r\n\r\n", "the server"));
+    std::string answer;
+    Watch readable = Watch::Readable(&loop_, client.get(), [&] {
+      char bytes[256];
+      const ssize_t size = read(client.get(), bytes, sizeof(bytes));
+      if (size <= 0) return loop_.Quit();
+      answer.append(bytes, size);
+    });
+    readable.Start();
+    loop_.Run();
+    return answer;
+  }
+
+  sockaddr* address() { return reinterpret_cast<sockaddr*>(&address_); }
+
+  sockaddr_in address_{AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+  EventLoop loop_;
+  std::unique_ptr<MetricsServer> server_;
+};
+
+TEST_F(ServerTest, IdleConnectionsAreLimitedAndKeepNoScraperOut) {
+  std::vector<UniqueFd> idle(3 * MetricsServer::kMostConnections);
+  for (UniqueFd& client : idle) client = Connect();
+  // Some have hung up by the time that they are accepted.
+  for (int i = 0; i < 5; ++i) idle.erase(idle.begin());
+  EXPECT_THAT(Scrape(), testing::EndsWith("\r\n\r\nup 1\n"));
+  const auto is_open = [](const UniqueFd& client) {
+    char byte = 0;
+    return recv(client.get(), &byte, 1, MSG_DONTWAIT) < 0 && errno == EAGAIN;
+  };
+  EXPECT_EQ(std::ranges::count_if(idle, is_open), MetricsServer::kMostConnections - 1);
+  EXPECT_TRUE(is_open(idle.back()));
 }
 
 class HookTest : public testing::Test {
