@@ -38,13 +38,17 @@ std::string Shorten(std::string_view text, size_t longest) {
 bool StartsWithItsFile(const CommandLine& command) {
   const std::string& first = command.arguments.front();
   const std::string_view file = WithoutDirectory(first);
-  const bool is_threads_name =
-      first.starts_with('/') && file.substr(0, kLongestThreadName) == command.thread_name;
+  const bool is_path = first.starts_with('/') || first.starts_with('.');
+  const bool is_threads_name = is_path && file.substr(0, kLongestThreadName) == command.thread_name;
   // A title may go on after a long name, where the thread's name has ended.
   const bool may_be_title =
       first.find(" --") != kNowhere || file.find(" -") != kNowhere ||
       (file.find(' ') != kNowhere && command.thread_name.find(' ') == kNowhere);
-  return first == command.executed_path || (is_threads_name && !may_be_title);
+  // A program must have one name in the file that has its `exec` and in the later ones.
+  const bool is_executable =
+      !file.empty() && file == command.executable && (is_path || file == first);
+  return first == command.executed_path || (is_executable && first.find(" -") == kNowhere) ||
+         (is_threads_name && !may_be_title);
 }
 
 // A command line with its credentials masked, and its title taken apart.

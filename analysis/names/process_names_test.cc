@@ -141,6 +141,18 @@ TEST(ProcessNames, APathWithSpacesIsNoTitle) {
   EXPECT_EQ(Describe(command).program, "Shop Server");
 }
 
+TEST(ProcessNames, AnOddNameIsTheSameWhetherOrNotItsExecWasSeen) {
+  for (const std::string file :
+       {"odd\nname", "odd name", "odd\tname", "a=b", "a-name-that-is-long 2"}) {
+    for (const std::string directory : {"./", "../My Shop/", "/opt/", ""}) {
+      CommandLine command{{directory + file}, "", file, file.substr(0, 15)};
+      EXPECT_EQ(Describe(command).program, file) << directory;
+      command.executed_path = (directory.empty() ? "/bin/" : directory) + file;
+      EXPECT_EQ(Describe(command).program, file) << directory;
+    }
+  }
+}
+
 TEST(ProcessNames, ATitleDoesNotPassForALongName) {
   CommandLine command = CommandOf("/opt/notification-service bob hunter2");
   command.thread_name = "notification-se";

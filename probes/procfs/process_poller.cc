@@ -173,13 +173,25 @@ void AddSplitOfRss(std::string_view statm, Values* values) {
   (*values)[process::kRssAnonKb] = LeadingNumber(pages[kResident]) * page_kb - file_kb;
 }
 
+// The status file escapes a newline and a backslash, and events and `comm` do not.
+std::string NameIn(std::string_view status) {
+  const std::string_view escaped = ValueOf(status, "Name");
+  std::string name;
+  for (size_t i = 0; i < escaped.size(); ++i) {
+    const bool is_escape = escaped[i] == '\\' && i + 1 < escaped.size();
+    if (is_escape) ++i;
+    name += is_escape && escaped[i] == 'n' ? '\n' : escaped[i];
+  }
+  return name;
+}
+
 // Has no values for a kernel thread, or a process that has ended.
 Reading ReadProcess(const Procfs& proc, const ProcessSettings& settings, const Earlier& earlier,
                     int32_t pid, std::string_view stat) {
   Reading reading{.pid = pid, .footprint = ParseFootprint(stat)};
   Values& values = reading.values;
   std::string status = proc.ReadTaskFile(pid, "status");
-  reading.name = ValueOf(status, "Name");
+  reading.name = NameIn(status);
   values = ParseLines(status, kStatusLines);
   // A main thread that has exited has no sizes, but the threads that live on do.
   int32_t tid = pid;

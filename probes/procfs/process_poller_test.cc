@@ -101,6 +101,13 @@ TEST_F(ProcessPollerTest, WithoutEventsEachProcessHasItsLastNameAndItsEnd) {
             "10 idle 1; 10 heir 0; 20 /bin/ls 0");
 }
 
+TEST_F(ProcessPollerTest, ANameThatOnlyAPollHasSeenIsNotEscaped) {
+  // Without a Tgid, it is as if it had ended before it was looked up.
+  proc_.Write("/proc/20/status", "Name:\tnew\\nline\\\\n\nVmRSS:\t400 kB\nRssAnon:\t400 kB\n");
+  Poll();
+  EXPECT_EQ(names_->Identify(20).value_or(TaskIdentity()).name, "new\nline\\n");
+}
+
 TEST_F(ProcessPollerTest, SizesInABufferOfTheirOwnHaveTheirNamesThere) {
   settings_.processes->buffer = 1;
   MakePoller();

@@ -133,7 +133,7 @@ void TaskNames::OnPolled(uint64_t time, int32_t pid, std::string_view name) {
   const auto [entry, is_new] = tasks_.try_emplace(pid);
   Task& task = entry->second;
   const bool is_first_poll = !task.polled_name;
-  // The status file escapes names, so the poll's may never equal the task's.
+  // The poll's name is neither masked nor has spaces at its ends, so it may never equal the task's.
   const bool has_other_name = name != task.name && name != task.polled_name;
   const bool has_reused_id = !has_kernel_events_ && exited_.contains(pid);
   task.polled_name = name;
