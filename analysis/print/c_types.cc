@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/print/kernel_release.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -117,12 +118,26 @@ constexpr std::pair<std::string_view, int> kStableEnums[] = {
     {"VMSCAN_THROTTLE_CONGESTED", 3},
 };
 
+// An inode's states, by their bits. They are renumbered now and then, so
+// these are believed only of the release whose BTF they are from.
+constexpr std::string_view kReleaseOfInodeStates = "7.3";
+constexpr std::string_view kInodeStates[] = {
+    "I_NEW",        "I_SYNC",           "I_LRU_ISOLATING",   "",
+    "I_DIRTY_SYNC", "I_DIRTY_DATASYNC", "I_DIRTY_PAGES",     "I_WILL_FREE",
+    "I_FREEING",    "I_CLEAR",          "I_REFERENCED",      "I_LINKABLE",
+    "I_DIRTY_TIME", "I_WB_SWITCH",      "I_OVL_INUSE",       "I_CREATING",
+    "I_DONTCACHE",  "I_SYNC_QUEUED",    "I_PINNING_NETFS_WB"};
+
 Expression FindConstant(std::string_view name, const KernelDescription& kernel) {
   if (const auto found = kernel.variables.find(name); found != kernel.variables.end())
     return Expression::Constant(found->second, {found->second > INT32_MAX ? 8U : 4U, true});
   for (const auto& [constant, value] : kStableEnums) {
     if (constant == name) return Expression::Constant(value);
   }
+  if (const auto* state = std::ranges::find(kInodeStates, name);
+      state != std::end(kInodeStates) &&
+      KernelRelease::Parse(kernel.release) == KernelRelease::Parse(kReleaseOfInodeStates))
+    return Expression::Constant(1 << (state - std::begin(kInodeStates)));
   if (name == "true" || name == "false" || name == "NULL")
     return Expression::Constant(name == "true" ? 1 : 0);
   if (name.starts_with("___GFP_") && name.ends_with("_BIT")) {

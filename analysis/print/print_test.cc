@@ -51,6 +51,13 @@ TEST(Print, EvaluatesAsCDoes) {
   for (const auto& [format, text] : cases) EXPECT_EQ(Print(format), text) << format;
 }
 
+TEST(Print, AnInodesStatesHaveNamesOnlyWhereTheirValuesAreKnown) {
+  const char* const format =
+      R"("%s", __print_flags(REC->bits << 4, "|", {I_DIRTY_SYNC, "SYNC"}, {I_WILL_FREE, "FREE"}))";
+  EXPECT_EQ(Print(format, {.release = "7.3.8+deb13-amd64"}), "SYNC|FREE|0x20");
+  EXPECT_EQ(Print(format, {.release = "9.0.0"}).find("SYNC"), std::string::npos);
+}
+
 TEST(Print, WhatCannotBeEvaluatedFallsBackToNamesAndValues) {
   for (const char* format : {R"("%s", a_kernel_function(REC->n))", R"("%d", jiffies)",
                              R"("%d %d", REC->n)", R"("%d", ((()"})
