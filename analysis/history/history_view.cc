@@ -4,8 +4,8 @@
 #include <set>
 
 #include "analysis/history/tiers.h"
+#include "analysis/model/cgroup_choice.h"
 #include "base/cgroup_path.h"
-#include "base/container_path.h"
 #include "base/dates.h"
 #include "base/strings.h"
 
@@ -53,23 +53,11 @@ Programs FindPrograms(const HistoryView& view, const std::string& wanted) {
 }
 
 Result<std::string> FindCgroup(const HistoryView& view, const std::string& wanted) {
-  constexpr std::string_view kMountPoint = "/sys/fs/cgroup";
-  std::string path = NormalizeCgroupPath(wanted);
-  if (IsWithinCgroup(path, kMountPoint))
-    path = NormalizeCgroupPath(path.substr(kMountPoint.size()));
-  const CgroupNames names = NameCgroups(view);
-  if (names.by_path().contains(path)) return path;
-  std::vector<std::string> named;
-  for (const auto& [each, container] : names.by_path()) {
-    const bool has_name = each.ends_with(path) || CgroupGoesBy(each, container, wanted);
-    if (has_name && (named.empty() || !IsWithinCgroup(each, named.back()))) named.push_back(each);
-  }
-  if (named.size() == 1) return named.front();
-  if (const std::optional<std::string> pod = FindCommonPod(named)) return *pod;
-  if (named.empty())
+  Result<std::string> path = ChooseCgroup(NameCgroups(view).by_path(), wanted);
+  if (!path.ok()) return Error("the history {} {}", view.directory, path.status().message());
+  if (path->empty())
     return Error("the history {} has no cgroup {} in that time", view.directory, wanted);
-  return Error("the history {} has several cgroups named {}: give a path, such as {}",
-               view.directory, wanted, named.front());
+  return path;
 }
 
 }  // namespace

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/model/cgroup_choice.h"
 #include "analysis/model/process_choice.h"
-#include "base/cgroup_path.h"
-#include "base/container_path.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -42,32 +41,14 @@ void AddThoseThatChangedRss(const TraceModel& trace, std::vector<bool>* tree) {
 }
 
 Result<uint32_t> FindCgroup(const TraceModel& trace, const std::string& wanted) {
-  constexpr std::string_view kMountPoint = "/sys/fs/cgroup";
   if (trace.cgroups.empty()) return Error("has no cgroups: `tracerd memory` records them");
-  std::string path = NormalizeCgroupPath(wanted);
-  if (IsWithinCgroup(path, kMountPoint))
-    path = NormalizeCgroupPath(path.substr(kMountPoint.size()));
   std::vector<std::string> paths;
-  std::vector<std::string> named;
-  for (uint32_t id = 0; id < trace.cgroups.size(); ++id) {
-    const CgroupRow& cgroup = trace.cgroups[id];
-    paths.emplace_back(trace.strings[cgroup.path]);
-    if (paths.back() == path) return id;
-    // Those below a container have its name too.
-    const std::string_view name = trace.strings[cgroup.container];
-    const bool is_top =
-        cgroup.parent == kNone || trace.cgroups[cgroup.parent].container != cgroup.container;
-    if (is_top && CgroupGoesBy(paths.back(), name, wanted)) named.push_back(paths.back());
-  }
-  if (named.size() > 1) {
-    const std::optional<std::string> pod = FindCommonPod(named);
-    if (!pod)
-      return Error("has several cgroups named {}: give a path, such as {}", wanted, named.front());
-    named = {*pod};
-  }
-  if (!named.empty())
-    return static_cast<uint32_t>(std::ranges::find(paths, named.front()) - paths.begin());
-  const std::optional<std::string> meant = NearestName(path, paths, 2);
+  std::map<std::string, std::string> names;
+  for (const CgroupRow cgroup : trace.cgroups)
+    names[paths.emplace_back(trace.strings[cgroup.path])] = trace.strings[cgroup.container];
+  ASSIGN_OR_RETURN(const std::string path, ChooseCgroup(names, wanted));
+  if (!path.empty()) return static_cast<uint32_t>(std::ranges::find(paths, path) - paths.begin());
+  const std::optional<std::string> meant = NearestName(PathOfWantedCgroup(wanted), paths, 2);
   return Error(
       "has no cgroup {}{}", wanted,
       meant ? fmt::format(": did you mean {}?", *meant) : ". The SQL table `cgroup` lists them");

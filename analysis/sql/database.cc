@@ -14,6 +14,7 @@
 #include "analysis/sql/span_join.h"
 #include "analysis/sql/tables.h"
 #include "analysis/sql/virtual_table.h"
+#include "base/cgroup_path.h"
 #include "base/strings.h"
 
 namespace tracerd {
@@ -179,6 +180,10 @@ void Database::AddFunctions() {
   AddTimeFunctions();
   AddFunction("extract_arg", 2, [this](std::span<const Cell> arguments) {
     return ExtractArg(arguments[0], arguments[1].text);
+  });
+  AddFunction("container_name", 2, [](std::span<const Cell> arguments) {
+    const std::string_view path = arguments[0].text;
+    return PreferCgroupName(path, arguments[1].text) == path ? Cell() : arguments[1];
   });
   AddFunction("to_ftrace", 1, [this](std::span<const Cell> arguments) {
     const std::optional<uint32_t> event = EventOf(arguments[0]);

@@ -18,7 +18,7 @@ using Distress = CgroupMemory::Distress;
 constexpr std::string_view kSql = R"(
 select cgroup_id,
   path as cgroup,
-  iif(substr(path, -length(container) - 1) = '/' || container, null, container) as container,
+  container_name(path, container) as container,
   end_size as end_bytes,
   end_size - start_size as change_bytes,
   peak_size as peak_bytes,
