@@ -71,7 +71,8 @@ MemoryAccount::MemoryAccount(const TraceModel& trace, Window window, AccountList
       look_ahead_(look_ahead),
       machine_(trace, window_),
       cgroups_(window_),
-      endings_(trace, machine_.polls(), cgroups_,
+      evictions_(trace, machine_.polls(), cgroups_),
+      endings_(trace, &evictions_,
                [this](const FatalSignal& signal) {
                  const uint32_t upid = trace_.threads[signal.sending.utid].upid;
                  if (window_.HasTime(signal.ts) && window_.HasProcess(upid))
@@ -120,9 +121,14 @@ void MemoryAccount::Apply(const What& what) {
   }
   if constexpr (kIsOneOf<What, fact::Sample>) evidence_.Add(trace_.memory.changes[what.id]);
   if constexpr (kIsOneOf<What, fact::Inventory>) OnInventory(what);
-  if constexpr (kIsOneOf<What, MachinePolled>) OnMachinePoll(*machine_.polls().At(now_));
+  if constexpr (kIsOneOf<What, MachinePolled>) {
+    const LedgerSample& poll = *machine_.polls().At(now_);
+    evictions_.NotePoll(poll);
+    OnMachinePoll(poll);
+  }
   if constexpr (kIsOneOf<What, CgroupPolled>) {
     const CgroupPoll& poll = cgroups_.Settle(now_, what.cgroup);
+    evictions_.NotePoll(what.cgroup, poll);
     if (what.cgroup == window_.cgroup) OnWindowsPoll(poll.ToLedger());
   }
 }

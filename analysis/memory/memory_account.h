@@ -152,6 +152,7 @@ class MemoryAccount {
   // These take facts as they are pushed.
   MachineLedger machine_;
   Cgroups cgroups_;
+  Evictions evictions_;
   Endings endings_;
   std::deque<Step> coming_;
   int64_t pushed_ts_ = 0;

@@ -106,11 +106,11 @@ inline constexpr int64_t kGroupKillDuration = 100 * kMillisecond;
 // a restart. What fills the whole machine may be something else much sooner.
 inline constexpr int64_t kCrashLoopPeriod = 600 * kSecond;
 inline constexpr int64_t kCrashLoopPeriodOfMachine = 60 * kSecond;
-// The kubelet evicts with under 100 MiB left. Operators raise that to some hundreds. With more
-// left, a node whose cache is merely full would make each rollout an eviction.
-inline constexpr int64_t kLeastEvictionRoom = 128 * kMebibyte;
-inline constexpr int64_t kMostEvictionRoom = 512 * kMebibyte;
-inline constexpr int64_t kPartsForAnEviction = 20;
+// The kubelet's default threshold. A node with more left may stay like that for ever, and then each
+// rollout would pass for an eviction.
+inline constexpr int64_t kEvictionRoom = 100 * kMebibyte;
+// It looks every 10 s, and after an eviction it waits for up to 30 s before the next.
+inline constexpr int64_t kLongestWaitForEviction = 45 * kSecond;
 // An evicted pod's containers are all stopped within this time.
 inline constexpr int64_t kEvictionDuration = 60 * kSecond;
 // So many of a window's kills have owners and fillers, and so many have the process that grew most.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "analysis/memory/kills/evictions.h"
 #include "analysis/memory/thresholds.h"
 
 namespace tracerd {
@@ -19,9 +18,11 @@ constexpr int kCrashSignals[] = {SIGSEGV, SIGBUS, SIGILL,  SIGFPE,
 constexpr int kHarmlessSignals[] = {SIGCHLD, SIGCONT, SIGSTOP, SIGTSTP,
                                     SIGTTIN, SIGTTOU, SIGURG,  SIGWINCH};
 
-// The time that a process is given to shut down, and that earlyoom gives it.
+// The time that a process is given to shut down.
 constexpr int64_t kGracePeriod = 5 * kSecond;
-constexpr int64_t kEarlyoomsPatience = 10 * kSecond;
+// earlyoom waits that long. An eviction gives 2 s and a slow node adds some, but a deletion
+// gives 30.
+constexpr int64_t kKillersPatience = 10 * kSecond;
 // The caller of `exit` may be gone a moment before the other threads notice.
 constexpr int64_t kExitSkew = 250 * kMillisecond;
 // From a signal to its delivery, and from the choice of a victim to its last mark.
@@ -85,15 +86,16 @@ void Endings::NoteSending(int64_t ts, const Signal& signal, Task* task) {
 
 // The first signal counts, whichever the image asks for, since SIGKILL follows if it is not obeyed.
 void Endings::NoteStopOfContainer(int64_t ts, const Signal& signal, Task* task) {
+  if (!IsEnding(signal) || std::exchange(task->is_stopped_by_runtime, true)) return;
   const uint32_t victim = trace_.threads[signal.utid].upid;
   const std::optional<int64_t> room =
-      FindRoomAtEviction(trace_, machine_, cgroups_, trace_.processes[victim].cgroup, ts);
-  if (!room || !IsEnding(signal)) return;
+      evictions_->FindRoomIfDue(trace_.processes[victim].cgroup, ts);
+  if (!room) return;
   const KillMark mark{.killer = Killer::kKubelet,
                       .upid = victim,
                       .running_utid = signal.sender_utid,
                       .room_for_pods = room};
-  AddKill(ts, mark, task);
+  task->request_to_end = {ts, mark};
 }
 
 void Endings::NoteDelivery(int64_t ts, const Signal& signal, Task* task) {
@@ -178,8 +180,11 @@ void Endings::NoteLastMoment(int64_t ts, uint32_t upid) {
   Task* const task = FindProcess(ts, upid);
   if (task == nullptr || task->last_ts) return;
   task->last_ts = ts;
-  if (task->request_to_end && ts - task->request_to_end->first < kEarlyoomsPatience)
-    AddKill(task->request_to_end->first, task->request_to_end->second, task);
+  if (!task->request_to_end) return;
+  const auto& [request_ts, mark] = *task->request_to_end;
+  if (ts - request_ts >= kKillersPatience) return;
+  AddKill(request_ts, mark, task);
+  if (mark.killer == Killer::kKubelet) evictions_->NoteEviction(ts);
 }
 
 std::optional<Kill> Endings::TakeKill(int64_t until_ts) {

@@ -4,7 +4,7 @@
 // dying anyway is marked when memory is short, so that it may use the reserves. A real victim has
 // just been sent the kernel's SIGKILL. Daemons that kill before the kernel has to only send a
 // signal, and are known by their names. So is Android's lmkd, where its marker is missing. The
-// kubelet has a container's runtime send it, which counts only on a node that is short of memory.
+// kubelet has a container's runtime send it, which counts only when an eviction is due.
 //
 // Facts come here as they are pushed. So when a process's end is applied, what followed it is
 // known.
@@ -19,19 +19,17 @@
 #include <set>
 #include <unordered_map>
 
+#include "analysis/memory/kills/evictions.h"
 #include "analysis/memory/kills/kill.h"
 
 namespace tracerd {
 
 class Endings {
  public:
-  // The polls must be pushed to as early as this is.
-  Endings(const TraceModel& trace, const RecentPolls<LedgerSample>& machine, const Cgroups& cgroups,
+  // The polls that `evictions` looks at must be pushed to as early as this is.
+  Endings(const TraceModel& trace, Evictions* evictions,
           std::function<void(const FatalSignal&)> on_fatal_signal)
-      : trace_(trace),
-        machine_(machine),
-        cgroups_(cgroups),
-        on_fatal_signal_(std::move(on_fatal_signal)) {}
+      : trace_(trace), evictions_(evictions), on_fatal_signal_(std::move(on_fatal_signal)) {}
 
   void Add(int64_t ts, const fact::Signal& signal);
   void Add(int64_t ts, const fact::Mark& mark);
@@ -57,8 +55,9 @@ class Endings {
     std::optional<int64_t> kernels_sigkill_ts;
     // By number, those that it has not been seen to handle.
     std::map<int32_t, FatalSignal> pending_signals;
-    // earlyoom asks first. That is a kill only if the process obeys.
+    // earlyoom and the kubelet ask first. That is a kill only if the process ends soon.
     std::optional<std::pair<int64_t, KillMark>> request_to_end;
+    bool is_stopped_by_runtime = false;
     // The kernel ends a process by delivering SIGKILL to its threads. It does so for `exit` too,
     // but then spares the thread that called it.
     std::set<uint32_t> killed_threads;
@@ -80,8 +79,7 @@ class Endings {
   void AddKill(int64_t ts, const KillMark& mark, Task* task);
 
   const TraceModel& trace_;
-  const RecentPolls<LedgerSample>& machine_;
-  const Cgroups& cgroups_;
+  Evictions* const evictions_;
   const std::function<void(const FatalSignal&)> on_fatal_signal_;
   // By upid, and by utid.
   std::unordered_map<uint32_t, Task> tasks_;

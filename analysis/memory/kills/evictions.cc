@@ -8,19 +8,20 @@
 namespace tracerd {
 namespace {
 
-std::optional<int64_t> FindShortRoom(int64_t capacity, int64_t working_set) {
-  const int64_t threshold =
-      std::clamp(capacity / kPartsForAnEviction, kLeastEvictionRoom, kMostEvictionRoom);
-  const int64_t room = std::max<int64_t>(capacity - working_set, 0);
-  return room < threshold ? std::optional(room) : std::nullopt;
+bool IsShort(std::optional<int64_t> room) { return room && *room < kEvictionRoom; }
+
+std::optional<int64_t> FindRoom(const CgroupPoll& poll) {
+  const std::optional<int64_t> working_set = poll.WorkingSet();
+  if (poll[CgroupFigure::kLimit] == 0 || !working_set) return std::nullopt;
+  return std::max<int64_t>(poll[CgroupFigure::kLimit] - *working_set, 0);
 }
 
 // The kubelet leaves the kernel's own memory out of it.
-std::optional<int64_t> FindShortRoomOfMachine(const LedgerSample* poll) {
+std::optional<int64_t> FindRoom(const LedgerSample* poll) {
   if (poll == nullptr || !poll->is_closed() || !poll->inactive_files) return std::nullopt;
   const int64_t usage = poll->sizes[Category::kAnon] + poll->sizes[Category::kShmem] +
                         poll->sizes[Category::kPageCache];
-  return FindShortRoom(poll->total, usage - *poll->inactive_files);
+  return std::max<int64_t>(poll->total - (usage - *poll->inactive_files), 0);
 }
 
 }  // namespace
@@ -34,20 +35,39 @@ uint32_t FindPodOf(const TraceModel& trace, uint32_t cgroup) {
   return cgroup;
 }
 
-std::optional<int64_t> FindRoomAtEviction(const TraceModel& trace,
-                                          const RecentPolls<LedgerSample>& machine,
-                                          const Cgroups& cgroups, uint32_t cgroup, int64_t ts) {
-  const uint32_t pod = FindPodOf(trace, cgroup);
-  // A pod's sandbox holds next to nothing, and is also stopped when the pod has ended by itself.
-  if (pod == kNone || cgroups.Before(cgroup, ts).WorkingSet().value_or(0) < kLeastFiller)
-    return std::nullopt;
-  for (uint32_t id = trace.cgroups[pod].parent; id != kNone; id = trace.cgroups[id].parent) {
-    const CgroupPoll poll = cgroups.Before(id, ts);
-    const std::optional<int64_t> working_set = poll.WorkingSet();
-    if (poll[CgroupFigure::kLimit] == 0 || !working_set) continue;
-    if (const auto room = FindShortRoom(poll[CgroupFigure::kLimit], *working_set)) return room;
+void Evictions::NotePoll(const LedgerSample& poll) { NoteRoom(kNone, poll.ts, FindRoom(&poll)); }
+
+void Evictions::NotePoll(uint32_t cgroup, const CgroupPoll& poll) {
+  NoteRoom(cgroup, poll.ts, FindRoom(poll));
+}
+
+void Evictions::NoteRoom(uint32_t scope, int64_t ts, std::optional<int64_t> room) {
+  if (IsShort(room)) {
+    short_since_.try_emplace(scope, ts);
+  } else {
+    short_since_.erase(scope);
   }
-  return FindShortRoomOfMachine(machine.Before(ts));
+}
+
+bool Evictions::IsDue(uint32_t scope, int64_t ts, std::optional<int64_t> room) const {
+  if (!IsShort(room)) return false;
+  // Polls are noted a few seconds late.
+  const auto since = short_since_.find(scope);
+  return since == short_since_.end() ||
+         ts - std::max(since->second, last_eviction_ts_) < kLongestWaitForEviction;
+}
+
+std::optional<int64_t> Evictions::FindRoomIfDue(uint32_t cgroup, int64_t ts) const {
+  const uint32_t pod = FindPodOf(trace_, cgroup);
+  // A pod's sandbox holds next to nothing, and is also stopped when the pod has ended by itself.
+  if (pod == kNone || cgroups_.Before(cgroup, ts).WorkingSet().value_or(0) < kLeastFiller)
+    return std::nullopt;
+  for (uint32_t id = trace_.cgroups[pod].parent; id != kNone; id = trace_.cgroups[id].parent) {
+    const std::optional<int64_t> room = FindRoom(cgroups_.Before(id, ts));
+    if (IsDue(id, ts, room)) return room;
+  }
+  const std::optional<int64_t> room = FindRoom(machine_.Before(ts));
+  return IsDue(kNone, ts, room) ? room : std::nullopt;
 }
 
 }  // namespace tracerd

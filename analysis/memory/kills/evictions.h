@@ -1,13 +1,15 @@
 // Whether the kubelet had reason to evict.
 //
 // It has the runtime stop an evicted pod's containers just as it does for any other pod that is to
-// go. Only the API server hears why. So all that tells an eviction is a node with as little left as
-// the kubelet's usual thresholds allow.
+// go, and only the API server hears why. So a stop counts only at a moment when the kubelet must
+// evict: the node is below the default threshold, and has not been for long. If it has, this
+// kubelet has another threshold or none. An eviction at a larger threshold looks like a rollout.
 
 #ifndef TRACERD_ANALYSIS_MEMORY_KILLS_EVICTIONS_H_
 #define TRACERD_ANALYSIS_MEMORY_KILLS_EVICTIONS_H_
 
 #include <cstdint>
+#include <map>
 #include <optional>
 
 #include "analysis/memory/account/cgroups.h"
@@ -17,12 +19,34 @@ namespace tracerd {
 // The ID of the pod's own cgroup, for one of its containers'. Otherwise kNone.
 uint32_t FindPodOf(const TraceModel& trace, uint32_t cgroup);
 
-// What was left for pods at `ts`, if that was so little that the kubelet would evict, and `cgroup`
-// is a container that could be evicted. The kubelet counts what no working set has, of the machine
-// and of the cgroup that all pods are in.
-std::optional<int64_t> FindRoomAtEviction(const TraceModel& trace,
-                                          const RecentPolls<LedgerSample>& machine,
-                                          const Cgroups& cgroups, uint32_t cgroup, int64_t ts);
+class Evictions {
+ public:
+  Evictions(const TraceModel& trace, const RecentPolls<LedgerSample>& machine,
+            const Cgroups& cgroups)
+      : trace_(trace), machine_(machine), cgroups_(cgroups) {}
+
+  // These two take each poll once it is complete.
+  void NotePoll(const LedgerSample& poll);
+  void NotePoll(uint32_t cgroup, const CgroupPoll& poll);
+  void NoteEviction(int64_t ts) { last_eviction_ts_ = ts; }
+
+  // What was left for pods at `ts`, if an eviction was due and `cgroup` is a container that could
+  // be evicted. The kubelet counts what no working set has, of the machine and of the cgroup that
+  // all pods are in.
+  std::optional<int64_t> FindRoomIfDue(uint32_t cgroup, int64_t ts) const;
+
+ private:
+  // A scope is a cgroup, or kNone for the machine.
+  void NoteRoom(uint32_t scope, int64_t ts, std::optional<int64_t> room);
+  bool IsDue(uint32_t scope, int64_t ts, std::optional<int64_t> room) const;
+
+  const TraceModel& trace_;
+  const RecentPolls<LedgerSample>& machine_;
+  const Cgroups& cgroups_;
+  // By scope, for those that are below the threshold.
+  std::map<uint32_t, int64_t> short_since_;
+  int64_t last_eviction_ts_ = 0;
+};
 
 }  // namespace tracerd
 

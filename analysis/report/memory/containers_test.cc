@@ -67,9 +67,13 @@ std::string NodeWith(int64_t active_files, int64_t limit_of_pods = 900) {
          Working(InPod('b'), 20) + Working(InPod('c'), 0);
 }
 
-std::string Stop(double seconds, int pid, int signal) {
+std::string Signal(double seconds, int pid, int signal) {
   return TextEvent(TextTime(seconds), 4,
-                   fmt::format("signal_generate {{ sig: {} pid: {} }}", signal, pid)) +
+                   fmt::format("signal_generate {{ sig: {} pid: {} }}", signal, pid));
+}
+
+std::string Stop(double seconds, int pid, int signal) {
+  return Signal(seconds, pid, signal) +
          TextEvent(TextTime(seconds + 0.1), pid,
                    fmt::format("sched_process_exit {{ pid: {} }}", pid));
 }
@@ -141,6 +145,44 @@ TEST(Containers, TheLimitOfAllPodsIsAlsoAReasonToEvict) {
 TEST(Containers, NeitherAStopOnANodeWithRoomNorThatOfASandboxIsAnEviction) {
   EXPECT_EQ(ListKills(NodeWith(/*active_files=*/100) + Stop(5, 5, SIGKILL)), "");
   EXPECT_EQ(ListKills(NodeWith(/*active_files=*/580) + Stop(5, 7, SIGKILL)), "");
+}
+
+TEST(Containers, ARolloutOnANodeThatIsOnlyNearlyFullIsNoEviction) {
+  EXPECT_EQ(ListKills(NodeWith(0, /*limit_of_pods=*/425) + Stop(5, 5, SIGTERM)), "");
+  EXPECT_EQ(ListKills(NodeWith(/*active_files=*/540) + Stop(5, 5, SIGTERM)), "");
+}
+
+TEST(Containers, AKubeletThatHasLetTheNodeStayFullIsNotEvicting) {
+  for (const std::string& full : {NodeWith(/*active_files=*/580), NodeWith(0, 400)}) {
+    EXPECT_EQ(ListKills(full + Stop(20, 5, SIGTERM)), "5 kubelet 1");
+    EXPECT_EQ(ListKills(full + Stop(70, 5, SIGTERM)), "");
+    // The first eviction has not been enough.
+    EXPECT_THAT(ListKills(full + Stop(40, 6, SIGTERM) + Stop(70, 5, SIGTERM)),
+                HasSubstr("5 kubelet"));
+  }
+}
+
+TEST(Containers, AShortageCountsFromItsLatestStart) {
+  const auto pods_have = [](double seconds, int64_t size) {
+    return TextCgroup(seconds, "/kubepods", size, 400, "inactive_file: 0");
+  };
+  EXPECT_EQ(
+      ListKills(NodeWith(0, 400) + pods_have(30, 200) + pods_have(60, 350) + Stop(70, 5, SIGTERM)),
+      "5 kubelet 1");
+}
+
+TEST(Containers, APodThatGetsItsWholeGracePeriodWasNotEvicted) {
+  const std::string asked = NodeWith(/*active_files=*/580) + Signal(5, 5, SIGTERM);
+  EXPECT_EQ(ListKills(asked + Stop(7, 5, SIGKILL)), "5 kubelet 1");
+  EXPECT_EQ(ListKills(asked + Stop(35, 5, SIGKILL)), "");
+}
+
+TEST(Containers, ANameThatThePathEndsWithIsNotRepeated) {
+  EXPECT_EQ(QueryableTrace::FromText(Named(1, InPod('a'), "shop/web/app") +
+                                     TextCgroup(1, "/system.slice/db.service", 5, 0))
+                .Rows("select container, container_name(path, container) from cgroup "
+                      "where container in ('db.service', 'shop/web/app') order by path"),
+            "shop/web/app shop/web/app; db.service NULL");
 }
 
 TEST(Containers, APodTakesItsNameFromItsContainer) {

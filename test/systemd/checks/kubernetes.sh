@@ -7,7 +7,8 @@
 PATIENCE=200
 MANIFESTS=/run/manifests
 VICTIM=shop/web-node/uploader
-ROOM_FOR_PODS_MIB=320
+# The large pod leaves less than the 100 MiB at which the kubelet evicts.
+ROOM_FOR_PODS_MIB=290
 
 start_node() {
   cat >/etc/containerd/config.toml <<'END'
@@ -124,7 +125,7 @@ check() {
   grep "$VICTIM" top.txt
   fails pod_has_said evicted
 
-  # The kubelet never evicts a pod that comes from a file, but it stops it in the same way.
+  # The kubelet now wants to evict. It never does to a pod from a file, but stops it in the same way.
   start_large_pod
   wait_for slowly has_metric '^tracerd_cgroup_working_set_bytes{.*shop/search-node/indexer.*} 2[01].......$'
   rm $MANIFESTS/search.yml
