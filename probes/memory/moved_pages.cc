@@ -15,6 +15,10 @@ MovedPages::MovedPages(EventLoop* loop, const Procfs& proc, uint64_t stride, OnR
       budget_(kPartsForChecks),
       worker_(loop) {}
 
+void MovedPages::Prepare() {
+  worker_.Run([finder = finder_] { finder->Open(); });
+}
+
 uint64_t MovedPages::Add(const PagePlace& place) {
   return names_.emplace(place, ++last_name_)->second;
 }

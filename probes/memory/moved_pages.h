@@ -26,6 +26,10 @@ class MovedPages {
   // `stride` is in pages.
   MovedPages(EventLoop* loop, const Procfs& proc, uint64_t stride, OnRelease on_release);
 
+  // Call it as the recording starts. The kernel moves pages when memory is short, which is no time
+  // to ask it for a program and its maps.
+  void Prepare();
+
   // Returns the name that the sample goes by from now on.
   uint64_t Add(const PagePlace& place);
   // A new page has been sampled there.

@@ -22,6 +22,8 @@ class PageFinder {
  public:
   explicit PageFinder(Procfs proc) : proc_(std::move(proc)) {}
 
+  // Before the first search.
+  void Open() { kernel_ = KernelView::Open().value_or(nullptr); }
   // Those of `places` that have no page. They must be sorted.
   std::vector<PagePlace> ListGone(const std::vector<PagePlace>& places);
 
@@ -39,7 +41,7 @@ class PageFinder {
   bool IsInAny(const std::vector<Area>& areas, uint64_t index);
 
   const Procfs proc_;
-  // Null until it is needed, and if it cannot be had.
+  // Null if it cannot be had.
   std::shared_ptr<KernelView> kernel_;
   // The last one that was read.
   int32_t pagemap_pid_ = 0;

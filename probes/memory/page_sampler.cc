@@ -70,6 +70,7 @@ class PageSampler : public DataSource {
     if (!context_.settings.ftrace->uses_bpf) return OpenFilteredFeed("it is disabled", done);
     Open(MakeBpfPageFeed, "BPF", [this, done](const Status& opened) {
       if (!opened.ok()) return OpenFilteredFeed(opened.message(), done);
+      moved_.Prepare();
       context_.service->Note(is_only_while_rising()
                                  ? "pages are sampled with BPF, while shared or kernel memory rises"
                                  : "pages are sampled with BPF");

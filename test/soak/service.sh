@@ -34,6 +34,13 @@ load() {
 serve --output-dir .
 watch_for_growth "$service" start_and_stop
 start rotation -c mem.pbtxt kmem/mm_page_alloc --rotate-size 16mb --keep 3
-watch_for_growth "$service" load
+free_mebibytes() { awk '/^MemFree/ { print int($2 / 1024) }' /proc/meminfo; }
+free_before=$(free_mebibytes)
+if ! watch_for_growth "$service" load; then
+  # A build beside it is enough. churn.sh has that case, in a guest.
+  echo "Free memory went from $free_before to $(free_mebibytes) MiB meanwhile. The samples of what" \
+    "others take cost about 1 MiB for each GiB, so this needs the machine to itself." >&2
+  exit 1
+fi
 stop rotation
 tail -n 3 rotation.log
