@@ -11,7 +11,9 @@ namespace tracerd {
 
 void LiveFile::AddPacket(std::string_view framed) {
   size_ += framed.size();
-  loader_->AddPacket(MessageView(packets_.emplace_back(framed)).Text(fields::Trace::kPacket));
+  const std::string_view kept = bytes_.Keep(framed);
+  packets_.Add(kept);
+  loader_->AddPacket(MessageView(kept).Text(fields::Trace::kPacket));
 }
 
 void LiveFile::Follow(int64_t now) {
@@ -76,7 +78,7 @@ std::shared_ptr<TraceBytes> LiveFile::CopyBytes() const {
   auto region = std::make_unique<Region>();
   region->Grow(size_ + end.bytes().size());
   char* next = region->data();
-  for (const std::string& packet : packets_) next = std::ranges::copy(packet, next).out;
+  for (const std::string_view packet : packets_) next = std::ranges::copy(packet, next).out;
   std::ranges::copy(end.bytes(), next);
   return TraceBytes::Adopt(std::move(region), size_ + end.bytes().size());
 }

@@ -3,13 +3,13 @@
 #ifndef TRACERD_ANALYSIS_LIVE_LIVE_FILE_H_
 #define TRACERD_ANALYSIS_LIVE_LIVE_FILE_H_
 
-#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "analysis/history/moment.h"
 #include "analysis/memory/account_feed.h"
+#include "analysis/model/region.h"
 #include "analysis/reader/trace_loader.h"
 
 namespace tracerd {
@@ -59,7 +59,10 @@ class LiveFile : private AccountListener {
   void NoteStalls();
 
   const int64_t start_ts_;
-  std::deque<std::string> packets_;
+  // They come all the time and stay longest, so in the heap they would keep each of its pages from
+  // going back to the kernel.
+  Arena bytes_;
+  Rows<std::string_view> packets_;
   size_t size_ = 0;
   std::optional<TraceLoader> loader_;
   const TraceModel* const trace_ = &loader_->trace();

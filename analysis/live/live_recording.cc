@@ -1,7 +1,5 @@
 #include "analysis/live/live_recording.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 
 #include "protos/field_numbers.h"
@@ -45,18 +43,21 @@ void LiveRecording::AddPacket(std::string_view framed, int64_t now) {
 std::optional<history::Readings> LiveRecording::Measure(int64_t now) {
   const int64_t present = now - LiveFile::kLag;
   std::optional<history::Readings> readings;
-  for (auto file = files_.rbegin(); file != files_.rend() && file->has_model(); ++file) {
-    if (readings) {
-      EndModel(&*file);
-      continue;
-    }
+  for (auto file = files_.begin(); file != files_.end(); ++file) {
+    if (!file->has_model()) continue;
+    // Until then, it may have only a part of the state that it begins with.
+    if (file->start_ts() >= present) break;
     file->Follow(now);
     NoteKills(&*file);
-    // Until then, it may have only a part of the state that it begins with.
-    if (file->start_ts() < present) readings = file->Measure(present - kStaleAfter);
-    if (!readings) continue;
-    machine_ = file->DescribeMachine();
-    age_of_poll_ = present - file->poll_ts();
+    if (auto measured = file->Measure(present - kStaleAfter)) {
+      readings = std::move(measured);
+      machine_ = file->DescribeMachine();
+      age_of_poll_ = present - file->poll_ts();
+    }
+    // A model goes before the next is built. Side by side, each would be scattered over the other's
+    // pages, and the heap would keep the size of both.
+    const auto next = std::next(file);
+    if (next != files_.end() && next->start_ts() < present) EndModel(&*file);
   }
   DropOldFiles(std::exchange(last_present_, present));
   if (readings) Complete(now, &*readings);
@@ -101,7 +102,6 @@ void LiveRecording::EndModel(LiveFile* file) {
   file->FollowToEnd();
   NoteKills(file);
   on_file_end_(file->TakeModel().get());
-  malloc_trim(0);
 }
 
 void LiveRecording::Complete(int64_t now, history::Readings* readings) {

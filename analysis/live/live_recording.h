@@ -1,8 +1,8 @@
 // Follows a recording without end in bounded memory.
 //
 // A model only grows. But the recording comes as a series of short files, each of which opens
-// alone. So each file gets a model and an account of its own, and both go once the next file has
-// taken over. A file's bytes stay a little longer, for the trace of a kill.
+// alone. So each file gets a model and an account of its own, and both go as the next file
+// takes over. A file's bytes stay a little longer, for the trace of a kill.
 
 #ifndef TRACERD_ANALYSIS_LIVE_LIVE_RECORDING_H_
 #define TRACERD_ANALYSIS_LIVE_LIVE_RECORDING_H_

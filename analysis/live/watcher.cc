@@ -47,6 +47,8 @@ void Watcher::Tick(const ClockReadings& now) {
   if (readings) AddMoment(recording_.machine(), *std::move(readings), ts);
   AddKillsUntil(ts);
   WriteUnwritten();
+  // Each tick works in other holes of the heap, and in time would have touched them all.
+  malloc_trim(0);
 }
 
 void Watcher::Finish(const ClockReadings& now) {
@@ -111,7 +113,6 @@ void Watcher::AddKillsUntil(int64_t ts) {
   };
   const bool has_failed = !Check(add()) && last_kill_ts > told_ts_;
   if (has_failed && last_kill_ts > ts - LiveRecording::kRecent) untold_kill_ts_ = last_kill_ts;
-  malloc_trim(0);
 }
 
 void Watcher::AddOtherTrouble(TraceModel* trace) {
@@ -146,7 +147,6 @@ void Watcher::CheckForLeaks(const history::Moment& moment) {
     const Result<bool> is_new = writer_.AddIncident(incident);
     if (Check(is_new.status()) && *is_new) listener_.on_news(incident);
   }
-  malloc_trim(0);
 }
 
 std::vector<Leak> Watcher::ListLeaks() const {
