@@ -15,6 +15,11 @@ filegroup(
     srcs = glob(["data/*.pftrace"]),
 )
 
+filegroup(
+    name = "guests_history",
+    srcs = glob(["data/history-1/**"]),
+)
+
 cc_library(
     name = "proto_view",
     srcs = ["proto_view.cc"],

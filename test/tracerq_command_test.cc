@@ -1,11 +1,10 @@
-// tracerq's command line, and its page in a browser.
+// tracerq's command line.
 
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
 #include "base/files.h"
-#include "test/memory_packets.h"
 #include "test/or_throw.h"
 #include "test/proto_view.h"
 #include "test/shell_fixture.h"
@@ -107,52 +106,6 @@ TEST_F(TracerqTest, DiffFailsAboveItsLimit) {
   WriteTrace("after", 96);
   EXPECT_EQ(Try("tracerq diff t after --fail-above 31mb").status, 1);
   EXPECT_EQ(Try("tracerq diff t after --fail-above 33mb").status, 0);
-}
-
-TEST_F(TracerqTest, ThePageDrawsHoversAndZoomsWithNoConsoleError) {
-  Sh("tracerq report t -o page.html");
-  Write("used.html", Read("page.html") + R"(<script>
-    const plot = document.querySelector('.plot'), box = plot.getBoundingClientRect();
-    const axis = () => [...plot.querySelectorAll('.dygraph-axis-label-x')].map((l) => l.textContent).join();
-    const mouse = (type, x) => plot.querySelectorAll('canvas')[1].dispatchEvent(new MouseEvent(
-        type, {bubbles: true, clientX: box.x + box.width * x, clientY: box.y + 50}));
-    const before = axis();
-    mouse('mousemove', 0.5);
-    const legend = plot.nextSibling.textContent;
-    mouse('mousedown', 0.4), mouse('mousemove', 0.6), mouse('mouseup', 0.6);
-    document.title = `hover=${/\d MiB/.test(legend)} zoom=${axis() !== before} images=${document.images.length}`;
-  </script>)");
-  const Outcome outcome = Browse("used.html");
-  EXPECT_THAT(outcome.out, HasSubstr("<title>hover=true zoom=true images=0</title>"));
-  EXPECT_THAT(outcome.err, Not(HasSubstr("CONSOLE")));
-  Write("broken.html", "<script>missing()</script>");
-  EXPECT_THAT(Browse("broken.html").err, HasSubstr("CONSOLE"));
-}
-
-TEST_F(TracerqTest, ThePagesTablesOpenAndSortAndItsChartsZoomTogether) {
-  Write("grown",
-        EncodeTrace(TextMeminfo(1, {{"MEM_FREE", 900}, {"SHMEM", 10}, {"ANON_PAGES", 80}}) +
-                    TextMeminfo(9, {{"MEM_FREE", 500}, {"SHMEM", 400}, {"ANON_PAGES", 70}}) +
-                    TextInventory(9, TextItem("TMPFS_FILE", "/<img src=x>", 390))));
-  Sh("tracerq report grown -o page.html");
-  Write("used.html", Read("page.html") + R"(<script>
-    const [lead, own] = document.querySelectorAll('.plot'), box = lead.getBoundingClientRect();
-    const axis = () => [...own.querySelectorAll('.dygraph-axis-label-x')].map((l) => l.textContent).join();
-    const mouse = (type, x) => lead.querySelectorAll('canvas')[1].dispatchEvent(new MouseEvent(
-        type, {bubbles: true, clientX: box.x + box.width * x, clientY: box.y + 50}));
-    const before = axis();
-    mouse('mousedown', 0.4), mouse('mousemove', 0.6), mouse('mouseup', 0.6);
-    const table = document.querySelector('table');
-    const click = (text) => [...table.querySelectorAll('button')].find((b) => b.textContent === text).click();
-    click('start');
-    const first = table.tBodies[0].rows[0].cells[0].textContent;
-    click('shmem');
-    const opened = table.querySelector('.opened td td').textContent.length;
-    document.title = `${axis() !== before} ${first} ${opened} ${document.images.length}`;
-  </script>)");
-  const Outcome outcome = Browse("used.html");
-  EXPECT_THAT(outcome.out, HasSubstr("<title>true free 12 0</title>"));
-  EXPECT_THAT(outcome.err, Not(HasSubstr("CONSOLE")));
 }
 
 TEST(Compatibility, FormatVersionOneOpensWhole) {

@@ -82,7 +82,7 @@ TEST_F(TracerqStacks, TheFlameGraphSearchesAndZoomsAndKeepsNamesAsText) {
     document.title = [document.querySelector('.flame .details').textContent, other.getAttribute('width') / widthBefore,
                       document.images.length].join(' / ');
     </script>)");
-  EXPECT_THAT(Browse("a.html").out, HasSubstr("<title>Matches: 1 MiB, 25.0% / 4 / 0</title>"));
+  EXPECT_THAT(Browse("a.html").out, HasSubstr("<title>Matches: 1.0 MiB, 25.0% / 4 / 0</title>"));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@ cc_library(
     name = "cli",
     srcs = [
         "commands.cc",
+        "diff_command.cc",
         "export_command.cc",
         "history_command.cc",
         "history_command.h",
@@ -20,6 +21,8 @@ cc_library(
         "query_table.h",
         "recording_set.cc",
         "report_command.cc",
+        "result_output.cc",
+        "result_output.h",
         "rewrite_guard.cc",
         "symbol_files.cc",
         "symbol_files.h",

@@ -22,8 +22,9 @@ Status RunQueryOn(Database* database, const RewriteGuard& guard, const QueryOpti
 Status PrintText(RecordingSet* recordings);
 Status PrintInfo(RecordingSet* recordings);
 Status PrintReport(RecordingSet* recordings, const QueryOptions& options);
-// Writes it as the options say, and judges it by --fail-on.
-Status PrintBuiltReport(const Report& report, Database* database, const QueryOptions& options);
+// Writes it as the options say, and judges it by --fail-on, which a `doubt` fails.
+Status PrintBuiltReport(const Report& report, const std::optional<std::string>& doubt,
+                        Database* database, const QueryOptions& options);
 Status RunWatch(const QueryOptions& options);
 Status RunTop(const QueryOptions& options);
 Status Export(RecordingSet* recordings, const QueryOptions& options);

@@ -5,6 +5,7 @@
 
 #include "analysis/cli/commands.h"
 #include "analysis/cli/output_guard.h"
+#include "analysis/cli/result_output.h"
 #include "analysis/cli/terminal.h"
 #include "analysis/history/history_tables.h"
 #include "analysis/output/output_files.h"
@@ -82,14 +83,14 @@ Status CheckUsage(const QueryOptions& options) {
 
 Status PrintReportOfHistory(const HistoryView& view, const QueryOptions& options) {
   ASSIGN_OR_RETURN(const auto database, HistoryDatabase::Open(view));
-  const Report report = BuildHistoryReport(view, database->get());
-  RETURN_IF_ERROR(PrintBuiltReport(report, database->get(), options));
   // A gate that can't tell does not pass. But it lets a restart go by, and a reboot in a long time.
   const int64_t length = view.course.end_time() - view.course.start_time();
-  const bool can_tell = !view.early_end && view.missing <= std::max(kMinute, length / 10);
-  if (can_tell || options.failing_kinds.empty()) return {};
-  return Error("--fail-on: the history lacks {} of that time, so it can't tell",
-               FormatSpan(view.missing));
+  std::optional<std::string> doubt;
+  if (view.early_end || view.missing > std::max(kMinute, length / 10))
+    doubt = fmt::format("the history lacks {} of that time, so it can't tell",
+                        FormatSpan(view.missing));
+  return PrintBuiltReport(BuildHistoryReport(view, database->get()), doubt, database->get(),
+                          options);
 }
 
 void PrintInfoOfHistory(const HistoryView& view) {
@@ -102,23 +103,44 @@ void PrintInfoOfHistory(const HistoryView& view) {
 }
 
 Status PrintDiffOfHistories(const HistoryView& first, const QueryOptions& options) {
-  const auto describe = [](const std::string& before, const std::string& after) {
-    return FormatParagraph("Before  ", before, OutputWidth()) +
-           FormatParagraph("After   ", after, OutputWidth());
-  };
-  std::string heading =
-      describe(FormatDate(first.course.start_time()), FormatDate(first.course.end_time()));
+  std::string before = FormatDate(first.course.start_time());
+  std::string after = FormatDate(first.course.end_time());
   std::vector<ResultRow> rows = CompareEnds(first.course);
+  std::string source = fmt::format("{} of {}", first.directory, first.course.machine.host);
   if (!options.second_trace.empty()) {
     ASSIGN_OR_RETURN(const HistoryView second, Load(options.second_trace, options));
-    heading = describe(DescribeView(first), DescribeView(second));
+    before = DescribeView(first);
+    after = DescribeView(second);
     rows = CompareCourses(first.course, second.course);
+    source = fmt::format("{} and {}", first.directory, second.directory);
   }
-  WriteOut(options.format == ResultFormat::kJson
-               ? FormatRowsJson(rows)
-               : heading + "\n" +
-                     (rows.empty() ? "No holder's memory differs.\n"
-                                   : FormatRows(rows, LayoutFor(options))));
+  const auto make_page = [&] {
+    Report report = history::BuildDiffReport(rows);
+    report.source = source;
+    report.subject = fmt::format("Before: {}\nAfter: {}", before, after);
+    return FormatOverviewPage(report, {});
+  };
+  const auto make_text = [&] {
+    if (options.format == ResultFormat::kJson) return FormatRowsJson(rows);
+    return FormatParagraph("Before  ", before, OutputWidth()) +
+           FormatParagraph("After   ", after, OutputWidth()) + "\n" +
+           (rows.empty() ? "No holder's memory differs.\n" : FormatRows(rows, LayoutFor(options)));
+  };
+  return WriteResult(make_page, make_text, options);
+}
+
+// The output may replace none of their files, and is no more open than any of them.
+Status GuardOutput(const QueryOptions& options) {
+  std::vector<std::string> files;
+  for (const std::string& path : {options.traces.front(), options.second_trace}) {
+    const std::optional<std::string> directory =
+        path.empty() ? std::nullopt : history::FindHistory(path);
+    if (!directory) continue;
+    const std::string file = fmt::format("{}/{}", *directory, history::kDatabaseName);
+    RETURN_IF_ERROR(CheckOutput(options.output, {file, file + "-wal", file + "-shm"}));
+    files.push_back(file);
+  }
+  LimitOutputsTo(files, options.output);
   return {};
 }
 
@@ -134,9 +156,7 @@ bool NamesHistory(const QueryOptions& options) {
 Status RunOnHistory(const QueryOptions& options) {
   RETURN_IF_ERROR(CheckUsage(options));
   ASSIGN_OR_RETURN(const HistoryView view, Load(options.traces.front(), options));
-  const std::string file = fmt::format("{}/{}", view.directory, history::kDatabaseName);
-  RETURN_IF_ERROR(CheckOutput(options.output, {file, file + "-wal", file + "-shm"}));
-  LimitOutputsTo({file}, options.output);
+  RETURN_IF_ERROR(GuardOutput(options));
   if (options.command == Command::kReport) return PrintReportOfHistory(view, options);
   if (options.command == Command::kDiff) return PrintDiffOfHistories(view, options);
   if (options.command == Command::kInfo) {

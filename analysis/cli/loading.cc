@@ -77,6 +77,14 @@ void WarnOf(Stats::Severity severity, const LoadedTrace& loaded) {
     Warn(fmt::format("warning: {}: {}", loaded.options.trace, trouble));
 }
 
+std::vector<ChartGap> ListGaps(const RecordingFiles& recording) {
+  std::vector<ChartGap> gaps;
+  for (const TracePart& part : recording.parts) {
+    if (part.gap_before > 0) gaps.push_back({part.gap_start(), part.start()});
+  }
+  return gaps;
+}
+
 }  // namespace
 
 Result<std::unique_ptr<TraceModel>> ReadRecording(RecordingFiles recording,
@@ -101,6 +109,7 @@ Result<LoadedTrace> LoadRecording(const RecordingFiles& recording, const QueryOp
   const std::string& name = loaded.options.trace =
       options.trace_title.empty() ? recording.Name() : options.trace_title;
   ASSIGN_OR_RETURN(loaded.model, ReadRecording(recording, options, hooks));
+  loaded.gaps = ListGaps(recording);
   RETURN_IF_ERROR(CheckUsersRules(loaded));
   if (const std::string_view why = loaded.model->FindMetadata(kUnpackingError); !why.empty())
     Warn(fmt::format("warning: {} can't be unpacked whole: {}", name, why));

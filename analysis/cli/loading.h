@@ -11,6 +11,7 @@
 #include "analysis/model/trace_model.h"
 #include "analysis/reader/trace_loader.h"
 #include "analysis/recordings/recordings.h"
+#include "analysis/report/report.h"
 #include "analysis/sql/database.h"
 #include "base/status.h"
 
@@ -26,6 +27,8 @@ struct LoadedTrace {
   QueryOptions options;
   std::unique_ptr<TraceModel> model;
   Window window;
+  // Of a series, the times that no file covers.
+  std::vector<ChartGap> gaps;
 };
 
 struct LoadHooks {

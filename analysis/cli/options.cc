@@ -347,7 +347,8 @@ std::optional<int> ParseQueryCommandLine(int argc, char** argv, QueryOptions* op
   diff->add_option(
       "AFTER", options->second_trace,
       "The trace to compare with the first. Without it, a history's --from with its --to");
-  AddFormat(diff, TextOrJson(), "The default is text", options);
+  diff->add_option("-o,--output", options->output, "Also write a page")->type_name("OUT.html");
+  AddFormat(diff, TextOrJson(), "Of standard output. The default is text", options);
   AddAll(diff, options);
   AddWindow(diff, options);
   AddLimit(diff,

@@ -1,21 +1,17 @@
-// `now`, `report`, `stalls` and `diff`.
-
-#include <cstdlib>
+// `now`, `report` and `stalls`.
 
 #include "analysis/cli/commands.h"
+#include "analysis/cli/result_output.h"
 #include "analysis/cli/terminal.h"
 #include "analysis/model/spilled_pages.h"
-#include "analysis/output/output_files.h"
 #include "analysis/report/fleet/fleet_report.h"
-#include "analysis/report/memory/code_diff.h"
-#include "analysis/report/memory/diff.h"
+#include "analysis/report/fleet/own_reports.h"
 #include "analysis/report/memory/gate.h"
 #include "analysis/report/memory/headlines.h"
 #include "analysis/report/memory/memory_report.h"
 #include "analysis/report/memory/present_report.h"
 #include "analysis/report/memory/present_text.h"
 #include "analysis/report/needs.h"
-#include "analysis/report/report_heading.h"
 #include "analysis/report/report_json.h"
 #include "analysis/report/report_page.h"
 #include "analysis/report/report_text.h"
@@ -25,59 +21,6 @@
 
 namespace tracerd {
 namespace {
-
-std::string DescribeTrace(std::string_view label, const LoadedTrace& trace) {
-  Report heading;
-  AddHeading(*trace.model, trace.window, &heading);
-  return FormatParagraph(label, heading.subject, OutputWidth());
-}
-
-// No two runs are the same to the page, and a row of zeros says nothing.
-std::vector<ResultRow> WithoutNoise(std::vector<ResultRow> changes) {
-  constexpr int64_t kLeastShown = 52 << 10;
-  std::erase_if(changes, [](const ResultRow& row) {
-    return row.Text("process") != kTotalRow && row.Number("buffers_change_bytes") == 0 &&
-           std::abs(row.Number("peak_change_bytes")) < kLeastShown &&
-           std::abs(row.Number("end_change_bytes")) < kLeastShown;
-  });
-  return changes;
-}
-
-// Scripts take each row for a program.
-std::vector<ResultRow> WithoutTotal(std::vector<ResultRow> changes) {
-  std::erase_if(changes, [](const ResultRow& row) { return row.Text("process") == kTotalRow; });
-  return changes;
-}
-
-// Each program's stacks become its details. The kernel's get a row of their own.
-std::vector<ResultRow> WithStacks(std::vector<ResultRow> changes,
-                                  const std::vector<ResultRow>& stacks) {
-  for (const ResultRow& stack : stacks) {
-    const std::string program = stack.Text("process");
-    auto row = std::ranges::find(changes, program,
-                                 [](const ResultRow& each) { return each.Text("process"); });
-    if (row == changes.end()) row = changes.insert(row, UnchangedRow(program));
-    row->details.push_back(stack);
-  }
-  return changes;
-}
-
-std::string FormatStacks(std::vector<ResultRow> stacks, TextLayout layout) {
-  std::erase_if(stacks, [](const ResultRow& row) { return row.Number("change_bytes") < 0; });
-  // Whole stacks are too long for a table. The JSON has them.
-  for (ResultRow& row : stacks) row.cells.pop_back();
-  return stacks.empty() ? "" : "\nStacks that grew\n" + FormatRows(stacks, layout);
-}
-
-// After the result, so that the reason is the last thing in a log.
-Status Announce(const Verdict& verdict) {
-  FlushOut();
-  for (const std::string& warning : verdict.warnings) Warn("warning: " + Printable(warning));
-  if (verdict.failures.empty()) return {};
-  for (const std::string& failure : std::span(verdict.failures).first(verdict.failures.size() - 1))
-    Warn(Printable(failure));
-  return Status(Printable(verdict.failures.back()));
-}
 
 // All that the command needs to know of a kind of report.
 struct ReportKind {
@@ -97,6 +40,7 @@ void JudgeFindings(const Report& report, const QueryOptions& options, Verdict* v
   for (const std::string& kind : options.failing_kinds) {
     if (std::ranges::count(report.observations, kind, &Observation::kind) != 0)
       verdict->failures.push_back(fmt::format("--fail-on {0}: there is a {0}", kind));
+    verdict->passes.push_back("there is no " + kind);
   }
   std::ranges::copy(report.faults, std::back_inserter(verdict->failures));
 }
@@ -122,36 +66,64 @@ Verdict Judge(const Report& report, const QueryOptions& options, Database* datab
   return verdict;
 }
 
+std::string FormatText(const Report& report, const QueryOptions& options) {
+  if (options.format == ResultFormat::kJson) return FormatReportJson(report);
+  return KindOf(options).format(report, LayoutFor(options));
+}
+
 // A page's charts take their points from `database`.
-Status WriteReport(const std::function<Report(Audience)>& report_for, Database* database,
-                   const QueryOptions& options) {
-  Page page;
-  if (!options.output.empty()) page = FormatReportPage(report_for(Audience::kPage), database);
-  if (options.output == "-") {
-    WriteOut(page.html);
-    return page.fault;
-  }
-  if (!options.output.empty()) RETURN_IF_ERROR(WriteOutput(options.output, page.html));
-  WriteOut(options.format == ResultFormat::kJson
-               ? FormatReportJson(report_for(Audience::kScript))
-               : KindOf(options).format(report_for(Audience::kTerminal), LayoutFor(options)));
-  return page.fault;
+Status WriteReport(const Report& report, Database* database, const QueryOptions& options) {
+  return WriteResult([&] { return FormatReportPage(report, database); },
+                     [&] { return FormatText(report, options); }, options);
+}
+
+Result<Report> BuildReportOn(const LoadedTrace& trace, Database* database) {
+  ASSIGN_OR_RETURN(Report report, KindOf(trace.options).build(database));
+  // "this machine" says nothing to whoever gets the page, and the heading has the host.
+  if (trace.options.trace_title.empty()) report.source = trace.options.trace;
+  report.gaps = trace.gaps;
+  return report;
+}
+
+// What the command line has named.
+std::string NameSources(const std::vector<std::string>& names) {
+  constexpr size_t kMostNamed = 3;
+  if (names.size() <= kMostNamed) return Join(names, ", ");
+  return fmt::format("{} and {} more", names.front(), FormatCount(names.size() - 1));
+}
+
+Status WriteFleetReport(const std::vector<Digest>& digests, const OwnReports& own_reports,
+                        const std::vector<std::string>& skipped, const QueryOptions& options) {
+  const auto make_page = [&] {
+    Report report = BuildFleetReport(digests, skipped, Audience::kPage);
+    report.source = NameSources(options.traces);
+    if (const std::optional<std::string> omission = own_reports.DescribeOmission(report.command))
+      report.blind_spots.push_back(*omission);
+    return FormatOverviewPage(report, own_reports.List());
+  };
+  const auto make_text = [&] {
+    const bool is_json = options.format == ResultFormat::kJson;
+    return FormatText(
+        BuildFleetReport(digests, skipped, is_json ? Audience::kScript : Audience::kTerminal),
+        options);
+  };
+  return WriteResult(make_page, make_text, options);
 }
 
 Result<Verdict> ReportOnOne(RecordingSet* recordings, const QueryOptions& options) {
   ASSIGN_OR_RETURN(const LoadedTrace trace, recordings->LoadOne());
   const ProgressLine progress("Analysing");
   ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, trace.OpenDatabase());
-  ASSIGN_OR_RETURN(Report report, KindOf(options).build(database.get()));
+  ASSIGN_OR_RETURN(Report report, BuildReportOn(trace, database.get()));
   for (const std::string& reason : recordings->skipped())
     report.blind_spots.push_back(Printable(fmt::format("Skipped: {}.", reason)));
-  RETURN_IF_ERROR(WriteReport([&](Audience) { return report; }, database.get(), options));
+  RETURN_IF_ERROR(WriteReport(report, database.get(), options));
   return Judge(report, trace.options, database.get());
 }
 
 Result<Verdict> ReportOnEach(RecordingSet* recordings, const QueryOptions& options) {
-  const ReportKind kind = KindOf(options);
   std::vector<Digest> digests;
+  OwnReports own_reports;
   Verdict verdict;
   const auto add = [&](const Digest& digest, const Verdict& its) {
     digests.push_back(digest);
@@ -165,19 +137,21 @@ Result<Verdict> ReportOnEach(RecordingSet* recordings, const QueryOptions& optio
   const auto report_on = [&](const LoadedTrace& trace) -> Result<Sequel> {
     const std::string& name = trace.options.trace;
     ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, trace.OpenDatabase());
-    const Result<Report> report = kind.build(database.get());
+    const Result<Report> report = BuildReportOn(trace, database.get());
     if (!report.ok()) return Error("{}: {}", name, report.status().message());
-    return Sequel(
-        [&add, digest = MakeDigest(name, *report, database.get(), kind.headlines),
-         its = Judge(*report, trace.options, database.get())] { return add(digest, its); });
+    std::optional<PagePart> part;
+    if (!options.output.empty()) part = MakePagePart(name, *report, database.get());
+    return Sequel([&, part,
+                   digest = MakeDigest(name, *report, database.get(), KindOf(options).headlines),
+                   its = Judge(*report, trace.options, database.get())] {
+      if (part) own_reports.Add(digest, *part);
+      return add(digest, its);
+    });
   };
   RETURN_IF_ERROR(recordings->ForEach(RecordingSet::Results::kSmall, report_on));
-  const auto report_for = [&](Audience audience) {
-    return BuildFleetReport(digests, recordings->skipped(), audience);
-  };
-  const TraceModel no_trace;
-  ASSIGN_OR_RETURN(const std::unique_ptr<Database> no_tables, Database::Open(&no_trace, {}));
-  RETURN_IF_ERROR(WriteReport(report_for, no_tables.get(), options));
+  RETURN_IF_ERROR(WriteFleetReport(digests, own_reports, recordings->skipped(), options));
+  if (options.limit_bytes || !options.failing_kinds.empty())
+    verdict.passes.push_back(FormatCount(digests.size(), "recording") + " met the gate");
   return verdict;
 }
 
@@ -193,34 +167,16 @@ Status PrintReport(RecordingSet* recordings, const QueryOptions& options) {
   }
   ASSIGN_OR_RETURN(const Verdict verdict, recordings->is_one() ? ReportOnOne(recordings, options)
                                                                : ReportOnEach(recordings, options));
-  return Announce(verdict);
+  return Announce(verdict, options);
 }
 
-Status PrintBuiltReport(const Report& report, Database* database, const QueryOptions& options) {
-  RETURN_IF_ERROR(WriteReport([&](Audience) { return report; }, database, options));
+Status PrintBuiltReport(const Report& report, const std::optional<std::string>& doubt,
+                        Database* database, const QueryOptions& options) {
+  RETURN_IF_ERROR(WriteReport(report, database, options));
   Verdict verdict;
   JudgeFindings(report, options, &verdict);
-  return Announce(verdict);
-}
-
-Status PrintDiff(RecordingSet* first, RecordingSet* second, const QueryOptions& options) {
-  ASSIGN_OR_RETURN(const LoadedTrace earlier, first->LoadOne());
-  ASSIGN_OR_RETURN(const LoadedTrace later, second->LoadOne());
-  const MemoryResults before(*earlier.model, earlier.window);
-  const MemoryResults after(*later.model, later.window);
-  const std::vector<ResultRow> rows = CompareTraces(before, after);
-  const std::vector<ResultRow> stacks = CompareStacks(before, after);
-  if (options.format == ResultFormat::kJson) {
-    WriteOut(FormatRowsJson(WithStacks(WithoutTotal(rows), stacks)));
-  } else {
-    WriteOut(DescribeTrace("Before  ", earlier) + DescribeTrace("After   ", later) + "\n");
-    WriteOut(rows.empty() ? "No process's memory differs.\n"
-                          : FormatRows(WithoutNoise(rows), LayoutFor(options), /*totals=*/1));
-    WriteOut(FormatStacks(stacks, LayoutFor(options)));
-  }
-  if (!options.limit_bytes) return {};
-  return Announce(JudgeGrowth({earlier.options.trace, before}, {later.options.trace, after}, rows,
-                              {*options.limit_bytes, later.options.window.to_time}));
+  if (doubt && !options.failing_kinds.empty()) verdict.failures.push_back("--fail-on: " + *doubt);
+  return Announce(verdict, options);
 }
 
 }  // namespace tracerd

@@ -8,12 +8,23 @@ embedded_text(
     symbol = "kPageMarkup",
 )
 
+embedded_text(
+    name = "page_style",
+    src = "page.css",
+    symbol = "kPageStyle",
+)
+
 genrule(
     name = "joined_scripts",
     # Each uses those before it.
     # do not sort
     srcs = [
         "page_elements.js",
+        "page_state.js",
+        "page_values.js",
+        "page_rows.js",
+        "page_overlay.js",
+        "page_cursor.js",
         "page_charts.js",
         "page_bars.js",
         "page_flames.js",
@@ -48,6 +59,10 @@ cc_library(
         "downsample.cc",
         "flame_tree.cc",
         "needs.cc",
+        "page_chart_data.cc",
+        "page_chart_data.h",
+        "page_table_data.cc",
+        "page_table_data.h",
         "query_curves.cc",
         "query_result.cc",
         "report_builder.cc",
@@ -82,6 +97,7 @@ cc_library(
         ":flame_library",
         ":page_markup",
         ":page_script",
+        ":page_style",
         "//analysis/sql",
         "//analysis/text",
         "//tools/system:json",

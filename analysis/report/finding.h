@@ -59,6 +59,22 @@ struct FindingRule {
 struct Details {
   std::string title;
   std::string_view sql;
+  // Optional, for details that are parts of their row. It gives what some of their columns should
+  // add up to, the size first, or no cells if that is not known. The page shows what is missing.
+  std::function<ResultRow(const ResultRow&)> totals;
+};
+
+// A part of an explanation that is left out where the table and its details lack the column.
+struct ColumnNote {
+  std::string_view column;
+  std::string_view text;
+};
+
+// The page says how many rows a table would have had.
+struct RowLimit {
+  size_t rows = 0;
+  // What they are, in the plural.
+  std::string_view noun;
 };
 
 struct Finding {
@@ -67,9 +83,12 @@ struct Finding {
   std::string title;
   // Optional. The page shows it below the title.
   std::string explanation;
+  std::vector<ColumnNote> column_notes;
   // The end of each column's name gives its unit: see query_result.h. The page shows this text,
   // comments and all. A query with no rows has no section. None may fail, whatever the trace has.
   std::string_view sql;
+  // Optional, in place of a LIMIT in the query.
+  RowLimit row_limit;
   // Optional.
   Details details;
   // Optional. Rows that belong to the first query's as details do, and that are not shown.

@@ -1,5 +1,7 @@
 #include "analysis/report/flame_tree.h"
 
+#include <fmt/format.h>
+
 #include "analysis/model/stack_names.h"
 
 namespace tracerd {
@@ -11,6 +13,13 @@ constexpr int64_t kThinnestPart = 2000;
 void Prune(int64_t least, FlameNode* node) {
   std::erase_if(node->children, [&](const auto& child) { return child.second.weight < least; });
   for (auto& [name, child] : node->children) Prune(least, &child);
+}
+
+std::string DescribePlace(const NamedFrame& frame) {
+  if (frame.file.empty()) return std::string(frame.module);
+  const std::string line = frame.line == 0 ? "" : fmt::format(":{}", frame.line);
+  const std::string module = frame.module.empty() ? "" : fmt::format(" of {}", frame.module);
+  return fmt::format("{}{}{}", frame.file, line, module);
 }
 
 }  // namespace
@@ -27,7 +36,8 @@ Result<FlameNode> MakeFlameTree(const FlameGraph& graph, Database* database) {
     std::vector<const NamedFrame*> stack = names.OfCallsite(row[1].integer);
     stack.resize(std::min(stack.size(), kDeepest));
     for (const NamedFrame* const frame : stack) {
-      node = &node->children[frame->function];
+      node = &node->children[frame->Describe()];
+      if (node->weight == 0) node->place = DescribePlace(*frame);
       node->weight += weight;
       node->is_kernel = frame->is_kernel;
     }

@@ -9,11 +9,13 @@
 
 namespace tracerd {
 
-// A function, and all that it has called.
+// A line of a function, and all that was called from there.
 struct FlameNode {
   int64_t weight = 0;
   bool is_kernel = false;
-  // By their functions.
+  // Its source file's whole path with the line, and its module, as far as they are known.
+  std::string place;
+  // By their names, which are those that a report's sentences and tables give to code.
   std::map<std::string, FlameNode> children;
 };
 

@@ -1,5 +1,5 @@
 // Figures that are made of bars: histograms, and timelines with their own short time axis.
-/* global COLORS, add */
+/* global COLORS, add, handleKeys */
 /* exported drawHistograms, drawTimeline */
 'use strict';
 
@@ -7,6 +7,28 @@ const FAINT_COLOR = 'rgba(128, 136, 150, 0.2)';
 // For what has no colour of its own, such as the threads on a CPU.
 const SHADES = ['#44546a', '#8496b0', '#6b5b4e', '#b0a08c', '#4e6b62', '#9db8ae'];
 const TIMELINE_TICKS = 4;
+// So many fit side by side on a phone.
+const LETTERS_BELOW_COLUMNS = 56;
+
+// `lengthOf` gives a bar's part of the longest.
+function drawColumns(figure, bars, lengthOf) {
+  const plot = add(figure, 'div', '', 'columns');
+  for (const bar of bars) {
+    const column = add(plot, 'div');
+    add(column, 'span', bar.caption);
+    add(column, 'i').style.height = `${Math.ceil(70 * lengthOf(bar))}px`;
+    add(column, 'span', bar.label, 'axis');
+  }
+}
+
+function drawBarsAcross(figure, bars, lengthOf) {
+  const plot = add(figure, 'div', '', 'across');
+  for (const bar of bars) {
+    add(plot, 'span', bar.label);
+    add(plot, 'i').style.width = `${100 * lengthOf(bar)}%`;
+    add(plot, 'span', bar.caption, 'number');
+  }
+}
 
 function drawHistograms(parent, histograms) {
   if (histograms.length === 0) return;
@@ -14,14 +36,10 @@ function drawHistograms(parent, histograms) {
   for (const {title, bars} of histograms) {
     const figure = add(grid, 'figure');
     add(figure, 'figcaption', title);
-    const plot = add(figure, 'div', '', 'columns');
     const highest = Math.max(1, ...bars.map(({height}) => height));
-    for (const {label, height, caption} of bars) {
-      const column = add(plot, 'div');
-      add(column, 'span', caption);
-      add(column, 'i').style.height = `${Math.ceil(70 * height / highest)}px`;
-      add(column, 'span', label, 'axis');
-    }
+    const widest = Math.max(...bars.flatMap(({label, caption}) => [label.length, caption.length]));
+    const draw = widest * bars.length <= LETTERS_BELOW_COLUMNS ? drawColumns : drawBarsAcross;
+    draw(figure, bars, ({height}) => height / highest);
   }
 }
 
@@ -52,6 +70,36 @@ function drawTimelineLegend(figure, colors) {
   }
 }
 
+function describeBar({lane, label, start, seconds}) {
+  const length = seconds < 1 ? `${Number((seconds * 1000).toPrecision(3))} ms` : `${seconds.toFixed(2)} s`;
+  return `${lane}: ${label}, for ${length} from ${start.toFixed(3)} s`;
+}
+
+// Tells of the bar that a mouse, a finger or the arrow keys have chosen. `lanes` has a list for each
+// lane, of its bars with their elements.
+function addBarReading(figure, grid, title, lanes) {
+  const reading = add(figure, 'div', '', 'details');
+  reading.setAttribute('aria-live', 'polite');
+  let chosen = null;
+  const choose = (lane, index) => {
+    if (!lanes[lane] || !lanes[lane][index]) return;
+    if (chosen) chosen.bar.element.classList.remove('chosen');
+    chosen = {lane, index, bar: lanes[lane][index]};
+    chosen.bar.element.classList.add('chosen');
+    reading.textContent = describeBar(chosen.bar);
+  };
+  lanes.forEach((bars, lane) => bars.forEach(
+      ({element}, index) => element.addEventListener('pointerover', () => choose(lane, index))));
+  const along = (step) => () => chosen ? choose(chosen.lane, chosen.index + step) : choose(0, 0);
+  const across = (step) => () => {
+    if (!chosen) return choose(0, 0);
+    const bars = lanes[chosen.lane + step] || [];
+    choose(chosen.lane + step, Math.max(bars.findLastIndex(({start}) => start <= chosen.bar.start), 0));
+  };
+  handleKeys(grid, `${title}. The arrow keys go from bar to bar.`,
+      {ArrowLeft: along(-1), ArrowRight: along(1), ArrowUp: across(-1), ArrowDown: across(1)});
+}
+
 function drawTimeline(parent, timeline) {
   const figure = add(parent, 'figure', '', 'timeline');
   add(figure, 'figcaption', timeline.title);
@@ -67,18 +115,20 @@ function drawTimeline(parent, timeline) {
   for (const bar of timeline.bars) {
     if (!lanes.has(bar.lane)) {
       add(grid, 'span', bar.lane);
-      lanes.set(bar.lane, add(grid, 'div', '', 'lane'));
+      lanes.set(bar.lane, {track: add(grid, 'div', '', 'lane'), bars: []});
     }
-    const element = add(lanes.get(bar.lane), 'i');
+    const {track, bars} = lanes.get(bar.lane);
+    const element = add(track, 'i');
     place(element, bar);
     element.style.background = colors.get(bar.label);
-    element.title = bar.label;
+    bars.push({...bar, element});
   }
-  for (const lane of lanes.values()) place(add(lane, 'b'), timeline.marked);
+  for (const {track} of lanes.values()) place(add(track, 'b'), timeline.marked);
   add(grid, 'span');
   const axis = add(grid, 'div', '', 'axis');
   for (let tick = 0; tick <= TIMELINE_TICKS; ++tick) {
     add(axis, 'span', `${(from + length * tick / TIMELINE_TICKS).toFixed(length < 0.02 ? 4 : 3)} s`);
   }
   drawTimelineLegend(figure, colors);
+  addBarReading(figure, grid, timeline.title, [...lanes.values()].map(({bars}) => bars));
 }

@@ -28,7 +28,13 @@ struct Points {
   Rows<ChartPoint> totals;
 };
 
-Status ReadPoints(const Chart& chart, Database* database, Points* read) {
+bool IsInGap(const std::vector<ChartGap>& gaps, int64_t ts) {
+  const auto gap = std::ranges::upper_bound(gaps, ts, {}, &ChartGap::to_ts);
+  return gap != gaps.end() && gap->from_ts < ts;
+}
+
+Status ReadPoints(const Chart& chart, const std::vector<ChartGap>& gaps, Database* database,
+                  Points* read) {
   const Window& window = database->window();
   const TimeAxis axis(database->trace(), window);
   Points& points = *read;
@@ -37,6 +43,8 @@ Status ReadPoints(const Chart& chart, Database* database, Points* read) {
   double total = 0;
   return database->ForEachRow(chart.sql, [&](std::span<const Cell> row) {
     if (row[0].integer > window.to_ts) return;
+    // A change cannot be dropped, since all later values build on it.
+    if (!chart.has_changes && IsInGap(gaps, row[0].integer)) return;
     auto entry = ids.find(row[1].text);
     if (entry == ids.end()) {
       entry = ids.emplace(row[1].text, ids.size()).first;
@@ -81,9 +89,10 @@ std::vector<size_t> ChooseCurves(const Points& points, std::vector<Curve>* curve
 
 }  // namespace
 
-Result<std::vector<Curve>> MakeCurves(const Chart& chart, int64_t buckets, Database* database) {
+Result<std::vector<Curve>> MakeCurves(const Chart& chart, int64_t buckets,
+                                      const std::vector<ChartGap>& gaps, Database* database) {
   Points points;
-  RETURN_IF_ERROR(ReadPoints(chart, database, &points));
+  RETURN_IF_ERROR(ReadPoints(chart, gaps, database, &points));
   std::vector<Curve> curves;
   const std::vector<size_t> places = ChooseCurves(points, &curves);
   if (curves.empty()) return curves;

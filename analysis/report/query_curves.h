@@ -18,8 +18,9 @@ struct Curve {
 // Runs a chart's query, and thins its curves so that all have their points at the same times: the
 // highest, the lowest and the last total of each of `buckets`. They are in the order in which their
 // names first come. Those too small to see, or beyond the page's colours, are summed up as
-// "others".
-Result<std::vector<Curve>> MakeCurves(const Chart& chart, int64_t buckets, Database* database);
+// "others". Rows within a gap are passed over.
+Result<std::vector<Curve>> MakeCurves(const Chart& chart, int64_t buckets,
+                                      const std::vector<ChartGap>& gaps, Database* database);
 
 }  // namespace tracerd
 

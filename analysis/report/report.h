@@ -57,6 +57,11 @@ struct Chart {
   std::vector<std::string> color_names;
   // The curves that go last, in this order.
   std::vector<std::string> top_names;
+  // Empty if events tell of every change. Otherwise its values are known only at the polls of the
+  // counter tracks of this type.
+  std::string polled_type;
+  // Optional. It stands below the chart, and tells why that may differ from a sentence.
+  std::string note;
 };
 
 // It is left out if its query has no rows.
@@ -109,6 +114,14 @@ struct Observation {
   ResultRow facts;
   int64_t weight = 0;
   std::optional<Chart> chart;
+  // The names of the parts of the page that it links to.
+  std::vector<std::string> parts;
+};
+
+// A time in which nothing was recorded, between two timestamps.
+struct ChartGap {
+  int64_t from_ts = 0;
+  int64_t to_ts = 0;
 };
 
 // A labelled moment, drawn as a line across every chart.
@@ -133,6 +146,13 @@ struct Section {
   std::vector<FlameGraph> flame_graphs;
   std::vector<Histogram> histograms;
   std::vector<Timeline> timelines;
+  // By row, or empty: what its details add up to, in some of their columns.
+  std::vector<ResultRow> totals_of_details;
+  // Set if the table may have been cut short: a query for all its rows, and what a row is.
+  std::string uncut_sql;
+  std::string rows_noun;
+  // Cells with these words sort in this order, and not by the alphabet.
+  std::vector<std::string> ranked_words;
 };
 
 // Its sentences, notes, titles and labels are safe for a terminal. Its rows are as in the trace.
@@ -145,6 +165,9 @@ struct Report {
   // Empty if the trace does not tell. The start is in ISO 8601.
   std::string host;
   std::string started;
+  // For the page, which may be read far from both: the trace's name, and the kind of machine.
+  std::string source;
+  std::string device;
   // Which processes and times the report is about. Empty for all.
   std::string focus;
   // The charts show dates, and not seconds since the start.
@@ -154,6 +177,10 @@ struct Report {
   // The gravest come first, and among those the weightiest.
   std::vector<Observation> observations;
   std::vector<ChartMark> marks;
+  // In the order of time.
+  std::vector<ChartGap> gaps;
+  // If all charts are of the same polls, their timestamps.
+  std::vector<int64_t> polls;
   std::vector<Section> sections;
   // What was lost or not recorded, and what follows from that.
   std::vector<std::string> blind_spots;

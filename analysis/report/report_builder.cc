@@ -41,6 +41,33 @@ std::vector<std::string> NotesOfUnmetNeeds(const std::vector<Finding>& findings,
   return notes;
 }
 
+bool HasColumn(const std::vector<ResultRow>& rows, std::string_view column) {
+  const auto has_value = [&](const auto& cell) {
+    return cell.first == column && !std::holds_alternative<std::monostate>(cell.second);
+  };
+  return std::ranges::any_of(rows, [&](const ResultRow& row) {
+    return std::ranges::any_of(row.cells, has_value) || HasColumn(row.details, column);
+  });
+}
+
+// Adds what helps a reader with its table.
+void Annotate(const Finding& finding, Section* section) {
+  const std::vector<ResultRow>& rows = section->result.rows;
+  for (const auto& [column, text] : finding.column_notes) {
+    if (!HasColumn(rows, column)) continue;
+    if (!section->explanation.empty()) section->explanation += ' ';
+    section->explanation += text;
+  }
+  if (finding.details.totals) {
+    std::ranges::transform(rows, std::back_inserter(section->totals_of_details),
+                           finding.details.totals);
+  }
+  if (rows.size() == finding.row_limit.rows) {
+    section->uncut_sql = Trim(finding.sql);
+    section->rows_noun = finding.row_limit.noun;
+  }
+}
+
 class ReportBuilder {
  public:
   ReportBuilder(const ReportPlan& plan, Database* database)
@@ -69,7 +96,9 @@ class ReportBuilder {
 
   void RunQuery(const Finding& finding) {
     if (!finding.is_wanted) return;
-    Result<QueryResult> result = RunAndKeep(database_, std::string(Trim(finding.sql)));
+    std::string sql(Trim(finding.sql));
+    if (finding.row_limit.rows != 0) sql += fmt::format("\nlimit {}", finding.row_limit.rows);
+    Result<QueryResult> result = RunAndKeep(database_, std::move(sql));
     const Status status = result.ok() ? AddDetails(finding, &result->rows) : result.status();
     if (!status.ok()) {
       report_.faults.push_back(DescribeFault(fmt::format("the section `{}`", finding.id), status));
@@ -85,6 +114,7 @@ class ReportBuilder {
                                 .details_title = finding.details.title,
                                 .details_sql = std::string(Trim(finding.details.sql))});
     Section& section = report_.sections.back();
+    Annotate(finding, &section);
     if (finding.flame_graphs) section.flame_graphs = finding.flame_graphs(section.result.rows);
     if (finding.histograms) section.histograms = finding.histograms(section.result.rows);
     if (finding.timelines) section.timelines = finding.timelines(section.result.rows);

@@ -37,12 +37,27 @@ std::string DescribeWindow(const TraceModel& trace, const Window& window) {
   return fmt::format("Only {}.", Join(limits, ", "));
 }
 
+// Android's devices all have the same host name, so it is the build that tells which one it was.
+std::string DescribeDevice(const TraceModel& trace) {
+  std::vector<std::string> facts;
+  for (const char* const name : {"android_build_fingerprint", "system_machine"}) {
+    if (const std::string_view fact = trace.FindMetadata(name); !fact.empty())
+      facts.emplace_back(fact);
+  }
+  if (const int64_t cpus = trace.FindMetadataNumber("system_cpus").value_or(0); cpus > 0)
+    facts.push_back(FormatCount(cpus, "CPU"));
+  if (const int64_t ram = trace.FindMetadataNumber("system_ram_bytes").value_or(0); ram > 0)
+    facts.push_back(FormatBytes(ram) + " of RAM");
+  return Join(facts, ", ");
+}
+
 }  // namespace
 
 void AddHeading(const TraceModel& trace, const Window& window, Report* report) {
   report->host = Printable(trace.FindMetadata("system_hostname"));
   if (const std::optional<int64_t> offset = trace.FindMetadataNumber("wall_clock_offset_ns"))
     report->started = FormatWallTime(trace.start_ts + *offset);
+  report->device = Printable(DescribeDevice(trace));
   report->focus = Printable(DescribeWindow(trace, window));
 
   const int64_t end_ts = std::max(trace.start_ts, trace.end_ts);

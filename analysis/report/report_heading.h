@@ -9,7 +9,7 @@
 
 namespace tracerd {
 
-// Sets the report's subject, host, start and focus.
+// Sets the report's subject, host, device, start and focus.
 void AddHeading(const TraceModel& trace, const Window& window, Report* report);
 
 }  // namespace tracerd

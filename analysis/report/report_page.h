@@ -5,6 +5,7 @@
 #define TRACERD_ANALYSIS_REPORT_REPORT_PAGE_H_
 
 #include <string>
+#include <vector>
 
 #include "analysis/model/trace_model.h"
 #include "analysis/report/report.h"
@@ -17,8 +18,22 @@ struct Page {
   Status fault;
 };
 
-// `trace` is the one that the report was built from. The charts take their points from it.
+// A whole report, to go inside the page of another that links to it. It outlives its trace.
+struct PagePart {
+  // What the links say.
+  std::string name;
+  std::string data;
+  bool has_flame_graphs = false;
+  // As in Page.
+  Status fault;
+};
+
+// `database` is the one that the report was built from. The charts take their points from it.
 Page FormatReportPage(const Report& report, Database* database);
+PagePart MakePagePart(std::string_view name, const Report& report, Database* database);
+
+// For a report on other reports, which has no chart of its own.
+Page FormatOverviewPage(const Report& report, const std::vector<PagePart>& parts);
 
 }  // namespace tracerd
 

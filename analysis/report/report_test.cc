@@ -323,7 +323,7 @@ TEST(Curves, ChangesAddUpAndWhatIsTooSmallToSeeIsMerged) {
           "select column1 * 1000000000, column2, column3 from (values (2, 'a', 500), "
           "(3, 'speck', 1), (3, 'b', 200), (4, 'mote', 2), (5, 'a', -100))",
       .has_changes = true};
-  const std::vector<Curve> curves = OrThrow(MakeCurves(chart, 100, &trace.database()));
+  const std::vector<Curve> curves = OrThrow(MakeCurves(chart, 100, {}, &trace.database()));
   ASSERT_EQ(curves.size(), 3);
   EXPECT_THAT(curves[0], FieldsAre("a", ElementsAre(FieldsAre(2 * kSecond, 500),
                                                     FieldsAre(5 * kSecond, 400))));

@@ -18,11 +18,6 @@ std::string FormatMebibytes(int64_t bytes) {
   return fmt::format("{:.1f} MiB", mebibytes > -0.05 ? std::abs(mebibytes) : mebibytes);
 }
 
-std::string FormatSignedBytes(int64_t bytes) {
-  if (bytes == 0) return "0";
-  return bytes > 0 ? FormatBytes(bytes) : "-" + FormatBytes(-static_cast<uint64_t>(bytes));
-}
-
 bool IsForReaders(std::string_view column) {
   return !column.ends_with("upid") && !column.ends_with("_id") && !column.starts_with("is_") &&
          !column.starts_with("has_");
@@ -64,6 +59,16 @@ std::string ShowSize(int64_t bytes) {
   return std::abs(gibibytes) < 10 ? FormatMebibytes(bytes) : fmt::format("{:.2f} GiB", gibibytes);
 }
 
+std::string ShowExactSize(int64_t bytes) {
+  constexpr uint64_t kGibibyte = 1 << 30;
+  if (bytes == 0) return "0";
+  const char* const sign = bytes < 0 ? "-" : "";
+  const uint64_t size = bytes < 0 ? -static_cast<uint64_t>(bytes) : bytes;
+  if (size < kGibibyte) return sign + FormatBytes(size);
+  const int64_t tenths = std::llrint(static_cast<double>(size) / (1 << 20) * 10);
+  return fmt::format("{}{}.{} MiB", sign, FormatCount(tenths / 10), tenths % 10);
+}
+
 std::string ShowMoment(int64_t time) {
   return fmt::format("{:.3f} s", static_cast<double>(time) / kNanosPerSecond);
 }
@@ -85,7 +90,7 @@ std::vector<ShownCell> ShowRow(const ResultRow& row) {
                    .is_number = !std::holds_alternative<std::string>(value)};
     if (const int64_t* const number = std::get_if<int64_t>(&value)) cell.number = *number;
     const bool is_size = cell.number && column.ends_with(kBytesSuffix);
-    cell.short_text = is_size ? FormatSignedBytes(*cell.number) : cell.text;
+    cell.short_text = is_size ? ShowExactSize(*cell.number) : cell.text;
     shown.push_back(std::move(cell));
   }
   return shown;

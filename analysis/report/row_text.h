@@ -19,6 +19,10 @@ std::string ShowValue(const ResultRow& row, std::string_view column);
 // "12.0 MiB", and from 10 GiB on "10.50 GiB".
 std::string ShowSize(int64_t bytes);
 
+// For a size that is read beside another: "12.0 KiB", and never a unit above "1,234.5 MiB", which
+// would round their difference away.
+std::string ShowExactSize(int64_t bytes);
+
 // "3.250 s", from nanoseconds since the trace's start.
 std::string ShowMoment(int64_t time);
 

@@ -14,6 +14,18 @@ bool HasValue(const ResultRow& row, std::string_view column) {
 
 }  // namespace
 
+int RankAmongRecordings(Gravity gravity) {
+  return static_cast<int>(std::ranges::find(kGravitiesAmongRecordings, gravity) -
+                          std::begin(kGravitiesAmongRecordings));
+}
+
+Gravity GravestOf(const Digest& digest) {
+  Gravity gravest = Gravity::kBackground;
+  for (const DigestedFinding& finding : digest.findings)
+    gravest = std::ranges::min(gravest, finding.observation.gravity, {}, RankAmongRecordings);
+  return gravest;
+}
+
 std::string TextOrNothing(const ResultRow& row, std::string_view column) {
   return HasValue(row, column) ? row.Text(column) : "";
 }
@@ -39,6 +51,7 @@ Digest MakeDigest(std::string name, const Report& report, Database* database,
                 .command = report.command,
                 .host = report.host,
                 .started = report.started,
+                .device = report.device,
                 .blind_spots = report.blind_spots,
                 .duration = std::max<int64_t>(database->window().end_ts - trace.start_ts, 0),
                 .boot_id = std::string(trace.FindMetadata("boot_id"))};

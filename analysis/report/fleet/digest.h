@@ -27,11 +27,12 @@ struct DigestedFinding {
 
 struct Digest {
   std::string trace;
-  // These five are as in Report.
+  // These six are as in Report.
   std::string title;
   std::string command;
   std::string host;
   std::string started;
+  std::string device;
   std::vector<std::string> blind_spots;
   int64_t duration = 0;
   std::string boot_id;
@@ -39,6 +40,15 @@ struct Digest {
   std::optional<int64_t> start_date;
   std::vector<DigestedFinding> findings;
 };
+
+// Among many recordings, trouble comes before what each was made to learn.
+inline constexpr Gravity kGravitiesAmongRecordings[] = {Gravity::kFatal,   Gravity::kSerious,
+                                                        Gravity::kWarning, Gravity::kAnswer,
+                                                        Gravity::kNotice,  Gravity::kBackground};
+// Its place in that list.
+int RankAmongRecordings(Gravity gravity);
+// By that rank.
+Gravity GravestOf(const Digest& digest);
 
 // Each kind of report has one. A finding that gets none goes by its program and its kind.
 using HeadlinesOf = std::vector<std::string> (*)(const Observation&, Database*);

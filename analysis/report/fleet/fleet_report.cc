@@ -47,6 +47,32 @@ std::string NameOf(Gravity gravity) {
   return "background";
 }
 
+std::vector<std::string> ListGravityNames() {
+  std::vector<std::string> names;
+  std::ranges::transform(kGravitiesAmongRecordings, std::back_inserter(names), NameOf);
+  return names;
+}
+
+// The words before the recording whose sentence stands for the group.
+std::string_view IntroduceExample(const Group& group) {
+  if (group.members.size() == 1) return "In";
+  const Observation& first = group.members.front().observation();
+  const bool is_only_measured = first.gravity == Gravity::kAnswer && first.weight == 0;
+  return is_only_measured ? "For example, in" : "The worst, in";
+}
+
+// The first few, the worst first. The table of findings has a link for every one.
+std::vector<std::string> ListTracesToLink(const Group& group) {
+  constexpr size_t kMostLinks = 20;
+  std::vector<std::string> traces;
+  for (const Member& member : group.members) {
+    std::string name = Printable(member.digest->trace);
+    if (traces.size() < kMostLinks && std::ranges::count(traces, name) == 0)
+      traces.push_back(std::move(name));
+  }
+  return traces;
+}
+
 // One machine cannot be in two boots at once. Empty if no name is seen to be shared.
 std::string FindSharedHostName(const std::vector<Digest>& digests) {
   std::vector<const Digest*> dated;
@@ -76,7 +102,8 @@ class FleetReportBuilder {
       for (const DigestedFinding& finding : digest.findings) ranked_.push_back({&digest, &finding});
     }
     std::ranges::stable_sort(ranked_, {}, [](const Member& member) {
-      return std::pair(member.observation().gravity, -member.observation().weight);
+      return std::pair(RankAmongRecordings(member.observation().gravity),
+                       -member.observation().weight);
     });
   }
 
@@ -140,7 +167,8 @@ class FleetReportBuilder {
       }
     }
     std::ranges::stable_sort(groups, {}, [](const Group& group) {
-      return std::pair(group.members.front().observation().gravity, -std::ssize(group.places));
+      return std::pair(RankAmongRecordings(group.members.front().observation().gravity),
+                       -std::ssize(group.places));
     });
     // A program and a kernel function that always come together are one trouble.
     const auto are_alike = [](const Group& a, const Group& b) { return a.members == b.members; };
@@ -156,11 +184,9 @@ class FleetReportBuilder {
       places += fmt::format(" and {} more", FormatCount(group.places.size() - named));
     // It names the file, which is what the reader opens next.
     const bool is_named_already = group.members.size() == 1 && !counts_hosts();
-    const std::string worst =
-        is_named_already
-            ? ""
-            : fmt::format(" {} {}:", group.members.size() == 1 ? "In" : "The worst, in",
-                          group.members.front().digest->trace);
+    const std::string worst = is_named_already ? ""
+                                               : fmt::format(" {} {}:", IntroduceExample(group),
+                                                             group.members.front().digest->trace);
     return fmt::format("{} {} {} of {}: {}.{} {}", group.headline, preposition(),
                        FormatCount(group.places.size()),
                        counts_hosts() ? FormatCount(hosts_.size(), "host")
@@ -188,6 +214,7 @@ class FleetReportBuilder {
       const Observation& worst = group.members.front().observation();
       report_.observations.push_back(
           {worst.kind, worst.gravity, Printable(Describe(group)), std::move(facts)});
+      report_.observations.back().parts = ListTracesToLink(group);
     }
     NoteUnshown(groups.size(), "groups of findings");
   }
@@ -217,20 +244,36 @@ class FleetReportBuilder {
     }
     if (listed.empty()) return;
     Section section{.id = "findings", .title = "Each finding, the gravest first"};
+    section.ranked_words = ListGravityNames();
     for (const Member& member : std::span(listed).first(Shown(listed.size())))
       section.result.rows.push_back(RowOf(member));
     report_.sections.push_back(std::move(section));
     NoteUnshown(listed.size(), "findings");
   }
 
-  void AddRecordings() {
-    Section section{.id = "recordings", .title = "Recordings"};
-    for (const Digest& digest : std::span(digests_).first(Shown(digests_.size()))) {
-      section.result.rows.push_back({.cells = {{"trace", digest.trace},
-                                               {"host", TextOrNull(digest.host)},
-                                               {"started", TextOrNull(digest.started)},
-                                               {"length_dur", digest.duration}}});
+  ResultRow RowOf(const Digest& digest) const {
+    ResultRow row{.cells = {{"trace", digest.trace},
+                            {"host", TextOrNull(digest.host)},
+                            {"started", TextOrNull(digest.started)},
+                            {"length_dur", digest.duration}}};
+    if (audience_ == Audience::kPage) {
+      row.cells.emplace_back("gravest_finding", NameOf(GravestOf(digest)));
+      row.cells.emplace_back("device", TextOrNull(digest.device));
     }
+    return row;
+  }
+
+  void AddRecordings() {
+    std::vector<const Digest*> listed;
+    listed.reserve(digests_.size());
+    for (const Digest& digest : digests_) listed.push_back(&digest);
+    if (audience_ == Audience::kPage) {
+      std::ranges::stable_sort(
+          listed, {}, [](const Digest* digest) { return RankAmongRecordings(GravestOf(*digest)); });
+    }
+    Section section{.id = "recordings", .title = "Recordings", .ranked_words = ListGravityNames()};
+    for (const Digest* const digest : std::span(listed).first(Shown(listed.size())))
+      section.result.rows.push_back(RowOf(*digest));
     report_.sections.push_back(std::move(section));
     NoteUnshown(digests_.size(), "recordings");
   }

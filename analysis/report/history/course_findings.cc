@@ -27,7 +27,6 @@ select id as series_id, name as holder, note as what, start_value as start_bytes
 from series where topic in ('program', 'thing', 'cache') and figure = 'size'
 -- Caches fill whatever is free, so they count for less.
 order by peak_value / iif(topic = 'cache', 4, 1) desc
-limit 100
 )";
 
 constexpr std::string_view kCgroupsSql = R"(
@@ -41,7 +40,6 @@ select cgroup, container,
 from series where topic = 'cgroup'
 group by cgroup
 order by peak_working_set_bytes > limit_bytes * 0.9 is true desc, peak_bytes desc
-limit 100
 )";
 
 constexpr std::string_view kPressureSql = R"(
@@ -74,8 +72,7 @@ ChartRequest ChartOfLedger(const HistoryView& view) {
   const std::string whose = view.cgroup.empty()
                                 ? "The machine's memory, with its caches"
                                 : "The memory of " + NameCgroups(view).NameOrPath(view.cgroup);
-  return {{.title = whose +
-                    (view.course.gaps.empty() ? "" : ". Where it is zero, the history has a gap"),
+  return {{.title = whose,
            .unit = kBytesUnit,
            .sql = "select ts, category, max(coalesce(size, 0), 0) from memory_ledger\n"
                   "where category != 'free'",
@@ -100,27 +97,31 @@ ChartRequest ChartOfSeries(const HistoryView& view, std::string title,
 }
 
 std::vector<Finding> ListCourseFindings(const HistoryView& view) {
-  return {
-      {.id = "ledger",
-       .title = "Memory by kind",
-       .explanation = "Each byte is of one kind.",
-       .sql = kLedgerSql,
-       .lead_chart = ChartOfLedger(view)},
-      {.id = "holders",
-       .title = "Largest holders",
-       .explanation = "By their peaks. One with no size at the start or the end was not there, "
-                      "or was too small to be kept.",
-       .sql = kHoldersSql,
-       .is_main = true,
-       .charts = ChartLargestHolders},
-      {.id = "cgroups",
-       .title = "Cgroups",
-       .explanation = "Each includes those below it. Those that came near their limits are first.",
-       .sql = kCgroupsSql},
-      {.id = "pressure",
-       .title = "Waiting for memory",
-       .sql = kPressureSql,
-       .charts = ChartPressure}};
+  return {{.id = "ledger",
+           .title = "Memory by kind",
+           .explanation = "Each byte is of one kind. Kinds that never reached 1 MiB are left out.",
+           .sql = kLedgerSql,
+           .lead_chart = ChartOfLedger(view)},
+          {.id = "holders",
+           .title = "Largest holders",
+           .explanation = "By their peaks.",
+           .column_notes =
+               {{"end_bytes",
+                 "One without a size at some time was not there, or was too small to be kept."}},
+           .sql = kHoldersSql,
+           .row_limit = {100, "holders"},
+           .is_main = true,
+           .charts = ChartLargestHolders},
+          {.id = "cgroups",
+           .title = "Cgroups",
+           .explanation = "Each includes those below it.",
+           .column_notes = {{"limit_bytes", "Those that came near their limits are first."}},
+           .sql = kCgroupsSql,
+           .row_limit = {100, "cgroups"}},
+          {.id = "pressure",
+           .title = "Waiting for memory",
+           .sql = kPressureSql,
+           .charts = ChartPressure}};
 }
 
 }  // namespace tracerd::history

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/report/row_text.h"
+#include "base/strings.h"
+
 namespace tracerd::history {
 namespace {
 
@@ -26,6 +29,22 @@ std::set<SeriesKey> ListLasting(const Course& one, const Course& other) {
     }
   }
   return holders;
+}
+
+// Empty if it has not grown.
+std::string DescribeRise(const ResultRow& row) {
+  constexpr std::pair<std::string_view, std::string_view> kWhens[] = {
+      {"change_bytes", ""},
+      {"peak_change_bytes", " at its peak"},
+      {"end_change_bytes", " at the end"}};
+  for (const auto& [column, value] : row.cells) {
+    for (const auto& [change, when] : kWhens) {
+      if (column != change || row.Number(column) < kMebibyte) continue;
+      return fmt::format("{} held {} more{}.", row.Text("holder"),
+                         ShowExactSize(row.Number(column)), when);
+    }
+  }
+  return "";
 }
 
 }  // namespace
@@ -67,6 +86,24 @@ std::vector<ResultRow> CompareCourses(const Course& before, const Course& after)
     return std::max(row.Number("peak_change_bytes"), row.Number("end_change_bytes"));
   });
   return rows;
+}
+
+Report BuildDiffReport(std::vector<ResultRow> rows) {
+  constexpr size_t kMostTold = 3;
+  Report report = {.title = "Memory before and after", .command = "diff"};
+  for (const ResultRow& row : rows) {
+    const std::string sentence = DescribeRise(row);
+    if (report.observations.size() < kMostTold && !sentence.empty())
+      report.observations.push_back({.sentence = Printable(sentence)});
+  }
+  if (report.observations.empty())
+    report.observations.push_back({.sentence = "No holder has grown."});
+  if (rows.empty()) return report;
+  report.sections.push_back({.id = "holders",
+                             .title = "Holders, the largest rise first",
+                             .explanation = "Caches, and changes of less than 1 MiB, are left out.",
+                             .result = {.rows = std::move(rows)}});
+  return report;
 }
 
 }  // namespace tracerd::history

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/history/course.h"
-#include "analysis/report/query_result.h"
+#include "analysis/report/report.h"
 
 namespace tracerd::history {
 
@@ -15,6 +15,9 @@ namespace tracerd::history {
 std::vector<ResultRow> CompareEnds(const Course& course);
 // The peaks and the last moments of two.
 std::vector<ResultRow> CompareCourses(const Course& before, const Course& after);
+
+// Either result as a report, for a page. It has no subject and no source yet.
+Report BuildDiffReport(std::vector<ResultRow> rows);
 
 }  // namespace tracerd::history
 

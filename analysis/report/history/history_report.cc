@@ -1,6 +1,7 @@
 #include "analysis/report/history/history_report.h"
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/history/tiers.h"
 #include "analysis/report/history/history_findings.h"
@@ -60,6 +61,22 @@ std::vector<std::string> ListBlindSpots(const HistoryView& view) {
   return spots;
 }
 
+// Each reaches from the last step before it to the first after it, however coarse the steps are.
+std::vector<ChartGap> ListChartGaps(const Course& course) {
+  std::set<int64_t> moments_in_gaps;
+  for (const auto& [key, points] : course.series) {
+    for (const Point& point : points) {
+      if (point.state == Point::State::kInGap) moments_in_gaps.insert(point.time);
+    }
+  }
+  std::vector<ChartGap> gaps;
+  for (const int64_t time : moments_in_gaps) {
+    const auto next = std::ranges::lower_bound(course.times, time);
+    gaps.push_back({next[-1], next == course.times.end() ? kLatest : *next});
+  }
+  return gaps;
+}
+
 std::string DescribeFocus(const HistoryView& view) {
   std::string chosen = Join(view.programs, ", ");
   if (!view.cgroup.empty())
@@ -76,7 +93,10 @@ Report BuildHistoryReport(const HistoryView& view, Database* database) {
   std::ranges::move(ListCourseFindings(view), std::back_inserter(plan.findings));
   Report report = BuildReport(plan, database);
   report.subject = DescribeView(view);
+  report.source = view.directory;
   report.focus = DescribeFocus(view);
+  report.gaps = ListChartGaps(view.course);
+  report.polls = view.course.times;
   report.has_dates_on_axis = true;
   report.blind_spots = ListBlindSpots(view);
   return report;

@@ -2,6 +2,7 @@
 
 #include "analysis/report/history/history_findings.h"
 #include "analysis/report/history/history_text.h"
+#include "analysis/report/row_text.h"
 #include "base/dates.h"
 #include "base/strings.h"
 
@@ -16,7 +17,6 @@ select id as finding_id, datetime(max(ts) / 1000000000, 'unixepoch') as last_utc
 from finding where kind = 'kill'
 group by name, coalesce(container, finding.cgroup)
 order by last_utc desc
-limit 100
 )";
 
 constexpr std::string_view kLeaksSql = R"(
@@ -25,7 +25,6 @@ select id as finding_id, datetime(max(ts) / 1000000000, 'unixepoch') as last_see
 from finding where kind = 'leak'
 group by name, coalesce(container, finding.cgroup)
 order by growth_bytes desc
-limit 100
 )";
 
 constexpr std::string_view kOthersSql = R"(
@@ -34,7 +33,6 @@ select id as finding_id, datetime(max(ts) / 1000000000, 'unixepoch') as last_utc
 from finding where kind not in ('kill', 'leak')
 group by headline
 order by last_utc desc
-limit 100
 )";
 
 constexpr std::string_view kGapsSql = R"(
@@ -42,7 +40,6 @@ select id as gap_id, datetime(from_ts / 1000000000, 'unixepoch') as from_utc,
        datetime(ts / 1000000000, 'unixepoch') as to_utc, cause
 from gap
 order by ts desc
-limit 100
 )";
 
 const Incident& IncidentOf(const HistoryView& view, const ResultRow& row) {
@@ -79,14 +76,25 @@ std::vector<ChartMark> MarkKills(const HistoryView& view, const ResultRow& row) 
   return marks;
 }
 
+// The last poll before a kill may be well below what was reached, so a line shows that.
 ChartRequest ChartOfKill(const HistoryView& view, const Incident& kill) {
+  const auto level = [](std::string_view what, int64_t size) {
+    return ChartLevel{static_cast<double>(size), fmt::format("{} {}", what, ShowSize(size))};
+  };
   for (const SeriesKey& limit : view.course.List(Topic::kCgroup, Figure::kLimit)) {
     if (limit.cgroup != kill.cgroup) continue;
     std::vector<SeriesKey> keys = view.course.ListParts(limit);
-    keys.push_back(limit);
-    return ChartOfSeries(view, kill.cgroup, keys);
+    const std::optional<int64_t> size = view.course.ValueAt(limit, kill.time);
+    if (!size) keys.push_back(limit);
+    ChartRequest request = ChartOfSeries(view, kill.cgroup, keys);
+    request.chart.color_names = {"anon", "shmem"};
+    if (size) request.chart.level = level("limit", *size);
+    return request;
   }
-  return ChartOfSeries(view, kill.name, {{Topic::kProgram, kill.name, kill.cgroup}});
+  ChartRequest request =
+      ChartOfSeries(view, kill.name, {{Topic::kProgram, kill.name, kill.cgroup}});
+  if (kill.size) request.chart.level = level("at its last kill", *kill.size);
+  return request;
 }
 
 SeriesKey FindHolder(const HistoryView& view, const Incident& leak) {
@@ -115,21 +123,22 @@ std::string DescribeOther(const HistoryView& view, const ResultRow& row) {
 }
 
 Finding KillsFinding(const HistoryView& view) {
-  return {.id = "kills",
-          .title = "Kills for lack of memory",
-          .explanation =
-              "A row for each program in each cgroup, with the figures of its last kill. "
-              "`tracerq report` on its trace tells more.",
-          .sql = kKillsSql,
-          .rules = {{.kind = "kill",
-                     .gravity = Gravity::kFatal,
-                     .limit = 10,
-                     .sentence = [&view](const ResultRow& row) { return DescribeKills(view, row); },
-                     .marks = [&view](const ResultRow& row) { return MarkKills(view, row); },
-                     .chart =
-                         [&view](const ResultRow& row) {
-                           return ChartOfKill(view, IncidentOf(view, row));
-                         }}}};
+  return {
+      .id = "kills",
+      .title = "Kills for lack of memory",
+      .explanation = "A row for each program in each cgroup, with the figures of its last kill.",
+      .column_notes = {{"trace", "`tracerq report` on its trace tells more."}},
+      .sql = kKillsSql,
+      .row_limit = {100, "programs that were killed"},
+      .rules = {{.kind = "kill",
+                 .gravity = Gravity::kFatal,
+                 .limit = 10,
+                 .sentence = [&view](const ResultRow& row) { return DescribeKills(view, row); },
+                 .marks = [&view](const ResultRow& row) { return MarkKills(view, row); },
+                 .chart =
+                     [&view](const ResultRow& row) {
+                       return ChartOfKill(view, IncidentOf(view, row));
+                     }}}};
 }
 
 Finding LeaksFinding(const HistoryView& view) {
@@ -140,6 +149,7 @@ Finding LeaksFinding(const HistoryView& view) {
   return {.id = "leaks",
           .title = "Leaks",
           .sql = kLeaksSql,
+          .row_limit = {100, "leaks"},
           .rules = {{.kind = "leak",
                      .gravity = Gravity::kSerious,
                      .limit = 10,
@@ -156,6 +166,7 @@ Finding OthersFinding(const HistoryView& view) {
       .title = "Other findings",
       .explanation = "Each is from a report on the few minutes before its time.",
       .sql = kOthersSql,
+      .row_limit = {100, "findings"},
       .rules = {{.kind = "earlier_finding",
                  .gravity = Gravity::kNotice,
                  .limit = 5,
@@ -170,6 +181,7 @@ Finding GapsFinding(const HistoryView& view) {
       .id = "gaps",
       .title = "Gaps",
       .sql = kGapsSql,
+      .row_limit = {100, "gaps"},
       .rules = {
           {.kind = "reset",
            .gravity = Gravity::kWarning,

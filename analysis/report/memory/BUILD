@@ -7,6 +7,7 @@ cc_library(
         "code_text.cc",
         "code_text.h",
         "diff.cc",
+        "diff_report.cc",
         "finding_list.inc",
         "gate.cc",
         "growth_text.cc",
@@ -26,6 +27,7 @@ cc_library(
     hdrs = [
         "code_diff.h",
         "diff.h",
+        "diff_report.h",
         "gate.h",
         "headlines.h",
         "memory_report.h",

@@ -12,7 +12,6 @@ select gfp_flags_str(gfp_flags) as gfp_flags,
   count << page_order as pages  -- An allocation of order n is 2^n pages.
 from page_allocation
 order by pages desc
-limit 10
 )";
 
 // Page samples tell more.
@@ -29,6 +28,7 @@ Finding AllocationsFinding(const MemoryResults& /*memory*/) {
       .id = "allocations",
       .title = "Page allocations",
       .sql = kSql,
+      .row_limit = {10, "kinds of allocation"},
       .needs = {NeedsAllocations},
   };
 }

@@ -35,7 +35,6 @@ from of_process join process using (upid)
 where package is not null and end_ts is null and upid not in (select upid from kill)
 group by package
 order by total(anon) + total(swap) + total(gpu) + total(dmabuf) desc, package
-limit 15
 )";
 
 }  // namespace
@@ -44,10 +43,12 @@ Finding AppsFinding(const MemoryResults& memory) {
   return {
       .id = "apps",
       .title = "Apps at the end, by package",
-      .explanation =
-          "Anon counts the pages that a process shares with the zygote. A DMA-BUF counts for each "
-          "process that holds it, and GPU memory may include it too.",
+      .column_notes = {{"anon_bytes",
+                        "Anon counts the pages that a process shares with the zygote."},
+                       {"dmabuf_bytes", "A DMA-BUF counts for each process that holds it."},
+                       {"gpu_bytes", "GPU memory may include DMA-BUFs."}},
       .sql = kSql,
+      .row_limit = {15, "packages"},
       .is_wanted = IsFromAndroid(memory.trace),
   };
 }

@@ -27,7 +27,6 @@ from dmabuf
 where free_ts is null and unseen_ts is null
 group by kind, exporter, upid, holders
 order by size_bytes desc
-limit 20
 )";
 
 std::string DescribeOrigin(const ResultRow& row) {
@@ -57,8 +56,9 @@ Finding BuffersFinding(const MemoryResults& /*memory*/) {
   return {
       .id = "buffers",
       .title = "Buffers alive at the end",
-      .explanation = "One with no allocator is older than the trace.",
+      .column_notes = {{"allocator", "One with no allocator is older than the trace."}},
       .sql = kSql,
+      .row_limit = {20, "groups of buffers"},
       .rules = {{.kind = "buffers",
                  .gravity = Gravity::kWarning,
                  .limit = 5,

@@ -33,7 +33,6 @@ select cgroup_id,
 from cgroup_memory memory join cgroup on cgroup.id = cgroup_id
 where (peak_size >= 1024 * 1024 or memory.kills > 0) and (path != '/' or limit_size > 0)
 order by memory.kills > 0 desc, is_in_distress desc, is_nearly_full desc, max(change_bytes, peak_size / 8) desc
-limit 20
 )";
 
 constexpr std::string_view kProcessesSql = R"(
@@ -43,6 +42,7 @@ select path as cgroup,
   pid,
   peak_own_rss as peak_bytes,
   end_size - start_size as growth_bytes,
+  iif(end_size - start_size > peak_own_rss, peak_size, null) as peak_with_shared_and_swap_bytes,
   pattern,
   fate,
   process.cgroup_id = cgroup.id and peak_own_rss >= 16 * 1024 * 1024 as is_notable
@@ -125,8 +125,13 @@ Finding CgroupsFinding(const MemoryResults& memory) {
   return {
       .id = "cgroups",
       .title = "Cgroups",
-      .explanation = "Each includes those below it. Open one to see its largest processes.",
+      .explanation = "Each includes those below it.",
+      .column_notes = {{"process", "Open one to see its largest processes, ten at most."},
+                       {"peak_with_shared_and_swap_bytes",
+                        "A process's peak leaves out swap and the shared pages that are counted "
+                        "for another. Its growth has both, so it can be larger."}},
       .sql = kSql,
+      .row_limit = {20, "cgroups"},
       .details = {"Their largest processes", kProcessesSql},
       .rules =
           {{.kind = "cgroup_distress",

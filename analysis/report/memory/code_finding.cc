@@ -42,7 +42,6 @@ select {} as holder, upid, pid as process_id,
 from held left join process using (upid) left join process_memory using (upid), slab
 where pattern is not 'recorder' and (allocated is not null or touched >= 2 * 1024 * 1024)
 order by coalesce(allocated, 0) + coalesce(touched, 0) + has_heap * 1e12 desc
-limit 20
 )";
 
 constexpr std::string_view kFlameSql = R"(
@@ -167,6 +166,10 @@ std::string DescribeKernel(const ResultRow& row) {
       FormatBytes(size), CodeOf(row, kGrowthColumn, size));
 }
 
+ResultRow TotalsOfPlaces(const ResultRow& row) {
+  return {.cells = {{"held_bytes", NotFreedBy(row) + row.Number("first_touched_bytes")}}};
+}
+
 std::vector<FlameGraph> FlameGraphs(const std::vector<ResultRow>& rows) {
   const auto graph = [](const char* title, const char* kind, const char* size) {
     return FlameGraph{title, std::string(Trim(fmt::format(kFlameSql, kHolderSql, size, kind))),
@@ -205,10 +208,12 @@ Finding CodeFinding(const MemoryResults& memory) {
       .id = "code",
       .title = "Memory by code",
       .explanation =
-          "Sizes are estimated from samples, and are of what was taken during the recording. "
-          "For a process that has ended, they are of its last moment. Open a row to see its code.",
+          "All sizes but a holder's growth are estimated from samples, and are of what was taken "
+          "during the recording. For a process that has ended, they are of its last moment.",
+      .column_notes = {{"code", "Open a row to see its code."}},
       .sql = kHoldersSql,
-      .details = {"The code that holds most", kPlacesSql},
+      .row_limit = {20, "holders"},
+      .details = {"The code that holds most", kPlacesSql, TotalsOfPlaces},
       .is_wanted = !memory.trace.stacks.sites.empty(),
       .rules = {{.kind = "kept_by_allocator",
                  .gravity = Gravity::kAnswer,

@@ -101,6 +101,9 @@ std::string DescribeParts(const std::vector<Part>& parts, const CodeQuestion& qu
     text =
         fmt::format(" {} of it {}{} held from {}.",
                     FormatBytes(std::min(first.size, question.size)), verb, still, NameOf(first));
+    // The table and the flame graph have that figure.
+    if (first.size > question.size && FormatBytes(first.size) != FormatBytes(question.size))
+      text += fmt::format(" The samples put it at {}.", FormatBytes(first.size));
   } else {
     text = fmt::format(
         " {} {}{} held from {}, which is more than it grew: pages take memory only once they are "

@@ -7,6 +7,7 @@
 
 #include "analysis/report/memory/diff.h"
 #include "analysis/report/needs.h"
+#include "analysis/report/row_text.h"
 #include "analysis/sql/memory_names.h"
 #include "base/clock.h"
 #include "base/strings.h"
@@ -163,15 +164,28 @@ std::string_view WhatRose(const ResultRow& change) {
   return rise == change.Number("buffers_change_bytes") ? "in live buffers" : "at its end";
 }
 
+std::string ShowLimit(const GateLimits& limits) {
+  return limits.bytes == 0
+             ? FormatBytes(0)
+             : ShowExactSize(static_cast<int64_t>(std::min<uint64_t>(limits.bytes, INT64_MAX)));
+}
+
 }  // namespace
+
+std::string DescribePass(const Verdict& verdict) {
+  if (!verdict.failures.empty() || verdict.passes.empty()) return "";
+  return fmt::format("Passed: {}.", Join(verdict.passes, ", and "));
+}
 
 Verdict JudgeBudget(const GatedTrace& trace, const GateLimits& limits) {
   Verdict verdict;
   const TotalMemory& memory = trace.memory.summary.total;
   if (static_cast<uint64_t>(memory.peak_size) > limits.bytes)
     verdict.failures.push_back(fmt::format("the total peaked at {}, which is more than {}{}",
-                                           FormatBytes(memory.peak_size), FormatBytes(limits.bytes),
+                                           ShowExactSize(memory.peak_size), ShowLimit(limits),
                                            DescribeUnmapped(UnmappedAtPeak(memory))));
+  verdict.passes.push_back(fmt::format("the total peaked at {}, which is within {}",
+                                       ShowExactSize(memory.peak_size), ShowLimit(limits)));
   CheckUnseenCopies(trace, memory.peak_size, trace.memory.summary.unseen_copies.most, limits,
                     &verdict);
   CheckTrace(trace, limits, &verdict);
@@ -198,11 +212,13 @@ Verdict JudgeGrowth(const GatedTrace& before, const GatedTrace& after,
     if (rise <= 0 || static_cast<uint64_t>(rise) <= limits.bytes) continue;
     verdict.failures.push_back(fmt::format(
         "{} grew by {} {}, which is more than {}{}", name == kTotalRow ? "the total" : name,
-        FormatBytes(rise), WhatRose(change), FormatBytes(limits.bytes),
+        ShowExactSize(rise), WhatRose(change), ShowLimit(limits),
         name == kTotalRow ? DescribeUnmapped(std::min(
                                 rise, UnmappedAtPeak(new_memory) - UnmappedAtPeak(old_memory)))
                           : ""));
   }
+  verdict.passes.push_back(
+      fmt::format("neither a program nor the total grew by more than {}", ShowLimit(limits)));
   // Where no count of faults speaks for the earlier run's copies, it may have made none.
   CheckUnseenCopies(
       after, new_memory.peak_size - old_memory.peak_size,

@@ -33,7 +33,12 @@ struct Verdict {
   // The gate passes if there are none.
   std::vector<std::string> failures;
   std::vector<std::string> warnings;
+  // What holds if there are no failures. Empty if no gate was asked for.
+  std::vector<std::string> passes;
 };
+
+// A whole sentence. Empty if it has failed, or was no gate.
+std::string DescribePass(const Verdict& verdict);
 
 // The limit is on the peak of the total.
 Verdict JudgeBudget(const GatedTrace& trace, const GateLimits& limits);

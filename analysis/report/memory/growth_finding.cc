@@ -43,7 +43,6 @@ from growth join process using (upid)
 where to_size - from_size >= 2 * 1024 * 1024
 -- Leaks come first, however small, and then what may be one.
 order by pattern = 'leak' desc, pattern = 'growing' desc, growth_bytes desc
-limit 10
 )";
 
 int64_t GrowthOf(const ResultRow& row) { return row.Number("growth_bytes"); }
@@ -130,9 +129,12 @@ Finding GrowthFinding(const MemoryResults& memory) {
       .id = "growth",
       .title = "Processes by growth",
       .explanation =
-          "Growth is in anonymous, shared and swapped memory, and leaves out what was inherited. "
-          "A leak is a floor that rises far, for 30 s or more, without slowing.",
+          "Growth is in anonymous, shared and swapped memory, and leaves out what was inherited. A "
+          "shared page counts for each user here, so growth can exceed a peak in the table above.",
+      .column_notes = {{"leak_per_minute_bytes",
+                        "A leak is a floor that rises far, for 30 s or more, without slowing."}},
       .sql = kSql,
+      .row_limit = {10, "processes that grew"},
       .evidence_sql = kPlacesSql,
       .rules = {{.kind = "leak",
                  .gravity = Gravity::kSerious,

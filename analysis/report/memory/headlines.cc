@@ -8,7 +8,6 @@ namespace tracerd {
 namespace {
 
 constexpr HeadlineForm kForms[] = {
-    {"total", "The total's peak is known"},
     {"part_of_total", "{} is a large part of the total"},
     {"kill", "{} was killed for memory"},
     {"more_kills", "There were more kills than a report lists"},
@@ -49,6 +48,10 @@ std::vector<std::string> MemoryHeadlines(const Observation& observation, Databas
   const ResultRow& row = observation.facts;
   if (observation.kind.starts_with("memory_"))
     return HeadlinesOfGrowth(database->memory().FindChange(row.Text("category")), trace);
+  if (observation.kind == "total") {
+    const std::string subject = row.Text("commands");
+    return {subject.empty() ? "A command was measured" : fmt::format("`{}` was measured", subject)};
+  }
   if (observation.kind == "holder") {
     const Holder& holder = database->memory().summary.holders[row.Number("holder_id") - 1];
     const std::string name =

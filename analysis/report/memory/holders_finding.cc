@@ -24,7 +24,6 @@ select rank as holder_id,
   error is null or error > size / 50 as is_estimate,
   droppable_size > size / 2 as is_droppable
 from memory_holder left join cgroup on cgroup.id = cgroup_id
-where rank <= 100
 order by rank
 )";
 
@@ -87,6 +86,10 @@ const Holder& HolderOf(const MemoryResults& memory, const ResultRow& row) {
   return memory.summary.holders[row.Number("holder_id") - 1];
 }
 
+ResultRow TotalsOfParts(const ResultRow& row) {
+  return {.cells = {{"size_bytes", row.Number("size_bytes")}}};
+}
+
 std::string DescribeHolding(const MemoryResults& memory, const ResultRow& row) {
   const TraceModel& trace = memory.trace;
   const Holder& holder = HolderOf(memory, row);
@@ -125,9 +128,11 @@ Finding PresentHoldersFinding(const MemoryResults& memory) {
           .title = "Largest holders",
           .explanation =
               "Each byte has one holder. A program has all that goes when it ends, with shared "
-              "pages counted once. Open one to see its parts.",
+              "pages counted once.",
+          .column_notes = {{"part", "Open one to see its parts."}},
           .sql = kSql,
-          .details = {"Their parts", kPartsSql},
+          .row_limit = {100, "holders"},
+          .details = {"Their parts", kPartsSql, TotalsOfParts},
           .rules = RulesFor(memory, Gravity::kNotice, 4, [](const Holder&) { return true; })};
 }
 

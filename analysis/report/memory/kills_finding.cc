@@ -77,6 +77,12 @@ from kill_filler filler
 order by number, size desc
 )";
 
+// After a limit was lowered, the cgroup held more than that.
+ResultRow TotalsOfFillers(const ResultRow& row) {
+  if (row.IsNull("limit_bytes") || !row.IsNull("earlier_limit_bytes")) return {};
+  return {.cells = {{"size_bytes", row.Number("limit_bytes")}}};
+}
+
 bool IsFirstUntold(const Kill& kill) {
   return kill.incident == kKillsExplained + 1 && !kill.is_repeat();
 }
@@ -134,7 +140,9 @@ ChartRequest ChartOfKill(const TraceModel& trace, const Kill& kill) {
       .sql = fmt::format(kChartSql, is_machines ? "null" : std::to_string(kill.cgroup)),
       .is_stacked = true,
       .has_changes = true,
-      .color_names = {"heap", "shared memory"}};
+      .color_names = {"heap", "shared memory"},
+      .polled_type = PolledTypeOfProcesses(trace),
+      .note = "What is in no heap is estimated from samples, and cached files are not drawn."};
   if (kill.limit_size) {
     chart.level = {static_cast<double>(*kill.limit_size),
                    fmt::format("{} {}", is_machines ? "RAM" : "limit", ShowSize(*kill.limit_size))};
@@ -162,11 +170,11 @@ Finding KillsFinding(const MemoryResults& memory) {
   return {
       .id = "kills",
       .title = "Kills for lack of memory",
-      .explanation =
-          "Whose limit was reached, what each victim held, and who there grew most in the 10 s "
-          "before. Open a kill to see what filled the memory.",
+      .column_notes = {{"anon_bytes", "The sizes by kind are what the victim held."},
+                       {"grew_most", "Who grew most is of the 10 s before the kill."},
+                       {"category", "Open a kill to see what filled the memory."}},
       .sql = kSql,
-      .details = {"What filled the memory", kFillersSql},
+      .details = {"What filled the memory", kFillersSql, TotalsOfFillers},
       .rules =
           {{.kind = "kill",
             .gravity = Gravity::kFatal,

@@ -61,13 +61,22 @@ from main_owner owner
 order by max(growth, size / 8) desc
 )";
 
-ChartRequest ChartOfGrowth(const CategoryChange& change) {
+// Of one that fell back, the owners are those at its peak.
+ResultRow TotalsOfOwners(const ResultRow& row) {
+  const int64_t size = row.Number(row.IsNull("peaked_time") ? "end_bytes" : "peak_bytes");
+  return {.cells = {{"size_bytes", size}, {"growth_bytes", size - row.Number("start_bytes")}}};
+}
+
+std::string PolledTypeOfLedger(uint32_t cgroup) { return cgroup == kNone ? "meminfo" : "cgroup"; }
+
+ChartRequest ChartOfGrowth(const CategoryChange& change, uint32_t cgroup) {
   return {{.title = fmt::format("Growth of {}", CategoryInWords(change.category)),
            .unit = kBytes,
            .sql = fmt::format("select ts, category, size - {} from memory_ledger\n"
                               "where category = '{}'",
                               change.start_size, NameOf(change.category)),
-           .color_names = {"anon", "shmem"}}};
+           .color_names = {"anon", "shmem"},
+           .polled_type = PolledTypeOfLedger(cgroup)}};
 }
 
 ChartRequest ChartOfUsedMemory(const TraceModel& trace, uint32_t cgroup) {
@@ -79,7 +88,8 @@ ChartRequest ChartOfUsedMemory(const TraceModel& trace, uint32_t cgroup) {
            .is_stacked = true,
            .color_names = {"anon", "shmem"},
            // What is seldom a loss goes on top, where it does not lift the rest.
-           .top_names = {"shmem", "anon", "page_cache"}}};
+           .top_names = {"shmem", "anon", "page_cache"},
+           .polled_type = PolledTypeOfLedger(cgroup)}};
 }
 
 std::optional<std::string> NeedsPageSamples(const TraceModel& trace) {
@@ -155,7 +165,10 @@ std::vector<FindingRule> ListRules(const MemoryResults& memory) {
                            const ResultRow& row) { return DescribeGrowth(memory, change_of(row)); },
            .weight =
                [=](const ResultRow& row) { return BytesAtStake(change_of(row)) * sort.weight; },
-           .chart = [=](const ResultRow& row) { return ChartOfGrowth(change_of(row)); }});
+           .chart =
+               [=, &memory](const ResultRow& row) {
+                 return ChartOfGrowth(change_of(row), memory.window.cgroup);
+               }});
     }
   }
   return rules;
@@ -167,12 +180,14 @@ Finding LedgerFinding(const MemoryResults& memory) {
   return {
       .id = "ledger",
       .title = "Memory by kind",
-      .explanation =
-          "Each byte is of one kind. Open a kind to see its owners at the end or, if it fell back, "
-          "at its peak. A size with an error is estimated from sampled pages.",
+      .explanation = "Each byte is of one kind. Kinds that never reached 1 MiB are left out.",
+      .column_notes =
+          {{"size_bytes",
+            "Open a kind to see its owners at the end or, if it fell back, at its peak."},
+           {"error_bytes", "A size with an error is estimated from sampled pages."}},
       .sql = kSql,
       .details = {"The main owners of what is in no process's heap, at the end or at its peak",
-                  kOwnersSql},
+                  kOwnersSql, TotalsOfOwners},
       .rules = ListRules(memory),
       .lead_chart = ChartOfUsedMemory(memory.trace, memory.window.cgroup),
       .needs = {NeedsWholeInventories, NeedsPageSamples},

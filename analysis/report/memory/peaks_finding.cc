@@ -28,7 +28,6 @@ select upid,
 from process_memory join process using (upid)
 where peak_rss > 0
 order by peak_own_rss desc
-limit 10
 )";
 
 bool IsNotableSwing(const ProcessMemory& process) {
@@ -67,10 +66,11 @@ Finding PeaksFinding(const MemoryResults& memory) {
   return {
       .id = "peaks",
       .title = "Processes by peak (a shared page counts once in peak, but for each user in RSS)",
-      .explanation =
-          "Anon, file and shmem are RSS, and each has its own peak. PSS is the highest that a poll "
-          "saw.",
+      .column_notes = {{"anon_bytes",
+                        "Each kind of memory has its own peak, so they need not add up to RSS."},
+                       {"pss_bytes", "PSS is the highest that a poll saw."}},
       .sql = kSql,
+      .row_limit = {10, "processes"},
       .is_main = true,
       .rules = {{.kind = "swing",
                  .gravity = Gravity::kNotice,

@@ -35,7 +35,6 @@ select cgroup_id,
   active_size as active_bytes
 from cgroup_memory join cgroup on cgroup.id = cgroup_id
 order by end_size desc, path
-limit 100
 )";
 
 constexpr std::string_view kKindsSql = R"(
@@ -133,10 +132,11 @@ Result<Report> BuildPresentReport(Database* database) {
   const Finding of_cgroups = {
       .id = "cgroups",
       .title = "Cgroups",
-      .explanation =
-          "Each includes those below it. Reclaimable are the cached files that are clean and not "
-          "locked.",
+      .explanation = "Each includes those below it.",
+      .column_notes = {{"reclaimable_bytes",
+                        "Reclaimable are the cached files that are clean and not locked."}},
       .sql = kCgroupSql,
+      .row_limit = {100, "cgroups"},
       .rules = {{.kind = "cgroup",
                  .gravity = Gravity::kAnswer,
                  .applies = [=](const ResultRow& row) { return row.Number("cgroup_id") == cgroup; },

@@ -26,7 +26,6 @@ select row_number() over (order by peak_rise desc) as rise_id,
   processes,
   largest_upid as upid
 from program_rise rise
-limit 10
 )";
 
 class RiseText {
@@ -198,7 +197,8 @@ Finding ProgramsFinding(const MemoryResults& memory) {
       .title = "Programs by growth",
       .explanation =
           "Anonymous and swapped memory of all a program's processes, with each page counted once.",
-      .sql = kSql};
+      .sql = kSql,
+      .row_limit = {10, "programs that grew"}};
   for (const Gravity gravity : {Gravity::kAnswer, Gravity::kWarning, Gravity::kNotice}) {
     finding.rules.push_back(
         {.kind = "program_growth",

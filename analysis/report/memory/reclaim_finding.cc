@@ -26,7 +26,6 @@ where track.type = 'reclaim'
   and dur >= 0  -- A stall that had not ended has the duration -1.
 group by upid
 order by total_dur desc
-limit 10
 )";
 
 constexpr int64_t kNotableWait = 10 * kNanosPerMilli;
@@ -46,6 +45,7 @@ Finding ReclaimFinding(const MemoryResults& memory) {
       .title = "Reclaim stalls",
       .explanation = "Time that processes spent freeing memory for their own allocations.",
       .sql = kSql,
+      .row_limit = {10, "processes that stalled"},
       .rules = {{.kind = "stalls",
                  .gravity = Gravity::kNotice,
                  .limit = 2,

@@ -30,7 +30,6 @@ select event, upid, display_name as process, pid, code, caller, samples
 from ranked left join process using (upid)
 where rank <= 10
 order by of_event desc, event, rank
-limit 40
 )";
 
 constexpr std::string_view kFlameSql =
@@ -59,9 +58,10 @@ Finding SamplesFinding(const MemoryResults& memory) {
       .id = "stacks",
       .title = "Call stacks of events",
       .explanation =
-          "The code is the innermost function outside the kernel and the C library, if there is "
-          "one.",
+          "For each event, the ten places with the most samples. The code is the innermost "
+          "function outside the kernel and the C library, if there is one.",
       .sql = kSql,
+      .row_limit = {40, "places"},
       .is_wanted = !memory.trace.stacks.samples.empty(),
       .flame_graphs = FlameGraphs,
   };

@@ -28,7 +28,6 @@ from fatal_signal
   left join process sender on sender.upid = source.upid
 -- SIGHUP, SIGINT, SIGPIPE and SIGTERM must not crowd the others out.
 order by signal in (1, 2, 13, 15), signal = 9, ts
-limit 50
 )";
 
 // "SIGTERM", or "signal 40" for one that has no name.
@@ -69,6 +68,7 @@ Finding SignalsFinding(const MemoryResults& memory) {
       .id = "signals",
       .title = "Fatal signals",
       .sql = kSql,
+      .row_limit = {50, "signals"},
       .rules = {{.kind = "fatal_signal",
                  .gravity = Gravity::kWarning,
                  .limit = 5,

@@ -12,9 +12,15 @@
 
 namespace tracerd {
 
+std::string PolledTypeOfProcesses(const TraceModel& trace) {
+  return trace.has_rss_events() ? "" : "process_memory";
+}
+
 ChartRequest ChartOfSizes(const TraceModel& trace, std::string title, std::string_view type,
                           uint32_t owner, std::vector<std::string_view> names) {
-  return {{.title = std::move(title), .unit = kBytes},
+  const std::string polled_type =
+      type == "process_memory" ? PolledTypeOfProcesses(trace) : std::string(type);
+  return {{.title = std::move(title), .unit = kBytes, .polled_type = polled_type},
           [&trace, type, owner, names = std::move(names)](const TrackRow& track) {
             return track.owner.id == owner && trace.strings[track.type] == type &&
                    (names.empty() || std::ranges::count(names, trace.strings[track.name]) != 0);

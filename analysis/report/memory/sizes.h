@@ -17,6 +17,9 @@ inline constexpr int64_t kNotableBytes = 16 * kMebibyte;
 
 inline const ChartUnit kBytes = {.name = "B", .is_binary = true};
 
+// The `polled_type` of a chart of processes' sizes.
+std::string PolledTypeOfProcesses(const TraceModel& trace);
+
 // A chart of counters of bytes: those of that type and owner, and with those names if any are
 // given.
 ChartRequest ChartOfSizes(const TraceModel& trace, std::string title, std::string_view type,

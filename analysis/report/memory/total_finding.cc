@@ -59,7 +59,17 @@ select * from (
     largest_program.largest_size, commands_at_total_peak, null
   from largest_program, total
   order by size_at_total_peak desc, peak_size desc)
+union all
+select '(others)', sum(size_at_total_peak), 100.0 * sum(size_at_total_peak) / total.size,
+  sum(processes_at_total_peak), null, null, sum(other.processes), max(other.largest_size), null, null
+from program_memory other, total
+where program not in (select program from largest_program)
+group by total.size
+having sum(size_at_total_peak) * 200 >= total.size and total.size > 0
 )";
+
+// As in the query, for the programs that it has no room for.
+constexpr std::string_view kOthersRow = "(others)";
 
 bool HasSubject(const Window& window) {
   // A cgroup has a total of its own, which the kernel keeps.
@@ -105,7 +115,7 @@ std::vector<ChartMark> MarkTotal(const ResultRow& row) {
   return {{row.Number("at_time"), "peak of the total"}};
 }
 
-ChartRequest ChartOfPrograms(const ResultRow& /*row*/) {
+ChartRequest ChartOfPrograms(const TraceModel& trace) {
   return {{.title = "The programs in the total",
            .unit = kBytes,
            .sql = R"(
@@ -113,13 +123,14 @@ select ts, program, change from memory_share join process using (upid)
 where is_in_total
 order by memory_share.id)",
            .is_stacked = true,
-           .has_changes = true}};
+           .has_changes = true,
+           .polled_type = PolledTypeOfProcesses(trace)}};
 }
 
 // What makes the total uncertain is told however small it is.
 bool IsLargePart(const ResultRow& row) {
   if (row.Text("program") == kUnmappedShmem) return row.Number("share_bytes") > 0;
-  return !IsTotal(row) && row.Number("percent") >= 10;
+  return !IsTotal(row) && row.Text("program") != kOthersRow && row.Number("percent") >= 10;
 }
 
 // Where one process is the whole, there is nothing to add.
@@ -165,7 +176,7 @@ Finding TotalFinding(const MemoryResults& memory) {
                  .applies = IsTotal,
                  .sentence = [&memory](const ResultRow& row) { return DescribeTotal(memory, row); },
                  .marks = MarkTotal,
-                 .chart = ChartOfPrograms},
+                 .chart = [&memory](const ResultRow&) { return ChartOfPrograms(memory.trace); }},
                 {.kind = "part_of_total",
                  .gravity = Gravity::kAnswer,
                  .limit = 3,

@@ -45,7 +45,6 @@ select *, is_notable
   and row_number() over (partition by kind order by is_notable desc, total_dur desc) > 4 as is_untold
 from judged
 order by is_notable desc, total_dur desc
-limit 40
 )";
 
 constexpr std::string_view kEvidenceSql = R"(
@@ -259,6 +258,7 @@ Finding StallCausesFinding(const Window& window) {
           "with one "
           "name, only the worst is listed.",
       .sql = kSql,
+      .row_limit = {40, "stalls"},
       .evidence_sql = kEvidenceSql,
       .is_main = true,
       .needs = {

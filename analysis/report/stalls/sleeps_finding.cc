@@ -20,7 +20,6 @@ from thread_activity
 where kind in ('sleep', 'mid_request') and dur >= 10 * 1000 * 1000
 group by sleeper.utid, detail, waker_utid
 order by length_dur desc
-limit 10
 )";
 
 }  // namespace
@@ -28,10 +27,12 @@ limit 10
 Finding LongestSleepsFinding(const Window& window) {
   return {.id = "sleeps",
           .title = "The longest sleeps, which may be idle time",
-          .explanation =
-              "For each thread, call and waker, the longest. One without a waker was ended by a "
-              "timer, a device or the network, or had not ended.",
+          .explanation = "For each thread, call and waker, the longest.",
+          .column_notes = {{"woken_by",
+                            "One without a waker was ended by a timer, a device or the network, or "
+                            "had not ended."}},
           .sql = kSql,
+          .row_limit = {10, "sleeps"},
           .is_wanted = !window.chosen.empty()};
 }
 

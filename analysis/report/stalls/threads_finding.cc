@@ -34,7 +34,6 @@ from thread_time join thread using (utid) left join process using (upid)
 where is_reported
 group by utid
 order by sum(dur) filter (where kind not in ('running', 'sleep', 'reply', 'mid_request')) desc
-limit 15
 )";
 
 }  // namespace
@@ -42,8 +41,9 @@ limit 15
 Finding ThreadTimesFinding() {
   return {.id = "threads",
           .title = "Where each thread's time went",
-          .explanation = "Those that were stalled for longest. The table thread_time has them all.",
+          .explanation = "Those that were stalled for longest.",
           .sql = kSql,
+          .row_limit = {15, "threads"},
           .is_main = true};
 }
 
