@@ -118,8 +118,8 @@ constexpr std::pair<std::string_view, int> kStableEnums[] = {
     {"VMSCAN_THROTTLE_CONGESTED", 3},
 };
 
-// An inode's states, by their bits. They are renumbered now and then, so
-// these are believed only of the release whose BTF they are from.
+// An inode's states, by their bits. They are renumbered now and then, so these are believed only of
+// the release whose BTF they are from.
 constexpr std::string_view kReleaseOfInodeStates = "7.3";
 constexpr std::string_view kInodeStates[] = {
     "I_NEW",        "I_SYNC",           "I_LRU_ISOLATING",   "",
