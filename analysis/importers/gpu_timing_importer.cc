@@ -131,18 +131,14 @@ class GpuTimingImporter : public Importer {
   }
 
   void AddBatch(const Event& event, int64_t id, Field priority, Span span) {
-    const std::string submitter = SubmitterOf(id);
-    const uint32_t track =
-        priority.exists()
-            ? tracks_.SliceTrack(
-                  {.type = kBatchTrack,
-                   .name = fmt::format("GPU {}(Ctx={}, Prio={})", submitter, id, priority.number()),
-                   .dimensions = {{"context_id", ArgValue::Int(id)},
-                                  {"prio", ArgValue::Int(priority.number())}}})
-            : tracks_.SliceTrack({.type = kBatchTrack,
-                                  .name = fmt::format("GPU {}(Ctx={})", submitter, id),
-                                  .dimensions = {{"context_id", ArgValue::Int(id)}}});
-    batches_.push_back({{span.ts, event.event}, span.duration, track});
+    const bool has_priority = priority.exists();
+    const std::string name =
+        fmt::format("GPU {}(Ctx={}{})", SubmitterOf(id), id,
+                    has_priority ? fmt::format(", Prio={}", priority.number()) : "");
+    TrackDescription track = {
+        .type = kBatchTrack, .name = name, .dimensions = {{"context_id", ArgValue::Int(id)}}};
+    if (has_priority) track.dimensions.emplace_back("prio", ArgValue::Int(priority.number()));
+    batches_.push_back({{span.ts, event.event}, span.duration, tracks_.SliceTrack(track)});
   }
 
   void AddLatency(const Event& event, std::string_view queue, int64_t latency) {

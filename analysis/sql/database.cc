@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "analysis/memory/memory_results.h"
+#include "analysis/memory/thresholds.h"
 #include "analysis/model/stack_names.h"
 #include "analysis/sql/database_export.h"
 #include "analysis/sql/percentile.h"
@@ -145,14 +146,13 @@ void Database::AddStackFunctions() {
 
 // Those of Perfetto's module time.conversion. A whole number is divided as one.
 void Database::AddTimeFunctions() {
-  constexpr int64_t kSeconds = 1'000'000'000;
   constexpr std::pair<const char*, int64_t> kUnits[] = {{"ns", 1},
-                                                        {"us", 1000},
-                                                        {"ms", 1'000'000},
-                                                        {"s", kSeconds},
-                                                        {"min", 60 * kSeconds},
-                                                        {"hours", 3600 * kSeconds},
-                                                        {"days", 86400 * kSeconds}};
+                                                        {"us", kMillisecond / 1000},
+                                                        {"ms", kMillisecond},
+                                                        {"s", kSecond},
+                                                        {"min", kMinute},
+                                                        {"hours", kHour},
+                                                        {"days", kDay}};
   for (const auto& [unit, nanos] : kUnits) {
     AddFunction(fmt::format("time_from_{}", unit).c_str(), 1,
                 [nanos = nanos](std::span<const Cell> arguments) {
