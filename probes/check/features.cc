@@ -57,6 +57,11 @@ Status TryToRecord(const Result<std::unique_ptr<Tracefs>>& tracefs) {
   return access(path.c_str(), W_OK) == 0 ? Status() : ErrnoError("cannot write {}", path);
 }
 
+Status TryKprobes(const Result<std::unique_ptr<Tracefs>>& tracefs) {
+  RETURN_IF_ERROR(TryToRecord(tracefs));
+  return (*tracefs)->Exists("kprobe_events") ? Status() : Error("this kernel has none");
+}
+
 Status TryCgroups() {
   ASSIGN_OR_RETURN(const CgroupTree tree, CgroupTree::Find(Procfs()));
   const std::string controllers = tree.Read(tree.top(), "cgroup.controllers");
@@ -76,6 +81,9 @@ class Trial {
     TryStacks();
     AddWithBpf("Causes of sleeps", TryLongCalls,
                "Waits for pipes, replies, rwlocks and the GIL look like idle sleep.", kReport);
+    Add("Kprobes", TryKprobes(tracefs_),
+        "None can be recorded, and a CPU quota shows only where the CPU then goes idle.",
+        "Mount tracefs. The kernel needs CONFIG_KPROBE_EVENTS.");
     Add("Cgroups", TryCgroups(), "No memory is put down to a service or a container.",
         "Mount the cgroups with their memory controller. Some boards need cgroup_enable=memory.");
     Add("Pressure", ReadFile("/proc/pressure/memory").status(),
