@@ -16,6 +16,11 @@ cc_library(
 )
 
 cc_library(
+    name = "futex_waits",
+    hdrs = ["futex_waits.h"],
+)
+
+cc_library(
     name = "lmkd_marker",
     srcs = ["lmkd_marker.cc"],
     hdrs = ["lmkd_marker.h"],

@@ -122,6 +122,7 @@ Table MakeWorstTable(const TraceModel& trace, const StallSummary& summary) {
 Table MakeLinkTable(const TraceModel& trace, const StallSummary& summary) {
   TableBuilder table("stall_chain", trace, summary.links);
   return AddBlame(table.Sorted("stall_id", &StallLink::stall).Integer("depth", &StallLink::depth))
+      .Integer("is_new", [](const StallLink& link) { return link.blame.is_new; })
       .Build();
 }
 

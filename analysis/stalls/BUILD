@@ -28,5 +28,8 @@ cc_library(
             "blocked_stacks.h",
         ],
     ),
-    deps = [":blocked_stacks"],
+    deps = [
+        ":blocked_stacks",
+        "//formats:futex_waits",
+    ],
 )

@@ -4,22 +4,16 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <map>
-#include <string>
 
-#include "analysis/stalls/event_field_reader.h"
 #include "base/clock.h"
-#include "base/strings.h"
+#include "formats/futex_waits.h"
 
 namespace tracerd {
 namespace {
 
-constexpr int64_t kPrivateFutexFlag = 128;
-constexpr int64_t kRealtimeFutexFlag = 256;
-constexpr int64_t kWaitWithBitset = 9;
-
 // A thread that wants the GIL waits for this long, and then asks its holder to let go.
 constexpr int64_t kGilInterval = 5 * kNanosPerMilli;
+constexpr int64_t kShortestGilTimeout = kGilInterval - kNanosPerMilli / 2;
 constexpr int64_t kLongestGilTimeout = kGilInterval + 3 * kNanosPerMilli / 2;
 constexpr int kLeastGilTimeouts = 3;
 
@@ -31,6 +25,8 @@ constexpr int64_t kLongestHugeFault = kNanosPerMilli;
 bool IsWrite(std::string_view call) {
   return call.starts_with("write") || call.starts_with("send") || call.starts_with("pwrite");
 }
+
+bool IsSync(std::string_view call) { return call == "fsync" || call == "fdatasync"; }
 
 // Its title may have replaced its command line, and a script may stand for its program.
 bool IsPython(const TraceModel& trace, uint32_t upid) {
@@ -52,167 +48,188 @@ void RemoveOverlaps(std::vector<Episode>* list) {
   std::erase_if(*list, [](const Episode& episode) { return episode.ts >= episode.end; });
 }
 
-class CallReader {
- public:
-  CallReader(const TraceModel& trace, StringPool* details, Episodes* episodes)
-      : trace_(trace), details_(*details), threads_(episodes->threads), fields_(trace) {}
-
-  void Read() {
-    if (!trace_.WasWatched("long_call") && !trace_.WasWatched("exchange")) return;
-    for (uint32_t id = 0; id < trace_.events.size(); ++id) {
-      const EventWithId event{trace_.events[id], id};
-      const std::string& name = trace_.layouts[event.layout].format.name;
-      if (event.utid == kNone || (name != "long_call" && name != "exchange")) continue;
-      fields_.Select(event);
-      name == "exchange" ? AddExchange(event) : AddCall(event);
-    }
-    MarkGilWaits();
-    for (ThreadEpisodes& thread : threads_) {
-      for (auto* const list : {&thread.calls, &thread.replies, &thread.served})
-        RemoveOverlaps(list);
-    }
-  }
-
- private:
-  // A process, and the place of a condition variable's two words in it.
-  using Condition = std::pair<uint32_t, int64_t>;
-  struct ConditionWaits {
-    int gil_timeouts = 0;
-    // Each is a utid, and a place in that thread's calls.
-    std::vector<std::pair<uint32_t, size_t>> calls;
-  };
-
-  // The time that a field gives, up to the event.
-  Episode EndingAt(const EventWithId& event, std::string_view field, Activity activity) const {
-    const int64_t dur =
-        std::clamp<int64_t>(fields_.Number(field), 0, std::max(event.ts, int64_t{0}));
-    return {.ts = event.ts - dur, .end = event.ts, .activity = activity};
-  }
-
-  // "a pipe", "127.0.0.1:5432" or "log/app.log". Empty if the call has no descriptor.
-  std::string NameFile() const {
-    const std::string_view type = fields_.Text("file_type");
-    const std::string_view name = fields_.Text("file");
-    return name.empty() && !type.empty() ? fmt::format("a {}", type) : std::string(name);
-  }
-
-  void AddCall(const EventWithId& event) {
-    ThreadEpisodes& thread = threads_[event.utid];
-    const std::string_view call = fields_.Text("call");
-    const std::string file = NameFile();
-    Episode episode = EndingAt(event, "stretch", Activity::kSleep);
-    AddKernelWork(episode, &thread);
-    if (call == "fsync" || call == "fdatasync") NameSync(episode, file, &thread.syncs);
-
-    std::string detail = file.empty() ? std::string(call) : fmt::format("{} on {}", call, file);
-    const std::string_view type = fields_.Text("file_type");
-    if (IsWrite(call) && (type == "pipe" || type == "socket")) {
-      episode.activity = Activity::kBackpressure;
-      detail = file;
-    } else if (call == "futex" && IsOnRwlock()) {
-      episode.activity = Activity::kLock;
-      detail = fields_.Number("futex_val") == 3 ? "rwlock" : "rwlock or timed mutex";
-    } else if (call == "futex") {
-      NoteConditionWait(event, episode);
-    }
-    episode.detail = details_.Intern(detail);
-    thread.calls.push_back(episode);
-  }
-
-  // glibc waits on these with the realtime clock, for a word that has the bit for "has waiters".
-  bool IsOnRwlock() const {
-    const int64_t value = fields_.Number("futex_val");
-    return (fields_.Number("futex_op") & ~kPrivateFutexFlag) ==
-               (kWaitWithBitset | kRealtimeFutexFlag) &&
-           (value == 2 || value == 3) && fields_.Number("futex_follows_zero") != 0;
-  }
-
-  // Python's own locks and events are semaphores.
-  void NoteConditionWait(const EventWithId& event, const Episode& episode) {
-    const uint32_t upid = trace_.threads[event.utid].upid;
-    if (fields_.Number("futex_follows_zero") != 0 || !IsPython(trace_, upid)) return;
-    ConditionWaits& waits = conditions_[{upid, fields_.Number("futex_address") & ~int64_t{7}}];
-    waits.calls.emplace_back(event.utid, threads_[event.utid].calls.size());
-    const int64_t dur = episode.end - episode.ts;
-    if (fields_.Number("result") == -ETIMEDOUT && dur >= kGilInterval && dur < kLongestGilTimeout)
-      ++waits.gil_timeouts;
-  }
-
-  // A library's thread may poll at that pace too, but then it is the only one to wait there.
-  void MarkGilWaits() {
-    for (const auto& [condition, waits] : conditions_) {
-      const bool has_rivals = std::ranges::any_of(
-          waits.calls,
-          [first = waits.calls.front().first](auto call) { return call.first != first; });
-      if (waits.gil_timeouts < kLeastGilTimeouts || !has_rivals) continue;
-      for (const auto& [utid, place] : waits.calls) {
-        threads_[utid].calls[place].activity = Activity::kGil;
-        threads_[utid].calls[place].detail = StringId::kNull;
-      }
-    }
-  }
-
-  void NameSync(const Episode& stretch, std::string_view file, std::vector<Episode>* syncs) {
-    const auto sync = std::ranges::lower_bound(*syncs, stretch.ts, {}, &Episode::ts);
-    if (sync != syncs->end() && sync->ts < stretch.end) sync->detail = details_.Intern(file);
-  }
-
-  // The kernel's time in a stretch was in the call that ends it, or in page faults before that.
-  void AddKernelWork(Episode stretch, ThreadEpisodes* thread) {
-    const int64_t dur = fields_.Number("kernel_time");
-    if (dur < kLeastKernelWork) return;
-    const int64_t faults = fields_.Number("faults");
-    const std::string_view call = fields_.Text("call");
-    if (faults >= dur / kLongestFault) {
-      stretch.activity = Activity::kPageFaults;
-    } else {
-      stretch.activity = Activity::kSystemCall;
-      const bool may_be_faults = faults >= dur / kLongestHugeFault;
-      stretch.detail = details_.Intern(
-          may_be_faults ? fmt::format("{}, or faults on huge pages", call) : std::string(call));
-    }
-    if (!thread->kernel_work.empty())
-      stretch.ts = std::max(stretch.ts, thread->kernel_work.back().stretch.end);
-    thread->kernel_work.push_back({stretch, dur});
-  }
-
-  // The server sends its reply before the client gets it, but may return from that call later.
-  void AddExchange(const EventWithId& event) {
-    const std::string_view server = fields_.Text("server");
-    const std::string_view client = fields_.Text("client");
-    const bool is_server = fields_.Number("is_server") != 0;
-    Episode episode = EndingAt(event, "dur", is_server ? Activity::kMidRequest : Activity::kReply);
-    episode.detail = details_.Intern(server);
-    std::vector<Episode>& list =
-        is_server ? threads_[event.utid].served : threads_[event.utid].replies;
-    list.push_back(episode);
-    if (client.empty()) return;
-    auto& ends = last_exchanges_[fmt::format("{} {}", client, server)];
-    (is_server ? ends.second : ends.first) = {event.utid, list.size() - 1};
-    if (ends.first.utid == kNone || ends.second.utid == kNone) return;
-    Episode& reply = threads_[ends.first.utid].replies[ends.first.place];
-    const Episode& served = threads_[ends.second.utid].served[ends.second.place];
-    if (served.ts < reply.end && reply.ts < served.end) reply.waker = ends.second.utid;
-  }
-
-  struct Place {
-    uint32_t utid = kNone;
-    size_t place = 0;
-  };
-
-  const TraceModel& trace_;
-  StringPool& details_;
-  std::vector<ThreadEpisodes>& threads_;
-  EventFieldReader fields_;
-  std::map<Condition, ConditionWaits> conditions_;
-  // By connection: in its client's `replies`, and in its server's `served`.
-  std::map<std::string, std::pair<Place, Place>> last_exchanges_;
-};
-
 }  // namespace
 
-void AddCallEpisodes(const TraceModel& trace, StringPool* details, Episodes* episodes) {
-  CallReader(trace, details, episodes).Read();
+// Earlier recorders told of a call as it returned, with no `state`. One such event has both the
+// sleeps and the kernel's work since the return before it.
+void CallReader::AddCall(const EventWithId& event) {
+  fields_.Select(event);
+  ThreadEpisodes& thread = threads_[event.utid];
+  Episode episode = EndingAt(event, "stretch");
+  AddKernelWork(episode, &thread.kernel_work);
+  const std::string_view call = fields_.Text("call");
+  if (IsSync(call)) NameSync(episode, &thread.syncs);
+  const std::string_view state = fields_.Text("state");
+  if (state == "R" || state == "D") return;
+  ExplainSleep(&episode);
+  if (call == "futex" && episode.activity == Activity::kSleep) NoteConditionWait(event, episode);
+  thread.calls.push_back(episode);
+}
+
+void CallReader::AddSighting(const EventWithId& event) {
+  fields_.Select(event);
+  Episode sighting = {.ts = event.ts, .end = event.ts, .activity = Activity::kSleep};
+  const std::string_view state = fields_.Text("state");
+  if (state == "T") {
+    sighting.detail = details_.Intern("stopped or frozen");
+  } else if (state == "D") {
+    ExplainBlock(&sighting);
+  } else {
+    ExplainSleep(&sighting);
+  }
+  ThreadEpisodes& thread = threads_[event.utid];
+  if (IsSync(fields_.Text("call"))) NameSync(sighting, &thread.syncs);
+  thread.sightings.push_back(sighting);
+}
+
+// The server sends its reply before the client gets it, but may be told of later.
+void CallReader::AddExchange(const EventWithId& event) {
+  fields_.Select(event);
+  const std::string_view server = fields_.Text("server");
+  const std::string_view client = fields_.Text("client");
+  const bool is_server = fields_.Number("is_server") != 0;
+  Episode episode = EndingAt(event, "dur");
+  episode.activity = is_server ? Activity::kMidRequest : Activity::kReply;
+  episode.detail = details_.Intern(server);
+  std::vector<Episode>& list =
+      is_server ? threads_[event.utid].served : threads_[event.utid].replies;
+  if (!list.empty() && list.back().ts == episode.ts) list.pop_back();
+  list.push_back(episode);
+  // One that comes with a sighting has not ended, and takes in the rest of that sleep.
+  std::vector<Episode>& sightings = threads_[event.utid].sightings;
+  if (!sightings.empty() && sightings.back().ts == event.ts) {
+    sightings.back().activity = episode.activity;
+    sightings.back().detail = episode.detail;
+  }
+  if (client.empty()) return;
+  auto& ends = last_exchanges_[fmt::format("{} {}", client, server)];
+  (is_server ? ends.second : ends.first) = {event.utid, list.size() - 1};
+  if (ends.first.utid == kNone || ends.second.utid == kNone) return;
+  Episode& reply = threads_[ends.first.utid].replies[ends.first.index];
+  const Episode& served = threads_[ends.second.utid].served[ends.second.index];
+  if (served.ts < reply.end && reply.ts < served.end) reply.waker = ends.second.utid;
+}
+
+void CallReader::AddFutexResult(const EventWithId& event) {
+  const auto wait = possible_timeouts_.extract(event.utid);
+  if (!wait) return;
+  fields_.Select(event);
+  if (fields_.Number("ret") == -ETIMEDOUT) ++wait.mapped()->gil_timeouts;
+}
+
+void CallReader::Finish() {
+  MarkGilWaits();
+  for (ThreadEpisodes& thread : threads_) {
+    for (auto* const list : {&thread.calls, &thread.replies, &thread.served}) RemoveOverlaps(list);
+  }
+}
+
+// The time that a field gives, up to the event.
+Episode CallReader::EndingAt(const EventWithId& event, std::string_view field) const {
+  const int64_t dur = std::clamp<int64_t>(fields_.Number(field), 0, std::max(event.ts, int64_t{0}));
+  return {.ts = event.ts - dur, .end = event.ts, .activity = Activity::kSleep};
+}
+
+// "a pipe", "127.0.0.1:5432" or "log/app.log". Empty if the call has no descriptor.
+std::string CallReader::NameFile() const {
+  const std::string_view type = fields_.Text("file_type");
+  const std::string_view name = fields_.Text("file");
+  return name.empty() && !type.empty() ? fmt::format("a {}", type) : std::string(name);
+}
+
+std::string CallReader::NameCall() const {
+  const std::string_view call = fields_.Text("call");
+  const std::string file = NameFile();
+  return file.empty() ? std::string(call) : fmt::format("{} on {}", call, file);
+}
+
+// Empty if the call waits for none.
+std::string_view CallReader::NameLock() const {
+  const std::string_view call = fields_.Text("call");
+  if (call == "flock" || call == "fcntl") return "file lock";
+  if (call != "futex") return "";
+  const int64_t operation = fields_.Number("futex_op");
+  const int64_t value = fields_.Number("futex_val");
+  // musl's idle threads wait as a mutex does, on a condition variable or for another thread's end.
+  const bool has_owner = WaitsWithInheritance(operation) || fields_.Number("futex_has_owner") != 0;
+  if (WaitsForMutex(operation, value) && has_owner) return "mutex";
+  if (!MayWaitForRwlock(operation, value) || fields_.Number("futex_follows_zero") == 0) return "";
+  return value == 3 ? "rwlock" : "rwlock or timed mutex";
+}
+
+void CallReader::ExplainSleep(Episode* sleep) {
+  const std::string_view type = fields_.Text("file_type");
+  if (IsWrite(fields_.Text("call")) && (type == "pipe" || type == "socket")) {
+    sleep->activity = Activity::kBackpressure;
+    sleep->detail = details_.Intern(NameFile());
+  } else if (const std::string_view lock = NameLock(); !lock.empty()) {
+    sleep->activity = Activity::kLock;
+    sleep->detail = details_.Intern(lock);
+  } else if (!fields_.Text("call").empty()) {
+    sleep->detail = details_.Intern(NameCall());
+  }
+}
+
+void CallReader::ExplainBlock(Episode* block) {
+  const std::string_view call = fields_.Text("call");
+  const bool waits_for_child = call == "vfork" || call.starts_with("clone");
+  if (!waits_for_child) block->activity = IsSync(call) ? Activity::kSync : Activity::kBlocked;
+  if (!call.empty()) block->detail = details_.Intern(IsSync(call) ? NameFile() : NameCall());
+}
+
+void CallReader::NameSync(const Episode& within, std::vector<Episode>* syncs) {
+  if (!syncs->empty() && syncs->back().end > within.ts)
+    syncs->back().detail = details_.Intern(NameFile());
+}
+
+// Python's own locks and events are semaphores.
+void CallReader::NoteConditionWait(const EventWithId& event, const Episode& wait) {
+  const uint32_t upid = trace_.threads[event.utid].upid;
+  if (fields_.Number("futex_follows_zero") != 0 || !IsPython(trace_, upid)) return;
+  ConditionWaits& waits = conditions_[{upid, fields_.Number("futex_address") & ~int64_t{7}}];
+  waits.calls.push_back({event.utid, threads_[event.utid].calls.size()});
+  const int64_t dur = wait.end - wait.ts;
+  if (dur < kShortestGilTimeout || dur >= kLongestGilTimeout) return;
+  const bool has_returned = fields_.Text("state").empty();
+  if (!has_returned) possible_timeouts_[event.utid] = &waits;
+  if (has_returned && fields_.Number("result") == -ETIMEDOUT) ++waits.gil_timeouts;
+}
+
+// A library's thread may poll at that pace too, but then it is the only one to wait there.
+void CallReader::MarkGilWaits() {
+  for (const auto& [condition, waits] : conditions_) {
+    const bool has_rivals = std::ranges::any_of(
+        waits.calls, [first = waits.calls.front().utid](Place call) { return call.utid != first; });
+    if (waits.gil_timeouts < kLeastGilTimeouts || !has_rivals) continue;
+    for (const auto& [utid, index] : waits.calls) {
+      threads_[utid].calls[index].activity = Activity::kGil;
+      threads_[utid].calls[index].detail = StringId::kNull;
+    }
+  }
+}
+
+// The kernel's time outside calls is that of page faults, or else of interrupts.
+void CallReader::AddKernelWork(Episode stretch, std::vector<KernelWork>* list) {
+  const bool is_sampled = fields_.Text("state") == "R";
+  // A stretch that goes on is told of again from its start, and so is one that is taken back.
+  while (is_sampled && !list->empty() && list->back().stretch.ts >= stretch.ts) list->pop_back();
+  const int64_t dur = fields_.Number("kernel_time");
+  if (dur < kLeastKernelWork) return;
+  const int64_t faults = fields_.Number("faults");
+  const std::string_view call = fields_.Text("call");
+  const bool may_be_faults = faults >= dur / kLongestHugeFault;
+  if (call.empty() && !may_be_faults) return;
+  if (call.empty() || faults >= dur / kLongestFault) {
+    stretch.activity = Activity::kPageFaults;
+  } else {
+    stretch.activity = Activity::kSystemCall;
+    stretch.detail = details_.Intern(
+        may_be_faults ? fmt::format("{}, or faults on huge pages", call) : std::string(call));
+  }
+  if (!list->empty()) stretch.ts = std::max(stretch.ts, list->back().stretch.end);
+  // Ticks may be lost, above all in a guest. All that ran of a stretch in one call was the kernel.
+  const bool is_in_one_call = is_sampled && !call.empty();
+  list->push_back({stretch, is_in_one_call ? stretch.end - stretch.ts : dur});
 }
 
 }  // namespace tracerd

@@ -6,6 +6,7 @@
 
 #include "analysis/stalls/call_episodes.h"
 #include "analysis/stalls/event_field_reader.h"
+#include "formats/futex_waits.h"
 
 namespace tracerd {
 namespace {
@@ -45,6 +46,7 @@ class EpisodeFinder {
       if (handler != nullptr && event.utid != kNone) (this->*handler)(event);
     }
     DropWhatMayHaveEnded();
+    call_reader_.Finish();
     return std::move(found_);
   }
 
@@ -64,13 +66,16 @@ class EpisodeFinder {
         {"mm_compaction_begin", &EpisodeFinder::BeginCompaction},
         {"mm_compaction_end", &EpisodeFinder::EndCompaction},
         {"sys_enter_futex", &EpisodeFinder::EnterFutex},
-        {"sys_exit_futex", &EpisodeFinder::EndLockRequest},
+        {"sys_exit_futex", &EpisodeFinder::LeaveFutex},
         {"sys_enter_futex_time32", &EpisodeFinder::EnterFutex},
-        {"sys_exit_futex_time32", &EpisodeFinder::EndLockRequest},
+        {"sys_exit_futex_time32", &EpisodeFinder::LeaveFutex},
         {"sys_enter_fsync", &EpisodeFinder::BeginSync},
         {"sys_exit_fsync", &EpisodeFinder::EndSync},
         {"sys_enter_fdatasync", &EpisodeFinder::BeginSync},
         {"sys_exit_fdatasync", &EpisodeFinder::EndSync},
+        {"long_call", &EpisodeFinder::AddCall},
+        {"found_asleep", &EpisodeFinder::AddSighting},
+        {"exchange", &EpisodeFinder::AddExchange},
         {"cpu_quota", &EpisodeFinder::NoteQueue},
         {"flock_lock_inode", &EpisodeFinder::TryFileLock},
         {"posix_lock_inode", &EpisodeFinder::TryFileLock},
@@ -129,6 +134,10 @@ class EpisodeFinder {
     Close(event.ts, Activity::kCompaction, &ThreadOf(event).memory_work);
   }
 
+  void AddCall(const EventWithId& event) { call_reader_.AddCall(event); }
+  void AddSighting(const EventWithId& event) { call_reader_.AddSighting(event); }
+  void AddExchange(const EventWithId& event) { call_reader_.AddExchange(event); }
+
   void BeginSync(const EventWithId& event) {
     Open({.ts = event.ts, .activity = Activity::kSync}, &ThreadOf(event).syncs);
   }
@@ -136,22 +145,15 @@ class EpisodeFinder {
     Close(event.ts, Activity::kSync, &ThreadOf(event).syncs);
   }
 
-  // Idle threads wait on futexes too. glibc's mutex is known by the value that it waits on: 2 is
-  // "locked, with waiters". Its condition variables and semaphores use another operation.
   void EnterFutex(const EventWithId& event) {
-    constexpr int64_t kPrivateFlag = 128;
-    constexpr int64_t kWait = 0;
-    constexpr int64_t kLockWithInheritance = 6;
-    constexpr int64_t kSecondLockWithInheritance = 13;
-    constexpr int64_t kRealtimeFlag = 256;
-    constexpr int64_t kContended = 2;
     EndLockRequest(event);
     fields_.Select(event);
-    const int64_t operation = fields_.Number("op") & ~kPrivateFlag;
-    if ((operation == kWait && fields_.Number("val") == kContended) ||
-        operation == kLockWithInheritance ||
-        (operation & ~kRealtimeFlag) == kSecondLockWithInheritance)
+    if (WaitsForMutex(fields_.Number("op"), fields_.Number("val")))
       Open(Starting(event, Activity::kLock, "mutex"), &ThreadOf(event).requests);
+  }
+  void LeaveFutex(const EventWithId& event) {
+    EndLockRequest(event);
+    call_reader_.AddFutexResult(event);
   }
   void TryFileLock(const EventWithId& event) {
     constexpr int64_t kDeferred = 1;
@@ -269,6 +271,7 @@ class EpisodeFinder {
   // By utid. After each, the thread goes back to waiting for its own reply.
   std::unordered_map<uint32_t, int> callbacks_being_served_;
   Episodes found_;
+  CallReader call_reader_{trace_, &details_, &found_};
 };
 
 }  // namespace
@@ -282,7 +285,6 @@ Episodes FindEpisodes(const TraceModel& trace, const LostTime& lost, StringPool*
       for (Episode& episode : *list) episode.end = lost.KnownUntil({episode.ts, episode.end});
     }
   }
-  AddCallEpisodes(trace, details, &found);
   return found;
 }
 

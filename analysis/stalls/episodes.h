@@ -50,6 +50,8 @@ struct ThreadEpisodes {
   std::vector<Episode> syncs;
   // Each explains all the interruptible sleeps within it.
   std::vector<Episode> calls;
+  // Moments at which it was found asleep. Each explains the sleep that it lies in.
+  std::vector<Episode> sightings;
   std::vector<KernelWork> kernel_work;
   // From a request to its reply, as a client and as a server.
   std::vector<Episode> replies;

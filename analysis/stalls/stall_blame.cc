@@ -61,6 +61,15 @@ void BlameRunners(const TraceModel& trace, const Tally<uint32_t>& runners, Blame
   }
 }
 
+// A sync that is slow for want of a CPU must not look like the disk's fault.
+void BlameCpuWaits(const Tally<uint32_t>& runners, Blame* sync) {
+  int64_t waited = 0;
+  for (const auto& [utid, dur] : runners) waited += utid == kIdle ? 0 : dur;
+  if (waited == 0 || waited < sync->dur / 10) return;
+  sync->culprit = "waits for a CPU";
+  sync->culprit_dur = waited;
+}
+
 Activity MainActivityOf(const ThreadActivities& activities, uint32_t utid, TimeRange range) {
   Tally<Activity> tally;
   for (const ActivitySpan& span : activities.SpansOf(utid, range))
@@ -100,6 +109,13 @@ bool IsFullyRecorded(const ThreadActivities& activities, uint32_t utid) {
   return !HasOnlySomeThreads(trace) || activities.window.HasProcess(trace.threads[utid].upid);
 }
 
+// Whether most of the time had gone by before another thread started this one.
+bool WasStartedLate(const ThreadActivities& activities, uint32_t utid, TimeRange range) {
+  const uint32_t creator = activities.creators[utid];
+  return creator != kNone && creator != kIdle && IsFullyRecorded(activities, creator) &&
+         activities.trace.threads[utid].start_ts > range.ts + range.dur() / 2;
+}
+
 }  // namespace
 
 std::string DescribeThread(const TraceModel& trace, uint32_t utid) {
@@ -114,17 +130,20 @@ std::string DescribeThread(const TraceModel& trace, uint32_t utid) {
 Blame FindBlame(const ThreadActivities& activities, uint32_t utid, Activity activity,
                 std::span<const TimeRange> ranges) {
   Blame blame = {.utid = utid, .activity = activity};
+  TimeRange turn;
   Tally<int> cpus;
   Tally<StringId> details;
   Tally<uint32_t> others;
   const auto add = [&](const ActivitySpan& span, TimeRange part) {
     blame.dur += part.dur();
+    turn = {part.ts == turn.end ? turn.ts : part.ts, part.end};
+    blame.longest_dur = std::max(blame.longest_dur, turn.dur());
     cpus[span.cpu] += part.dur();
     details[span.detail] += part.dur();
     if (WaitsForWaker(activity) && span.waker != kNone) others[span.waker] += part.dur();
-    if (activity != Activity::kCpuWait) return;
+    if (activity != Activity::kCpuWait && activity != Activity::kSync) return;
     activities.cpus.ForEachTurn(
-        span.cpu, part, [&](uint32_t runner, TimeRange turn) { others[runner] += turn.dur(); });
+        span.cpu, part, [&](uint32_t runner, TimeRange run) { others[runner] += run.dur(); });
   };
   for (const TimeRange range : ranges) {
     for (const ActivitySpan& span : activities.SpansOf(utid, range)) {
@@ -136,6 +155,9 @@ Blame FindBlame(const ThreadActivities& activities, uint32_t utid, Activity acti
   blame.detail = FindMainDetail(activities, activity, details, blame.dur);
   if (activity == Activity::kCpuWait) {
     BlameRunners(activities.trace, others, &blame);
+  } else if (activity == Activity::kSync) {
+    others.erase(utid);
+    BlameCpuWaits(others, &blame);
   } else if (const auto [waker, dur] = Largest(others); dur > 0) {
     blame.culprit = DescribeThread(activities.trace, waker);
     blame.culprit_dur = dur;
@@ -156,6 +178,13 @@ std::vector<Blame> FollowWakers(const ThreadActivities& activities, uint32_t uti
     if (waited.dur() < stall.dur() / 2 || !IsFullyRecorded(activities, wait->waker)) break;
     utid = wait->waker;
     stall = waited;
+    while (WasStartedLate(activities, utid, stall) && chain.size() < kLongestChain &&
+           seen.insert(activities.creators[utid]).second) {
+      chain.push_back(FindBlame(activities, utid, MainActivityOf(activities, utid, stall), stall));
+      chain.back().is_new = true;
+      stall.end = *activities.trace.threads[utid].start_ts;
+      utid = activities.creators[utid];
+    }
     activity = MainActivityOf(activities, utid, stall);
     Blame link = FindBlame(activities, utid, activity, stall);
     if (link.dur == 0) break;

@@ -19,6 +19,7 @@ struct Blame {
   uint32_t utid = kNone;
   Activity activity = Activity::kSleep;
   int64_t dur = 0;
+  int64_t longest_dur = 0;
   // Negative unless nearly all of it was on one.
   int cpu = -1;
   // The detail of most of it. Empty if no detail has half.
@@ -26,6 +27,8 @@ struct Blame {
   // Who had the CPU, or who ended the waits, such as "make (pid 90)". Empty if it is not known.
   std::string culprit;
   int64_t culprit_dur = 0;
+  // In a chain: it began late in the wait, and the next link is the thread that started it.
+  bool is_new = false;
 };
 
 // The culprit of a wait for a CPU that nobody was using.

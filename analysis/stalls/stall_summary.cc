@@ -179,6 +179,13 @@ class Summarizer {
     if (hidden != nullptr) summary_.worst.push_back({.time = *hidden});
   }
 
+  // On a busy machine, whoever wakes an idle thread has spent most of its time waiting for a CPU.
+  static bool Explains(const Blame& cause, int64_t sleep_dur) {
+    if (cause.activity == Activity::kCpuWait)
+      return cause.longest_dur >= std::max(sleep_dur / 2, kLongSleep);
+    return IsStall(cause.activity) && cause.dur >= sleep_dur / 2;
+  }
+
   // A wait on a pipe or a condition variable looks like any idle sleep. It is worth telling of only
   // if the user asked about this process, and whoever it waited for was stalled.
   void ChooseSleepsBehindStalls() {
@@ -186,7 +193,8 @@ class Summarizer {
     for (const ThreadTime& time : summary_.times) {
       if (time.activity != Activity::kSleep || time.longest.dur() < kLongSleep) continue;
       for (const ActivitySpan& span : activities_.SpansOf(time.utid, activities_.bounds)) {
-        if (span.activity == Activity::kSleep && span.waker != kNone &&
+        const bool is_whole = span.range.ts > trace_.events[0].ts;
+        if (span.activity == Activity::kSleep && span.waker != kNone && is_whole &&
             span.range.dur() >= kLongSleep)
           sleeps.push_back(&span);
       }
@@ -198,7 +206,7 @@ class Summarizer {
     for (const ActivitySpan* const sleep : sleeps) {
       const int64_t dur = sleep->range.dur();
       const std::vector<Blame> chain = FollowWakers(activities_, sleep->utid, sleep->range);
-      if (chain.empty() || !IsStall(chain.back().activity) || chain.back().dur < dur / 2) continue;
+      if (chain.empty() || !Explains(chain.back(), dur)) continue;
       if (!names.insert(trace_.threads[sleep->utid].name).second) continue;
       summary_.worst.push_back({.time = {.utid = sleep->utid,
                                          .activity = Activity::kSleep,

@@ -17,6 +17,9 @@ namespace {
 // The scheduler acts on a quota within this time, and no quota holds a thread back for less.
 constexpr int64_t kQuotaMoment = kNanosPerMilli;
 
+// A shorter wait for a CPU is a part of the sync that it is in, as the program would measure that.
+constexpr int64_t kLongCpuWait = 100 * kNanosPerMilli;
+
 bool IsRunning(const ThreadStateRow& state) { return state.cpu >= 0; }
 
 // Older traces don't say that an interrupt did a waking, so the thread that it interrupted seems to
@@ -69,6 +72,7 @@ class TimeSplitter {
       stack_reasons_[state] = reason;
     });
     for (const Throttling& throttling : episodes_.throttlings) AddThrottledTime(throttling);
+    out_.creators.assign(trace_.threads.size(), kNone);
     out_.spans.Reserve(trace_.thread_states.size());
     for (uint32_t utid = 0; utid < trace_.threads.size(); ++utid) {
       out_.first_spans.push_back(out_.spans.size());
@@ -142,6 +146,10 @@ class TimeSplitter {
     const std::span<const uint32_t> ids = StatesOf(utid);
     kernel_work_.clear();
     for (const KernelWork& work : thread_->kernel_work) PlaceKernelWork(work, ids);
+    const ThreadStateRow* const first = ids.empty() ? nullptr : &trace_.thread_states[ids.front()];
+    AddEarlierSleep(utid, first);
+    if (first != nullptr && first->ts == trace_.threads[utid].start_ts)
+      out_.creators[utid] = first->waker_utid;
     for (size_t i = 0; i < ids.size(); ++i) {
       const StateInContext each = {
           .before = i == 0 ? nullptr : &trace_.thread_states[ids[i - 1]],
@@ -162,6 +170,23 @@ class TimeSplitter {
         AddSleeping(span, each);
       }
     }
+  }
+
+  // A thread that is found asleep before its first switch has slept since the events began.
+  void AddEarlierSleep(uint32_t utid, const ThreadStateRow* first) {
+    if (thread_->sightings.empty()) return;
+    const Episode& sighting = thread_->sightings.front();
+    const int64_t end = first == nullptr ? out_.bounds.end : first->ts;
+    const bool was_still_running = first != nullptr && !IsRunning(*first) && !IsRunnable(*first);
+    if (sighting.ts > end || was_still_running) return;
+    const TimeRange before = {trace_.events[0].ts, sighting.ts};
+    const int64_t ts = lost_.KnownUntil(before) == before.end ? before.ts : before.end;
+    ActivitySpan span = {.range = {ts, lost_.KnownUntil({sighting.ts, end})},
+                         .utid = utid,
+                         .detail = sighting.detail,
+                         .activity = sighting.activity};
+    span.waker = FindWaker(span.activity, first);
+    Add(span);
   }
 
   // It is put at the end of its stretch, where the call was. The kernel's time may include that of
@@ -233,16 +258,22 @@ class TimeSplitter {
 
   void AddWaitOnOneCpu(const ActivitySpan& span, bool was_preempted_there) {
     const auto add = [this](const ActivitySpan& part) { Add(part); };
-    if (span.range.dur() < kQuotaMoment) return DivideByEach(span, {&thread_->syncs});
+    const auto add_wait = [this](const ActivitySpan& part) { AddCpuWait(part); };
+    if (span.range.dur() < kQuotaMoment) return AddCpuWait(span);
     const auto probed = throttled_.find(QuotaKeyOf(span.utid, span.cpu));
     if (probed != throttled_.end()) {
       const std::span<const Episode> later = EndingAfter(probed->second, span.range.ts);
       if (!later.empty() && later.front().ts < span.range.end)
-        return Divide(span, probed->second, add, add);
+        return Divide(span, probed->second, add, add_wait);
     }
     const std::optional<TimeRange> held = InferThrottledTime(span, was_preempted_there);
-    if (!held || held->dur() < kQuotaMoment) return Add(span);
-    Divide(span, {{held->ts, held->end, Activity::kCpuQuota}}, add, add);
+    if (!held || held->dur() < kQuotaMoment) return AddCpuWait(span);
+    Divide(span, {{held->ts, held->end, Activity::kCpuQuota}}, add, add_wait);
+  }
+
+  void AddCpuWait(const ActivitySpan& span) {
+    if (span.range.dur() >= kLongCpuWait) return Add(span);
+    DivideByEach(span, {&thread_->syncs});
   }
 
   // A CPU does not go idle while a thread in its queue may run. That says less of a thread that was
@@ -271,24 +302,33 @@ class TimeSplitter {
     } else if (const Episode* const request = TakeRequest(span.range.ts)) {
       span.activity = request->activity;
       span.detail = request->detail;
-    } else if (const Episode* const call = is_in_call ? FindCall(span.range.ts) : nullptr) {
+    } else if (const Episode* const call = is_in_call ? FindCall(span.range) : nullptr) {
       span.activity = call->activity;
       span.detail = call->detail;
     }
-    const bool is_ended_by_thread =
-        hides_interrupts_ ? span.activity == Activity::kLock || span.activity == Activity::kBinder
-                          : each.after != nullptr && each.after->irq_context == 0;
-    if (is_ended_by_thread && each.after != nullptr && each.after->waker_utid != kIdle)
-      span.waker = each.after->waker_utid;
+    span.waker = FindWaker(span.activity, each.after);
     if (span.activity != Activity::kSleep || !is_in_call)
       return DivideByEach(span, {&thread_->memory_work, &thread_->syncs});
     DivideByEach(span,
                  {&thread_->memory_work, &thread_->syncs, &thread_->replies, &thread_->served});
   }
 
-  const Episode* FindCall(int64_t sleep_ts) const {
-    const std::span<const Episode> later = EndingAfter(thread_->calls, sleep_ts);
-    return later.empty() || later.front().ts > sleep_ts ? nullptr : later.data();
+  // `after` is the state that follows the sleep, if any does.
+  uint32_t FindWaker(Activity activity, const ThreadStateRow* after) const {
+    if (after == nullptr || after->waker_utid == kIdle) return kNone;
+    const bool is_ended_by_thread =
+        hides_interrupts_ ? activity == Activity::kLock || activity == Activity::kBinder
+                          : after->irq_context == 0;
+    return is_ended_by_thread ? after->waker_utid : kNone;
+  }
+
+  // A switch and its call have their own readings of the clock, so a sleep goes by its middle.
+  const Episode* FindCall(TimeRange sleep) const {
+    const int64_t middle = std::midpoint(sleep.ts, sleep.end);
+    const std::span<const Episode> calls = EndingAfter(thread_->calls, middle);
+    if (!calls.empty() && calls.front().ts <= middle) return calls.data();
+    const auto later = std::ranges::upper_bound(thread_->sightings, sleep.end, {}, &Episode::ts);
+    return later == thread_->sightings.begin() || later[-1].ts < sleep.ts ? nullptr : &later[-1];
   }
 
   BlockReason ReasonOf(const ThreadStateRow& state) {

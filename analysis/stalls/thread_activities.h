@@ -8,10 +8,11 @@
 //   S          asleep, unless it had asked for a lock, made a binder call, or was in a call that
 //              tells more (call_episodes.h)
 //
-// A sync takes in all four, but for a long wait for a CPU.
+// A sync takes in all four, but for a quota and for a long wait for a CPU.
 //
-// Time that the trace does not tell of, before a thread's first switch or across lost events, is in
-// no span. Only the window's time is covered, but every thread is.
+// Time that the trace does not tell of, across lost events or before a thread's first switch, is in
+// no span, unless the thread was found asleep there. Only the window's time is covered, but every
+// thread is.
 
 #ifndef TRACERD_ANALYSIS_STALLS_THREAD_ACTIVITIES_H_
 #define TRACERD_ANALYSIS_STALLS_THREAD_ACTIVITIES_H_
@@ -61,6 +62,8 @@ struct ThreadActivities {
   Rows<ActivitySpan> spans;
   // By utid, with one more for the end.
   std::vector<uint32_t> first_spans;
+  // By utid: the thread that started it. kNone if that is not in the trace.
+  std::vector<uint32_t> creators;
 };
 
 // Fills in all but `trace`.

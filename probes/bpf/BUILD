@@ -97,11 +97,23 @@ cc_library(
 )
 
 cc_library(
+    name = "event_feed",
+    hdrs = ["event_feed.h"],
+    deps = [
+        ":bpf",
+        ":size_programs",
+        "//probes:data_source",
+        "//probes/ftrace",
+    ],
+)
+
+cc_library(
     name = "rss_steps",
     srcs = ["rss_steps.cc"],
     hdrs = ["rss_steps.h"],
     deps = [
         ":bpf",
+        ":event_feed",
         ":rss_steps_elf",
         ":size_programs",
         "//base:worker",

@@ -65,6 +65,8 @@ Status BpfObject::Open(const Image& image, const std::string& types_path) {
     return ErrnoError("cannot set the program's constants");
   for (const auto& [name, size] : image.map_sizes)
     bpf_map__set_max_entries(bpf_object__find_map_by_name(object_, name.c_str()), size);
+  for (const std::string& name : image.omitted_programs)
+    bpf_program__set_autoload(bpf_object__find_program_by_name(object_, name.c_str()), false);
   if (bpf_object__load(object_) != 0) return ExplainRefusal(errno);
 
   const auto deliver = [](void* self, void* bytes, size_t size) {
@@ -94,7 +96,9 @@ Status BpfObject::Attach() {
   for (bpf_program* program = bpf_object__next_program(object_, nullptr); program != nullptr;
        program = bpf_object__next_program(object_, program)) {
     const char* const section = bpf_program__section_name(program);
-    if (std::strchr(section, '/') == nullptr) continue;
+    const bool is_iterator = bpf_program__expected_attach_type(program) == BPF_TRACE_ITER;
+    if (std::strchr(section, '/') == nullptr || is_iterator || !bpf_program__autoload(program))
+      continue;
     ASSIGN_OR_RETURN(BpfLink link, Own(bpf_program__attach(program), section));
     links_.push_back(std::move(link));
   }
@@ -139,6 +143,15 @@ uint32_t BpfObject::Call(const char* program, std::array<uint64_t, 2> arguments)
   options.ctx_size_in = sizeof(arguments);
   const int fd = bpf_program__fd(bpf_object__find_program_by_name(object_, program));
   return bpf_prog_test_run_opts(fd, &options) == 0 ? options.retval : 0;
+}
+
+Result<std::string> BpfObject::Iterate(const char* program) const {
+  ASSIGN_OR_RETURN(
+      const BpfLink link,
+      Own(bpf_program__attach(bpf_object__find_program_by_name(object_, program)), "an iterator"));
+  const UniqueFd output(bpf_iter_create(bpf_link__fd(link.get())));
+  if (!output.valid()) return ErrnoError("cannot start an iterator");
+  return ReadToEnd(output.get(), "an iterator");
 }
 
 Status BpfObject::Put(const char* map_name, std::string_view key, std::string_view value) {

@@ -51,6 +51,8 @@ class BpfObject {
     std::string constants;
     // By name, for those maps whose size depends on the machine.
     std::map<std::string, uint32_t> map_sizes;
+    // Those that this kernel has no place for, or no need of.
+    std::vector<std::string> omitted_programs;
   };
 
   // These two are jobs for a worker. The error says what stands in the way. The second is for a
@@ -70,7 +72,7 @@ class BpfObject {
   Status AddTracepoint(const char* program, const char* tracepoint);
   Status AddKprobe(const char* program, const char* function);
 
-  // These three are for the other programs. Any thread may call them.
+  // These are for the other programs. Any thread may call them.
   struct Uprobe {
     int32_t pid = 0;
     std::string path;
@@ -81,6 +83,8 @@ class BpfObject {
   Result<BpfLink> AttachKprobe(const char* program, const char* function) const;
   // Runs a program once. A failure gives zero.
   uint32_t Call(const char* program, std::array<uint64_t, 2> arguments) const;
+  // Runs an iterator to its end, and returns all that it wrote.
+  Result<std::string> Iterate(const char* program) const;
 
   // Keys and values are the bytes of the map's types.
   Status Put(const char* map_name, std::string_view key, std::string_view value);

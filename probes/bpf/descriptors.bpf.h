@@ -1,4 +1,4 @@
-// What one of the current task's descriptors stands for.
+// What one of a task's descriptors stands for.
 
 #ifndef TRACERD_PROBES_BPF_DESCRIPTORS_BPF_H_
 #define TRACERD_PROBES_BPF_DESCRIPTORS_BPF_H_
@@ -7,6 +7,7 @@
 
 struct inode {
   unsigned short i_mode;
+  unsigned long i_ino;
 } KERNEL_STRUCT;
 
 struct qstr {
@@ -37,12 +38,8 @@ struct files_struct {
   struct fdtable* fdt;
 } KERNEL_STRUCT;
 
-struct task_struct {
+struct task_struct___files {
   struct files_struct* files;
-  unsigned long nvcsw;
-  unsigned long min_flt;
-  unsigned long maj_flt;
-  __u64 stime;
 } KERNEL_STRUCT;
 
 struct in6_addr {
@@ -60,10 +57,22 @@ struct sock_common {
 } KERNEL_STRUCT;
 
 struct sock {
+  __u16 sk_type;
   __u32 sk_max_ack_backlog;
+  struct socket* sk_socket;
+} KERNEL_STRUCT;
+
+struct ipv6_pinfo {
+  int mcast_oif;
+} KERNEL_STRUCT;
+
+struct inet_sock {
+  struct ipv6_pinfo* pinet6;
+  int mc_index;
 } KERNEL_STRUCT;
 
 struct socket {
+  struct file* file;
   struct sock* sk;
 } KERNEL_STRUCT;
 
@@ -78,10 +87,11 @@ struct unix_sock {
 
 enum { kTypeMask = 0170000, kSocketType = 0140000 };
 enum { kUnixFamily = 1, kInternetFamily = 2, kInternet6Family = 10 };
+enum { kStreamSocket = 1 };
 
 // Null if it is not open.
-static __always_inline const struct file* FindFile(__u32 descriptor) {
-  const struct task_struct* const task = (const void*)bpf_get_current_task();
+static __always_inline const struct file* FindFile(const void* any_task, __u32 descriptor) {
+  const struct task_struct___files* const task = any_task;
   const struct fdtable* const table = BPF_CORE_READ(task, files, fdt);
   if (descriptor >= BPF_CORE_READ(table, max_fds)) return NULL;
   return (const void*)WordAt(BPF_CORE_READ(table, fd), descriptor);
@@ -108,7 +118,17 @@ static __always_inline const struct unix_address* FindPeersName(const struct uni
   return FindUnixName((const void*)BPF_CORE_READ(socket, peer));
 }
 
-// An accepted socket inherits its listener's backlog or, if it is a Unix socket, its name.
+// It inherits its listener's backlog, but that may be zero. TCP also notes the interface that the
+// connection came in on, in a field for multicast that no program can set on a stream.
+static __always_inline bool WasAccepted(const void* socket) {
+  if (BPF_CORE_READ((const struct sock*)socket, sk_max_ack_backlog) != 0) return true;
+  if (BPF_CORE_READ((const struct sock*)socket, sk_type) != kStreamSocket) return false;
+  const struct inet_sock* const internet = socket;
+  if (BPF_CORE_READ(internet, mc_index) != 0) return true;
+  return bpf_core_field_exists(internet->pinet6) && BPF_CORE_READ(internet, pinet6, mcast_oif) != 0;
+}
+
+// An accepted Unix socket inherits its listener's name.
 static __always_inline __u8 FindRole(const struct file* file) {
   const void* const socket = FindSocket(file);
   const __u16 family = FamilyOf(socket);
@@ -119,7 +139,7 @@ static __always_inline __u8 FindRole(const struct file* file) {
   }
   if (family != kInternetFamily && family != kInternet6Family) return kNoEnd;
   if (BPF_CORE_READ((const struct sock_common*)socket, skc_dport) == 0) return kNoEnd;
-  return BPF_CORE_READ((const struct sock*)socket, sk_max_ack_backlog) ? kServerEnd : kClientEnd;
+  return WasAccepted(socket) ? kServerEnd : kClientEnd;
 }
 
 static __always_inline void DescribeUnixSocket(const void* socket, struct FileMessage* object) {

@@ -37,6 +37,7 @@ enum MessageKind {
   kBlockAllocated,
   kBlockFreed,
   kLongCall,
+  kFoundAsleep,
   kExchange,
   kThrottled,
   kUnthrottled
@@ -219,19 +220,28 @@ enum CallKind {
   kDescriptorCall
 };
 
-enum { kMostCalls = 1024 };
+enum { kMostCalls = 1024, kNoCall = 0xffff };
+
+// glibc's condition variables count their waiters just before the two words that they wait on. Its
+// semaphores and rwlocks have zero there.
+#define WORD_BEFORE_FUTEX(address) (((address) & ~7ULL) - sizeof(__u32))
 
 struct CallConstants {
   // Places in the kernel's struct pt_regs. The call's number follows its first argument.
   __u32 first_argument_word;
   __u32 second_argument_word;
   __u32 third_argument_word;
+  // Until the call has its result, that word has the first argument, or else -ENOSYS.
+  __u32 result_word;
+  __u32 result_replaces_argument;
   // A kernel function's first argument, at a kprobe.
   __u32 probed_argument_word;
   // Which bits of which word tell 64-bit code, and their value then.
   __u32 mode_word;
   __u32 mode_mask;
   __u32 native_mode;
+  // Whether the kernel has the events sock_send_length and sock_recv_length.
+  __u32 has_socket_events;
   // Each call's CallKind, by its number.
   __u8 kinds[kMostCalls];
 };
@@ -252,17 +262,19 @@ struct FileMessage {
   char name[64];
 };
 
-// The end of a long stretch or of an exchange, or news of a CPU quota.
+// A long time in one call, a thread that is asleep, an exchange, or news of a CPU quota.
 struct CallMessage {
   __u8 kind;
   __u8 futex_follows_zero;
   __u16 number;
   __u32 cpu;
-  __u32 pid;
   __u32 tid;
+  // A letter, as in /proc.
+  char state;
+  // The probes fill it in, for a thread that is found asleep.
+  __u8 futex_has_owner;
   __u64 start;
   __u64 time;
-  __s64 result;
   __u64 kernel_time;
   __u64 futex_address;
   __u32 futex_operation;

@@ -3,11 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "probes/bpf/bpf_object.h"
+#include "probes/bpf/event_feed.h"
 #include "probes/bpf/messages.h"
 #include "probes/bpf/size_programs.h"
 #include "probes/ftrace/ftrace_source.h"
+#include "probes/ftrace/made_format.h"
 #include "probes/kernel_view/kernel_layout.h"
 
 namespace tracerd {
@@ -30,21 +33,14 @@ struct MadeRecord {
   int64_t size = 0;
 };
 
-constexpr const char* kMadeFormat = R"(name: rss_stat
-ID: 65534
-format:
- field:unsigned short common_type; offset:0; size:2; signed:0;
- field:unsigned char common_flags; offset:2; size:1; signed:0;
- field:unsigned char common_preempt_count; offset:3; size:1; signed:0;
- field:int common_pid; offset:4; size:4; signed:1;
-
+constexpr std::string_view kMadeFields = R"(
  field:unsigned int mm_id; offset:8; size:4; signed:0;
  field:unsigned int curr; offset:12; size:4; signed:0;
  field:int member; offset:16; size:4; signed:1;
- field:long size; offset:24; size:8; signed:1;
+ field:long size; offset:24; size:8; signed:1;)";
 
-print fmt: "mm_id=%u curr=%d type=%s size=%ldB", REC->mm_id, REC->curr, __print_symbolic(REC->member, { 0, "MM_FILEPAGES" }, { 1, "MM_ANONPAGES" }, { 2, "MM_SWAPENTS" }, { 3, "MM_SHMEMPAGES" }), REC->size
-)";
+constexpr std::string_view kMadePrintFormat =
+    R"("mm_id=%u curr=%d type=%s size=%ldB", REC->mm_id, REC->curr, __print_symbolic(REC->member, { 0, "MM_FILEPAGES" }, { 1, "MM_ANONPAGES" }, { 2, "MM_SWAPENTS" }, { 3, "MM_SHMEMPAGES" }), REC->size)";
 
 class RssSteps : public DataSource {
  public:
@@ -52,56 +48,40 @@ class RssSteps : public DataSource {
       : context_(context),
         kernel_(kernel),
         program_(std::move(program)),
-        filling_(Watch::Readable(context.loop, program_->wake_fd(), [this] { kernel_->Drain(); })) {
-  }
+        feed_(context, program_, kernel, std::bind_front(&RssSteps::Inject, this)) {}
 
   void Prepare(const Done& done) override {
-    kernel_->AfterEachDrain([this](uint64_t time) {
-      // What happens after the last drain would otherwise fill the ring, and wake the loop.
-      if (time == FtraceSource::kEndOfTime) StopCollecting();
-      InjectMessages();
-    });
-    done(kernel_->Declare(kRssEvent, kMadeFormat, sizeof(int64_t)));
+    done(kernel_->Declare(kRssEvent,
+                          MadeFormat(kRssEvent.name, kMadeEventId, kMadeFields, kMadePrintFormat),
+                          sizeof(int64_t)));
   }
 
   void Start(const Done& done) override {
-    filling_.Start();
-    program_->Start();
+    feed_.Start();
     done({});
   }
 
-  void StopCollecting() override {
-    filling_.Stop();
-    program_->Detach();
-  }
+  void StopCollecting() override { feed_.Stop(); }
 
  private:
-  void InjectMessages() {
-    std::vector<RssMessage> messages;
-    program_->ReadRing(
-        [&](std::string_view bytes) { messages.push_back(MessageFrom<RssMessage>(bytes)); });
+  void Inject(std::vector<RssMessage> messages) {
     // A new process, or one whose size moves, makes a message and so ends a lull without delay.
     ReviewLull(context_, program_.get(), messages.empty());
-    // Each change of CPU begins a new bundle.
-    std::ranges::stable_sort(messages, {}, [](const RssMessage& message) {
-      return std::pair(message.cpu, message.time);
+    MadeRecord record;
+    feed_.Inject(std::move(messages), [&record](const RssMessage& message) {
+      record = {.pid = static_cast<int32_t>(message.tid),
+                .mm_id = message.space_id,
+                .curr = message.is_current,
+                .member = message.member,
+                .size = static_cast<int64_t>(message.pages * getpagesize())};
+      return BytesOf(record);
     });
-    const uint64_t clock_offset = kernel_->ToBootTime(0);
-    for (const RssMessage& message : messages) {
-      const MadeRecord record{.pid = static_cast<int32_t>(message.tid),
-                              .mm_id = message.space_id,
-                              .curr = message.is_current,
-                              .member = message.member,
-                              .size = static_cast<int64_t>(message.pages * getpagesize())};
-      kernel_->Inject(message.cpu, message.time - clock_offset, BytesOf(record));
-    }
-    CountLostMessages(context_, program_.get());
   }
 
   const SourceContext context_;
   FtraceSource* const kernel_;
   const std::shared_ptr<BpfObject> program_;
-  Watch filling_;
+  BpfEventFeed<RssMessage> feed_;
 };
 
 }  // namespace

@@ -4,22 +4,14 @@
 #define TRACERD_PROBES_BPF_USER_STACK_BPF_H_
 
 #include "probes/bpf/common.bpf.h"
+#include "probes/bpf/user_registers.bpf.h"
 
 struct mm_struct {
   unsigned long start_stack;
 } KERNEL_STRUCT;
 
-struct vm_struct {
-  unsigned long size;
-  unsigned int nr_pages;
-} KERNEL_STRUCT;
-
-struct pt_regs {
-} KERNEL_STRUCT;
-
 struct task_struct {
   void* stack;
-  struct vm_struct* stack_vm_area;
   unsigned int flags;
   struct mm_struct* mm;
 } KERNEL_STRUCT;
@@ -37,19 +29,6 @@ struct task_struct___arm64 {
     } uw;
   } thread;
 } KERNEL_STRUCT;
-
-// They lie at the top of the thread's kernel stack. Where that cannot be found, the kernel refuses
-// a program that may come here.
-static __always_inline const void* FindUserRegisters(void) {
-  if (HAS_HELPER(task_pt_regs))
-    return (const void*)AddressOf((const void*)bpf_task_pt_regs(bpf_get_current_task_btf()));
-  const struct task_struct* const task = (const void*)bpf_get_current_task();
-  const struct vm_struct* const area = BPF_CORE_READ(task, stack_vm_area);
-  const __u64 pages = BPF_CORE_READ(area, nr_pages);
-  // The area's size counts a guard page.
-  const __u64 page_size = BPF_CORE_READ(area, size) / (pages + 1);
-  return BPF_CORE_READ(task, stack) + pages * page_size - bpf_core_type_size(struct pt_regs);
-}
 
 static __always_inline __u64 ThreadPointerOf(const void* task) {
   const struct task_struct___x86* const x86 = task;

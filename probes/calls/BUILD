@@ -5,18 +5,22 @@ cc_library(
     srcs = [
         "call_records.cc",
         "long_calls.cc",
+        "sleepers.cc",
     ],
     hdrs = [
         "call_records.h",
         "long_calls.h",
+        "sleepers.h",
     ],
     deps = [
         "//base:worker",
+        "//formats:futex_waits",
         "//probes:data_source",
         "//probes/bpf",
+        "//probes/bpf:event_feed",
         "//probes/bpf:long_calls_elf",
-        "//probes/bpf:size_programs",
         "//probes/ftrace",
+        "//probes/kernel_view:layout",
         "//protos:syscalls",
     ],
 )

@@ -4,6 +4,7 @@
 #define TRACERD_PROBES_CALLS_CALL_RECORDS_H_
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -12,15 +13,16 @@
 
 namespace tracerd {
 
-extern const char* const kLongCallFormat;
-extern const char* const kExchangeFormat;
-extern const char* const kQuotaFormat;
+// By the events' names.
+std::map<std::string, std::string> ListCallFormats();
 
 class CallRecordMaker {
  public:
   // The names are by the calls' numbers.
   explicit CallRecordMaker(std::vector<std::string> call_names)
       : call_names_(std::move(call_names)) {}
+
+  const std::vector<std::string>& call_names() const { return call_names_; }
 
   // In the format that the message's kind calls for.
   std::string Make(const CallMessage& message);

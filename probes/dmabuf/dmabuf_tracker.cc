@@ -4,6 +4,7 @@
 #include "base/worker.h"
 #include "probes/dmabuf/dmabuf_ledger.h"
 #include "probes/ftrace/ftrace_source.h"
+#include "probes/ftrace/made_format.h"
 #include "probes/kernel_view/kernel_layout.h"
 #include "protos/field_numbers.h"
 
@@ -25,21 +26,14 @@ struct MadeRecord {
   char exporter[32] = {};
 };
 
-constexpr const char* kMadeFormat = R"(name: dma_heap_stat
-ID: 65535
-format:
- field:unsigned short common_type; offset:0; size:2; signed:0;
- field:unsigned char common_flags; offset:2; size:1; signed:0;
- field:unsigned char common_preempt_count; offset:3; size:1; signed:0;
- field:int common_pid; offset:4; size:4; signed:1;
-
+constexpr std::string_view kMadeFields = R"(
  field:u64 inode; offset:8; size:8; signed:0;
  field:s64 len; offset:16; size:8; signed:1;
  field:u64 total_allocated; offset:24; size:8; signed:0;
- field:char exporter[32]; offset:32; size:32; signed:0;
+ field:char exporter[32]; offset:32; size:32; signed:0;)";
 
-print fmt: "inode=%llu len=%lldB total_allocated=%lluB exporter=%s", REC->inode, REC->len, REC->total_allocated, REC->exporter
-)";
+constexpr std::string_view kMadePrintFormat =
+    R"("inode=%llu len=%lldB total_allocated=%lluB exporter=%s", REC->inode, REC->len, REC->total_allocated, REC->exporter)";
 
 class DmaBufTracker : public DataSource {
  public:
@@ -108,7 +102,9 @@ Status DmaBufTracker::StandIn(const Result<KernelLayout>& layout, bool can_list_
     return Error("and to see releases takes kprobes or the kernel's list in debugfs");
   }
   if (exports.ok()) Observe(*exports, 1);
-  RETURN_IF_ERROR(kernel_->Declare(kDmaHeapEvent, kMadeFormat, 8));
+  RETURN_IF_ERROR(kernel_->Declare(
+      kDmaHeapEvent, MadeFormat(kDmaHeapEvent.name, kMadeEventId, kMadeFields, kMadePrintFormat),
+      8));
   std::erase_if(kernel_->selection().unavailable,
                 [](const UnavailableEvent& event) { return kDmaHeapEvent.Matches(event.name); });
   kernel_->AfterEachDrain([this](uint64_t time) { Settle(time); });

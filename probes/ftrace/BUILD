@@ -25,6 +25,7 @@ cc_library(
         "kernel_hub.h",
         "kernel_tap.h",
         "kernel_triggers.h",
+        "made_format.h",
         "record_conditions.h",
         "ring_hub.h",
         "subscription.h",

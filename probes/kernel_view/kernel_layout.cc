@@ -126,7 +126,8 @@ Result<KernelLayout> ReadLayout() {
   layout.types_for_programs = types.Extract(
       "bpf_array bpf_func_id kmem_cache list_head mm_rss_stat mm_struct percpu_counter pt_regs "
       "signal_struct task_struct vm_struct dentry fdtable file files_struct inode sock socket "
-      "unix_address unix_sock");
+      "unix_address unix_sock inet_sock ipv6_pinfo");
+  layout.has_socket_events = types.SizeOf("trace_event_raw_sock_msg_length") != 0;
   layout.has_plain_rss_counts = types.SizeOf("mm_rss_stat") != 0;
   return layout;
 }

@@ -113,6 +113,8 @@ struct KernelLayout {
   } cgroup;
   // See rss_counters.bpf.h.
   bool has_plain_rss_counts = false;
+  // See exchanges.bpf.h.
+  bool has_socket_events = false;
   // In BTF, the structures that the BPF programs read.
   std::string types_for_programs;
 };

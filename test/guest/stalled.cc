@@ -1,10 +1,11 @@
 // Does work that a scenario stalls, and prints how many nanoseconds it lost by its own measure.
 // Usage: stalled spin MILLISECONDS | read FILE BLOCKS | grow PRESSURE_FILE
-//        stalled lock|rwlock|pipe|tcp|unix MILLISECONDS
+//        stalled lock|mutex|rwlock|pipe|tcp|unix MILLISECONDS | call MEBIBYTES
 
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -92,6 +93,13 @@ int64_t OutgrowCgroup(const std::string& pressure_path) {
   return PressureTotal(pressure_path) - RunQueueTime() - before;
 }
 
+int64_t RunInOneCall(size_t mebibytes) {
+  std::string bytes(mebibytes << 20, 'x');
+  const int64_t start = Now(CLOCK_THREAD_CPUTIME_ID);
+  Require(getrandom(bytes.data(), bytes.size(), GRND_INSECURE) > 0, "getrandom");
+  return Now(CLOCK_THREAD_CPUTIME_ID) - start;
+}
+
 // The holder has a low priority, so a hog on its CPU starves it.
 int64_t WaitForLock(int64_t held_milliseconds) {
   std::mutex mutex;
@@ -128,18 +136,19 @@ int64_t WaitForSleeper(int64_t milliseconds, const std::function<void()>& before
   return waited;
 }
 
-int64_t WaitForRwlock(int64_t milliseconds) {
-  std::shared_mutex mutex;
+template <typename Lock>
+int64_t WaitForSleepingHolder(int64_t milliseconds) {
+  typename Lock::mutex_type mutex;
   std::atomic<bool> is_held = false;
   const auto hold = [&] {
     mutex.lock();
     is_held = true;
   };
-  const auto read = [&] {
+  const auto take = [&] {
     while (!is_held) std::this_thread::yield();
-    const std::shared_lock lock(mutex);
+    const Lock lock(mutex);
   };
-  return WaitForSleeper(milliseconds, hold, read, [&] { mutex.unlock(); });
+  return WaitForSleeper(milliseconds, hold, take, [&] { mutex.unlock(); });
 }
 
 int64_t WaitForPipe(int64_t milliseconds) {
@@ -157,7 +166,10 @@ int64_t WaitForReply(int64_t milliseconds, int family, const Address& address) {
   const auto* const place = reinterpret_cast<const sockaddr*>(&address);
   const int listener = socket(family, SOCK_STREAM, 0);
   const int client = socket(family, SOCK_STREAM, 0);
-  Require(bind(listener, place, sizeof(address)) == 0 && listen(listener, 1) == 0, "listen");
+  const int yes = 1;
+  Require(setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) == 0, "setsockopt");
+  // With no backlog, only the way that it came about tells the server's end from the client's.
+  Require(bind(listener, place, sizeof(address)) == 0 && listen(listener, 0) == 0, "listen");
   Require(connect(client, place, sizeof(address)) == 0, "connect");
   const int server = accept(listener, nullptr, nullptr);
   const auto send_byte = [](int end) { Require(write(end, "x", 1) == 1, "write"); };
@@ -184,7 +196,11 @@ int main(int argc, char** argv) {
   } else if (mode == "lock") {
     lost = WaitForLock(std::stoi(argv[2]));
   } else if (mode == "rwlock") {
-    lost = WaitForRwlock(std::stoi(argv[2]));
+    lost = WaitForSleepingHolder<std::shared_lock<std::shared_mutex>>(std::stoi(argv[2]));
+  } else if (mode == "mutex") {
+    lost = WaitForSleepingHolder<std::unique_lock<std::mutex>>(std::stoi(argv[2]));
+  } else if (mode == "call") {
+    lost = RunInOneCall(std::stoi(argv[2]));
   } else if (mode == "pipe") {
     lost = WaitForPipe(std::stoi(argv[2]));
   } else if (mode == "tcp") {

@@ -49,8 +49,34 @@ TEST(Stalls, WaitsThatLookLikeSleepLeadToTheSleeper) {
   EXPECT_THAT(ExpectStallIn(report, "rwlock_waiter", "lock"), led_to_sleeper("rwlock"));
   EXPECT_THAT(ExpectStallIn(report, "pipe_waiter", "backpressure"), led_to_sleeper("to a pipe"));
   EXPECT_THAT(ExpectStallIn(report, "tcp_waiter", "reply"), led_to_sleeper("from 127.0.0.1:8000"));
+  EXPECT_THAT(ExpectStallIn(report, "tcp_waiter", "reply"), HasSubstr("in the middle of requests"));
   EXPECT_THAT(ExpectStallIn(report, "unix_waiter", "reply"),
               led_to_sleeper("from /tmp/stalled.socket"));
+}
+
+TEST(Stalls, OneLongCall) {
+  if (GuestIs("armv7")) GTEST_SKIP() << "a 32-bit tracerd has no BPF";
+  EXPECT_THAT(ExpectStallIn(ReportOn("asleep"), "long_caller", "system_call"),
+              HasSubstr("(getrandom)"));
+}
+
+TEST(Stalls, AHungProgramGetsItsCause) {
+  if (GuestIs("armv7")) GTEST_SKIP() << "a 32-bit tracerd has no BPF";
+  const QueryableTrace trace = QueryableTrace::FromFile(GuestPath("stalls/hung.pftrace"),
+                                                        WindowRequest{.processes = {"*_waiter"}});
+  const double length = trace.Number("select max(ts) - min(ts) from ftrace_event");
+  std::vector<std::string> sentences;
+  for (const Observation& finding : trace.ReportBy(BuildStallReport).observations) {
+    sentences.push_back(finding.sentence);
+    if (!finding.sentence.ends_with("outlasted it.")) continue;
+    EXPECT_NEAR(finding.facts.Number("total_dur"), length, length / 10) << finding.sentence;
+  }
+  for (const char* const pattern :
+       {R"(^mutex_waiter .* a lock \(mutex\).* began before the trace, and outlasted it)",
+        R"(^rwlock_waiter .* a lock \(rwlock\).* began before the trace, and outlasted it)",
+        "^pipe_waiter .* to a pipe.* began before the trace, and outlasted it",
+        "^tcp_waiter .* replies from 127.0.0.1:8000.* had not ended"})
+    EXPECT_THAT(sentences, testing::Contains(ContainsRegex(pattern)));
 }
 
 TEST(Stalls, ACpuHog) {

@@ -2,7 +2,10 @@
 
 import ctypes
 import http.server
+import mmap
 import os
+import resource
+import socket
 import subprocess
 import sys
 import threading
@@ -68,6 +71,47 @@ def pollers():
 
     for _ in range(4):
         threading.Thread(target=poll).start()
+
+
+def long_call() -> None:
+    buffer = ctypes.create_string_buffer(256 << 20)
+    ctypes.memset(buffer, 1, len(buffer))
+    start = time.thread_time_ns()
+    ctypes.CDLL(None).getrandom(buffer, len(buffer), 0)
+    print(time.thread_time_ns() - start)
+
+
+def quick_calls() -> None:
+    """Is in the kernel nearly all the time, in calls that look like one."""
+    buffer = ctypes.create_string_buffer(8 << 10)
+    libc = ctypes.CDLL(None)
+    for _ in range(150_000):
+        libc.getrandom(buffer, len(buffer), 0)
+
+
+def page_faults() -> None:
+    memory = mmap.mmap(-1, 1 << 30)
+    memory.madvise(mmap.MADV_NOHUGEPAGE)
+    start = resource.getrusage(resource.RUSAGE_THREAD).ru_stime
+    ctypes.memset(ctypes.byref(ctypes.c_char.from_buffer(memory)), 1, len(memory))
+    print(round((resource.getrusage(resource.RUSAGE_THREAD).ru_stime - start) * 1e9))
+
+
+def no_backlog() -> None:
+    """Asks a server over IPv6 that waits for a child in the middle of the request."""
+    listener = socket.create_server(("::1", 8001), family=socket.AF_INET6, backlog=0)
+    if os.fork() == 0:
+        connection, _ = listener.accept()
+        connection.recv(1)
+        subprocess.run(["sleep", "1"], check=True)
+        connection.send(b"x")
+        return
+    client = socket.create_connection(("::1", 8001))
+    start = time_asleep()
+    client.send(b"x")
+    client.recv(1)
+    print(time_asleep() - start)
+    os.wait()
 
 
 def upstream():

@@ -113,6 +113,14 @@ record gil "python3 '$programs' gil"
 expect gil gil 'more threads'
 record rwlock "python3 '$programs' rwlock"
 expect rwlock lock 'rwlock.*slept for .*nanosleep'
+record long_call "python3 '$programs' long_call"
+expect long_call system_call getrandom
+record quick_calls "python3 '$programs' quick_calls" --process programs.py
+expect_nothing quick_calls
+record page_faults "python3 '$programs' page_faults"
+expect page_faults page_faults python3
+record no_backlog "python3 '$programs' no_backlog" --process programs.py
+expect no_backlog mid_request 'requests to .::1.:8001.*ended by sleep'
 record pollers "python3 '$programs' pollers" --process programs.py
 expect_nothing pollers
 

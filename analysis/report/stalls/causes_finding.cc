@@ -49,12 +49,15 @@ order by is_notable desc, total_dur desc
 
 constexpr std::string_view kEvidenceSql = R"(
 select stall_id, link.thread, link.kind, link.dur as total_dur, link.cpu, link.detail,
-  link.culprit, link.culprit_dur as blamed_dur, longest_ts - start_ts as start_time,
+  link.culprit, link.culprit_dur as blamed_dur, is_new, longest_ts - start_ts as start_time,
   namesakes, namesakes_dur, namesakes_turns, thread_dur,
   longest_ts + longest_dur >= (
     select max(ts) from ftrace_event where ts > trace_end() - 1000 * 1000 * 1000)
-    and (select dur from thread_state where utid = stall.utid and ts <= longest_ts
-         order by ts desc limit 1) = -1 as is_unfinished
+    and coalesce(
+      (select dur = -1 from thread_state where utid = stall.utid and ts <= longest_ts
+       order by ts desc limit 1),
+      not exists (select 1 from thread_state where utid = stall.utid)) as is_unfinished,
+  not exists (select 1 from thread_state where utid = stall.utid and ts <= longest_ts) as is_older
 from stall_chain link join stall on stall.id = stall_id, trace_bounds
 order by stall_id, depth
 )";
@@ -67,7 +70,9 @@ std::string DescribeChain(const std::vector<ResultRow>& chain) {
   const size_t last = chain.size() - 1;
   std::string text = " was ended by " + chain[1].Text("thread");
   for (size_t depth = 1; depth < last; ++depth) {
-    text += fmt::format(", which meanwhile {} until woken by ", DescribeActivity(chain[depth]));
+    text += chain[depth].Number("is_new") != 0 ? ", which had just been started by "
+                                               : fmt::format(", which meanwhile {} until woken by ",
+                                                             DescribeActivity(chain[depth]));
     if (last > kMostToldInFull) {
       text += fmt::format("another. The chain leads through {} threads to {}", last - 1,
                           chain[last].Text("thread"));
@@ -92,6 +97,14 @@ std::string DescribeTurns(const ResultRow& row) {
                      dur / std::max<int64_t>(row.evidence.front().Number("thread_dur") / 100, 1));
 }
 
+std::string_view DescribeMissingEnds(const ResultRow& turn) {
+  const bool is_unfinished = turn.Number("is_unfinished") != 0;
+  if (turn.Number("is_older") == 0)
+    return is_unfinished ? " That had not ended when the trace did." : "";
+  return is_unfinished ? " That began before the trace, and outlasted it."
+                       : " The wait began before the trace.";
+}
+
 std::string DescribeStall(const ResultRow& row) {
   const std::vector<ResultRow>& chain = row.evidence;
   const ResultRow& longest = chain.front();
@@ -111,8 +124,7 @@ std::string DescribeStall(const ResultRow& row) {
   } else {
     text += fmt::format(", from {}{}.", moment, DescribeCulprit(row));
   }
-  if (longest.Number("is_unfinished") != 0 && row.Number("longest_dur") >= kLongWait)
-    text += " That had not ended when the trace did.";
+  if (row.Number("longest_dur") >= kLongWait) text += DescribeMissingEnds(longest);
   if (longest.Number("namesakes_dur") >= row.Number("total_dur") / 10) {
     text += fmt::format(
         " {} of that name lost {} in {}.", FormatCount(longest.Number("namesakes"), "more thread"),
@@ -158,9 +170,9 @@ FindingRule RuleForTheRest() {
               }};
 }
 
-// A thread that hung before the recording makes no event in it.
+// A thread that hung before the recording makes no event of its own in it.
 std::optional<std::string> NeedEarlierWaits(const TraceModel& trace, const Window& window) {
-  if (window.chosen.empty()) return std::nullopt;
+  if (window.chosen.empty() || trace.WasWatched("found_asleep")) return std::nullopt;
   std::vector<bool> was_seen(trace.threads.size());
   for (const ThreadStateRow& state : trace.thread_states) was_seen[state.utid] = true;
   int64_t silent = 0;

@@ -77,6 +77,7 @@ std::string DescribeCulprit(const ResultRow& row) {
   const int64_t percent = std::lround(100.0 * static_cast<double>(row.Number("blamed_dur")) /
                                       static_cast<double>(row.Number("total_dur")));
   const std::string share = percent == 100 ? "all of it" : fmt::format("{}% of it", percent);
+  if (ActivityOf(row) == Activity::kSync) return fmt::format(", {} in {}", share, culprit);
   if (ActivityOf(row) != Activity::kCpuWait) return fmt::format(", {} ended by {}", share, culprit);
   if (culprit != kIdleCulprit) return fmt::format(", {} behind {}", share, culprit);
   return fmt::format(", {} while that CPU was idle: it was slow to wake, or a quota held", share);

@@ -13,10 +13,23 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 constexpr int64_t kMilli = 1'000'000;
+constexpr int kWalkersCpu = 3;
 
 class WaitsTest : public StallsTest {
  protected:
-  // The call of whoever is on that CPU returns, `stretch_ms` after its last one.
+  // Whoever has just got CPU 0 has been off it for `dur_ms`, in that call.
+  void ComeBack(double ms, double dur_ms, std::map<std::string, std::string> texts,
+                std::map<std::string, int64_t> numbers = {}) {
+    texts.try_emplace("state", "S");
+    Return(ms, dur_ms, texts, std::move(numbers));
+  }
+  void FindAppAsleep(double ms, const std::map<std::string, std::string>& texts,
+                     const std::map<std::string, int64_t>& numbers = {}) {
+    on_cpu_[kWalkersCpu] = kApp;
+    Generic(ms, "found_asleep", numbers, texts, kWalkersCpu);
+  }
+  // As earlier recorders tell of it: the call of whoever is on that CPU returns, `stretch_ms` after
+  // its last one.
   void Return(double ms, double stretch_ms, const std::map<std::string, std::string>& texts,
               std::map<std::string, int64_t> numbers = {}, int cpu = 0) {
     numbers["stretch"] = std::llround(stretch_ms * kMilli);
@@ -183,6 +196,148 @@ TEST_F(WaitsTest, TheKernelsPartOfALongStretchIsACallOrPageFaults) {
   Return(900, 400, {{"call", "write"}}, {{"kernel_time", 60 * kMilli}});
   EXPECT_EQ(Times(), "running 550; system_call 200; page_faults 150");
   EXPECT_THAT(Findings(), Contains(HasSubstr("ran for 200 ms inside system calls (munmap)")));
+}
+
+TEST_F(WaitsTest, OnlyTheSleepThatHasJustEndedWasInTheCall) {
+  Start();
+  SleepUntilServerWakes(10);
+  SleepUntilServerWakes(210.002);
+  // Its clock is read a little after the switch's.
+  ComeBack(410.003, 200, {{"call", "write"}, {"file_type", "pipe"}});
+  SleepUntilServerWakes(410.0025);
+  EXPECT_EQ(Load().Rows("select kind from thread_activity where dur = 200e6 and waker_utid"),
+            "sleep; backpressure; sleep");
+}
+
+TEST_F(WaitsTest, TheGilsTimeoutsAreKnownFromTheCallsResults) {
+  const auto findings_if = [&](int result) {
+    text_ = TextRelease("6.1.0") + TextProcess(kApp, "python3") +
+            "packet { process_tree { threads { tid: 11 tgid: 10 name: 'worker' } } }";
+    Switch(0, kPreempted, kApp);
+    for (int turn = 0; turn < 60; ++turn) {
+      Switch(1 + turn * 5.1, kAsleep, turn % 2 == 0 ? 11 : kApp);
+      ComeBack(1 + turn * 5.1, 5.1, {{"call", "futex"}}, {{"futex_op", 137}});
+      Generic(1.01 + turn * 5.1, "sys_exit_futex", {{"ret", result}});
+    }
+    return Findings();
+  };
+  EXPECT_THAT(findings_if(-110), Contains(HasSubstr("153 ms for Python's GIL in 30 turns")));
+  EXPECT_THAT(findings_if(0), IsEmpty());
+}
+
+TEST_F(WaitsTest, AWaitThatOutlastsTheRecordingHasItsCause) {
+  Start();
+  Switch(10, kAsleep, kNobody);
+  FindAppAsleep(510, {{"state", "S"}, {"call", "write"}, {"file_type", "pipe"}});
+  EXPECT_THAT(Findings(), ElementsAre("app (pid 10) waited 500 ms for room to write to a pipe, "
+                                      "from 0.010 s. That had not ended when the trace did."));
+}
+
+TEST_F(WaitsTest, AReplyThatHasNotComeIsWaitedForToTheEnd) {
+  Start();
+  Switch(10, kAsleep, kNobody);
+  FindAppAsleep(310, {{"state", "S"}, {"call", "read"}, {"file_type", "socket"}});
+  Exchange(310, 301, /*is_server=*/false, kWalkersCpu);
+  At(410, "print { buf: 'later' }", 1);
+  EXPECT_THAT(Findings({.processes = {"app"}}),
+              ElementsAre(HasSubstr("400 ms for replies from 127.0.0.1:80, from 0.010 s. That had "
+                                    "not ended")));
+}
+
+TEST_F(WaitsTest, AWaitThatBeganBeforeTheRecordingHasItsCause) {
+  Switch(0, kPreempted, kServer, 1);
+  FindAppAsleep(5, {{"state", "S"}, {"call", "futex"}},
+                {{"futex_op", 128}, {"futex_val", 2}, {"futex_has_owner", 1}});
+  At(300, "print { buf: 'later' }", 1);
+  EXPECT_THAT(Findings(), ElementsAre("app (pid 10) waited 300 ms for a lock (mutex), from 0.000 "
+                                      "s. That began before the trace, and outlasted it."));
+  Wake(400, kApp, 1);
+  Switch(400, kPreempted, kApp);
+  EXPECT_THAT(Findings(),
+              ElementsAre("app (pid 10) waited 400 ms for a lock (mutex), from 0.000 s. That was "
+                          "ended by server (pid 30), which meanwhile ran for 400 ms. The wait "
+                          "began before the trace."));
+}
+
+TEST_F(WaitsTest, AThreadThatIsFoundAsleepIsStalledOnlyWhereItCannotBeIdle) {
+  const std::string head = text_;
+  const auto times_if = [&](const std::string& state, const std::string& call,
+                            const std::map<std::string, int64_t>& numbers = {}) {
+    text_ = head;
+    on_cpu_.clear();
+    Switch(0, kPreempted, kServer, 1);
+    FindAppAsleep(200, {{"state", state}, {"call", call}}, numbers);
+    return Times();
+  };
+  EXPECT_EQ(times_if("S", "epoll_wait"), "sleep 200");
+  EXPECT_EQ(times_if("S", "flock"), "lock 200");
+  EXPECT_EQ(times_if("T", ""), "sleep 200");
+  EXPECT_EQ(times_if("D", "vfork"), "sleep 200");
+  EXPECT_EQ(times_if("D", "read"), "blocked 200");
+  EXPECT_EQ(times_if("D", "fsync"), "sync 200");
+  // musl's pthread_join.
+  EXPECT_EQ(times_if("S", "futex", {{"futex_op", 128}, {"futex_val", 2}}), "sleep 200");
+}
+
+TEST_F(WaitsTest, AStretchInTheKernelThatIsToldOfAgainCountsOnceAndExplainsNoSleep) {
+  Start();
+  for (const int ms : {60, 130, 200})
+    Return(10 + ms, ms, {{"state", "R"}, {"call", "munmap"}}, {{"kernel_time", (ms - 8) * kMilli}});
+  SleepUntilServerWakes(220);
+  Return(420, 205, {{"state", "R"}, {"call", "write"}, {"file_type", "pipe"}});
+  // Outside calls, and without faults.
+  Return(520, 100, {{"state", "R"}}, {{"kernel_time", 100 * kMilli}});
+  EXPECT_EQ(Times(), "running 120; system_call 200; sleep 200");
+  // The last takes the other two back.
+  Return(600, 70, {{"state", "R"}, {"call", "getpid"}}, {{"kernel_time", 70 * kMilli}});
+  Return(680, 70, {{"state", "R"}, {"call", "getpid"}}, {{"kernel_time", 70 * kMilli}});
+  Return(700, 170, {{"state", "R"}, {"call", "getpid"}});
+  EXPECT_EQ(Times(), "running 300; system_call 200; sleep 200");
+}
+
+TEST_F(WaitsTest, ASyncTakesInItsShortWaitsForACpuAndSaysSo) {
+  Start();
+  for (int ms = 0; ms < 400; ms += 20) {
+    Generic(ms, "sys_enter_fdatasync", {});
+    Switch(ms, kBlocked, kMake);
+    Wake(ms + 6, kApp, 1);
+    Switch(ms + 10, kAsleep, kApp);
+    ComeBack(ms + 10, 10, {{"state", "D"}, {"call", "fdatasync"}, {"file", "log"}});
+    Generic(ms + 10, "sys_exit_fdatasync", {});
+  }
+  EXPECT_THAT(Findings(), ElementsAre("app (pid 10) spent 200 ms syncing files (log) in 20 syncs, "
+                                      "40% of it in waits for a CPU."));
+  Generic(400, "sys_enter_fdatasync", {});
+  Switch(400, kPreempted, kMake);
+  Switch(700, kAsleep, kApp);
+  EXPECT_THAT(Times(), HasSubstr("cpu_wait 300; sync 200"));
+}
+
+TEST_F(WaitsTest, AnIdleThreadIsNoFindingForAWakerThatSharesItsCpu) {
+  Start();
+  Switch(1, kAsleep, kNobody);
+  for (int ms = 1; ms < 400; ms += 10) {
+    Switch(ms, kPreempted, kMake, 1);
+    Switch(ms + 7, kPreempted, kServer, 1);
+  }
+  Wake(400, kApp, 1);
+  EXPECT_THAT(Findings({.processes = {"app"}}), IsEmpty());
+}
+
+TEST_F(WaitsTest, AChainGoesOnFromANewWakerToTheThreadThatStartedIt) {
+  Start();
+  Switch(1, kAsleep, kNobody);
+  Switch(1, kBlocked, kNobody, 1);
+  Switch(291, kPreempted, kServer, 1);
+  At(295, "task_newtask { pid: 40 comm: 'cat' }", 1);
+  Switch(296, kAsleep, 40, 1);
+  Wake(301, kApp, 1);
+  Switch(301, kPreempted, kApp);
+  ComeBack(301, 300, {{"call", "write"}, {"file_type", "pipe"}});
+  EXPECT_THAT(Findings({.processes = {"app"}}),
+              ElementsAre(testing::EndsWith("(pid 40), which had just been started by server (pid "
+                                            "30), which meanwhile was blocked in the kernel for "
+                                            "290 ms.")));
 }
 
 TEST_F(WaitsTest, AnotherCgroupsNewQuotaEndsNoWait) {

@@ -15,7 +15,7 @@ echo 256M >"/sys/block/$zram/disksize"
 mkswap "/dev/$zram"
 swapon "/dev/$zram"
 for name in cpu_hog victim disk_reader grower rationed crowded lock_waiter rwlock_waiter pipe_waiter \
-  tcp_waiter unix_waiter; do
+  tcp_waiter unix_waiter mutex_waiter long_caller; do
   ln -s /bin/stalled /bin/$name
 done
 
@@ -44,7 +44,8 @@ spin_in_quota rationed
 
 taskset 2 cpu_hog spin 600000 &
 hog=$!
-stall none victim spin 1000
+# It is born on CPU 1, so that it never waits behind the recorder.
+taskset 2 sh -c 'victim spin 1000 >victim.ns && true'
 stall none lock_waiter lock 200
 # The CPU never goes idle, so only the scheduler's own functions show this quota.
 spin_in_quota crowded
@@ -53,8 +54,23 @@ stop made
 
 start asleep --config /config/stalls.pbtxt
 for way in rwlock pipe tcp unix; do stall none ${way}_waiter $way 500; done
+stall none long_caller call 31
 stop asleep
 rm /tmp/stalled.socket
+
+# None of these waits ends, and only the last begins within the recording.
+hung=
+hang() {
+  "$1_waiter" "$1" 600000 &
+  hung="$hung $!"
+  wait_for sh -c "[ \$(grep -l '^State:.S' /proc/$!/task/*/status | wc -l) = 2 ]"
+}
+for way in mutex rwlock pipe; do hang $way; done
+start hung --config /config/stalls.pbtxt
+hang tcp
+sleep 1
+stop hung
+for pid in $hung; do end "$pid"; done
 
 remember_tracefs
 tracerd -o idle.pftrace -t 2s stalls 2>idle.txt
