@@ -31,6 +31,7 @@ constexpr const char* kStartingConfigs[] = {
     R"(data_sources { config { name: "tracerd.memory" } }
        data_sources { config { name: "linux.perf" perf_event_config { callstack_sampling {} } } })",
     R"(data_sources { config { name: "linux.perf" perf_event_config { timebase { tracepoint { name: "e" } } } } })",
+    R"(data_sources { config { name: "linux.frozen_ftrace" frozen_ftrace_config { instance_name: "i" } } })",
     R"(buffers { size_kb: 64 name: "a" } buffers { size_kb: 64 name: "b" }
        trigger_config { trigger_mode: STOP_TRACING triggers { name: "t" kernel_event: "e" } }
        data_sources { config { name: "linux.ftrace" target_buffer_name: "b" ftrace_config {

@@ -85,6 +85,7 @@ FtraceSettings ResolveFtrace(const pb::FtraceConfig& config) {
   if (config.drain_period_ms() != 0) ftrace.drain_period_ms = config.drain_period_ms();
   if (config.has_rss_step_kb()) ftrace.rss_step = uint64_t{config.rss_step_kb()} << 10;
   ftrace.uses_bpf = !config.disable_bpf();
+  ftrace.is_persistent = config.persistent();
   ftrace.compact_sched = !config.compact_sched().has_enabled() || config.compact_sched().enabled();
   ftrace.symbolize = !config.has_symbolize_ksyms() || config.symbolize_ksyms();
   ftrace.generic_events = !config.disable_generic_events();
@@ -171,6 +172,28 @@ void AddWhatMemoryNeeds(RecordingSettings* settings) {
   meminfo.wanted.clear();
 }
 
+// What it takes to tell, after a crash, why the machine went down, whose each event was, and who
+// held the memory. The ledger is that of config/history.pbtxt.
+void AddWhatCrashesNeed(RecordingSettings* settings) {
+  constexpr uint32_t kPollPeriodMs = 1000;
+  constexpr uint32_t kRepeatPeriodMs = 60'000;
+  FtraceSettings& ftrace = *settings->ftrace;
+  for (const char* event : {"printk/console", "module/module_load", "module/module_free",
+                            "task/task_newtask", "task/task_rename", "sched/sched_process_exec",
+                            "sched/sched_process_exit", "sched/sched_process_free",
+                            "oom/mark_victim", "signal/signal_generate", "signal/signal_deliver"})
+    ftrace.optional_events.emplace_back(event);
+  if (!settings->memory)
+    settings->memory = {.samples_only_while_rising = true, .buffer = ftrace.buffer};
+  AddWhatMemoryNeeds(settings);
+  ProcessSettings& processes = *settings->processes;
+  processes.thread_names = processes.scan_at_start = processes.follow_new_tasks = true;
+  if (processes.poll_period_ms != 0) return;
+  processes.poll_period_ms = kPollPeriodMs;
+  processes.cache_ttl_ms = kRepeatPeriodMs;
+  processes.smaps_rollup = true;
+}
+
 // Several entries for one data source add up. The first names the buffer.
 std::optional<pb::DataSourceConfig> MergeSource(const pb::TraceConfig& config,
                                                 std::string_view name) {
@@ -208,6 +231,7 @@ void ResolveSources(const pb::TraceConfig& config, RecordingSettings* settings) 
     settings->memory->buffer = source->target_buffer();
     AddWhatMemoryNeeds(settings);
   }
+  if (settings->is_persistent()) AddWhatCrashesNeed(settings);
 }
 
 // The kernel's own user stacks need frame pointers and have no names. They are kept only for those
@@ -310,6 +334,8 @@ bool RecordingSettings::WantsUserStacks() const {
 
 bool RecordingSettings::AllowsLulls() const {
   if (!memory || memory->is_once || !triggers.empty() || WantsStacks()) return false;
+  // A crash gives no warning.
+  if (is_persistent()) return false;
   // Whoever asks for more than the preset does means it.
   constexpr uint32_t kPresetsPollPeriodMs = 1000;
   const auto is_leisurely = [](uint32_t period_ms) {
@@ -350,9 +376,15 @@ Result<RecordingSettings> ResolveSettings(std::string_view config_bytes) {
     settings.clock_period_ms = builtin.snapshot_interval_ms();
   if (builtin.disable_clock_snapshotting()) settings.clock_period_ms = 0;
 
-  ResolveSources(config, &settings);
-  ResolveTriggers(config.trigger_config(), &settings);
-  ResolveSamplers(config, &settings);
+  if (const auto source = MergeSource(config, kFrozenSource)) {
+    const pb::FrozenFtraceConfig& frozen = source->frozen_ftrace_config();
+    settings.frozen = {frozen.instance_name(), frozen.needs_saved_formats(),
+                       static_cast<uint8_t>(source->target_buffer())};
+  } else {
+    ResolveSources(config, &settings);
+    ResolveTriggers(config.trigger_config(), &settings);
+    ResolveSamplers(config, &settings);
+  }
   if (settings.processes) settings.processes->keeps_command_lines = config.keep_command_lines();
   settings.bundle_size = BundleSize(settings);
   return settings;

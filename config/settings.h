@@ -22,6 +22,10 @@ inline constexpr std::string_view kSystemInfoSource = "linux.system_info";
 inline constexpr std::string_view kPackagesSource = "android.packages_list";
 inline constexpr std::string_view kPerfSource = "linux.perf";
 inline constexpr std::string_view kMemorySource = "tracerd.memory";
+inline constexpr std::string_view kFrozenSource = "linux.frozen_ftrace";
+
+// The boot-mapped instance that a persistent recording uses.
+inline constexpr std::string_view kPersistentInstance = "tracerd";
 
 struct KprobeSettings {
   bool operator==(const KprobeSettings&) const = default;
@@ -101,6 +105,8 @@ struct FtraceSettings {
   bool uses_bpf = true;
   // For the category `stalls`.
   bool records_long_calls = false;
+  // The events stay in the ring that outlives a crash, and all other packets join them there.
+  bool is_persistent = false;
   bool compact_sched = true;
   bool symbolize = true;
   bool generic_events = true;
@@ -116,6 +122,15 @@ struct FtraceSettings {
   // These two come from the client, and not from its config: see control::Origin.
   uint64_t pid_namespace = 0;
   int32_t command_pid = 0;
+};
+
+// The ring of an earlier boot.
+struct FrozenSettings {
+  bool operator==(const FrozenSettings&) const = default;
+
+  std::string instance;
+  bool needs_saved_formats = false;
+  uint8_t buffer = 0;
 };
 
 struct ProcessSettings {
@@ -297,7 +312,10 @@ struct RecordingSettings {
   std::optional<MemorySettings> memory;
   // With them come kernel events and processes.
   std::vector<SamplerSettings> samplers;
+  // It stands alone, since the others would tell of this boot.
+  std::optional<FrozenSettings> frozen;
 
+  bool is_persistent() const { return ftrace && ftrace->is_persistent; }
   uint64_t TotalBufferSize() const;
   bool WantsStacks() const;
   bool WantsUserStacks() const;
@@ -309,7 +327,10 @@ struct RecordingSettings {
            (trigger_mode == TriggerMode::kStop || trigger_mode == TriggerMode::kSnapshot);
   }
   // The buffer of the kernel events, or else the first.
-  uint8_t MainBuffer() const { return ftrace ? ftrace->buffer : 0; }
+  uint8_t MainBuffer() const {
+    if (frozen) return frozen->buffer;
+    return ftrace ? ftrace->buffer : 0;
+  }
 };
 
 // From a serialized TraceConfig, which it validates.

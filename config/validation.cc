@@ -37,7 +37,7 @@ constexpr std::string_view kWorkingFields[] = {
     "Trigger name stop_delay_ms max_per_24_h skip_probability kernel_event condition "
     "anyone_may_fire",
     "DataSourceConfig name target_buffer target_buffer_name ftrace_config process_stats_config "
-    "sys_stats_config perf_event_config memory_config",
+    "sys_stats_config perf_event_config memory_config frozen_ftrace_config",
     "PerfEventConfig timebase callstack_sampling target_cpu ring_buffer_pages sampling_frequency "
     "kernel_frames target_pid target_cmdline exclude_pid exclude_cmdline",
     "Timebase period frequency counter tracepoint name",
@@ -49,7 +49,7 @@ constexpr std::string_view kWorkingFields[] = {
     "function_graph_roots function_graph_max_depth print_filter preserve_ftrace_buffer "
     "use_monotonic_raw_clock instance_name kprobe_events tids_to_trace tracefs_options "
     "tracing_cpumask sub_buffer_size_kb event_filters pids_to_trace follow_forks reader "
-    "cgroup_to_trace rss_step_kb disable_bpf",
+    "cgroup_to_trace rss_step_kb disable_bpf persistent",
     "ProcessStatsConfig quirks scan_all_processes_on_start record_thread_names proc_stats_poll_ms "
     "proc_stats_cache_ttl_ms scan_smaps_rollup record_process_age record_process_runtime "
     "record_process_dmabuf_rss",
@@ -62,7 +62,7 @@ std::vector<std::string> OfferedSources() {
   return {std::string(kFtraceSource),         std::string(kProcessSource),
           std::string(kSystemCountersSource), std::string(kSystemInfoSource),
           std::string(kPerfSource),           std::string(kMemorySource),
-          std::string(kPackagesSource)};
+          std::string(kPackagesSource),       std::string(kFrozenSource)};
 }
 
 bool IsOffered(const std::string& source) {
@@ -225,6 +225,39 @@ Mistake CheckMemory(const pb::MemoryConfig& config) {
   return CheckInterval(config, "page_sample_kb", config.page_sample_kb());
 }
 
+Mistake CheckPersistent(const pb::TraceConfig& config, const pb::FtraceConfig& ftrace) {
+  const std::pair<bool, std::string_view> conflicts[] = {
+      {config.has_trigger_config(), "triggers"},
+      {config.has_rotation() || config.max_file_size_bytes() != 0, "limits on files"},
+      {config.has_output_path(), "output_path"},
+      // These three could keep the panic itself out.
+      {ftrace.has_cgroup_to_trace(), "a cgroup"},
+      {!ftrace.pids_to_trace().empty() || !ftrace.tids_to_trace().empty() || ftrace.follow_forks(),
+       "chosen processes"},
+      {ftrace.has_tracing_cpumask(), "tracing_cpumask"},
+      {ftrace.has_instance_name(), "instance_name"},
+      {ftrace.preserve_ftrace_buffer(), "preserve_ftrace_buffer"},
+      {ftrace.use_monotonic_raw_clock(), "use_monotonic_raw_clock"},
+      {ftrace.has_print_filter(), "print_filter"}};
+  for (const auto& [is_given, what] : conflicts) {
+    if (is_given)
+      return At(ftrace, "persistent",
+                fmt::format("leaves the events in the kernel's ring, and cannot go with {}", what));
+  }
+  return std::nullopt;
+}
+
+bool IsPersistent(const pb::TraceConfig& config) {
+  return std::ranges::any_of(config.data_sources(), [](const auto& source) {
+    return source.config().ftrace_config().persistent();
+  });
+}
+
+bool HasSource(const pb::TraceConfig& config, std::string_view name) {
+  return std::ranges::any_of(config.data_sources(),
+                             [&](const auto& source) { return source.config().name() == name; });
+}
+
 Mistake CheckSource(const pb::TraceConfig& config, const pb::DataSourceConfig& source) {
   if (source.name().empty()) return At(source, "name", "is missing from a data source");
   if (!IsOffered(source.name())) {
@@ -238,6 +271,12 @@ Mistake CheckSource(const pb::TraceConfig& config, const pb::DataSourceConfig& s
     return At(
         source, source.has_target_buffer_name() ? "target_buffer_name" : "target_buffer",
         fmt::format("names none of the config's {}", FormatCount(config.buffers_size(), "buffer")));
+  }
+  if (source.name() == kFrozenSource &&
+      !IsName(source.frozen_ftrace_config().instance_name(), "-."))
+    return At(source, "frozen_ftrace_config", "needs an instance_name, of letters, digits and _-.");
+  if (source.name() == kFtraceSource && IsPersistent(config)) {
+    if (Mistake mistake = CheckPersistent(config, source.ftrace_config())) return mistake;
   }
   if (Mistake mistake = CheckMemory(source.memory_config())) return mistake;
   if (Mistake mistake = CheckSampler(source.perf_event_config())) return mistake;
@@ -346,6 +385,11 @@ std::vector<std::string> FindWarnings(const pb::TraceConfig& config) {
   CollectWarnings(config, &warnings);
   if (config.data_sources().empty() && config.activate_triggers().empty())
     warnings.insert("the config has no data_sources");
+  if (HasSource(config, kFrozenSource) &&
+      (config.data_sources_size() > 1 || config.has_trigger_config()))
+    warnings.insert(
+        fmt::format("{} reads an earlier boot, so other data sources and triggers are left out",
+                    kFrozenSource));
   return {warnings.begin(), warnings.end()};
 }
 

@@ -19,6 +19,8 @@ int Run(const Options& options) {
       return List(options);
     case Command::kDump:
       return Dump(options);
+    case Command::kRecover:
+      return Recover(options);
     case Command::kServe:
       return Serve(options);
     case Command::kStatus:

@@ -54,6 +54,7 @@ cc_library(
         "//probes/dmabuf",
         "//probes/ftrace",
         "//probes/memory",
+        "//probes/persistent:sources",
         "//probes/procfs:sources",
         "//probes/stacks",
     ],

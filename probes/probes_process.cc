@@ -65,22 +65,26 @@ class Probes {
     if (settings.ftrace) {
       settings.ftrace->pid_namespace = start.origin().pid_namespace();
       settings.ftrace->command_pid = start.origin().command_pid();
-      RETURN_IF_ERROR(OpenHub());
     }
+    if (settings.ftrace || settings.frozen) RETURN_IF_ERROR(OpenHub());
     const RecordingProbes::Hooks hooks{
         .send = [this, id](control::ProbesReply reply) { Send(id, std::move(reply)); },
         .on_end =
             [this, id](const Status& status) {
               loop_.Post([this, id, status] { Remove(id, status); });
             }};
+    const uint32_t sequence =
+        settings.frozen ? kRecoverySequence : kFirstProbesSequence + start.restarts();
     recordings_[id] = std::make_unique<RecordingProbes>(
-        &loop_, settings,
-        PacketSink(std::move(ring), kFirstProbesSequence + start.restarts(), settings.MainBuffer()),
-        hooks);
-    const bool is_replay = settings.ftrace && !hub_->tracefs().is_live();
-    recordings_[id]->Start(is_replay ? DumpSources(hub_.get())
-                                     : LiveSources(hub_.get(), &atrace_, start.origin()));
+        &loop_, settings, PacketSink(std::move(ring), sequence, settings.MainBuffer()), hooks);
+    recordings_[id]->Start(ChooseSources(settings, start.origin()));
     return {};
+  }
+
+  SourceList ChooseSources(const RecordingSettings& settings, const control::Origin& origin) {
+    if (settings.frozen) return FrozenSources(hub_.get());
+    if (settings.ftrace && !hub_->tracefs().is_live()) return DumpSources(hub_.get());
+    return LiveSources(hub_.get(), &atrace_, origin);
   }
 
   void Remove(uint32_t id, const Status& status) {

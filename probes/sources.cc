@@ -13,6 +13,8 @@
 #include "probes/memory/cgroup_follower.h"
 #include "probes/memory/cgroup_poller.h"
 #include "probes/memory/page_sampler.h"
+#include "probes/persistent/boot_saver.h"
+#include "probes/persistent/frozen_source.h"
 #include "probes/procfs/device_counters.h"
 #include "probes/procfs/process_poller.h"
 #include "probes/procfs/system_counters.h"
@@ -36,6 +38,7 @@ SourceList LiveSources(RingHub* hub, Atrace* atrace, const control::Origin& orig
   // It numbers tasks as the kernel's events do.
   const Later<Procfs> proc(
       [kernel] { return kernel.get() != nullptr ? kernel.get()->proc() : Procfs(); });
+  list.Add(MakeBootSaver, kernel);
   list.Add(MakeRssSteps, rss, kernel);
   list.Add(MakeDmaBufTracker, kernel);
   list.Add(MakeKernelTriggers, kernel);
@@ -58,6 +61,12 @@ SourceList LiveSources(RingHub* hub, Atrace* atrace, const control::Origin& orig
   list.Add(MakeCensusSource, proc, kernel);
   list.Add(MakeDeviceSource, kernel);
   list.Add(MakeAtraceSource, atrace, kernel);
+  return list;
+}
+
+SourceList FrozenSources(RingHub* hub) {
+  SourceList list;
+  list.Add(MakeFrozenSource, hub);
   return list;
 }
 

@@ -14,6 +14,8 @@ class RingHub;
 SourceList LiveSources(RingHub* hub, Atrace* atrace, const control::Origin& origin);
 // For the replay of a dump, beside which the running machine would only mislead.
 SourceList DumpSources(RingHub* hub);
+// For the ring of an earlier boot.
+SourceList FrozenSources(RingHub* hub);
 
 }  // namespace tracerd
 

@@ -24,6 +24,7 @@ genrule(
         ["*.proto"],
         exclude = [
             "control.proto",
+            "persistent_ring.proto",
             "unwinder.proto",
         ],
     ) + ["ftrace_event.proto"],
@@ -126,6 +127,11 @@ cc_proto(
 )
 
 cc_proto(
+    name = "persistent_ring_proto",
+    src = "persistent_ring.proto",
+)
+
+cc_proto(
     name = "unwinder_proto",
     src = "unwinder.proto",
 )
@@ -154,6 +160,7 @@ filegroup(
         "data_source_config.pb.h",
         "field_numbers.h",
         "perf_config.pb.h",
+        "persistent_ring.pb.h",
         "system_counters.pb.h",
         "trace_config.pb.h",
         "unwinder.pb.h",

@@ -17,6 +17,8 @@ inline constexpr std::string_view kSyncMarker =
 // Values of trusted_packet_sequence_id. Each probes process of a recording takes the next.
 inline constexpr uint32_t kServiceSequence = 1;
 inline constexpr uint32_t kFirstProbesSequence = 2;
+// For the events of an earlier boot's ring, whose other packets keep the sequences that they had.
+inline constexpr uint32_t kRecoverySequence = 1'000'000;
 
 // FtraceEvent fields of the two events that CompactSched stands for.
 inline constexpr uint32_t kSchedSwitchNumber = 4;

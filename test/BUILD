@@ -11,6 +11,11 @@ exports_files([
 ])
 
 filegroup(
+    name = "rescued_ring",
+    srcs = glob(["data/ring-1/**"]),
+)
+
+filegroup(
     name = "guests_traces",
     srcs = glob(["data/*.pftrace"]),
 )
@@ -182,6 +187,7 @@ cc_test(
     name = "command_test",
     srcs = [
         "tracerd_command_test.cc",
+        "tracerd_recover_test.cc",
         "tracerq_command_test.cc",
         "tracerq_gate_test.cc",
         "tracerq_many_test.cc",
@@ -192,6 +198,7 @@ cc_test(
     ],
     data = glob(["data/*"]) + [
         ":made_fleet",
+        ":rescued_ring",
         "//kernel_formats",
         "//test/releases:0.2.0/guest.pftrace",
     ],

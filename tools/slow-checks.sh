@@ -54,9 +54,11 @@ run bazel "--output_base=$PWD/out/sanitize/bazel" --max_idle_secs=60 test --conf
   //{analysis,base,config,daemon,elf,formats,probes,protos,transport}/...
 run test/packages/run.sh      # Every kind of package, and the programs in an empty root
 run test/systemd/run.sh       # The package and its units under systemd, and the image under a kubelet
+run test/systemd/run.sh crash # And after a panic
 run test/guest/run.sh arm-6.1 # Every scenario on a 32-bit kernel
 # CI leaves out two of these, and the longest scenarios of the others.
 for guest in x86_64-5.10 x86_64-6.1 x86_64-newest arm64-6.12; do run test/guest/run.sh $guest; done
+run test/crash/run.sh x86_64-newest # CI crashes the other one
 for name in "${!started[@]}"; do run await "$name"; done
 
 # These measure what happens on this machine, so they have it to themselves.

@@ -45,6 +45,7 @@ class WatchCommand {
 
   Status Run() {
     RETURN_IF_ERROR(OpenOutlets());
+    last_boot_ = RecoverLastBoot();
     ASSIGN_OR_RETURN(recorder_, LiveRecorder::Start(STDERR_FILENO));
     std::vector<Watch> watches;
     for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
@@ -92,6 +93,8 @@ class WatchCommand {
     timer_.StartOnce(std::max(wait, kSecond) / kMillisecond);
     Complain(WriteMetrics());
     if (!watcher_.machine().boot_id.empty() && !std::exchange(has_begun_, true)) {
+      // An incident belongs to a run, and its hook is told the host.
+      if (last_boot_) watcher_.TakeLastBoot(*std::exchange(last_boot_, std::nullopt));
       // By now it has run most of its code, which this keeps in memory. The unit sets the score.
       std::ignore = ProtectFromMemoryPressure();
       Log("watching, into " + directory_, LOG_INFO);
@@ -131,6 +134,7 @@ class WatchCommand {
   std::unique_ptr<MetricsServer> server_;
   std::optional<FindingHook> hook_;
   std::unique_ptr<LiveRecorder> recorder_;
+  std::optional<std::string> last_boot_;
   bool has_begun_ = false;
   Status end_;
 };

@@ -131,6 +131,7 @@ inline constexpr auto kKillCauses =
 
 inline constexpr std::string_view kKillKind = "kill";
 inline constexpr std::string_view kLeakKind = "leak";
+inline constexpr std::string_view kCrashKind = "crash";
 
 struct Incident {
   // As a report's findings have it.

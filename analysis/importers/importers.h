@@ -22,6 +22,7 @@ std::unique_ptr<Importer> MakeHeapProfileImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeInventoryImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeLmkdImporter(ImportContext* context);
 std::unique_ptr<Importer> MakeMaliImporter(ImportContext* context);
+std::unique_ptr<Importer> MakeOomDumpImporter(ImportContext* context);
 std::unique_ptr<Importer> MakePageSampleImporter(ImportContext* context);
 std::unique_ptr<Importer> MakePerfSampleImporter(ImportContext* context);
 std::unique_ptr<Importer> MakePollImporter(ImportContext* context);
@@ -50,7 +51,7 @@ inline std::vector<std::unique_ptr<Importer>> MakeImporters(ImportContext* conte
        {MakeTaskImporter, MakeBufferImporter, MakeGaugeImporter, MakeSignalImporter,
         MakeRssImporter, MakePollImporter, MakeReclaimImporter, MakeCgroupImporter,
         MakeInventoryImporter, MakePageSampleImporter, MakePerfSampleImporter,
-        MakeHeapProfileImporter, MakeLmkdImporter, MakeAppImporter})
+        MakeHeapProfileImporter, MakeLmkdImporter, MakeAppImporter, MakeOomDumpImporter})
     importers.push_back(make(context));
   // Those above tell of memory and kills, where one CPU's early events are better than none.
   context->SetCoverage(ImportContext::Coverage::kOnceCovered);

@@ -15,6 +15,7 @@ cc_library(
         "//analysis/export/perfetto",
         "//analysis/history",
         "//analysis/reader",
+        "//analysis/report/crash",
         "//analysis/report/history",
         "//analysis/report/memory",
         "//base:event_loop",

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "base/files.h"
 #include "base/process.h"
 
 namespace tracerd {
@@ -44,6 +45,22 @@ Result<UniqueFd> RecordPresent() {
   if (const int status = WaitFor(*recorder); status != 0)
     return Error("tracerd {}", DescribeExit(status));
   return trace;
+}
+
+std::optional<std::string> RecoverLastBoot() {
+  constexpr int kTimeToRecoverMs = 60'000;
+  const auto recover = []() -> Result<std::string> {
+    ASSIGN_OR_RETURN(const UniqueFd trace, MakeFileInMemory(""));
+    ASSIGN_OR_RETURN(const UniqueFd nowhere, OpenFile("/dev/null", O_WRONLY));
+    ASSIGN_OR_RETURN(const pid_t recorder,
+                     Spawn({FindRecorder(), "recover", "-o", "-"},
+                           {{trace.get(), STDOUT_FILENO}, {nowhere.get(), STDERR_FILENO}}));
+    if (WaitOrKill(recorder, kTimeToRecoverMs) != 0) return Error("there is none");
+    lseek(trace.get(), 0, SEEK_SET);
+    return ReadToEnd(trace.get(), "the trace");
+  };
+  Result<std::string> trace = recover();
+  return trace.ok() ? std::optional(*std::move(trace)) : std::nullopt;
 }
 
 Result<std::unique_ptr<LiveRecorder>> LiveRecorder::Start(int messages) {

@@ -7,6 +7,8 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/status.h"
@@ -16,6 +18,9 @@ namespace tracerd {
 
 // A trace of this moment, as a file in memory.
 Result<UniqueFd> RecordPresent();
+
+// What `tracerd recover` gives. Empty if it has nothing, as on most machines.
+std::optional<std::string> RecoverLastBoot();
 
 // Records with config/history.pbtxt into a pipe, one short file after another. It ends when this
 // process does.

@@ -11,9 +11,11 @@
 #include "analysis/live/present_readings.h"
 #include "analysis/memory/memory_results.h"
 #include "analysis/model/window_choice.h"
+#include "analysis/report/crash/crash_findings.h"
 #include "analysis/report/history/incident_json.h"
 #include "analysis/report/memory/headlines.h"
 #include "analysis/report/memory/memory_report.h"
+#include "analysis/report/report_builder.h"
 #include "base/cgroup_path.h"
 #include "base/file_sync.h"
 #include "base/strings.h"
@@ -113,6 +115,29 @@ Result<std::vector<Incident>> FindKills(TraceModel* trace, int64_t from_ts, int6
   for (const Observation& finding : report.observations)
     incidents.push_back(DescribeKills(database->memory(), finding, clock_offset));
   return incidents;
+}
+
+Result<std::optional<Incident>> FindCrash(TraceModel* trace) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Database> database,
+                   Database::Open(trace, WholeWindow(*trace)));
+  const Report report =
+      BuildReport({.findings = ListCrashFindings(database.get())}, database.get());
+  if (!report.faults.empty()) return Status(report.faults.front());
+  const std::optional<int64_t> clock_offset = trace->FindMetadataNumber("wall_clock_offset_ns");
+  if (!clock_offset || report.observations.empty() ||
+      report.observations.front().kind != kCrashKind)
+    return std::optional<Incident>();
+  const Observation& crash = report.observations.front();
+  std::vector<std::string> sentences;
+  sentences.reserve(report.observations.size());
+  for (const Observation& finding : report.observations) sentences.push_back(finding.sentence);
+  const int64_t time = trace->start_ts + crash.facts.Number("at_time") + *clock_offset;
+  return std::optional(Incident{.kind = std::string(history::kCrashKind),
+                                .from_time = time,
+                                .time = time,
+                                .headline = *FindCrashHeadline(crash),
+                                .text = Join(sentences, " "),
+                                .facts = history::FormatFactsJson(crash.facts)});
 }
 
 Result<std::vector<Incident>> FindOtherTrouble(TraceModel* trace, int64_t clock_offset) {

@@ -15,6 +15,9 @@ namespace tracerd {
 Result<std::vector<history::Incident>> FindKills(TraceModel* trace, int64_t from_ts, int64_t to_ts,
                                                  int64_t clock_offset);
 
+// Of a trace that was recovered after a reboot. Empty if it does not end in one.
+Result<std::optional<history::Incident>> FindCrash(TraceModel* trace);
+
 // What may be a fault, but for kills and leaks. Only a history can tell a leak from a few minutes'
 // growth.
 Result<std::vector<history::Incident>> FindOtherTrouble(TraceModel* trace, int64_t clock_offset);

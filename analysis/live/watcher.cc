@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/live/trace_incidents.h"
+#include "analysis/reader/trace_loader.h"
 #include "analysis/report/history/history_text.h"
 
 namespace tracerd {
@@ -31,6 +32,29 @@ void Watcher::TakeMoment(std::string_view trace, const ClockReadings& now) {
   once.Take(trace, now.boot);
   if (auto readings = once.MeasureEnd(/*now=*/0))
     AddMoment(once.machine(), *std::move(readings), now.boot);
+}
+
+void Watcher::TakeLastBoot(std::string_view trace) {
+  const auto add = [&]() -> Status {
+    ASSIGN_OR_RETURN(const std::unique_ptr<TraceModel> model,
+                     LoadTrace(TraceBytes::CopyOf(trace), "the last boot's trace"));
+    ASSIGN_OR_RETURN(std::optional<Incident> crash, FindCrash(model.get()));
+    if (!crash) return {};
+    ASSIGN_OR_RETURN(const std::vector<Incident> known,
+                     history::HistoryReader(file_).ReadIncidents(crash->time, crash->time));
+    if (std::ranges::count(known, history::kCrashKind, &Incident::kind) != 0) return {};
+    Result<std::string> path = std::string();
+    if (!file_->directory().empty())
+      path = SaveTraceOfKill(*model, model->end_ts, crash->time, file_->directory(),
+                             file_->file_mode());
+    if (path.ok()) crash->trace = *path;
+    Store(*crash);
+    listener_.on_news(*crash);
+    writer_.LimitTraces();
+    return path.status();
+  };
+  Check(add());
+  malloc_trim(0);
 }
 
 // A moment is freshest just after the recorder's poll, so the ticks move there little by little.

@@ -27,7 +27,7 @@ class Watcher {
  public:
   struct Listener {
     std::function<void(const history::Moment&)> on_moment = [](const history::Moment&) {};
-    // Once for each kill, and once as a leak begins.
+    // Once for each kill and crash, and once as a leak begins.
     std::function<void(const history::Incident&)> on_news = [](const history::Incident&) {};
     std::function<void(const Status&)> on_failure = [](const Status&) {};
   };
@@ -37,6 +37,8 @@ class Watcher {
   void Take(std::string_view bytes, const ClockReadings& now) { recording_.Take(bytes, now.boot); }
   // Before all else: a trace of `tracerd memory --once`, which is there sooner than a recording.
   void TakeMoment(std::string_view trace, const ClockReadings& now);
+  // A trace of `tracerd recover`. Its crash becomes an incident, unless the history has that.
+  void TakeLastBoot(std::string_view trace);
   // Call it once in each step.
   void Tick(const ClockReadings& now);
   // From the last one's start.

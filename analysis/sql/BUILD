@@ -20,6 +20,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     deps = [
         ":modules",
+        "//analysis/crash",
         "//analysis/memory",
         "//analysis/model",
         "//analysis/stalls",

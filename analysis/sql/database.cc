@@ -72,11 +72,15 @@ Result<std::unique_ptr<Database>> Database::Open(const TraceModel* trace, Window
   ASSIGN_OR_RETURN(std::unique_ptr<Database> database, OpenWith(trace, std::move(chosen), {}));
   const Window& window = database->window_;
   const GetMemory memory = [self = database.get()]() -> auto& { return self->memory(); };
-  std::array groups = {
-      MakeTaskTables(*trace, window),          MakeTrackTables(*trace),
-      MakeProcessMemoryTables(*trace, memory), MakeLedgerTables(*trace, window, memory),
-      MakeEventTables(*trace, window),         MakeSummaryTables(*trace, window, &database->text_),
-      MakeStackTables(*trace, window),         MakeStallTables(*trace, window)};
+  std::array groups = {MakeTaskTables(*trace, window),
+                       MakeTrackTables(*trace),
+                       MakeProcessMemoryTables(*trace, memory),
+                       MakeLedgerTables(*trace, window, memory),
+                       MakeEventTables(*trace, window),
+                       MakeSummaryTables(*trace, window, &database->text_),
+                       MakeStackTables(*trace, window),
+                       MakeStallTables(*trace, window),
+                       MakeCrashTables(*trace)};
   for (std::vector<Table>& tables : groups) {
     for (Table& table : tables)
       RETURN_IF_ERROR(AddVirtualTable(database->sqlite_, std::move(table), window));

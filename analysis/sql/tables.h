@@ -31,6 +31,8 @@ std::vector<Table> MakeLedgerTables(const TraceModel& trace, const Window& windo
 std::vector<Table> MakeStackTables(const TraceModel& trace, const Window& window);
 // Where threads' time went.
 std::vector<Table> MakeStallTables(const TraceModel& trace, const Window& window);
+// How a recovered boot ended.
+std::vector<Table> MakeCrashTables(const TraceModel& trace);
 // Buffers, metadata, statistics and bounds.
 std::vector<Table> MakeSummaryTables(const TraceModel& trace, const Window& window,
                                      EventText* text);

@@ -121,13 +121,14 @@ Screen DrawOverview(const Scene& scene, int64_t span, std::string_view state, in
 Screen DrawNearestIncident(const Scene& scene, int64_t span, int width, size_t most_lines) {
   // A leak that goes on must not hide the kill that ends it.
   const auto rank = [&](const history::Incident& incident) {
-    return std::pair(incident.kind != history::kKillKind,
+    return std::pair(incident.kind == history::kLeakKind,
                      std::abs(TimeUntil(incident, scene.time())));
   };
   const history::Incident* nearest = nullptr;
   for (const history::Incident& incident : scene.incidents) {
-    const bool is_trouble =
-        incident.kind == history::kKillKind || incident.kind == history::kLeakKind;
+    const bool is_trouble = incident.kind == history::kKillKind ||
+                            incident.kind == history::kLeakKind ||
+                            incident.kind == history::kCrashKind;
     if (is_trouble && rank(incident).second <= span &&
         (nearest == nullptr || rank(incident) < rank(*nearest)))
       nearest = &incident;

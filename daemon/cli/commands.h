@@ -12,6 +12,7 @@
 namespace tracerd {
 
 int RecordOnce(const Options& options);
+int Recover(const Options& options);
 int Serve(const Options& options);
 
 // These read tracefs themselves.

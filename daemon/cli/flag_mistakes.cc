@@ -21,6 +21,7 @@ std::string DescribeMistake(const ConfigMistake& mistake, const ConfigFlags& fla
       {"event", "--filter", !flags.filters.empty()},
       {"page_stacks", "--stacks", flags.page_stacks},
       {"name", "--stack-on", !flags.stack_events.empty()},
+      {"persistent", "--persistent", flags.persistent},
       {"cgroup_to_trace", "--cgroup", !flags.cgroup.empty()},
   };
   for (const Source& source : sources) {

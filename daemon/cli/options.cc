@@ -19,6 +19,7 @@ constexpr const char* kExamples = R"(Examples:
   tracerd memory --stacks                           which code holds the memory
   tracerd memory --heap --pid 1234                  what it has not freed
   tracerd memory --trigger-on oom/mark_victim       a flight recorder
+  tracerd --persistent                              for `tracerd recover`, after a crash
 
 Exit status: 0 done, 1 failed, 2 bad usage or config.)";
 
@@ -66,6 +67,10 @@ void AddOutput(CLI::App* app, Options* options) {
                   "The trace file (trace.pftrace); - is standard output")
       ->type_name("FILE");
   app->add_flag("--no-clobber", options->no_clobber, "Refuse to replace a file");
+}
+
+void AddQuiet(CLI::App* app, Options* options) {
+  app->add_flag("-q,--quiet", options->quiet, "Print only warnings, losses and errors");
 }
 
 void AddInterval(CLI::App* app, const char* name, std::optional<uint64_t>* interval,
@@ -180,7 +185,11 @@ void AddRecording(CLI::App* app, Options* options) {
                             "--trigger-on", "--filter", "--pid", "--follow", "--cgroup", "--stacks",
                             "--heap", "--kernel-heap", "--stack-on", "--tracefs"})
     once->excludes(other);
-  app->add_flag("-q,--quiet", options->quiet, "Print only warnings, losses and errors");
+  CLI::Option* persistent =
+      app->add_flag("--persistent", options->config.persistent,
+                    "Record into the ring that outlives a crash, and write no file");
+  for (const char* other : {"--once", "--buffer", "--compress"}) persistent->excludes(other);
+  AddQuiet(app, options);
   app->add_flag_callback(
       "--query", [options] { options->command = Command::kStatus; }, "The same as `status`");
 }
@@ -217,6 +226,13 @@ void AddSubcommands(CLI::App* app, Options* options) {
   dump->add_flag("--text", options->with_text, "Add the kernel's own text for the same records");
   AddTracefs(dump, options);
 
+  CLI::App* recover = add("recover", Command::kRecover,
+                          "Make a trace of what --persistent recorded before the reboot");
+  AddOutput(recover, options);
+  AddTracefs(recover, options);
+  AddSocket(recover, options);
+  AddQuiet(recover, options);
+
   CLI::App* serve = add("serve", Command::kServe, "Run the service");
   AddSocket(serve, options);
   serve->add_option("--group", options->group, "Admit this group as well as root")
@@ -227,6 +243,8 @@ void AddSubcommands(CLI::App* app, Options* options) {
       ->add_option("--output-dir", options->output_directory,
                    "Where those recordings' files go (.)")
       ->type_name("DIR");
+  serve->add_flag("--persistent", options->config.persistent,
+                  "Also record as `tracerd --persistent` does");
   for (CLI::Option* flag : AddFileFlags(serve, &options->config)) flag->needs(config);
   AddTracefs(serve, options);
 

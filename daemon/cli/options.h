@@ -19,6 +19,7 @@ enum class Command {
   kCheck,
   kList,
   kDump,
+  kRecover,
   kServe,
   kStatus,
   kStop,
@@ -59,6 +60,9 @@ struct ConfigFlags {
   std::optional<uint64_t> rss_step;
   bool no_bpf = false;
   bool once = false;
+  bool persistent = false;
+  // It reads the last boot's ring, and records nothing.
+  bool recovers = false;
   bool keeps_command_lines = false;
   bool page_stacks = false;
   bool heap = false;

@@ -65,7 +65,7 @@ class Recorder {
     // After the command's fork, which would inherit it.
     const Status protection = ProtectFromMemoryPressure();
     // Opening a FIFO blocks, and Ctrl-C must still end that.
-    RETURN_IF_ERROR(files_.Prepare());
+    if (!plan_.settings.is_persistent()) RETURN_IF_ERROR(files_.Prepare());
     for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
       // nohup has asked for that.
       if (number == SIGHUP && std::signal(number, SIG_IGN) == SIG_IGN) continue;
@@ -169,7 +169,8 @@ class Recorder {
 Status CheckUsage(const Options& options) {
   const ConfigFlags& flags = options.config;
   if (options.config_files.empty() && flags.events.empty() && flags.apps.empty() &&
-      flags.triggers.empty() && flags.stack_events.empty() && !flags.wants_stacks_of_memory())
+      flags.triggers.empty() && flags.stack_events.empty() && !flags.wants_stacks_of_memory() &&
+      !flags.persistent && !flags.recovers)
     return Error(
         "name a config with --config, or categories and events to record.\nRun `tracerd --help` "
         "for the options.");
@@ -202,6 +203,10 @@ int RecordOnce(const Options& options) {
   if (options.config.keep_files != 0 && !settings.output.rotates() &&
       settings.trigger_mode != TriggerMode::kSnapshot)
     Say("warning: --keep has no effect without --rotate-size, --rotate-time or --trigger-on");
+  if (settings.is_persistent() && !options.output.empty())
+    return ExitStatus(Error("a persistent recording writes no file. `tracerd recover -o FILE` "
+                            "does, after a reboot"),
+                      kExitBadUsage);
   if (options.dry_run) return DryRun(options, *plan);
 
   if (!plan->triggers_to_fire.empty()) {

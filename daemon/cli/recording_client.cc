@@ -49,8 +49,9 @@ void RecordingClient::OnReply(const control::Reply& reply) {
     const control::Setup& setup = reply.started().setup();
     if (!style_.warning.empty() && !setup.is_replay()) Say("warning: " + style_.warning);
     if (!style_.quiet && !is_of_one_moment_) {
-      Say(fmt::format("{} {}{}", setup.is_replay() ? "replaying" : "recording",
+      Say(fmt::format("{} {}{}{}", setup.is_replay() ? "replaying" : "recording",
                       FormatCount(setup.enabled_events(), "kind of event", "kinds of event"),
+                      setup.has_persistent_ring() ? " into the ring that outlives a crash" : "",
                       style_.shows_progress && !setup.is_replay() ? ". Ctrl-C stops" : ""));
     }
     Ready();
@@ -130,7 +131,8 @@ OutputFiles::Naming NamingFor(const RecordingSettings& settings, std::string pat
   return {.path = std::move(path),
           .is_numbered = settings.output.rotates(),
           .snapshot_size = settings.trigger_mode == TriggerMode::kSnapshot ? snapshot_size : 0,
-          .keep = settings.output.keep_files};
+          .keep = settings.output.keep_files,
+          .is_synced = settings.frozen.has_value()};
 }
 
 }  // namespace tracerd

@@ -21,6 +21,7 @@ using perfetto::protos::FtraceConfig;
 using perfetto::protos::TraceConfig;
 
 constexpr uint32_t kFlightRecorderKb = 32 << 10;
+constexpr uint64_t kMostRoomToRecover = 512 << 20;
 
 Result<TraceConfig> LoadConfig(const std::string& file, bool is_binary) {
   const std::string name = file == "-" ? "<stdin>" : file;
@@ -159,6 +160,30 @@ void ApplyOutputFlags(const ConfigFlags& flags, TraceConfig* config) {
   if (flags.compression == "deflate") config->mutable_compression()->mutable_deflate();
 }
 
+void ApplyPersistentFlag(TraceConfig* config) {
+  FtraceConfig* const ftrace = Ftrace(config);
+  ftrace->set_persistent(true);
+  // It tells what each CPU was doing last.
+  if (ftrace->ftrace_events().empty() && ftrace->atrace_categories().empty())
+    ftrace->add_ftrace_events("sched/sched_switch");
+  if (config->unique_session_name().empty()) config->set_unique_session_name("persistent");
+}
+
+TraceConfig MakeRecoveryConfig() {
+  // Only a slow reader of a pipe makes use of it.
+  const uint64_t room = std::min<uint64_t>(
+      kMostRoomToRecover, uint64_t{1} * sysconf(_SC_PHYS_PAGES) * getpagesize() / 4);
+  TraceConfig config;
+  config.add_buffers()->set_size_kb(static_cast<uint32_t>(room >> 10));
+  config.set_write_into_file(true);
+  // The ring has the config that it was recorded with.
+  config.mutable_builtin_data_sources()->set_disable_trace_config(true);
+  auto* const frozen = FindOrAddSource(&config, kFrozenSource)->mutable_frozen_ftrace_config();
+  frozen->set_instance_name(std::string(kPersistentInstance));
+  frozen->set_needs_saved_formats(true);
+  return config;
+}
+
 Status Resolve(const TraceConfig& config, RecordingPlan* plan) {
   plan->config = config.SerializeAsString();
   ASSIGN_OR_RETURN(plan->settings, ResolveSettings(plan->config));
@@ -171,7 +196,9 @@ Result<RecordingPlan> PlanRecording(const std::string& config_file, bool is_bina
                                     const ConfigFlags& flags) {
   TraceConfig config;
   RecordingPlan plan;
-  if (config_file.empty()) {
+  if (flags.recovers) {
+    config = MakeRecoveryConfig();
+  } else if (config_file.empty()) {
     FindOrAddSource(&config, kProcessSource)
         ->mutable_process_stats_config()
         ->set_record_thread_names(true);
@@ -187,6 +214,7 @@ Result<RecordingPlan> PlanRecording(const std::string& config_file, bool is_bina
   RETURN_IF_ERROR(ApplyStackFlags(flags, &config));
   ApplyTriggerFlags(flags, &config);
   ApplyOutputFlags(flags, &config);
+  if (flags.persistent) ApplyPersistentFlag(&config);
   plan.output_path = config.output_path();
   plan.keeps_command_lines = config.keep_command_lines();
   if (const std::optional<ConfigMistake> mistake = FindMistake(config))

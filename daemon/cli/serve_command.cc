@@ -10,6 +10,7 @@
 #include "base/memory_protection.h"
 #include "daemon/cli/commands.h"
 #include "daemon/cli/recording_client.h"
+#include "daemon/cli/recover_command.h"
 #include "daemon/cli/summary.h"
 #include "daemon/service/control_socket.h"
 #include "daemon/service/service.h"
@@ -47,6 +48,24 @@ Status Plan(const std::string& config_file, const Options& options, BootRecordin
   return {};
 }
 
+// A crash loop must not fill the disk.
+constexpr uint32_t kCrashTracesKept = 10;
+
+Status PlanRecovery(const Options& options, BootRecording* recovery) {
+  ASSIGN_OR_RETURN(recovery->plan, PlanRecording("", false, {.recovers = true}));
+  OutputFiles::Naming naming =
+      NamingFor(recovery->plan.settings, options.output_directory + "/crash.pftrace");
+  naming.is_numbered = true;
+  naming.keep = kCrashTracesKept;
+  return recovery->files.emplace(naming).Prepare();
+}
+
+Status PlanPersistent(BootRecording* recording) {
+  ASSIGN_OR_RETURN(recording->plan, PlanRecording("", false, {.persistent = true}));
+  recording->files.emplace(OutputFiles::Naming());
+  return {};
+}
+
 class Server {
  public:
   explicit Server(const Options& options)
@@ -55,6 +74,10 @@ class Server {
   int Run() {
     for (const std::string& file : options_.config_files) {
       if (const Status planned = Plan(file, options_, &recordings_.emplace_back()); !planned.ok())
+        return ExitStatus(planned, kExitBadUsage);
+    }
+    if (options_.config.persistent) {
+      if (const Status planned = PlanPersistent(&recordings_.emplace_back()); !planned.ok())
         return ExitStatus(planned, kExitBadUsage);
     }
     if (const Status started = Start(); !started.ok()) return ExitStatus(started);
@@ -66,7 +89,10 @@ class Server {
   Status Start() {
     if (const Status protection = ProtectFromMemoryPressure(); !protection.ok())
       Say("warning: " + protection.message());
-    for (BootRecording& recording : recordings_) RETURN_IF_ERROR(recording.files->Prepare());
+    for (BootRecording& recording : recordings_) {
+      if (!recording.plan.settings.is_persistent()) RETURN_IF_ERROR(recording.files->Prepare());
+    }
+    const std::optional<std::string> crash = FindUnrecoveredCrash(options_.tracefs);
     for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
       signals_.push_back(Watch::Signal(&loop_, number, [this] { Shutdown(); }));
       signals_.back().Start();
@@ -76,18 +102,33 @@ class Server {
                                                  service_.Accept(std::move(socket), uid);
                                                }));
     RETURN_IF_ERROR(service_.Start());
-    for (BootRecording& recording : recordings_) {
-      ASSIGN_OR_RETURN(SocketPair sockets, MakeSocketPair());
-      service_.Accept(std::move(sockets.far), geteuid());
-      ++running_;
-      recording.client.emplace(
-          &loop_, std::move(sockets.near), recording.plan, &*recording.files,
-          RecordingClient::Style{},
-          RecordingClient::Hooks{[this] { OnReady(); },
-                                 [this](bool succeeded) { OnEnd(succeeded); }});
-    }
+    if (const Status begun = crash ? Recover(*crash) : Status(); !begun.ok())
+      Say("warning: cannot make a trace of the last boot's crash: " + begun.message());
+    for (BootRecording& recording : recordings_)
+      RETURN_IF_ERROR(
+          Begin(&recording, {[this] { OnReady(); }, [this](bool succeeded) { OnEnd(succeeded); }}));
     OnReady();
     return {};
+  }
+
+  Status Begin(BootRecording* recording, RecordingClient::Hooks hooks) {
+    ASSIGN_OR_RETURN(SocketPair sockets, MakeSocketPair());
+    service_.Accept(std::move(sockets.far), geteuid());
+    ++running_;
+    recording->client.emplace(&loop_, std::move(sockets.near), recording->plan, &*recording->files,
+                              RecordingClient::Style{}, std::move(hooks));
+    return {};
+  }
+
+  // If it fails, the service goes on, and its next start tries again.
+  Status Recover(const std::string& directory) {
+    RETURN_IF_ERROR(PlanRecovery(options_, &recovery_));
+    const auto on_end = [this, directory](bool succeeded) {
+      // A shutdown cuts the trace short.
+      if (succeeded && listener_) ExitStatus(MarkRecovered(directory));
+      OnEnd(/*succeeded=*/true);
+    };
+    return Begin(&recovery_, {[] {}, on_end});
   }
 
   // Called once for the socket and once for each recording.
@@ -123,6 +164,7 @@ class Server {
   Service service_;
   std::unique_ptr<Listener> listener_;
   std::list<BootRecording> recordings_;
+  BootRecording recovery_;
   size_t running_ = 0;
   size_t ready_ = 0;
   bool has_shut_down_ = false;

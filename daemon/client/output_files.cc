@@ -158,7 +158,7 @@ std::optional<std::string> OutputFiles::PathToSync(const std::string& path) cons
   const bool is_in_series = traces_ || open_snapshots_.contains(path);
   if (is_in_series) return naming_.keep == 0 ? std::nullopt : std::optional(path);
   if (replacement_) return replacement_->temporary_path();
-  return std::nullopt;
+  return naming_.is_synced && naming_.path != "-" ? std::optional(path) : std::nullopt;
 }
 
 Status OutputFiles::OnClosed(const std::string& path, bool is_whole) {

@@ -32,6 +32,8 @@ class OutputFiles {
     uint64_t snapshot_size = 0;
     // Of each numbered series. Zero keeps all.
     uint32_t keep = 0;
+    // The trace is on the disk before it is called written.
+    bool is_synced = false;
     bool no_clobber = false;
   };
 

@@ -118,14 +118,18 @@ void Recording::StartProbes() {
 
 void Recording::OnProbesReply(const control::ProbesReply& reply) {
   if (has_ended()) return;
-  for (const control::Loss& loss : reply.loss())
-    output_.CountLoss(loss.cause(), loss.cpu(), {loss.events(), loss.gaps()});
+  for (const control::Loss& loss : reply.loss()) {
+    const LossCount count{loss.events(), loss.gaps()};
+    journal_ ? journal_->CountLoss(loss.cause(), loss.cpu(), count)
+             : output_.CountLoss(loss.cause(), loss.cpu(), count);
+  }
   ReadRing();
   if (reply.has_started() && phase_ != Phase::kStopping) probes_deadline_.Stop();
   if (reply.has_started() && !has_begun_output_) {
     OnStarted(reply.started());
     ReadRing();
   }
+  if (reply.has_started() && journal_) journal_->WriteCheckpoint();
   if (reply.has_remarks()) setup_.MergeFrom(reply.remarks());
   if (reply.has_failed()) End(Status(reply.failed()));
   if (reply.has_stopped()) End({});
@@ -138,12 +142,27 @@ void Recording::OnProbesReply(const control::ProbesReply& reply) {
   }
 }
 
+Status Recording::BeginOutput(const control::Setup& setup) {
+  if (!settings_.is_persistent()) {
+    output_.Begin(early_);
+    return {};
+  }
+  ASSIGN_OR_RETURN(journal_, RingJournal::Open(loop_, setup.persistent_ring(),
+                                               settings_.writes_config ? config_ : ""));
+  for (const Record& record : early_) journal_->Accept(record);
+  return {};
+}
+
 void Recording::OnStarted(const control::Setup& setup) {
   setup_ = setup;
   started_at_ = BootNanos();
   has_begun_output_ = true;
   if (phase_ == Phase::kStarting) phase_ = Phase::kRecording;
-  output_.Begin(early_);
+  if (const Status begun = BeginOutput(setup); !begun.ok()) {
+    has_begun_output_ = false;
+    Stop();
+    return End(begun);
+  }
   early_ = {};
   early_packets_.clear();
   WireWriter command;
@@ -165,13 +184,13 @@ void Recording::ReadRing() {
   for (std::optional<Record> record; size < SharedRing::kCapacity && (record = ring_->Next());
        size += record->packet.size()) {
     if (has_begun_output_) {
-      output_.Accept(*record);
+      journal_ ? journal_->Accept(*record) : output_.Accept(*record);
     } else {
       early_.push_back({record->header, early_packets_.emplace_back(record->packet)});
       early_size_ += record->packet.size();
     }
   }
-  if (has_begun_output_) output_.EndBatch();
+  if (has_begun_output_) journal_ ? journal_->EndBatch() : output_.EndBatch();
   ring_->Release();
   if (output_.is_full()) Stop();
 }
@@ -181,7 +200,7 @@ void Recording::OnProbesDeath(const std::string& how) {
   ReadRing();
   if (setup_.is_replay() || (!has_begun_output_ && restarts_ + 1 >= kMaxFailedStarts))
     return End(Error("the probes process {}", how));
-  if (has_begun_output_) output_.OnProbesReplaced();
+  if (has_begun_output_) journal_ ? journal_->OnProbesReplaced() : output_.OnProbesReplaced();
   if (phase_ == Phase::kStopping)
     return End(has_begun_output_ ? Status() : Error("the probes process {}", how));
   for (const Callback& then : std::exchange(after_flush_, {})) then();
@@ -212,7 +231,7 @@ void Recording::WriteSubject(const WireWriter& subject) {
   WireWriter out;
   out.Message(fields::TracePacket::kTracerd,
               [&] { out.Bytes(fields::TracerdPacket::kSubject, subject.bytes()); });
-  output_.AcceptOwnState(out);
+  journal_ ? journal_->AcceptOwnState(out) : output_.AcceptOwnState(out);
 }
 
 void Recording::OnTriggerTimeout() {
@@ -274,6 +293,9 @@ void Recording::SaveTriggered(const std::string& trigger) {
 
 void Recording::PrepareSnapshot(std::function<void(const Status&)> then) {
   if (!has_begun_output_ || has_ended()) return then(Error("{} is not recording", name_));
+  if (journal_)
+    return then(
+        Error("{} is persistent: its ring is read after a reboot, by `tracerd recover`", name_));
   if (!output_.has_buffers())
     return then(
         Error("{} streams to its file and keeps no buffer. Start it with --name or a "
@@ -294,7 +316,7 @@ void Recording::End(const Status& status) {
     setup_.add_note("no trigger came, so no events were saved");
     output_.Discard();
   }
-  if (has_begun_output_) {
+  if (has_begun_output_ && !journal_) {
     WriteServiceEvent(fields::TracingServiceEvent::kTracingDisabled);
     output_.End();
   }
@@ -333,9 +355,9 @@ control::RecordingState Recording::State(bool with_setup) const {
     state.set_elapsed_ms(
         (std::max(stopped_at_ == 0 ? BootNanos() : stopped_at_, started_at_) - started_at_) /
         kNanosPerMilli);
-  state.set_events(output_.events());
-  state.set_bytes(output_.bytes());
-  for (const auto& [key, count] : output_.Losses()) {
+  state.set_events(journal_ ? journal_->events() : output_.events());
+  state.set_bytes(journal_ ? journal_->bytes() : output_.bytes());
+  for (const auto& [key, count] : journal_ ? journal_->losses() : output_.Losses()) {
     control::Loss* loss = state.add_loss();
     loss->set_cause(key.first);
     loss->set_cpu(key.second);

@@ -8,6 +8,7 @@
 
 #include "base/countdown.h"
 #include "daemon/output/recording_output.h"
+#include "daemon/output/ring_journal.h"
 #include "daemon/service/connection.h"
 #include "daemon/service/probes_link.h"
 #include "daemon/service/trigger_gate.h"
@@ -51,6 +52,7 @@ class Recording {
   void CatchUpToRotate(Callback then);
   void StartProbes();
   void OnStarted(const control::Setup& setup);
+  Status BeginOutput(const control::Setup& setup);
   void ReadRing();
   void OnProgressTimer();
   void OnProbesLate();
@@ -73,6 +75,8 @@ class Recording {
   const std::string name_;
   const Callback on_end_;
   RecordingOutput output_;
+  // A persistent recording has this in place of the output, which is then never begun.
+  std::unique_ptr<RingJournal> journal_;
   Phase phase_ = Phase::kWaiting;
   bool has_begun_output_ = false;
   bool has_timed_out_ = false;

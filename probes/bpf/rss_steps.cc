@@ -115,6 +115,8 @@ void RssProgramLoader::Prepare(const Done& done) {
 std::unique_ptr<RssProgramLoader> MakeRssProgramLoader(const SourceContext& context) {
   const std::optional<FtraceSettings>& settings = context.settings.ftrace;
   if (!settings || !settings->uses_bpf || !WantsRssInSteps(*settings)) return nullptr;
+  // The steps that a crash found on their way through the probes would be lost.
+  if (settings->is_persistent) return nullptr;
   return std::make_unique<RssProgramLoader>(context.loop, settings->rss_step);
 }
 

@@ -46,6 +46,7 @@ class DumpTap : public Tap {
 }  // namespace
 
 void DumpHub::Open(const FtraceSettings& settings, const OnOpen& then) {
+  if (settings.is_persistent) return then(Error("a dump has no ring that outlives a crash"));
   Result<std::unique_ptr<RingSet>> rings = RingSet::Open(*tracefs_, "", {});
   if (!rings.ok()) return then(rings.status());
   const auto tap = std::make_shared<DumpTap>(loop_, *std::move(rings));

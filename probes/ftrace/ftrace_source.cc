@@ -67,7 +67,9 @@ void FtraceSource::OnOpen(RingHub::Opening opening) {
   proc_lease_ = std::move(opening.proc_lease);
   for (const std::string& note : opening.notes) context_.service->Note(note);
   WriteSubject(opening);
-  long_size_ = Subscribe(std::move(opening.tap))->tap().rings().layout().long_size;
+  main_ = Subscribe(std::move(opening.tap));
+  long_size_ = main_->tap().rings().layout().long_size;
+  if (opening.persistent_tap) main_ = Subscribe(std::move(opening.persistent_tap));
   for (const EventName& event : selection_.events) {
     const bool is_elsewhere = std::ranges::count(opening.other_events, event) != 0;
     const Status recorded = is_elsewhere ? RecordFromOtherTap(&opening, event) : Record(event);
@@ -104,11 +106,10 @@ Subscription* FtraceSource::Subscribe(std::shared_ptr<Tap> tap) {
 }
 
 Status FtraceSource::Record(const EventName& event) {
-  Subscription* const main = &subscriptions_.front();
   if (event.group == kKprobeGroup || event.group == kKretprobeGroup) {
     ASSIGN_OR_RETURN(const EventName probe,
-                     main->tap().DefineKprobe(event.group == kKretprobeGroup, event.name));
-    return RecordFrom(main, probe, event);
+                     main_->tap().DefineKprobe(event.group == kKretprobeGroup, event.name));
+    return RecordFrom(main_, probe, event);
   }
   if (event == kRssEvent && tracefs().is_live() && WantsRssInSteps(settings_))
     return RecordRssWithoutProgram();
@@ -116,27 +117,26 @@ Status FtraceSource::Record(const EventName& event) {
     constexpr uint64_t kPerfettosStep = 512 << 10;
     const Status throttled = RecordThrottledRss(kPerfettosStep, event);
     if (throttled.ok()) return {};
-    RETURN_IF_ERROR(RecordFrom(main, kRssEvent, kRssEvent));
+    RETURN_IF_ERROR(RecordFrom(main_, kRssEvent, kRssEvent));
     return Error("kmem/rss_stat is recorded in full, for want of a histogram trigger: {}",
                  throttled.message());
   }
-  return RecordFrom(main, event, event);
+  return RecordFrom(main_, event, event);
 }
 
 Status FtraceSource::RecordThrottledRss(uint64_t step, const EventName& event) {
-  Subscription* const main = &subscriptions_.front();
-  ASSIGN_OR_RETURN(const EventName throttled, main->tap().DefineThrottledRss(step));
-  return RecordFrom(main, throttled, event);
+  ASSIGN_OR_RETURN(const EventName throttled, main_->tap().DefineThrottledRss(step));
+  return RecordFrom(main_, throttled, event);
 }
 
 Status FtraceSource::RecordRssWithoutProgram() {
-  Subscription* const main = &subscriptions_.front();
-  const std::string no_bpf = fmt::format("; no BPF: {}", rss_program_.message());
+  const std::string no_bpf =
+      settings_.is_persistent ? "" : fmt::format("; no BPF: {}", rss_program_.message());
   if (RecordThrottledRss(settings_.rss_step, kRssEvent).ok()) {
     TellOfRssSteps("a histogram trigger", settings_.rss_step, no_bpf);
     return {};
   }
-  RETURN_IF_ERROR(RecordFrom(main, kRssEvent, kRssEvent));
+  RETURN_IF_ERROR(RecordFrom(main_, kRssEvent, kRssEvent));
   TellOfRssSteps("plain events", 0, no_bpf + "; no histogram trigger either");
   return {};
 }
@@ -227,8 +227,19 @@ Status FtraceSource::RecordFrom(Subscription* from, const EventName& kernel_even
     if (!selection_.Has(other_end)) MarkInstantKprobe(&plan);
   }
   RETURN_IF_ERROR(from->Enable(kernel_event));
-  AddPlan(std::move(plan), text, long_size_);
+  if (settings_.is_persistent) {
+    AddPersistentPlan(std::move(plan), text);
+  } else {
+    AddPlan(std::move(plan), text, long_size_);
+  }
   return {};
+}
+
+void FtraceSource::AddPersistentPlan(EventPlan plan, std::string format_text) {
+  persistent_formats_[plan.name] = std::move(format_text);
+  // What another source listens to is in that ring already.
+  Observe(plan.format.id, [](uint32_t, uint64_t, std::string_view) { return false; });
+  KeepPlan(std::move(plan));
 }
 
 void FtraceSource::AddPlan(EventPlan plan, std::string_view format_text, uint32_t long_size) {
@@ -237,6 +248,10 @@ void FtraceSource::AddPlan(EventPlan plan, std::string_view format_text, uint32_
   const bool names_code = settings_.symbolize && std::ranges::any_of(plan.fields, HoldsCodeAddress);
   if (names_code && !std::exchange(names_code_, true)) symbols_->WantCode();
   names_strings_ |= std::ranges::any_of(plan.fields, HoldsStringAddress);
+  KeepPlan(std::move(plan));
+}
+
+void FtraceSource::KeepPlan(EventPlan plan) {
   const uint32_t id = plan.format.id;
   transcoder_.Record(std::move(plan), settings_.compact_sched);
   recorded_[transcoder_.PlanOf(id)->name] = transcoder_.PlanOf(id);
@@ -245,7 +260,7 @@ void FtraceSource::AddPlan(EventPlan plan, std::string_view format_text, uint32_
 Result<EventFormat> FtraceSource::Listen(const EventName& event) {
   ASSIGN_OR_RETURN(EventFormat format, ReadEventFormat(tracefs(), event, long_size_));
   // One that is recorded may come from the other tap, and would then come twice.
-  if (!recorded_.contains(event) || copies_.contains(event))
+  if (!recorded_.contains(event) || copies_.contains(event) || settings_.is_persistent)
     RETURN_IF_ERROR(subscriptions_.front().Enable(event));
   return format;
 }

@@ -69,6 +69,8 @@ class FtraceSource : public DataSource {
   bool records_rss() const {
     return recorded_.contains(kRssEvent) || recorded_.contains(kThrottledRssEvent);
   }
+  // The format files of those that go to the ring that outlives a crash.
+  const std::map<EventName, std::string>& persistent_formats() const { return persistent_formats_; }
   EventSelection& selection() { return selection_; }
   const Tracefs& tracefs() const { return hub_->tracefs(); }
   // It numbers tasks as the events do.
@@ -98,6 +100,8 @@ class FtraceSource : public DataSource {
   void WarnIfSymbolsAreHidden();
   Status RecordFrom(Subscription* from, const EventName& kernel_event, const EventName& event);
   void AddPlan(EventPlan plan, std::string_view format_text, uint32_t long_size);
+  void AddPersistentPlan(EventPlan plan, std::string format_text);
+  void KeepPlan(EventPlan plan);
   Status Begin();
   void ReportSelection();
   void OnDrained(uint64_t time);
@@ -130,6 +134,9 @@ class FtraceSource : public DataSource {
   std::map<uint32_t, CpuStream> injected_;
   // The first has the kernel events. A second brings those that the first cannot get.
   std::list<Subscription> subscriptions_;
+  // Where the recorded events go: the first, or that of the ring that outlives a crash.
+  Subscription* main_ = nullptr;
+  std::map<EventName, std::string> persistent_formats_;
   UniqueFd set_up_lock_;
   std::shared_ptr<RingHub::Lease> proc_lease_;
   Lifetime lifetime_;

@@ -2,12 +2,17 @@
 
 #include <algorithm>
 
+#include "probes/ftrace/persistent_tap.h"
 #include "probes/ftrace/task_numbering.h"
+#include "probes/persistent/boot_arguments.h"
+#include "probes/persistent/ring_rescue.h"
 #include "probes/procfs/cgroup_tree.h"
 #include "probes/procfs/container_lookup.h"
 
 namespace tracerd {
 namespace {
+
+constexpr uint32_t kSmallRingKb = 1024;
 
 Status Renumber(const TaskNumbering& numbering, KernelSettings* settings) {
   for (std::vector<uint32_t>* ids : {&settings->pids, &settings->tids}) {
@@ -36,7 +41,6 @@ Result<std::string> TraceOnlyCgroup(const Procfs& proc, const std::string& wante
 
 // If only rare events remain, small rings will do.
 void LeaveRssToProgram(EventSelection* selection, KernelSettings* settings) {
-  constexpr uint32_t kSmallRingKb = 1024;
   std::erase(selection->events, kRssEvent);
   const auto is_rare = [&](const EventName& event) {
     return IsRare(event) || (event == kMarkerEvent && selection->has_markers_only_for_lmkd);
@@ -48,6 +52,25 @@ void LeaveRssToProgram(EventSelection* selection, KernelSettings* settings) {
 // The kernel filters an event by the task that is running, and for these that is often a stranger.
 bool IsDoneByOthers(const EventName& event) {
   return event == kOomKillEvent || event == kSignalEvent || event == kCgroupMoveEvent;
+}
+
+// To set such an instance up erases its ring.
+Status RescueIfBootMapped(Tracefs* tracefs, const std::string& instance) {
+  if (instance.empty() || !IsBootMapped(*tracefs, DirectoryOfInstance(instance))) return {};
+  const Status rescued = RescueRing(tracefs, instance, WhoseRing::kAnyones);
+  if (rescued.ok()) return {};
+  return Error("the last boot's ring must be saved first, and it stays in the kernel: {}",
+               rescued.message());
+}
+
+Result<std::shared_ptr<Instance>> BorrowPersistentRing(Muxer* muxer, Tracefs* tracefs,
+                                                       KernelSettings settings,
+                                                       const Procfs& proc) {
+  settings.instance_name = kPersistentInstance;
+  if (!IsBootMapped(*tracefs, DirectoryOfInstance(kPersistentInstance)))
+    return Status(ExplainMissingRing(Procfs(), kPersistentInstance));
+  RETURN_IF_ERROR(RescueIfBootMapped(tracefs, settings.instance_name));
+  return muxer->BorrowUnshared(settings, proc);
 }
 
 }  // namespace
@@ -89,13 +112,20 @@ Result<KernelHub::Acquired> KernelHub::Acquire(Muxer* muxer, Tracefs* tracefs,
                      TraceOnlyCgroup(opening.proc, settings.cgroup, &kernel));
   }
 
+  if (settings.is_persistent) {
+    ASSIGN_OR_RETURN(acquired.persistent_instance,
+                     BorrowPersistentRing(muxer, tracefs, kernel, opening.proc));
+    // Beside a ring that is not read, this one has the few events that the probes must see.
+    kernel = {.buffer_size_kb = kSmallRingKb};
+  }
+  if (!kernel.preserve_buffer) RETURN_IF_ERROR(RescueIfBootMapped(tracefs, kernel.instance_name));
   ASSIGN_OR_RETURN(acquired.instance, muxer->Acquire(kernel, opening.proc));
   if (!kernel.pids.empty() || !settings.cgroup.empty()) {
     opening.proc = opening.proc.WithTracedTasksIn(
         fmt::format("{}/{}set_event_pid", tracefs->root(), acquired.instance->directory()));
   }
   if (std::string note = numbering.Note(); !note.empty()) opening.notes.push_back(std::move(note));
-  AcquireOther(muxer, settings.kernel, &acquired);
+  if (!settings.is_persistent) AcquireOther(muxer, settings.kernel, &acquired);
   return acquired;
 }
 
@@ -146,6 +176,10 @@ void KernelHub::Refilter(const Tap& own_tap, const std::vector<EventName>& event
   worker_.WhenDone(then);
 }
 
+void KernelHub::Release(std::shared_ptr<Instance> instance) {
+  worker_.Run([unused = std::move(instance)] {});
+}
+
 Result<RingHub::Opening> KernelHub::AddTaps(Acquired acquired) {
   Opening& opening = acquired.opening;
   if (acquired.traced_ids) {
@@ -154,8 +188,13 @@ Result<RingHub::Opening> KernelHub::AddTaps(Acquired acquired) {
   }
   const bool wants_markers =
       opening.selection.Has(kMarkerEvent) || opening.selection.Has({"ftrace", "raw_data"});
-  for (std::string& note : acquired.instance->Notes(wants_markers))
-    opening.notes.push_back(std::move(note));
+  const Instance& recorded =
+      *(acquired.persistent_instance ? acquired.persistent_instance : acquired.instance);
+  for (std::string& note : recorded.Notes(wants_markers)) opening.notes.push_back(std::move(note));
+  if (acquired.persistent_instance) {
+    opening.persistent_tap = MakePersistentTap(std::move(acquired.persistent_instance),
+                                               std::bind_front(&KernelHub::Release, this));
+  }
   if (acquired.other_instance) {
     Result<std::shared_ptr<Tap>> other = TapOf(std::move(acquired.other_instance));
     opening.other_tap_error = other.status();
@@ -171,10 +210,7 @@ Result<std::shared_ptr<Tap>> KernelHub::TapOf(std::shared_ptr<Instance> instance
     if (std::shared_ptr<KernelTap> tap = weak.lock(); tap->instance() == instance.get())
       return std::shared_ptr<Tap>(std::move(tap));
   }
-  const KernelTap::Hooks hooks{.release =
-                                   [this](std::shared_ptr<Instance> unused) {
-                                     worker_.Run([unused = std::move(unused)] {});
-                                   },
+  const KernelTap::Hooks hooks{.release = std::bind_front(&KernelHub::Release, this),
                                .is_setting_up = [this] { return openings_under_way_ != 0; }};
   auto tap = std::make_shared<KernelTap>(loop_, tracefs_.get(), std::move(instance), hooks);
   RETURN_IF_ERROR(tap->OpenRings());

@@ -32,11 +32,13 @@ class KernelHub : public RingHub {
     Opening opening;
     std::shared_ptr<Instance> instance;
     std::shared_ptr<Instance> other_instance;
+    std::shared_ptr<Instance> persistent_instance;
     std::shared_ptr<TracedTaskIds> traced_ids;
   };
 
   static Result<Acquired> Acquire(Muxer* muxer, Tracefs* tracefs, const FtraceSettings& settings);
   static void AcquireOther(Muxer* muxer, const KernelSettings& settings, Acquired* acquired);
+  void Release(std::shared_ptr<Instance> instance);
   Result<Opening> AddTaps(Acquired acquired);
   Result<std::shared_ptr<Tap>> TapOf(std::shared_ptr<Instance> instance);
 

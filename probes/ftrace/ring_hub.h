@@ -37,6 +37,8 @@ class RingHub {
     std::shared_ptr<Tap> other_tap;
     // Why there is none.
     Status other_tap_error;
+    // If there is one, it gets all that is recorded. `tap` is then only for listening.
+    std::shared_ptr<Tap> persistent_tap;
     // It numbers tasks as the kernel's events do, for as long as `proc_lease` is held.
     Procfs proc;
     std::shared_ptr<Lease> proc_lease;

@@ -34,6 +34,10 @@ void SymbolInterner::Update() {
   }
 }
 
+void SymbolInterner::SetNamesModules(bool names_modules) {
+  if (std::exchange(names_modules_, names_modules) != names_modules) ForgetModules();
+}
+
 void SymbolInterner::ForgetModules() {
   if (written_.empty()) return;
   news_.MarkCodeChanged();
@@ -47,8 +51,10 @@ void SymbolInterner::ForgetModules() {
 }
 
 void SymbolInterner::Write(Sighting sighting) {
+  const CodeTable& code = symbols_->code();
+  const bool is_named = names_code_ && (names_modules_ || code.IsBuiltIn(sighting.address));
   news_.Add(sighting.index, sighting.address,
-            names_code_ ? symbols_->code().Find(sighting.address) : std::nullopt);
+            is_named ? code.Find(sighting.address) : std::nullopt);
 }
 
 }  // namespace tracerd

@@ -28,6 +28,8 @@ class SymbolInterner final : public AddressNames {
 
   // Looks for a change of modules, and names the addresses that wait if it can.
   void Update();
+  // For events of a time when other modules may have been loaded than the table has.
+  void SetNamesModules(bool names_modules);
   bool has_waiting() const { return !waiting_.empty(); }
 
   bool has_news() const { return !news_.empty(); }
@@ -47,6 +49,7 @@ class SymbolInterner final : public AddressNames {
 
   KernelSymbols* const symbols_;
   const bool names_code_;
+  bool names_modules_ = true;
   std::unordered_map<uint64_t, uint64_t> indexes_;
   uint64_t last_index_ = 0;
   std::unordered_set<uint64_t> addresses_;

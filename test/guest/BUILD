@@ -3,6 +3,14 @@ cc_binary(
     srcs = ["stalled.cc"],
 )
 
+cc_library(
+    name = "guest_files",
+    testonly = True,
+    hdrs = ["guest_files.h"],
+    visibility = ["//test:__subpackages__"],
+    deps = ["//test:queryable_trace"],
+)
+
 # run.sh boots a guest and then runs this on its files.
 cc_test(
     name = "guest_test",
@@ -12,7 +20,6 @@ cc_test(
         "check_test.cc",
         "containers_test.cc",
         "field_judge_test.cc",
-        "guest_files.h",
         "history_test.cc",
         "memory_test.cc",
         "safety_test.cc",
@@ -24,6 +31,7 @@ cc_test(
     ],
     tags = ["manual"],
     deps = [
+        ":guest_files",
         "//analysis/reader",
         "//analysis/report/memory",
         "//analysis/report/stalls",

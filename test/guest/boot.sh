@@ -23,7 +23,7 @@ tools/build-static.sh "$architecture" //test:workload //test:hog //test/guest:st
 
 unpack_kernel
 tools/debian-unpack.sh "$debian" "$cache" bash-static >/dev/null
-DEBIAN_SUITES=$suites test/guest/module/build.sh "$debian" "$flavour" "$cache" "$release" "$cache/modules-$release" "${make[@]}"
+build_modules
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

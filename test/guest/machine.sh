@@ -47,6 +47,11 @@ unpack_kernel() {
   tools/debian-unpack.sh "$debian" "$cache" busybox-static >/dev/null
 }
 
+# Leaves the test modules in $cache/modules-$release.
+build_modules() {
+  DEBIAN_SUITES=$suites test/guest/module/build.sh "$debian" "$flavour" "$cache" "$release" "$cache/modules-$release" "${make[@]}"
+}
+
 # Adds BusyBox and Debian's drivers to the directory, and prints it as an initramfs. The drivers go
 # in /modules, and /drivers lists them in the order that they must be loaded in.
 pack_initramfs() {
@@ -66,14 +71,17 @@ pack_initramfs() {
 
 # Returns when the guest reboots, and fails after $GUEST_SECONDS. The disks are /dev/vda and so on.
 # With GUEST_COUNTS_INSTRUCTIONS, each instruction takes a nanosecond of its time.
+# GUEST_ARGUMENTS replaces the kernel's `nokaslr`. With GUEST_REBOOTS, it returns at a power-off.
 # Usage: run_guest INITRAMFS CONSOLE_LOG DISK...
 run_guest() {
   local initramfs=$1 console_log=$2 disk drives=()
   for disk in "${@:3}"; do drives+=(-drive "file=$disk,format=raw,if=virtio"); done
+  local reboots=(-no-reboot)
+  [[ -z ${GUEST_REBOOTS:-} ]] || reboots=()
   echo "Booting Linux $release" >&2
   timeout --foreground -k 10 "${GUEST_SECONDS:-1500}" "${qemu[@]}" -accel "tcg,thread=$threads" -smp "${GUEST_CPUS:-2}" \
     ${GUEST_COUNTS_INSTRUCTIONS:+-icount shift=0,sleep=off} \
-    -m "${GUEST_MEBIBYTES:-768}" -nic none -display none -no-reboot -serial "file:$console_log" "${drives[@]}" \
+    -m "${GUEST_MEBIBYTES:-768}" -nic none -display none "${reboots[@]}" -serial "file:$console_log" "${drives[@]}" \
     -kernel "$kernel" -initrd "$initramfs" \
-    -append "console=$console panic=-1 quiet nokaslr no_hash_pointers" </dev/null
+    -append "console=$console panic=-1 quiet ${GUEST_ARGUMENTS:-nokaslr} no_hash_pointers" </dev/null
 }

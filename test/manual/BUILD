@@ -27,6 +27,7 @@ sh_library(
         "//kernel_formats",
         "//test:guests_traces",
         "//test:made_history",
+        "//test:rescued_ring",
         "//test:shell_helpers.sh",
         "//test:workload",
         "//test/live:stand_in_adb.sh",

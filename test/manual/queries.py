@@ -20,7 +20,7 @@ from workspace import PROJECT, Outcome, Workspace
 
 TRACE_NAMES = ("TRACE", "trace.pftrace", "mem.pftrace", "stalls.pftrace", "big.pftrace",
                "before.pftrace", "after.pftrace", "now.pftrace", "series/mem.0001.pftrace",
-               "history.0001.pftrace")
+               "history.0001.pftrace", "crash.pftrace")
 ADVICE = (
     "Mend the page, or the product. If the example needs a process, an event or a time that no "
     "trace has, add that to test/manual/made_trace.cc. A new name of a trace goes in TRACE_NAMES "

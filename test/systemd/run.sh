@@ -3,6 +3,7 @@
 # installs the package with apt, and runs the files in checks/: all of them, or those named.
 # Each one's log, journal and traces come back to out/systemd/CHECK/.
 #
+# The check `crash` needs other boot arguments, so it runs only when it is named alone.
 # To add a check, add a file to checks/. helpers.sh says what it can rely on.
 #
 # It needs an x86-64 host. The first run makes the Debian root, as root or in a user namespace.
@@ -31,7 +32,10 @@ debian_root() {
 }
 
 checks=("$@")
-((${#checks[@]})) || mapfile -t checks < <(basename -s .sh test/systemd/checks/*.sh)
+((${#checks[@]})) || mapfile -t checks < <(basename -s .sh test/systemd/checks/*.sh | grep -vx crash)
+# shellcheck disable=SC2016
+[[ ${checks[*]} != crash ]] ||
+  GUEST_REBOOTS=1 GUEST_ARGUMENTS='memmap=16M$0x20000000 trace_instance=tracerd^traceoff@0x20000000:16M'
 for check in "${checks[@]}"; do
   [[ -f test/systemd/checks/$check.sh ]] || { echo "test/systemd/checks has no $check.sh" >&2; exit 2; }
 done

@@ -32,13 +32,16 @@ send_results() {
   tar -cf /dev/vdb -C /out .
 }
 
+# Then the reset is a panic, and QEMU outlasts it.
+has_persistent_ring() { [[ -e /sys/kernel/tracing/instances/tracerd ]]; }
+
 # As a loss of power would. Only the second disk is synced, and the next boot takes /out from it.
 hard_reset() {
   send_results
   date +%s%N >reset-time
   tar -rf /dev/vdb -C /out "./$check/reset-time"
   sync /dev/vdb
-  echo b >/proc/sysrq-trigger
+  if has_persistent_ring; then echo c; else echo b; fi >/proc/sysrq-trigger
 }
 
 mkdir -p /out
@@ -80,3 +83,4 @@ for check in $(</test/wanted); do
 done
 touch /out/finished
 send_results
+if has_persistent_ring; then systemctl --force poweroff; fi

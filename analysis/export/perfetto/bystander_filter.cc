@@ -46,7 +46,7 @@ constexpr uint32_t kPublicOwnFields[] = {
     own::kEarlierLoss, own::kDmabufSource, own::kDmabufInventory,  own::kFileBounds,
     own::kHost,        own::kMeminfoLine,  own::kHiddenMemory,     own::kPageSampling,
     own::kPageStack,   own::kOomStack,     own::kRssSteps,         own::kStackCounts,
-    own::kHeapCost,    own::kEndedProcess};
+    own::kHeapCost,    own::kEndedProcess, own::kBootEnd};
 
 bool IsAmong(std::span<const uint32_t> numbers, uint32_t number) {
   return std::ranges::find(numbers, number) != numbers.end();

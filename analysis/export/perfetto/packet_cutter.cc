@@ -43,11 +43,11 @@ constexpr uint32_t kDescriptions[] = {packet_field::kClockSnapshot,
                                       kTrackDescriptor,
                                       kCpuInfo};
 constexpr uint32_t kOwnDescriptions[] = {
-    own::kEventSchema, own::kKernelSymbol, own::kUnavailableEvent,
-    own::kLoss,        own::kDmabufSource, own::kKernelCodeChanged,
-    own::kHost,        own::kPageSampling, own::kPageStack,
-    own::kMemoryNote,  own::kRssSteps,     own::kHeapCost,
-    own::kHeapLetGoPid};
+    own::kEventSchema,  own::kKernelSymbol, own::kUnavailableEvent,
+    own::kLoss,         own::kDmabufSource, own::kKernelCodeChanged,
+    own::kHost,         own::kPageSampling, own::kPageStack,
+    own::kMemoryNote,   own::kRssSteps,     own::kHeapCost,
+    own::kHeapLetGoPid, own::kBootEnd};
 // These tell of one file of a series.
 constexpr uint32_t kFileFrame[] = {own::kFormatVersion, own::kEarlierLoss, own::kFileBounds,
                                    own::kPromisesEnd, own::kEndOfFile};

@@ -176,6 +176,11 @@ void TraceFacts::AddOwn(MessageView message) {
     if (const std::string_view nodes = host.Text(fields::Host::kMemoryNodes); !nodes.empty())
       trace_->SetMetadata({"memory_nodes", std::string(nodes)});
   }
+  message.ForEachMessage(in::kBootEnd, [&](MessageView end) {
+    SetNumber("boot_end_kind", end.Integer(fields::BootEnd::kKind));
+    SetNumber("boot_end_ns", end.Integer(fields::BootEnd::kTs));
+    trace_->SetMetadata({"boot_end_message", std::string(end.Text(fields::BootEnd::kMessage))});
+  });
   AddSubject(message.Message(in::kSubject));
   parts_.AddOwn(message);
 }

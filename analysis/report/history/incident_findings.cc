@@ -9,6 +9,12 @@
 namespace tracerd::history {
 namespace {
 
+constexpr std::string_view kCrashesSql = R"(
+select id as finding_id, datetime(ts / 1000000000, 'unixepoch') as utc, headline, trace
+from finding where kind = 'crash'
+order by ts desc
+)";
+
 // SQLite takes the other columns from the row that has the max().
 constexpr std::string_view kKillsSql = R"(
 select id as finding_id, datetime(max(ts) / 1000000000, 'unixepoch') as last_utc,
@@ -30,7 +36,7 @@ order by growth_bytes desc
 constexpr std::string_view kOthersSql = R"(
 select id as finding_id, datetime(max(ts) / 1000000000, 'unixepoch') as last_utc,
        count(*) as times, kind, headline
-from finding where kind not in ('kill', 'leak')
+from finding where kind not in ('crash', 'kill', 'leak')
 group by headline
 order by last_utc desc
 )";
@@ -122,6 +128,25 @@ std::string DescribeOther(const HistoryView& view, const ResultRow& row) {
                      FormatDate(last.time), last.text);
 }
 
+Finding CrashesFinding(const HistoryView& view) {
+  const auto describe = [&view](const ResultRow& row) {
+    const std::string& text = IncidentOf(view, row).text;
+    return row.IsNull("trace") ? text : fmt::format("{} Its trace is {}", text, row.Text("trace"));
+  };
+  const auto mark = [&view](const ResultRow& row) -> std::vector<ChartMark> {
+    return {{IncidentOf(view, row).time - view.course.start_time(), "went down"}};
+  };
+  return {.id = "crashes",
+          .title = "Crashes",
+          .sql = kCrashesSql,
+          .row_limit = {100, "crashes"},
+          .rules = {{.kind = "crash",
+                     .gravity = Gravity::kFatal,
+                     .limit = 3,
+                     .sentence = describe,
+                     .marks = mark}}};
+}
+
 Finding KillsFinding(const HistoryView& view) {
   return {
       .id = "kills",
@@ -193,7 +218,8 @@ Finding GapsFinding(const HistoryView& view) {
 }  // namespace
 
 std::vector<Finding> ListIncidentFindings(const HistoryView& view) {
-  return {KillsFinding(view), LeaksFinding(view), OthersFinding(view), GapsFinding(view)};
+  return {CrashesFinding(view), KillsFinding(view), LeaksFinding(view), OthersFinding(view),
+          GapsFinding(view)};
 }
 
 }  // namespace tracerd::history

@@ -37,6 +37,7 @@ cc_library(
     # Not the engine, which must know nothing of memory.
     visibility = [
         "//analysis/cli:__pkg__",
+        "//analysis/report/crash:__pkg__",
         "//analysis/live:__pkg__",
         "//test:__subpackages__",
     ],
@@ -44,6 +45,7 @@ cc_library(
         "//analysis/memory",
         "//analysis/model",
         "//analysis/report",
+        "//analysis/report/crash",
         "//analysis/report/fleet",
         "//base:dates",
         "//protos:runtimes",

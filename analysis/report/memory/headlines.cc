@@ -1,6 +1,7 @@
 #include "analysis/report/memory/headlines.h"
 
 #include "analysis/memory/memory_results.h"
+#include "analysis/report/crash/crash_findings.h"
 #include "analysis/report/fleet/digest.h"
 #include "analysis/report/memory/owner_text.h"
 
@@ -46,6 +47,7 @@ std::vector<std::string> HeadlinesOfGrowth(const CategoryChange& change, const T
 std::vector<std::string> MemoryHeadlines(const Observation& observation, Database* database) {
   const TraceModel& trace = database->trace();
   const ResultRow& row = observation.facts;
+  if (const auto crash = FindCrashHeadline(observation)) return {*crash};
   if (observation.kind.starts_with("memory_"))
     return HeadlinesOfGrowth(database->memory().FindChange(row.Text("category")), trace);
   if (observation.kind == "total") {

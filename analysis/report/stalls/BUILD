@@ -15,10 +15,12 @@ cc_library(
     ],
     visibility = [
         "//analysis/cli:__pkg__",
+        "//analysis/report/crash:__pkg__",
         "//test:__subpackages__",
     ],
     deps = [
         "//analysis/report",
+        "//analysis/report/crash",
         "//analysis/report/fleet",
         "//analysis/stalls",
     ],

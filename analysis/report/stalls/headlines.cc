@@ -1,5 +1,6 @@
 #include "analysis/report/stalls/headlines.h"
 
+#include "analysis/report/crash/crash_findings.h"
 #include "analysis/report/fleet/digest.h"
 
 namespace tracerd {
@@ -30,6 +31,7 @@ constexpr HeadlineForm kForms[] = {
 }  // namespace
 
 std::vector<std::string> StallHeadlines(const Observation& observation, Database* database) {
+  if (const auto crash = FindCrashHeadline(observation)) return {*crash};
   const TraceModel& trace = database->trace();
   std::vector<std::string> headlines = FillHeadline(kForms, observation, trace);
   // Of this kind, the detail is the kernel function.

@@ -152,6 +152,8 @@ Status Instance::Configure(const Procfs& proc) {
 }
 
 Status Instance::ConfigureRings() {
+  // The boot argument has fixed their size.
+  if (IsBootMapped(*tracefs_, directory_)) return {};
   const uint64_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
   const uint64_t default_kb = std::clamp<uint64_t>(MemoryKb() / 64 / cpus, 1 << 10, 8 << 10);
   uint64_t size_kb = settings_.buffer_size_kb;
@@ -186,7 +188,11 @@ std::string Instance::ChooseClock() const {
 
 Status Instance::ConfigureClock() {
   const std::string clock = ChooseClock();
-  return clock.empty() ? Status() : Set("trace_clock", clock);
+  if (clock.empty()) return {};
+  // To put the clock back would erase what is meant for the next boot.
+  if (IsBootMapped(*tracefs_, directory_))
+    return tracefs_->Replace(directory_ + "trace_clock", clock);
+  return Set("trace_clock", clock);
 }
 
 Status Instance::ReadClock() {

@@ -42,6 +42,11 @@ class Instance {
   // Nothing is recorded before the first call.
   Status SetTracing(bool is_on);
 
+  // Writes the line to one of its files, and `removal` when the instance is undone.
+  Status AddLine(const std::string& file, const std::string& line, const std::string& removal) {
+    return changes_->AddLine(directory_ + file, line, removal);
+  }
+
   // Both return the kernel's name for the new event, which lasts as long as the instance.
   // `definition` is a function and what to fetch there.
   Result<EventName> DefineKprobe(bool on_return, const std::string& definition);

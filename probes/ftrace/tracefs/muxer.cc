@@ -97,11 +97,16 @@ Result<std::shared_ptr<Instance>> Muxer::CreateUnshared(const KernelSettings& se
   return Instance::Create(tracefs_, NewName(), settings, {});
 }
 
+Result<std::shared_ptr<Instance>> Muxer::BorrowUnshared(const KernelSettings& settings,
+                                                        const Procfs& proc) {
+  return Instance::Borrow(tracefs_, DirectoryOfInstance(settings.instance_name), NewName(),
+                          settings, proc);
+}
+
 Result<std::shared_ptr<Instance>> Muxer::SetUp(const KernelSettings& settings, const Procfs& proc) {
   if (!settings.instance_name.empty()) {
-    const std::string directory = "instances/" + settings.instance_name + "/";
-    if (tracefs_->Exists(directory))
-      return Instance::Borrow(tracefs_, directory, NewName(), settings, proc);
+    if (tracefs_->Exists(DirectoryOfInstance(settings.instance_name)))
+      return BorrowUnshared(settings, proc);
     return Instance::Create(tracefs_, NewName(), settings, proc);
   }
   if (settings.preserve_buffer) return BorrowTopLevel(settings, proc);

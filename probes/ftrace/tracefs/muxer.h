@@ -21,6 +21,9 @@ class Muxer {
                                             const Procfs& proc = {});
   // An instance that is never shared.
   Result<std::shared_ptr<Instance>> CreateUnshared(const KernelSettings& settings);
+  // The same, of the one that the settings name. It must exist.
+  Result<std::shared_ptr<Instance>> BorrowUnshared(const KernelSettings& settings,
+                                                   const Procfs& proc);
   // The top level, for the app markers and trace_printk's records that only arrive there.
   Result<std::shared_ptr<Instance>> AcquireForMarkers(const KernelSettings& settings);
   // The top level, with all of these settings.

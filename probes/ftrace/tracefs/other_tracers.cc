@@ -8,7 +8,6 @@
 #include "probes/procfs/procfs.h"
 
 namespace tracerd {
-namespace {
 
 bool HasUnreadEvents(const Tracefs& tracefs, const std::string& directory) {
   return std::ranges::any_of(ListCpus(tracefs, directory).value_or({}), [&](uint32_t cpu) {
@@ -17,8 +16,6 @@ bool HasUnreadEvents(const Tracefs& tracefs, const std::string& directory) {
     return LeadingNumber(ValueOf(stats, "entries")) != 0;
   });
 }
-
-}  // namespace
 
 bool IsAnInstance(const Tracefs& tracefs) {
   return tracefs.is_live() && tracefs.root().find("/instances/") != std::string::npos;

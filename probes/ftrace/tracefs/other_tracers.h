@@ -28,6 +28,8 @@ inline bool IsContested(const Tracefs& tracefs, const std::string& directory) {
   return directory.empty() && tracefs.is_android() && !IsAnInstance(tracefs);
 }
 
+bool HasUnreadEvents(const Tracefs& tracefs, const std::string& directory);
+
 // What shows that another tracer is at work, if anything does. `directory` is an instance's, or
 // empty for the top level.
 std::optional<std::string> FindOtherUse(const Tracefs& tracefs, const std::string& directory);

@@ -120,6 +120,14 @@ Result<std::unique_ptr<Tracefs>> OpenTracefs(const std::string& directory) {
   return Error("tracefs is not mounted. As root, run: mount -t tracefs nodev /sys/kernel/tracing");
 }
 
+std::string DirectoryOfInstance(std::string_view name) {
+  return fmt::format("instances/{}/", name);
+}
+
+bool IsBootMapped(const Tracefs& tracefs, const std::string& instance_directory) {
+  return tracefs.Exists(instance_directory + "last_boot_info");
+}
+
 Result<std::vector<uint32_t>> ListCpus(const Tracefs& tracefs,
                                        const std::string& instance_directory) {
   ASSIGN_OR_RETURN(const std::vector<std::string> names,

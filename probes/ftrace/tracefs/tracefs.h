@@ -47,6 +47,11 @@ class Tracefs {
 // A mount point or a dump. An empty `directory` stands for the usual mount points.
 Result<std::unique_ptr<Tracefs>> OpenTracefs(const std::string& directory);
 
+// With its final slash.
+std::string DirectoryOfInstance(std::string_view name);
+// Whether a boot argument has put the instance's ring into memory that outlives a reboot.
+bool IsBootMapped(const Tracefs& tracefs, const std::string& instance_directory);
+
 // The numbers of the per_cpu directories, in order.
 Result<std::vector<uint32_t>> ListCpus(const Tracefs& tracefs,
                                        const std::string& instance_directory);

@@ -23,7 +23,7 @@ build_with_own_tools() {
 # A kernel from a later release takes that release's compiler and C library.
 build_in_its_own_root() {
   local suite=${DEBIAN_SUITES%-backports} mirror
-  [[ ! -e $output/built || -n $(find "$source" -type f -newer "$output/built") ]] || return 0
+  [[ ! -e $output/built ]] || return 0
   "$tools/install-packages.sh" systemd-guest
   mirror=$("$tools/debian-mirror.sh" "$suite")
   mmdebstrap --quiet --variant=essential "--include=binutils,make,linux-headers-$release" \
@@ -34,9 +34,14 @@ build_in_its_own_root() {
   touch "$output/built"
 }
 
+# By content, since checkouts of any age share the directory. Usage: update SOURCE_FILE NAME
+update() {
+  cmp -s "$source/$1" "$output/$2" || { rm -f "$output/built" && cp "$source/$1" "$output/$2"; }
+}
+
 mkdir -p "$output"
-cp -u "$source"/{Kbuild,events.h,t_leak.c,t_printk.c} "$output"
+for name in Kbuild events.h t_leak.c t_printk.c; do update $name $name; done
 for object in $(sed -n 's/^obj-m := //p' "$source/Kbuild" | xargs); do
-  cp -u "$source/group.c" "$output/${object%.o}.c"
+  update group.c "${object%.o}.c"
 done
 if [[ ${DEBIAN_SUITES:-} == *-backports ]]; then build_in_its_own_root; else build_with_own_tools; fi

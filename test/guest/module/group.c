@@ -31,6 +31,7 @@ static int fire(const char* line, const struct kernel_param* parameter) {
     return -EINVAL;
   // An event of the kernel's own, with an address in this module.
   if (strcmp(event, "kmalloc") == 0) kfree(kmalloc(v[0], GFP_KERNEL));
+  if (strcmp(event, "oops") == 0) WRITE_ONCE(*(int*)(long)v[0], 1);
 #if GROUP == 1
   FIRE(dma_heap_stat, v);
 #elif GROUP == 2

@@ -5,7 +5,7 @@ check() {
   # This config keeps its events in memory until the recording ends.
   config /etc/signals "ftrace_events: 'signal/signal_generate'"
   # The file's own example, which is the flight recorder, and that config.
-  sed -i 's|^#\(TRACERD_OPTIONS=.*\)"$|\1 --config /etc/signals.pbtxt"|' /etc/default/tracerd
+  sed -i 's|^#\(TRACERD_OPTIONS="--config.*\)"$|\1 --config /etc/signals.pbtxt"|' /etc/default/tracerd
   systemctl enable --now tracerd
   workload signals 3 0
 }
