@@ -91,8 +91,17 @@ class Recorder {
     return {};
   }
 
+  // The service's sandbox can refuse perf events and uprobes, which root itself may use. A
+  // recording that is to be found through the service still goes there.
+  bool IsBetterOffAlone() const {
+    const RecordingSettings& settings = plan_.settings;
+    const bool is_sought = !options_.socket.empty() || !settings.name.empty() ||
+                           !settings.triggers.empty() || options_.background;
+    return geteuid() == 0 && settings.WantsStacks() && !is_sought;
+  }
+
   Result<UniqueFd> Connect() {
-    if (options_.tracefs.empty()) {
+    if (options_.tracefs.empty() && !IsBetterOffAlone()) {
       Result<UniqueFd> socket = ConnectToService(SocketPath(options_));
       if (socket.ok() || !options_.socket.empty()) return socket;
       const bool is_refused_by_both = !options_.config.once &&

@@ -43,8 +43,13 @@ check_bpf() {
 }
 
 check_stacks() {
+  # Debian's default keeps perf events from the unit, and not from root.
+  echo 3 >/proc/sys/kernel/perf_event_paranoid
+  tracerd -o alone.pftrace --stack-on 'signal_generate if sig == 10' -- workload signals 1 0
+  expect_rows alone.pftrace 'select count(*) from perf_sample' 1
+
   echo 2 >/proc/sys/kernel/perf_event_paranoid
-  start stacks memory --stacks --kernel-heap --stack-on 'signal_generate if sig == 10'
+  start stacks --socket /run/tracerd/control memory --stacks --kernel-heap --stack-on 'signal_generate if sig == 10'
   setpriv --reuid=outsider workload signals 1 0
   stop stacks
   expect_rows stacks.pftrace "select count(*) from perf_sample where stack_str(callsite_id) glob '*;kill;*send_signal*'" 1
