@@ -50,17 +50,15 @@ void RemoveOverlaps(std::vector<Episode>* list) {
 
 }  // namespace
 
-// Earlier recorders told of a call as it returned, with no `state`. One such event has both the
-// sleeps and the kernel's work since the return before it.
 void CallReader::AddCall(const EventWithId& event) {
   fields_.Select(event);
   ThreadEpisodes& thread = threads_[event.utid];
   Episode episode = EndingAt(event, "stretch");
-  AddKernelWork(episode, &thread.kernel_work);
   const std::string_view call = fields_.Text("call");
   if (IsSync(call)) NameSync(episode, &thread.syncs);
   const std::string_view state = fields_.Text("state");
-  if (state == "R" || state == "D") return;
+  if (state == "R") AddKernelWork(episode, &thread.kernel_work);
+  if (state != "S") return;
   ExplainSleep(&episode);
   if (call == "futex" && episode.activity == Activity::kSleep) NoteConditionWait(event, episode);
   thread.calls.push_back(episode);
@@ -189,10 +187,8 @@ void CallReader::NoteConditionWait(const EventWithId& event, const Episode& wait
   ConditionWaits& waits = conditions_[{upid, fields_.Number("futex_address") & ~int64_t{7}}];
   waits.calls.push_back({event.utid, threads_[event.utid].calls.size()});
   const int64_t dur = wait.end - wait.ts;
-  if (dur < kShortestGilTimeout || dur >= kLongestGilTimeout) return;
-  const bool has_returned = fields_.Text("state").empty();
-  if (!has_returned) possible_timeouts_[event.utid] = &waits;
-  if (has_returned && fields_.Number("result") == -ETIMEDOUT) ++waits.gil_timeouts;
+  if (dur >= kShortestGilTimeout && dur < kLongestGilTimeout)
+    possible_timeouts_[event.utid] = &waits;
 }
 
 // A library's thread may poll at that pace too, but then it is the only one to wait there.
@@ -210,9 +206,8 @@ void CallReader::MarkGilWaits() {
 
 // The kernel's time outside calls is that of page faults, or else of interrupts.
 void CallReader::AddKernelWork(Episode stretch, std::vector<KernelWork>* list) {
-  const bool is_sampled = fields_.Text("state") == "R";
   // A stretch that goes on is told of again from its start, and so is one that is taken back.
-  while (is_sampled && !list->empty() && list->back().stretch.ts >= stretch.ts) list->pop_back();
+  while (!list->empty() && list->back().stretch.ts >= stretch.ts) list->pop_back();
   const int64_t dur = fields_.Number("kernel_time");
   if (dur < kLeastKernelWork) return;
   const int64_t faults = fields_.Number("faults");
@@ -228,8 +223,7 @@ void CallReader::AddKernelWork(Episode stretch, std::vector<KernelWork>* list) {
   }
   if (!list->empty()) stretch.ts = std::max(stretch.ts, list->back().stretch.end);
   // Ticks may be lost, above all in a guest. All that ran of a stretch in one call was the kernel.
-  const bool is_in_one_call = is_sampled && !call.empty();
-  list->push_back({stretch, is_in_one_call ? stretch.end - stretch.ts : dur});
+  list->push_back({stretch, call.empty() ? dur : stretch.end - stretch.ts});
 }
 
 }  // namespace tracerd

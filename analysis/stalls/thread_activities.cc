@@ -185,6 +185,11 @@ class TimeSplitter {
                          .utid = utid,
                          .detail = sighting.detail,
                          .activity = sighting.activity};
+    // A pager's writer, a standby and an idle worker wait like this for days. It is a stall only if
+    // the user asks why that process hangs.
+    const bool may_be_parked =
+        span.activity == Activity::kLock || span.activity == Activity::kBackpressure;
+    if (may_be_parked && out_.window.chosen.empty()) span.activity = Activity::kSleep;
     span.waker = FindWaker(span.activity, first);
     Add(span);
   }

@@ -107,6 +107,28 @@ expect_nothing() {
   [[ -z $texts ]] || fail "$1 has findings: $texts"
 }
 
+# A writer whose pager was left open, and a standby on its lock file, are stalled only if asked about.
+check_parked_programs() {
+  local pager holder standby
+  # shellcheck disable=SC2216 # It stands for a pager, which does not read either.
+  yes | sleep 600 &
+  pager=$!
+  flock --no-fork standby.lock sleep 600 &
+  holder=$!
+  while flock --nonblock standby.lock true; do sleep 0.1; done
+  flock --no-fork standby.lock true &
+  standby=$!
+  sleep 1
+  record parked 'sleep 1'
+  kill $pager $standby $holder
+  if jq -r '.findings[].text' "$results/parked.json" | grep -E '^(yes|flock) '; then
+    fail "parked programs have findings"
+  fi
+  tracerq stalls --format json "$results/parked.pftrace" --process yes --process flock |
+    jq -e '[.findings[].kind] | contains(["lock", "backpressure"])' >/dev/null ||
+    fail "parked programs have no findings with --process"
+}
+
 record log_pipe "python3 '$programs' log_pipe"
 expect log_pipe backpressure 'room to write to a pipe.*ended by cat .*slept'
 record gil "python3 '$programs' gil"
@@ -123,6 +145,7 @@ record no_backlog "python3 '$programs' no_backlog" --process programs.py
 expect no_backlog mid_request 'requests to .::1.:8001.*ended by sleep'
 record pollers "python3 '$programs' pollers" --process programs.py
 expect_nothing pollers
+check_parked_programs
 
 start_postgres
 start_nginx

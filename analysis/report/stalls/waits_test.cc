@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <cerrno>
+
 #include "analysis/report/stalls/schedule_fixture.h"
 
 namespace tracerd {
@@ -17,23 +19,23 @@ constexpr int kWalkersCpu = 3;
 
 class WaitsTest : public StallsTest {
  protected:
-  // Whoever has just got CPU 0 has been off it for `dur_ms`, in that call.
+  // Whoever has just got that CPU has been off it for `dur_ms`, in that call.
   void ComeBack(double ms, double dur_ms, std::map<std::string, std::string> texts,
-                std::map<std::string, int64_t> numbers = {}) {
+                std::map<std::string, int64_t> numbers = {}, int cpu = 0) {
     texts.try_emplace("state", "S");
-    Return(ms, dur_ms, texts, std::move(numbers));
+    numbers["stretch"] = std::llround(dur_ms * kMilli);
+    Generic(ms, "long_call", numbers, texts, cpu);
+  }
+  // A tick finds that whoever is on CPU 0 has been in the kernel for much of `dur_ms`.
+  void FindInKernel(double ms, double dur_ms, std::map<std::string, std::string> texts,
+                    std::map<std::string, int64_t> numbers = {}) {
+    texts["state"] = "R";
+    ComeBack(ms, dur_ms, std::move(texts), std::move(numbers));
   }
   void FindAppAsleep(double ms, const std::map<std::string, std::string>& texts,
                      const std::map<std::string, int64_t>& numbers = {}) {
     on_cpu_[kWalkersCpu] = kApp;
     Generic(ms, "found_asleep", numbers, texts, kWalkersCpu);
-  }
-  // As earlier recorders tell of it: the call of whoever is on that CPU returns, `stretch_ms` after
-  // its last one.
-  void Return(double ms, double stretch_ms, const std::map<std::string, std::string>& texts,
-              std::map<std::string, int64_t> numbers = {}, int cpu = 0) {
-    numbers["stretch"] = std::llround(stretch_ms * kMilli);
-    Generic(ms, "long_call", numbers, texts, cpu);
   }
   void Exchange(double ms, int64_t dur_ms, bool is_server, int cpu) {
     Generic(ms, "exchange", {{"dur", dur_ms * kMilli}, {"is_server", is_server ? 1 : 0}},
@@ -41,18 +43,19 @@ class WaitsTest : public StallsTest {
   }
   void WaitOnFutex(double ms, int operation, int value, bool follows_zero) {
     SleepUntilServerWakes(ms);
-    Return(ms + 201, 202, {{"call", "futex"}},
-           {{"futex_op", operation}, {"futex_val", value}, {"futex_follows_zero", follows_zero}});
+    ComeBack(ms + 200, 200, {{"call", "futex"}},
+             {{"futex_op", operation}, {"futex_val", value}, {"futex_follows_zero", follows_zero}});
   }
   // Two threads of process 10 take turns at waiting for 5 ms in vain.
-  void TakeTurns(const std::string& program, bool follows_zero) {
+  void TakeTurns(const std::string& program, bool follows_zero, int result = -ETIMEDOUT) {
     text_ = TextRelease("6.1.0") + TextProcess(kApp, program) +
             "packet { process_tree { threads { tid: 11 tgid: 10 name: 'worker' } } }";
     Switch(0, kPreempted, kApp);
     for (int turn = 0; turn < 60; ++turn) {
       Switch(1 + turn * 5.1, kAsleep, turn % 2 == 0 ? 11 : kApp);
-      Return(1.05 + turn * 5.1, 5.2, {{"call", "futex"}},
-             {{"result", -110}, {"futex_address", 4096}, {"futex_follows_zero", follows_zero}});
+      ComeBack(1 + turn * 5.1, 5.1, {{"call", "futex"}},
+               {{"futex_op", 137}, {"futex_address", 4096}, {"futex_follows_zero", follows_zero}});
+      Generic(1.01 + turn * 5.1, "sys_exit_futex", {{"ret", result}});
     }
   }
 };
@@ -62,10 +65,10 @@ TEST_F(WaitsTest, AWriteWaitsForTheReaderWhichWasOnlyAsleep) {
   Switch(5, kAsleep, kNobody, 1);
   Switch(10, kAsleep, kNobody);
   Switch(209, kPreempted, kServer, 1);
-  Return(209.5, 205, {{"call", "clock_nanosleep"}}, {}, 1);
+  ComeBack(209, 204, {{"call", "clock_nanosleep"}}, {}, 1);
   Wake(210, kApp, 1);
   Switch(210, kPreempted, kApp);
-  Return(211, 202, {{"call", "write"}, {"file_type", "pipe"}});
+  ComeBack(210, 200, {{"call", "write"}, {"file_type", "pipe"}});
   EXPECT_THAT(
       Findings(),
       ElementsAre("app (pid 10) waited 200 ms for room to write to a pipe, from 0.010 s. That "
@@ -76,7 +79,7 @@ TEST_F(WaitsTest, AWriteWaitsForTheReaderWhichWasOnlyAsleep) {
 TEST_F(WaitsTest, AReadIsOnlyListedAndOnlyForAChosenProcess) {
   Start();
   SleepUntilServerWakes(10);
-  Return(211, 202, {{"call", "read"}, {"file_type", "pipe"}});
+  ComeBack(210, 200, {{"call", "read"}, {"file_type", "pipe"}});
   EXPECT_THAT(Findings({.processes = {"app"}}), IsEmpty());
   const auto list_sleeps = [&](const WindowRequest& window) {
     std::string listed;
@@ -150,8 +153,10 @@ TEST_F(WaitsTest, ASleepWithinARequestIsAFindingOnlyIfAProgramEndedIt) {
 TEST_F(WaitsTest, AThreadThatWasStoppedDidNotWaitInItsNextCall) {
   Start();
   SleepUntilServerWakes(10, kStopped);
-  Return(211, 202, {{"call", "write"}, {"file_type", "pipe"}});
-  EXPECT_THAT(Findings(), IsEmpty());
+  Switch(211, kAsleep, kNobody);
+  Switch(213, kPreempted, kApp);
+  ComeBack(213, 2, {{"call", "write"}, {"file_type", "pipe"}});
+  EXPECT_EQ(Times(), "running 11; backpressure 2; sleep 200");
 }
 
 TEST_F(WaitsTest, AThreadThatWasNotFollowedHasNoTime) {
@@ -179,8 +184,9 @@ TEST_F(WaitsTest, ManyShortSyncsAreCountedWithTheirDirectory) {
     Generic(ms, "sys_enter_fdatasync", {});
     Switch(ms + 0.2, kBlocked, kNobody);
     Switch(ms + 0.9, kPreempted, kApp);
+    ComeBack(ms + 0.9, 0.7,
+             {{"state", "D"}, {"call", "fdatasync"}, {"file", fmt::format("pg_wal/{}", sync % 3)}});
     Generic(ms + 1, "sys_exit_fdatasync", {});
-    Return(ms + 1, 1.5, {{"call", "fdatasync"}, {"file", fmt::format("pg_wal/{}", sync % 3)}});
   }
   EXPECT_THAT(Findings(),
               ElementsAre("app (pid 10) spent 150 ms syncing files (pg_wal/) in 150 syncs."));
@@ -190,10 +196,10 @@ TEST_F(WaitsTest, ManyShortSyncsAreCountedWithTheirDirectory) {
 
 TEST_F(WaitsTest, TheKernelsPartOfALongStretchIsACallOrPageFaults) {
   Start();
-  Return(300, 299, {{"call", "munmap"}}, {{"kernel_time", 200 * kMilli}, {"faults", 3}});
-  Return(500, 200, {{"call", "write"}}, {{"kernel_time", 150 * kMilli}, {"faults", 90'000}});
+  FindInKernel(300, 200, {{"call", "munmap"}}, {{"kernel_time", 200 * kMilli}, {"faults", 3}});
+  FindInKernel(500, 200, {}, {{"kernel_time", 150 * kMilli}, {"faults", 90'000}});
   // As likely the time of interrupts.
-  Return(900, 400, {{"call", "write"}}, {{"kernel_time", 60 * kMilli}});
+  FindInKernel(900, 400, {}, {{"kernel_time", 60 * kMilli}, {"faults", 90'000}});
   EXPECT_EQ(Times(), "running 550; system_call 200; page_faults 150");
   EXPECT_THAT(Findings(), Contains(HasSubstr("ran for 200 ms inside system calls (munmap)")));
 }
@@ -210,19 +216,8 @@ TEST_F(WaitsTest, OnlyTheSleepThatHasJustEndedWasInTheCall) {
 }
 
 TEST_F(WaitsTest, TheGilsTimeoutsAreKnownFromTheCallsResults) {
-  const auto findings_if = [&](int result) {
-    text_ = TextRelease("6.1.0") + TextProcess(kApp, "python3") +
-            "packet { process_tree { threads { tid: 11 tgid: 10 name: 'worker' } } }";
-    Switch(0, kPreempted, kApp);
-    for (int turn = 0; turn < 60; ++turn) {
-      Switch(1 + turn * 5.1, kAsleep, turn % 2 == 0 ? 11 : kApp);
-      ComeBack(1 + turn * 5.1, 5.1, {{"call", "futex"}}, {{"futex_op", 137}});
-      Generic(1.01 + turn * 5.1, "sys_exit_futex", {{"ret", result}});
-    }
-    return Findings();
-  };
-  EXPECT_THAT(findings_if(-110), Contains(HasSubstr("153 ms for Python's GIL in 30 turns")));
-  EXPECT_THAT(findings_if(0), IsEmpty());
+  TakeTurns("python3", /*follows_zero=*/false, /*result=*/0);
+  EXPECT_THAT(Findings(), IsEmpty());
 }
 
 TEST_F(WaitsTest, AWaitThatOutlastsTheRecordingHasItsCause) {
@@ -249,14 +244,44 @@ TEST_F(WaitsTest, AWaitThatBeganBeforeTheRecordingHasItsCause) {
   FindAppAsleep(5, {{"state", "S"}, {"call", "futex"}},
                 {{"futex_op", 128}, {"futex_val", 2}, {"futex_has_owner", 1}});
   At(300, "print { buf: 'later' }", 1);
-  EXPECT_THAT(Findings(), ElementsAre("app (pid 10) waited 300 ms for a lock (mutex), from 0.000 "
-                                      "s. That began before the trace, and outlasted it."));
+  EXPECT_THAT(Findings({.processes = {"app"}}),
+              ElementsAre("app (pid 10) waited 300 ms for a lock (mutex), from 0.000 "
+                          "s. That began before the trace, and outlasted it."));
   Wake(400, kApp, 1);
   Switch(400, kPreempted, kApp);
-  EXPECT_THAT(Findings(),
+  EXPECT_THAT(Findings({.processes = {"app"}}),
               ElementsAre("app (pid 10) waited 400 ms for a lock (mutex), from 0.000 s. That was "
                           "ended by server (pid 30), which meanwhile ran for 400 ms. The wait "
                           "began before the trace."));
+}
+
+TEST_F(WaitsTest, AWaitFromBeforeTheRecordingIsSleepUnlessItsProcessIsChosenOrItIsUninterruptible) {
+  const std::string head = text_;
+  const auto find_in = [&](const std::map<std::string, std::string>& texts,
+                           const std::map<std::string, int64_t>& numbers = {}) {
+    text_ = head;
+    on_cpu_.clear();
+    Switch(0, kPreempted, kServer, 1);
+    FindAppAsleep(200, texts, numbers);
+  };
+  for (const char* const call : {"flock", "fcntl", "futex", "write"}) {
+    find_in({{"state", "S"}, {"call", call}, {"file_type", "pipe"}}, {{"futex_op", 134}});
+    EXPECT_EQ(Times(), "sleep 200") << call;
+    EXPECT_THAT(Findings(), IsEmpty()) << call;
+    EXPECT_THAT(Findings({.processes = {"app"}}), ElementsAre(HasSubstr("200 ms"))) << call;
+  }
+  find_in({{"state", "D"}, {"call", "read"}});
+  EXPECT_THAT(Findings(), ElementsAre(HasSubstr("200 ms")));
+}
+
+TEST_F(WaitsTest, TheRecordersOwnEventsDoNotShortenALoss) {
+  Switch(0, kPreempted, kApp);
+  Switch(10, kPreempted, kMake);
+  for (const char* const name : {"long_call", "found_asleep", "exchange", "cpu_quota"})
+    Generic(4999, name, {});
+  text_ += R"(packet { ftrace_events { cpu: 0 lost_events: true event { timestamp: 6000000000
+    pid: 20 sched_switch { prev_pid: 20 prev_state: 0 next_pid: 10 } } } })";
+  EXPECT_EQ(Times(), "running 10");
 }
 
 TEST_F(WaitsTest, AThreadThatIsFoundAsleepIsStalledOnlyWhereItCannotBeIdle) {
@@ -267,7 +292,9 @@ TEST_F(WaitsTest, AThreadThatIsFoundAsleepIsStalledOnlyWhereItCannotBeIdle) {
     on_cpu_.clear();
     Switch(0, kPreempted, kServer, 1);
     FindAppAsleep(200, {{"state", state}, {"call", call}}, numbers);
-    return Times();
+    return Load({.processes = {"app"}})
+        .Rows(
+            "select kind, dur / 1000000 from thread_time join thread using (utid) where tid = 10");
   };
   EXPECT_EQ(times_if("S", "epoll_wait"), "sleep 200");
   EXPECT_EQ(times_if("S", "flock"), "lock 200");
@@ -282,16 +309,16 @@ TEST_F(WaitsTest, AThreadThatIsFoundAsleepIsStalledOnlyWhereItCannotBeIdle) {
 TEST_F(WaitsTest, AStretchInTheKernelThatIsToldOfAgainCountsOnceAndExplainsNoSleep) {
   Start();
   for (const int ms : {60, 130, 200})
-    Return(10 + ms, ms, {{"state", "R"}, {"call", "munmap"}}, {{"kernel_time", (ms - 8) * kMilli}});
+    FindInKernel(10 + ms, ms, {{"call", "munmap"}}, {{"kernel_time", (ms - 8) * kMilli}});
   SleepUntilServerWakes(220);
-  Return(420, 205, {{"state", "R"}, {"call", "write"}, {"file_type", "pipe"}});
+  FindInKernel(420, 205, {{"call", "write"}, {"file_type", "pipe"}});
   // Outside calls, and without faults.
-  Return(520, 100, {{"state", "R"}}, {{"kernel_time", 100 * kMilli}});
+  FindInKernel(520, 100, {}, {{"kernel_time", 100 * kMilli}});
   EXPECT_EQ(Times(), "running 120; system_call 200; sleep 200");
   // The last takes the other two back.
-  Return(600, 70, {{"state", "R"}, {"call", "getpid"}}, {{"kernel_time", 70 * kMilli}});
-  Return(680, 70, {{"state", "R"}, {"call", "getpid"}}, {{"kernel_time", 70 * kMilli}});
-  Return(700, 170, {{"state", "R"}, {"call", "getpid"}});
+  FindInKernel(600, 70, {{"call", "getpid"}}, {{"kernel_time", 70 * kMilli}});
+  FindInKernel(680, 70, {{"call", "getpid"}}, {{"kernel_time", 70 * kMilli}});
+  FindInKernel(700, 170, {{"call", "getpid"}});
   EXPECT_EQ(Times(), "running 300; system_call 200; sleep 200");
 }
 

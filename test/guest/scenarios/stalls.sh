@@ -70,11 +70,12 @@ start hung --config /config/stalls.pbtxt
 hang tcp
 sleep 1
 stop hung
-for pid in $hung; do end "$pid"; done
 
+# They still wait, as a standby does for its lock, and a writer for a pager that was left open.
 remember_tracefs
 tracerd -o idle.pftrace -t 2s stalls 2>idle.txt
 expect_same_tracefs
+for pid in $hung; do end "$pid"; done
 
 swapoff "/dev/$zram"
 wait_for sh -c "echo ${zram#zram} >/sys/class/zram-control/hot_remove"
