@@ -85,8 +85,8 @@ static __always_inline __u32 NumberOfCall(const struct task_struct* task) {
 static __always_inline bool FutexFollowsZero(const struct task_struct* task) {
   const __u64 address = ReadCallWords(UserRegistersOf(task)).first_argument;
   __u32 word = 0;
-  bpf_probe_read_user(&word, sizeof(word), (const void*)WORD_BEFORE_FUTEX(address));
-  return word == 0;
+  const void* const place = (const void*)WORD_BEFORE_FUTEX(address);
+  return bpf_probe_read_user(&word, sizeof(word), place) == 0 && word == 0;
 }
 
 static __always_inline void BeginAbsence(const struct task_struct* task, bool is_preempted,

@@ -21,6 +21,17 @@ cc_library(
         "//probes/bpf:long_calls_elf",
         "//probes/ftrace",
         "//probes/kernel_view:layout",
+        "//probes/procfs",
         "//protos:syscalls",
+    ],
+)
+
+cc_test(
+    name = "sleepers_test",
+    srcs = ["sleepers_test.cc"],
+    deps = [
+        ":calls",
+        "//test:source_fixture",
+        "//tools/system:gtest_main",
     ],
 )

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "formats/futex_waits.h"
+#include "probes/procfs/task_facts.h"
 
 namespace tracerd {
 namespace {
@@ -36,7 +37,8 @@ std::vector<CallMessage> DescribeFutexes(const Procfs& proc, std::vector<CallMes
   // In glibc's mutex, these hold its owner's ID and the count of its users. In the lock of a
   // stream, they hold its owner's address.
   constexpr uint64_t kOwnerOffsets[] = {8, 12};
-  if (!sleepers.empty()) proc.LearnNewTasks();
+  if (sleepers.empty() || !MayHoldAddressSpaces(proc)) return sleepers;
+  proc.LearnNewTasks();
   for (CallMessage& sleeper : sleepers) {
     const Result<UniqueFd> memory =
         OpenFile(proc.PathOfTaskFile(static_cast<int32_t>(sleeper.tid), "mem"), O_RDONLY);

@@ -18,7 +18,8 @@ struct Sleepers {
 
 Result<Sleepers> FindSleepers(const BpfObject& program);
 
-// It waits for the threads' address spaces, which a hung program may never let go of.
+// It waits for the threads' address spaces, which a hung program may never let go of. While
+// memory has run out it reads nothing, and the threads pass for idle.
 std::vector<CallMessage> DescribeFutexes(const Procfs& proc, std::vector<CallMessage> sleepers);
 
 }  // namespace tracerd
