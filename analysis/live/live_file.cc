@@ -60,6 +60,11 @@ history::Machine LiveFile::DescribeMachine() const {
           std::string(trace_->FindMetadata("boot_id"))};
 }
 
+std::optional<int64_t> LiveFile::TakeLastKillTime() {
+  if (account_) last_kill_ts_ = std::max(last_kill_ts_, account_->TakePossibleKillTime());
+  return std::exchange(last_kill_ts_, std::nullopt);
+}
+
 std::unique_ptr<TraceModel> LiveFile::TakeModel() {
   feed_.reset();
   account_.reset();

@@ -36,8 +36,9 @@ class LiveFile : private AccountListener {
   std::optional<history::Readings> Measure(int64_t least_ts) const;
   int64_t poll_ts() const { return ledger_.ts; }
   history::Machine DescribeMachine() const;
-  // Of the kills since the last call.
-  std::optional<int64_t> TakeLastKillTime() { return std::exchange(last_kill_ts_, std::nullopt); }
+  // Of the kills since the last call. It lies ahead if one may yet turn out, perhaps in a later
+  // file.
+  std::optional<int64_t> TakeLastKillTime();
 
   // After this, only the calls below are left. The model points into this object.
   std::unique_ptr<TraceModel> TakeModel();

@@ -124,6 +124,34 @@ TEST_F(WatcherTest, ALeakAcrossManyFilesIsNewsOnceAndEndsWithItsProcess) {
   EXPECT_THAT(news_[0].text, HasSubstr("At that pace, /app.service is at its limit in 4"));
 }
 
+// The node is short from 16 s on, runc signals at 28 s, and the container ends at 31 s.
+class EvictionAcrossFiles : public WatcherTest {};
+
+TEST_P(EvictionAcrossFiles, IsToldOnce) {
+  const std::string container =
+      "/kubepods/pod0a1b2c3d-1111-2222-3333-444455556666/" + std::string(64, 'a');
+  const auto head = [&](double from) {
+    return Head(from) + TextProcess(4, "/usr/sbin/runc") + TextProcess(5, "web") +
+           TextMember(5, container);
+  };
+  SendText(head(0), 1);
+  for (uint32_t second = 1; second <= 60; ++second) {
+    if (second == GetParam()) SendText(MadeRecording::Tail(second) + head(second), second);
+    const int64_t size = second < 16 ? 100 : 350;
+    std::string text = Poll(second, 10) +
+                       TextCgroup(second, "/kubepods", size, 400, "inactive_file: 0") +
+                       TextCgroup(second, container, size, 0, "inactive_file: 0");
+    if (second == 28) text += TextEvent(TextTime(28.5), 4, "signal_generate { sig: 15 pid: 5 }");
+    if (second == 31) text += TextEvent(TextTime(31.5), 5, "sched_process_exit { pid: 5 }");
+    SendText(text, second + 0.5);
+    if (second % 5 == 0) watcher_.Tick(At(second + 0.5));
+  }
+  ASSERT_EQ(news_.size(), 1);
+  EXPECT_EQ(news_[0].headline, "A pod was probably evicted");
+}
+
+INSTANTIATE_TEST_SUITE_P(SecondOfTheCut, EvictionAcrossFiles, testing::Values(20, 30, 50));
+
 TEST(LiveRecording, WhatHasComeSoFarIsAWholeTraceOfBoundedSize) {
   LiveRecording recording([](TraceModel*) {});
   const std::string padding = TextProcess(9, std::string(500'000, 'x'));

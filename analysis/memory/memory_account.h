@@ -106,6 +106,8 @@ class MemoryAccount {
   AccountSummary Summarize(int64_t end_ts);
   // The part of that which is not about the past, at a fraction of the cost.
   AccountPresent DescribePresent() const;
+  // For a live view, whose account may end before a process that was asked to: see Endings.
+  std::optional<int64_t> TakePossibleKillTime() { return endings_.TakePossibleKillTime(); }
   // For one that has ended with a rise. Later runs of its program may have shown that to be usual.
   void Reconsider(ProcessMemory* process) const { processes_.Reconsider(process); }
 

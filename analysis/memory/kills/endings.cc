@@ -81,20 +81,25 @@ void Endings::NoteSending(int64_t ts, const Signal& signal, Task* task) {
   if (!daemon) return;
   const KillMark mark{.killer = *daemon, .upid = victim, .running_utid = signal.sender_utid};
   if (signal.number == SIGKILL) AddKill(ts, mark, task);
-  if (signal.number == SIGTERM) task->request_to_end = {ts, mark};
+  if (signal.number != SIGTERM) return;
+  task->request_to_end = {ts, mark};
+  possible_kill_ts_ = ts + kKillersPatience;
 }
 
 // The first signal counts, whichever the image asks for, since SIGKILL follows if it is not obeyed.
 void Endings::NoteStopOfContainer(int64_t ts, const Signal& signal, Task* task) {
   if (!IsEnding(signal) || std::exchange(task->is_stopped_by_runtime, true)) return;
   const uint32_t victim = trace_.threads[signal.utid].upid;
-  const std::optional<int64_t> room =
-      evictions_->FindRoomIfDue(trace_.processes[victim].cgroup, ts);
-  if (!room) return;
+  const std::optional<Evictions::Shortage> shortage =
+      evictions_->FindShortage(trace_.processes[victim].cgroup, ts);
+  if (!shortage) return;
+  // An account that began earlier may know that it is due.
+  possible_kill_ts_ = ts + kKillersPatience;
+  if (!shortage->is_eviction_due) return;
   const KillMark mark{.killer = Killer::kKubelet,
                       .upid = victim,
                       .running_utid = signal.sender_utid,
-                      .room_for_pods = room};
+                      .room_for_pods = shortage->room};
   task->request_to_end = {ts, mark};
 }
 

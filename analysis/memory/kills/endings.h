@@ -18,6 +18,7 @@
 #include <optional>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "analysis/memory/kills/evictions.h"
 #include "analysis/memory/kills/kill.h"
@@ -41,6 +42,9 @@ class Endings {
 
   // The next kill up to that time, with its first five fields. Each process has one at most.
   std::optional<Kill> TakeKill(int64_t until_ts);
+  // If a process was asked to end since the last call: the time by which it is settled whether that
+  // was a kill.
+  std::optional<int64_t> TakePossibleKillTime() { return std::exchange(possible_kill_ts_, {}); }
   Fate FateOf(uint32_t upid) const;
   std::optional<int64_t> FindKillTime(uint32_t upid) const;
   void Forget(uint32_t upid) { tasks_.erase(upid); }
@@ -88,6 +92,7 @@ class Endings {
   std::deque<Kill> kills_;
   std::deque<std::pair<int64_t, fact::OomStack::Cause>> stacks_;
   std::pair<int64_t, KillMark> last_victim_;
+  std::optional<int64_t> possible_kill_ts_;
 };
 
 }  // namespace tracerd

@@ -42,32 +42,36 @@ void Evictions::NotePoll(uint32_t cgroup, const CgroupPoll& poll) {
 }
 
 void Evictions::NoteRoom(uint32_t scope, int64_t ts, std::optional<int64_t> room) {
-  if (IsShort(room)) {
-    short_since_.try_emplace(scope, ts);
-  } else {
-    short_since_.erase(scope);
-  }
-}
-
-bool Evictions::IsDue(uint32_t scope, int64_t ts, std::optional<int64_t> room) const {
-  if (!IsShort(room)) return false;
-  // Polls are noted a few seconds late.
+  if (!room) return;
+  if (!IsShort(room)) short_since_[scope].reset();
   const auto since = short_since_.find(scope);
-  return since == short_since_.end() ||
-         ts - std::max(since->second, last_eviction_ts_) < kLongestWaitForEviction;
+  if (IsShort(room) && since != short_since_.end() && !since->second) since->second = ts;
 }
 
-std::optional<int64_t> Evictions::FindRoomIfDue(uint32_t cgroup, int64_t ts) const {
+// For a scope that is short at `ts`.
+bool Evictions::IsDue(uint32_t scope, int64_t ts) const {
+  const auto since = short_since_.find(scope);
+  if (since == short_since_.end()) return false;
+  // Polls are noted a few seconds late.
+  const int64_t start_ts = since->second.value_or(ts);
+  return ts - std::max(start_ts, last_eviction_ts_) < kLongestWaitForEviction;
+}
+
+std::optional<Evictions::Shortage> Evictions::FindShortage(uint32_t cgroup, int64_t ts) const {
   const uint32_t pod = FindPodOf(trace_, cgroup);
   // A pod's sandbox holds next to nothing, and is also stopped when the pod has ended by itself.
   if (pod == kNone || cgroups_.Before(cgroup, ts).WorkingSet().value_or(0) < kLeastFiller)
     return std::nullopt;
-  for (uint32_t id = trace_.cgroups[pod].parent; id != kNone; id = trace_.cgroups[id].parent) {
-    const std::optional<int64_t> room = FindRoom(cgroups_.Before(id, ts));
-    if (IsDue(id, ts, room)) return room;
-  }
-  const std::optional<int64_t> room = FindRoom(machine_.Before(ts));
-  return IsDue(kNone, ts, room) ? room : std::nullopt;
+  // The first that makes an eviction due, or else any.
+  std::optional<Shortage> found;
+  const auto consider = [&](uint32_t scope, std::optional<int64_t> room) {
+    if (IsShort(room) && !(found && found->is_eviction_due))
+      found = Shortage{*room, IsDue(scope, ts)};
+  };
+  for (uint32_t id = trace_.cgroups[pod].parent; id != kNone; id = trace_.cgroups[id].parent)
+    consider(id, FindRoom(cgroups_.Before(id, ts)));
+  consider(kNone, FindRoom(machine_.Before(ts)));
+  return found;
 }
 
 }  // namespace tracerd

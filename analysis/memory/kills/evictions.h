@@ -3,7 +3,8 @@
 // It has the runtime stop an evicted pod's containers just as it does for any other pod that is to
 // go, and only the API server hears why. So a stop counts only at a moment when the kubelet must
 // evict: the node is below the default threshold, and has not been for long. If it has, this
-// kubelet has another threshold or none. An eviction at a larger threshold looks like a rollout.
+// kubelet has another threshold or none. A shortage whose start was not seen may be of any age. An
+// eviction at a larger threshold looks like a rollout.
 
 #ifndef TRACERD_ANALYSIS_MEMORY_KILLS_EVICTIONS_H_
 #define TRACERD_ANALYSIS_MEMORY_KILLS_EVICTIONS_H_
@@ -21,6 +22,12 @@ uint32_t FindPodOf(const TraceModel& trace, uint32_t cgroup);
 
 class Evictions {
  public:
+  struct Shortage {
+    // What was left for pods.
+    int64_t room = 0;
+    bool is_eviction_due = false;
+  };
+
   Evictions(const TraceModel& trace, const RecentPolls<LedgerSample>& machine,
             const Cgroups& cgroups)
       : trace_(trace), machine_(machine), cgroups_(cgroups) {}
@@ -30,21 +37,20 @@ class Evictions {
   void NotePoll(uint32_t cgroup, const CgroupPoll& poll);
   void NoteEviction(int64_t ts) { last_eviction_ts_ = ts; }
 
-  // What was left for pods at `ts`, if an eviction was due and `cgroup` is a container that could
-  // be evicted. The kubelet counts what no working set has, of the machine and of the cgroup that
-  // all pods are in.
-  std::optional<int64_t> FindRoomIfDue(uint32_t cgroup, int64_t ts) const;
+  // Empty unless the node was short at `ts` and `cgroup` is a container that could be evicted. The
+  // kubelet counts what no working set has, of the machine and of the cgroup that all pods are in.
+  std::optional<Shortage> FindShortage(uint32_t cgroup, int64_t ts) const;
 
  private:
   // A scope is a cgroup, or kNone for the machine.
   void NoteRoom(uint32_t scope, int64_t ts, std::optional<int64_t> room);
-  bool IsDue(uint32_t scope, int64_t ts, std::optional<int64_t> room) const;
+  bool IsDue(uint32_t scope, int64_t ts) const;
 
   const TraceModel& trace_;
   const RecentPolls<LedgerSample>& machine_;
   const Cgroups& cgroups_;
-  // By scope, for those that are below the threshold.
-  std::map<uint32_t, int64_t> short_since_;
+  // By scope, for those that have been seen with room. Empty while they still have it.
+  std::map<uint32_t, std::optional<int64_t>> short_since_;
   int64_t last_eviction_ts_ = 0;
 };
 

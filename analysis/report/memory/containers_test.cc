@@ -54,7 +54,7 @@ std::string Working(const std::string& path, int64_t size, int64_t limit = 0) {
 }
 
 // app (5) and proxy (6) are the containers of shop/web, and 7 is its sandbox. runc is 4.
-std::string NodeWith(int64_t active_files, int64_t limit_of_pods = 900) {
+std::string NodeFirstSeenWith(int64_t active_files, int64_t limit_of_pods = 900) {
   return TextProcess(4, "/usr/sbin/runc") + TextProcess(5, "app") + TextProcess(6, "proxy") +
          TextProcess(7, "pause") + TextMember(5, InPod('a')) + TextMember(6, InPod('b')) +
          TextMember(7, InPod('c')) + Named(1, InPod('a'), "shop/web/app") +
@@ -65,6 +65,14 @@ std::string NodeWith(int64_t active_files, int64_t limit_of_pods = 900) {
                          {"INACTIVE_FILE", 600 - active_files}}) +
          Working("/kubepods", 320, limit_of_pods) + Working(InPod('a'), 300) +
          Working(InPod('b'), 20) + Working(InPod('c'), 0);
+}
+
+// The same, on a node that had room two seconds earlier.
+std::string NodeWith(int64_t active_files, int64_t limit_of_pods = 900) {
+  return TextMeminfo(
+             1, {{"MEM_FREE", 20}, {"ANON_PAGES", 350}, {"CACHED", 600}, {"INACTIVE_FILE", 600}}) +
+         TextCgroup(1, "/kubepods", 100, limit_of_pods, "inactive_file: 0") +
+         NodeFirstSeenWith(active_files, limit_of_pods);
 }
 
 std::string Signal(double seconds, int pid, int signal) {
@@ -127,29 +135,29 @@ TEST(Containers, HeapThatWasGivenBackIsNeitherInTheWorkingSetNorACachedFile) {
 
 TEST(Containers, APodThatIsStoppedOnAFullNodeWasProbablyEvictedForItsLargestContainer) {
   const std::string text =
-      NodeWith(/*active_files=*/580) + Stop(4.8, 6, SIGTERM) + Stop(5, 5, SIGQUIT);
+      NodeWith(/*active_files=*/580) + Stop(7.8, 6, SIGTERM) + Stop(8, 5, SIGQUIT);
   EXPECT_EQ(ListKills(text), "6 kubelet 1; 5 kubelet 1");
   EXPECT_THAT(
       FirstFinding(text),
       StartsWith("shop/web was probably evicted: app (pid 5) in shop/web/app was stopped at "
-                 "4.000 s, when only about 70.0 MiB was left for pods. "
+                 "7.000 s, when only about 70.0 MiB was left for pods. "
                  "300.0 MiB was the victim's own heap."));
   EXPECT_THAT(FirstFinding(text), HasSubstr("the container's working set was 300.0 MiB"));
 }
 
 TEST(Containers, TheLimitOfAllPodsIsAlsoAReasonToEvict) {
-  EXPECT_THAT(FirstFinding(NodeWith(0, /*limit_of_pods=*/400) + Stop(5, 5, SIGTERM)),
+  EXPECT_THAT(FirstFinding(NodeWith(0, /*limit_of_pods=*/400) + Stop(8, 5, SIGTERM)),
               HasSubstr("only about 80.0 MiB was left"));
 }
 
 TEST(Containers, NeitherAStopOnANodeWithRoomNorThatOfASandboxIsAnEviction) {
-  EXPECT_EQ(ListKills(NodeWith(/*active_files=*/100) + Stop(5, 5, SIGKILL)), "");
-  EXPECT_EQ(ListKills(NodeWith(/*active_files=*/580) + Stop(5, 7, SIGKILL)), "");
+  EXPECT_EQ(ListKills(NodeWith(/*active_files=*/100) + Stop(8, 5, SIGKILL)), "");
+  EXPECT_EQ(ListKills(NodeWith(/*active_files=*/580) + Stop(8, 7, SIGKILL)), "");
 }
 
 TEST(Containers, ARolloutOnANodeThatIsOnlyNearlyFullIsNoEviction) {
-  EXPECT_EQ(ListKills(NodeWith(0, /*limit_of_pods=*/425) + Stop(5, 5, SIGTERM)), "");
-  EXPECT_EQ(ListKills(NodeWith(/*active_files=*/540) + Stop(5, 5, SIGTERM)), "");
+  EXPECT_EQ(ListKills(NodeWith(0, /*limit_of_pods=*/425) + Stop(8, 5, SIGTERM)), "");
+  EXPECT_EQ(ListKills(NodeWith(/*active_files=*/540) + Stop(8, 5, SIGTERM)), "");
 }
 
 TEST(Containers, AKubeletThatHasLetTheNodeStayFullIsNotEvicting) {
@@ -162,6 +170,12 @@ TEST(Containers, AKubeletThatHasLetTheNodeStayFullIsNotEvicting) {
   }
 }
 
+TEST(Containers, AShortageThatIsOlderThanTheTraceHasNotJustBegun) {
+  EXPECT_EQ(ListKills(NodeFirstSeenWith(/*active_files=*/580) + Stop(20, 5, SIGTERM)), "");
+  EXPECT_EQ(ListKills(NodeFirstSeenWith(0, 400) + Stop(20, 5, SIGTERM)), "");
+  EXPECT_EQ(ListKills(NodeFirstSeenWith(0, 400) + Stop(4, 5, SIGTERM)), "");
+}
+
 TEST(Containers, AShortageCountsFromItsLatestStart) {
   const auto pods_have = [](double seconds, int64_t size) {
     return TextCgroup(seconds, "/kubepods", size, 400, "inactive_file: 0");
@@ -172,8 +186,8 @@ TEST(Containers, AShortageCountsFromItsLatestStart) {
 }
 
 TEST(Containers, APodThatGetsItsWholeGracePeriodWasNotEvicted) {
-  const std::string asked = NodeWith(/*active_files=*/580) + Signal(5, 5, SIGTERM);
-  EXPECT_EQ(ListKills(asked + Stop(7, 5, SIGKILL)), "5 kubelet 1");
+  const std::string asked = NodeWith(/*active_files=*/580) + Signal(8, 5, SIGTERM);
+  EXPECT_EQ(ListKills(asked + Stop(10, 5, SIGKILL)), "5 kubelet 1");
   EXPECT_EQ(ListKills(asked + Stop(35, 5, SIGKILL)), "");
 }
 
