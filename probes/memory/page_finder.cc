@@ -41,6 +41,7 @@ bool MayHavePage(KernelView* kernel, const PagePlace& place) {
 }
 
 std::vector<PagePlace> PageFinder::ListGone(const std::vector<PagePlace>& places) {
+  if (kernel_ == nullptr) Open();
   // To claim pages that cannot be checked would make leaks up.
   if (kernel_ == nullptr) return places;
   const bool may_read_pagemaps = MayHoldAddressSpaces(proc_);

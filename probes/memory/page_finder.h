@@ -22,7 +22,7 @@ class PageFinder {
  public:
   explicit PageFinder(Procfs proc) : proc_(std::move(proc)) {}
 
-  // Before the first search.
+  // Best called before memory is short. If it fails, each search tries again.
   void Open() { kernel_ = KernelView::Open().value_or(nullptr); }
   // Those of `places` that have no page. They must be sorted.
   std::vector<PagePlace> ListGone(const std::vector<PagePlace>& places);
