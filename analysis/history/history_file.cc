@@ -139,11 +139,18 @@ Result<std::string> HistoryFile::SetAside() {
     if (errno != EEXIST) return ErrnoError("cannot make {}", folder);
   }
   // The log goes first, since a new database would delete it.
+  std::vector<std::string> moved;
   for (const char* const suffix : {"-wal", "-shm", ""}) {
     const std::string name = fmt::format("/{}{}", kDatabaseName, suffix);
-    if (rename((directory_ + name).c_str(), (folder + name).c_str()) == 0 || errno == ENOENT)
+    if (rename((directory_ + name).c_str(), (folder + name).c_str()) == 0) {
+      moved.push_back(name);
       continue;
+    }
+    if (errno == ENOENT) continue;
     Status failure = ErrnoError("cannot move {}{} aside", directory_, name);
+    // The log must stay with its database.
+    for (const std::string& each : moved)
+      std::ignore = rename((folder + each).c_str(), (directory_ + each).c_str());
     rmdir(folder.c_str());
     return failure;
   }
