@@ -379,7 +379,7 @@ Result<RecordingSettings> ResolveSettings(std::string_view config_bytes) {
   if (const auto source = MergeSource(config, kFrozenSource)) {
     const pb::FrozenFtraceConfig& frozen = source->frozen_ftrace_config();
     settings.frozen = {frozen.instance_name(), frozen.needs_saved_formats(),
-                       static_cast<uint8_t>(source->target_buffer())};
+                       frozen.only_if_crashed(), static_cast<uint8_t>(source->target_buffer())};
   } else {
     ResolveSources(config, &settings);
     ResolveTriggers(config.trigger_config(), &settings);

@@ -130,6 +130,7 @@ struct FrozenSettings {
 
   std::string instance;
   bool needs_saved_formats = false;
+  bool only_if_crashed = false;
   uint8_t buffer = 0;
 };
 

@@ -56,6 +56,13 @@ TEST_F(RecoverTest, ARefusalLeavesAnEarlierTraceAlone) {
   EXPECT_EQ(Read("crash.pftrace"), "earlier");
 }
 
+TEST_F(RecoverTest, AServiceGoesOnWithoutTheRing) {
+  Sh("tracerd serve --persistent --socket socket --tracefs $PROJECT/kernel_formats/x86_64-6.12 "
+     "2>log &\n"
+     "wait_for grep -qs serving log; tracerd status --socket socket; kill $!; wait $!");
+  EXPECT_THAT(Read("log"), HasSubstr("a crash will leave no trace"));
+}
+
 TEST_F(RecoverTest, WhatCouldKeepThePanicOutIsBadUsage) {
   for (const std::string flags :
        {"--pid 1", "--cgroup /", "-o file", "--trigger-on oom/mark_victim", "--rotate-time 1h"}) {

@@ -45,8 +45,12 @@ class WatchCommand {
 
   Status Run() {
     RETURN_IF_ERROR(OpenOutlets());
-    last_boot_ = RecoverLastBoot();
     ASSIGN_OR_RETURN(recorder_, LiveRecorder::Start(STDERR_FILENO));
+    if (!watcher_.HasRunInBoot(Trim(ReadFile("/proc/sys/kernel/random/boot_id").value_or("")))) {
+      Result<std::optional<UniqueFd>> crash = RecoverCrash();
+      Complain(crash.status());
+      crash_ = std::move(crash).value_or(std::nullopt);
+    }
     std::vector<Watch> watches;
     for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
       // nohup has asked for that.
@@ -94,7 +98,7 @@ class WatchCommand {
     Complain(WriteMetrics());
     if (!watcher_.machine().boot_id.empty() && !std::exchange(has_begun_, true)) {
       // An incident belongs to a run, and its hook is told the host.
-      if (last_boot_) watcher_.TakeLastBoot(*std::exchange(last_boot_, std::nullopt));
+      if (crash_) watcher_.TakeLastBoot(std::exchange(crash_, std::nullopt)->get());
       // By now it has run most of its code, which this keeps in memory. The unit sets the score.
       std::ignore = ProtectFromMemoryPressure();
       Log("watching, into " + directory_, LOG_INFO);
@@ -134,7 +138,8 @@ class WatchCommand {
   std::unique_ptr<MetricsServer> server_;
   std::optional<FindingHook> hook_;
   std::unique_ptr<LiveRecorder> recorder_;
-  std::optional<std::string> last_boot_;
+  // The trace of the last boot's, until it is an incident.
+  std::optional<UniqueFd> crash_;
   bool has_begun_ = false;
   Status end_;
 };

@@ -14,6 +14,8 @@ namespace end_kind = fields::BootEnd::Kind;
 
 // A slow console takes seconds to print an oops.
 constexpr int64_t kLongestOops = 10 * kNanosPerSecond;
+// Watchdogs are seldom set to wait longer.
+constexpr int64_t kLongestHang = 600 * kNanosPerSecond;
 
 bool StartsWithAny(std::string_view line, std::initializer_list<std::string_view> starts) {
   return std::ranges::any_of(starts, [&](auto start) { return line.starts_with(start); });
@@ -57,35 +59,41 @@ void WalkBack(const TraceModel& trace, int64_t ts, const Visit& visit) {
   }
 }
 
-// The panicking CPU's messages, from the panic's own backwards.
-std::vector<EventWithId> ListLastMessages(const TraceModel& trace, int64_t panic_ts) {
+// From the last one up to `ts` backwards, as far as `span` before it.
+std::vector<EventWithId> ListMessages(const TraceModel& trace, int64_t ts, int64_t span) {
   std::vector<EventWithId> messages;
-  WalkBack(trace, panic_ts, [&](const EventWithId& event) {
-    if (NameOf(trace, event) == "console" && (messages.empty() || event.cpu == messages[0].cpu))
-      messages.push_back(event);
-    return event.ts > panic_ts - kLongestOops;
+  WalkBack(trace, ts, [&](const EventWithId& event) {
+    if (event.ts < ts - span) return false;
+    if (NameOf(trace, event) == "console") messages.push_back(event);
+    return true;
   });
   return messages;
 }
 
-void ExplainPanic(const TraceModel& trace, BootEnding* ending) {
-  const std::vector<EventWithId> messages = ListLastMessages(trace, ending->ts);
-  if (messages.empty() || messages.front().ts != ending->ts) return;
-  ending->cpu = messages.front().cpu;
-  ending->utid = messages.front().utid;
-  if (!FollowsOops(ending->message)) return;
+void FindOops(const TraceModel& trace, const std::vector<EventWithId>& messages,
+              BootEnding* ending) {
   EventFieldReader fields(trace);
-  std::string function;
+  std::map<uint32_t, std::string> function_by_cpu;
   for (const EventWithId& message : messages) {
+    if (ending->cpu && message.cpu != ending->cpu) continue;
     fields.Select(message);
     const std::string_view line = Trim(fields.Text("msg"));
     // The registers are printed again at the end of an oops.
-    if (!FunctionIn(line).empty()) function = FunctionIn(line);
+    if (!FunctionIn(line).empty()) function_by_cpu[message.cpu] = FunctionIn(line);
     if (!NamesFault(line) && !(ending->oops.empty() && IsOopsHeading(line))) continue;
-    if (ending->oops.empty()) ending->function = function;
+    if (ending->oops.empty()) ending->function = function_by_cpu[message.cpu];
     ending->oops = line;
+    ending->oops_ts = message.ts;
     if (NamesFault(line)) return;
   }
+}
+
+void ExplainPanic(const TraceModel& trace, BootEnding* ending) {
+  const std::vector<EventWithId> messages = ListMessages(trace, ending->ts, kLongestOops);
+  if (messages.empty() || messages.front().ts != ending->ts) return;
+  ending->cpu = messages.front().cpu;
+  ending->utid = messages.front().utid;
+  if (FollowsOops(ending->message)) FindOops(trace, messages, ending);
 }
 
 uint32_t FindLastThread(const TraceModel& trace, int64_t tid, int64_t ts) {
@@ -117,6 +125,8 @@ std::optional<BootEnding> FindBootEnding(const TraceModel& trace) {
   BootEnding ending{static_cast<uint32_t>(kind), ts,
                     std::string(trace.FindMetadata("boot_end_message"))};
   if (ending.kind == end_kind::kPanic) ExplainPanic(trace, &ending);
+  if (ending.kind == end_kind::kSilence)
+    FindOops(trace, ListMessages(trace, ts, kLongestHang), &ending);
   return ending;
 }
 

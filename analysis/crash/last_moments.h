@@ -20,12 +20,14 @@ struct BootEnding {
   // A value of BootEnd.Kind.
   uint32_t kind = 0;
   int64_t ts = 0;
-  // The rest is only a panic's.
+  // These three are only a panic's.
   std::string message;
   std::optional<uint32_t> cpu;
   uint32_t utid = kNone;
-  // Of the oops or the warning that led to it: its first line, and where the CPU was.
+  // The first line of the oops that led to a panic, or of the last one before a silence.
   std::string oops;
+  int64_t oops_ts = 0;
+  // Where the CPU was then.
   std::string function;
 };
 

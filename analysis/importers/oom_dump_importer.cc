@@ -46,7 +46,7 @@ class OomDumpImporter : public Importer {
       poll.Integer(polled::kPid, *pid);
       for (const auto& [column, field] : kSizes) {
         if (const auto pages = find(column))
-          poll.Integer(field, *pages * (*page_size >> 10 & 0xffff));
+          poll.Integer(field, *pages * (static_cast<uint64_t>(*page_size) >> 10));
       }
     });
     context_->ImportPacket(fields::TracePacket::kProcessStats, ts, poll.bytes());

@@ -47,20 +47,16 @@ Result<UniqueFd> RecordPresent() {
   return trace;
 }
 
-std::optional<std::string> RecoverLastBoot() {
-  constexpr int kTimeToRecoverMs = 60'000;
-  const auto recover = []() -> Result<std::string> {
-    ASSIGN_OR_RETURN(const UniqueFd trace, MakeFileInMemory(""));
-    ASSIGN_OR_RETURN(const UniqueFd nowhere, OpenFile("/dev/null", O_WRONLY));
-    ASSIGN_OR_RETURN(const pid_t recorder,
-                     Spawn({FindRecorder(), "recover", "-o", "-"},
-                           {{trace.get(), STDOUT_FILENO}, {nowhere.get(), STDERR_FILENO}}));
-    if (WaitOrKill(recorder, kTimeToRecoverMs) != 0) return Error("there is none");
-    lseek(trace.get(), 0, SEEK_SET);
-    return ReadToEnd(trace.get(), "the trace");
-  };
-  Result<std::string> trace = recover();
-  return trace.ok() ? std::optional(*std::move(trace)) : std::nullopt;
+Result<std::optional<UniqueFd>> RecoverCrash() {
+  constexpr int kTimeToRecoverMs = 120'000;
+  ASSIGN_OR_RETURN(UniqueFd trace, MakeFileInMemory(""));
+  ASSIGN_OR_RETURN(const UniqueFd nowhere, OpenFile("/dev/null", O_WRONLY));
+  ASSIGN_OR_RETURN(const pid_t recorder,
+                   Spawn({FindRecorder(), "recover", "--if-crashed", "-o", "-"},
+                         {{trace.get(), STDOUT_FILENO}, {nowhere.get(), STDERR_FILENO}}));
+  const std::optional<int> status = WaitOrKill(recorder, kTimeToRecoverMs);
+  if (!status) return Error("`tracerd recover` hung, so a crash of the last boot may be missing");
+  return *status == 0 ? std::optional(std::move(trace)) : std::nullopt;
 }
 
 Result<std::unique_ptr<LiveRecorder>> LiveRecorder::Start(int messages) {

@@ -8,7 +8,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "base/status.h"
@@ -19,8 +18,9 @@ namespace tracerd {
 // A trace of this moment, as a file in memory.
 Result<UniqueFd> RecordPresent();
 
-// What `tracerd recover` gives. Empty if it has nothing, as on most machines.
-std::optional<std::string> RecoverLastBoot();
+// A trace of the crash that ended the last boot, as a file in memory. Empty if tracerd has none, as
+// on most machines.
+Result<std::optional<UniqueFd>> RecoverCrash();
 
 // Records with config/history.pbtxt into a pipe, one short file after another. It ends when this
 // process does.

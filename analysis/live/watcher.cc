@@ -34,10 +34,18 @@ void Watcher::TakeMoment(std::string_view trace, const ClockReadings& now) {
     AddMoment(once.machine(), *std::move(readings), now.boot);
 }
 
-void Watcher::TakeLastBoot(std::string_view trace) {
+bool Watcher::HasRunInBoot(std::string_view boot_id) const {
+  const history::Coverage coverage = history::HistoryReader(file_).ReadCoverage().value_or({});
+  return std::ranges::any_of(
+      coverage.stretches, [=](const auto& stretch) { return stretch.machine.boot_id == boot_id; });
+}
+
+void Watcher::TakeLastBoot(int trace_descriptor) {
   const auto add = [&]() -> Status {
+    ASSIGN_OR_RETURN(const std::shared_ptr<TraceBytes> bytes,
+                     TraceBytes::Open(fmt::format("/proc/self/fd/{}", trace_descriptor)));
     ASSIGN_OR_RETURN(const std::unique_ptr<TraceModel> model,
-                     LoadTrace(TraceBytes::CopyOf(trace), "the last boot's trace"));
+                     LoadTrace(bytes, "the last boot's trace"));
     ASSIGN_OR_RETURN(std::optional<Incident> crash, FindCrash(model.get()));
     if (!crash) return {};
     ASSIGN_OR_RETURN(const std::vector<Incident> known,

@@ -38,7 +38,8 @@ class Watcher {
   // Before all else: a trace of `tracerd memory --once`, which is there sooner than a recording.
   void TakeMoment(std::string_view trace, const ClockReadings& now);
   // A trace of `tracerd recover`. Its crash becomes an incident, unless the history has that.
-  void TakeLastBoot(std::string_view trace);
+  void TakeLastBoot(int trace_descriptor);
+  bool HasRunInBoot(std::string_view boot_id) const;
   // Call it once in each step.
   void Tick(const ClockReadings& now);
   // From the last one's start.

@@ -229,6 +229,8 @@ void AddSubcommands(CLI::App* app, Options* options) {
   CLI::App* recover = add("recover", Command::kRecover,
                           "Make a trace of what --persistent recorded before the reboot");
   AddOutput(recover, options);
+  recover->add_flag("--if-crashed", options->config.recovers_only_crash,
+                    "Fail unless that boot ended in a crash");
   AddTracefs(recover, options);
   AddSocket(recover, options);
   AddQuiet(recover, options);

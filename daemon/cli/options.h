@@ -63,6 +63,7 @@ struct ConfigFlags {
   bool persistent = false;
   // It reads the last boot's ring, and records nothing.
   bool recovers = false;
+  bool recovers_only_crash = false;
   bool keeps_command_lines = false;
   bool page_stacks = false;
   bool heap = false;

@@ -169,7 +169,7 @@ void ApplyPersistentFlag(TraceConfig* config) {
   if (config->unique_session_name().empty()) config->set_unique_session_name("persistent");
 }
 
-TraceConfig MakeRecoveryConfig() {
+TraceConfig MakeRecoveryConfig(bool only_if_crashed) {
   // Only a slow reader of a pipe makes use of it.
   const uint64_t room = std::min<uint64_t>(
       kMostRoomToRecover, uint64_t{1} * sysconf(_SC_PHYS_PAGES) * getpagesize() / 4);
@@ -181,6 +181,7 @@ TraceConfig MakeRecoveryConfig() {
   auto* const frozen = FindOrAddSource(&config, kFrozenSource)->mutable_frozen_ftrace_config();
   frozen->set_instance_name(std::string(kPersistentInstance));
   frozen->set_needs_saved_formats(true);
+  frozen->set_only_if_crashed(only_if_crashed);
   return config;
 }
 
@@ -197,7 +198,7 @@ Result<RecordingPlan> PlanRecording(const std::string& config_file, bool is_bina
   TraceConfig config;
   RecordingPlan plan;
   if (flags.recovers) {
-    config = MakeRecoveryConfig();
+    config = MakeRecoveryConfig(flags.recovers_only_crash);
   } else if (config_file.empty()) {
     FindOrAddSource(&config, kProcessSource)
         ->mutable_process_stats_config()

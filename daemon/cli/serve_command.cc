@@ -22,6 +22,7 @@ struct BootRecording {
   RecordingPlan plan;
   std::optional<OutputFiles> files;
   std::optional<RecordingClient> client;
+  bool has_started = false;
 };
 
 Status Plan(const std::string& config_file, const Options& options, BootRecording* recording) {
@@ -104,9 +105,22 @@ class Server {
     RETURN_IF_ERROR(service_.Start());
     if (const Status begun = crash ? Recover(*crash) : Status(); !begun.ok())
       Say("warning: cannot make a trace of the last boot's crash: " + begun.message());
-    for (BootRecording& recording : recordings_)
-      RETURN_IF_ERROR(
-          Begin(&recording, {[this] { OnReady(); }, [this](bool succeeded) { OnEnd(succeeded); }}));
+    for (BootRecording& recording : recordings_) {
+      const auto on_ready = [this, &recording] {
+        recording.has_started = true;
+        OnReady();
+      };
+      const auto on_end = [this, &recording](bool succeeded) {
+        // A fallback kernel has no such ring, and that must not cost the history too.
+        const bool is_forgiven = !recording.has_started && recording.plan.settings.is_persistent();
+        if (is_forgiven) {
+          Say("warning: the service goes on, but a crash will leave no trace");
+          OnReady();
+        }
+        OnEnd(succeeded || is_forgiven);
+      };
+      RETURN_IF_ERROR(Begin(&recording, {on_ready, on_end}));
+    }
     OnReady();
     return {};
   }
@@ -124,8 +138,7 @@ class Server {
   Status Recover(const std::string& directory) {
     RETURN_IF_ERROR(PlanRecovery(options_, &recovery_));
     const auto on_end = [this, directory](bool succeeded) {
-      // A shutdown cuts the trace short.
-      if (succeeded && listener_) ExitStatus(MarkRecovered(directory));
+      if (succeeded) ExitStatus(MarkRecovered(directory));
       OnEnd(/*succeeded=*/true);
     };
     return Begin(&recovery_, {[] {}, on_end});

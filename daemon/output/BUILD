@@ -16,6 +16,7 @@ cc_library(
         "compressor.h",
         "file_series.h",
         "heap_reserve.h",
+        "record_destination.h",
         "recording_output.h",
         "ring_journal.h",
         "service_packets.h",

@@ -14,12 +14,13 @@
 
 #include "daemon/output/file_series.h"
 #include "daemon/output/heap_reserve.h"
+#include "daemon/output/record_destination.h"
 #include "daemon/output/trace_buffer.h"
 #include "daemon/output/trace_state.h"
 
 namespace tracerd {
 
-class RecordingOutput {
+class RecordingOutput final : public RecordDestination {
  public:
   struct Hooks {
     // Gives the trace file or, with rotation, the next one.
@@ -35,15 +36,13 @@ class RecordingOutput {
 
   // Once the probes have started, with what they have sent until then.
   void Begin(const std::vector<Record>& first_records);
-  // The packet must last until EndBatch.
-  void Accept(const Record& record);
-  void EndBatch();
+  void Accept(const Record& record) override;
+  void EndBatch() override;
   // `fields` are those of a packet of the service's own. It does not move the file's bounds.
   void AcceptOwn(const WireWriter& fields);
-  // The same, for one that every later file needs.
-  void AcceptOwnState(const WireWriter& fields);
-  void CountLoss(uint32_t cause, uint32_t cpu, LossCount count);
-  void OnProbesReplaced();
+  void AcceptOwnState(const WireWriter& fields) override;
+  void CountLoss(uint32_t cause, uint32_t cpu, LossCount count) override;
+  void OnProbesReplaced() override;
 
   // Writes the buffers as a trace of their own, and closes it.
   void Snapshot(TraceWriter* file);
@@ -56,10 +55,9 @@ class RecordingOutput {
   // The trace has reached max_file_size_bytes.
   bool is_full() const { return files_.is_full(); }
   bool has_buffers() const { return fills_buffers_; }
-  // Those that are in the files, or on their way there.
-  uint64_t events() const;
-  uint64_t bytes() const;
-  LossTally Losses() const { return files_.Losses(); }
+  uint64_t events() const override;
+  uint64_t bytes() const override;
+  LossTally Losses() const override { return files_.Losses(); }
 
  private:
   void Keep(Position position, const Record& record);

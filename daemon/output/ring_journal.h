@@ -12,32 +12,31 @@
 #include "base/event_loop.h"
 #include "base/status.h"
 #include "base/unique_fd.h"
+#include "daemon/output/record_destination.h"
 #include "daemon/output/trace_state.h"
 #include "probes/persistent/journal_markers.h"
 #include "probes/persistent/ring_wear.h"
 
 namespace tracerd {
 
-class RingJournal {
+class RingJournal final : public RecordDestination {
  public:
   // `instance` is the ring's directory, with its final slash. `config` is a TraceConfig.
   static Result<std::unique_ptr<RingJournal>> Open(EventLoop* loop, const std::string& instance,
                                                    std::string_view config);
   RingJournal(EventLoop* loop, const std::string& instance, UniqueFd markers);
 
-  void Accept(const Record& record);
-  void EndBatch();
-  // `fields` are those of a packet of the service's own.
-  void AcceptOwnState(const WireWriter& fields);
-  void CountLoss(uint32_t cause, uint32_t cpu, LossCount count);
-  // The next one erases the ring as it starts, and describes everything anew.
-  void OnProbesReplaced();
-  // Call it when the probes have started.
+  // Call it whenever the probes have started, since they erase the ring.
   void WriteCheckpoint();
 
-  uint64_t events() const { return wear_.CountEvents(); }
-  uint64_t bytes() const { return wear_.CountBytes(); }
-  const LossTally& losses() const { return losses_; }
+  void Accept(const Record& record) override;
+  void EndBatch() override;
+  void AcceptOwnState(const WireWriter& fields) override;
+  void CountLoss(uint32_t cause, uint32_t cpu, LossCount count) override;
+  void OnProbesReplaced() override;
+  uint64_t events() const override { return wear_.CountEvents(); }
+  uint64_t bytes() const override { return wear_.CountBytes(); }
+  LossTally Losses() const override { return losses_; }
 
  private:
   persistent::JournalEntry MakeCheckpoint(bool is_brief) const;

@@ -118,11 +118,8 @@ void Recording::StartProbes() {
 
 void Recording::OnProbesReply(const control::ProbesReply& reply) {
   if (has_ended()) return;
-  for (const control::Loss& loss : reply.loss()) {
-    const LossCount count{loss.events(), loss.gaps()};
-    journal_ ? journal_->CountLoss(loss.cause(), loss.cpu(), count)
-             : output_.CountLoss(loss.cause(), loss.cpu(), count);
-  }
+  for (const control::Loss& loss : reply.loss())
+    destination_->CountLoss(loss.cause(), loss.cpu(), {loss.events(), loss.gaps()});
   ReadRing();
   if (reply.has_started() && phase_ != Phase::kStopping) probes_deadline_.Stop();
   if (reply.has_started() && !has_begun_output_) {
@@ -149,6 +146,7 @@ Status Recording::BeginOutput(const control::Setup& setup) {
   }
   ASSIGN_OR_RETURN(journal_, RingJournal::Open(loop_, setup.persistent_ring(),
                                                settings_.writes_config ? config_ : ""));
+  destination_ = journal_.get();
   for (const Record& record : early_) journal_->Accept(record);
   return {};
 }
@@ -184,13 +182,13 @@ void Recording::ReadRing() {
   for (std::optional<Record> record; size < SharedRing::kCapacity && (record = ring_->Next());
        size += record->packet.size()) {
     if (has_begun_output_) {
-      journal_ ? journal_->Accept(*record) : output_.Accept(*record);
+      destination_->Accept(*record);
     } else {
       early_.push_back({record->header, early_packets_.emplace_back(record->packet)});
       early_size_ += record->packet.size();
     }
   }
-  if (has_begun_output_) journal_ ? journal_->EndBatch() : output_.EndBatch();
+  if (has_begun_output_) destination_->EndBatch();
   ring_->Release();
   if (output_.is_full()) Stop();
 }
@@ -200,7 +198,7 @@ void Recording::OnProbesDeath(const std::string& how) {
   ReadRing();
   if (setup_.is_replay() || (!has_begun_output_ && restarts_ + 1 >= kMaxFailedStarts))
     return End(Error("the probes process {}", how));
-  if (has_begun_output_) journal_ ? journal_->OnProbesReplaced() : output_.OnProbesReplaced();
+  if (has_begun_output_) destination_->OnProbesReplaced();
   if (phase_ == Phase::kStopping)
     return End(has_begun_output_ ? Status() : Error("the probes process {}", how));
   for (const Callback& then : std::exchange(after_flush_, {})) then();
@@ -231,7 +229,7 @@ void Recording::WriteSubject(const WireWriter& subject) {
   WireWriter out;
   out.Message(fields::TracePacket::kTracerd,
               [&] { out.Bytes(fields::TracerdPacket::kSubject, subject.bytes()); });
-  journal_ ? journal_->AcceptOwnState(out) : output_.AcceptOwnState(out);
+  destination_->AcceptOwnState(out);
 }
 
 void Recording::OnTriggerTimeout() {
@@ -355,9 +353,9 @@ control::RecordingState Recording::State(bool with_setup) const {
     state.set_elapsed_ms(
         (std::max(stopped_at_ == 0 ? BootNanos() : stopped_at_, started_at_) - started_at_) /
         kNanosPerMilli);
-  state.set_events(journal_ ? journal_->events() : output_.events());
-  state.set_bytes(journal_ ? journal_->bytes() : output_.bytes());
-  for (const auto& [key, count] : journal_ ? journal_->losses() : output_.Losses()) {
+  state.set_events(destination_->events());
+  state.set_bytes(destination_->bytes());
+  for (const auto& [key, count] : destination_->Losses()) {
     control::Loss* loss = state.add_loss();
     loss->set_cause(key.first);
     loss->set_cpu(key.second);

@@ -77,6 +77,7 @@ class Recording {
   RecordingOutput output_;
   // A persistent recording has this in place of the output, which is then never begun.
   std::unique_ptr<RingJournal> journal_;
+  RecordDestination* destination_ = &output_;
   Phase phase_ = Phase::kWaiting;
   bool has_begun_output_ = false;
   bool has_timed_out_ = false;

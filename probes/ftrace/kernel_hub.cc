@@ -118,7 +118,8 @@ Result<KernelHub::Acquired> KernelHub::Acquire(Muxer* muxer, Tracefs* tracefs,
     // Beside a ring that is not read, this one has the few events that the probes must see.
     kernel = {.buffer_size_kb = kSmallRingKb};
   }
-  if (!kernel.preserve_buffer) RETURN_IF_ERROR(RescueIfBootMapped(tracefs, kernel.instance_name));
+  if (!kernel.preserve_buffer || kernel.instance_name == kPersistentInstance)
+    RETURN_IF_ERROR(RescueIfBootMapped(tracefs, kernel.instance_name));
   ASSIGN_OR_RETURN(acquired.instance, muxer->Acquire(kernel, opening.proc));
   if (!kernel.pids.empty() || !settings.cgroup.empty()) {
     opening.proc = opening.proc.WithTracedTasksIn(

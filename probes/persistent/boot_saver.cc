@@ -76,6 +76,11 @@ class BootSaver : public DataSource {
     control::Setup setup;
     setup.set_persistent_ring(
         fmt::format("{}/{}", tracefs_root_, DirectoryOfInstance(kPersistentInstance)));
+    // It shares the ring out among fewer CPUs, takes it for damaged, and clears it.
+    if (Procfs().Read("/sys/kernel/kexec_crash_loaded").starts_with('1'))
+      setup.add_warning(
+          "kdump is loaded. Its kernel erases the ring, unless trace_instance= is left out of its "
+          "command line");
     service_->Remark(setup);
     // No event has told of those that came while the other sources were set up.
     has_new_module_ |= Procfs().Read("/proc/modules").size() != modules_at_first_.size();

@@ -1,12 +1,15 @@
 #include "probes/persistent/frozen_source.h"
 
+#include "base/clock.h"
 #include "base/worker.h"
 #include "probes/ftrace/ring_hub.h"
+#include "probes/memory_notes.h"
 #include "probes/own_packet.h"
 #include "probes/persistent/event_replay.h"
 #include "probes/persistent/journal_replay.h"
 #include "probes/persistent/rescued_ring.h"
 #include "probes/persistent/ring_rescue.h"
+#include "probes/persistent/ring_store.h"
 #include "probes/procfs/procfs.h"
 
 namespace tracerd {
@@ -25,8 +28,8 @@ Status ExplainEmptyRing(const persistent::SavedBoot& boot) {
         "not know. This is Linux {}",
         boot.kernel_release(), release);
   return Error(
-      "the ring did not outlive the reboot. The power was off, the firmware cleared the memory, or "
-      "the ring's address changed");
+      "the ring did not outlive the reboot. The power was off, the firmware or kdump's kernel "
+      "cleared it, or its address or the number of CPUs changed");
 }
 
 Status CheckReadable(const RescuedRing& ring, const FrozenSettings& settings) {
@@ -48,6 +51,9 @@ Result<LoadedRing> LoadLastRing(const std::string& tracefs_root, const FrozenSet
                      settings.needs_saved_formats ? WhoseRing::kOwn : WhoseRing::kAnyones));
     ASSIGN_OR_RETURN(files, OpenTracefs(directory));
   }
+  ASSIGN_OR_RETURN(const persistent::SavedBoot boot, ReadSavedBoot(files->root()));
+  if (settings.only_if_crashed && !boot.has_crashed())
+    return Error("the last ring has no crash in it");
   ASSIGN_OR_RETURN(std::unique_ptr<RescuedRing> ring, RescuedRing::Load(files->root()));
   RETURN_IF_ERROR(CheckReadable(*ring, settings));
   return LoadedRing{std::move(files), std::move(ring)};
@@ -59,6 +65,22 @@ std::string DescribeEnding(const RingEnding& ending) {
   if (ending.kind == kind::kSilence) return "the machine went down with no panic and no shutdown";
   if (ending.kind == kind::kShutdown) return "the machine was shut down. That was no crash";
   return "the recording was stopped before the reboot. It has no crash in it";
+}
+
+// Empty if the journal goes on until the events begin.
+std::string DescribeMissingNames(const RescuedRing& ring) {
+  // It gets a reading of meminfo several times a second.
+  constexpr uint64_t kLongestPause = 2 * kNanosPerSecond;
+  if (ring.boot().boot_id().empty()) return "";
+  if (!HasCheckpoint(ring))
+    return "the ring wrapped faster than names could be written into it, so some processes have "
+           "none";
+  const uint64_t last_time = ring.journal().back().time();
+  if (last_time + kLongestPause >= ring.start_time()) return "";
+  return fmt::format(
+      "tracerd itself stopped {} before the trace's start. Names and sizes are of that time, and "
+      "some of their processes may have ended",
+      FormatDuration(ring.start_time() - last_time));
 }
 
 class FrozenSource : public DataSource {
@@ -85,6 +107,14 @@ class FrozenSource : public DataSource {
     done({});
   }
 
+  // A trace that was cut short would lack the crash, and pass for a whole one.
+  void Stop(const Callback& done) override {
+    next_turn_.Stop();
+    while (ReplaySome()) {
+    }
+    done();
+  }
+
  private:
   void Announce() const {
     const RescuedRing& ring = *loaded_.ring;
@@ -96,24 +126,27 @@ class FrozenSource : public DataSource {
       setup.add_warning(
           "nothing was saved for this ring. It is read with this boot's formats, and has no "
           "symbols, command lines or dates");
-    } else if (!HasCheckpoint(ring)) {
-      setup.add_warning(
-          "the ring wrapped faster than names could be written into it, so some processes have "
-          "none. Record fewer events, or make the ring larger");
+    } else if (const std::string gap = DescribeMissingNames(ring); !gap.empty()) {
+      setup.add_warning(gap);
     }
     context_.service->Remark(setup);
   }
 
-  void TakeTurn() {
+  // Returns false when all is written.
+  bool ReplaySome() {
     if (!std::exchange(has_begun_, true)) {
       ReplayJournal(*loaded_.ring, context_.settings.MainBuffer(), context_.sink);
+      if (const std::string gap = DescribeMissingNames(*loaded_.ring); !gap.empty())
+        MemoryNotes(context_.sink).Add("Before the reboot, " + gap + ".");
       WriteEnding();
     }
     const bool has_more = events_->ReplaySome();
     context_.service->ReportLosses();
     context_.sink->Publish();
-    has_more ? next_turn_.StartOnce(0) : context_.service->OnExhausted();
+    return has_more;
   }
+
+  void TakeTurn() { ReplaySome() ? next_turn_.StartOnce(0) : context_.service->OnExhausted(); }
 
   void WriteEnding() const {
     const RingEnding& ending = loaded_.ring->ending();

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <filesystem>
+#include <map>
 
-#include "base/file_sync.h"
 #include "base/files.h"
 #include "probes/ftrace/tracefs/event_selection.h"
 #include "probes/ftrace/tracefs/other_tracers.h"
@@ -20,41 +20,46 @@ namespace {
 // The file of one CPU's pages. Those that it has already are from a rescue that was killed.
 class PagesFile {
  public:
-  PagesFile(std::string directory, uint32_t cpu, size_t page_size)
-      : directory_(std::move(directory)), name_(PagesFileOf(cpu)), page_size_(page_size) {}
+  PagesFile(std::string path, size_t page_size) : path_(std::move(path)), page_size_(page_size) {}
   PagesFile(const PagesFile&) = delete;
   PagesFile& operator=(const PagesFile&) = delete;
   // After a failure, the room that was taken may be all that the disk had.
   ~PagesFile() { std::ignore = GiveBackRoom(); }
 
   Status MakeRoom(uint64_t ring_size) {
-    if (access(path().c_str(), F_OK) != 0) RETURN_IF_ERROR(SaveFile(directory_, name_, ""));
-    ASSIGN_OR_RETURN(const std::string earlier, ReadFile(path()));
+    std::error_code ignored;
+    std::filesystem::create_directories(std::filesystem::path(path_).parent_path(), ignored);
+    ASSIGN_OR_RETURN(UniqueFd file, OpenFile(path_, O_RDWR | O_CREAT, 0600));
+    ASSIGN_OR_RETURN(const std::string earlier, ReadToEnd(file.get(), path_));
     const size_t used = earlier.find_last_not_of('\0') + 1;
     size_ = (used + page_size_ - 1) / page_size_ * page_size_;
     // The ring's size leaves out the pages' headers, and the reader's page.
     room_ = size_ + ring_size + ring_size / 16 + 4 * page_size_;
-    ASSIGN_OR_RETURN(fd_, OpenFile(path(), O_RDWR));
+    fd_ = std::move(file);
     if (const int error = posix_fallocate(fd_.get(), 0, static_cast<off_t>(room_)))
-      return Status::FromErrno("cannot make room in " + path(), error);
+      return Status::FromErrno("cannot make room in " + path_, error);
     lseek(fd_.get(), static_cast<off_t>(size_), SEEK_SET);
     return {};
   }
 
   Status Fill(int ring) {
     std::string page(page_size_, '\0');
-    for (; size_ < room_ && read(ring, page.data(), page.size()) > 0; size_ += page.size())
-      RETURN_IF_ERROR(WriteAll(fd_.get(), page, path()));
-    if (!GiveBackRoom()) return ErrnoError("cannot write {}", path());
-    return SyncFileAndName(path());
+    while (size_ < room_) {
+      const ssize_t size = read(ring, page.data(), page.size());
+      // A CPU that has not been online in this boot has no ring.
+      if (size == 0 || (size < 0 && (errno == EAGAIN || errno == ENODEV))) break;
+      if (size < 0 && errno == EINTR) continue;
+      if (size < 0) return ErrnoError("cannot read the ring for {}", path_);
+      RETURN_IF_ERROR(WriteAll(fd_.get(), page, path_));
+      size_ += page.size();
+    }
+    return GiveBackRoom() ? Status() : ErrnoError("cannot write {}", path_);
   }
 
  private:
-  std::string path() const { return fmt::format("{}/{}", directory_, name_); }
   bool GiveBackRoom() const { return ftruncate(fd_.get(), static_cast<off_t>(size_)) == 0; }
 
-  const std::string directory_;
-  const std::string name_;
+  const std::string path_;
   const size_t page_size_;
   UniqueFd fd_;
   uint64_t size_ = 0;
@@ -68,14 +73,17 @@ Status MovePages(const Tracefs& tracefs, const std::string& place, const std::st
   // A page that has been read is gone, so a full disk must show before the first is.
   std::map<uint32_t, PagesFile> files;
   for (const uint32_t cpu : cpus) {
-    PagesFile& file = files.try_emplace(cpu, directory, cpu, layout.page_size).first->second;
+    PagesFile& file =
+        files.try_emplace(cpu, directory + "/" + PagesFileOf(cpu), layout.page_size).first->second;
     RETURN_IF_ERROR(file.MakeRoom(LeadingNumber(size_kb) << 10));
   }
   for (auto& [cpu, file] : files) {
     ASSIGN_OR_RETURN(const UniqueFd ring, tracefs.Open(place + PagesFileOf(cpu)));
     RETURN_IF_ERROR(file.Fill(ring.get()));
   }
-  return {};
+  // One wait for the disk, however many CPUs there are.
+  ASSIGN_OR_RETURN(const UniqueFd folder, OpenFile(directory, O_RDONLY | O_DIRECTORY));
+  return syncfs(folder.get()) == 0 ? Status() : ErrnoError("cannot sync {}", directory);
 }
 
 // For a ring that something else has written, they are the best that there is.

@@ -153,6 +153,7 @@ boot_7() {
 
 boot_8() {
   recover stopped
+  if tracerd recover --if-crashed -o none.pftrace; then return 1; fi
   serve
   end $service
   ls /var/lib/tracerd/.rings/tracerd >rings

@@ -66,6 +66,14 @@ std::string DescribePanic(const BootEnding& ending, const ResultRow& row) {
   return ending.oops.empty() ? text : text + ".";
 }
 
+// After a space. It need not be the cause.
+std::string DescribeLastFault(const BootEnding& ending) {
+  if (ending.oops.empty()) return "";
+  return fmt::format(" {} earlier, the kernel had said \"{}\"{}.",
+                     FormatDuration(ending.ts - ending.oops_ts), ending.oops,
+                     ending.function.empty() ? "" : ", in " + ending.function);
+}
+
 std::string DescribeEnding(const TraceModel& trace, const BootEnding& ending,
                            const ResultRow& row) {
   const std::optional<int64_t> offset = trace.FindMetadataNumber("wall_clock_offset_ns");
@@ -78,8 +86,8 @@ std::string DescribeEnding(const TraceModel& trace, const BootEnding& ending,
     case end_kind::kSilence:
       return fmt::format(
           "The machine went down at {} or later, with no panic and no shutdown, as after a hang, a "
-          "hardware watchdog or a reset.",
-          when);
+          "hardware watchdog or a reset.{}",
+          when, DescribeLastFault(ending));
     case end_kind::kShutdown:
       return fmt::format("The machine was shut down in order at {}.", when);
     default:

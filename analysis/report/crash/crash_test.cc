@@ -98,6 +98,17 @@ TEST_F(CrashTest, TheKernelsLastListNamesAProcessThatNoPollSaw) {
               ElementsAre("What filled the memory: 900.0 MiB in spinner (pid 20): heap."));
 }
 
+TEST_F(CrashTest, ASilenceHasTheKernelsLastComplaint) {
+  Say(1, "watchdog: BUG: soft lockup - CPU#1 stuck for 22s! [spinner:20]", 1);
+  Say(1.5, "RIP: 0010:spin+0x1/0x2", 1);
+  Say(31, "hello");
+  End(31, "SILENCE");
+  EXPECT_THAT(Findings("crash"),
+              ElementsAre(testing::EndsWith(
+                  "a reset. 30.0 s earlier, the kernel had said \"watchdog: BUG: soft lockup - "
+                  "CPU#1 stuck for 22s! [spinner:20]\", in spin+0x1/0x2.")));
+}
+
 TEST_F(CrashTest, AShutdownIsNoCrash) {
   Say(1, "hello");
   Say(2, "reboot: Power down");
