@@ -107,6 +107,8 @@ TEST_F(HistoryCommands, FailOnDoesNotPassATimeThatWasNotWatched) {
   maker.Pass(kHour);
   const std::pair<const char*, const char*> windows[] = {
       {"--from '2026-12-01 03:30'", "The history ends at 2026-12-01 03:59:55 UTC.*can't tell"},
+      {"--from '2026-11-30 23:00' --to '2026-12-01 00:30'",
+       "The history begins at 2026-12-01 00:00.*can't tell"},
       {"--from '2026-12-01 02:30' --to 03:30", "The watch was killed.*lacks 30 min of that time"},
       {"--from '2026-12-01 00:30' --to 01:30", "The watch was killed.*lacks 30 min of that time"},
       {"--from '2026-12-01 01:30' --to 02:30", "it has a gap.*The cause of its death"}};

@@ -88,6 +88,11 @@ Result<HistoryView> ReadView(const HistoryReader& reader, int64_t from_time, int
   }
   for (const Gap& gap : view.course.gaps)
     view.missing += std::min(gap.time, to_time) - std::max(gap.from_time, from_time);
+  const int64_t first_time = coverage.stretches.front().from_time;
+  if (from_time != kEarliest && from_time < first_time - kLongestPause) {
+    view.late_start = first_time;
+    view.missing += first_time - from_time;
+  }
   if (to_time != kLatest && to_time - latest_time > kLongestPause) {
     view.early_end = latest_time;
     view.missing += to_time - latest_time;

@@ -19,7 +19,9 @@ struct HistoryView {
   std::vector<Incident> incidents;
   // The last moment that the history has, if the time that was asked for goes on well after it.
   std::optional<int64_t> early_end;
-  // How much of that time is missing, since the history began.
+  // Its first moment, if that time begins well before it.
+  std::optional<int64_t> late_start;
+  // How much of that time is missing.
   int64_t missing = 0;
   // What it has been narrowed to. Empty for all.
   std::vector<std::string> programs;

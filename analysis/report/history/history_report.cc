@@ -30,6 +30,9 @@ std::vector<std::string> ListBlindSpots(const HistoryView& view) {
   constexpr size_t kMostGapsTold = 3;
   const Course& course = view.course;
   std::vector<std::string> spots;
+  if (view.late_start)
+    spots.push_back(fmt::format("The history begins at {}. Nothing is known before.",
+                                FormatDate(*view.late_start)));
   if (view.early_end)
     spots.push_back(fmt::format("The history ends at {}. Nothing is known since.",
                                 FormatDate(*view.early_end)));
