@@ -136,6 +136,17 @@ void Leak(Numbers kibibytes_ms_steps) {
   }
 }
 
+// The kernel's rough counts leave out up to 31 pages for each CPU, which may be all of a small
+// program's files. This has enough shared memory to show in them.
+void LeakBesideShared(Numbers kibibytes_ms_steps) {
+  constexpr size_t kSize = 2 * kMebibyte;
+  void* const shared =
+      mmap(nullptr, kSize, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  Require(shared != MAP_FAILED, "mmap");
+  Touch(static_cast<char*>(shared), kSize);
+  Leak(kibibytes_ms_steps);
+}
+
 void Sawtooth(Numbers mebibytes_ms_teeth) {
   const size_t mebibytes = mebibytes_ms_teeth[0];
   char* const memory = Map(mebibytes * kMebibyte);
@@ -216,6 +227,7 @@ int RunWorkload(std::span<char*> arguments) {
       {"memory", {"PAGES PER_SECOND CPU", 3, MemoryLoad}},
       {"sched", {"TRIPS PER_SECOND CPU", 3, SchedLoad}},
       {"leak", {"KIB MS STEPS", 3, Leak}},
+      {"leak-beside-shared", {"KIB MS STEPS", 3, LeakBesideShared}},
       {"sawtooth", {"MIB MS TEETH", 3, Sawtooth}},
       {"offset", {"", 0, PrintOffset}},
       {"hold-buffers", {"", 0, HoldBuffers}},

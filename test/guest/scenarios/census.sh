@@ -20,6 +20,8 @@ measure_kernel() {
   local earlier=0 size
   while sync && echo 3 >/proc/sys/vm/drop_caches && sleep 1; do
     size=$(awk '/^(Slab|VmallocUsed|Percpu):/ { size += $2 } END { print size }' /proc/meminfo)
+    # A removed cgroup's files are freed, and how many of their slabs stay pinned is a matter of timing.
+    size=$((size - $(awk '$1 == "kernfs_node_cache" { size = $3 * $4 } END { print int(size / 1024) }' /proc/slabinfo)))
     [ $(((size - earlier) * (size - earlier))) -gt $((256 * 256)) ] || break
     earlier=$size
   done

@@ -15,9 +15,7 @@ named collector sawtooth 24 800 100000 &
 collector=$!
 
 make_cgroup small 64M
-# The kill's event leaves out what each CPU has counted lately. On two, that may be all its files.
-taskset -p 1 $$
-in_cgroup small named glutton leak 512 100 1000 &
+in_cgroup small named glutton leak-beside-shared 512 100 1000 &
 echo $! >victim
 wait $! || true
 wait_for grep -q 'snapshot-0001\.pftrace' service.txt
