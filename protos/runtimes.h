@@ -30,9 +30,10 @@ inline constexpr Runtime kRuntimes[] = {
     {"Python", "pages.heap.python",
      "python python[23] python[23].[0-9]* libpython* _json.cpython-* _pickle.cpython-* "
      "_struct.cpython-*",
-     "run it with `python3 -X tracemalloc -c \"import runpy, signal, tracemalloc as t; "
+     "run it with `python3 -X tracemalloc -c \"import os, runpy, signal, sys, tracemalloc as t; "
+     "sys.path[0] = os.path.dirname(os.path.abspath(script := 'SCRIPT')); "
      "signal.signal(signal.SIGUSR1, lambda *_: print(*t.take_snapshot().statistics('lineno')[:3], "
-     "flush=True)); runpy.run_path('SCRIPT', run_name='__main__')\"`, and send it SIGUSR1"},
+     "flush=True)); runpy.run_path(script, run_name='__main__')\"`, and send it SIGUSR1"},
     {"Java", "pages.heap.java", "java libjvm.so",
      "run `jcmd {pid} GC.class_histogram | head` twice, and see which class has grown"},
     {"Node", "pages.heap.node", "node nodejs libnode.so*",

@@ -114,7 +114,9 @@ std::string DescribeParts(const std::vector<Part>& parts, const CodeQuestion& qu
     text += fmt::format(" Another {} {} from {}.", FormatBytes(part.size), verb, NameOf(part));
   if (first.place->Text("kind") == "pages")
     text += " That is the code that first touched the pages.";
-  if (first.place->Text("code").find("+0x") != std::string::npos)
+  // Code that a program has made has no debug file.
+  const std::string code = first.place->Text("code");
+  if (code.find("+0x") != std::string::npos && !code.starts_with("[jit]"))
     text += " To name it, give --symbols a directory with its debug file.";
   return text;
 }
