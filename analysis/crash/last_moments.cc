@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "analysis/stalls/event_field_reader.h"
 #include "base/clock.h"
@@ -24,7 +25,7 @@ bool StartsWithAny(std::string_view line, std::initializer_list<std::string_view
 bool NamesFault(std::string_view line) {
   return StartsWithAny(
       line, {"BUG: ", "kernel BUG at", "Oops: general protection fault", "Unable to handle kernel",
-             "WARNING: ", "watchdog: BUG: ", "INFO: task ", "rcu: INFO: "});
+             "WARNING: ", "watchdog: BUG: ", "INFO: task ", "rcu: INFO: ", "sysrq: Resetting"});
 }
 
 // It has only a code, and mostly follows a line that says more.
@@ -96,6 +97,15 @@ void ExplainPanic(const TraceModel& trace, BootEnding* ending) {
   if (FollowsOops(ending->message)) FindOops(trace, messages, ending);
 }
 
+// From x86's "smpboot: CPU 3 is now offline", or ARM's "psci: CPU3 killed".
+std::optional<uint32_t> FindCpuThatWentOffline(std::string_view line) {
+  const bool tells_of_one =
+      (line.starts_with("smpboot: CPU ") && line.ends_with(" is now offline")) ||
+      (line.starts_with("psci: CPU") && line.find(" killed") != std::string_view::npos);
+  if (!tells_of_one) return std::nullopt;
+  return ParseNumber<uint32_t>(Split(line.substr(line.find("CPU") + 3)).front());
+}
+
 uint32_t FindLastThread(const TraceModel& trace, int64_t tid, int64_t ts) {
   if (tid == 0) return kIdle;
   for (uint32_t utid = trace.threads.size(); utid-- > 0;) {
@@ -136,7 +146,15 @@ std::vector<LastActivity> ListLastActivities(const TraceModel& trace) {
   std::map<uint32_t, LastActivity> by_cpu;
   EventFieldReader fields(trace);
   std::map<uint32_t, bool> has_switched;
+  std::set<uint32_t> offline;
   WalkBack(trace, ending->ts, [&](const EventWithId& event) {
+    if (NameOf(trace, event) == "console") {
+      fields.Select(event);
+      const std::optional<uint32_t> gone = FindCpuThatWentOffline(Trim(fields.Text("msg")));
+      // One with later events has come back.
+      if (gone && !by_cpu.contains(*gone)) offline.insert(*gone);
+    }
+    if (offline.contains(event.cpu)) return true;
     const auto [entry, is_last] =
         by_cpu.try_emplace(event.cpu, LastActivity{event.cpu, event.utid});
     LastActivity& activity = entry->second;

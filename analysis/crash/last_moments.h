@@ -42,7 +42,7 @@ struct LastActivity {
 
 // Empty for any other trace, and for a cut that ends earlier.
 std::optional<BootEnding> FindBootEnding(const TraceModel& trace);
-// At that end, for each CPU that has events.
+// At that end, for each CPU that has events and was online.
 std::vector<LastActivity> ListLastActivities(const TraceModel& trace);
 
 }  // namespace tracerd

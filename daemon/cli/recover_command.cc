@@ -28,12 +28,21 @@ std::optional<std::string> FindUnrecoveredCrash(const std::string& tracefs_direc
   const Result<std::unique_ptr<Tracefs>> tracefs = OpenTracefs(tracefs_directory);
   if (!tracefs.ok() || !IsBootMapped(**tracefs, DirectoryOfInstance(instance))) return std::nullopt;
   if (const Status rescued = RescueRing(tracefs->get(), instance, WhoseRing::kOwn); !rescued.ok())
-    Say("warning: the last boot's ring stays in the kernel: " + rescued.message());
+    Say("warning: the last boot's ring is not recovered: " + rescued.message());
   const std::vector<std::string> rescued = RingStore(instance).ListRescued();
-  if (rescued.empty() || !ReadSavedBoot(rescued.front()).value_or({}).has_crashed() ||
-      access(fmt::format("{}/{}", rescued.front(), kRecoveredFile).c_str(), F_OK) == 0)
-    return std::nullopt;
-  return rescued.front();
+  std::optional<std::string> last;
+  for (const std::string& directory : rescued) {
+    if (!ReadSavedBoot(directory).value_or({}).has_crashed() ||
+        access(fmt::format("{}/{}", directory, kRecoveredFile).c_str(), F_OK) == 0)
+      continue;
+    if (directory == rescued.front()) {
+      last = directory;
+    } else {
+      Say(fmt::format("an earlier boot crashed too. `tracerd recover --tracefs {}` makes its trace",
+                      directory));
+    }
+  }
+  return last;
 }
 
 Status MarkRecovered(const std::string& directory) {

@@ -85,7 +85,7 @@ JournalDecoder::JournalDecoder(std::string_view boot_id)
     : boot_tag_(TagOf(boot_id)), start_(StartMarker(boot_id)), stop_(StopMarker(boot_id)) {}
 
 bool JournalDecoder::Add(std::string_view marker) {
-  if (marker.starts_with(start_)) return true;
+  if (IsStart(marker)) return true;
   if (marker.starts_with(stop_)) {
     has_stop_ = true;
     return true;

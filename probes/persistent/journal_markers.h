@@ -52,6 +52,7 @@ class JournalDecoder {
   bool Add(std::string_view marker);
   // The whole ones, in the order that they were written in.
   std::vector<persistent::JournalEntry> Decode() const;
+  bool IsStart(std::string_view marker) const { return marker.starts_with(start_); }
   bool has_stop() const { return has_stop_; }
 
  private:

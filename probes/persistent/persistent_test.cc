@@ -136,6 +136,14 @@ TEST_F(RescuedRingTest, ItStartsWhereTheLastFullRingDoes) {
   EXPECT_EQ(Ring().start_time(), 80 * kSecond);
 }
 
+TEST_F(RescuedRingTest, ItStartsWhereANewProbesProcessErasedIt) {
+  Start();
+  JournalEncoder encoder(kBootId);
+  encoder.Encode({}, 0);
+  AddPage(0, 2, kRawMarker, encoder.Encode({}, 2 * kSecond).at(0));
+  EXPECT_EQ(Ring().start_time(), kSecond);
+}
+
 TEST_F(RescuedRingTest, TheLastWordsTellHowItEnded) {
   Start();
   AddTicks(1, {7});

@@ -112,6 +112,7 @@ class RescuedRing::PageReader {
     if (marker != nullptr && marker->offset < record.bytes.size() &&
         journal_->Add(record.bytes.substr(marker->offset))) {
       ring_->has_own_markers_ = true;
+      if (journal_->IsStart(record.bytes.substr(marker->offset))) ring_->started_at_ = record.time;
       return;
     }
     const auto event = ring_->events_.find(id);
@@ -163,7 +164,9 @@ RescuedRing::RescuedRing(persistent::SavedBoot boot, const PageLayout& layout,
 }
 
 uint64_t RescuedRing::start_time() const {
-  uint64_t time = 0;
+  // A probes process that takes another's place erases the ring, and the journal goes on.
+  const bool was_erased = !journal_.empty() && journal_.front().number() != 0;
+  uint64_t time = was_erased ? started_at_ : 0;
   for (const auto& [number, cpu] : cpus_) time = std::max(time, cpu.wrapped_at.value_or(0));
   return time;
 }

@@ -67,7 +67,7 @@ class RescuedRing {
   const RingEnding& ending() const { return ending_; }
 
   bool is_empty() const { return last_time_ == 0; }
-  // From when all CPUs have all their events. Zero if none has wrapped.
+  // From when all CPUs have all their events. Zero if they have since the recording began.
   uint64_t start_time() const;
   // False if the formats cannot be those that the ring was written with.
   bool FitsItsFormats() const;
@@ -95,6 +95,7 @@ class RescuedRing {
   std::vector<persistent::JournalEntry> journal_;
   RingEnding ending_;
   bool has_own_markers_ = false;
+  uint64_t started_at_ = 0;
   uint64_t last_time_ = 0;
 };
 

@@ -131,8 +131,8 @@ RingHolds LookAtRing(const Tracefs& tracefs, const std::string& place, const Rin
 
 Status ExplainMissingFormats() {
   return Error(
-      "tracerd has saved no formats for this ring, so something else wrote it. If that was on this "
-      "same kernel, the data source linux.frozen_ftrace reads it");
+      "there are no saved formats for this ring: something else wrote it, or they were removed. If "
+      "this same kernel wrote it, the data source linux.frozen_ftrace reads it");
 }
 
 Status RescueRing(Tracefs* tracefs, const std::string& instance, WhoseRing whose) {

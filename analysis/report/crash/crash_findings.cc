@@ -6,6 +6,7 @@
 #include "analysis/memory/memory_results.h"
 #include "analysis/report/row_text.h"
 #include "analysis/sql/holder_names.h"
+#include "analysis/sql/memory_names.h"
 #include "base/clock.h"
 #include "base/dates.h"
 #include "base/strings.h"
@@ -95,6 +96,20 @@ std::string DescribeEnding(const TraceModel& trace, const BootEnding& ending,
   }
 }
 
+// What came after the last inventory has no name yet, but the samples may know who took it.
+std::string DescribeLastHolder(const MemoryResults& memory, const Holder& holder) {
+  const MemoryOwner& part = holder.main_part();
+  for (const CategoryChange& change : memory.summary.changes) {
+    const Causes& causes = change.causes;
+    if (!part.is_unexplained() || change.category != part.category || change.rise < holder.size ||
+        causes.takers.size() != 1 || !causes.are_takers_certain)
+      continue;
+    const uint32_t taker = causes.takers.front().upid;
+    return "new, and mostly taken by " + NameWithIds(memory.trace, {&taker, 1});
+  }
+  return DescribeHolder(memory.trace, holder);
+}
+
 std::vector<std::string> ListLargeHolders(const MemoryResults& memory) {
   std::vector<std::string> holders;
   for (const Holder& holder : memory.summary.holders) {
@@ -104,7 +119,7 @@ std::vector<std::string> ListLargeHolders(const MemoryResults& memory) {
       continue;
     holders.push_back(fmt::format("{} in {}: {}", FormatBytes(holder.size),
                                   NameOf(memory.trace, holder),
-                                  DescribeHolder(memory.trace, holder)));
+                                  DescribeLastHolder(memory, holder)));
   }
   return holders;
 }

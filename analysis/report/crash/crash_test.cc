@@ -73,6 +73,9 @@ TEST_F(CrashTest, AWarningIsNotBlamedForAPanicOfAnotherKind) {
 
 TEST_F(CrashTest, CpusAreToldAsTheyWereAtThePanic) {
   Switch(1, 0, 20, 1);
+  Switch(2, 0, 30, 3);
+  Say(3, "smpboot: CPU 3 is now offline");
+  Say(4, "smpboot: CPU 2 is now offline");
   Switch(20, 10, 0, 2);
   Switch(22, 0, 10, 0);
   Panic(23, "Hard LOCKUP");
