@@ -38,6 +38,9 @@ Status Arm(const std::string& tracefs_root, const SavedBoot& events) {
   ASSIGN_OR_RETURN(SavedBoot boot, BeginSavedBoot(*tracefs, kPersistentInstance, store.armed()));
   boot.MergeFrom(events);
   boot.set_boot_id(Procfs().BootId());
+  ASSIGN_OR_RETURN(const std::string clocks,
+                   tracefs->Read(DirectoryOfInstance(kPersistentInstance) + "trace_clock"));
+  boot.set_is_on_local_clock(clocks.find("[local]") != std::string::npos);
   return SaveSymbolsAndBoot(*tracefs, store.armed(), std::move(boot));
 }
 

@@ -84,7 +84,7 @@ std::vector<std::string> JournalEncoder::Encode(persistent::JournalEntry entry, 
 JournalDecoder::JournalDecoder(std::string_view boot_id)
     : boot_tag_(TagOf(boot_id)), start_(StartMarker(boot_id)), stop_(StopMarker(boot_id)) {}
 
-bool JournalDecoder::Add(std::string_view marker) {
+bool JournalDecoder::Add(std::string_view marker, uint64_t ring_time) {
   if (IsStart(marker)) return true;
   if (marker.starts_with(stop_)) {
     has_stop_ = true;
@@ -94,7 +94,13 @@ bool JournalDecoder::Add(std::string_view marker) {
   const auto header = LoadUnaligned<PieceHeader>(marker.data());
   if (header.id != kPieceId || header.boot_tag != boot_tag_) return false;
   pieces_[header.entry][header.place] = marker.substr(sizeof(header), header.size);
+  if (header.place == 0) ring_times_[header.entry] = ring_time;
   return true;
+}
+
+uint64_t JournalDecoder::RingTimeOf(const persistent::JournalEntry& entry) const {
+  const auto found = ring_times_.find(entry.number());
+  return found == ring_times_.end() ? entry.time() : found->second;
 }
 
 std::vector<persistent::JournalEntry> JournalDecoder::Decode() const {

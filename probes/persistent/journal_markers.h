@@ -49,9 +49,11 @@ class JournalDecoder {
   explicit JournalDecoder(std::string_view boot_id);
 
   // In any order. The bytes must outlive it. Returns false for another writer's marker.
-  bool Add(std::string_view marker);
+  bool Add(std::string_view marker, uint64_t ring_time);
   // The whole ones, in the order that they were written in.
   std::vector<persistent::JournalEntry> Decode() const;
+  // When the first marker of one of those was written.
+  uint64_t RingTimeOf(const persistent::JournalEntry& entry) const;
   bool IsStart(std::string_view marker) const { return marker.starts_with(start_); }
   bool has_stop() const { return has_stop_; }
 
@@ -61,6 +63,7 @@ class JournalDecoder {
   const std::string stop_;
   // By entry, and then by their place in it.
   std::map<uint32_t, std::map<uint16_t, std::string_view>> pieces_;
+  std::map<uint32_t, uint64_t> ring_times_;
   bool has_stop_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include "probes/persistent/boot_arguments.h"
 #include "probes/persistent/journal_markers.h"
 #include "probes/persistent/rescued_ring.h"
+#include "probes/persistent/ring_clock.h"
 #include "protos/field_numbers.h"
 #include "test/fake_proc.h"
 
@@ -43,14 +44,25 @@ TEST(JournalMarkers, AnEntryCountsOnlyIfItIsWholeAndOfThatBoot) {
 
   JournalDecoder decoder(kBootId);
   for (const auto& markers : entries) {
-    for (const std::string& marker : markers) EXPECT_TRUE(decoder.Add(marker));
+    for (const std::string& marker : markers) EXPECT_TRUE(decoder.Add(marker, 0));
   }
-  EXPECT_FALSE(JournalDecoder("ffffffff-0000").Add(entries[2][0]));
-  EXPECT_FALSE(decoder.Add("another program's marker"));
+  EXPECT_FALSE(JournalDecoder("ffffffff-0000").Add(entries[2][0], 0));
+  EXPECT_FALSE(decoder.Add("another program's marker", 0));
   const std::vector<JournalEntry> whole = decoder.Decode();
   ASSERT_EQ(whole.size(), 2);
   EXPECT_EQ(whole[0].packet(0).bytes(), LargeEntry(2).packet(0).bytes());
   EXPECT_EQ(whole[1].number(), 3);
+}
+
+TEST(RingClock, FollowsTheDriftAndPassesOverADelayedReading) {
+  RingClock clock;
+  EXPECT_EQ(clock.ToBootTime(7), 7);
+  clock.AddReading(10 * kSecond, 10 * kSecond + 1000);
+  clock.AddReading(10 * kSecond + 900'000, 10 * kSecond + 5);
+  clock.AddReading(20 * kSecond, 20 * kSecond + 3000);
+  EXPECT_EQ(clock.ToBootTime(5 * kSecond), 5 * kSecond + 1000);
+  EXPECT_EQ(clock.ToBootTime(15 * kSecond), 15 * kSecond + 2000);
+  EXPECT_EQ(clock.ToBootTime(30 * kSecond), 30 * kSecond + 3000);
 }
 
 class RescuedRingTest : public testing::Test {

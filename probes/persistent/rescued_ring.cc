@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "formats/ring_page.h"
 #include "probes/persistent/journal_markers.h"
+#include "probes/persistent/ring_clock.h"
 #include "probes/persistent/ring_store.h"
 #include "protos/field_numbers.h"
 
@@ -110,7 +111,7 @@ class RescuedRing::PageReader {
     const auto id = LoadUnaligned<uint16_t>(record.bytes.data());
     const FieldFormat* const marker = id == raw_marker_.id ? raw_marker_.FindField("id") : nullptr;
     if (marker != nullptr && marker->offset < record.bytes.size() &&
-        journal_->Add(record.bytes.substr(marker->offset))) {
+        journal_->Add(record.bytes.substr(marker->offset), record.time)) {
       ring_->has_own_markers_ = true;
       if (journal_->IsStart(record.bytes.substr(marker->offset))) ring_->started_at_ = record.time;
       return;
@@ -160,7 +161,20 @@ RescuedRing::RescuedRing(persistent::SavedBoot boot, const PageLayout& layout,
   JournalDecoder journal(boot_.boot_id());
   for (const auto& [cpu, bytes] : pages_) PageReader(this, &journal, &cpus_[cpu]).Read(bytes);
   if (!boot_.boot_id().empty()) journal_ = journal.Decode();
+  if (boot_.is_on_local_clock() && !is_empty()) MoveToBootClock(journal);
   ending_ = FindEnding(journal.has_stop());
+}
+
+void RescuedRing::MoveToBootClock(const JournalDecoder& decoder) {
+  RingClock clock;
+  for (const persistent::JournalEntry& entry : journal_)
+    clock.AddReading(decoder.RingTimeOf(entry), entry.time());
+  for (auto& [number, cpu] : cpus_) {
+    for (RescuedRecord& record : cpu.records) record.time = clock.ToBootTime(record.time);
+    if (cpu.wrapped_at) cpu.wrapped_at = clock.ToBootTime(*cpu.wrapped_at);
+  }
+  if (started_at_ != 0) started_at_ = clock.ToBootTime(started_at_);
+  last_time_ = clock.ToBootTime(last_time_);
 }
 
 uint64_t RescuedRing::start_time() const {

@@ -15,6 +15,8 @@
 
 namespace tracerd {
 
+class JournalDecoder;
+
 struct RescuedRecord {
   uint64_t time = 0;
   std::string_view bytes;
@@ -85,6 +87,7 @@ class RescuedRing {
   class PageReader;
 
   std::vector<const RescuedRecord*> RecordsOf(uint32_t id) const;
+  void MoveToBootClock(const JournalDecoder& decoder);
   RingEnding FindEnding(bool was_stopped) const;
 
   const persistent::SavedBoot boot_;

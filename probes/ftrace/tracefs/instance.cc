@@ -180,6 +180,11 @@ Status Instance::ConfigureRings() {
 
 std::string Instance::ChooseClock() const {
   if (settings_.monotonic_raw_clock) return "mono_raw";
+  // Later kernels put such a ring's last clock back as they boot, unless that is their default, and
+  // so erase the first CPU's events. Those that say "text delta" forget the clock.
+  if (IsBootMapped(*tracefs_, directory_) &&
+      !tracefs_->Read(directory_ + "last_boot_info").value_or("").starts_with("text delta"))
+    return "local";
   for (const char* clock : {"boot", "global"}) {
     if (Offers(*tracefs_, directory_ + "trace_clock", clock)) return clock;
   }

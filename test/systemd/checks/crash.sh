@@ -13,7 +13,7 @@ after_reset() {
   wait_for test -s /var/lib/tracerd/crash.0001.pftrace
   tracerd status | grep 'persistent.*recording'
   as member tracerd recover -o member.pftrace
-  expect_rows member.pftrace "select kind, count(*) from boot_end, process where program = 'systemd'" panic,1
+  expect_rows member.pftrace "select kind, name from boot_end, process where pid = 1" panic,/sbin/init
   as member tracerq report "$HISTORY" --format json | grep 'went down.*Its trace is'
   tracerq report /var/lib/tracerd 2>warnings | grep 'went down'
   fails grep rings warnings
