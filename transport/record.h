@@ -31,6 +31,8 @@ enum class StateTopic : uint8_t {
   kDmaBufs,
   // By thread ID.
   kTaskName,
+  // An empty piece, for a persistent recording: the task has gone, and its name is still needed.
+  kTaskEnd,
   // By process ID. The first is a copy of the name, for polls that go to a buffer of their own.
   kPolledName,
   kProcessSizes,

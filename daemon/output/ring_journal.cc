@@ -31,6 +31,7 @@ void AddPacket(Position position, const Record& record, JournalEntry* entry) {
                                                        : JournalEntry::Packet::BASELINE);
   packet->set_time(std::max(header.first_time, header.last_time));
   if (header.key.topic == StateTopic::kTaskName) packet->set_tid(header.key.id);
+  if (header.key.topic == StateTopic::kTaskEnd) packet->set_ended_tid(header.key.id);
   if (header.events != 0) packet->set_events(header.events);
   packet->set_bytes(std::string(record.packet));
 }
@@ -38,8 +39,8 @@ void AddPacket(Position position, const Record& record, JournalEntry* entry) {
 // A small ring has no room for inventories, stacks and the owners of pages.
 bool IsEssential(StateTopic topic) {
   using enum StateTopic;
-  return topic == kPermanent || topic == kClocks || topic == kTaskName || topic == kProcessSizes ||
-         topic == kCgroup;
+  return topic == kPermanent || topic == kClocks || topic == kTaskName || topic == kTaskEnd ||
+         topic == kProcessSizes || topic == kCgroup;
 }
 
 }  // namespace

@@ -51,6 +51,7 @@ std::string Restamp(std::string_view packet, uint64_t time) {
 
 // The packet keeps the sequence that it had.
 void Write(const Packet& packet, uint64_t start_time, uint8_t buffer, PacketSink* sink) {
+  if (packet.has_ended_tid()) return;
   const bool is_baseline = packet.kind() == Packet::BASELINE;
   const uint64_t time = is_baseline ? std::max(packet.time(), start_time) : packet.time();
   const std::string bytes = is_baseline ? Restamp(packet.bytes(), time) : packet.bytes();
@@ -81,8 +82,18 @@ std::set<int32_t> FindTasksThatEndedUnseen(const RescuedRing& ring, uint64_t sta
         tasks.insert(static_cast<int32_t>(fields.Integer("pid")));
     }
   }
-  for (const auto& [position, packet] : SelectPackets(FindCurrentEntries(ring)))
-    (packet->is_outdated() ? early : later).insert(packet->tid());
+  // In the order of position, so the last word on each thread counts.
+  std::set<int32_t> living;
+  for (const auto& [position, packet] : SelectPackets(FindCurrentEntries(ring))) {
+    const int32_t tid = packet->has_ended_tid() ? packet->ended_tid() : packet->tid();
+    early.insert(tid);
+    if (packet->has_ended_tid()) {
+      living.erase(tid);
+    } else if (!packet->is_outdated()) {
+      living.insert(tid);
+    }
+  }
+  later.merge(living);
   std::erase_if(early, [&](int32_t tid) { return later.contains(tid); });
   return early;
 }

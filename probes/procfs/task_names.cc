@@ -49,6 +49,7 @@ TaskNames::TaskNames(const SourceContext& context, const Procfs& proc)
       sink_(context.sink),
       settings_(*context.settings.processes),
       has_kernel_events_(context.settings.ftrace.has_value()),
+      is_persistent_(context.settings.is_persistent()),
       drained_until_(has_kernel_events_ ? 0 : UINT64_MAX),
       sweeps_(ChoosePartsForSweeps(context.settings)),
       sweep_chore_(context.lull, Lull::Chore::kWhileBusy, kSweepPeriodInLullMs),
@@ -188,6 +189,9 @@ void TaskNames::NoteMissing(const Sweep& sweep) {
     if (task == tasks_.end() || task->second.named_at >= sweep.started_at) continue;
     // A later name is that of a new task, or of a thread that has taken the ID over with `exec`.
     const bool has_exited = exit && exit.mapped() >= task->second.named_at;
+    // The ring may overwrite the exit, and the crash may come before the end is written.
+    if (is_persistent_ && has_exited)
+      sink_->WriteState({StateTopic::kTaskEnd, tid}, sweep.ended_at, {});
     dead_.try_emplace(tid,
                       Death{.time = sweep.ended_at,
                             .last_needed = sweep.ended_at + (sees_all ? 0 : kUncheckedLifeNanos),
@@ -370,6 +374,7 @@ void TaskNames::ForgetDead() {
       return;
     for (const int32_t tid : tids) {
       sink_->ForgetState({StateTopic::kTaskName, tid});
+      if (is_persistent_) sink_->ForgetState({StateTopic::kTaskEnd, tid});
       if (HasCopyOfName(tasks_.at(tid))) sink_->ForgetState({StateTopic::kPolledName, tid});
       tasks_.erase(tid);
       dead_.erase(tid);

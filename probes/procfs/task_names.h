@@ -130,6 +130,7 @@ class TaskNames : public DataSource {
   PacketSink* const sink_;
   const ProcessSettings settings_;
   const bool has_kernel_events_;
+  const bool is_persistent_;
   std::unordered_map<int32_t, Task> tasks_;
   // With the time from which each name holds.
   std::map<int32_t, uint64_t> noted_;

@@ -69,6 +69,7 @@ spec:
 END
 }
 
+# Its tmpfs takes no more than the room for pods, less those 100 MiB.
 start_large_pod() {
   cat >$MANIFESTS/search.yml <<'END'
 apiVersion: v1
@@ -81,7 +82,7 @@ spec:
     - name: indexer
       image: localhost/busybox:latest
       imagePullPolicy: Never
-      args: [sh, -c, "/busybox head -c 209715200 /dev/zero >/index/terms; exec /busybox sleep 1000"]
+      args: [sh, -c, "/busybox head -c 188743680 /dev/zero >/index/terms; exec /busybox sleep 1000"]
       volumeMounts: [{name: index, mountPath: /index}]
   volumes: [{name: index, emptyDir: {medium: Memory}}]
 END
@@ -127,8 +128,8 @@ check() {
 
   # The kubelet now wants to evict. It never does to a pod from a file, but stops it in the same way.
   start_large_pod
-  wait_for slowly has_metric '^tracerd_cgroup_working_set_bytes{.*shop/search-node/indexer.*} 2[01].......$'
+  wait_for slowly has_metric '^tracerd_cgroup_working_set_bytes{.*shop/search-node/indexer.*} 1\(89\|9.\)......$'
   rm $MANIFESTS/search.yml
   wait_for slowly pod_has_said ' kill: shop/search-node was probably evicted'
-  grep 'evicted.*working set was 20... MiB.* of tmpfs files' watch.txt
+  grep 'evicted.*working set was 18... MiB.* of tmpfs files' watch.txt
 }
