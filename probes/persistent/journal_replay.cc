@@ -82,18 +82,17 @@ std::set<int32_t> FindTasksThatEndedUnseen(const RescuedRing& ring, uint64_t sta
         tasks.insert(static_cast<int32_t>(fields.Integer("pid")));
     }
   }
-  // In the order of position, so the last word on each thread counts.
-  std::set<int32_t> living;
+  // A name can be looked up after the exit, so their times tell which holds.
+  std::map<int32_t, uint64_t> named_at;
+  std::map<int32_t, uint64_t> exited_at;
   for (const auto& [position, packet] : SelectPackets(FindCurrentEntries(ring))) {
-    const int32_t tid = packet->has_ended_tid() ? packet->ended_tid() : packet->tid();
-    early.insert(tid);
-    if (packet->has_ended_tid()) {
-      living.erase(tid);
-    } else if (!packet->is_outdated()) {
-      living.insert(tid);
-    }
+    early.insert(packet->tid());
+    if (!packet->is_outdated()) named_at[packet->tid()] = packet->time();
+    if (packet->has_ended_tid()) exited_at[packet->ended_tid()] = packet->time();
   }
-  later.merge(living);
+  for (const auto& [tid, time] : named_at) {
+    if (time > exited_at[tid]) later.insert(tid);
+  }
   std::erase_if(early, [&](int32_t tid) { return later.contains(tid); });
   return early;
 }

@@ -125,7 +125,15 @@ void TaskNames::OnRename(uint64_t timestamp, int32_t tid, std::string_view name)
   noted_[tid] = task.named_at + 1;
 }
 
+void TaskNames::OnExit(uint64_t timestamp, int32_t tid) {
+  exited_[tid] = timestamp;
+  if (is_persistent_ && tasks_.contains(tid)) new_exits_[tid] = timestamp;
+}
+
 void TaskNames::OnDrained(uint64_t time) {
+  // The ring may overwrite an exit, and the crash may come before /proc has confirmed it.
+  for (const auto& [tid, exited_at] : std::exchange(new_exits_, {}))
+    sink_->WriteState({StateTopic::kTaskEnd, tid}, exited_at, {});
   drained_until_ = time;
   LookUp();
 }
@@ -174,7 +182,9 @@ void TaskNames::CheckExited() {
   worker_.Run(check, [this](const Sweep& found) {
     NoteMissing(found);
     std::erase_if(exited_, [&](const auto& exit) {
-      return exit.second + kLongestExitNanos < found.started_at;
+      const bool stays = exit.second + kLongestExitNanos < found.started_at;
+      if (stays && is_persistent_) sink_->ForgetState({StateTopic::kTaskEnd, exit.first});
+      return stays;
     });
     ForgetDead();
   });
@@ -189,9 +199,6 @@ void TaskNames::NoteMissing(const Sweep& sweep) {
     if (task == tasks_.end() || task->second.named_at >= sweep.started_at) continue;
     // A later name is that of a new task, or of a thread that has taken the ID over with `exec`.
     const bool has_exited = exit && exit.mapped() >= task->second.named_at;
-    // The ring may overwrite the exit, and the crash may come before the end is written.
-    if (is_persistent_ && has_exited)
-      sink_->WriteState({StateTopic::kTaskEnd, tid}, sweep.ended_at, {});
     dead_.try_emplace(tid,
                       Death{.time = sweep.ended_at,
                             .last_needed = sweep.ended_at + (sees_all ? 0 : kUncheckedLifeNanos),

@@ -54,7 +54,7 @@ class TaskNames : public DataSource {
   // For a task that is not traced, and has done something to one that is.
   void OnStranger(uint64_t timestamp, int32_t tid);
   // It may stay for a while, as a zombie or as the main thread of others.
-  void OnExit(uint64_t timestamp, int32_t tid) { exited_[tid] = timestamp; }
+  void OnExit(uint64_t timestamp, int32_t tid);
   // All events from before `time` are in the sink.
   void OnDrained(uint64_t time);
   // For a source with rings of its own, whose events from `time` on have yet to be identified.
@@ -136,6 +136,8 @@ class TaskNames : public DataSource {
   std::map<int32_t, uint64_t> noted_;
   // With the time of each exit.
   std::map<int32_t, uint64_t> exited_;
+  // The same, of those that a persistent recording has yet to be told of.
+  std::map<int32_t, uint64_t> new_exits_;
   std::map<int32_t, Death> dead_;
   uint64_t drained_until_;
   uint64_t keep_dead_since_ = UINT64_MAX;
