@@ -53,14 +53,14 @@ boot_1() {
   if tracerd --persistent 2>second_recording.txt; then return 1; fi
   load lmk
 
-  echo 1 >$TRACING/instances/boot_mapped/events/sched/sched_process_exec/enable
-  echo 1 >$TRACING/instances/boot_mapped/tracing_on
+  echo 1 >"$TRACING"/instances/boot_mapped/events/sched/sched_process_exec/enable
+  echo 1 >"$TRACING"/instances/boot_mapped/tracing_on
   taskset -p 1 $$
   set +x
   local count=0 wraps=0 filler
   filler=$(printf '%0900d' 0)
   while [ $wraps -lt 12 ]; do
-    for _ in $(seq 100); do echo "count $((count += 1)) $filler" >$RING/trace_marker; done
+    for _ in $(seq 100); do echo "count $((count += 1)) $filler" >"$RING"/trace_marker; done
     (named brief_job hold 1 20)
     if has_wrapped; then wraps=$((wraps + 1)); fi
   done
@@ -69,7 +69,7 @@ boot_1() {
   date +%s >crashed_at
   echo $((count + 1)) >last_count
   sync
-  echo "count $((count + 1))" >$RING/trace_marker
+  echo "count $((count + 1))" >"$RING"/trace_marker
   echo c >/proc/sysrq-trigger
 }
 

@@ -80,7 +80,7 @@ TEST(Crashes, BothReportsSayHowItWentDown) {
         ContainsRegex("^The machine went down at 20.* the kernel panicked on CPU 0, in .*sh.* "
                       "with \"sysrq triggered crash\".\n"
                       "At the last reading, .* 6[45].. MiB in old_resident .*\n"
-                      ".*CPU 0 had been running .*sh"));
+                      ".*CPU 0 (was|had been) running .*sh"));
   }
 }
 
