@@ -132,7 +132,10 @@ void FindLimit(const TraceModel& trace, const RecentPolls<LedgerSample>& machine
 bool IsWithinLimit(const TraceModel& trace, const Kill& kill, uint32_t upid, uint32_t cgroup) {
   if (kill.scope != Scope::kCgroup) return true;
   const uint32_t top = kill.cgroup != kNone ? kill.cgroup : kill.victim.cgroup;
-  return top == kNone ? upid == kill.mark.upid : trace.IsInCgroup(cgroup, top);
+  // A victim last seen in the root has moved since, and its neighbours are not known.
+  const bool is_known =
+      kill.cgroup != kNone || (top != kNone && trace.cgroups[top].parent != kNone);
+  return is_known ? trace.IsInCgroup(cgroup, top) : upid == kill.mark.upid;
 }
 
 }  // namespace tracerd

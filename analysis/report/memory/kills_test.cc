@@ -296,6 +296,18 @@ TEST(Kills, TheMachineIsNotBlamedForWantOfACgroupThatCountedIt) {
   EXPECT_EQ(Limit(KillAmongCgroups()), "NULL NULL NULL");
 }
 
+TEST(Kills, AVictimLastSeenInTheRootCgroupDoesNotMakeEveryoneASuspect) {
+  const std::string text = TextProcess(4, "stranger") + TextProcess(5, "app") +
+                           TextMember(4, "/batch") + TextMember(5, "/") +
+                           TextMeminfo(1, {{"MEM_FREE", 500}, {"MEM_AVAILABLE", 500}}) +
+                           Anonymous(1000 * kMilli, 4, 0) + Anonymous(1000 * kMilli, 5, 20 << 10) +
+                           Anonymous(2000 * kMilli, 4, 90 << 10) + Mark(5000 * kMilli, 5, 5) +
+                           TextOwn(5.0001, "oom_stack { frame: 'mem_cgroup_out_of_memory' }");
+  EXPECT_THAT(Sentences(text, "kill"),
+              ElementsAre(testing::AllOf(StartsWith("A cgroup reached its limit"),
+                                         testing::Not(testing::HasSubstr("stranger")))));
+}
+
 TEST(Kills, WithoutCgroupsAndWithMemoryToSpareNoStrangerIsBlamed) {
   const std::string text =
       TextProcess(4, "stranger") + TextProcess(5, "app") + Anonymous(1, 4, 0) +
